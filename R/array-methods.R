@@ -46,43 +46,6 @@ all.equal.cuda_array <- function(target, current, ...) {
   all.equal(download(target), current, ...)
 }
 
-# Base R's defaults would answer for the handle, and not for the data.
-refuse_generic <- function(generic = parent.frame()$.Generic) {
-  force(generic)
-  abort_argument(c(
-    "{.code {generic}} doesn't work on a {.cls cuda_array}.",
-    i = "Copy it back first, with {.fn as.vector} or {.fn as.array}."
-  ))
-}
-
+# So order(), sort() and median() see the data.
 #' @export
-Ops.cuda_array <- function(e1, e2) refuse_generic()
-
-#' @export
-Math.cuda_array <- function(x, ...) refuse_generic()
-
-#' @export
-Summary.cuda_array <- function(..., na.rm) { # nolint: object_name_linter.
-  refuse_generic()
-}
-
-#' @export
-`[.cuda_array` <- function(x, ...) refuse_generic()
-
-#' @export
-`[<-.cuda_array` <- function(x, ..., value) refuse_generic()
-
-#' @export
-mean.cuda_array <- function(x, ...) refuse_generic()
-
-#' @export
-is.na.cuda_array <- function(x) refuse_generic()
-
-#' @export
-is.finite.cuda_array <- function(x) refuse_generic()
-
-#' @export
-is.infinite.cuda_array <- function(x) refuse_generic()
-
-#' @export
-anyNA.cuda_array <- function(x, recursive) refuse_generic()
+xtfrm.cuda_array <- function(x) as.vector(x)

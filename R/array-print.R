@@ -1,17 +1,19 @@
 #' @export
 print.cuda_array <- function(x, ...) {
-  size <- paste(format_count(dim(x) %||% length(x)), collapse = " x ")
-  cat("<cuda_array> ", x@type, " [", size, "] on ", x@device, "\n", sep = "")
+  size <- dim(x) %||% length(x)
+  cat(sprintf("<cuda_array> %s [%s] on %s\n", x@type, format_dim(size), x@device))
 
-  # A long array's values are fetched only as far as they are shown.
+  # A large array's values are fetched only as far as they are shown.
   most_in_full <- 200
-  shown <- 20
   if (length(x) <= most_in_full) {
     print(download(x), ...)
-  } else {
-    print(cpp_array_download(x@pointer, shown), ...)
-    cat("... and", format_count(length(x) - shown), "more\n")
+    return(invisible(x))
   }
+  corner <- if (length(size) == 1) 20 else c(6, 6, rep(1, length(size) - 2))
+  subscripts <- lapply(pmin(size, corner), seq_len)
+  shown <- do.call(`[`, c(list(x), subscripts, drop = FALSE))
+  print(download(shown), ...)
+  cat("... and", format_count(length(x) - length(shown)), "more\n")
   invisible(x)
 }
 

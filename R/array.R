@@ -1,10 +1,9 @@
 #' Keep an array on a device
 #'
-#' Copies a vector, matrix or array to a device, where it stays between calls
-#' such as [cudaLog()]. `as.vector()`, `as.array()`, `as.matrix()`,
-#' `as.numeric()`, `as.integer()` and `as.logical()` copy it back. `length()`,
-#' `dim()`, `dimnames()` and `names()` need no copy. For arithmetic, indexing
-#' and summaries, copy the array back first.
+#' Copies a vector, matrix or array to a device, where it stays between calls.
+#' `as.vector()`, `as.array()`, `as.matrix()`, `as.numeric()`, `as.integer()`
+#' and `as.logical()` copy it back. `length()`, `dim()`, `dimnames()` and
+#' `names()` need no copy, and printing fetches only what it shows.
 #'
 #' @details
 #' Names, dimensions and dimnames are kept; other attributes are not. Types
@@ -22,6 +21,9 @@
 #'   default is the type of `x`.
 #' @inheritParams cuda_memory
 #' @returns An object of the S4 class `cuda_array`. Its slots are private.
+#' @seealso [cuda_arithmetic] for operators, summaries and subscripts;
+#'   [cuda_matmul()] for linear algebra; [cuda_map()] for your own functions;
+#'   [cuda_empty()] and [cuda_runif()] for other ways to make an array.
 #' @examples
 #' x <- cuda_array(matrix(c(1.5, NA, 3, 4), 2))
 #' x
@@ -31,20 +33,16 @@
 #' @aliases cuda_array-class show,cuda_array-method
 #' @export
 cuda_array <- function(x, type = NULL, device = NULL) {
+  check_numbers_or_array(x, "x")
+  type <- check_type(type %||% type_of(x))
+  device <- resolve_device(device)
   if (is_cuda_array(x)) {
-    type <- type %||% x@type
+    if (x@device == device && is_within_range(x, type)) {
+      return(copy_of(x, type))
+    }
     x <- download(x)
   }
-  check_numbers_or_array(x, "x")
-  type <- check_type(type %||% typeof(x))
-  device <- resolve_device(device)
-
-  upload <- cpp_array_upload(x, type, device)
-  if (upload$out_of_range > 0) warn_out_of_range(upload$out_of_range, type)
-  new("cuda_array",
-    pointer = upload$pointer, type = type, device = device,
-    length = length(x), shape = shape_of(x)
-  )
+  upload(x, new_array(type, device, length(x), shape_of(x)))
 }
 
 #' @exportClass cuda_array
@@ -56,18 +54,70 @@ setClass("cuda_array", slots = c(
   shape = "list"
 ))
 
+# A method for calls in which either of the first two arguments is an array.
+set_pair_method <- function(generic, method) {
+  setMethod(generic, c("cuda_array", "cuda_array"), method, topenv())
+  setMethod(generic, c("cuda_array", "ANY"), method, topenv())
+  setMethod(generic, c("ANY", "cuda_array"), method, topenv())
+}
+
 is_cuda_array <- function(x) {
   isS4(x) && inherits(x, "cuda_array")
 }
 
-# The attributes that an array keeps.
-shape_of <- function(x) {
-  shape <- as.list(attributes(x))
-  shape[intersect(c("dim", "dimnames", "names"), names(shape))]
+# Its contents are yet to be written.
+new_array <- function(type, device, length, shape = list()) {
+  wrap_array(cpp_array_empty(type, length, device), type, device, length, shape)
+}
+
+# new() would take longer than a small kernel.
+wrap_array <- function(pointer, type, device, length, shape) {
+  asS4(`attributes<-`(blank_array, list(
+    pointer = pointer, type = type, device = device, length = length,
+    shape = shape, class = class(blank_array)
+  )))
+}
+
+blank_array <- new("cuda_array")
+
+upload <- function(x, to) {
+  out_of_range <- cpp_array_upload(x, to@pointer)
+  if (out_of_range > 0) warn_out_of_range(out_of_range, to@type)
+  to
+}
+
+copy_of <- function(x, type = x@type, shape = x@shape) {
+  out <- new_array(type, x@device, x@length, shape)
+  cpp_array_copy(x@pointer, out@pointer)
+  out
+}
+
+# Whether the array's values are all within the range of the `type`.
+is_within_range <- function(x, type) {
+  if (type == "integer" && x@type %in% real_types) {
+    all(abs(extremes(x)) < 2^31, na.rm = TRUE)
+  } else if (type == "float" && x@type == "double") {
+    all(abs(extremes(x, finite = TRUE)) < 3.4e38)
+  } else {
+    TRUE
+  }
+}
+
+check_alive <- function(x) {
+  cpp_array_elements(x@pointer, numeric())
+  x
+}
+
+check_array <- function(x, arg) {
+  if (!is_cuda_array(x)) {
+    abort_argument(
+      "{.arg {arg}} must be a {.cls cuda_array}, not {describe(x)}."
+    )
+  }
 }
 
 check_numbers_or_array <- function(x, arg) {
-  if (!is_numbers(x)) {
+  if (!is_cuda_array(x) && !is_numbers(x)) {
     abort_argument(
       "{.arg {arg}} must be numeric, logical or a {.cls cuda_array},
        not {describe(x)}."
@@ -75,8 +125,7 @@ check_numbers_or_array <- function(x, arg) {
   }
 }
 
-check_type <- function(type) {
-  types <- c("double", "float", "integer", "logical")
+check_type <- function(type, types = c(real_types, "integer", "logical")) {
   if (!is_string(type) || !type %in% types) {
     abort_argument(
       "{.arg type} must be {.or {.val {types}}}, not {describe(type)}."
@@ -85,9 +134,11 @@ check_type <- function(type) {
   as.vector(type)
 }
 
+real_types <- c("double", "float")
+
 warn_out_of_range <- function(n, type) {
   cli::cli_warn(
-    "{.arg x} has {format_count(n)} {cli::qty(min(n, 2))}value{?s} too large for
+    "Found {format_count(n)} {cli::qty(min(n, 2))}value{?s} too large for
      {.val {type}}, now {if (type == 'float') 'infinite' else 'NA'}.",
     class = "rcudaenv_warning_range"
   )

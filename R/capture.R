@@ -1,18 +1,27 @@
 # Copies of functions and formulas that keep only the helpers and constants that
 # they use, so that a saved fit is complete, and no larger than it has to be.
 #
-# A read is a list of a `name`, the `env` that it was looked up from, and its
-# `value`. The compiler notes its own in a journal, as it makes them.
+# A read is a list of a `name`, the `env` and `mode` that it was looked up with,
+# and its `value`. The compiler notes its own in a journal, as it makes them.
 
 new_journal <- function() list2env(list(reads = list()), parent = emptyenv())
 
-note_read <- function(journal, env, name, value) {
-  is_r_own <- identical(value, baseenv()[[name]]) ||
-    identical(value, asNamespace("stats")[[name]])
-  if (!is_r_own && !is_saved_by_name(env)) {
-    read <- list(env = env, name = name, value = value)
+note_read <- function(journal, env, name, mode, value) {
+  if (!is_saved_by_name(env)) {
+    read <- list(env = env, name = name, mode = mode, value = value)
     journal$reads[[length(journal$reads) + 1]] <- read
   }
+}
+
+is_r_own <- function(read) {
+  value <- without_dispatch(read$value)
+  identical(value, baseenv()[[read$name]]) ||
+    identical(value, asNamespace("stats")[[read$name]])
+}
+
+# A function of the user's own.
+is_helper <- function(x) {
+  typeof(x) == "closure" && !isS4(x) && !is_saved_by_name(environment(x))
 }
 
 is_saved_by_name <- function(env) {
@@ -22,9 +31,10 @@ is_saved_by_name <- function(env) {
 # `x`, with each function and formula in it moved to an environment that has
 # just what `reads` found from the old one.
 with_reads <- function(x, reads) {
+  reads <- Filter(Negate(is_r_own), reads)
   originals <- list()
   copies <- list()
-  copy_of <- function(env) {
+  stand_in_for <- function(env) {
     known <- Position(function(other) identical(other, env), originals)
     if (!is.na(known)) {
       return(copies[[known]])
@@ -47,7 +57,7 @@ with_reads <- function(x, reads) {
     env <- if (is.function(x) || inherits(x, "formula")) environment(x)
     if (!is.null(env) && !is_saved_by_name(env)) {
       if (is.function(x)) x <- utils::removeSource(x)
-      environment(x) <- copy_of(env)
+      environment(x) <- stand_in_for(env)
     }
     x
   }
@@ -66,15 +76,13 @@ capture_terms <- function(terms, columns, rows = NULL, also = list()) {
   }
   read <- function(env, name, mode) {
     value <- tryCatch(get0(name, env, mode), error = function(error) NULL)
-    this <- list(env = env, name = name, value = value)
+    this <- list(env = env, name = name, mode = mode, value = value)
     is_known <- any(vapply(journal$reads, identical, NA, this))
     if (is.null(value) || is_known || has_rows(value, rows)) {
       return()
     }
-    note_read(journal, env, name, value)
-    is_helper <- typeof(value) == "closure" &&
-      !is_saved_by_name(environment(value))
-    if (is_helper) visit(value)
+    note_read(journal, env, name, mode, value)
+    if (is_helper(value)) visit(value)
   }
   env <- environment(terms) %||% globalenv()
   visit(as.function(list(attr(terms, "variables")), env), columns)

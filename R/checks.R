@@ -26,6 +26,17 @@ check_closure <- function(fn) {
   }
 }
 
+check_number <- function(x, arg, least = -Inf) {
+  is_number <- is_numbers(x) && !is.logical(x) && length(x) == 1
+  if (!is_number || !is.finite(x) || x < least) {
+    abort_argument(paste(
+      "{.arg {arg}} must be one finite",
+      if (least > -Inf) "number from {least} up," else "number,",
+      "not {describe(x)}."
+    ))
+  }
+}
+
 check_fraction <- function(x, arg) {
   if (!is.numeric(x) || length(x) != 1 || !isTRUE(x > 0 & x < 1)) {
     abort_argument("{.arg {arg}} must be between 0 and 1, not {describe(x)}.")

@@ -47,7 +47,7 @@ cudaLog <- function(a, b, t, iterations = NULL, # nolint: object_name_linter.
   if (!cpp_are_plain_sets(a, b, iterations)) check_sets(a, b, iterations)
 
   if (is_cuda_array(t)) {
-    if (!is.null(device)) check_array_device(t, device, "t")
+    if (!is.null(device)) check_array_device(t, device, "`t`")
     cpp_log_sum_exp(a, b, iterations, t@pointer, t@device)
   } else {
     check_numbers_or_array(t, "t")

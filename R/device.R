@@ -9,14 +9,14 @@ resolve_device <- function(device, source = "`device`") {
 }
 
 # Work on an array runs where the array is, so `device` can only agree.
-check_array_device <- function(array, device, arg) {
-  request <- device_request(device)
+check_array_device <- function(array, device, subject, arg = "device") {
+  request <- device_request(device, paste0("`", arg, "`"))
   on_gpu <- array@device != "cpu"
   if (!request %in% c("auto", array@device, if (on_gpu) "cuda")) {
     abort_argument(c(
-      "{.arg {arg}} is on {.val {array@device}},
-       but {.arg device} is {.val {request}}.",
-      i = "Leave out {.arg device}, or move the array with {.fn cuda_array}."
+      "{subject} is on {.val {array@device}},
+       but {.arg {arg}} is {.val {request}}.",
+      i = "Leave out {.arg {arg}}, or move the array with {.fn cuda_array}."
     ))
   }
 }

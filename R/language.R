@@ -38,7 +38,7 @@ find_name <- function(env, name, must_be_function, journal) {
   tryCatch(
     {
       value <- get(name, env, mode = mode)
-      note_read(journal, env, name, value)
+      note_read(journal, env, name, mode, value)
       describe_object(value, name)
     },
     error = function(error) {
@@ -113,10 +113,10 @@ kind_of <- function(x) {
 
 # A function is known by what it is, whatever it is called.
 describe_function <- function(f, name) {
+  f <- without_dispatch(f)
   supported <- supported_functions()
   known <- if (identical(supported[[name]], f)) name
-  home <- environment(f)
-  is_r <- is.null(home) || environmentName(home) %in% r_packages
+  is_r <- is_r_function(f)
   if (is.null(known) && is_r) {
     known <- Find(function(x) identical(supported[[x]], f), names(supported))
   }
@@ -130,6 +130,20 @@ describe_function <- function(f, name) {
 }
 
 r_packages <- c("base", "stats", "utils", "methods", "graphics", "grDevices")
+
+is_r_function <- function(f) {
+  is.primitive(f) || environmentName(environment(f)) %in% r_packages
+}
+
+# R's own function, where `x` is the S4 generic that a package made of it.
+without_dispatch <- function(x) {
+  is_generic <- isS4(x) && methods::is(x, "genericFunction")
+  if (is_generic && x@package %in% r_packages) {
+    get0(x@generic, asNamespace(x@package), ifnotfound = x)
+  } else {
+    x
+  }
+}
 
 describe_supported <- function(name) {
   if (name %in% names(aliases)) name <- aliases[[name]]

@@ -170,15 +170,8 @@ borrow_array <- function(x, device) {
   if (is_cuda_array(x)) {
     return(x)
   }
-  if (device == "cpu" && is.double(x)) {
-    array <- new("cuda_array",
-      pointer = cpp_array_borrow(x), type = "double", device = device,
-      length = length(x)
-    )
-  } else {
-    array <- bare_array(x, device)
-  }
-  if (is.matrix(x)) array@shape <- list(dim = dim(x))
+  array <- on_device(x, device, "double")
+  array@shape <- new_shape(if (is.matrix(x)) dim(x))
   array
 }
 
@@ -222,8 +215,9 @@ data_device <- function(columns, device) {
     return(resolve_device(device))
   }
   for (name in names(arrays)) {
-    check_array_device(arrays[[name]], device %||% "auto", name)
-    check_array_device(arrays[[name]], arrays[[1]]@device, name)
+    subject <- paste0("`", name, "`")
+    check_array_device(arrays[[name]], device %||% "auto", subject)
+    check_array_device(arrays[[name]], arrays[[1]]@device, subject)
   }
   arrays[[1]]@device
 }

@@ -32,7 +32,7 @@ abort_row <- function(problem, boxed, detail, row, set, model) {
         if (row > 0) paste(" in row", format_count(number)),
         if (set > 1) paste(" with parameter set", format_count(set)), "."
       ),
-      x = sub("{}", format(detail, digits = 15), problem, fixed = TRUE),
+      x = fill_in(problem, detail),
       i = if (row > 0 && length(model$columns) > 0) {
         paste0("There, ", describe_row(model, row), ".")
       }
@@ -40,6 +40,10 @@ abort_row <- function(problem, boxed, detail, row, set, model) {
     class = error_class("row"), row = number,
     call = entry_frame(sys.nframe() - 1L)
   )
+}
+
+fill_in <- function(problem, detail) {
+  sub("{}", format(detail, digits = 15), problem, fixed = TRUE)
 }
 
 abort_rows <- function(message, row = NULL, env = parent.frame()) {
@@ -85,15 +89,15 @@ describe_entry <- function(x) {
   if (length(x) == 1) texts else paste0("c(", toString(texts), ")")
 }
 
-warn_of_slips <- function(model) {
-  for (lengths in names(model$recycled)) {
+warn_of_slips <- function(warnings) {
+  for (lengths in names(warnings$recycled)) {
     cli::cli_warn(
-      "{quote_code(model$recycled[[lengths]])} recycles vectors of lengths
+      "{quote_code(warnings$recycled[[lengths]])} recycles vectors of lengths
        {lengths}, which don't divide.",
       class = "rcudaenv_warning_recycling"
     )
   }
-  labels <- model$unknown_labels
+  labels <- `Encoding<-`(warnings$unknown_labels, "UTF-8")
   if (length(labels) > 0) {
     cli::cli_warn(
       "{.arg fn} compares a column with {.val {labels}}, which {?is/are} not

@@ -66,8 +66,7 @@ compile_model <- function(model) {
     model$rows, model$device, model[c("columns", "rows", "kept")]
   )
   model$pointer <- compiled$pointer
-  model$recycled <- compiled$recycled
-  model$unknown_labels <- `Encoding<-`(compiled$unknown_labels, "UTF-8")
+  model$warnings <- compiled$warnings
   model
 }
 

@@ -92,7 +92,7 @@ cuda_loglik <- function(fn, data, start, design = NULL, weights = NULL,
   model <- set_data(model, data, device)
   model$weights <- upload_weights(weights, model$rows, model$device)
   model <- compile_model(model)
-  warn_of_slips(model)
+  warn_of_slips(model$warnings)
   model <- settle_missing(model)
   if (check) check_against_r(model)
   new_loglik(model)

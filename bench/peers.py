@@ -23,6 +23,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # read at JAX's
 jax.config.update("jax_enable_x64", True)
 rng = np.random.default_rng(1)
 N = 10_000_000
+wait = cp.cuda.runtime.deviceSynchronize
 
 JaxModel = Callable[..., jax.Array]
 TorchModel = Callable[..., torch.Tensor]
@@ -176,13 +177,57 @@ def lse_sets() -> None:
 def transfer() -> None:
     host = rng.normal(size=100_000_000)
     device = cp.asarray(host)
-    wait = cp.cuda.runtime.deviceSynchronize
     report("transfer", "to device", "cupy", lambda: (cp.asarray(host), wait()), repeats=5)
     report("transfer", "to host", "cupy", device.get, repeats=5)
 
 
+def matmul() -> None:
+    for dtype in ("float64", "float32"):
+        for n in (512, 8192):
+            a, b = (cp.random.standard_normal((n, n), dtype=dtype) for _ in range(2))
+            repeats = 300 if n == 512 else 20
+            report("matmul", f"{dtype} {n}", "cupy", lambda: (a @ b, wait()), repeats)
+
+
+def copy_rate() -> float:
+    """Bytes read and written in a millisecond, by copies that follow each other closely."""
+    source, target = cp.random.uniform(size=10 * N), cp.empty(10 * N)
+    start, end = cp.cuda.Event(), cp.cuda.Event()
+    for turn in range(25):
+        if turn == 5:
+            start.record()
+        target.data.copy_from_device_async(source.data, source.nbytes)
+    end.record()
+    end.synchronize()
+    return float(20 * 2 * source.nbytes / cp.cuda.get_elapsed_time(start, end))
+
+
+def arrays() -> None:
+    rate = copy_rate()
+    print(f"# Bandwidth: {rate / 1e9:.2f} TB a second")
+
+    def time_cupy(workload: str, what: str, doubles: float, call: Callable[[], object]) -> None:
+        print(f"{workload},{what},bandwidth,{8 * doubles / rate:.5f}")
+        report(workload, what, "cupy", lambda: (call(), wait()))
+
+    def root(a: Any, b: Any, c: Any) -> Any:
+        return (-b + (b * b - 4 * a * c) ** 0.5) / (2 * a)
+
+    a, b, c = (cp.random.uniform(low, low + 1, 10 * N) for low in (1, 5, 1))
+    time_cupy("quadratic", "value", 4e8, lambda: root(a, b, c))
+    fused, on_jax = jax.jit(root), [jnp.from_dlpack(v) for v in (a, b, c)]
+    report("quadratic", "value", "jax", lambda: fused(*on_jax).block_until_ready())
+    time_cupy("x + y", "1e8", 3e8, lambda: a + b)
+    time_cupy("sum", "1e8", 1e8, lambda: float(a.sum()))
+    for size in ("1e4 x 1e4", "1e7 x 10", "10 x 1e7"):
+        rows, columns = (int(float(extent)) for extent in size.split(" x "))
+        as_in_r = a.reshape(columns, rows)
+        time_cupy("colSums", size, 1e8 + columns, lambda: as_in_r.sum(axis=1))
+        time_cupy("rowSums", size, 1e8 + rows, lambda: as_in_r.sum(axis=0))
+
+
 WORKLOADS: list[Callable[[], None]] = [
-    lse, lse_small, lse_batch, lse_sets, logit, mixture, negbin, transfer
+    lse, lse_small, lse_batch, lse_sets, logit, mixture, negbin, transfer, matmul, arrays
 ]
 
 if __name__ == "__main__":

@@ -17,11 +17,12 @@ same_work <- function(table, row) {
   table[table$workload == row$workload & table$what == row$what, ]
 }
 
-verdict <- function(ours, peers) {
-  target <- same_work(targets, ours)
-  if (nrow(target) == 0) {
-    return("")
-  }
+verdicts <- function(ours, peers) {
+  own <- same_work(targets, ours)
+  toString(lapply(split(own, seq_len(nrow(own))), verdict, ours, peers))
+}
+
+verdict <- function(target, ours, peers) {
   if (target$against == "ms") {
     is_missed <- ours$ms > target$goal
     return(paste0("goal ", target$goal, " ms", if (is_missed) ", missed"))
@@ -43,7 +44,7 @@ table_row <- function(ours) {
   paste0(
     "| `", ours$workload, "` ", ours$what, " | **", figure(ours$ms), "** | ",
     toString(paste(peers$who, figure(peers$ms))), " | ",
-    verdict(ours, peers), " |"
+    verdicts(ours, peers), " |"
   )
 }
 

@@ -22,11 +22,10 @@ default is the type of \code{x}.}
 An object of the S4 class \code{cuda_array}. Its slots are private.
 }
 \description{
-Copies a vector, matrix or array to a device, where it stays between calls
-such as \code{\link[=cudaLog]{cudaLog()}}. \code{as.vector()}, \code{as.array()}, \code{as.matrix()},
-\code{as.numeric()}, \code{as.integer()} and \code{as.logical()} copy it back. \code{length()},
-\code{dim()}, \code{dimnames()} and \code{names()} need no copy. For arithmetic, indexing
-and summaries, copy the array back first.
+Copies a vector, matrix or array to a device, where it stays between calls.
+\code{as.vector()}, \code{as.array()}, \code{as.matrix()}, \code{as.numeric()}, \code{as.integer()}
+and \code{as.logical()} copy it back. \code{length()}, \code{dim()}, \code{dimnames()} and
+\code{names()} need no copy, and printing fetches only what it shows.
 }
 \details{
 Names, dimensions and dimnames are kept; other attributes are not. Types
@@ -44,4 +43,9 @@ x
 as.matrix(x)
 
 as.vector(cuda_array(pi, type = "float")) - pi
+}
+\seealso{
+\link{cuda_arithmetic} for operators, summaries and subscripts;
+\code{\link[=cuda_matmul]{cuda_matmul()}} for linear algebra; \code{\link[=cuda_map]{cuda_map()}} for your own functions;
+\code{\link[=cuda_empty]{cuda_empty()}} and \code{\link[=cuda_runif]{cuda_runif()}} for other ways to make an array.
 }

@@ -11,15 +11,158 @@ Rcpp::Rostream<true>&  Rcpp::Rcout = Rcpp::Rcpp_cout_get();
 Rcpp::Rostream<false>& Rcpp::Rcerr = Rcpp::Rcpp_cerr_get();
 #endif
 
-// cpp_array_upload
-Rcpp::List cpp_array_upload(SEXP x, const std::string& type, const std::string& device);
-RcppExport SEXP _rcudaenv_cpp_array_upload(SEXP xSEXP, SEXP typeSEXP, SEXP deviceSEXP) {
+// cpp_array_sum
+double cpp_array_sum(SEXP x, bool removes_missing, bool takes_mean);
+RcppExport SEXP _rcudaenv_cpp_array_sum(SEXP xSEXP, SEXP removes_missingSEXP, SEXP takes_meanSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< bool >::type removes_missing(removes_missingSEXP);
+    Rcpp::traits::input_parameter< bool >::type takes_mean(takes_meanSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_array_sum(x, removes_missing, takes_mean));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_array_product
+double cpp_array_product(SEXP x, bool removes_missing);
+RcppExport SEXP _rcudaenv_cpp_array_product(SEXP xSEXP, SEXP removes_missingSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< bool >::type removes_missing(removes_missingSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_array_product(x, removes_missing));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_array_extent
+std::vector<double> cpp_array_extent(SEXP x, bool is_of_finite);
+RcppExport SEXP _rcudaenv_cpp_array_extent(SEXP xSEXP, SEXP is_of_finiteSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_of_finite(is_of_finiteSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_array_extent(x, is_of_finite));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_array_sum_lines
+void cpp_array_sum_lines(SEXP x, double length, bool are_rows, bool removes_missing, bool takes_means, SEXP to);
+RcppExport SEXP _rcudaenv_cpp_array_sum_lines(SEXP xSEXP, SEXP lengthSEXP, SEXP are_rowsSEXP, SEXP removes_missingSEXP, SEXP takes_meansSEXP, SEXP toSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    Rcpp::traits::input_parameter< bool >::type are_rows(are_rowsSEXP);
+    Rcpp::traits::input_parameter< bool >::type removes_missing(removes_missingSEXP);
+    Rcpp::traits::input_parameter< bool >::type takes_means(takes_meansSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    cpp_array_sum_lines(x, length, are_rows, removes_missing, takes_means, to);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_array_cumulate
+void cpp_array_cumulate(SEXP x, int cumulation, SEXP to);
+RcppExport SEXP _rcudaenv_cpp_array_cumulate(SEXP xSEXP, SEXP cumulationSEXP, SEXP toSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< int >::type cumulation(cumulationSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    cpp_array_cumulate(x, cumulation, to);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_array_count_selected
+double cpp_array_count_selected(SEXP mask);
+RcppExport SEXP _rcudaenv_cpp_array_count_selected(SEXP maskSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type mask(maskSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_array_count_selected(mask));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_array_find_selected
+void cpp_array_find_selected(SEXP mask, SEXP to);
+RcppExport SEXP _rcudaenv_cpp_array_find_selected(SEXP maskSEXP, SEXP toSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type mask(maskSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    cpp_array_find_selected(mask, to);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_multiply
+void cpp_multiply(SEXP a, SEXP b, const std::vector<int>& sizes, int transposed, int method, SEXP to);
+RcppExport SEXP _rcudaenv_cpp_multiply(SEXP aSEXP, SEXP bSEXP, SEXP sizesSEXP, SEXP transposedSEXP, SEXP methodSEXP, SEXP toSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type sizes(sizesSEXP);
+    Rcpp::traits::input_parameter< int >::type transposed(transposedSEXP);
+    Rcpp::traits::input_parameter< int >::type method(methodSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    cpp_multiply(a, b, sizes, transposed, method, to);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_factor_lu
+int cpp_factor_lu(SEXP a, int side, SEXP pivots);
+RcppExport SEXP _rcudaenv_cpp_factor_lu(SEXP aSEXP, SEXP sideSEXP, SEXP pivotsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< int >::type side(sideSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type pivots(pivotsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_factor_lu(a, side, pivots));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_factor_cholesky
+int cpp_factor_cholesky(SEXP a, int side);
+RcppExport SEXP _rcudaenv_cpp_factor_cholesky(SEXP aSEXP, SEXP sideSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< int >::type side(sideSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_factor_cholesky(a, side));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_solve_lu
+void cpp_solve_lu(SEXP lu, int side, SEXP pivots, bool transposes, SEXP b);
+RcppExport SEXP _rcudaenv_cpp_solve_lu(SEXP luSEXP, SEXP sideSEXP, SEXP pivotsSEXP, SEXP transposesSEXP, SEXP bSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type lu(luSEXP);
+    Rcpp::traits::input_parameter< int >::type side(sideSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type pivots(pivotsSEXP);
+    Rcpp::traits::input_parameter< bool >::type transposes(transposesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    cpp_solve_lu(lu, side, pivots, transposes, b);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_solve_triangular
+void cpp_solve_triangular(SEXP triangle, int stored_rows, int side, bool is_upper, bool transposes, SEXP b);
+RcppExport SEXP _rcudaenv_cpp_solve_triangular(SEXP triangleSEXP, SEXP stored_rowsSEXP, SEXP sideSEXP, SEXP is_upperSEXP, SEXP transposesSEXP, SEXP bSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type triangle(triangleSEXP);
+    Rcpp::traits::input_parameter< int >::type stored_rows(stored_rowsSEXP);
+    Rcpp::traits::input_parameter< int >::type side(sideSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_upper(is_upperSEXP);
+    Rcpp::traits::input_parameter< bool >::type transposes(transposesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    cpp_solve_triangular(triangle, stored_rows, side, is_upper, transposes, b);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_array_empty
+SEXP cpp_array_empty(const std::string& type, double length, const std::string& device);
+RcppExport SEXP _rcudaenv_cpp_array_empty(SEXP typeSEXP, SEXP lengthSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_array_upload(x, type, device));
+    rcpp_result_gen = Rcpp::wrap(cpp_array_empty(type, length, device));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -30,6 +173,37 @@ BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_array_borrow(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_fresh_vector
+Rcpp::RObject cpp_fresh_vector(const std::string& type, double length);
+RcppExport SEXP _rcudaenv_cpp_fresh_vector(SEXP typeSEXP, SEXP lengthSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_fresh_vector(type, length));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_array_free
+void cpp_array_free(SEXP pointer);
+RcppExport SEXP _rcudaenv_cpp_array_free(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    cpp_array_free(pointer);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_array_upload
+double cpp_array_upload(SEXP x, SEXP to);
+RcppExport SEXP _rcudaenv_cpp_array_upload(SEXP xSEXP, SEXP toSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_array_upload(x, to));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -53,6 +227,72 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< std::vector<double> >::type positions(positionsSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_array_elements(pointer, positions));
     return rcpp_result_gen;
+END_RCPP
+}
+// cpp_array_zero
+void cpp_array_zero(SEXP to);
+RcppExport SEXP _rcudaenv_cpp_array_zero(SEXP toSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    cpp_array_zero(to);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_array_copy
+void cpp_array_copy(SEXP from, SEXP to);
+RcppExport SEXP _rcudaenv_cpp_array_copy(SEXP fromSEXP, SEXP toSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    cpp_array_copy(from, to);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_array_gather
+void cpp_array_gather(SEXP from, SEXP axes, SEXP to);
+RcppExport SEXP _rcudaenv_cpp_array_gather(SEXP fromSEXP, SEXP axesSEXP, SEXP toSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type axes(axesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    cpp_array_gather(from, axes, to);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_array_scatter
+void cpp_array_scatter(SEXP from, SEXP axes, SEXP to);
+RcppExport SEXP _rcudaenv_cpp_array_scatter(SEXP fromSEXP, SEXP axesSEXP, SEXP toSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type axes(axesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    cpp_array_scatter(from, axes, to);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_array_transpose
+void cpp_array_transpose(SEXP from, double rows, double columns, SEXP to);
+RcppExport SEXP _rcudaenv_cpp_array_transpose(SEXP fromSEXP, SEXP rowsSEXP, SEXP columnsSEXP, SEXP toSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< double >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    cpp_array_transpose(from, rows, columns, to);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_array_draw
+void cpp_array_draw(bool is_normal, double location, double scale, const std::vector<double>& key, SEXP to);
+RcppExport SEXP _rcudaenv_cpp_array_draw(SEXP is_normalSEXP, SEXP locationSEXP, SEXP scaleSEXP, SEXP keySEXP, SEXP toSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< bool >::type is_normal(is_normalSEXP);
+    Rcpp::traits::input_parameter< double >::type location(locationSEXP);
+    Rcpp::traits::input_parameter< double >::type scale(scaleSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    cpp_array_draw(is_normal, location, scale, key, to);
+    return R_NilValue;
 END_RCPP
 }
 // cpp_device_problem
@@ -102,6 +342,15 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_settled_time
+double cpp_settled_time();
+RcppExport SEXP _rcudaenv_cpp_settled_time() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_settled_time());
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_are_plain_sets
 bool cpp_are_plain_sets(SEXP a, SEXP b, SEXP iterations);
 RcppExport SEXP _rcudaenv_cpp_are_plain_sets(SEXP aSEXP, SEXP bSEXP, SEXP iterationsSEXP) {
@@ -125,6 +374,33 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type t(tSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_log_sum_exp(a, b, iterations, t, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_map_compile
+Rcpp::List cpp_map_compile(SEXP reader, SEXP fn, SEXP arguments, bool is_float32, const std::string& device);
+RcppExport SEXP _rcudaenv_cpp_map_compile(SEXP readerSEXP, SEXP fnSEXP, SEXP argumentsSEXP, SEXP is_float32SEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type reader(readerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type fn(fnSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_float32(is_float32SEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_map_compile(reader, fn, arguments, is_float32, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_map_run
+SEXP cpp_map_run(SEXP map, const std::vector<double>& parameters, SEXP columns, SEXP results);
+RcppExport SEXP _rcudaenv_cpp_map_run(SEXP mapSEXP, SEXP parametersSEXP, SEXP columnsSEXP, SEXP resultsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type map(mapSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type parameters(parametersSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type results(resultsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_map_run(map, parameters, columns, results));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -315,17 +591,41 @@ END_RCPP
 }
 
 static const R_CallMethodDef CallEntries[] = {
-    {"_rcudaenv_cpp_array_upload", (DL_FUNC) &_rcudaenv_cpp_array_upload, 3},
+    {"_rcudaenv_cpp_array_sum", (DL_FUNC) &_rcudaenv_cpp_array_sum, 3},
+    {"_rcudaenv_cpp_array_product", (DL_FUNC) &_rcudaenv_cpp_array_product, 2},
+    {"_rcudaenv_cpp_array_extent", (DL_FUNC) &_rcudaenv_cpp_array_extent, 2},
+    {"_rcudaenv_cpp_array_sum_lines", (DL_FUNC) &_rcudaenv_cpp_array_sum_lines, 6},
+    {"_rcudaenv_cpp_array_cumulate", (DL_FUNC) &_rcudaenv_cpp_array_cumulate, 3},
+    {"_rcudaenv_cpp_array_count_selected", (DL_FUNC) &_rcudaenv_cpp_array_count_selected, 1},
+    {"_rcudaenv_cpp_array_find_selected", (DL_FUNC) &_rcudaenv_cpp_array_find_selected, 2},
+    {"_rcudaenv_cpp_multiply", (DL_FUNC) &_rcudaenv_cpp_multiply, 6},
+    {"_rcudaenv_cpp_factor_lu", (DL_FUNC) &_rcudaenv_cpp_factor_lu, 3},
+    {"_rcudaenv_cpp_factor_cholesky", (DL_FUNC) &_rcudaenv_cpp_factor_cholesky, 2},
+    {"_rcudaenv_cpp_solve_lu", (DL_FUNC) &_rcudaenv_cpp_solve_lu, 5},
+    {"_rcudaenv_cpp_solve_triangular", (DL_FUNC) &_rcudaenv_cpp_solve_triangular, 6},
+    {"_rcudaenv_cpp_array_empty", (DL_FUNC) &_rcudaenv_cpp_array_empty, 3},
     {"_rcudaenv_cpp_array_borrow", (DL_FUNC) &_rcudaenv_cpp_array_borrow, 1},
+    {"_rcudaenv_cpp_fresh_vector", (DL_FUNC) &_rcudaenv_cpp_fresh_vector, 2},
+    {"_rcudaenv_cpp_array_free", (DL_FUNC) &_rcudaenv_cpp_array_free, 1},
+    {"_rcudaenv_cpp_array_upload", (DL_FUNC) &_rcudaenv_cpp_array_upload, 2},
     {"_rcudaenv_cpp_array_download", (DL_FUNC) &_rcudaenv_cpp_array_download, 2},
     {"_rcudaenv_cpp_array_elements", (DL_FUNC) &_rcudaenv_cpp_array_elements, 2},
+    {"_rcudaenv_cpp_array_zero", (DL_FUNC) &_rcudaenv_cpp_array_zero, 1},
+    {"_rcudaenv_cpp_array_copy", (DL_FUNC) &_rcudaenv_cpp_array_copy, 2},
+    {"_rcudaenv_cpp_array_gather", (DL_FUNC) &_rcudaenv_cpp_array_gather, 3},
+    {"_rcudaenv_cpp_array_scatter", (DL_FUNC) &_rcudaenv_cpp_array_scatter, 3},
+    {"_rcudaenv_cpp_array_transpose", (DL_FUNC) &_rcudaenv_cpp_array_transpose, 4},
+    {"_rcudaenv_cpp_array_draw", (DL_FUNC) &_rcudaenv_cpp_array_draw, 5},
     {"_rcudaenv_cpp_device_problem", (DL_FUNC) &_rcudaenv_cpp_device_problem, 1},
     {"_rcudaenv_cpp_gpus", (DL_FUNC) &_rcudaenv_cpp_gpus, 0},
     {"_rcudaenv_cpp_setup", (DL_FUNC) &_rcudaenv_cpp_setup, 0},
     {"_rcudaenv_cpp_memory", (DL_FUNC) &_rcudaenv_cpp_memory, 1},
     {"_rcudaenv_cpp_synchronize", (DL_FUNC) &_rcudaenv_cpp_synchronize, 1},
+    {"_rcudaenv_cpp_settled_time", (DL_FUNC) &_rcudaenv_cpp_settled_time, 0},
     {"_rcudaenv_cpp_are_plain_sets", (DL_FUNC) &_rcudaenv_cpp_are_plain_sets, 3},
     {"_rcudaenv_cpp_log_sum_exp", (DL_FUNC) &_rcudaenv_cpp_log_sum_exp, 5},
+    {"_rcudaenv_cpp_map_compile", (DL_FUNC) &_rcudaenv_cpp_map_compile, 5},
+    {"_rcudaenv_cpp_map_run", (DL_FUNC) &_rcudaenv_cpp_map_run, 4},
     {"_rcudaenv_cpp_builtin_names", (DL_FUNC) &_rcudaenv_cpp_builtin_names, 0},
     {"_rcudaenv_cpp_source_reader", (DL_FUNC) &_rcudaenv_cpp_source_reader, 1},
     {"_rcudaenv_cpp_model", (DL_FUNC) &_rcudaenv_cpp_model, 7},

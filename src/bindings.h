@@ -54,6 +54,12 @@ ElementType element_type(SEXP x);
 HostVector host_vector(SEXP x);
 
 // The array behind a cuda_array's pointer.
-const Array& array_at(SEXP pointer);
+Array& array_at(SEXP pointer);
+
+// `x` is such a pointer, or one number.
+Operand operand_at(SEXP x);
+
+// The element of a list, or NULL.
+SEXP field(SEXP list, const char* name);
 
 }  // namespace rcudaenv::bindings

@@ -1,4 +1,6 @@
 // What R can ask about devices.
+#include <chrono>
+
 #include "bindings.h"
 #include "build_config.h"
 #include "runtime/cpu/cpu_device.h"
@@ -87,5 +89,15 @@ Rcpp::List cpp_memory(const std::string& device) {
 
 // [[Rcpp::export(rng = false)]]
 void cpp_synchronize(const std::string& device) {
-  guarded([&] { device_named(device).synchronize(); });
+  guarded([&] { device_named(device).wait(); });
+}
+
+// Waits for every GPU, and then reads a clock in seconds.
+// [[Rcpp::export(rng = false)]]
+double cpp_settled_time() {
+  return guarded([] {
+    for (Device* gpu : open_gpus()) gpu->wait();
+    const auto now = std::chrono::steady_clock::now().time_since_epoch();
+    return std::chrono::duration<double>(now).count();
+  });
 }

@@ -77,11 +77,10 @@ const volatile int* host::interrupt_flag() {
 #endif
 }
 
-void host::collect_garbage() {
-  bindings::unwinding([] {
-    R_gc();
-    R_RunPendingFinalizers();
-  });
+void host::collect_garbage(Garbage which) {
+  // gc() runs the finalisers too.
+  const Rcpp::Function gc("gc", R_BaseNamespace);
+  gc(Rcpp::Named("verbose") = false, Rcpp::Named("full") = which == Garbage::all);
 }
 
 const host::Settings& host::settings() { return current_settings; }

@@ -3,7 +3,6 @@
 #include <array>
 #include <memory>
 
-#include "compiler/compile_error.h"
 #include "likelihood/model.h"
 #include "source_reader.h"
 
@@ -24,21 +23,13 @@ Model& model_at(SEXP pointer) {
   return *static_cast<Model*>(R_ExternalPtrAddr(pointer));
 }
 
-Rcpp::List quoted(const void* origin) {
-  return origin != nullptr ? Rcpp::List::create(static_cast<SEXP>(const_cast<void*>(origin)))
-                           : Rcpp::List();
-}
-
-// Like guarded(), for calls that compile or run a model. `pointer` protects what abort_row()
-// needs to know of the data.
+// For calls that compile or run a model. `pointer` protects what abort_row() needs to know of the
+// data.
 template <class Body>
-auto compiling(SEXP pointer, const Body& body) {
-  return guarded([&] {
+auto with_model(SEXP pointer, const Body& body) {
+  return compiling([&] {
     try {
       return body();
-    } catch (const compiler::CompileError& error) {
-      call_package("abort_compile", Rcpp::String(error.what(), CE_UTF8), quoted(error.origin));
-      throw;
     } catch (const RowFailure& failure) {
       call_package("abort_row", Rcpp::String(failure.site.message, CE_UTF8),
                    quoted(failure.site.origin), failure.detail,
@@ -82,7 +73,7 @@ SEXP cpp_source_reader(SEXP journal) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double rows,
                      const std::string& device, SEXP row_describer) {
-  return compiling(R_NilValue, [&] {
+  return with_model(R_NilValue, [&] {
     SourceReader& source = *Rcpp::XPtr<SourceReader>(reader);
     Signature signature{source.read_object(fn).closure, {}, {}, 0};
     Data data{&device_named(device),
@@ -108,23 +99,18 @@ Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double 
     }
 
     auto model = std::make_unique<Model>(std::move(signature), std::move(data));
-    const compiler::Warnings& warnings = model->warnings();
-    const std::vector<std::string> labels(warnings.unknown_labels.begin(),
-                                          warnings.unknown_labels.end());
-    Rcpp::List recycled;
-    for (const auto& [lengths, origin] : warnings.recycled) recycled[lengths] = quoted(origin);
+    const Rcpp::List warnings = describe_warnings(model->warnings());
     const Rcpp::List kept = Rcpp::List::create(reader, arguments, weights);
     const Rcpp::XPtr<Model> pointer(model.release(), true, kept, row_describer);
     return Rcpp::List::create(Rcpp::Named("pointer") = pointer,
-                              Rcpp::Named("unknown_labels") = labels,
-                              Rcpp::Named("recycled") = recycled);
+                              Rcpp::Named("warnings") = warnings);
   });
 }
 
 // `par` holds the parameter sets one after another. So does each element of the result.
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_model_evaluate(SEXP pointer, SEXP par, int order, SEXP row) {
-  return compiling(pointer, [&] {
+  return with_model(pointer, [&] {
     Model& model = model_at(pointer);
     const i64 p = model.parameters();
     const i64 n = Rf_xlength(par) / p;
@@ -144,7 +130,7 @@ Rcpp::RObject cpp_model_evaluate(SEXP pointer, SEXP par, int order, SEXP row) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_model_rows(SEXP pointer, SEXP par, SEXP row, bool allows_missing,
                              bool is_literal) {
-  return compiling(pointer, [&] {
+  return with_model(pointer, [&] {
     Model& model = model_at(pointer);
     const RowRange rows = rows_of(model, row);
     Rcpp::RObject out = allocate_vector(REALSXP, rows.end - rows.first);
@@ -156,7 +142,7 @@ Rcpp::RObject cpp_model_rows(SEXP pointer, SEXP par, SEXP row, bool allows_missi
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_model_scores(SEXP pointer, SEXP par) {
-  return compiling(pointer, [&] {
+  return with_model(pointer, [&] {
     Model& model = model_at(pointer);
     Rcpp::RObject out = zeros(model.rows() * model.parameters());
     model.scores(REAL(par), REAL(out));
@@ -167,7 +153,7 @@ Rcpp::RObject cpp_model_scores(SEXP pointer, SEXP par) {
 // The fields of each Coefficient in turn.
 // [[Rcpp::export(rng = false)]]
 std::vector<int> cpp_model_coefficients(SEXP pointer) {
-  return compiling(pointer, [&] {
+  return with_model(pointer, [&] {
     std::vector<int> fields;
     for (const Coefficient& x : model_at(pointer).coefficients())
       fields.insert(fields.end(), {x.parameter, x.column, x.element});
@@ -177,7 +163,7 @@ std::vector<int> cpp_model_coefficients(SEXP pointer) {
 
 // [[Rcpp::export(rng = false)]]
 std::string cpp_model_code(SEXP pointer, int order, bool is_exact, bool is_for_gpu) {
-  return compiling(pointer, [&] {
+  return with_model(pointer, [&] {
     return model_at(pointer).code(order, is_exact ? Precision::exact : Precision::quick,
                                   is_for_gpu);
   });

@@ -1,9 +1,6 @@
 #include "source_reader.h"
 
-#include <cstring>
 #include <optional>
-
-#include "compiler/compile_error.h"
 
 namespace rcudaenv::bindings {
 
@@ -39,12 +36,16 @@ Rcpp::List boxed(SEXP x) { return Rcpp::List::create(x); }
 
 }  // namespace
 
-SEXP field(SEXP list, const char* name) {
-  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
-  for (R_xlen_t i = 0; i < Rf_xlength(names); ++i) {
-    if (std::strcmp(CHAR(STRING_ELT(names, i)), name) == 0) return VECTOR_ELT(list, i);
-  }
-  return R_NilValue;
+Rcpp::List quoted(const void* origin) {
+  return origin != nullptr ? boxed(static_cast<SEXP>(const_cast<void*>(origin))) : Rcpp::List();
+}
+
+Rcpp::List describe_warnings(const Warnings& warnings) {
+  Rcpp::List recycled;
+  for (const auto& [lengths, origin] : warnings.recycled) recycled[lengths] = quoted(origin);
+  const Strings labels(warnings.unknown_labels.begin(), warnings.unknown_labels.end());
+  return Rcpp::List::create(Rcpp::Named("unknown_labels") = labels,
+                            Rcpp::Named("recycled") = recycled);
 }
 
 class SourceReader::Scope final : public Environment {

@@ -5,7 +5,8 @@
 #include <memory>
 
 #include "bindings.h"
-#include "compiler/source.h"
+#include "compiler/compile_error.h"
+#include "compiler/lower/lower.h"
 
 namespace rcudaenv::bindings {
 
@@ -37,7 +38,23 @@ class SourceReader {
   SEXP journal_;
 };
 
-// The element of a list, or NULL.
-SEXP field(SEXP list, const char* name);
+// A list of the user's expression that an Expr came from, or an empty one.
+Rcpp::List quoted(const void* origin);
+
+// For warn_of_slips() in R.
+Rcpp::List describe_warnings(const compiler::Warnings& warnings);
+
+// Like guarded(), for calls that compile.
+template <class Body>
+auto compiling(const Body& body) {
+  return guarded([&] {
+    try {
+      return body();
+    } catch (const compiler::CompileError& error) {
+      call_package("abort_compile", Rcpp::String(error.what(), CE_UTF8), quoted(error.origin));
+      throw;
+    }
+  });
+}
 
 }  // namespace rcudaenv::bindings

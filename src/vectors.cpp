@@ -1,5 +1,6 @@
 // R's vectors as the runtime's.
 #include <cstddef>
+#include <cstring>
 #include <vector>
 
 #include "bindings.h"
@@ -21,6 +22,14 @@ void read_region(SEXP x, i64 first, i64 count, void* to) {
 
 Rcpp::RObject allocate_vector(SEXPTYPE type, i64 length) {
   return Rcpp::unwindProtect([=] { return Rf_allocVector(type, length); });
+}
+
+SEXP field(SEXP list, const char* name) {
+  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
+  for (R_xlen_t i = 0; i < Rf_xlength(names); ++i) {
+    if (std::strcmp(CHAR(STRING_ELT(names, i)), name) == 0) return VECTOR_ELT(list, i);
+  }
+  return R_NilValue;
 }
 
 ElementType element_type(SEXP x) {

@@ -7,6 +7,8 @@ namespace rcudaenv::compiler {
 
 class CodeWriter {
  public:
+  explicit CodeWriter(std::size_t depth = 0) : indent_(2 * depth) {}
+
   // A user's name may go in `comment`, and nowhere else.
   void line(const std::string& text, const std::string& comment = "");
   void open(const std::string& head);
@@ -16,7 +18,7 @@ class CodeWriter {
 
  private:
   std::string text_;
-  std::size_t indent_ = 0;
+  std::size_t indent_;
 };
 
 // An expression with all the bits of x.

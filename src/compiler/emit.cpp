@@ -3,7 +3,9 @@
 #include <rcudaenv/reduce_plan.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <utility>
 
 #include "compiler/code_writer.h"
 #include "compiler/compile_error.h"
@@ -22,7 +24,13 @@ constexpr std::size_t max_kernel_steps = 100000;
 constexpr double unwatched_cost = 1e5;
 
 string type_name(Term x) {
-  return x->type == Type::real ? "Real" : (x->type == Type::mask ? "Mask" : "int");
+  constexpr std::array names = {"Mask", "int", "Real", "Single"};
+  return item(names, static_cast<int>(x->type));
+}
+
+// A double in every lane, in the type of x.
+string spread(Term x, const string& number) {
+  return x->type == Type::single ? "narrow(real(" + number + "))" : "real(" + number + ")";
 }
 
 template <class Items, class F>
@@ -34,29 +42,28 @@ string joined(const Items& items, const F& text_of) {
 
 class Emitter {
  public:
-  Emitter(Graph& graph, const std::vector<Effect>& effects, const KernelOptions& options)
-      : graph_(graph), options_(options), schedule_(make_schedule(effects, is_given)) {
+  Emitter(Graph& graph, const std::vector<Effect>& effects, const RowInputs& inputs)
+      : graph_(graph), inputs_(inputs), schedule_(make_schedule(effects, is_given)) {
     if (schedule_.size > max_kernel_steps)
       throw TooLarge("Its kernel has over 100,000 operations.");
     for (const Effect& effect : effects) {
-      kernel_.outputs += effect.sink == Sink::output ? 1 : 0;
-      has_tally_ = has_tally_ || effect.sink == Sink::tally || effect.sink == Sink::outer;
+      row_.outputs += effect.sink == Sink::output ? 1 : 0;
+      row_.has_tally = row_.has_tally || effect.sink == Sink::tally || effect.sink == Sink::outer;
       factors_ = std::max(factors_, effect.across + effect.down);
-      collects_ = collects_ || has_tally_ || effect.sink == Sink::scatter;
+      row_.has_scatter = row_.has_scatter || effect.sink == Sink::scatter;
     }
   }
 
-  KernelSource run() {
+  RowFunction run() {
     for (const auto& [id, function] : schedule_.functions) code_.line(signature(id) + ";");
     for (const auto& [id, function] : schedule_.functions) write_function(id, function);
+    const string functions = std::exchange(code_, CodeWriter(1)).text();
     write_row();
-    code_.line("\nRCUDAENV_REDUCE_KERNEL(reduce, Row)");
-    if (collects_) code_.line("RCUDAENV_COLLECT_KERNEL(collect)");
-    kernel_.code = "#include <rcudaenv/generated.h>\nusing namespace rcudaenv;\n" + tables_.text() +
-                   code_.text();
-    kernel_.steps = schedule_.size;
-    kernel_.cost = 1 + cost_of(schedule_.main, schedule_);
-    return std::move(kernel_);
+    row_.helpers = tables_.text() + functions;
+    row_.members = code_.text();
+    row_.steps = schedule_.size;
+    row_.cost = 1 + cost_of(schedule_.main, schedule_);
+    return std::move(row_);
   }
 
  private:
@@ -66,10 +73,10 @@ class Emitter {
   string name(Term x) {
     if (x.is_constant()) {
       if (x->type == Type::index) return to_string(static_cast<int>(x->number));
-      return x->type == Type::mask ? (x.equals(1) ? "mask(true)" : "mask(false)")
-                                   : "real(" + literal(x->number) + ")";
+      if (x->type == Type::mask) return x.equals(1) ? "mask(true)" : "mask(false)";
+      return spread(x, literal(x->number));
     }
-    const char* prefix = x->type == Type::real ? "x" : (x->type == Type::mask ? "m" : "i");
+    const char* prefix = x->type == Type::index ? "i" : (x->type == Type::mask ? "m" : "x");
     return prefix + to_string(numbers_.emplace(x, numbers_.size() + 1).first->second);
   }
 
@@ -103,34 +110,24 @@ class Emitter {
   }
 
   void write_row() {
-    code_.line("");
-    code_.open("struct Row : GeneratedRow<" + to_string(std::max(1, count_of(options_.columns))) +
-               ">");
-    code_.line("static constexpr int outputs = " + to_string(kernel_.outputs) + ";");
+    code_.line("static constexpr int outputs = " + to_string(row_.outputs) + ";");
     code_.line("");
     code_.open(
         "RCUDAENV_INLINE void operator()(const double* given, const Rows& rows, double "
         "(&out)[outputs][lanes])");
-    if (has_tally_) code_.line("Tally sums(memory.tallies);");
+    if (row_.has_tally) code_.line("Tally sums(memory.tallies);");
     if (factors_ > 0) code_.line("Real factors[" + to_string(factors_) + "];");
     write(schedule_.main);
     write_run();
     code_.close();
 
     code_.line("");
-    kernel_.parameters = count_of(kernel_.given);
-    for (std::size_t i = 0; i < kernel_.tables.size(); ++i) {
+    row_.parameters = count_of(row_.given);
+    for (std::size_t i = 0; i < row_.tables.size(); ++i) {
       code_.line("static constexpr int table" + to_string(i) + " = " +
-                 to_string(kernel_.parameters) + ";");
-      kernel_.parameters += graph_.table(kernel_.tables[i]).length;
+                 to_string(row_.parameters) + ";");
+      row_.parameters += graph_.table(row_.tables[i]).length;
     }
-    const bool is_inline =
-        options_.is_single_task && kernel_.parameters <= ReducePlan::max_inline_parameters;
-    code_.line("static constexpr bool inline_parameters = " +
-               string(is_inline ? "true;" : "false;"));
-    const int blocks = has_tally_ || kernel_.outputs > 40 ? 2 : (kernel_.outputs > 12 ? 3 : 4);
-    code_.line("static constexpr int blocks_per_multiprocessor = " + to_string(blocks) + ";");
-    code_.close("};");
   }
 
   void write(const Block& block) {
@@ -157,15 +154,15 @@ class Emitter {
 
   // The position of the first of `terms`, which are given side by side.
   string give(const Terms& terms) {
-    const auto [entry, is_new] = given_at_.emplace(terms, kernel_.given.size());
-    if (is_new) kernel_.given.insert(kernel_.given.end(), terms.begin(), terms.end());
+    const auto [entry, is_new] = given_at_.emplace(terms, row_.given.size());
+    if (is_new) row_.given.insert(row_.given.end(), terms.begin(), terms.end());
     return to_string(entry->second);
   }
 
   void write_given(Term x) {
     const string value = "given[" + give({x}) + "]";
-    define(x, x->type == Type::mask ? "mask(" + value + " != 0)" : "real(" + value + ")",
-           x.is(Op::input) ? options_.input_name(x->position) : "");
+    define(x, x->type == Type::mask ? "mask(" + value + " != 0)" : spread(x, value),
+           x.is(Op::input) ? inputs_.input_name(x->position) : "");
   }
 
   void write_term(Term x) {
@@ -173,13 +170,13 @@ class Emitter {
     if (x.is(Op::column) && x->owner == weight_column) {
       define(x, "weight(rows)");
     } else if (x.is(Op::column)) {
-      const ColumnSource& column = item(options_.columns, x->owner);
+      const ColumnSource& column = item(inputs_.columns, x->owner);
       define(x,
              "load<" + string(column.element) + ">(" + to_string(x->owner) + ", " + name(x.arg(0)) +
                  ", rows)",
              column.name);
     } else if (x.is(Op::lookup)) {
-      auto& tables = kernel_.tables;
+      auto& tables = row_.tables;
       const auto position = std::find(tables.begin(), tables.end(), x->owner) - tables.begin();
       if (position == count_of(tables)) tables.push_back(x->owner);
       define(x, "lookup(given + table" + to_string(position) + ", " + name(x.arg(0)) + ")");
@@ -231,10 +228,10 @@ class Emitter {
     const string i = name(loop.counter);
     const double cost = std::min(2 + cost_of(step.body, schedule_), 1e9);
     const bool is_fixed = loop.has_fixed_steps();
-    const bool cooperates = step.has_effects && has_tally_ && is_fixed && running_.empty();
+    const bool cooperates = step.has_effects && row_.has_tally && is_fixed && running_.empty();
     const bool is_watched =
         !is_in_function_ && (!is_fixed || cost * loop.count->number > unwatched_cost);
-    kernel_.has_watched_loops = kernel_.has_watched_loops || is_watched;
+    row_.has_watched_loops = row_.has_watched_loops || is_watched;
 
     string condition =
         i + " < " +
@@ -354,9 +351,9 @@ class Emitter {
   }
 
   Graph& graph_;
-  const KernelOptions& options_;
+  const RowInputs& inputs_;
   Schedule schedule_;
-  KernelSource kernel_;
+  RowFunction row_;
   CodeWriter tables_;
   CodeWriter code_;
   std::map<Term, std::size_t> numbers_;
@@ -366,16 +363,14 @@ class Emitter {
   int run_start_ = 0;
   int factors_ = 0;  // of the largest outer product
   int constant_tables_ = 0;
-  bool has_tally_ = false;
-  bool collects_ = false;
   bool is_in_function_ = false;
 };
 
 }  // namespace
 
-KernelSource emit_kernel(Graph& graph, const std::vector<Effect>& effects,
-                         const KernelOptions& options) {
-  return Emitter(graph, effects, options).run();
+RowFunction emit_row(Graph& graph, const std::vector<Effect>& effects,
+                         const RowInputs& inputs) {
+  return Emitter(graph, effects, inputs).run();
 }
 
 }  // namespace rcudaenv::compiler

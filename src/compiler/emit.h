@@ -15,18 +15,20 @@ struct ColumnSource {
   const char* element;  // its C++ type
 };
 
-struct KernelOptions {
+struct RowInputs {
   std::vector<ColumnSource> columns;
   std::function<std::string(int input)> input_name;
-  bool is_single_task;
 };
 
-// The module has the kernel `reduce`, and `collect` if it has tallies or scatters.
-struct KernelSource {
-  std::string code;
+// skeleton.h makes a module of it.
+struct RowFunction {
+  std::string helpers;  // the tables and functions that it uses
+  std::string members;  // of its struct
   int outputs = 0;
   std::size_t steps = 0;
   double cost = 0;  // of a row, in multiply-adds
+  bool has_tally = false;
+  bool has_scatter = false;
   bool has_watched_loops = false;
 
   // A task's parameters: these terms, and then these tables whole.
@@ -35,7 +37,6 @@ struct KernelSource {
   int parameters = 0;
 };
 
-KernelSource emit_kernel(Graph& graph, const std::vector<Effect>& effects,
-                         const KernelOptions& options);
+RowFunction emit_row(Graph& graph, const std::vector<Effect>& effects, const RowInputs& inputs);
 
 }  // namespace rcudaenv::compiler

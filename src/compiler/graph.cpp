@@ -63,6 +63,7 @@ Term Graph::make(Op op, Terms args, int owner, int position) {
   Node node{op, Type::real, std::move(args), owner, position};
   node.graph = this;
   if (operation.gives == Gives::mask) node.type = Type::mask;
+  if (operation.gives == Gives::single) node.type = Type::single;
   if (operation.gives == Gives::same) node.type = node.args.back()->type;
   if (const Term simpler = simplify(node); simpler.exists()) return simpler;
 

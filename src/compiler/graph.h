@@ -21,7 +21,8 @@ class Graph;
 struct Node;
 
 // An index is an int that is the same in every lane: a loop's counter, or arithmetic on counters.
-enum class Type { mask, index, real };
+// A single is a float. R's values are all reals: singles exist only between `narrow` and `widen`.
+enum class Type { mask, index, real, single };
 
 // How often a value changes.
 enum class Rate { constant, parameters, row };

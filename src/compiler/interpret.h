@@ -9,7 +9,9 @@
 namespace rcudaenv::compiler {
 
 // A `while` loop has run past its limit.
-struct EndlessLoop : std::exception {};
+struct EndlessLoop : std::exception {
+  static constexpr const char* message = "A loop has taken 10,000,000 steps without ending.";
+};
 
 class Interpreter {
  public:

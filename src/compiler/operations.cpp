@@ -89,6 +89,10 @@ const std::vector<Operation> operations = {
   {Op::clamp, "clamp", 2, [](Args a) { return a[0] > 0 ? std::fmin(a[0], a[1]) : 0; }, nullptr,
    Gives::same},
 
+  {Op::narrow, "narrow", 1, [](Args a) -> double { return static_cast<float>(a[0]); }, nullptr,
+   Gives::single},
+  {Op::widen, "widen", 1, [](Args a) { return a[0]; }, nullptr},
+
   {Op::add, " + ", 1, [](Args a) { return a[0] + a[1]; }, one, Gives::same, true},
   {Op::subtract, " - ", 1, [](Args a) { return a[0] - a[1]; },
    [](Term y, Which i) { return number(y, i == 0 ? 1 : -1); }, Gives::same},
@@ -158,6 +162,12 @@ const std::vector<Operation> operations = {
 }  // namespace
 
 const Operation& operation_of(Op op) { return operations[static_cast<std::size_t>(op)]; }
+
+bool works_on_singles(Op op) {
+  const bool is_libm = op >= Op::floor && op <= Op::atanh;
+  return (op >= Op::add && op <= Op::negate) || op == Op::magnitude ||
+         (is_libm && op != Op::pow && op != Op::fmod && op != Op::atan2);
+}
 
 bool passes_slope(const Node& node, std::size_t i) {
   if (node.type != Type::real) return false;

@@ -31,6 +31,9 @@ enum class Op {
   to_real, quotient, remainder,
   clamp,     // (x, last): x within 0 to last, and 0 for NaN
 
+  // Between reals and singles
+  narrow, widen,
+
   // Arithmetic
   add, subtract, multiply, divide, negate, multiply_add, magnitude,
   chain,     // a product in which zero times anything is zero
@@ -45,7 +48,7 @@ enum class Op {
 };
 // clang-format on
 
-enum class Gives { real, mask, same };  // `same`: the type of its last argument
+enum class Gives { real, single, mask, same };  // `same`: the type of its last argument
 
 struct Operation {
   Op op;
@@ -67,6 +70,9 @@ struct Operation {
 };
 
 const Operation& operation_of(Op op);
+
+// Whether single.h in inst/include has it.
+bool works_on_singles(Op op);
 
 // Whether a slope in argument `i` can reach the node.
 bool passes_slope(const Node& node, std::size_t i);

@@ -136,6 +136,21 @@ Term simplify_pick(const Terms& args) {
   return std::all_of(args.begin() + 1, args.end(), is_first) ? args[1] : Term();
 }
 
+bool is_float_already(Term x) {
+  if (x.is_constant()) return static_cast<float>(x->number) == x->number;
+  return x.is(Op::widen) || (x.is(Op::to_real) && rounded_to_float(x) == x);
+}
+
+// An operation on floats whose result is wanted as a float is done in float32.
+Term simplify_narrow(Term x) {
+  if (x.is(Op::widen)) return x.arg(0);
+  if (!works_on_singles(x->op) || !std::all_of(x->args.begin(), x->args.end(), is_float_already))
+    return {};
+  Terms args;
+  for (const Term arg : x->args) args.push_back(apply(Op::narrow, arg));
+  return x->graph->intern({x->op, Type::single, args});
+}
+
 }  // namespace
 
 Term simplify(const Node& node) {
@@ -169,6 +184,8 @@ Term simplify(const Node& node) {
       return simplify_arithmetic(node.op, x, node.args[1]);
     case Op::divide:
       return simplify_division(x, node.args[1]);
+    case Op::narrow:
+      return simplify_narrow(x);
     case Op::chain:
       return simplify_chain(x, node.args[1]);
     case Op::remainder:

@@ -68,6 +68,9 @@ Term place_within(Term x, int length);
 // A counter or other index as a real, and a real as it is.
 Term to_real(Term x);
 
+// The real x, with only the digits of a float.
+Term rounded_to_float(Term x);
+
 // An index for x if there is one, or else x.
 Term to_index(Term x);
 

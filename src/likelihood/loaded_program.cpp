@@ -35,7 +35,7 @@ int blocks_for_tallies(const Device& device, const RowKernels& kernels, i64 rows
 LoadedProgram::LoadedProgram(std::unique_ptr<Program> program, const Data& data)
     : program_(std::move(program)),
       data_(&data),
-      module_(data.device->load(program_->kernel().code)) {
+      module_(data.device->load(program_->code())) {
   const Kernel kernel = module_->kernel("reduce");
   const int width = lanes_of(data.device->info().target);
   kernels_ = {kernel,
@@ -69,7 +69,7 @@ std::vector<Sum> LoadedProgram::run(const RowMemory& memory, RowRange rows, cons
   for (std::size_t i = 0; i < data_->columns.size(); ++i)
     row[header + i] = data_->columns[i]->column().data;
 
-  const compiler::KernelSource& source = program_->kernel();
+  const compiler::RowFunction& source = program_->kernel();
   return reduce(*data_->device,
                 {kernels_, row.data(), rows.first, rows.end, source.cost, tally_blocks,
                  source.has_watched_loops},

@@ -14,8 +14,7 @@ using compiler::Precision;
 // Runs `body`, and reports an endless loop as any other failure.
 template <class Body>
 void bounded(const Body& body) {
-  static const compiler::FailureSite site{
-      nullptr, "A loop has taken 10,000,000 steps without ending.", false};
+  static const compiler::FailureSite site{nullptr, compiler::EndlessLoop::message, false};
   try {
     body();
   } catch (const EndlessRow& endless) {
@@ -49,7 +48,7 @@ Model::Model(Signature signature, Data data)
   bounded([&] {
     const auto program = Program::build(signature_, {0, false, Precision::quick, false, true});
     warnings_ = program->lowered().warnings;
-    coefficients_ = find_coefficients(program->lowered().value);
+    coefficients_ = find_coefficients(program->lowered().value());
   });
 }
 
@@ -63,9 +62,7 @@ LoadedProgram& Model::loaded(int order, bool is_by_row, Precision precision, boo
 }
 
 std::string Model::code(int order, Precision precision, bool is_for_gpu) const {
-  return Program::build(signature_, {order, false, precision, is_for_gpu, is_for_gpu})
-      ->kernel()
-      .code;
+  return Program::build(signature_, {order, false, precision, is_for_gpu, is_for_gpu})->code();
 }
 
 void Model::evaluate(const std::vector<const double*>& sets, RowRange rows, Results results) {

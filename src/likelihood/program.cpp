@@ -3,11 +3,11 @@
 #include <rcudaenv/bits.h>
 
 #include <algorithm>
-#include <exception>
 
-#include "compiler/compile_error.h"
+#include "compiler/skeleton.h"
 #include "compiler/stage.h"
 #include "compiler/terms.h"
+#include "compiler/unrolling.h"
 #include "likelihood/derivative_sums.h"
 #include "runtime/host.h"
 
@@ -18,21 +18,10 @@ using namespace compiler;
 namespace {
 
 constexpr int max_hessian_inputs = 5000;
-constexpr std::size_t quickly_compiled_steps = 4000;
 
 // How many sums a thread keeps to itself.
 constexpr int gpu_outputs = 80;
 constexpr int cpu_outputs = 2048;
-
-std::string input_name(const Signature& signature, int input) {
-  for (const RowArgument& argument : signature.arguments) {
-    const int at = input - argument.place;
-    if (!argument.is_parameter || at < 0 || at >= argument.length) continue;
-    return argument.length == 1 ? argument.name
-                                : argument.name + "[" + std::to_string(at + 1) + "]";
-  }
-  return "from the parameters";
-}
 
 bool is_same_in_all_lanes(const Share& sum) {
   const auto is_fixed = [](const Scope* loop) { return loop->has_fixed_steps(); };
@@ -55,22 +44,9 @@ std::unique_ptr<Program> Program::build(const Signature& signature, const Purpos
   const auto size = [&](const Program& program) {
     return program.kernel().steps + (purpose.is_for_gpu ? 0 : 3 * program.outputs.size());
   };
-  std::unique_ptr<Program> best;
-  std::exception_ptr too_large;
-  for (const int short_vector : {32, 8, 2}) {
-    try {
-      auto program = std::make_unique<Program>(signature, purpose, short_vector);
-      if (!best || 2 * size(*program) < size(*best)) best = std::move(program);
-      if (size(*best) <= quickly_compiled_steps) break;
-    } catch (const TooLarge& error) {
-      if (!too_large) too_large = std::current_exception();
-      if (!error.loops_may_help) break;
-    } catch (const CompileError&) {
-      if (!best && !too_large) throw;
-    }
-  }
-  if (!best) std::rethrow_exception(too_large);
-  return best;
+  return best_unrolled(
+      [&](int short_vector) { return std::make_unique<Program>(signature, purpose, short_vector); },
+      size);
 }
 
 Program::Program(const Signature& signature, const Purpose& purpose, int short_vector)
@@ -82,7 +58,7 @@ Program::Program(const Signature& signature, const Purpose& purpose, int short_v
   // In the quick kernel, zero times NaN is left for the exact one to put right.
   const Term weight = graph_.make(Op::column, {graph_.index(0)}, weight_column);
   const Term counts = ~equal(weight, 0);
-  Term value = lowered_.value;
+  Term value = lowered_.value();
   if (!purpose.is_by_row) value = weight * value;
   if (!purpose.is_by_row && purpose.precision != Precision::quick) value = select(counts, value, 0);
   const Failure& failure = lowered_.failure;
@@ -114,10 +90,10 @@ Program::Program(const Signature& signature, const Purpose& purpose, int short_v
     sums.push_back({sum.loops, sum.slot + derivatives_slot, sum.first_slot + derivatives_slot,
                     sum.last_slot + derivatives_slot, sum.value});
   }
-  const auto name = [&](int input) { return input_name(signature, input); };
-  kernel_ =
-      emit_kernel(graph_, route(sums, purpose), {signature.columns, name, purpose.is_single_task});
-  given_.emplace(graph_, kernel_.given);
+  const auto name = [&](int input) { return signature.input_name(input); };
+  kernel_ = emit_row(graph_, route(sums, purpose), {signature.columns, name});
+  code_ = reduction_source(kernel_, count_of(signature.columns), purpose.is_single_task);
+  given_.emplace(graph_, kernel_);
 }
 
 std::vector<Effect> Program::route(std::vector<Share> sums, const Purpose& purpose) {
@@ -177,14 +153,7 @@ void Program::add_product(const OuterProduct& product, int width, std::vector<Ef
 void Program::pack(const double* parameters, double* task) {
   std::copy_n(parameters, parameters_, inputs_.begin());
   staged_->complete(inputs_.data());
-  double* next = std::fill_n(task, kernel_.given.size(), -0.0);
-  given_->run(inputs_.data(), nullptr, task);
-  for (const int id : kernel_.tables) {
-    const Table& table = graph_.table(id);
-    next =
-        std::copy_n(table.constants.empty() ? inputs_.data() + table.first : table.constants.data(),
-                    table.length, next);
-  }
+  given_->pack(inputs_.data(), task);
 }
 
 }  // namespace rcudaenv

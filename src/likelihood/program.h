@@ -5,21 +5,15 @@
 #include <tuple>
 
 #include "compiler/differentiate.h"
-#include "compiler/emit.h"
-#include "compiler/lower/lower.h"
+#include "compiler/given.h"
+#include "compiler/signature.h"
 #include "likelihood/outer_products.h"
 #include "likelihood/slot_map.h"
 #include "likelihood/staged_work.h"
 
 namespace rcudaenv {
 
-// All that a kernel's source depends on: not the data, nor how many rows they have.
-struct Signature {
-  const compiler::Closure* function;
-  std::vector<compiler::RowArgument> arguments;
-  std::vector<compiler::ColumnSource> columns;
-  int parameters;
-};
+using compiler::Signature;
 
 struct Purpose {
   int order;       // of the derivatives
@@ -41,12 +35,12 @@ class Program {
     derivatives_slot
   };
 
-  // Short vectors are unrolled, unless that makes a large kernel and loops make a much smaller one.
   static std::unique_ptr<Program> build(const Signature& signature, const Purpose& purpose);
 
   Program(const Signature& signature, const Purpose& purpose, int short_vector);
 
-  const compiler::KernelSource& kernel() const { return kernel_; }
+  const compiler::RowFunction& kernel() const { return kernel_; }
+  const std::string& code() const { return code_; }
   const compiler::Lowered& lowered() const { return lowered_; }
   StagedWork& staged() { return *staged_; }
   i64 slots() const { return slots_; }
@@ -69,8 +63,9 @@ class Program {
   compiler::Graph graph_;
   compiler::Lowered lowered_;
   std::optional<StagedWork> staged_;
-  compiler::KernelSource kernel_;
-  std::optional<compiler::Interpreter> given_;
+  compiler::RowFunction kernel_;
+  std::string code_;
+  std::optional<compiler::Given> given_;
   int parameters_;
   i64 slots_ = 0;
   std::vector<double> inputs_;

@@ -1,28 +1,16 @@
 #include "likelihood/reduction.h"
 
 #include <algorithm>
-#include <new>
 
-#include "runtime/error.h"
 #include "runtime/host.h"
 
 namespace rcudaenv {
 namespace {
 
-// The signals follow the last total.
-constexpr int max_sums = (Scratch::bytes - sizeof(Signals)) / sizeof(Sum);
-
-Signals& signals_of(Device& device) {
-  return *reinterpret_cast<Signals*>(static_cast<Sum*>(device.scratch().shared) + max_sums);
-}
-
-// The user can interrupt between launches, so each is about this long.
-constexpr double slice_seconds = 0.05;
+constexpr int max_sums = free_shared_bytes / sizeof(Sum);
 
 // Bounds the rows that one thread adds up without compensation.
 constexpr double max_slice_rows = 0x1p27;
-
-constexpr i64 divide_up(i64 x, i64 y) { return (x + y - 1) / y; }
 
 // How one launch deals out its rows.
 struct Layout {
@@ -62,17 +50,6 @@ Layout gpu_layout(const Reduction& reduction, i64 rows, int tasks, int multiproc
   return {wide, team_size, std::min(tiles, blocks / tasks)};
 }
 
-// Passes an interrupt on to the kernel, whose loops then end early.
-void wait_watching(Device& device) {
-  Signals& signals = signals_of(device);
-  while (!device.is_idle()) signals.cancelled = *host::interrupt_flag();
-  if (signals.cancelled != 0 || *host::interrupt_flag() != 0) {
-    host::check_interrupt();
-    throw Error(ErrorKind::device, "The work was interrupted, and can't be resumed.");
-  }
-  if (signals.endless_row != 0) throw EndlessRow{signals.endless_row - 1};
-}
-
 // Runs rows [plan.first_row, plan.end_row), and leaves their sums in plan.totals.
 void run_slice(Device& device, const Reduction& reduction, ReducePlan& plan) {
   const i64 rows = plan.end_row - plan.first_row;
@@ -86,19 +63,18 @@ void run_slice(Device& device, const Reduction& reduction, ReducePlan& plan) {
 
   const int threads = device.is_gpu() ? gpu_block_threads : 1;
   const i64 blocks = divide_up(plan.tasks, threads / plan.team_size) * plan.parts;
-  if (reduction.is_watched) new (&signals_of(device)) Signals{};
+  const Kernel kernel = layout.wide ? reduction.kernels.wide : reduction.kernels.narrow;
   const void* const arguments[] = {&plan, reduction.row_function};
-  device.launch(layout.wide ? reduction.kernels.wide : reduction.kernels.narrow, {blocks, threads},
-                arguments);
-  reduction.is_watched ? wait_watching(device) : device.synchronize();
+  if (reduction.is_watched) return run_watched(device, kernel, {blocks, threads}, arguments);
+  device.launch(kernel, {blocks, threads}, arguments);
+  device.synchronize();
 }
 
 i64 rows_per_slice(const Device& device, const Reduction& reduction, int tasks) {
-  double rate = device.info().multiply_adds_per_second;
+  double rows = device.per_slice(reduction.multiply_adds_per_row * tasks);
   if (device.is_gpu() && reduction.tally_blocks > 0) {
-    rate *= std::min(1.0, reduction.tally_blocks / (4.0 * device.info().multiprocessors));
+    rows *= std::min(1.0, reduction.tally_blocks / (4.0 * device.info().multiprocessors));
   }
-  const double rows = slice_seconds * rate / (reduction.multiply_adds_per_row * tasks);
   const i64 whole = device.is_gpu() ? gpu_block_threads : cpu_strips.wide;
   return (static_cast<i64>(std::min(rows, max_slice_rows)) / whole + 1) * whole;
 }
@@ -123,11 +99,6 @@ Buffer place_parameters(Device& device, const Tasks& tasks, ReducePlan& plan) {
 }
 
 }  // namespace
-
-Watch make_watch(Device& device) {
-  Signals& signals = signals_of(device);
-  return {&signals, device.is_gpu() ? &signals.cancelled : host::interrupt_flag(), 0, false};
-}
 
 int max_tasks(const RowKernels& kernels, int parameters_per_task) {
   // Sending this many takes longer than one thread's pass over the largest task.

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <rcudaenv/sum.h>
-#include <rcudaenv/watch.h>
 
 #include <vector>
 
 #include "likelihood/row_kernels.h"
-#include "runtime/device.h"
+#include "runtime/watching.h"
 
 namespace rcudaenv {
 
@@ -22,14 +21,6 @@ struct Reduction {
   int tally_blocks = 0;     // if it has tallies, the blocks that there is room for
   bool is_watched = false;  // it has loops that heed a Watch
 };
-
-// A `while` loop has run past its limit.
-struct EndlessRow {
-  i64 row;
-};
-
-// What a watched row function starts with.
-Watch make_watch(Device& device);
 
 // Parameter sets of one size, in host memory.
 struct Tasks {

@@ -5,6 +5,7 @@
 
 #include "runtime/convert.h"
 #include "runtime/cpu/cpu_device.h"
+#include "runtime/error.h"
 #include "runtime/host.h"
 #include "runtime/parallel.h"
 #include "runtime/platform.h"
@@ -47,11 +48,25 @@ Array::Array(Device& device, ElementType type, i64 length)
       buffer_(device.allocate(bytes_of(type, length))),
       data_(buffer_.get()) {}
 
-Array::Array(Column borrowed, i64 length)
+Array::Array(Destination borrowed, i64 length)
     : device_(&cpu_device()),
       type_(borrowed.type),
       length_(length),
-      data_(static_cast<const std::byte*>(borrowed.data)) {}
+      data_(static_cast<std::byte*>(borrowed.data)) {}
+
+void Array::free() {
+  buffer_.reset();
+  is_freed_ = true;
+}
+
+void Array::check_alive() const {
+  if (is_freed_) throw Error(ErrorKind::array, "This <cuda_array> was freed by `cuda_free()`.");
+}
+
+std::byte* Array::data() const {
+  check_alive();
+  return data_;
+}
 
 i64 Array::upload(const HostVector& from) {
   std::vector<std::byte> converted(from.type == type_ ? 0 : window_bytes(type_, length_));
@@ -62,20 +77,22 @@ i64 Array::upload(const HostVector& from) {
       out_of_range += convert({window, from.type}, count, converted.data(), type_);
       window = converted.data();
     }
-    device_->upload(buffer_.get() + bytes_of(type_, first), window, bytes_of(type_, count));
+    device_->upload(data() + bytes_of(type_, first), window, bytes_of(type_, count));
   });
   return out_of_range;
 }
 
 double Array::element(i64 position) const {
+  device_->wait();
   double raw = 0;  // room for any type
-  device_->download(&raw, data_ + bytes_of(type_, position), bytes_of(type_, 1));
+  device_->download(&raw, data() + bytes_of(type_, position), bytes_of(type_, 1));
   if (type_ == ElementType::float64) return raw;
   const auto word = static_cast<unsigned>(to_bits(raw));
   return type_ == ElementType::float32 ? bit_cast<float>(word) : to_double(bit_cast<int>(word));
 }
 
 void Array::download(void* to, i64 count) const {
+  device_->wait();
   const bool widen = type_ == ElementType::float32;
   const ElementType host_type = widen ? ElementType::float64 : type_;
   platform::advise_huge_pages(to, bytes_of(host_type, count));
@@ -84,7 +101,7 @@ void Array::download(void* to, i64 count) const {
   for_each_window(count, [&](i64 first, i64 n) {
     void* window = static_cast<std::byte*>(to) + bytes_of(host_type, first);
     parallel_fault_in(window, bytes_of(host_type, n));
-    device_->download(widen ? floats.data() : window, data_ + bytes_of(type_, first),
+    device_->download(widen ? floats.data() : window, data() + bytes_of(type_, first),
                       bytes_of(type_, n));
     if (widen) convert({floats.data(), type_}, n, window, host_type);
   });

@@ -1,7 +1,7 @@
 // Typed vectors on the host and on a device, and the copies between them.
 #pragma once
 
-#include <rcudaenv/column.h>
+#include <rcudaenv/operand.h>
 
 #include <cstddef>
 #include <functional>
@@ -31,29 +31,39 @@ class Array {
  public:
   Array(Device& device, ElementType type, i64 length);
 
-  // On the CPU, over memory that the caller keeps alive and unchanged. It is never written.
-  Array(Column borrowed, i64 length);
+  // On the CPU, over memory that the caller keeps alive.
+  Array(Destination borrowed, i64 length);
 
   Device& device() const { return *device_; }
   ElementType type() const { return type_; }
   i64 length() const { return length_; }
-  Column column() const { return {data_, type_}; }
+
+  Column column() const { return {data(), type_}; }
+  Operand operand() const { return {column(), length_, 0}; }
+  Destination destination() { return {data(), type_}; }
+
+  // From then on, check_alive() throws, and so does whatever reads or writes.
+  void free();
+  void check_alive() const;
 
   // Fills the array, converting as R does. Returns how many values the array's type can't hold,
   // which became NA or Inf.
   i64 upload(const HostVector& from);
 
-  // Copies out the first `count` elements, floats as doubles.
+  // Waits, and copies out the first `count` elements, floats as doubles.
   void download(void* to, i64 count) const;
 
   double element(i64 position) const;
 
  private:
+  std::byte* data() const;
+
   Device* device_;
   ElementType type_;
   i64 length_;
   Buffer buffer_;
-  const std::byte* data_;
+  std::byte* data_;
+  bool is_freed_ = false;
 };
 
 }  // namespace rcudaenv

@@ -35,12 +35,15 @@ Buffer Device::allocate(std::size_t bytes) {
   if (bytes == 0) return {};
 
   // R's collector can't see this memory, so it would let garbage fill the device, to the cost of
-  // every other library and process there.
-  if (used_ - surviving_ > slack()) collect_garbage();
+  // every other library and process there. Most is the temporaries of arithmetic, which are young.
+  if (used_ - surviving_ > slack()) {
+    host::collect_garbage(host::Garbage::young);
+    if (used_ - surviving_ > slack() / 2) collect_all_garbage();
+  }
 
   void* data = try_allocate_within_limit(bytes);
   if (data == nullptr) {
-    collect_garbage();
+    collect_all_garbage();
     data = try_allocate_within_limit(bytes);
   }
   if (data == nullptr) throw_out_of_memory(bytes);
@@ -67,8 +70,14 @@ void* Device::try_allocate_within_limit(std::size_t bytes) {
   return bytes <= limit && used_ <= limit - bytes ? try_allocate(bytes) : nullptr;
 }
 
-void Device::collect_garbage() {
-  host::collect_garbage();
+void Device::wait() {
+  while (!is_idle()) {
+    if (*host::interrupt_flag() != 0) host::check_interrupt();
+  }
+}
+
+void Device::collect_all_garbage() {
+  host::collect_garbage(host::Garbage::all);
   surviving_ = used_;
 }
 
@@ -81,7 +90,7 @@ void Device::throw_out_of_memory(std::size_t bytes) {
   throw Error(ErrorKind::memory,
               "Can't allocate " + format_bytes(bytes) + " on \"" + info_.id + "\": arrays hold " +
                   format_bytes(used_) + ", and " + room + ".",
-              "Remove arrays that you no longer need with `rm()`, or work on less at a time.");
+              "Remove arrays that you no longer need with `rm()` or `cuda_free()`, or work on less at a time.");
 }
 
 }  // namespace rcudaenv

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "runtime/algebra.h"
 #include "runtime/host.h"
 #include "runtime/kernel.h"
 #include "runtime/module.h"
@@ -69,7 +70,11 @@ class Device {
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
 
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
   virtual void fill_zero(void* data, std::size_t bytes) = 0;
+
+  // Ask anew for each call.
+  virtual Algebra& algebra() = 0;
 
   // Compiles `source`, or takes it from the cache on disk. The same source gives the same Module
   // while anyone holds it. It may check for an interrupt.
@@ -81,6 +86,12 @@ class Device {
 
   // Whether all queued work has finished, without waiting. Throws if that work failed.
   virtual bool is_idle() = 0;
+
+  // As synchronize(), but the user can interrupt it. The queued work then goes on.
+  void wait();
+
+  // How many things of this cost, in multiply-adds, to do between two checks for an interrupt.
+  double per_slice(double cost) const { return 0.05 * info_.multiply_adds_per_second / cost; }
 
  protected:
   explicit Device(DeviceInfo info) : info_(std::move(info)) {}
@@ -99,12 +110,12 @@ class Device {
   virtual std::unique_ptr<Toolchain> toolchain(const host::Folders& folders) = 0;
 
   void* try_allocate_within_limit(std::size_t bytes);
-  void collect_garbage();
+  void collect_all_garbage();
   [[noreturn]] void throw_out_of_memory(std::size_t bytes);
 
   DeviceInfo info_;
   std::size_t used_ = 0;
-  std::size_t surviving_ = 0;  // the least of used_ since the last collection
+  std::size_t surviving_ = 0;  // the least of used_ since the last full collection
   std::map<std::string, std::weak_ptr<const Module>> modules_;  // by source
 };
 

@@ -15,8 +15,9 @@ void check_interrupt();
 // Non-zero while an interrupt is pending. Any thread may read it.
 const volatile int* interrupt_flag();
 
-// Destroys the arrays that nothing refers to any more.
-void collect_garbage();
+// Destroys the arrays that nothing refers to any more. Finding just the young ones is far quicker.
+enum class Garbage { young, all };
+void collect_garbage(Garbage which);
 
 struct Settings {
   int threads;               // 0 for every usable core

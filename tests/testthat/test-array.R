@@ -92,6 +92,11 @@ test_on_devices("printing shows the type, size, device and first values", {
     print(cuda_array(1:1e5, "float", device)),
     "float \\[100,000\\].* 20\n... and 99,980 more"
   )
+  large <- matrix(1:3000, 100, dimnames = list(NULL, paste0("c", 1:30)))
+  expect_identical(
+    capture.output(cuda_array(large, device = device))[-1],
+    c(capture.output(large[1:6, 1:6]), "... and 2,964 more")
+  )
 })
 
 test_on_devices("an array from readRDS() says what to do", {
@@ -119,15 +124,9 @@ test_that("only numbers and known types are taken", {
   }
 })
 
-test_that("base functions answer for the data, or refuse", {
+test_that("base functions answer for the data", {
   x <- cuda_array(c(1, NA), device = "cpu")
   expect_true(all.equal(x, c(1, NA)))
   expect_match(all.equal(x, cuda_array(c(9, NA))), "relative difference")
-  refused <- alist(
-    x + 1, exp(x), sum(x), range(x), mean(x), x[1], head(x), x[1] <- 0,
-    is.na(x), anyNA(x), is.finite(x), is.infinite(x)
-  )
-  for (code in refused) {
-    expect_argument_error(eval(code), "` doesn't work on a <cuda_array>")
-  }
+  expect_identical(order(cuda_array(c(3, 1, 2))), c(2L, 3L, 1L))
 })

@@ -44,4 +44,7 @@ RCUDAENV_INLINE T lesser(T x, T y) {
   return y < x ? y : x;
 }
 
+// x / y rounded up, for x >= 0 and y > 0.
+RCUDAENV_INLINE constexpr i64 divide_up(i64 x, i64 y) { return (x + y - 1) / y; }
+
 }  // namespace rcudaenv

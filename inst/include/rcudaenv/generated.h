@@ -1,21 +1,16 @@
-// The base of generated row functions: how they read columns and where their results go.
+// The base of the reduction's generated row functions: how they read columns and where their
+// results go.
 #pragma once
 
+#include "row.h"
 #include "row_memory.h"
 #include "tally.h"
 
 namespace rcudaenv {
 
-using Rows = Strip<lanes>;
-
 RCUDAENV_INLINE int lane_index(int index, int /*lane*/) { return index; }
 RCUDAENV_INLINE int lane_index(Real index, int lane) {
   return static_cast<int>(lane_of(index, lane));
-}
-
-RCUDAENV_INLINE void put(double (&out)[lanes], Real value) {
-  RCUDAENV_UNROLL
-  for (int lane = 0; lane < lanes; ++lane) out[lane] = lane_of(value, lane);
 }
 
 template <int Columns>

@@ -12,6 +12,20 @@ namespace {
 
 using Formula = std::function<Term(Lowering&, const Terms&)>;
 
+// Lowering::map(), in the precision of the user's arithmetic. Integers among themselves stay exact,
+// and so does what is computed once for all rows, like a literal.
+Value compute(Lowering& lowering, const std::vector<Value>& args, Kind kind,
+              const std::function<Term(const Terms&)>& f) {
+  const auto is_real = [](const Value& x) { return x->kind == Kind::real; };
+  const bool has_reals = kind == Kind::real || std::any_of(args.begin(), args.end(), is_real);
+  if (!lowering.is_float32() || !has_reals) return lowering.map(args, kind, f);
+  return lowering.map(args, kind, [f](Terms x) {
+    if (std::all_of(x.begin(), x.end(), is_shared)) return f(x);
+    std::transform(x.begin(), x.end(), x.begin(), rounded_to_float);
+    return rounded_to_float(f(x));
+  });
+}
+
 // Applies a formula to each element of the arguments. The kind `integer` stands for R's rule: an
 // integer unless an argument is a double.
 Builtin each(const char* name, const char* signature, Kind kind, const Formula& formula) {
@@ -22,7 +36,7 @@ Builtin each(const char* name, const char* signature, Kind kind, const Formula& 
               if (x) args.push_back(call.lowering.numeric(x));
               if (x && kind == Kind::integer) result = std::max(result, x->kind);
             }
-            return call.lowering.map(args, result,
+            return compute(call.lowering, args, result,
                                      [formula, &lowering = call.lowering](const Terms& x) {
                                        return formula(lowering, x);
                                      });
@@ -38,7 +52,7 @@ Builtin comparison(const char* name, bool orders, Term (*test)(Term, Term)) {
   return {name, "e1, e2", [=](const Call& call) {
             if (call[0]->has_labels() || call[1]->has_labels())
               return compare_labels(call.lowering, call[0], call[1], orders, test);
-            return call.lowering.map({call.numbers(0), call.numbers(1)}, Kind::logical,
+            return compute(call.lowering, {call.numbers(0), call.numbers(1)}, Kind::logical,
                                      [=](const Terms& x) { return test(x[0], x[1]); });
           }};
 }
@@ -80,7 +94,7 @@ Term logarithm(Lowering& lowering, const Terms& args) {
 // An integer has no negative zero to divide by, though the double that holds it may be one.
 Value divide(const Call& call) {
   const bool by_integer = call.numbers(1)->kind == Kind::integer;
-  return call.lowering.map({call.numbers(0), call[1]}, Kind::real,
+  return compute(call.lowering, {call.numbers(0), call[1]}, Kind::real,
                            [=](const Terms& x) { return x[0] / (by_integer ? x[1] + 0 : x[1]); });
 }
 

@@ -62,7 +62,9 @@ Value call_builtin(Lowering& lowering, const Builtin& builtin, const Arguments& 
       if (matches[i] != formal) continue;
       const Value& value = arguments[i].value;
       const bool is_empty = !value || value->kind == Kind::missing;
-      if (!arguments[i].missing.empty() && builtin.name[0] != '[' && !is_optional[formal])
+      const bool is_operand = builtin.name[0] == '+' || builtin.name[0] == '-';
+      const bool may_miss = builtin.name[0] == '[' || (is_optional[formal] && !is_operand);
+      if (!arguments[i].missing.empty() && !may_miss)
         lowering.refuse("The argument `" + arguments[i].missing + "` is missing, with no default.");
       if (is_dots && is_empty && builtin.name[0] != '[')
         lowering.refuse("An argument of " + name + " is empty.");

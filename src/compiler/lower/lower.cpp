@@ -1,4 +1,4 @@
-// The start and end of lowering: a row's arguments in, and one number out.
+// The start and end of lowering: a row's arguments in, and its numbers out.
 #include <rcudaenv/bits.h>
 
 #include "compiler/lower/lowering.h"
@@ -14,13 +14,16 @@ Lowering::Lowering(Graph& target, LowerOptions options)
       null_(make_vector(target, {}, Kind::null)) {}
 
 Value Lowering::row_argument(const RowArgument& argument) {
+  if (!argument.shape.numbers.empty()) return from_object(argument.shape);
   const int length = argument.length;
+  const bool is_float = argument.is_float;
   const Op op = argument.is_parameter ? Op::lookup : Op::column;
   const int owner =
       argument.is_parameter ? graph.add_table({argument.place, length}) : argument.place;
   const Value numbers = make_view(graph.number(length), Kind::real, [=](Term position) {
-    return length == 0 ? graph.number(na_real())
-                       : graph.make(op, {place_within(position, length)}, owner);
+    if (length == 0) return graph.number(na_real());
+    const Term element = graph.make(op, {place_within(position, length)}, owner);
+    return is_float ? rounded_to_float(element) : element;
   });
   return with(from_object(argument.shape), [&](ValueData& x) {
     x.length = numbers->length;
@@ -42,11 +45,26 @@ Lowered Lowering::run(const Closure& function, const std::vector<RowArgument>& a
   code.frame = &frame();
 
   const std::optional<Exit> end = attempt([&] { return call(make_value(code), values); });
-  if (end && end->value->kind == Kind::unusable) refuse(end->value->problem);
-  const Term value =
-      end ? scalar(numeric(end->value), "The result of `fn`") : graph.number(na_real());
+  const Value result = end ? end->value : make_scalar(graph.number(na_real()));
+  Lowered lowered{results_of(result), result->kind == Kind::list, failure_, sites_, warnings_};
   stack_start_ = nullptr;
-  return {value, failure_, sites_, warnings_};
+  return lowered;
+}
+
+std::vector<Result> Lowering::results_of(const Value& x) {
+  const auto result = [&](const std::string& name, const Value& y, const std::string& what) {
+    const Term value = scalar(numeric(y), what);
+    const bool rounds = options_.is_float32 && y->kind == Kind::real;
+    return Result{name, y->kind, rounds ? rounded_to_float(value) : value};
+  };
+  if (x->kind != Kind::list || !options_.allows_list) return {result("", x, "The result of `fn`")};
+
+  std::vector<Result> results;
+  for (const Value& field : x->fields) {
+    const std::string name = x->names ? (*x->names)[results.size()] : "";
+    results.push_back(result(name, field, "Each element of the result"));
+  }
+  return results;
 }
 
 Lowered lower(Graph& graph, const Closure& function, const std::vector<RowArgument>& arguments,

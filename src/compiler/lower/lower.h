@@ -17,15 +17,18 @@ enum class Precision {
 // An argument of the row function.
 struct RowArgument {
   std::string name;
-  Object shape;  // all but its numbers
+  Object shape;  // without its numbers, unless they are to be compiled in
   int length;
   bool is_parameter;
-  int place;  // its first input, or its column
+  int place;              // its first input, or its column
+  bool is_float = false;  // of a column, where the function computes in float32
 };
 
 struct LowerOptions {
   Precision precision;
-  int short_vector;  // longer ones are loops
+  int short_vector;          // longer ones are loops
+  bool allows_list = false;  // as the result
+  bool is_float32 = false;   // the user's arithmetic. The library's is always in doubles
 };
 
 // The first of a row's run-time errors.
@@ -47,11 +50,20 @@ struct Warnings {
       recycled;  // lengths that don't divide, and where they first meet
 };
 
-struct Lowered {
+struct Result {
+  std::string name;
+  Kind kind;
   Term value;
+};
+
+struct Lowered {
+  std::vector<Result> results;
+  bool is_list;
   Failure failure;
   std::vector<FailureSite> sites;
   Warnings warnings;
+
+  Term value() const { return results[0].value; }
 };
 
 Lowered lower(Graph& graph, const Closure& function, const std::vector<RowArgument>& arguments,

@@ -96,6 +96,7 @@ class Lowering {
   int longest_unrolled() const { return longest_unrolled_; }
   Value null() const { return null_; }
   bool is_quick() const { return options_.precision == Precision::quick && function_scope_ == 0; }
+  bool is_float32() const { return options_.is_float32 && !is_in_library(); }
   bool stabilises() const {
     return options_.precision != Precision::literal && function_scope_ == 0;
   }
@@ -140,6 +141,7 @@ class Lowering {
   Value find(const std::string& name, bool must_be_function, Frame* start);
   Value force(Frame& owner, const std::string& name);
   Value row_argument(const RowArgument& argument);
+  std::vector<Result> results_of(const Value& x);
 
   Value call_code(const Value& function, Arguments arguments);
   void refuse_recursion(const Value& function, const Arguments& arguments) const;

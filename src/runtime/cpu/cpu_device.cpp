@@ -6,6 +6,7 @@
 #include <new>
 #include <vector>
 
+#include "runtime/cpu/cpu_algebra.h"
 #include "runtime/cpu/cpu_toolchain.h"
 #include "runtime/error.h"
 #include "runtime/parallel.h"
@@ -54,11 +55,10 @@ class CpuDevice final : public Device {
     return {&scratch_[0], &scratch_[1], &scratch_[2]};
   }
 
-  void upload(void* to, const void* from, std::size_t bytes) override {
-    parallel_copy(to, from, bytes);
-  }
+  void upload(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
+  void download(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
 
-  void download(void* to, const void* from, std::size_t bytes) override {
+  void copy(void* to, const void* from, std::size_t bytes) override {
     parallel_copy(to, from, bytes);
   }
 
@@ -68,6 +68,8 @@ class CpuDevice final : public Device {
       std::memset(static_cast<std::byte*>(data) + begin, 0, static_cast<std::size_t>(end - begin));
     });
   }
+
+  Algebra& algebra() override { return cpu::algebra(); }
 
   void launch(Kernel kernel, LaunchShape shape, const void* const* arguments) override {
     const auto run_block = reinterpret_cast<CpuKernel>(const_cast<void*>(kernel.entry));

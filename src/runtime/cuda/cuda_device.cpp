@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "build_config.h"
+#include "runtime/cuda/cuda_algebra.h"
 #include "runtime/cuda/cuda_toolchain.h"
 #include "runtime/cuda/gpu_code.h"
 #include "runtime/cuda/handles.h"
@@ -72,9 +73,20 @@ class CudaDevice final : public Device {
     staging_.download(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
   }
 
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    activate();
+    if (bytes == 0) return;
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_.get()), "copy memory");
+  }
+
   void fill_zero(void* data, std::size_t bytes) override {
     activate();
     if (bytes > 0) check(cudaMemsetAsync(data, 0, bytes, stream_.get()), "clear memory");
+  }
+
+  Algebra& algebra() override {
+    activate();
+    return *algebra_;
   }
 
   void launch(Kernel kernel, LaunchShape shape, const void* const* arguments) override {
@@ -138,6 +150,7 @@ class CudaDevice final : public Device {
   DeviceMemory zeroed_ = make_device_memory(Scratch::bytes);
   PinnedMemory shared_ = make_pinned_memory(Scratch::bytes);
   ModuleHome module_home_{index_, architecture(index_), stream_.get(), {}};
+  std::unique_ptr<Algebra> algebra_ = make_algebra(*this, stream_.get());
 };
 
 void check_kernels_load(const GpuProperties& gpu) {

@@ -34,6 +34,8 @@ class Once {
   std::optional<Error> failure_;
 };
 
+std::vector<Device*> opened;
+
 Error driver_problem() {
   const std::string needed = "CUDA " + std::to_string(CUDART_VERSION / 1000);
   const std::string found = driver_version();
@@ -104,8 +106,15 @@ Device& gpu_device(int index) {
 
   // Never destroyed, because CUDA may have shut down by the time that statics are.
   static auto& devices = *new std::map<int, Once<std::unique_ptr<Device>>>;
-  return *devices[index].get(
-      [&] { return cuda::open_device(index, gpus[static_cast<std::size_t>(index)]); });
+  return *devices[index].get([&] {
+    auto device = cuda::open_device(index, gpus[static_cast<std::size_t>(index)]);
+    opened.push_back(device.get());
+    return device;
+  });
+}
+
+std::vector<Device*> open_gpus() {
+  return !opened.empty() && cuda::owns_cuda() ? opened : std::vector<Device*>();
 }
 
 }  // namespace rcudaenv

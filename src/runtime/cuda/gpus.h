@@ -29,4 +29,7 @@ const std::vector<GpuProperties>& visible_gpus();
 // Opens the GPU on first use. Throws an Error that says why if it can't be used.
 Device& gpu_device(int index);
 
+// The GPUs that this process has opened, and may use.
+std::vector<Device*> open_gpus();
+
 }  // namespace rcudaenv

@@ -1,56 +1,22 @@
 #include "runtime/cuda/nvrtc_api.h"
 
-#include <cuda_runtime_api.h>
-
-#include <list>
 #include <string>
 
-#include "build_config.h"
-#include "runtime/error.h"
-#include "runtime/platform/library.h"
+#include "runtime/cuda/toolkit_library.h"
 
 namespace rcudaenv::nvrtc {
 namespace {
 
-// Only the runtime's own major version is sure to write code that the driver takes.
-std::string major_version() { return std::to_string(CUDART_VERSION / 1000); }
-
-Error unusable(const std::string& reason) {
-  return {ErrorKind::device, "Can't open NVRTC, which compiles code for the GPU: " + reason + ".",
-          "Install NVRTC from the CUDA " + major_version() +
-              R"( toolkit and set `CUDA_HOME` to the toolkit's folder, or use `device = "cpu"`.)"};
-}
-
-std::vector<fs::path> likely_folders() {
-  std::vector<fs::path> folders;
-  if (*build::cuda_library_folder != '\0') folders.emplace_back(build::cuda_library_folder);
-  for (const fs::path& home : folders_in_variable("CUDA_HOME")) {
-    folders.insert(folders.end(), {home / "lib64", home / "lib"});
-  }
-  for (const fs::path& folder : folders_in_variable("LD_LIBRARY_PATH")) folders.push_back(folder);
-  return folders;
-}
-
-// It is never closed: an interrupted compilation may still be running in it.
-const platform::Library& open_for_good(const fs::path& file) {
-  platform::Library library(file);
-  if (!library) throw unusable(library.problem());
-  static auto& opened = *new std::list<platform::Library>;
-  return opened.emplace_back(std::move(library));
+cuda::ToolkitLibrary open(const fs::path& file) {
+  cuda::ToolkitLibrary library("NVRTC", "compiles code for the GPU");
+  library.open(file);
+  return library;
 }
 
 fs::path find_library() {
-  const std::string name = "libnvrtc.so." + major_version();
-  for (const fs::path& folder : likely_folders()) {
-    if (!file_stamp(folder / name).empty()) return folder / name;
-  }
-  return platform::library_holding(open_for_good(name).symbol("nvrtcVersion"));
-}
-
-template <class Function>
-void bind(const platform::Library& library, const char* name, Function& function) {
-  function = reinterpret_cast<Function>(library.symbol(name));
-  if (function == nullptr) throw unusable(std::string("it has no ") + name);
+  const fs::path file =
+      cuda::ToolkitLibrary::find("libnvrtc.so." + std::to_string(cuda::major_version()));
+  return file.has_parent_path() ? file : platform::library_holding(open(file).symbol("nvrtcVersion"));
 }
 
 // NVRTC asks the loader for this library by name, which finds it outside the loader's paths only if
@@ -61,35 +27,35 @@ void open_builtins(const fs::path& nvrtc, const Api& functions) {
   std::error_code ignored;
   for (const fs::path& file : {nvrtc, fs::canonical(nvrtc, ignored)}) {
     if (file_stamp(file.parent_path() / name).empty()) continue;
-    open_for_good(file.parent_path() / name);
+    open(file.parent_path() / name);
     return;
   }
-  open_for_good(name);
+  open(name);
 }
 
 Api open_api() {
   const fs::path file = library_file();
-  const platform::Library& library = open_for_good(file);
+  const cuda::ToolkitLibrary library = open(file);
   Api functions{};
   Status (*get_version)(int*, int*) = nullptr;
-  bind(library, "nvrtcVersion", get_version);
+  library.bind("nvrtcVersion", get_version);
   get_version(&functions.major, &functions.minor);
   open_builtins(file, functions);
 
-  bind(library, "nvrtcGetErrorString", functions.error_string);
-  bind(library, "nvrtcGetNumSupportedArchs", functions.architecture_count);
-  bind(library, "nvrtcGetSupportedArchs", functions.architectures);
-  bind(library, "nvrtcCreateProgram", functions.create);
-  bind(library, "nvrtcDestroyProgram", functions.destroy);
-  bind(library, "nvrtcCompileProgram", functions.compile);
-  bind(library, "nvrtcGetProgramLogSize", functions.log.size);
-  bind(library, "nvrtcGetProgramLog", functions.log.get);
-  bind(library, "nvrtcGetCUBINSize", functions.cubin.size);
-  bind(library, "nvrtcGetCUBIN", functions.cubin.get);
-  bind(library, "nvrtcGetPTXSize", functions.ptx.size);
-  bind(library, "nvrtcGetPTX", functions.ptx.get);
+  library.bind("nvrtcGetErrorString", functions.error_string);
+  library.bind("nvrtcGetNumSupportedArchs", functions.architecture_count);
+  library.bind("nvrtcGetSupportedArchs", functions.architectures);
+  library.bind("nvrtcCreateProgram", functions.create);
+  library.bind("nvrtcDestroyProgram", functions.destroy);
+  library.bind("nvrtcCompileProgram", functions.compile);
+  library.bind("nvrtcGetProgramLogSize", functions.log.size);
+  library.bind("nvrtcGetProgramLog", functions.log.get);
+  library.bind("nvrtcGetCUBINSize", functions.cubin.size);
+  library.bind("nvrtcGetCUBIN", functions.cubin.get);
+  library.bind("nvrtcGetPTXSize", functions.ptx.size);
+  library.bind("nvrtcGetPTX", functions.ptx.get);
   if (library.symbol("nvrtcSetFlowCallback") != nullptr) {
-    bind(library, "nvrtcSetFlowCallback", functions.set_flow_callback);
+    library.bind("nvrtcSetFlowCallback", functions.set_flow_callback);
   }
   return functions;
 }

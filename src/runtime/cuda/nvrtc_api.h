@@ -1,5 +1,4 @@
-// Finds and opens NVRTC. Its functions are declared here, as nvrtc.h has them, so that the package
-// builds with a toolkit that was installed without it.
+// Finds and opens NVRTC. The declarations follow nvrtc.h.
 #pragma once
 
 #include <cstddef>

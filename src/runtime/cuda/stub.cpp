@@ -19,6 +19,7 @@ Error not_built() {
 std::string driver_version() { return ""; }
 const std::vector<GpuProperties>& visible_gpus() { throw not_built(); }
 Device& gpu_device(int /*index*/) { throw not_built(); }
+std::vector<Device*> open_gpus() { return {}; }
 
 std::string nvrtc::version() { throw not_built(); }
 nvrtc::Output nvrtc::compile(const std::string& /*source*/, int /*architecture*/,

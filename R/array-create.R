@@ -1,0 +1,122 @@
+#' Make, copy and free arrays
+#'
+#' Operators return new arrays, so `y <- x; y[1] <- 0` leaves `x` alone. But
+#' `y <- x` copies nothing, and what writes in place is seen through both names.
+#' Only `cuda_copy()` and the `out` arguments of [cuda_map()] and
+#' [cuda_matmul()] write in place.
+#'
+#' * `cuda_empty()` makes an array whose contents are arbitrary until they are
+#'   written, and `cuda_zeros()` one of zeros.
+#' * `cuda_like()` makes zeros with the shape, names, type and device of `x`.
+#' * `cuda_clone()` makes a separate array with the same contents.
+#' * `cuda_copy()` overwrites the elements of `to`, whose shape and type stay.
+#' * `cuda_free()` gives an array's memory back now, without waiting for R to
+#'   collect it. Any later use of its elements, by any name or by a
+#'   [cuda_loglik()] that reads it, is an error. Freeing twice is harmless.
+#'
+#' @param dim A length, or the dimensions of a matrix or array.
+#' @param type `"double"`, `"float"`, `"integer"` or `"logical"`.
+#' @inheritParams cuda_memory
+#' @param x,to A [cuda_array()]. `cuda_like()` takes an R vector too.
+#' @param from An array on the same device, or an R vector, with the length of
+#'   `to` or one element. Doubles are rounded to floats. Otherwise no value may
+#'   change, so an array of doubles can't be copied to one of integers.
+#' @returns A `cuda_array`. `cuda_copy()` returns `to` invisibly, and
+#'   `cuda_free()` returns `NULL` invisibly.
+#' @examples
+#' x <- cuda_zeros(c(2, 3))
+#' same <- x
+#' separate <- cuda_clone(x)
+#' cuda_copy(x, 1:6)
+#' sum(same)
+#' sum(separate)
+#' cuda_free(x)
+#' @export
+cuda_empty <- function(dim, type = "double", device = NULL) {
+  check_dim(dim)
+  shape <- if (length(dim) > 1) list(dim = as.integer(dim)) else list()
+  new_array(check_type(type), resolve_device(device), prod(dim), shape)
+}
+
+#' @rdname cuda_empty
+#' @export
+cuda_zeros <- function(dim, type = "double", device = NULL) {
+  zeroed(cuda_empty(dim, type, device))
+}
+
+#' @rdname cuda_empty
+#' @export
+cuda_like <- function(x) {
+  check_numbers_or_array(x, "x")
+  device <- if (is_cuda_array(x)) check_alive(x)@device
+  zeroed(new_array(type_of(x), resolve_device(device), length(x), shape_of(x)))
+}
+
+#' @rdname cuda_empty
+#' @export
+cuda_clone <- function(x) {
+  check_array(x, "x")
+  copy_of(x)
+}
+
+#' @rdname cuda_empty
+#' @export
+cuda_copy <- function(to, from) {
+  check_array(to, "to")
+  check_numbers_or_array(from, "from")
+  common_device(list(to, from))
+  if (length(from) != 1) {
+    check_fits(to, length(from), dim(from), "to", "`from`")
+  }
+  if (is_cuda_array(from) || !holds_exactly(to@type, from)) {
+    check_holds(to, type_of(from), "to", "`from`")
+  }
+
+  if (length(from) != length(to)) {
+    value <- operand_pointer(on_device(from, to@device, to@type))
+    everything <- list(run_axis(1, length(to), length(to)))
+    cpp_array_scatter(value, everything, to@pointer)
+  } else if (is_cuda_array(from)) {
+    cpp_array_copy(from@pointer, to@pointer)
+  } else {
+    upload(from, to)
+  }
+  invisible(to)
+}
+
+#' @rdname cuda_empty
+#' @export
+cuda_free <- function(x) {
+  check_array(x, "x")
+  cpp_array_free(x@pointer)
+  invisible()
+}
+
+zeroed <- function(x) {
+  cpp_array_zero(x@pointer)
+  x
+}
+
+check_dim <- function(dim) {
+  is_valid <- is_numbers(dim) && length(dim) > 0 &&
+    all(vapply(dim, is_count, NA))
+  if (!is_valid) {
+    abort_argument(
+      "{.arg dim} must be whole numbers from 0 up, not {describe(dim)}."
+    )
+  }
+  if (prod(dim) > 2^52 || length(dim) > 1 && max(dim) >= 2^31) {
+    abort_argument(
+      "{.arg dim} is too large: R allows 2^52 elements, and under 2^31 along a
+       dimension."
+    )
+  }
+}
+
+holds_exactly <- function(type, x) {
+  if (type_rank(type) >= type_rank(typeof(x))) {
+    return(TRUE)
+  }
+  converted <- suppressWarnings(as.vector(x, type))
+  all(is.na(x) | !is.na(converted) & converted == x)
+}

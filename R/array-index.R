@@ -1,0 +1,173 @@
+#' @export
+`[.cuda_array` <- function(x, ..., drop = TRUE) {
+  subscripts <- subscripts_of(...)
+  common_device(c(list(x), subscripts))
+  check_flag(drop, "drop")
+  if (length(subscripts) > 1) {
+    positions <- positions_by_axis(x, subscripts)
+    shape <- selected_shape(x, positions)
+    return(gather(x, positions, dim(x), if (drop) dropped(shape) else shape))
+  }
+  if (length(subscripts) == 0 || is_everything(subscripts[[1]])) {
+    return(copy_of(x))
+  }
+  positions <- list(vector_positions(x, subscripts[[1]]))
+  shape <- if (length(dim(x)) == 1 && (length(positions[[1]]) > 1 || !drop)) {
+    selected_shape(x, positions)
+  } else if (!is.null(names(x))) {
+    list(names = names(x)[positions[[1]]])
+  }
+  gather(x, positions, length(x), as.list(shape))
+}
+
+#' @export
+`[[.cuda_array` <- function(x, ...) {
+  element <- x[...]
+  check_one_element(length(element))
+  subscripts <- subscripts_of(...)
+  if (length(subscripts) == 1) {
+    position <- as.vector(vector_positions(x, subscripts[[1]]))
+    if (!isTRUE(position <= length(x))) abort_out_of_bounds(subscripts[[1]], 1)
+  }
+  as.vector(element)
+}
+
+check_one_element <- function(count) {
+  if (count != 1) {
+    abort_argument("{.code [[} takes one element, not {format_count(count)}.")
+  }
+}
+
+gather <- function(x, positions, extents, shape) {
+  out <- new_array(x@type, x@device, prod(counts_of(positions)), shape)
+  axes <- Map(as_axis, positions, extents, x@device)
+  cpp_array_gather(x@pointer, axes, out@pointer)
+  out
+}
+
+counts_of <- function(positions) vapply(positions, length, numeric(1))
+
+selected_shape <- function(x, positions) {
+  shape <- list(dim = as.integer(counts_of(positions)))
+  names(shape$dim) <- names(dim(x))
+  select <- function(names, i) if (length(names) > 0 && length(i) > 0) names[i]
+  if (!is.null(dimnames(x))) shape$dimnames <- Map(select, dimnames(x), positions)
+  shape
+}
+
+# As drop() leaves it.
+dropped <- function(shape) {
+  is_kept <- shape[["dim"]] != 1
+  dimnames <- shape[["dimnames"]]
+  if (all(is_kept)) {
+    shape
+  } else if (sum(is_kept) > 1) {
+    new_shape(shape[["dim"]][is_kept], dimnames[is_kept])
+  } else {
+    if (!any(is_kept)) is_kept <- lengths(dimnames) > 0
+    new_shape(names = if (sum(is_kept) == 1) dimnames[is_kept][[1]])
+  }
+}
+
+#' @export
+`[<-.cuda_array` <- function(x, ..., value) {
+  subscripts <- subscripts_of(...)
+  if (length(subscripts) == 0) subscripts <- list(everything)
+  value <- value %||% logical()
+  check_numbers_or_array(value, "value")
+  common_device(c(list(x, value), subscripts))
+  type <- assigned_type(x, value)
+
+  if (length(subscripts) > 1) {
+    positions <- positions_by_axis(x, subscripts)
+    extents <- dim(x)
+    out <- copy_of(x, type)
+  } else {
+    target <- stretched(x, subscripts[[1]], type)
+    positions <- list(target$positions)
+    out <- target$array
+    extents <- length(out)
+  }
+  count <- prod(counts_of(positions))
+  check_replacement(count, length(value), is_strict = length(subscripts) > 1)
+  if (length(value) > 1) positions <- Map(last_of_each, positions, subscripts)
+  axes <- Map(as_axis, positions, extents, x@device)
+  cpp_array_scatter(operand_pointer(value, x@device), axes, out@pointer)
+  out
+}
+
+#' @export
+`[[<-.cuda_array` <- function(x, ..., value) {
+  check_one_element(length(value))
+  check_one_element(length(x[...]))
+  x[...] <- value
+  x
+}
+
+assigned_type <- function(x, value) {
+  types <- c(x@type, type_of(value))
+  ranks <- c(type_rank(types[1]), type_rank(types[2]))
+  if (max(ranks) == 3) real_type(list(x, value)) else types[which.max(ranks)]
+}
+
+# The `positions` that `i` assigns to, and a copy of the `array` that has them.
+stretched <- function(x, i, type) {
+  if (is_cuda_array(i) && length(i) > length(x) && i@type == "logical") {
+    i <- as.vector(i)
+  }
+  positions <- vector_positions(x, i)
+  size <- length(x)
+  added <- character()
+  if (is.character(i) && anyNA(positions) && !has_coordinates(x, i)) {
+    is_new <- is.na(positions)
+    added <- unique(i[is_new], incomparables = c(NA, ""))
+    positions[is_new] <- size + match(i[is_new], added)
+    positions[is_new & i %in% c(NA, "")] <- size + which(added %in% c(NA, ""))
+  }
+  if (!is_cuda_array(positions)) {
+    size <- max(size, positions, if (is.logical(i)) length(i), na.rm = TRUE)
+  }
+  if (size == length(x)) {
+    return(list(array = copy_of(x, type), positions = positions))
+  }
+
+  check_dim(size)
+  names <- if (length(added) > 0 || !is.null(names(x))) {
+    blank <- character(size - length(names(x)) - length(added))
+    c(names(x), blank, added)
+  }
+  out <- new_array(type, x@device, size, new_shape(names = names))
+  cpp_array_gather(x@pointer, list(run_axis(1, size, length(x))), out@pointer)
+  list(array = out, positions = positions)
+}
+
+check_replacement <- function(count, given, is_strict) {
+  if (count == 0 || given > 0 && count %% given == 0) {
+    return()
+  }
+  if (given == 0) abort_argument("The replacement has length zero.")
+  problem <-
+    "number of items to replace is not a multiple of replacement length"
+  if (is_strict) {
+    abort_argument(
+      "The {problem}: {format_count(count)} and {format_count(given)}."
+    )
+  }
+  warn_recycling(problem)
+}
+
+# Threads write in any order, so all but the last of equal positions become NA.
+last_of_each <- function(positions, subscript) {
+  if (anyNA(positions)) {
+    abort_argument("NAs are not allowed in subscripted assignments.")
+  }
+  if (is_everything(subscript) || type_of(subscript) == "logical") {
+    return(positions)
+  }
+  positions <- as.vector(positions)
+  if (is.double(positions)) positions <- trunc(positions)
+  if (!is.unsorted(positions, strictly = TRUE)) {
+    return(positions)
+  }
+  replace(positions, duplicated(positions, fromLast = TRUE), NA)
+}

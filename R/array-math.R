@@ -1,0 +1,136 @@
+#' Arithmetic and summaries of arrays
+#'
+#' A [cuda_array()] takes R's operators and functions, with R's recycling,
+#' types, missing values and names. A plain R operand is uploaded. Arrays from
+#' two devices are an error.
+#'
+#' @section Functions that give an array:
+#' * All operators of the group [Ops], and functions of the group [Math], from
+#'   `abs()` to `cumsum()`.
+#' * `is.na()`, `is.nan()`, `is.finite()` and `is.infinite()`.
+#' * `rowSums()`, `colSums()`, `rowMeans()` and `colMeans()`.
+#' * `t()`, `[`, `[<-`, `[[<-`, `dim<-`, `dimnames<-` and `names<-`. Each
+#'   copies. A subscript is any that R takes, or an array, as in `x[x > 0]`.
+#'   There can be 16.
+#' * Products and solvers: see [cuda_matmul()].
+#'
+#' Each operator is a pass over memory. [cuda_map()] does a whole formula in
+#' one. Either is compiled the first time that a machine sees it, which takes
+#' under a second.
+#'
+#' @section Functions that give R values:
+#' The group [Summary] (`sum()`, `prod()`, `min()`, `max()`, `range()`, `any()`
+#' and `all()`), `mean()`, `anyNA()` and `[[`. R chooses a method of `Summary`
+#' by the first argument, so put an array there.
+#'
+#' @section Floats:
+#' A "float" array stays "float" beside another, beside integers and logicals,
+#' and beside a single number from R. Beside doubles, in an array or a longer R
+#' vector, it becomes "double". Sums of floats are kept in doubles until the
+#' end. A float has `NaN` for `NA`.
+#'
+#' @section Waiting:
+#' On a GPU, a call returns once its work is queued. R waits where it needs an
+#' answer: for R values, for the length of `x[mask]`, and to warn if an integer
+#' result has overflowed. Ctrl-C ends the wait, but not the queued work.
+#'
+#' @section Differences from R:
+#' * Nothing warns of NaN. Where NA meets NaN, the result may be either.
+#' * An array with one element is recycled without a warning.
+#' * Sums and products are as accurate as in R's long double, but add in another
+#'   order, so their last digit may differ. It is the same on every device.
+#'
+#' @examples
+#' x <- cuda_array(matrix(c(1, 4, NA, 16), 2, dimnames = list(NULL, 1:2)))
+#' sqrt(x) + 1:2
+#' colMeans(x, na.rm = TRUE)
+#' x[is.na(x)] <- 0
+#' sum(x > 1)
+#' @name cuda_arithmetic
+#' @aliases rowSums,cuda_array-method colSums,cuda_array-method
+#'   rowMeans,cuda_array-method colMeans,cuda_array-method
+NULL
+
+utils::globalVariables(".Generic")
+
+#' @export
+Ops.cuda_array <- function(e1, e2) {
+  if (missing(e2)) {
+    return(operate(.Generic, list(e1)))
+  }
+  # R squares by multiplying, which is exact and quick.
+  if (.Generic == "^" && identical(e2, 2) && e1@type %in% real_types) {
+    return(operate("*", list(e1, e1)))
+  }
+  operate(.Generic, list(e1 %||% integer(), e2 %||% integer()))
+}
+
+#' @export
+Math.cuda_array <- function(x, ...) {
+  if (.Generic %in% cumulations) {
+    return(cumulate(x, .Generic))
+  }
+  second <- switch(.Generic, log = "base", round = , signif = "digits")
+  is_second <- ...length() == 1 && !is.null(second) &&
+    startsWith(second, ...names() %||% "")
+  if (!is_second) check_no_dots(...)
+  operate(.Generic, list(x, ...))
+}
+
+#' @export
+is.na.cuda_array <- function(x) operate("is.na", list(x))
+
+#' @export
+is.nan.cuda_array <- function(x) operate("is.nan", list(x))
+
+#' @export
+is.finite.cuda_array <- function(x) operate("is.finite", list(x))
+
+#' @export
+is.infinite.cuda_array <- function(x) operate("is.infinite", list(x))
+
+# Applies base R's function of that `name` to each element.
+operate <- function(name, operands) {
+  types <- character(length(operands))
+  for (i in seq_along(operands)) {
+    x <- operands[[i]]
+    if (!is_numbers(x) && !is_cuda_array(x)) {
+      abort_argument("{.code {name}} needs numbers, not {describe(x)}.")
+    }
+    types[i] <- type_of(x)
+  }
+  device <- common_device(operands)
+  result <- recycled_shape(operands)
+  float32 <- is_float32(operands)
+  if (float32) types[types == "double"] <- "float"
+
+  key <- paste(c(name, types, device), collapse = " ")
+  operator <- operators[[key]]
+  if (is.null(operator)) {
+    operator <- compile_operator(name, types, float32, device)
+    assign(key, operator, operators)
+  }
+  out <- new_array(operator$type, device, result$length, result$shape)
+  columns <- lapply(operands, operand_pointer, device)
+  outcome <- cpp_map_run(operator$pointer, 0, columns, list(out@pointer))
+  if (!is.null(outcome)) report_outcome(outcome, operator, operands)
+  out
+}
+
+operators <- new.env(parent = emptyenv())
+
+compile_operator <- function(name, types, float32, device) {
+  names <- c("x", "y")[seq_along(types)]
+  kinds <- replace(types, types == "float", "double")
+  fn <- rlang::new_function(
+    rlang::rep_named(names, list(rlang::missing_arg())),
+    rlang::call2(name, !!!rlang::syms(names)), baseenv()
+  )
+  arguments <- Map(map_argument, names, lapply(kinds, \(x) list(kind = x)),
+    is_float = types == "float"
+  )
+  operator <- compile_map(fn, arguments, float32, device)
+  type <- typeof(do.call(fn, lapply(kinds, as.vector, x = 1)))
+  operator$type <- if (float32 && type == "double") "float" else type
+  operator
+}

@@ -1,0 +1,125 @@
+#' @export
+Summary.cuda_array <- function(..., na.rm = FALSE) { # nolint: object_name_linter, line_length_linter.
+  check_flag(na.rm, "na.rm")
+  operands <- list(...)
+  common_device(operands)
+  finite <- .Generic == "range" && isTRUE(operands[["finite"]])
+
+  # Base R sums up what is left of each array, and so gives its own types and
+  # warnings.
+  name <- .Generic
+  if (name %in% c("sum", "prod")) {
+    totals <- lapply(operands, total_of, name, na.rm)
+    return(do.call(name, totals, envir = baseenv()))
+  }
+  operands <- lapply(operands, function(x) {
+    if (!is_cuda_array(x)) {
+      return(x)
+    }
+    if (name %in% c("any", "all")) x <- on_device(x, x@device, "logical")
+    extremes(x, finite)
+  })
+  do.call(name, c(operands, na.rm = na.rm), envir = baseenv())
+}
+
+total_of <- function(x, name, na_rm) {
+  if (!is_cuda_array(x)) {
+    return(baseenv()[[name]](x, na.rm = na_rm))
+  }
+  if (name == "prod") {
+    return(cpp_array_product(x@pointer, na_rm))
+  }
+  total <- cpp_array_sum(x@pointer, na_rm, FALSE)
+  is_integer <- !x@type %in% real_types && !isTRUE(abs(total) >= 2^31)
+  if (is_integer) as.integer(total) else total
+}
+
+# Up to three of the array's values: the least, the most and a missing one.
+extremes <- function(x, finite = FALSE) {
+  extent <- cpp_array_extent(x@pointer, finite)
+  values <- extent[c(rep(extent[1] <= extent[2], 2), is.na(extent[3]))]
+  if (x@type %in% real_types) values else as.vector(values, x@type)
+}
+
+#' @export
+mean.cuda_array <- function(x, trim = 0, na.rm = FALSE, ...) { # nolint: object_name_linter, line_length_linter.
+  check_flag(na.rm, "na.rm")
+  if (is.numeric(trim) && isTRUE(trim == 0)) {
+    cpp_array_sum(x@pointer, na.rm, TRUE)
+  } else {
+    mean(as.vector(x), trim, na.rm)
+  }
+}
+
+#' @export
+anyNA.cuda_array <- function(x, recursive = FALSE) anyNA(extremes(x))
+
+# In the order of the back end's.
+cumulations <- c("cumsum", "cumprod", "cummin", "cummax")
+
+cumulate <- function(x, name) {
+  run <- function(x, name, type) {
+    out <- new_array(type, x@device, length(x), new_shape(names = names(x)))
+    cpp_array_cumulate(x@pointer, match(name, cumulations) - 1L, out@pointer)
+    out
+  }
+  if (x@type %in% real_types) {
+    return(run(x, name, x@type))
+  }
+  if (name != "cumsum") {
+    return(run(x, name, if (name == "cumprod") "double" else "integer"))
+  }
+  sums <- run(x, name, "double")
+  if (all(abs(extremes(sums, finite = TRUE)) < 2^31)) {
+    return(copy_of(sums, "integer"))
+  }
+  # Once a sum has overflowed, R gives NA for all the rest.
+  warn_overflow()
+  sums[cummax(abs(sums)) >= 2^31] <- NA
+  copy_of(sums, "integer")
+}
+
+line_method <- function(are_rows, takes_means) {
+  function(x, na.rm = FALSE, dims = 1, ...) { # nolint: object_name_linter.
+    check_no_dots(...)
+    check_flag(na.rm, "na.rm")
+    sum_lines(x, na.rm, dims, are_rows, takes_means)
+  }
+}
+
+sum_lines <- function(x, na_rm, dims, are_rows, takes_means) {
+  dim <- x@shape[["dim"]]
+  if (length(dim) < 2) {
+    abort_argument("{.arg x} must be an array of at least two dimensions.")
+  }
+  if (!is_count(dims) || dims < 1 || dims >= length(dim)) {
+    abort_argument(
+      "{.arg dims} must be from 1 to {length(dim) - 1}, not {describe(dims)}."
+    )
+  }
+  is_kept <- (seq_along(dim) <= dims) == are_rows
+  dimnames <- x@shape[["dimnames"]][is_kept]
+  shape <- if (sum(is_kept) > 1) {
+    new_shape(dim[is_kept], dimnames)
+  } else {
+    new_shape(names = dimnames[[1]])
+  }
+  out <- new_array(real_type(list(x)), x@device, prod(dim[is_kept]), shape)
+  cpp_array_sum_lines(
+    x@pointer, prod(dim[!is_kept]), are_rows, na_rm, takes_means, out@pointer
+  )
+  out
+}
+
+#' @include array.R
+#' @exportMethod rowSums
+setMethod("rowSums", "cuda_array", line_method(TRUE, FALSE))
+
+#' @exportMethod colSums
+setMethod("colSums", "cuda_array", line_method(FALSE, FALSE))
+
+#' @exportMethod rowMeans
+setMethod("rowMeans", "cuda_array", line_method(TRUE, TRUE))
+
+#' @exportMethod colMeans
+setMethod("colMeans", "cuda_array", line_method(FALSE, TRUE))

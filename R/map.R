@@ -1,0 +1,173 @@
+#' Apply a scalar function to each element, in one kernel
+#'
+#' `cuda_map()` is like `mapply()`, for a function in the R that [cuda_language]
+#' lists. However long the function, each argument is read once and each result
+#' written once. `cuda_vectorize()` returns the same as a function to keep.
+#'
+#' @details
+#' The arguments recycle, and the result takes their dimensions and names, as in
+#' R's arithmetic. There can be 64 arguments, and 64 results.
+#'
+#' A kernel is compiled for each set of argument types, and kept. A new value of
+#' a numeric argument needs no new kernel. A new value of any other variable
+#' that the function reads does, and so does one of a single logical or text. So
+#' pass numbers that change as arguments.
+#'
+#' Floats compute in float32, by the rule in [cuda_arithmetic]: beside doubles
+#' they become doubles. Distributions, gamma functions, powers, `%%`, rounding
+#' to digits and sums of vectors work in doubles within, and are then rounded.
+#'
+#' On a GPU the call returns without waiting, unless there is something to find
+#' out: the function could fail (as `if` does on NA, and `ifelse()` doesn't),
+#' has a loop of unknown length, or returns integers. A failure is an error that
+#' names the first element to fail. It leaves `.out` partly written.
+#'
+#' @param .fn,fn A function that takes one element of each argument, and returns
+#'   one number or logical, or a named list of those.
+#' @param ... Its arguments, by position or name: arrays from [cuda_array()], or
+#'   R vectors, matrices or arrays of numbers, logicals, factors or text.
+#' @param .out An array to write the result to in place, or for a list of
+#'   results a list of arrays with the same names. It may be an argument too.
+#' @param .device,device Where to work, if nothing is an array. See
+#'   [rcudaenv-package].
+#' @returns `cuda_map()` returns `.out`, invisibly, if it is given. Otherwise
+#'   the result is a `cuda_array` if any argument is one, and an R vector if
+#'   none is; or a list of those.
+#'
+#'   `cuda_vectorize()` returns a function of `...` and `.out`.
+#' @examples
+#' roots <- cuda_vectorize(function(a, b, c) {
+#'   d <- sqrt(b^2 - 4 * a * c)
+#'   list(low = (-b - d) / (2 * a), high = (-b + d) / (2 * a))
+#' })
+#' roots(1, c(3, 5), 2)
+#'
+#' x <- cuda_rnorm(5, type = "float")
+#' cuda_map(function(x, leak) max(x, leak * x), x, leak = 0.1, .out = x)
+#' x
+#' @export
+cuda_map <- function(.fn, ..., .out = NULL, .device = NULL) {
+  fn <- as_map_function(.fn, substitute(.fn), ".fn")
+  map_elements(fn, list(...), .out, .device)
+}
+
+#' @rdname cuda_map
+#' @export
+cuda_vectorize <- function(fn, device = NULL) {
+  fn <- as_map_function(fn, substitute(fn), "fn")
+  if (!is.null(device)) check_device_name(device, "`device`")
+  function(..., .out = NULL) map_elements(fn, list(...), .out, device)
+}
+
+# One of R's own functions is wrapped in a call to it, which the compiler knows.
+as_map_function <- function(fn, code, arg) {
+  if (!is.function(fn)) {
+    abort_argument("{.arg {arg}} must be a function, not {describe(fn)}.")
+  }
+  if (!is_r_function(without_dispatch(fn))) {
+    return(fn)
+  }
+  name <- if (is.name(code)) as.character(code) else arg
+  env <- list2env(`names<-`(list(fn), name), parent = baseenv())
+  as.function(c(alist(... = ), call(name, quote(...))), env)
+}
+
+map_elements <- function(fn, values, out, device) {
+  inputs <- map_inputs(values)
+  outs <- if (is.list(out)) out else if (!is.null(out)) list(out)
+  for (x in outs) check_array(x, ".out")
+  device <- working_device(c(inputs$values, outs), device, ".device")
+  result <- recycled_shape(inputs$values)
+  float32 <- is_float32(inputs$values)
+  map <- find_map(fn, inputs$arguments, float32, device)
+  types <- replace(map$kinds, float32 & map$kinds == "double", "float")
+
+  gives_arrays <- !is.null(common_device(c(inputs$values, outs)))
+  results <- if (!is.null(out)) {
+    match_outs(outs, is.list(out), map, types, result)
+  } else if (gives_arrays || device != "cpu") {
+    lapply(types, new_array, device, result$length, result$shape)
+  } else {
+    lapply(types, fresh_vector, result$length, result$shape)
+  }
+  outcome <- cpp_map_run(
+    map$pointer, as.double(unlist(inputs$values[inputs$is_scalar])),
+    lapply(inputs$values[!inputs$is_scalar], operand_pointer, device),
+    lapply(results, function(x) on_device(x, device)@pointer)
+  )
+  if (!is.null(outcome)) report_outcome(outcome, map, values)
+
+  if (!is.null(out)) {
+    return(invisible(out))
+  }
+  if (!gives_arrays && device != "cpu") results <- lapply(results, download)
+  if (any(nzchar(map$names))) names(results) <- map$names
+  if (map$is_list) results else results[[1]]
+}
+
+# For the CPU to write in place.
+fresh_vector <- function(type, length, shape) {
+  `attributes<-`(cpp_fresh_vector(type, length), shape)
+}
+
+# The arrays of `.out`, in the order of the results.
+match_outs <- function(outs, is_list, map, types, result) {
+  is_named <- !is.null(names(outs))
+  order <- if (is_named) match(map$names, names(outs)) else seq_along(types)
+  matches <- is_list == map$is_list && length(outs) == length(types) &&
+    !anyNA(order) && !anyDuplicated(order)
+  if (!matches) {
+    abort_argument(if (map$is_list) {
+      "{.arg .out} must be a list of an array for each result:
+       {.code {map$names}}."
+    } else {
+      "{.arg .out} must be one array, since the function has one result."
+    })
+  }
+  outs <- unname(outs[order])
+  if (anyDuplicated(lapply(outs, function(x) format(x@pointer)))) {
+    abort_argument("{.arg .out} has the same array twice.")
+  }
+  for (i in seq_along(outs)) {
+    check_fits(outs[[i]], result$length, result$shape[["dim"]], ".out", "the result")
+    check_holds(outs[[i]], types[i], ".out", "a result")
+  }
+  outs
+}
+
+report_outcome <- function(outcome, map, values) {
+  if (isTRUE(outcome$overflowed)) {
+    return(warn_overflow())
+  }
+  site <- map$sites[[outcome$site]]
+  element <- if (outcome$element > 0) outcome$element
+  rlang::abort(
+    c(
+      paste0(
+        quote_code(site$code), " fails",
+        if (!is.null(element)) paste(" at element", format_count(element)), "."
+      ),
+      x = fill_in(site$message, outcome$detail),
+      i = if (!is.null(element)) describe_elements(values, element)
+    ),
+    class = error_class("row"), row = element,
+    call = entry_frame(sys.nframe())
+  )
+}
+
+describe_elements <- function(values, element) {
+  shown <- utils::head(values, 8)
+  texts <- vapply(shown, FUN.VALUE = "", function(x) {
+    describe_entry(x[[(element - 1) %% length(x) + 1]])
+  })
+  names <- rlang::names2(shown)
+  texts <- paste0(names, ifelse(nzchar(names), " = ", ""), texts)
+  paste0("There, the arguments are `", toString(texts), "`.")
+}
+
+warn_overflow <- function() {
+  rlang::warn(
+    "NAs produced by integer overflow",
+    class = "rcudaenv_warning_range"
+  )
+}

@@ -1,0 +1,99 @@
+// Summaries and linear algebra of arrays. R makes every result first, and has checked that shapes,
+// types and devices agree.
+#include "arrays/summaries.h"
+#include "bindings.h"
+#include "linalg/linalg.h"
+
+using namespace rcudaenv;
+using namespace rcudaenv::bindings;
+
+namespace {
+
+Skip skipping(bool removes_missing) { return removes_missing ? Skip::missing : Skip::none; }
+
+}  // namespace
+
+// [[Rcpp::export(rng = false)]]
+double cpp_array_sum(SEXP x, bool removes_missing, bool takes_mean) {
+  return guarded([&] {
+    const auto total = summarise<Total>(array_at(x), skipping(removes_missing));
+    return takes_mean ? total.mean(array_at(x).length()) : total.value();
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+double cpp_array_product(SEXP x, bool removes_missing) {
+  return guarded(
+      [&] { return summarise<WideProduct>(array_at(x), skipping(removes_missing)).value(); });
+}
+
+// The least and the most, or Inf and -Inf, and then 0, NaN or NA for what is missing.
+// [[Rcpp::export(rng = false)]]
+std::vector<double> cpp_array_extent(SEXP x, bool is_of_finite) {
+  return guarded([&] {
+    const auto extent = summarise<Extent>(array_at(x), is_of_finite ? Skip::non_finite : Skip::none);
+    return std::vector{extent.least, extent.most, extent.missing};
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_array_sum_lines(SEXP x, double length, bool are_rows, bool removes_missing,
+                         bool takes_means, SEXP to) {
+  guarded([&] {
+    Array& out = array_at(to);
+    sum_lines(array_at(x), {out.length(), static_cast<i64>(length), are_rows},
+              skipping(removes_missing), takes_means, out);
+  });
+}
+
+// `cumulation` counts from 0.
+// [[Rcpp::export(rng = false)]]
+void cpp_array_cumulate(SEXP x, int cumulation, SEXP to) {
+  guarded([&] { cumulate(array_at(x), static_cast<Cumulation>(cumulation), array_at(to)); });
+}
+
+// [[Rcpp::export(rng = false)]]
+double cpp_array_count_selected(SEXP mask) {
+  return guarded(
+      [&] { return static_cast<double>(summarise<Count>(array_at(mask), Skip::none).selected); });
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_array_find_selected(SEXP mask, SEXP to) {
+  guarded([&] { find_selected(array_at(mask), array_at(to)); });
+}
+
+// `sizes` is the rows, depth and columns. `transposed` is 1 for `a`, 2 for `b`, or 0. `method`
+// counts from 0.
+// [[Rcpp::export(rng = false)]]
+void cpp_multiply(SEXP a, SEXP b, const std::vector<int>& sizes, int transposed, int method,
+                  SEXP to) {
+  guarded([&] {
+    multiply(array_at(a), array_at(b),
+             {sizes[0], sizes[1], sizes[2], transposed == 1, transposed == 2},
+             static_cast<ProductMethod>(method), array_at(to));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+int cpp_factor_lu(SEXP a, int side, SEXP pivots) {
+  return guarded([&] { return factor_lu(array_at(a), side, array_at(pivots)); });
+}
+
+// [[Rcpp::export(rng = false)]]
+int cpp_factor_cholesky(SEXP a, int side) {
+  return guarded([&] { return factor_cholesky(array_at(a), side); });
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_solve_lu(SEXP lu, int side, SEXP pivots, bool transposes, SEXP b) {
+  guarded([&] { solve_lu(array_at(lu), side, array_at(pivots), transposes, array_at(b)); });
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_solve_triangular(SEXP triangle, int stored_rows, int side, bool is_upper, bool transposes,
+                          SEXP b) {
+  guarded([&] {
+    solve_triangular(array_at(triangle), {stored_rows, side, is_upper, transposes}, array_at(b));
+  });
+}

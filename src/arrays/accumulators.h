@@ -1,0 +1,116 @@
+// What folds and scans keep. Each starts as empty(), takes numbers or another of its kind with
+// add(), and doesn't mind their order beyond rounding.
+//
+// R adds and multiplies in long double. Devices have none, so these get its digits and its range
+// in other ways.
+#pragma once
+
+#include <rcudaenv/sum.h>
+
+namespace rcudaenv {
+
+// NaN if either is, and NA if either is that.
+RCUDAENV_INLINE double worse(double x, double y) { return keep_na(x + y, x, y); }
+
+struct Total {
+  static constexpr double scale = 0x1p64;
+
+  double high;
+  double low;
+  double huge;  // the terms that could overflow a sum, or aren't finite, divided by `scale`
+  double skipped;
+
+  RCUDAENV_INLINE static Total empty() { return {}; }
+
+  RCUDAENV_INLINE void add(double x) {
+    if (magnitude(x) < 0x1p960) {
+      add_finite(high, low, x);
+    } else {
+      huge = worse(huge, x / scale);
+    }
+  }
+
+  RCUDAENV_INLINE void add(const Total& other) {
+    add_finite(high, low, other.high);
+    low += other.low;
+    if (other.huge != 0) huge = worse(huge, other.huge);
+    skipped += other.skipped;
+  }
+
+  RCUDAENV_INLINE void skip() { ++skipped; }
+
+  RCUDAENV_INLINE double value() const {
+    return huge == 0 ? high + low : (huge + (high + low) / scale) * scale;
+  }
+
+  // Of `length` numbers, with those skipped. The mean of equal numbers is that number.
+  RCUDAENV_INLINE double mean(i64 length) const {
+    const double n = static_cast<double>(length) - skipped;
+    if (is_nan(huge)) return huge;
+    if (huge != 0) return (huge + (high + low) / scale) / n * scale;
+    const double rough = high / n;
+    return rough + (RCUDAENV_LIBM(fma)(-rough, n, high) + low) / n;
+  }
+};
+
+// The number mantissa * 2^exponent.
+struct WideProduct {
+  double mantissa;
+  double exponent;
+
+  RCUDAENV_INLINE static WideProduct empty() { return {1, 0}; }
+
+  RCUDAENV_INLINE void add(double x) { add(balanced({x, 0})); }
+
+  RCUDAENV_INLINE void add(const WideProduct& other) {
+    const double product = keep_na(mantissa * other.mantissa, mantissa, other.mantissa);
+    *this = balanced({product, exponent + other.exponent});
+  }
+
+  RCUDAENV_INLINE void skip() {}
+
+  RCUDAENV_INLINE double value() const {
+    if (exponent == 0 || !is_finite(mantissa)) return mantissa;
+    const double power = exponent < -4000 ? -4000 : lesser(exponent, 4000.0);
+    return RCUDAENV_LIBM(ldexp)(mantissa, static_cast<int>(power));
+  }
+
+ private:
+  // So that the product of any two mantissas is within range.
+  RCUDAENV_INLINE static WideProduct balanced(WideProduct x) {
+    const double size = magnitude(x.mantissa);
+    if (size > 0x1p500) return {x.mantissa * 0x1p-600, x.exponent + 600};
+    if (size < 0x1p-500) return {x.mantissa * 0x1p600, x.exponent - 600};
+    return x;
+  }
+};
+
+struct Extent {
+  double least;  // of the numbers that aren't missing
+  double most;
+  double missing;  // 0, NaN or NA
+
+  RCUDAENV_INLINE static Extent empty() { return {infinity(), -infinity(), 0}; }
+
+  RCUDAENV_INLINE void add(double x) { add(Extent{x, x, is_nan(x) ? x : 0}); }
+
+  RCUDAENV_INLINE void add(const Extent& other) {
+    least = other.least < least ? other.least : least;
+    most = other.most > most ? other.most : most;
+    if (is_nan(other.missing)) missing = worse(missing, other.missing);
+  }
+
+  RCUDAENV_INLINE void skip() {}
+};
+
+// Of the elements that a logical subscript selects, which are those that are true or NA.
+struct Count {
+  i64 selected;
+
+  RCUDAENV_INLINE static Count empty() { return {}; }
+  RCUDAENV_INLINE void add(double x) { selected += x != 0 ? 1 : 0; }
+  RCUDAENV_INLINE void add(const Count& other) { selected += other.selected; }
+  RCUDAENV_INLINE void skip() {}
+};
+
+}  // namespace rcudaenv

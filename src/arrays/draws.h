@@ -1,0 +1,34 @@
+// The kernel that fills an array with random numbers. Elements 2i and 2i + 1 come from the counter
+// i, so they don't depend on the array's length or on how a device shares out the work.
+#pragma once
+
+#include <rcudaenv/operand.h>
+#include <rcudaenv/random.h>
+
+namespace rcudaenv {
+
+struct DrawPair {
+  Destination to;
+  i64 length;
+  u64 key;
+  bool is_normal;  // or else uniform on (0, 1), before `location` and `scale`
+  double location;
+  double scale;
+
+  RCUDAENV_INLINE void operator()(i64 i) const {
+    const Words bits = philox({{static_cast<unsigned>(i), static_cast<unsigned>(i >> 32), 0, 0}}, key);
+    Pair draws{uniform(bits.at[0], bits.at[1]), uniform(bits.at[2], bits.at[3])};
+    if (is_normal) draws = normals_from(draws.first, draws.second);
+    to.put(2 * i, location + scale * draws.first);
+    if (2 * i + 1 < length) to.put(2 * i + 1, location + scale * draws.second);
+  }
+
+ private:
+  // With more bits, a float could round up to 1.
+  RCUDAENV_INLINE double uniform(unsigned high, unsigned low) const {
+    const bool is_coarse = to.type == ElementType::float32 && !is_normal;
+    return is_coarse ? uniform_from<23>(high, low) : uniform_from(high, low);
+  }
+};
+
+}  // namespace rcudaenv

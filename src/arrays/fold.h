@@ -1,0 +1,162 @@
+// The kernel that folds each line of an array into an accumulator (accumulators.h).
+//
+// A team of threads takes one part of a line. If there are several parts, a second launch folds
+// their accumulators. The order depends on the shape alone, so every device gives the same bits.
+#pragma once
+
+#include <rcudaenv/block.h>
+#include <rcudaenv/operand.h>
+
+#include "arrays/accumulators.h"
+
+namespace rcudaenv {
+
+// The columns or the rows of a matrix.
+struct Lines {
+  i64 count;
+  i64 length;
+  bool are_rows;
+
+  RCUDAENV_INLINE i64 start(i64 line) const { return are_rows ? line : line * length; }
+  RCUDAENV_INLINE i64 step() const { return are_rows ? count : 1; }
+};
+
+struct FoldLayout {
+  int team_bits;
+  int width;  // the lines of a block
+  i64 parts;
+  i64 part_length;
+
+  RCUDAENV_INLINE int team() const { return 1 << team_bits; }
+};
+
+enum class Skip { none, missing, non_finite };
+
+// The sources of a fold. Each adds `count` elements, `step` apart, of which there are at most a
+// batch.
+constexpr int fold_batch = 8;
+
+struct Numbers {
+  Column column;
+  Skip skip;
+
+  template <class Accumulator>
+  RCUDAENV_INLINE void add_to(Accumulator& all, i64 first, i64 step, int count) const {
+    if (column.type == ElementType::float64) {
+      add_as<double>(all, first, step, count);
+    } else if (column.type == ElementType::float32) {
+      add_as<float>(all, first, step, count);
+    } else {
+      add_as<int>(all, first, step, count);
+    }
+  }
+
+ private:
+  // The loads come first, so that all are in flight together.
+  template <class T, class Accumulator>
+  RCUDAENV_INLINE void add_as(Accumulator& all, i64 first, i64 step, int count) const {
+    const T* data = static_cast<const T*>(column.data) + first;
+    T values[fold_batch];
+    RCUDAENV_UNROLL
+    for (int k = 0; k < fold_batch; ++k) values[k] = k < count ? data[k * step] : T{};
+    RCUDAENV_UNROLL
+    for (int k = 0; k < fold_batch; ++k) {
+      if (k >= count) break;
+      const double x = to_double(values[k]);
+      if (is_finite(x) || skip == Skip::none || (skip == Skip::missing && !is_nan(x))) {
+        all.add(x);
+      } else {
+        all.skip();
+      }
+    }
+  }
+};
+
+// Accumulators in memory, as [line][part]. They are a source and a sink.
+template <class Accumulator>
+struct Stored {
+  Accumulator* at;
+
+  RCUDAENV_INLINE void add_to(Accumulator& all, i64 first, i64 step, int count) const {
+    RCUDAENV_UNROLL_BY_8
+    for (int k = 0; k < count; ++k) all.add(at[first + k * step]);
+  }
+
+  RCUDAENV_INLINE void put(i64 place, const Accumulator& all) const { at[place] = all; }
+};
+
+// The sink for sums and means by line.
+struct Totals {
+  Destination out;
+  i64 length;
+  bool are_means;
+
+  RCUDAENV_INLINE void put(i64 line, const Total& all) const {
+    out.put(line, are_means ? all.mean(length) : all.value());
+  }
+};
+
+template <class Accumulator, class Source, class Sink>
+struct Fold : BlockDefaults {
+  static constexpr int blocks_per_multiprocessor = 4;
+
+  Source source;
+  Sink sink;
+  Lines lines;
+  FoldLayout layout;
+
+  RCUDAENV_INLINE void operator()(ThreadBlock block) const {
+    // Blocks that run together, and threads, read neighbouring memory.
+    const i64 groups = divide_up(lines.count, layout.width);
+    const i64 group = lines.are_rows ? block.index % groups : block.index / layout.parts;
+    const i64 part = lines.are_rows ? block.index / groups : block.index % layout.parts;
+    const int between_members = lines.are_rows ? layout.width : 1;
+
+    Registers<Seat> seats;
+    Registers<Accumulator> own;
+    block.each([&](int thread) RCUDAENV_LAMBDA {
+      const int line = lines.are_rows ? thread % layout.width : thread / layout.team();
+      seats[thread] = {group * layout.width + line, thread / between_members % layout.team()};
+      own[thread] = Accumulator::empty();
+    });
+
+    const i64 end = lesser((part + 1) * layout.part_length, lines.length);
+    const int round = layout.team() * fold_batch;
+    for (i64 first = part * layout.part_length; first < end; first += round) {
+      const auto left = static_cast<int>(lesser<i64>(end - first, round));
+      block.each([&](int thread) RCUDAENV_LAMBDA {
+        const Seat seat = seats[thread];
+        if (seat.line >= lines.count || seat.member >= left) return;
+        Accumulator all = own[thread];
+        source.add_to(all, lines.start(seat.line) + (first + seat.member) * lines.step(),
+                      layout.team() * lines.step(), ((left - seat.member - 1) >> layout.team_bits) + 1);
+        own[thread] = all;
+      });
+    }
+
+    RCUDAENV_SHARED Accumulator shared[max_threads];
+    for (int half = layout.team() / 2; half > 0; half /= 2) {
+      block.each([&](int thread) RCUDAENV_LAMBDA {
+        const int member = seats[thread].member;
+        if (member >= half && member < 2 * half) shared[thread] = own[thread];
+      });
+      block.sync();
+      block.each([&](int thread) RCUDAENV_LAMBDA {
+        if (seats[thread].member < half) own[thread].add(shared[thread + half * between_members]);
+      });
+    }
+    block.each([&](int thread) RCUDAENV_LAMBDA {
+      const Seat seat = seats[thread];
+      if (seat.member == 0 && seat.line < lines.count)
+        sink.put(seat.line * layout.parts + part, own[thread]);
+    });
+  }
+
+ private:
+  struct Seat {
+    i64 line;
+    int member;  // of the team
+  };
+};
+
+}  // namespace rcudaenv

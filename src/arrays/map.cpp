@@ -1,0 +1,130 @@
+#include "arrays/map.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "compiler/unrolling.h"
+#include "runtime/array.h"
+#include "runtime/parallel.h"
+#include "runtime/watching.h"
+
+namespace rcudaenv {
+
+using namespace compiler;
+
+namespace {
+
+// A function that is written in a call is compiled anew at each. This spares it the disk cache.
+void keep_loaded(std::shared_ptr<const Module> module) {
+  constexpr std::size_t most = 32;
+  static auto& recent = *new std::deque<std::shared_ptr<const Module>>;
+  if (std::find(recent.begin(), recent.end(), module) != recent.end()) return;
+  recent.push_back(std::move(module));
+  if (recent.size() > most) recent.pop_front();
+}
+
+void read_faults(Device& device, const MapPlan& plan, MapOutcome& outcome) {
+  MapFaults faults{};
+  device.wait();
+  device.download(&faults, plan.faults, sizeof faults);
+  outcome.overflowed = faults.overflowed != 0;
+  const auto [site, high, low] = faults.failure;
+  if (site == 0) return;
+  constexpr u64 word = 0xffffffff;
+  outcome.failure = {plan.first_row + static_cast<i64>(~site >> 32), static_cast<int>(site & word),
+                     from_bits(high << 32 | (low & word))};
+}
+
+}  // namespace
+
+std::unique_ptr<Map> Map::build(Device& device, const Signature& signature, bool is_float32) {
+  auto map = best_unrolled(
+      [&](int short_vector) { return std::make_unique<Map>(signature, is_float32, short_vector); },
+      [](const Map& x) { return x.row_.steps; });
+  map->device_ = &device;
+  map->module_ = device.load(map->source_.code);
+  map->kernel_ = map->module_->kernel("map");
+  keep_loaded(map->module_);
+  return map;
+}
+
+Map::Map(const Signature& signature, bool is_float32, int short_vector) {
+  graph_.poll = host::check_interrupt;
+  lowered_ = lower(graph_, *signature.function, signature.arguments,
+                   {Precision::exact, short_vector, true, is_float32});
+  lowered_.sites.push_back({nullptr, EndlessLoop::message, false});
+  const int results = count_of(lowered_.results);
+  if (results < 1 || results > max_map_arrays)
+    throw CompileError("The result must have from 1 to 64 elements.");
+
+  std::vector<Effect> effects;
+  const auto output = [&](Term x) {
+    effects.push_back({Sink::output, {}, graph_.index(count_of(effects)), x});
+  };
+  for (const Result& result : lowered_.results) output(result.value);
+  if (can_fail()) {
+    output(lowered_.failure.site);
+    output(lowered_.failure.detail);
+  }
+  const auto name = [&](int input) { return signature.input_name(input); };
+  row_ = emit_row(graph_, effects, {signature.columns, name});
+  source_ = map_source(row_, signature.columns, results);
+  given_.emplace(graph_, row_);
+}
+
+MapOutcome Map::run(const double* parameters, const std::vector<Operand>& columns,
+                    const std::vector<Destination>& results, i64 length) {
+  MapOutcome outcome;
+  if (length == 0) return outcome;
+  const bool is_inline = row_.parameters <= MapPlan::max_inline_given;
+  const auto is_integer = [](Destination x) { return x.type == ElementType::int32; };
+  const bool has_faults = can_fail() || std::any_of(results.begin(), results.end(), is_integer);
+  const Buffer faults = device_->allocate(has_faults ? sizeof(MapFaults) : 0);
+  if (has_faults) device_->fill_zero(faults.get(), sizeof(MapFaults));
+
+  MapPlan plan{};
+  plan.watch = make_watch(*device_);
+  plan.faults = reinterpret_cast<MapFaults*>(faults.get());
+  try {
+    std::vector<double> given(static_cast<std::size_t>(is_inline ? 0 : row_.parameters));
+    given_->pack(parameters, is_inline ? plan.inline_given : given.data());
+    const Buffer tables = device_->allocate(sizeof(double) * given.size());
+    if (tables) device_->upload(tables.get(), given.data(), sizeof(double) * given.size());
+    plan.given = reinterpret_cast<const double*>(tables.get());
+
+    const void* const arguments[] = {&plan, columns.data(), results.data()};
+    run_slices(plan, arguments, length, outcome);
+  } catch (const EndlessRow& endless) {
+    outcome.failure = {endless.row, count_of(lowered_.sites), 0};
+  } catch (const EndlessLoop&) {
+    outcome.failure = {-1, count_of(lowered_.sites), 0};
+  }
+  return outcome;
+}
+
+void Map::run_slices(MapPlan& plan, const void* const* arguments, i64 length, MapOutcome& outcome) {
+  // On a CPU, a block outlasts waking a thread, and is whole vectors of any width.
+  Device& device = *device_;
+  const bool is_gpu = device.is_gpu();
+  plan.rows_per_block = is_gpu ? map_block_threads * source_.gpu_rows_per_thread
+                               : 8 * (1 + static_cast<int>(1e5 / row_.cost));
+  const double blocks = device.per_slice(row_.cost * plan.rows_per_block);
+  const i64 fewest = is_gpu ? device.info().multiprocessors : thread_count();
+  const i64 step = std::min(std::max(static_cast<i64>(blocks), fewest) * plan.rows_per_block,
+                            i64{1} << 31);
+
+  for (plan.first_row = 0; plan.first_row < length && !outcome.failure; plan.first_row += step) {
+    if (plan.first_row > 0) {
+      device.wait();
+      host::check_interrupt();
+    }
+    plan.end_row = std::min(plan.first_row + step, length);
+    const LaunchShape shape{divide_up(plan.end_row - plan.first_row, plan.rows_per_block),
+                            map_block_threads};
+    row_.has_watched_loops ? run_watched(device, kernel_, shape, arguments)
+                           : device.launch(kernel_, shape, arguments);
+    if (plan.faults != nullptr) read_faults(device, plan, outcome);
+  }
+}
+
+}  // namespace rcudaenv

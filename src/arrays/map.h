@@ -1,0 +1,58 @@
+// A scalar R function, compiled to run on each element of its arguments.
+#pragma once
+
+#include <rcudaenv/map_plan.h>
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "compiler/given.h"
+#include "compiler/signature.h"
+#include "compiler/skeleton.h"
+#include "runtime/device.h"
+
+namespace rcudaenv {
+
+struct MapOutcome {
+  // The R code would stop here.
+  struct Failure {
+    i64 element;  // -1 if the parameters alone are to blame
+    int site;     // among lowered().sites, from 1
+    double detail;
+  };
+
+  std::optional<Failure> failure;
+  bool overflowed = false;  // an integer result was too large, and became NA
+};
+
+class Map {
+ public:
+  // The signature has from 1 to max_map_arrays columns. Its function isn't needed afterwards.
+  static std::unique_ptr<Map> build(Device& device, const compiler::Signature& signature,
+                                    bool is_float32);
+
+  Map(const compiler::Signature& signature, bool is_float32, int short_vector);
+
+  const compiler::Lowered& lowered() const { return lowered_; }
+
+  // Waits only if it has something to find out: whether the function fails, or a result overflows.
+  MapOutcome run(const double* parameters, const std::vector<Operand>& columns,
+                 const std::vector<Destination>& results, i64 length);
+
+ private:
+  bool can_fail() const { return !lowered_.failure.failed.equals(0); }
+  void run_slices(MapPlan& plan, const void* const* arguments, i64 length, MapOutcome& outcome);
+
+  compiler::Graph graph_;
+  compiler::Lowered lowered_;
+  compiler::RowFunction row_;
+  compiler::MapSource source_;
+  std::optional<compiler::Given> given_;
+
+  Device* device_ = nullptr;
+  std::shared_ptr<const Module> module_;
+  Kernel kernel_{};
+};
+
+}  // namespace rcudaenv

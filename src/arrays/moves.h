@@ -1,0 +1,101 @@
+// The kernels that move elements: subscripts, conversion and transposition.
+#pragma once
+
+#include <rcudaenv/block.h>
+#include <rcudaenv/operand.h>
+
+namespace rcudaenv {
+
+// The elements that one subscript selects along one dimension.
+struct Axis {
+  Column positions;  // from 1. With no data they are first, first + step, ...
+  i64 first;
+  i64 step;
+  i64 count;
+  i64 extent;
+
+  // From 0, or negative for a position that is NA or out of range.
+  RCUDAENV_INLINE i64 operator[](i64 i) const {
+    const double x =
+        positions.data == nullptr ? static_cast<double>(first + i * step) : positions[i];
+    return x >= 1 && x < static_cast<double>(extent + 1) ? static_cast<i64>(x) - 1 : -1;
+  }
+};
+
+struct Selection {
+  static constexpr int max_axes = 16;
+
+  int rank;
+  Axis axes[max_axes];
+
+  // Where the selection's element i is in the array, or negative if nowhere.
+  RCUDAENV_INLINE i64 operator[](i64 i) const {
+    i64 place = 0;
+    i64 stride = 1;
+    for (int k = 0; k < rank; ++k) {
+      const Axis& axis = axes[k];
+      const i64 rest = k + 1 < rank ? i / axis.count : 0;
+      const i64 along = axis[i - rest * axis.count];
+      if (along < 0) return along;
+      place += along * stride;
+      stride *= axis.extent;
+      i = rest;
+    }
+    return place;
+  }
+};
+
+struct Gather {
+  Column from;
+  Selection selection;
+  Destination to;
+
+  RCUDAENV_INLINE void operator()(i64 i) const {
+    const i64 place = selection[i];
+    to.put(i, place >= 0 ? from[place] : na_real());
+  }
+};
+
+// If a place is selected twice, its values must be equal.
+struct Scatter {
+  Operand from;
+  Selection selection;
+  Destination to;
+
+  RCUDAENV_INLINE void operator()(i64 i) const {
+    const i64 place = selection[i];
+    if (place >= 0) to.put(place, from[i]);
+  }
+};
+
+// A tile passes through shared memory, so that both its reads and its writes run along columns.
+struct Transpose : BlockDefaults {
+  static constexpr int side = 32;
+
+  Column from;
+  Destination to;
+  i64 rows;
+  i64 columns;
+
+  RCUDAENV_INLINE void operator()(ThreadBlock block) const {
+    const i64 tiles_down = divide_up(rows, side);
+    const i64 top = block.index % tiles_down * side;
+    const i64 left = block.index / tiles_down * side;
+    RCUDAENV_SHARED double tile[side][side + 1];  // padded, so that a column is in 32 banks
+    block.each([&](int thread) RCUDAENV_LAMBDA {
+      const int i = thread % side;
+      for (int j = thread / side; j < side; j += max_threads / side) {
+        if (top + i < rows && left + j < columns) tile[j][i] = from[(left + j) * rows + top + i];
+      }
+    });
+    block.sync();
+    block.each([&](int thread) RCUDAENV_LAMBDA {
+      const int j = thread % side;
+      for (int i = thread / side; i < side; i += max_threads / side) {
+        if (top + i < rows && left + j < columns) to.put((top + i) * columns + left + j, tile[j][i]);
+      }
+    });
+  }
+};
+
+}  // namespace rcudaenv

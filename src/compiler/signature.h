@@ -1,0 +1,19 @@
+#pragma once
+
+#include "compiler/emit.h"
+#include "compiler/lower/lower.h"
+
+namespace rcudaenv::compiler {
+
+// All that a kernel's source depends on: not the data, nor how many rows they have.
+struct Signature {
+  const Closure* function;
+  std::vector<RowArgument> arguments;
+  std::vector<ColumnSource> columns;
+  int parameters;
+
+  // For a comment in the code.
+  std::string input_name(int input) const;
+};
+
+}  // namespace rcudaenv::compiler

@@ -1,0 +1,46 @@
+#include "compiler/skeleton.h"
+
+#include <rcudaenv/reduce_plan.h>
+
+#include <algorithm>
+
+namespace rcudaenv::compiler {
+namespace {
+
+using std::string;
+using std::to_string;
+
+string definitions(const RowFunction& row, const string& header, const string& base,
+                   const string& more_members = "") {
+  return "#include <rcudaenv/" + header + ">\nusing namespace rcudaenv;\n" + row.helpers +
+         "\nstruct Row : " + base + " {\n" + row.members + more_members + "};\n\n";
+}
+
+}  // namespace
+
+string reduction_source(const RowFunction& row, int columns, bool is_single_task) {
+  const bool is_inline = is_single_task && row.parameters <= ReducePlan::max_inline_parameters;
+  const int blocks = row.has_tally || row.outputs > 40 ? 2 : (row.outputs > 12 ? 3 : 4);
+  const string settings =
+      "  static constexpr bool inline_parameters = " + string(is_inline ? "true" : "false") +
+      ";\n  static constexpr int blocks_per_multiprocessor = " + to_string(blocks) + ";\n";
+  const string base = "GeneratedRow<" + to_string(std::max(1, columns)) + ">";
+  return definitions(row, "generated.h", base, settings) + "RCUDAENV_REDUCE_KERNEL(reduce, Row)\n" +
+         (row.has_tally || row.has_scatter ? "RCUDAENV_COLLECT_KERNEL(collect)\n" : "");
+}
+
+MapSource map_source(const RowFunction& row, const std::vector<ColumnSource>& columns,
+                     int results) {
+  u64 floats = 0;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    if (string(columns[i].element) == "float") floats |= u64{1} << i;
+  }
+  // Each row of a thread has its own copy of the code, and its own registers.
+  const bool is_small = row.steps <= 64 && row.cost <= 400 && columns.size() <= 4;
+  const int width = is_small ? 4 : 1;
+  const string base = "MappedRow<" + to_string(columns.size()) + ", " + to_string(floats) +
+                      "ULL, " + to_string(results) + ", " + to_string(width) + ">";
+  return {definitions(row, "map.h", base) + "RCUDAENV_MAP_KERNEL(map, Row)\n", width};
+}
+
+}  // namespace rcudaenv::compiler

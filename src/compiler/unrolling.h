@@ -1,0 +1,35 @@
+// How far to unroll.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <utility>
+
+#include "compiler/compile_error.h"
+
+namespace rcudaenv::compiler {
+
+// Short vectors are unrolled, unless that makes a large kernel and loops make a much smaller one.
+// `build(short_vector)` returns a pointer to a program, and `size(program)` counts its steps.
+template <class Build, class Size>
+auto best_unrolled(const Build& build, const Size& size) {
+  constexpr std::size_t quickly_compiled_steps = 4000;
+  decltype(build(0)) best;
+  std::exception_ptr too_large;
+  for (const int short_vector : {32, 8, 2}) {
+    try {
+      auto program = build(short_vector);
+      if (!best || 2 * size(*program) < size(*best)) best = std::move(program);
+      if (size(*best) <= quickly_compiled_steps) break;
+    } catch (const TooLarge& error) {
+      if (!too_large) too_large = std::current_exception();
+      if (!error.loops_may_help) break;
+    } catch (const CompileError&) {
+      if (!best && !too_large) throw;
+    }
+  }
+  if (!best) std::rethrow_exception(too_large);
+  return best;
+}
+
+}  // namespace rcudaenv::compiler

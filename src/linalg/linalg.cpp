@@ -1,0 +1,117 @@
+#include "linalg/linalg.h"
+
+#include <algorithm>
+
+#include "arrays/filling.h"
+#include "arrays/summaries.h"
+#include "linalg/products.h"
+#include "linalg/triangle.h"
+#include "runtime/built_in.h"
+
+namespace rcudaenv {
+namespace {
+
+Matrix matrix(Array& x, int rows) {
+  return {x.destination().data, x.type(), rows, static_cast<int>(x.length() / rows)};
+}
+
+void fill_lower(Array& x, int side, bool mirrors) {
+  for_each_index(x.device(), x.length(), FillLower{x.destination(), side, mirrors});
+}
+
+template <class Body, class T>
+void launch_squares(Device& device, const Multiplication<T>& x) {
+  const i64 blocks = divide_up(x.rows, Body::side) * divide_up(x.columns, Body::side);
+  launch(device, Body{{}, x}, {blocks, Body::max_threads},
+         4.0 * Body::side * Body::side * static_cast<double>(x.end - x.first));
+}
+
+template <class T>
+void multiply_ourselves(const Array& a, const Array& b, ProductShape shape, ProductMethod method,
+                        Array& product) {
+  // Long sums go in stages, which bounds both their rounding and the wait for an interrupt.
+  constexpr i64 stage = 1 << 14;
+  Device& device = product.device();
+  for (i64 first = 0; first < shape.depth; first += stage) {
+    if (first > 0) host::check_interrupt();
+    const Multiplication<T> x{static_cast<const T*>(a.column().data),
+                              static_cast<const T*>(b.column().data),
+                              static_cast<T*>(product.destination().data),
+                              shape.rows,
+                              shape.columns,
+                              shape.depth,
+                              first,
+                              std::min<i64>(first + stage, shape.depth)};
+    if (method == ProductMethod::block) {
+      launch(device, BlockProduct<T>{{}, x}, {1, shape.rows * shape.columns}, 1);
+    } else if (method == ProductMethod::grid) {
+      launch_squares<GridProduct<T>>(device, x);
+    } else {
+      launch_squares<TiledProduct<T>>(device, x);
+    }
+  }
+}
+
+bool is_all_finite(const Array& x) {
+  const auto extent = summarise<Extent>(x, Skip::none);
+  return is_finite(extent.least) && is_finite(extent.most) && !is_nan(extent.missing);
+}
+
+// A CPU's BLAS may pass over zeros, and so miss that 0 * Inf is NaN. R avoids it for that too.
+void multiply_with_care(Array& a, Array& b, ProductShape shape, Array& product) {
+  Array turned(a.device(), a.type(),
+               shape.transposes_a ? a.length() : (shape.transposes_b ? b.length() : 0));
+  if (shape.transposes_a) transpose(a, shape.depth, shape.rows, turned);
+  if (shape.transposes_b) transpose(b, shape.columns, shape.depth, turned);
+  const bool is_thin = std::min(shape.rows, shape.columns) < GridProduct<double>::side;
+  multiply_ourselves<double>(shape.transposes_a ? turned : a, shape.transposes_b ? turned : b, shape,
+                             is_thin ? ProductMethod::grid : ProductMethod::tiled, product);
+}
+
+}  // namespace
+
+void multiply(Array& a, Array& b, ProductShape shape, ProductMethod method, Array& product) {
+  Device& device = product.device();
+  if (product.length() == 0 || shape.depth == 0) {
+    return device.fill_zero(product.destination().data, bytes_of(product.type(), product.length()));
+  }
+  if (method != ProductMethod::blas) {
+    return product.type() == ElementType::float64
+               ? multiply_ourselves<double>(a, b, shape, method, product)
+               : multiply_ourselves<float>(a, b, shape, method, product);
+  }
+  if (!device.is_gpu() && !(is_all_finite(a) && is_all_finite(b))) {
+    return multiply_with_care(a, b, shape, product);
+  }
+  device.algebra().multiply(
+      {matrix(a, shape.transposes_a ? shape.depth : shape.rows), shape.transposes_a},
+      {matrix(b, shape.transposes_b ? shape.columns : shape.depth), shape.transposes_b},
+      matrix(product, shape.rows));
+
+  // As in R, a matrix times its own transpose is symmetric to the last bit.
+  if (&a == &b && shape.transposes_a != shape.transposes_b) fill_lower(product, shape.rows, true);
+}
+
+int factor_lu(Array& a, int side, Array& pivots) {
+  a.device().wait();
+  return a.device().algebra().factor_lu(matrix(a, side), pivots.destination().data);
+}
+
+int factor_cholesky(Array& a, int side) {
+  a.device().wait();
+  const int failed_row = a.device().algebra().factor_cholesky(matrix(a, side));
+  fill_lower(a, side, false);
+  return failed_row;
+}
+
+void solve_lu(Array& lu, int side, Array& pivots, bool transposes, Array& b) {
+  b.device().algebra().solve_lu({matrix(lu, side), transposes}, pivots.destination().data,
+                                matrix(b, side));
+}
+
+void solve_triangular(Array& triangle, TriangularSystem system, Array& b) {
+  b.device().algebra().solve_triangular({matrix(triangle, system.stored_rows), system.transposes},
+                                        system.is_upper, matrix(b, system.side));
+}
+
+}  // namespace rcudaenv

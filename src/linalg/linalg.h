@@ -1,0 +1,38 @@
+// Products and factors of matrices. The arrays of a call are on one device and have one type,
+// double or float.
+#pragma once
+
+#include "runtime/array.h"
+
+namespace rcudaenv {
+
+enum class ProductMethod { blas, block, grid, tiled };
+
+// Of rows x depth by depth x columns, once transposed. Only `blas` takes a transposed factor.
+struct ProductShape {
+  int rows;
+  int depth;
+  int columns;
+  bool transposes_a;
+  bool transposes_b;
+};
+
+// `product` is neither factor.
+void multiply(Array& a, Array& b, ProductShape shape, ProductMethod method, Array& product);
+
+// The rest are as in runtime/algebra.h, for square matrices of `side` rows. They take floats only
+// on a GPU.
+int factor_lu(Array& a, int side, Array& pivots);
+int factor_cholesky(Array& a, int side);  // and zeros below the diagonal
+void solve_lu(Array& lu, int side, Array& pivots, bool transposes, Array& b);
+
+struct TriangularSystem {
+  int stored_rows;
+  int side;
+  bool is_upper;
+  bool transposes;
+};
+
+void solve_triangular(Array& triangle, TriangularSystem system, Array& b);
+
+}  // namespace rcudaenv

@@ -1,0 +1,15 @@
+#include "linalg/products.h"
+#include "linalg/triangle.h"
+#include "runtime/built_in_entry.h"
+
+namespace rcudaenv {
+
+RCUDAENV_BUILT_IN(BlockProduct<double>);
+RCUDAENV_BUILT_IN(BlockProduct<float>);
+RCUDAENV_BUILT_IN(GridProduct<double>);
+RCUDAENV_BUILT_IN(GridProduct<float>);
+RCUDAENV_BUILT_IN(TiledProduct<double>);
+RCUDAENV_BUILT_IN(TiledProduct<float>);
+RCUDAENV_BUILT_IN(ForEach<FillLower>);
+
+}  // namespace rcudaenv

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "runtime/algebra.h"
+
+namespace rcudaenv::cpu {
+
+Algebra& algebra();
+
+}  // namespace rcudaenv::cpu

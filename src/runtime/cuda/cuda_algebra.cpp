@@ -1,0 +1,157 @@
+#include "runtime/cuda/cuda_algebra.h"
+
+#include <string>
+#include <vector>
+
+#include "runtime/cuda/algebra_api.h"
+#include "runtime/error.h"
+
+namespace rcudaenv::cuda {
+namespace {
+
+bool is_double(Matrix x) { return x.type == ElementType::float64; }
+cudaDataType type_of(Matrix x) { return is_double(x) ? CUDA_R_64F : CUDA_R_32F; }
+Form form_of(Factor x) { return x.is_transposed ? Form::transposed : Form::plain; }
+
+// A number that cuBLAS takes by address, in the matrices' type.
+struct Scalar {
+  double as_double;
+  float as_float;
+
+  const void* like(Matrix x) const {
+    return is_double(x) ? static_cast<const void*>(&as_double) : &as_float;
+  }
+};
+
+constexpr Scalar zero{0, 0};
+constexpr Scalar one{1, 1};
+
+// A library with its handle, which lasts as long as the device.
+template <class Api, const Api& (*Open)()>
+class Library {
+ public:
+  Library(const char* title, cudaStream_t stream) : title_(title), stream_(stream) {}
+
+  template <class Function, class... Args>
+  void call(Function Api::*function, Args... args) {
+    if (handle_ == nullptr) {
+      typename Api::Handle handle = nullptr;
+      check(Open().create(&handle));
+      check(Open().set_stream(handle, stream_));
+      handle_ = handle;
+    }
+    check((Open().*function)(handle_, args...));
+  }
+
+ private:
+  void check(Status status) const {
+    if (status == 0) return;
+    cudaGetLastError();  // or a later call would report it again
+    if (status == Api::out_of_memory) {
+      throw Error(ErrorKind::memory, title_ + " has run out of memory on the GPU.",
+                  "Free the arrays that you no longer need with `cuda_free()`.");
+    }
+    throw Error(ErrorKind::device, title_ + " failed, with status " + std::to_string(status) + ".",
+                "The GPU may be full. If it isn't, restart R.");
+  }
+
+  std::string title_;
+  cudaStream_t stream_;
+  typename Api::Handle handle_ = nullptr;
+};
+
+// What one call of cuSOLVER works in, and where it leaves its verdict.
+struct Workspace {
+  Workspace(Device& owner, std::size_t device_bytes, std::size_t host_bytes)
+      : device(&owner),
+        on_device(owner.allocate(device_bytes)),
+        on_host(host_bytes),
+        verdict(owner.allocate(sizeof(int))) {}
+
+  int* info() const { return reinterpret_cast<int*>(verdict.get()); }
+
+  // It can't be interrupted, since the call may be using `on_host`.
+  int wait() const {
+    int value = 0;
+    device->download(&value, info(), sizeof value);
+    return value;
+  }
+
+  Device* device;
+  Buffer on_device;
+  std::vector<std::byte> on_host;
+  Buffer verdict;
+};
+
+class CudaAlgebra final : public Algebra {
+ public:
+  CudaAlgebra(Device& device, cudaStream_t stream)
+      : device_(&device), blas_("cuBLAS", stream), solver_("cuSOLVER", stream) {}
+
+  // Strict arithmetic rules out TF32, which rounds the factors to 11 bits.
+  void multiply(Factor a, Factor b, Matrix product) override {
+    const cudaDataType type = type_of(product);
+    blas_.call(&Cublas::gemm, form_of(a), form_of(b), product.rows, product.columns, a.columns(),
+               one.like(product), a.stored.data, type, a.stored.rows, b.stored.data, type,
+               b.stored.rows, zero.like(product), product.data, type, product.rows,
+               is_double(product) ? Arithmetic::float64 : Arithmetic::strict_float32,
+               Algorithm::best);
+  }
+
+  int factor_lu(Matrix a, void* pivots) override {
+    const cudaDataType type = type_of(a);
+    std::size_t on_device = 0;
+    std::size_t on_host = 0;
+    solver_.call(&Cusolver::getrf_bytes, nullptr, a.rows, a.rows, type, a.data, a.rows, type,
+                 &on_device, &on_host);
+    Workspace work(*device_, on_device, on_host);
+    solver_.call(&Cusolver::getrf, nullptr, a.rows, a.rows, type, a.data, a.rows,
+                 static_cast<Cusolver::Index*>(pivots), type, work.on_device.get(), on_device,
+                 work.on_host.data(), on_host, work.info());
+    return work.wait();
+  }
+
+  int factor_cholesky(Matrix upper) override {
+    const cudaDataType type = type_of(upper);
+    std::size_t on_device = 0;
+    std::size_t on_host = 0;
+    solver_.call(&Cusolver::potrf_bytes, nullptr, Triangle::upper, upper.rows, type, upper.data,
+                 upper.rows, type, &on_device, &on_host);
+    Workspace work(*device_, on_device, on_host);
+    solver_.call(&Cusolver::potrf, nullptr, Triangle::upper, upper.rows, type, upper.data,
+                 upper.rows, type, work.on_device.get(), on_device, work.on_host.data(), on_host,
+                 work.info());
+    return work.wait();
+  }
+
+  void solve_lu(Factor lu, void* pivots, Matrix b) override {
+    const Workspace work(*device_, 0, 0);
+    solver_.call(&Cusolver::getrs, nullptr, form_of(lu), b.rows, b.columns, type_of(b),
+                 lu.stored.data, b.rows, static_cast<Cusolver::Index*>(pivots), type_of(b), b.data,
+                 b.rows, work.info());
+  }
+
+  void solve_triangular(Factor triangle, bool is_upper, Matrix b) override {
+    const auto solve = [&](auto routine, auto alpha) {
+      using T = decltype(alpha);
+      blas_.call(routine, Side::left, is_upper ? Triangle::upper : Triangle::lower,
+                 form_of(triangle), Diagonal::stored, b.rows, b.columns, &alpha,
+                 static_cast<const T*>(triangle.stored.data), triangle.stored.rows,
+                 static_cast<T*>(b.data), b.rows);
+    };
+    is_double(b) ? solve(&Cublas::dtrsm, 1.0) : solve(&Cublas::strsm, 1.0F);
+  }
+
+ private:
+  Device* device_;
+  Library<Cublas, cublas> blas_;
+  Library<Cusolver, cusolver> solver_;
+};
+
+}  // namespace
+
+std::unique_ptr<Algebra> make_algebra(Device& device, cudaStream_t stream) {
+  return std::make_unique<CudaAlgebra>(device, stream);
+}
+
+}  // namespace rcudaenv::cuda

@@ -1,0 +1,72 @@
+# Arrays, also within a list, as R's own objects.
+on_host <- function(x) {
+  if (is.list(x)) lapply(x, on_host) else if (isS4(x)) download(x) else x
+}
+
+# The `value` of `code` or its `error`, and whether it `warns`. R's warnings of
+# NaN and of lost digits don't count.
+outcome_of <- function(code) {
+  withr::local_options("rlang:::disable_trace_capture" = TRUE) # for speed
+  warns <- FALSE
+  note <- function(warning) {
+    counts <- grepl("multiple|overflow|non-missing", conditionMessage(warning))
+    warns <<- warns || counts
+    invokeRestart("muffleWarning")
+  }
+  result <- tryCatch(
+    list(value = withCallingHandlers(on_host(code), warning = note)),
+    error = function(error) list(error = error)
+  )
+  c(result, warns = warns)
+}
+
+# Equal in type, attributes and missing values, and within a relative
+# `tolerance` in each element. NA and NaN differ, if `is_strict`.
+is_same_result <- function(x, y, tolerance, is_strict) {
+  tidy <- function(x) {
+    attributes <- as.list(attributes(x))
+    attributes[order(names(attributes) %||% character())]
+  }
+  identical(typeof(x), typeof(y)) && identical(tidy(x), tidy(y)) &&
+    identical(c(is.na(x)), c(is.na(y))) &&
+    (!is_strict || identical(c(is.nan(x)), c(is.nan(y)))) &&
+    all(x == y | abs(x - as.double(y)) <= tolerance * pmin(abs(x), abs(y)),
+      na.rm = TRUE
+    )
+}
+
+# With base R as the oracle: `code` has the same outcome where the variables in
+# `...` are arrays on the `device`.
+expect_as_in_r <- function(code, ..., device, tolerance = 0, is_strict = TRUE) {
+  code <- substitute(code)
+  values <- list(...)
+  arrays <- lapply(values, cuda_array, device = device)
+  env <- parent.frame()
+  expected <- outcome_of(eval(code, values, env))
+  actual <- outcome_of(eval(code, arrays, env))
+  agrees <- if (is.null(expected$error)) {
+    is.null(actual$error) && actual$warns == expected$warns &&
+      is_same_result(actual$value, expected$value, tolerance, is_strict)
+  } else {
+    inherits(actual$error, "rcudaenv_error_argument")
+  }
+  show <- function(x) {
+    if (!is.null(x$error)) x$error <- conditionMessage(x$error)
+    strtrim(paste(deparse(x, nlines = 20), collapse = ""), 1000)
+  }
+  expect(agrees, if (agrees) "" else paste(
+    deparse1(code), "with", show(values), "gives", show(actual),
+    "but R gives", show(expected),
+    sep = "\n"
+  ))
+}
+
+# The nearest floats.
+as_float <- function(x) {
+  x[] <- readBin(writeBin(as.double(x), raw(), 4), "double", length(x), 4)
+  x
+}
+
+random_matrix <- function(rows, columns) {
+  matrix(rnorm(rows * columns), rows, columns)
+}

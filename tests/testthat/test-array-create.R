@@ -1,0 +1,90 @@
+test_on_devices("new arrays have the shape and type asked for", {
+  expect_identical(on_host(cuda_zeros(3, device = device)), numeric(3))
+  expect_identical(on_host(cuda_zeros(2:3, "integer", device)), matrix(0L, 2, 3))
+  expect_identical(dim(cuda_empty(c(2, 0, 4), "float", device)), c(2L, 0L, 4L))
+  like <- cuda_like(cuda_array(c(a = TRUE), device = device))
+  expect_identical(on_host(like), c(a = FALSE))
+  expect_identical(like@device, device)
+
+  for (dim in list(-1, 1.5, NA, NULL, "2", numeric())) {
+    expect_argument_error(cuda_empty(dim), "`dim` must be whole numbers")
+  }
+  expect_argument_error(cuda_zeros(c(2^31, 1)), "too large")
+  expect_error(cuda_zeros(1e15, device = device), class = "rcudaenv_error_memory")
+})
+
+test_on_devices("a copy in place reaches every name, and no other array", {
+  x <- cuda_array(matrix(1:4 / 2, 2), device = device)
+  same <- x
+  others <- list(cuda_clone(x), x[], +x, `dim<-`(x, dim(x)), t(t(x)))
+  cuda_copy(x, 4:1)
+  expect_identical(on_host(same), matrix(c(4, 3, 2, 1), 2))
+  for (other in others) expect_identical(on_host(other), matrix(1:4 / 2, 2))
+
+  expect_identical(as.vector(cuda_copy(x, x)), c(4, 3, 2, 1))
+  expect_identical(as.vector(cuda_copy(x, x > 2)), c(1, 1, 0, 0))
+  expect_identical(as.vector(cuda_copy(x, NA)), rep(NA_real_, 4))
+})
+
+test_on_devices("a copy that would lose something is refused", {
+  x <- cuda_array(matrix(1:6, 2), device = device)
+  expect_argument_error(cuda_copy(x, 1:3), "size 2 x 3, but `from` has size 3")
+  expect_argument_error(cuda_copy(x, matrix(1:6, 3)), "size 3 x 2")
+  for (from in list(0.5, 3e9, Inf, x / 2)) {
+    expect_argument_error(cuda_copy(x, from), "can't hold")
+  }
+  expect_argument_error(cuda_copy(1:6, x), "`to` must be a <cuda_array>")
+  expect_identical(as.vector(x), 1:6)
+  expect_identical(as.vector(cuda_copy(x, c(NA, 2:6 + 0))), c(NA, 2:6))
+})
+
+test_on_devices("a freed array gives back its memory, and can't be used", {
+  x <- cuda_zeros(c(100, 100), device = device)
+  same <- x
+  ll <- cuda_loglik(function(x, mu) sum(x) - mu^2, list(x = x), c(mu = 1))
+  gc()
+  before <- cuda_memory(device)$used
+  cuda_free(x)
+  expect_identical(before - cuda_memory(device)$used, 8e4)
+  cuda_free(x)
+
+  uses <- alist(
+    as.vector(same), x + 1, sum(x), x[1], x[0], x[1] <- 0, t(x), x %*% x,
+    solve(x), cuda_clone(x), cuda_like(x), cuda_copy(x, 1), cuda_map(exp, x),
+    cuda_array(x), colSums(x), cumsum(x), cudaLog(1, 1, x), ll$value()
+  )
+  for (code in uses) {
+    expect_error(eval(code), "freed", class = "rcudaenv_error_array")
+  }
+})
+
+test_on_devices("a conversion on the device warns as an upload does", {
+  x <- cuda_array(c(-1.9, 1e39, NA), device = device)
+  expect_warning(y <- cuda_array(x, "integer", device), "1 value too large")
+  expect_identical(as.vector(y), c(-1L, NA, NA))
+  expect_warning(cuda_array(x, "float", device), "1 value too large")
+  expect_identical(as.vector(cuda_array(x[-2], "integer", device)), c(-1L, NA))
+})
+
+test_that("loading the package is silent, and R's functions still work", {
+  output <- callr::r(function() {
+    said <- capture.output(library(rcudaenv), type = "message")
+    x <- matrix(c(2, 1, 1, 3), 2)
+    list(said, crossprod(x), solve(x), backsolve(x, 1:2), rowSums(cars))
+  })
+  x <- matrix(c(2, 1, 1, 3), 2)
+  expect_identical(output, list(
+    character(), base::crossprod(x), base::solve(x), base::backsolve(x, 1:2),
+    base::rowSums(cars)
+  ))
+})
+
+test_that("cuda_time() warms up, and takes the median in seconds", {
+  runs <- 0
+  pauses <- c(0.3, 0.02, 0.3, 0.02)
+  seconds <- cuda_time(Sys.sleep(pauses[runs <- runs + 1]), times = 3)
+  expect_identical(runs, 4)
+  expect_gte(seconds, 0.019)
+  expect_lt(seconds, mean(pauses[-1]))
+  expect_argument_error(cuda_time(1, times = 0), "`times` must be")
+})
