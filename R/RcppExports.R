@@ -29,8 +29,8 @@ cpp_array_find_selected <- function(mask, to) {
     invisible(.Call(`_rcudaenv_cpp_array_find_selected`, mask, to))
 }
 
-cpp_multiply <- function(a, b, sizes, transposed, method, to) {
-    invisible(.Call(`_rcudaenv_cpp_multiply`, a, b, sizes, transposed, method, to))
+cpp_plain_product <- function(a, b, transposed, method, out) {
+    .Call(`_rcudaenv_cpp_plain_product`, a, b, transposed, method, out)
 }
 
 cpp_factor_lu <- function(a, side, pivots) {
@@ -49,32 +49,32 @@ cpp_solve_triangular <- function(triangle, stored_rows, side, is_upper, transpos
     invisible(.Call(`_rcudaenv_cpp_solve_triangular`, triangle, stored_rows, side, is_upper, transposes, b))
 }
 
-cpp_array_empty <- function(type, length, device) {
-    .Call(`_rcudaenv_cpp_array_empty`, type, length, device)
+cpp_new_array <- function(type, device, length, shape) {
+    .Call(`_rcudaenv_cpp_new_array`, type, device, length, shape)
 }
 
-cpp_array_borrow <- function(x) {
-    .Call(`_rcudaenv_cpp_array_borrow`, x)
+cpp_array_borrow <- function(x, shape) {
+    .Call(`_rcudaenv_cpp_array_borrow`, x, shape)
 }
 
 cpp_fresh_vector <- function(type, length) {
     .Call(`_rcudaenv_cpp_fresh_vector`, type, length)
 }
 
-cpp_array_free <- function(pointer) {
-    invisible(.Call(`_rcudaenv_cpp_array_free`, pointer))
+cpp_array_free <- function(x) {
+    invisible(.Call(`_rcudaenv_cpp_array_free`, x))
 }
 
 cpp_array_upload <- function(x, to) {
     .Call(`_rcudaenv_cpp_array_upload`, x, to)
 }
 
-cpp_array_download <- function(pointer, most) {
-    .Call(`_rcudaenv_cpp_array_download`, pointer, most)
+cpp_array_download <- function(x, most) {
+    .Call(`_rcudaenv_cpp_array_download`, x, most)
 }
 
-cpp_array_elements <- function(pointer, positions) {
-    .Call(`_rcudaenv_cpp_array_elements`, pointer, positions)
+cpp_array_elements <- function(x, positions) {
+    .Call(`_rcudaenv_cpp_array_elements`, x, positions)
 }
 
 cpp_array_zero <- function(to) {
@@ -137,8 +137,8 @@ cpp_map_compile <- function(reader, fn, arguments, is_float32, device) {
     .Call(`_rcudaenv_cpp_map_compile`, reader, fn, arguments, is_float32, device)
 }
 
-cpp_map_run <- function(map, parameters, columns, results) {
-    .Call(`_rcudaenv_cpp_map_run`, map, parameters, columns, results)
+cpp_map_run <- function(pointer, parameters, columns, results) {
+    .Call(`_rcudaenv_cpp_map_run`, pointer, parameters, columns, results)
 }
 
 cpp_builtin_names <- function() {
@@ -207,5 +207,17 @@ cpp_same_module <- function(x, y) {
 
 cpp_run_module <- function(module, name, blocks) {
     .Call(`_rcudaenv_cpp_run_module`, module, name, blocks)
+}
+
+cpp_common_device <- function(operands) {
+    .Call(`_rcudaenv_cpp_common_device`, operands)
+}
+
+cpp_real_type <- function(operands) {
+    .Call(`_rcudaenv_cpp_real_type`, operands)
+}
+
+cpp_combine <- function(operands) {
+    .Call(`_rcudaenv_cpp_combine`, operands)
 }
 

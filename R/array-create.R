@@ -35,7 +35,7 @@
 cuda_empty <- function(dim, type = "double", device = NULL) {
   check_dim(dim)
   shape <- if (length(dim) > 1) list(dim = as.integer(dim)) else list()
-  new_array(check_type(type), resolve_device(device), prod(dim), shape)
+  cpp_new_array(check_type(type), resolve_device(device), prod(dim), shape)
 }
 
 #' @rdname cuda_empty
@@ -49,7 +49,7 @@ cuda_zeros <- function(dim, type = "double", device = NULL) {
 cuda_like <- function(x) {
   check_numbers_or_array(x, "x")
   device <- if (is_cuda_array(x)) check_alive(x)@device
-  zeroed(new_array(type_of(x), resolve_device(device), length(x), shape_of(x)))
+  zeroed(cpp_new_array(type_of(x), resolve_device(device), length(x), shape_of(x)))
 }
 
 #' @rdname cuda_empty
@@ -64,7 +64,7 @@ cuda_clone <- function(x) {
 cuda_copy <- function(to, from) {
   check_array(to, "to")
   check_numbers_or_array(from, "from")
-  common_device(list(to, from))
+  cpp_common_device(list(to, from))
   if (length(from) != 1) {
     check_fits(to, length(from), dim(from), "to", "`from`")
   }
@@ -73,11 +73,10 @@ cuda_copy <- function(to, from) {
   }
 
   if (length(from) != length(to)) {
-    value <- operand_pointer(on_device(from, to@device, to@type))
     everything <- list(run_axis(1, length(to), length(to)))
-    cpp_array_scatter(value, everything, to@pointer)
+    cpp_array_scatter(from, everything, to)
   } else if (is_cuda_array(from)) {
-    cpp_array_copy(from@pointer, to@pointer)
+    cpp_array_copy(from, to)
   } else {
     upload(from, to)
   }
@@ -88,12 +87,12 @@ cuda_copy <- function(to, from) {
 #' @export
 cuda_free <- function(x) {
   check_array(x, "x")
-  cpp_array_free(x@pointer)
+  cpp_array_free(x)
   invisible()
 }
 
 zeroed <- function(x) {
-  cpp_array_zero(x@pointer)
+  cpp_array_zero(x)
   x
 }
 

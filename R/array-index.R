@@ -1,7 +1,7 @@
 #' @export
 `[.cuda_array` <- function(x, ..., drop = TRUE) {
   subscripts <- subscripts_of(...)
-  common_device(c(list(x), subscripts))
+  cpp_common_device(c(list(x), subscripts))
   check_flag(drop, "drop")
   if (length(subscripts) > 1) {
     positions <- positions_by_axis(x, subscripts)
@@ -39,9 +39,9 @@ check_one_element <- function(count) {
 }
 
 gather <- function(x, positions, extents, shape) {
-  out <- new_array(x@type, x@device, prod(counts_of(positions)), shape)
+  out <- cpp_new_array(x@type, x@device, prod(counts_of(positions)), shape)
   axes <- Map(as_axis, positions, extents, x@device)
-  cpp_array_gather(x@pointer, axes, out@pointer)
+  cpp_array_gather(x, axes, out)
   out
 }
 
@@ -75,7 +75,7 @@ dropped <- function(shape) {
   if (length(subscripts) == 0) subscripts <- list(everything)
   value <- value %||% logical()
   check_numbers_or_array(value, "value")
-  common_device(c(list(x, value), subscripts))
+  cpp_common_device(c(list(x, value), subscripts))
   type <- assigned_type(x, value)
 
   if (length(subscripts) > 1) {
@@ -92,7 +92,7 @@ dropped <- function(shape) {
   check_replacement(count, length(value), is_strict = length(subscripts) > 1)
   if (length(value) > 1) positions <- Map(last_of_each, positions, subscripts)
   axes <- Map(as_axis, positions, extents, x@device)
-  cpp_array_scatter(operand_pointer(value, x@device), axes, out@pointer)
+  cpp_array_scatter(value, axes, out)
   out
 }
 
@@ -107,7 +107,7 @@ dropped <- function(shape) {
 assigned_type <- function(x, value) {
   types <- c(x@type, type_of(value))
   ranks <- c(type_rank(types[1]), type_rank(types[2]))
-  if (max(ranks) == 3) real_type(list(x, value)) else types[which.max(ranks)]
+  if (max(ranks) == 3) cpp_real_type(list(x, value)) else types[which.max(ranks)]
 }
 
 # The `positions` that `i` assigns to, and a copy of the `array` that has them.
@@ -128,7 +128,9 @@ stretched <- function(x, i, type) {
     size <- max(size, positions, if (is.logical(i)) length(i), na.rm = TRUE)
   }
   if (size == length(x)) {
-    return(list(array = copy_of(x, type), positions = positions))
+    is_flattened <- is.character(i) && length(dim(x)) == 1 && !is.matrix(i)
+    shape <- if (is_flattened) new_shape(names = names(x)) else x@shape
+    return(list(array = copy_of(x, type, shape), positions = positions))
   }
 
   check_dim(size)
@@ -136,8 +138,8 @@ stretched <- function(x, i, type) {
     blank <- character(size - length(names(x)) - length(added))
     c(names(x), blank, added)
   }
-  out <- new_array(type, x@device, size, new_shape(names = names))
-  cpp_array_gather(x@pointer, list(run_axis(1, size, length(x))), out@pointer)
+  out <- cpp_new_array(type, x@device, size, new_shape(names = names))
+  cpp_array_gather(x, list(run_axis(1, size, length(x))), out)
   list(array = out, positions = positions)
 }
 

@@ -62,7 +62,9 @@ Ops.cuda_array <- function(e1, e2) {
   if (.Generic == "^" && identical(e2, 2) && e1@type %in% real_types) {
     return(operate("*", list(e1, e1)))
   }
-  operate(.Generic, list(e1 %||% integer(), e2 %||% integer()))
+  if (is.null(e1)) e1 <- integer()
+  if (is.null(e2)) e2 <- integer()
+  operate(.Generic, list(e1, e2))
 }
 
 #' @export
@@ -91,46 +93,39 @@ is.infinite.cuda_array <- function(x) operate("is.infinite", list(x))
 
 # Applies base R's function of that `name` to each element.
 operate <- function(name, operands) {
-  types <- character(length(operands))
-  for (i in seq_along(operands)) {
-    x <- operands[[i]]
-    if (!is_numbers(x) && !is_cuda_array(x)) {
+  for (x in operands) {
+    if (!is_cuda_array(x) && !is_numbers(x)) {
       abort_argument("{.code {name}} needs numbers, not {describe(x)}.")
     }
-    types[i] <- type_of(x)
   }
-  device <- common_device(operands)
-  result <- recycled_shape(operands)
-  float32 <- is_float32(operands)
-  if (float32) types[types == "double"] <- "float"
-
-  key <- paste(c(name, types, device), collapse = " ")
-  operator <- operators[[key]]
+  all <- cpp_combine(operands)
+  operator <- operators[[name]][[all$key]]
   if (is.null(operator)) {
-    operator <- compile_operator(name, types, float32, device)
-    assign(key, operator, operators)
+    operator <- compile_operator(name, operands, all$real_type, all$device)
+    assign(name, `[[<-`(as.list(operators[[name]]), all$key, operator), operators)
   }
-  out <- new_array(operator$type, device, result$length, result$shape)
-  columns <- lapply(operands, operand_pointer, device)
-  outcome <- cpp_map_run(operator$pointer, 0, columns, list(out@pointer))
+  out <- cpp_new_array(operator$type, all$device, all$length, all$shape)
+  outcome <- cpp_map_run(operator$pointer, 0, operands, list(out))
   if (!is.null(outcome)) report_outcome(outcome, operator, operands)
   out
 }
 
+# By name, and then by the key from cpp_combine().
 operators <- new.env(parent = emptyenv())
 
-compile_operator <- function(name, types, float32, device) {
-  names <- c("x", "y")[seq_along(types)]
+# A single number is a column here too, so it needs no kernel of its own.
+compile_operator <- function(name, operands, real_type, device) {
+  types <- vapply(operands, type_of, "")
   kinds <- replace(types, types == "float", "double")
+  names <- c("x", "y")[seq_along(types)]
   fn <- rlang::new_function(
     rlang::rep_named(names, list(rlang::missing_arg())),
     rlang::call2(name, !!!rlang::syms(names)), baseenv()
   )
-  arguments <- Map(map_argument, names, lapply(kinds, \(x) list(kind = x)),
-    is_float = types == "float"
-  )
-  operator <- compile_map(fn, arguments, float32, device)
-  type <- typeof(do.call(fn, lapply(kinds, as.vector, x = 1)))
-  operator$type <- if (float32 && type == "double") "float" else type
-  operator
+  is_float <- types == "float" | types == "double" & real_type == "float"
+  shapes <- lapply(kinds, function(kind) list(kind = kind))
+  arguments <- Map(map_argument, names, shapes, is_float)
+  operator <- compile_map(fn, arguments, real_type, device)
+  type <- typeof(do.call(fn, lapply(unname(kinds), as.vector, x = 1)))
+  c(operator, type = if (type == "double") real_type else type)
 }

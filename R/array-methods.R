@@ -1,13 +1,19 @@
 # The R object that the array was made from, in the array's type.
 download <- function(x) {
-  values <- cpp_array_download(x@pointer, Inf)
+  values <- cpp_array_download(x, Inf)
   attributes(values) <- x@shape
   values
 }
 
+# For an array that was made only to be downloaded.
+take_back <- function(x) {
+  on.exit(cpp_array_free(x))
+  download(x)
+}
+
 #' @export
 as.vector.cuda_array <- function(x, mode = "any") {
-  as.vector(cpp_array_download(x@pointer, Inf), mode)
+  as.vector(cpp_array_download(x, Inf), mode)
 }
 
 #' @export

@@ -26,8 +26,8 @@ t.cuda_array <- function(x) {
     abort_argument("The argument is not a matrix.")
   }
   shape <- lapply(matrix_shape(x), rev)
-  out <- new_array(x@type, x@device, length(x), shape)
-  cpp_array_transpose(x@pointer, shape$dim[2], shape$dim[1], out@pointer)
+  out <- cpp_new_array(x@type, x@device, length(x), shape)
+  cpp_array_transpose(x, shape$dim[2], shape$dim[1], out)
   out
 }
 

@@ -133,8 +133,8 @@ device_positions <- function(i, extent) {
   }
   if (length(i) == extent) {
     type <- if (extent < 2^31) "integer" else "double"
-    out <- new_array(type, i@device, cpp_array_count_selected(i@pointer))
-    cpp_array_find_selected(i@pointer, out@pointer)
+    out <- cpp_new_array(type, i@device, cpp_array_count_selected(i), list())
+    cpp_array_find_selected(i, out)
     out
   }
 }
@@ -148,8 +148,7 @@ as_axis <- function(positions, extent, device) {
   if (is_run) {
     return(run_axis(positions[1], count, extent))
   }
-  pointer <- on_device(positions, device)@pointer
-  list(pointer = pointer, count = count, extent = extent)
+  list(positions = on_device(positions, device), count = count, extent = extent)
 }
 
 run_axis <- function(first, count, extent, step = 1) {

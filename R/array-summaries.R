@@ -2,7 +2,7 @@
 Summary.cuda_array <- function(..., na.rm = FALSE) { # nolint: object_name_linter, line_length_linter.
   check_flag(na.rm, "na.rm")
   operands <- list(...)
-  common_device(operands)
+  cpp_common_device(operands)
   finite <- .Generic == "range" && isTRUE(operands[["finite"]])
 
   # Base R sums up what is left of each array, and so gives its own types and
@@ -27,16 +27,16 @@ total_of <- function(x, name, na_rm) {
     return(baseenv()[[name]](x, na.rm = na_rm))
   }
   if (name == "prod") {
-    return(cpp_array_product(x@pointer, na_rm))
+    return(cpp_array_product(x, na_rm))
   }
-  total <- cpp_array_sum(x@pointer, na_rm, FALSE)
+  total <- cpp_array_sum(x, na_rm, FALSE)
   is_integer <- !x@type %in% real_types && !isTRUE(abs(total) >= 2^31)
   if (is_integer) as.integer(total) else total
 }
 
 # Up to three of the array's values: the least, the most and a missing one.
 extremes <- function(x, finite = FALSE) {
-  extent <- cpp_array_extent(x@pointer, finite)
+  extent <- cpp_array_extent(x, finite)
   values <- extent[c(rep(extent[1] <= extent[2], 2), is.na(extent[3]))]
   if (x@type %in% real_types) values else as.vector(values, x@type)
 }
@@ -45,7 +45,7 @@ extremes <- function(x, finite = FALSE) {
 mean.cuda_array <- function(x, trim = 0, na.rm = FALSE, ...) { # nolint: object_name_linter, line_length_linter.
   check_flag(na.rm, "na.rm")
   if (is.numeric(trim) && isTRUE(trim == 0)) {
-    cpp_array_sum(x@pointer, na.rm, TRUE)
+    cpp_array_sum(x, na.rm, TRUE)
   } else {
     mean(as.vector(x), trim, na.rm)
   }
@@ -59,8 +59,8 @@ cumulations <- c("cumsum", "cumprod", "cummin", "cummax")
 
 cumulate <- function(x, name) {
   run <- function(x, name, type) {
-    out <- new_array(type, x@device, length(x), new_shape(names = names(x)))
-    cpp_array_cumulate(x@pointer, match(name, cumulations) - 1L, out@pointer)
+    out <- cpp_new_array(type, x@device, length(x), new_shape(names = names(x)))
+    cpp_array_cumulate(x, match(name, cumulations) - 1L, out)
     out
   }
   if (x@type %in% real_types) {
@@ -104,9 +104,10 @@ sum_lines <- function(x, na_rm, dims, are_rows, takes_means) {
   } else {
     new_shape(names = dimnames[[1]])
   }
-  out <- new_array(real_type(list(x)), x@device, prod(dim[is_kept]), shape)
+  type <- if (x@type == "float") "float" else "double"
+  out <- cpp_new_array(type, x@device, prod(dim[is_kept]), shape)
   cpp_array_sum_lines(
-    x@pointer, prod(dim[!is_kept]), are_rows, na_rm, takes_means, out@pointer
+    x, prod(dim[!is_kept]), are_rows, na_rm, takes_means, out
   )
   out
 }

@@ -42,7 +42,7 @@ cuda_array <- function(x, type = NULL, device = NULL) {
     }
     x <- download(x)
   }
-  upload(x, new_array(type, device, length(x), shape_of(x)))
+  upload(x, cpp_new_array(type, device, length(x), shape_of(x)))
 }
 
 #' @exportClass cuda_array
@@ -61,34 +61,17 @@ set_pair_method <- function(generic, method) {
   setMethod(generic, c("ANY", "cuda_array"), method, topenv())
 }
 
-is_cuda_array <- function(x) {
-  isS4(x) && inherits(x, "cuda_array")
-}
-
-# Its contents are yet to be written.
-new_array <- function(type, device, length, shape = list()) {
-  wrap_array(cpp_array_empty(type, length, device), type, device, length, shape)
-}
-
-# new() would take longer than a small kernel.
-wrap_array <- function(pointer, type, device, length, shape) {
-  asS4(`attributes<-`(blank_array, list(
-    pointer = pointer, type = type, device = device, length = length,
-    shape = shape, class = class(blank_array)
-  )))
-}
-
-blank_array <- new("cuda_array")
+is_cuda_array <- function(x) isS4(x) && inherits(x, "cuda_array")
 
 upload <- function(x, to) {
-  out_of_range <- cpp_array_upload(x, to@pointer)
+  out_of_range <- cpp_array_upload(x, to)
   if (out_of_range > 0) warn_out_of_range(out_of_range, to@type)
   to
 }
 
 copy_of <- function(x, type = x@type, shape = x@shape) {
-  out <- new_array(type, x@device, x@length, shape)
-  cpp_array_copy(x@pointer, out@pointer)
+  out <- cpp_new_array(type, x@device, x@length, shape)
+  cpp_array_copy(x, out)
   out
 }
 
@@ -104,7 +87,7 @@ is_within_range <- function(x, type) {
 }
 
 check_alive <- function(x) {
-  cpp_array_elements(x@pointer, numeric())
+  cpp_array_elements(x, numeric())
   x
 }
 

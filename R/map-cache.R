@@ -6,15 +6,15 @@
 
 max_kept_maps <- 64
 
-find_map <- function(fn, arguments, float32, device) {
-  key <- list(fingerprint(fn), arguments, float32, device)
+find_map <- function(fn, arguments, real_type, device) {
+  key <- list(fingerprint(fn), arguments, real_type, device)
   for (entry in the$maps) {
     if (identical(entry$key, key, num.eq = FALSE) && still_holds(entry, fn)) {
       return(entry$map)
     }
   }
   journal <- new_journal()
-  map <- compile_map(fn, arguments, float32, device, journal)
+  map <- compile_map(fn, arguments, real_type, device, journal)
   warn_of_slips(map$warnings)
   entry <- detached_reads(journal$reads, fn)
   if (!is.null(entry)) {
@@ -24,12 +24,13 @@ find_map <- function(fn, arguments, float32, device) {
   map
 }
 
-compile_map <- function(fn, arguments, float32, device,
+compile_map <- function(fn, arguments, real_type, device,
                         journal = new_journal()) {
   map <- cpp_map_compile(
     cpp_source_reader(journal), describe_closure(fn), unname(arguments),
-    float32, device
+    real_type == "float", device
   )
+  map$types <- replace(map$kinds, map$kinds == "double", real_type)
   Encoding(map$names) <- "UTF-8"
   map
 }
@@ -72,7 +73,7 @@ still_holds <- function(entry, fn) {
   homes <- list(environment(fn))
   for (read in entry$reads) {
     value <- get0(read$name, homes[[read$env]], read$mode, ifnotfound = homes)
-    if (is_helper(value)) {
+    if (is.call(read$value) && is_helper(value)) {
       homes <- c(homes, environment(value))
       value <- fingerprint(value)
     }

@@ -64,7 +64,7 @@ as_map_function <- function(fn, code, arg) {
   if (!is.function(fn)) {
     abort_argument("{.arg {arg}} must be a function, not {describe(fn)}.")
   }
-  if (!is_r_function(without_dispatch(fn))) {
+  if (is_helper(fn) || !is_r_function(without_dispatch(fn))) {
     return(fn)
   }
   name <- if (is.name(code)) as.character(code) else arg
@@ -76,31 +76,27 @@ map_elements <- function(fn, values, out, device) {
   inputs <- map_inputs(values)
   outs <- if (is.list(out)) out else if (!is.null(out)) list(out)
   for (x in outs) check_array(x, ".out")
+  result <- cpp_combine(inputs$values)
+  gives_arrays <- !is.null(result$device) || !is.null(out)
   device <- working_device(c(inputs$values, outs), device, ".device")
-  result <- recycled_shape(inputs$values)
-  float32 <- is_float32(inputs$values)
-  map <- find_map(fn, inputs$arguments, float32, device)
-  types <- replace(map$kinds, float32 & map$kinds == "double", "float")
+  map <- find_map(fn, inputs$arguments, result$real_type, device)
 
-  gives_arrays <- !is.null(common_device(c(inputs$values, outs)))
   results <- if (!is.null(out)) {
-    match_outs(outs, is.list(out), map, types, result)
+    match_outs(outs, is.list(out), map, result)
   } else if (gives_arrays || device != "cpu") {
-    lapply(types, new_array, device, result$length, result$shape)
+    lapply(map$types, cpp_new_array, device, result$length, result$shape)
   } else {
-    lapply(types, fresh_vector, result$length, result$shape)
+    lapply(map$types, fresh_vector, result$length, result$shape)
   }
-  outcome <- cpp_map_run(
-    map$pointer, as.double(unlist(inputs$values[inputs$is_scalar])),
-    lapply(inputs$values[!inputs$is_scalar], operand_pointer, device),
-    lapply(results, function(x) on_device(x, device)@pointer)
-  )
+  scalars <- as.double(unlist(inputs$values[inputs$is_scalar]))
+  columns <- inputs$values[!inputs$is_scalar]
+  outcome <- cpp_map_run(map$pointer, scalars, columns, results)
   if (!is.null(outcome)) report_outcome(outcome, map, values)
 
   if (!is.null(out)) {
     return(invisible(out))
   }
-  if (!gives_arrays && device != "cpu") results <- lapply(results, download)
+  if (!gives_arrays && device != "cpu") results <- lapply(results, take_back)
   if (any(nzchar(map$names))) names(results) <- map$names
   if (map$is_list) results else results[[1]]
 }
@@ -111,7 +107,8 @@ fresh_vector <- function(type, length, shape) {
 }
 
 # The arrays of `.out`, in the order of the results.
-match_outs <- function(outs, is_list, map, types, result) {
+match_outs <- function(outs, is_list, map, result) {
+  types <- map$types
   is_named <- !is.null(names(outs))
   order <- if (is_named) match(map$names, names(outs)) else seq_along(types)
   matches <- is_list == map$is_list && length(outs) == length(types) &&

@@ -50,86 +50,69 @@
 #' @export
 cuda_matmul <- function(a, b, method = c("blas", "block", "grid", "tiled"),
                         out = NULL, device = NULL) {
-  method <- check_choice(method, product_methods, "method")
-  if (!is.null(out)) check_array(out, "out")
-  device <- working_device(list(a, b, out), device)
-  product <- multiply(a, b, "%*%", device, method, out)
+  method <- match(check_choice(method, product_methods, "method"), product_methods) - 1L
+  product <- if (is.null(device)) cpp_plain_product(a, b, 0L, method, out)
+  if (is.null(product)) {
+    if (!is.null(out)) check_array(out, "out")
+    device <- working_device(list(a, b, out), device)
+    product <- convert_and_multiply(a, b, 0L, method, out, device)
+  }
   if (!is.null(out)) {
     invisible(out)
-  } else if (is_cuda_array(a) || is_cuda_array(b)) {
+  } else if (isS4(a) || isS4(b)) {
     product
   } else {
-    download(product)
+    take_back(product)
   }
 }
 
-# In the order of the back end's.
+# In the order of the back end's, which counts them from 0.
 product_methods <- c("blas", "block", "grid", "tiled")
 
-multiply <- function(a, b, operator, device = common_device(list(a, b)),
-                     method = "blas", out = NULL) {
-  plan <- plan_product(a, b, operator)
-  size <- prod(plan$shape$dim)
-  if (method == "block") check_one_block(plan$shape$dim)
-  type <- real_type(list(a, b))
+# `transposed` is 1 for crossprod(), 2 for tcrossprod(), and otherwise 0.
+multiply <- function(a, b, transposed) {
+  product <- cpp_plain_product(a, b, transposed, 0L, NULL)
+  if (is.null(product)) convert_and_multiply(a, b, transposed) else product
+}
+
+convert_and_multiply <- function(a, b, transposed, method = 0L, out = NULL,
+                                 device = cpp_common_device(list(a, b))) {
+  plan <- plan_product(a, b, transposed)
+  type <- cpp_real_type(list(a, b))
   if (!is.null(out)) {
-    check_fits(out, size, plan$shape$dim, "out", "the product")
+    check_fits(out, prod(plan$shape$dim), plan$shape$dim, "out", "the product")
     check_holds(out, type, "out", "a product")
   }
 
-  working <- if (method == "blas") library_type(type, device) else type
+  working <- if (method == 0) library_type(type, device) else type
+  is_same <- is_cuda_array(a) && identical(a, b)
   a <- on_device(a, device, working)
-  b <- on_device(b, device, working)
-  is_direct <- !is.null(out) && out@type == working &&
-    !identical(out@pointer, a@pointer) && !identical(out@pointer, b@pointer)
-  product <- if (is_direct) out else new_array(working, device, size, plan$shape)
-  cpp_multiply(
-    a@pointer, b@pointer, plan$sizes, plan$transposed,
-    match(method, product_methods) - 1L, product@pointer
-  )
-  if (!is.null(out)) {
-    cpp_array_copy(product@pointer, out@pointer)
-  } else if (working == type) {
-    product
-  } else {
-    copy_of(product, type)
-  }
+  b <- if (is_same) a else on_device(b, device, working)
+  a@shape <- list(dim = plan$stored[[1]])
+  b@shape <- list(dim = plan$stored[[2]])
+  product <- cpp_plain_product(a, b, transposed, method, NULL)
+  product@shape <- plan$shape
+  if (is.null(out)) on_device(product, device, type) else cuda_copy(out, product)
 }
 
 # R's BLAS has no floats.
 library_type <- function(type, device) if (device == "cpu") "double" else type
 
-check_one_block <- function(dim) {
-  if (prod(dim) > 1024) {
-    abort_argument(c(
-      "The {format_dim(dim)} product is too large for {.code method = \"block\"}.",
-      x = "It needs a thread for each of its {format_count(prod(dim))} elements,
-           and one block has at most 1,024 threads.",
-      i = "{.code method = \"grid\"} uses as many blocks as it takes."
-    ))
-  }
-}
-
-# The product's `shape`; its rows, depth and columns as `sizes`; and which
-# operand is stored `transposed`, or 0.
-plan_product <- function(a, b, operator) {
+# The product's `shape`, and the dimensions that its factors are `stored` with.
+plan_product <- function(a, b, transposed) {
   check_numbers_or_array(a, "a")
   check_numbers_or_array(b, "b")
   shapes <- list(shape_of(a), shape_of(b))
-  transposed <- switch(operator, crossprod = 1L, tcrossprod = 2L, 0L)
   if (transposed > 0) shapes[[transposed]] <- lapply(shapes[[transposed]], rev)
   left <- shapes[[1]][["dim"]]
   right <- shapes[[2]][["dim"]]
   if (length(left) != 2 || length(right) != 2) {
-    outer <- outer_sizes(a, b, operator)
-    if (length(left) != 2) {
-      left <- c(outer[1], length(a) / max(outer[1], 1))
-      shapes[[1]] <- list()
-    }
-    if (length(right) != 2) {
-      right <- c(length(b) / max(outer[2], 1), outer[2])
-      shapes[[2]] <- list()
-    }
+    outer <- outer_sizes(a, b, c("%*%", "crossprod", "tcrossprod")[transposed + 1])
+    if (length(left) != 2) shapes[1] <- list(NULL)
+    if (length(right) != 2) shapes[2] <- list(NULL)
+    depth <- if (outer[1] > 0) length(a) / outer[1] else length(b) / max(outer[2], 1)
+    left <- c(outer[1], depth)
+    right <- c(depth, outer[2])
   } else if (left[2] != right[1]) {
     abort_non_conformable(a, b)
   }
@@ -138,11 +121,10 @@ plan_product <- function(a, b, operator) {
     (shapes[[1]][["dimnames"]] %||% unnamed)[1],
     (shapes[[2]][["dimnames"]] %||% unnamed)[2]
   )
-  sizes <- as.integer(c(left, right[2]))
-  list(
-    shape = new_shape(sizes[-2], dimnames), sizes = sizes,
-    transposed = transposed
-  )
+  stored <- lapply(list(left, right), as.integer)
+  shape <- new_shape(c(stored[[1]][1], stored[[2]][2]), dimnames)
+  if (transposed > 0) stored[[transposed]] <- rev(stored[[transposed]])
+  list(shape = shape, stored = stored)
 }
 
 # Whether a vector is a row or a column is up to base R, which is asked about
@@ -171,16 +153,16 @@ abort_non_conformable <- function(a, b) {
 
 #' @include array.R
 #' @exportMethod "%*%"
-set_pair_method("%*%", function(x, y) multiply(x, y, "%*%"))
+set_pair_method("%*%", function(x, y) multiply(x, y, 0L))
 
 #' @exportMethod crossprod
 set_pair_method("crossprod", function(x, y = NULL, ...) {
   check_no_dots(...)
-  multiply(x, y %||% x, "crossprod")
+  multiply(x, y %||% x, 1L)
 })
 
 #' @exportMethod tcrossprod
 set_pair_method("tcrossprod", function(x, y = NULL, ...) {
   check_no_dots(...)
-  multiply(x, y %||% x, "tcrossprod")
+  multiply(x, y %||% x, 2L)
 })

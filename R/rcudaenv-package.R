@@ -39,7 +39,7 @@
 #' * `rcudaenv_error_memory`: the device is full. Smaller work still runs.
 #'
 #' @useDynLib rcudaenv, .registration = TRUE
-#' @importFrom methods new setClass setMethod show
+#' @importFrom methods setClass setMethod show
 #' @importFrom Rcpp evalCpp
 #' @importFrom rlang %||%
 "_PACKAGE"

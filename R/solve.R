@@ -19,13 +19,13 @@ solve.cuda_array <- function(a, b, tol = NULL, ...) {
   }
   lu <- scratch_copy(a, work)
   size <- if (tol > 0) max(colSums(abs(lu)))
-  pivots <- new_array("double", work$device, side)
-  zero <- cpp_factor_lu(lu@pointer, side, pivots@pointer)
+  pivots <- cpp_new_array("double", work$device, side, list())
+  zero <- cpp_factor_lu(lu, side, pivots)
   if (zero > 0) {
     abort_argument("The system is exactly singular: U[{zero},{zero}] = 0.")
   }
   solve_in_place <- function(x, transposes = FALSE) {
-    cpp_solve_lu(lu@pointer, side, pivots@pointer, transposes, x@pointer)
+    cpp_solve_lu(lu, side, pivots, transposes, x)
     x
   }
   if (tol > 0) check_condition(size, tol, side, work, solve_in_place)
@@ -35,8 +35,8 @@ solve.cuda_array <- function(a, b, tol = NULL, ...) {
 # The `device`, the result's `type`, and the `working` type of the library.
 solver_work <- function(operands) {
   for (name in names(operands)) check_numbers_or_array(operands[[name]], name)
-  device <- common_device(operands)
-  type <- real_type(operands)
+  device <- cpp_common_device(operands)
+  type <- cpp_real_type(operands)
   list(device = device, type = type, working = library_type(type, device))
 }
 
@@ -60,14 +60,14 @@ diagonal_axis <- function(x, count) {
 }
 
 first_diagonal <- function(x, count) {
-  out <- new_array(x@type, x@device, count)
-  cpp_array_gather(x@pointer, diagonal_axis(x, count), out@pointer)
+  out <- cpp_new_array(x@type, x@device, count, list())
+  cpp_array_gather(x, diagonal_axis(x, count), out)
   as.vector(out)
 }
 
 identity_array <- function(side, work, shape) {
-  out <- zeroed(new_array(work$working, work$device, side^2, shape))
-  cpp_array_scatter(1, diagonal_axis(out, side), out@pointer)
+  out <- zeroed(cpp_new_array(work$working, work$device, side^2, shape))
+  cpp_array_scatter(1, diagonal_axis(out, side), out)
   out
 }
 
@@ -132,7 +132,7 @@ chol.cuda_array <- function(x, pivot = FALSE, ...) {
   work <- solver_work(list(x = x))
   side <- square_side(x, "x")
   factor <- scratch_copy(x, work)
-  order <- cpp_factor_cholesky(factor@pointer, side)
+  order <- cpp_factor_cholesky(factor, side)
 
   # Not every library stops at a NaN.
   if (order == 0) order <- match(TRUE, is.na(first_diagonal(factor, side)), 0)
@@ -172,7 +172,7 @@ solve_triangular <- function(r, x, k, is_upper, transposes) {
   )
   if (length(out) > 0) {
     cpp_solve_triangular(
-      r@pointer, stored[1], k, is_upper, transposes, out@pointer
+      r, stored[1], k, is_upper, transposes, out
     )
   }
   on_device(out, work$device, work$type)

@@ -90,18 +90,18 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
-// cpp_multiply
-void cpp_multiply(SEXP a, SEXP b, const std::vector<int>& sizes, int transposed, int method, SEXP to);
-RcppExport SEXP _rcudaenv_cpp_multiply(SEXP aSEXP, SEXP bSEXP, SEXP sizesSEXP, SEXP transposedSEXP, SEXP methodSEXP, SEXP toSEXP) {
+// cpp_plain_product
+Rcpp::RObject cpp_plain_product(SEXP a, SEXP b, int transposed, int method, SEXP out);
+RcppExport SEXP _rcudaenv_cpp_plain_product(SEXP aSEXP, SEXP bSEXP, SEXP transposedSEXP, SEXP methodSEXP, SEXP outSEXP) {
 BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
     Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
-    Rcpp::traits::input_parameter< const std::vector<int>& >::type sizes(sizesSEXP);
     Rcpp::traits::input_parameter< int >::type transposed(transposedSEXP);
     Rcpp::traits::input_parameter< int >::type method(methodSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
-    cpp_multiply(a, b, sizes, transposed, method, to);
-    return R_NilValue;
+    Rcpp::traits::input_parameter< SEXP >::type out(outSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_plain_product(a, b, transposed, method, out));
+    return rcpp_result_gen;
 END_RCPP
 }
 // cpp_factor_lu
@@ -154,25 +154,27 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
-// cpp_array_empty
-SEXP cpp_array_empty(const std::string& type, double length, const std::string& device);
-RcppExport SEXP _rcudaenv_cpp_array_empty(SEXP typeSEXP, SEXP lengthSEXP, SEXP deviceSEXP) {
+// cpp_new_array
+Rcpp::RObject cpp_new_array(const std::string& type, const std::string& device, double length, SEXP shape);
+RcppExport SEXP _rcudaenv_cpp_new_array(SEXP typeSEXP, SEXP deviceSEXP, SEXP lengthSEXP, SEXP shapeSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
-    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_array_empty(type, length, device));
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shape(shapeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_new_array(type, device, length, shape));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_array_borrow
-SEXP cpp_array_borrow(SEXP x);
-RcppExport SEXP _rcudaenv_cpp_array_borrow(SEXP xSEXP) {
+Rcpp::RObject cpp_array_borrow(SEXP x, SEXP shape);
+RcppExport SEXP _rcudaenv_cpp_array_borrow(SEXP xSEXP, SEXP shapeSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_array_borrow(x));
+    Rcpp::traits::input_parameter< SEXP >::type shape(shapeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_array_borrow(x, shape));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -188,11 +190,11 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_array_free
-void cpp_array_free(SEXP pointer);
-RcppExport SEXP _rcudaenv_cpp_array_free(SEXP pointerSEXP) {
+void cpp_array_free(SEXP x);
+RcppExport SEXP _rcudaenv_cpp_array_free(SEXP xSEXP) {
 BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    cpp_array_free(pointer);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    cpp_array_free(x);
     return R_NilValue;
 END_RCPP
 }
@@ -208,24 +210,24 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_array_download
-Rcpp::RObject cpp_array_download(SEXP pointer, double most);
-RcppExport SEXP _rcudaenv_cpp_array_download(SEXP pointerSEXP, SEXP mostSEXP) {
+Rcpp::RObject cpp_array_download(SEXP x, double most);
+RcppExport SEXP _rcudaenv_cpp_array_download(SEXP xSEXP, SEXP mostSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< double >::type most(mostSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_array_download(pointer, most));
+    rcpp_result_gen = Rcpp::wrap(cpp_array_download(x, most));
     return rcpp_result_gen;
 END_RCPP
 }
 // cpp_array_elements
-std::vector<double> cpp_array_elements(SEXP pointer, std::vector<double> positions);
-RcppExport SEXP _rcudaenv_cpp_array_elements(SEXP pointerSEXP, SEXP positionsSEXP) {
+std::vector<double> cpp_array_elements(SEXP x, std::vector<double> positions);
+RcppExport SEXP _rcudaenv_cpp_array_elements(SEXP xSEXP, SEXP positionsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
     Rcpp::traits::input_parameter< std::vector<double> >::type positions(positionsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_array_elements(pointer, positions));
+    rcpp_result_gen = Rcpp::wrap(cpp_array_elements(x, positions));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -392,15 +394,15 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_map_run
-SEXP cpp_map_run(SEXP map, const std::vector<double>& parameters, SEXP columns, SEXP results);
-RcppExport SEXP _rcudaenv_cpp_map_run(SEXP mapSEXP, SEXP parametersSEXP, SEXP columnsSEXP, SEXP resultsSEXP) {
+SEXP cpp_map_run(SEXP pointer, const std::vector<double>& parameters, SEXP columns, SEXP results);
+RcppExport SEXP _rcudaenv_cpp_map_run(SEXP pointerSEXP, SEXP parametersSEXP, SEXP columnsSEXP, SEXP resultsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type map(mapSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
     Rcpp::traits::input_parameter< const std::vector<double>& >::type parameters(parametersSEXP);
     Rcpp::traits::input_parameter< SEXP >::type columns(columnsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type results(resultsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_map_run(map, parameters, columns, results));
+    rcpp_result_gen = Rcpp::wrap(cpp_map_run(pointer, parameters, columns, results));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -589,6 +591,36 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_common_device
+SEXP cpp_common_device(SEXP operands);
+RcppExport SEXP _rcudaenv_cpp_common_device(SEXP operandsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_common_device(operands));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_real_type
+std::string cpp_real_type(SEXP operands);
+RcppExport SEXP _rcudaenv_cpp_real_type(SEXP operandsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_real_type(operands));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_combine
+Rcpp::List cpp_combine(SEXP operands);
+RcppExport SEXP _rcudaenv_cpp_combine(SEXP operandsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_combine(operands));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_array_sum", (DL_FUNC) &_rcudaenv_cpp_array_sum, 3},
@@ -598,13 +630,13 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_array_cumulate", (DL_FUNC) &_rcudaenv_cpp_array_cumulate, 3},
     {"_rcudaenv_cpp_array_count_selected", (DL_FUNC) &_rcudaenv_cpp_array_count_selected, 1},
     {"_rcudaenv_cpp_array_find_selected", (DL_FUNC) &_rcudaenv_cpp_array_find_selected, 2},
-    {"_rcudaenv_cpp_multiply", (DL_FUNC) &_rcudaenv_cpp_multiply, 6},
+    {"_rcudaenv_cpp_plain_product", (DL_FUNC) &_rcudaenv_cpp_plain_product, 5},
     {"_rcudaenv_cpp_factor_lu", (DL_FUNC) &_rcudaenv_cpp_factor_lu, 3},
     {"_rcudaenv_cpp_factor_cholesky", (DL_FUNC) &_rcudaenv_cpp_factor_cholesky, 2},
     {"_rcudaenv_cpp_solve_lu", (DL_FUNC) &_rcudaenv_cpp_solve_lu, 5},
     {"_rcudaenv_cpp_solve_triangular", (DL_FUNC) &_rcudaenv_cpp_solve_triangular, 6},
-    {"_rcudaenv_cpp_array_empty", (DL_FUNC) &_rcudaenv_cpp_array_empty, 3},
-    {"_rcudaenv_cpp_array_borrow", (DL_FUNC) &_rcudaenv_cpp_array_borrow, 1},
+    {"_rcudaenv_cpp_new_array", (DL_FUNC) &_rcudaenv_cpp_new_array, 4},
+    {"_rcudaenv_cpp_array_borrow", (DL_FUNC) &_rcudaenv_cpp_array_borrow, 2},
     {"_rcudaenv_cpp_fresh_vector", (DL_FUNC) &_rcudaenv_cpp_fresh_vector, 2},
     {"_rcudaenv_cpp_array_free", (DL_FUNC) &_rcudaenv_cpp_array_free, 1},
     {"_rcudaenv_cpp_array_upload", (DL_FUNC) &_rcudaenv_cpp_array_upload, 2},
@@ -643,6 +675,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_load_module", (DL_FUNC) &_rcudaenv_cpp_load_module, 2},
     {"_rcudaenv_cpp_same_module", (DL_FUNC) &_rcudaenv_cpp_same_module, 2},
     {"_rcudaenv_cpp_run_module", (DL_FUNC) &_rcudaenv_cpp_run_module, 3},
+    {"_rcudaenv_cpp_common_device", (DL_FUNC) &_rcudaenv_cpp_common_device, 1},
+    {"_rcudaenv_cpp_real_type", (DL_FUNC) &_rcudaenv_cpp_real_type, 1},
+    {"_rcudaenv_cpp_combine", (DL_FUNC) &_rcudaenv_cpp_combine, 1},
     {NULL, NULL, 0}
 };
 

@@ -1,7 +1,8 @@
-// Summaries and linear algebra of arrays. R makes every result first, and has checked that shapes,
-// types and devices agree.
+// Summaries and linear algebra of arrays. R has checked that shapes, types and devices agree.
+#include <optional>
+
+#include "array_object.h"
 #include "arrays/summaries.h"
-#include "bindings.h"
 #include "linalg/linalg.h"
 
 using namespace rcudaenv;
@@ -10,6 +11,25 @@ using namespace rcudaenv::bindings;
 namespace {
 
 Skip skipping(bool removes_missing) { return removes_missing ? Skip::missing : Skip::none; }
+
+struct PlainMatrix {
+  Array* array;
+  int rows;
+  int columns;
+};
+
+// A cuda_array with two dimensions and no dimnames.
+std::optional<PlainMatrix> as_plain(SEXP x, bool transposes) {
+  if (!is_array_object(x)) return std::nullopt;
+  const Outline outline(x);
+  if (Rf_length(outline.dim) != 2 || outline.dimnames != R_NilValue) return std::nullopt;
+  const int* dim = INTEGER(outline.dim);
+  return PlainMatrix{&array_at(x), dim[transposes ? 1 : 0], dim[transposes ? 0 : 1]};
+}
+
+bool are_alike(const Array& x, const Array& y) {
+  return &x.device() == &y.device() && x.type() == y.type();
+}
 
 }  // namespace
 
@@ -63,15 +83,33 @@ void cpp_array_find_selected(SEXP mask, SEXP to) {
   guarded([&] { find_selected(array_at(mask), array_at(to)); });
 }
 
-// `sizes` is the rows, depth and columns. `transposed` is 1 for `a`, 2 for `b`, or 0. `method`
-// counts from 0.
+// The product, in `out` unless that is NULL. Returns NULL instead if R has to convert or refuse an
+// operand first. `transposed` is 1 for `a`, 2 for `b`, or 0. `method` counts from 0.
 // [[Rcpp::export(rng = false)]]
-void cpp_multiply(SEXP a, SEXP b, const std::vector<int>& sizes, int transposed, int method,
-                  SEXP to) {
-  guarded([&] {
-    multiply(array_at(a), array_at(b),
-             {sizes[0], sizes[1], sizes[2], transposed == 1, transposed == 2},
-             static_cast<ProductMethod>(method), array_at(to));
+Rcpp::RObject cpp_plain_product(SEXP a, SEXP b, int transposed, int method, SEXP out) {
+  return guarded([&]() -> Rcpp::RObject {
+    const auto x = as_plain(a, transposed == 1);
+    const auto y = as_plain(b, transposed == 2);
+    const auto chosen = static_cast<ProductMethod>(method);
+    if (!x || !y || x->columns != y->rows || !are_alike(*x->array, *y->array) ||
+        !can_multiply(*x->array, chosen)) {
+      return R_NilValue;
+    }
+
+    const ProductShape shape{x->rows, x->columns, y->columns, transposed == 1, transposed == 2};
+    check_product(shape, chosen);
+    Rcpp::RObject product = out;
+    if (out == R_NilValue) {
+      product = make_array_object(
+          std::make_unique<Array>(x->array->device(), x->array->type(), i64{x->rows} * y->columns),
+          Rcpp::List::create(Rcpp::Named("dim") = std::vector{x->rows, y->columns}));
+    } else if (const auto z = as_plain(out, false);
+               !z || z->rows != x->rows || z->columns != y->columns ||
+               !are_alike(*z->array, *x->array) || z->array == x->array || z->array == y->array) {
+      return R_NilValue;
+    }
+    multiply(*x->array, *y->array, shape, chosen, array_at(product));
+    return product;
   });
 }
 

@@ -53,11 +53,8 @@ Device& device_named(const std::string& id);
 ElementType element_type(SEXP x);
 HostVector host_vector(SEXP x);
 
-// The array behind a cuda_array's pointer.
-Array& array_at(SEXP pointer);
-
-// `x` is such a pointer, or one number.
-Operand operand_at(SEXP x);
+// The array behind a cuda_array, or behind its pointer.
+Array& array_at(SEXP x);
 
 // The element of a list, or NULL.
 SEXP field(SEXP list, const char* name);

@@ -1,4 +1,5 @@
 // The compiled function behind cuda_map(), and behind arithmetic on arrays.
+#include "array_object.h"
 #include "arrays/map.h"
 #include "source_reader.h"
 
@@ -54,20 +55,22 @@ Rcpp::List cpp_map_compile(SEXP reader, SEXP fn, SEXP arguments, bool is_float32
   });
 }
 
-// Each of `columns` is a pointer or one number. Returns NULL if all went well, and otherwise
-// a list of `overflowed`, or of a failure's `element` and `site` from 1 and its `detail`.
+// `columns` and `results` are cuda_arrays or R's vectors. Returns NULL if all went well, and
+// otherwise a list of `overflowed`, or of a failure's `element` and `site` from 1 and its `detail`.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_map_run(SEXP map, const std::vector<double>& parameters, SEXP columns, SEXP results) {
+SEXP cpp_map_run(SEXP pointer, const std::vector<double>& parameters, SEXP columns, SEXP results) {
   return guarded([&]() -> SEXP {
+    Map& map = *static_cast<Map*>(R_ExternalPtrAddr(pointer));
+    std::vector<HeldOperand> held;
     std::vector<Operand> operands;
     for (R_xlen_t i = 0; i < Rf_xlength(columns); ++i)
-      operands.push_back(operand_at(VECTOR_ELT(columns, i)));
+      operands.push_back(held.emplace_back(VECTOR_ELT(columns, i), map.device()).operand);
     std::vector<Destination> destinations;
     for (R_xlen_t i = 0; i < Rf_xlength(results); ++i)
-      destinations.push_back(array_at(VECTOR_ELT(results, i)).destination());
+      destinations.push_back(destination_in(VECTOR_ELT(results, i)));
 
-    const MapOutcome outcome = Rcpp::XPtr<Map>(map)->run(parameters.data(), operands, destinations,
-                                                         array_at(VECTOR_ELT(results, 0)).length());
+    const MapOutcome outcome =
+        map.run(parameters.data(), operands, destinations, Outline(VECTOR_ELT(results, 0)).length);
     if (const auto& failure = outcome.failure) {
       return Rcpp::List::create(Named("element") = static_cast<double>(failure->element + 1),
                                 Named("site") = failure->site, Named("detail") = failure->detail);

@@ -34,6 +34,7 @@ class Map {
 
   Map(const compiler::Signature& signature, bool is_float32, int short_vector);
 
+  Device& device() const { return *device_; }
   const compiler::Lowered& lowered() const { return lowered_; }
 
   // Waits only if it has something to find out: whether the function fails, or a result overflows.

@@ -7,6 +7,7 @@
 #include "linalg/products.h"
 #include "linalg/triangle.h"
 #include "runtime/built_in.h"
+#include "runtime/error.h"
 
 namespace rcudaenv {
 namespace {
@@ -69,6 +70,21 @@ void multiply_with_care(Array& a, Array& b, ProductShape shape, Array& product) 
 }
 
 }  // namespace
+
+bool can_multiply(const Array& x, ProductMethod method) {
+  const bool has_floats = x.device().is_gpu() || method != ProductMethod::blas;
+  return x.type() == ElementType::float64 || (x.type() == ElementType::float32 && has_floats);
+}
+
+void check_product(ProductShape shape, ProductMethod method) {
+  const i64 threads = i64{shape.rows} * shape.columns;
+  if (method != ProductMethod::block || threads <= BlockProduct<double>::max_threads) return;
+  throw Error(ErrorKind::argument,
+              "A " + std::to_string(shape.rows) + " x " + std::to_string(shape.columns) +
+                  " product needs a thread for each of its " + std::to_string(threads) +
+                  R"( elements, but `method = "block"` has one block, of at most 1024 threads.)",
+              R"(`method = "grid"` uses as many blocks as it takes.)");
+}
 
 void multiply(Array& a, Array& b, ProductShape shape, ProductMethod method, Array& product) {
   Device& device = product.device();

@@ -17,6 +17,12 @@ struct ProductShape {
   bool transposes_b;
 };
 
+// Whether the method takes this array's type, on its device.
+bool can_multiply(const Array& x, ProductMethod method);
+
+// Throws if the product is beyond the method.
+void check_product(ProductShape shape, ProductMethod method);
+
 // `product` is neither factor.
 void multiply(Array& a, Array& b, ProductShape shape, ProductMethod method, Array& product);
 

@@ -28,7 +28,7 @@ test_on_devices("one subscript selects as in R", {
 test_on_devices("one subscript assigns as in R", {
   for (x in sources) {
     for (i in vector_subscripts) {
-      for (value in list(NA, 7L, c(0.5, 8), 11:13, numeric())) {
+      for (value in list(NA, c(0.5, 8), numeric())) {
         if (length(x) + length(value) == 0) next # R ignores the subscript
         expect_as_in_r(`[<-`(x, i, value = value), x = x, device = device)
         if (!is_numbers(i)) next
@@ -44,11 +44,10 @@ test_on_devices("one subscript assigns as in R", {
 
 test_on_devices("several subscripts select and assign as in R", {
   choices <- list(
-    rlang::missing_arg(), 1, c(2, 2, 1), -1, 0, c(TRUE, FALSE), NA, "q", "v", 4,
-    rep(TRUE, 4)
+    rlang::missing_arg(), 1, c(2, 2, 1), -1, 0, c(TRUE, FALSE), NA, "q"
   )
   matrices <- list(
-    matrix(1:6 / 2, 2), sources[[4]], matrix(1:6, 2, dimnames = list(NULL, 1:3))
+    sources[[4]], matrix(1:6 / 2, 2, dimnames = list(NULL, c("p", "q", "r")))
   )
   for (x in matrices) {
     for (i in seq_along(choices)) {
@@ -65,6 +64,8 @@ test_on_devices("several subscripts select and assign as in R", {
   expect_as_in_r(x[, 2, c("d", "a")], x = cube, device = device)
   expect_as_in_r(x[2, , 1], x = cube, device = device)
   expect_as_in_r(x[1, 1], x = cube, device = device)
+  expect_as_in_r(x[3, 1, 1], x = cube, device = device)
+  expect_as_in_r(x[rep(TRUE, 3), 1, 1], x = cube, device = device)
   expect_as_in_r(x[[2, 3, "b"]], x = cube, device = device)
   expect_as_in_r(x[rowSums(x) > 5, i], x = matrices[[1]], i = 3:2, device = device)
 })

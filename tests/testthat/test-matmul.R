@@ -87,7 +87,7 @@ test_on_devices("`out` is written in place, even if it is a factor", {
 
 test_that("one block's limit is explained", {
   expect_argument_error(
-    cuda_matmul(diag(33), diag(33), "block"), "1,089 elements.* 1,024 threads"
+    cuda_matmul(diag(33), diag(33), "block"), "1089 elements.* 1024 threads"
   )
   expect_argument_error(cuda_matmul(1, 1, "fast"), "`method` must be")
   expect_argument_error(cuda_matmul(cars, 1:2), "`a` must be .* a data frame")
