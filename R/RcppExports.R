@@ -213,6 +213,10 @@ cpp_common_device <- function(operands) {
     .Call(`_rcudaenv_cpp_common_device`, operands)
 }
 
+cpp_is_range <- function(x) {
+    .Call(`_rcudaenv_cpp_is_range`, x)
+}
+
 cpp_real_type <- function(operands) {
     .Call(`_rcudaenv_cpp_real_type`, operands)
 }

@@ -125,7 +125,7 @@ stretched <- function(x, i, type) {
     positions[is_new & i %in% c(NA, "")] <- size + which(added %in% c(NA, ""))
   }
   if (!is_cuda_array(positions)) {
-    size <- max(size, positions, if (is.logical(i)) length(i), na.rm = TRUE)
+    size <- max(size, last_position(positions), if (is.logical(i)) length(i))
   }
   if (size == length(x)) {
     is_flattened <- is.character(i) && length(dim(x)) == 1 && !is.matrix(i)
@@ -163,7 +163,7 @@ last_of_each <- function(positions, subscript) {
   if (anyNA(positions)) {
     abort_argument("NAs are not allowed in subscripted assignments.")
   }
-  if (is_everything(subscript) || type_of(subscript) == "logical") {
+  if (cpp_is_range(positions) || type_of(subscript) == "logical") {
     return(positions)
   }
   positions <- as.vector(positions)

@@ -38,9 +38,14 @@ axis_positions <- function(i, extent, names, axis) {
   if (is.character(i) && anyNA(positions)) {
     abort_out_of_bounds(i[is.na(positions)][1], axis)
   }
-  last <- max(0, positions, na.rm = TRUE)
+  last <- last_position(positions)
   if (last > extent) abort_out_of_bounds(last, axis)
   positions
+}
+
+last_position <- function(positions) {
+  if (cpp_is_range(positions)) positions <- positions[length(positions)]
+  max(0, positions, na.rm = TRUE)
 }
 
 abort_out_of_bounds <- function(i, axis) {
@@ -105,6 +110,9 @@ positions_of <- function(i, extent, names) {
 }
 
 numeric_positions <- function(i, extent) {
+  if (cpp_is_range(i) && i[1] >= 1) {
+    return(i)
+  }
   if (is.double(i)) i <- replace(trunc(i), is.infinite(i), NA)
   least <- min(1, i, na.rm = TRUE)
   if (least >= 0) {
@@ -142,10 +150,8 @@ device_positions <- function(i, extent) {
 # Positions as the back end takes them.
 as_axis <- function(positions, extent, device) {
   count <- length(positions)
-  is_run <- !is_cuda_array(positions) && count > 0 &&
-    isTRUE(positions[count] - positions[1] == count - 1) &&
-    isFALSE(is.unsorted(positions, strictly = TRUE))
-  if (is_run) {
+  is_single <- count == 1 && !is_cuda_array(positions) && isTRUE(positions <= extent)
+  if (is_single || cpp_is_range(positions)) {
     return(run_axis(positions[1], count, extent))
   }
   list(positions = on_device(positions, device), count = count, extent = extent)

@@ -1,17 +1,20 @@
 #' @export
 Summary.cuda_array <- function(..., na.rm = FALSE) { # nolint: object_name_linter, line_length_linter.
   check_flag(na.rm, "na.rm")
+  name <- .Generic
   operands <- list(...)
-  cpp_common_device(operands)
-  finite <- .Generic == "range" && isTRUE(operands[["finite"]])
+  if (length(operands) > 1) cpp_common_device(operands)
 
   # Base R sums up what is left of each array, and so gives its own types and
   # warnings.
-  name <- .Generic
-  if (name %in% c("sum", "prod")) {
+  if (name == "sum" || name == "prod") {
+    if (length(operands) == 1) {
+      return(total_of(..1, name, na.rm))
+    }
     totals <- lapply(operands, total_of, name, na.rm)
     return(do.call(name, totals, envir = baseenv()))
   }
+  finite <- name == "range" && isTRUE(operands[["finite"]])
   operands <- lapply(operands, function(x) {
     if (!is_cuda_array(x)) {
       return(x)
@@ -30,8 +33,8 @@ total_of <- function(x, name, na_rm) {
     return(cpp_array_product(x, na_rm))
   }
   total <- cpp_array_sum(x, na_rm, FALSE)
-  is_integer <- !x@type %in% real_types && !isTRUE(abs(total) >= 2^31)
-  if (is_integer) as.integer(total) else total
+  is_whole <- x@type == "integer" || x@type == "logical"
+  if (is_whole && !isTRUE(abs(total) >= 2^31)) as.integer(total) else total
 }
 
 # Up to three of the array's values: the least, the most and a missing one.
@@ -99,10 +102,11 @@ sum_lines <- function(x, na_rm, dims, are_rows, takes_means) {
   }
   is_kept <- (seq_along(dim) <= dims) == are_rows
   dimnames <- x@shape[["dimnames"]][is_kept]
-  shape <- if (sum(is_kept) > 1) {
-    new_shape(dim[is_kept], dimnames)
+  shape <- list()
+  if (sum(is_kept) > 1) {
+    shape <- new_shape(dim[is_kept], dimnames)
   } else {
-    new_shape(names = dimnames[[1]])
+    shape$names <- dimnames[[1]]
   }
   type <- if (x@type == "float") "float" else "double"
   out <- cpp_new_array(type, x@device, prod(dim[is_kept]), shape)

@@ -13,7 +13,7 @@ is_string <- function(x) {
 }
 
 check_flag <- function(x, arg) {
-  if (!isTRUE(x) && !isFALSE(x)) {
+  if (!is.logical(x) || length(x) != 1 || is.na(x)) {
     abort_argument("{.arg {arg}} must be TRUE or FALSE, not {describe(x)}.")
   }
 }

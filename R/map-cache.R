@@ -1,65 +1,63 @@
 # Compiled functions, kept for the next call of cuda_map().
 #
 # An entry is for a function's code, and for what the compiler read through its
-# environment. It doesn't hold that environment, whose arrays could then never
-# be collected.
+# environment and those of its helpers, which are its "homes". It holds none of
+# those, whose arrays could then never be collected.
 
 max_kept_maps <- 64
 
-find_map <- function(fn, arguments, real_type, device) {
-  key <- list(fingerprint(fn), arguments, real_type, device)
+kept_map <- function(fn, key) {
+  code <- fingerprint(fn)
   for (entry in the$maps) {
-    if (identical(entry$key, key, num.eq = FALSE) && still_holds(entry, fn)) {
+    is_same <- identical(entry$key, key) &&
+      identical(entry$code, code, num.eq = FALSE)
+    if (is_same && still_holds(entry, environment(fn))) {
       return(entry$map)
     }
   }
+}
+
+# `compile` takes a journal.
+keep_map <- function(fn, key, compile) {
   journal <- new_journal()
-  map <- compile_map(fn, arguments, real_type, device, journal)
-  warn_of_slips(map$warnings)
-  entry <- detached_reads(journal$reads, fn)
+  map <- compile(journal)
+  entry <- if (is_helper(fn)) reads_by_home(journal$reads, environment(fn)) else list()
   if (!is.null(entry)) {
-    entry <- c(entry, list(key = key, map = map))
+    entry <- c(entry, list(key = key, code = fingerprint(fn), map = map))
     the$maps <- utils::head(c(list(entry), the$maps), max_kept_maps)
   }
   map
 }
 
-compile_map <- function(fn, arguments, real_type, device,
-                        journal = new_journal()) {
-  map <- cpp_map_compile(
-    cpp_source_reader(journal), describe_closure(fn), unname(arguments),
-    real_type == "float", device
-  )
-  map$types <- replace(map$kinds, map$kinds == "double", real_type)
-  Encoding(map$names) <- "UTF-8"
-  map
-}
+fingerprint <- function(x) if (is_helper(x)) call("function", formals(x), body(x)) else x
 
-fingerprint <- function(x) {
-  if (is_helper(x)) call("function", formals(x), body(x)) else x
-}
-
-# The `reads`, each with its `env` as a place among the environments of `fn` and
-# its helpers, and the `places` of those, which say which are the same. NULL if
-# the reads aren't worth keeping, or can't be.
-detached_reads <- function(reads, fn) {
-  homes <- list(environment(fn))
-  for (i in seq_along(reads)) {
-    read <- reads[[i]]
-    home <- place_among(read$env, homes)
-    if (is.na(home) || !is.function(read$value) && !is_small(read$value)) {
+# For each home, the `values` read from it, their `modes`, and which are
+# `helpers`. Homes that are the same have the same `places`. NULL if the reads
+# aren't worth keeping, or can't be.
+reads_by_home <- function(reads, env) {
+  homes <- list(env)
+  groups <- list()
+  while (length(groups) < length(homes)) {
+    home <- homes[[length(groups) + 1]]
+    is_here <- vapply(reads, function(read) identical(read$env, home), NA)
+    values <- lapply(reads[is_here], `[[`, "value")
+    if (!all(vapply(values, \(x) is.function(x) || is_small(x), NA))) {
       return(NULL)
     }
-    if (is_helper(read$value)) homes <- c(homes, environment(read$value))
-    reads[[i]]$env <- home
-    reads[[i]]["value"] <- list(fingerprint(read$value))
+    names(values) <- vapply(reads[is_here], `[[`, "", "name")
+    helpers <- which(vapply(values, is_helper, NA))
+    homes <- c(homes, lapply(unname(values[helpers]), environment))
+    groups[[length(groups) + 1]] <- list(
+      values = lapply(values, fingerprint), helpers = helpers,
+      modes = vapply(reads[is_here], `[[`, "", "mode")
+    )
+    reads <- reads[!is_here]
   }
-  list(reads = reads, places = lapply(homes, place_among, homes))
+  if (length(reads) == 0) list(groups = groups, places = places_of(homes))
 }
 
-place_among <- function(env, homes) {
-  for (i in seq_along(homes)) if (identical(homes[[i]], env)) return(i)
-  NA
+places_of <- function(homes) {
+  lapply(homes, function(env) Position(\(home) identical(home, env), homes))
 }
 
 is_small <- function(x) {
@@ -69,17 +67,22 @@ is_small <- function(x) {
   is_data(x) && utils::object.size(x) < 1e6
 }
 
-still_holds <- function(entry, fn) {
-  homes <- list(environment(fn))
-  for (read in entry$reads) {
-    value <- get0(read$name, homes[[read$env]], read$mode, ifnotfound = homes)
-    if (is.call(read$value) && is_helper(value)) {
-      homes <- c(homes, environment(value))
-      value <- fingerprint(value)
+still_holds <- function(entry, env) {
+  homes <- list(env)
+  for (k in seq_along(entry$groups)) {
+    group <- entry$groups[[k]]
+    if (length(group$values) == 0) next
+    values <- mget(
+      names(group$values), homes[[k]], group$modes,
+      ifnotfound = list(emptyenv()), inherits = TRUE
+    )
+    for (i in group$helpers) {
+      homes <- c(homes, environment(values[[i]]))
+      values[i] <- list(fingerprint(values[[i]]))
     }
-    if (!identical(value, read$value, num.eq = FALSE)) {
+    if (!identical(values, group$values, num.eq = FALSE)) {
       return(FALSE)
     }
   }
-  length(homes) == 1 || identical(lapply(homes, place_among, homes), entry$places)
+  length(homes) == 1 || identical(places_of(homes), entry$places)
 }

@@ -1,33 +1,42 @@
 # The arguments of cuda_map(), as the compiler and the kernel take them.
 
-# Their `values` as numbers, their descriptions as `arguments`, and which are
-# scalars. Those are worked on by the host, once for all elements.
+# Their `values` as numbers, and which `is_scalar`: those are worked on by the
+# host, once for all elements. R's vectors have `descriptions` too.
 map_inputs <- function(values) {
   if (length(values) < 1 || length(values) > 64) {
     abort_argument(
       "There must be from 1 to 64 arguments to map over, not {length(values)}."
     )
   }
-  names <- enc2utf8(names(values) %||% character(length(values)))
-  arguments <- vector("list", length(values))
+  descriptions <- vector("list", length(values))
   is_scalar <- logical(length(values))
   for (i in seq_along(values)) {
     x <- values[[i]]
-    if (is_cuda_array(x)) {
-      is_float <- x@type == "float"
-      shape <- list(kind = if (is_float) "double" else x@type)
-      arguments[[i]] <- map_argument(names[i], shape, is_float)
-      next
-    }
+    if (is_cuda_array(x)) next
     # A kernel needs at least one argument that isn't a scalar.
     is_scalar[i] <- length(x) == 1 && (i > 1 || any(lengths(values) != 1))
-    input <- host_input(x, if (nzchar(names[i])) names[i] else paste0("..", i))
+    input <- host_input(x, argument_label(values, i))
     is_switch <- is_scalar[i] && !input$shape$kind %in% c("double", "integer")
     if (is_switch) input$shape$numbers <- as.double(input$numbers)
     values[[i]] <- input$numbers
-    arguments[[i]] <- map_argument(names[i], input$shape, FALSE, is_scalar[i])
+    descriptions[[i]] <- list(shape = input$shape, is_scalar = is_scalar[i])
   }
-  list(values = values, arguments = arguments, is_scalar = is_scalar)
+  list(values = values, descriptions = descriptions, is_scalar = is_scalar)
+}
+
+argument_label <- function(values, i) {
+  name <- rlang::names2(values)[i]
+  if (nzchar(name)) name else paste0("..", i)
+}
+
+map_arguments <- function(inputs) {
+  describe_one <- function(name, x, description) {
+    is_float <- type_of(x) == "float"
+    shape <- description$shape %||% list(kind = if (is_float) "double" else x@type)
+    map_argument(name, shape, is_float, isTRUE(description$is_scalar))
+  }
+  names <- enc2utf8(rlang::names2(inputs$values))
+  Map(describe_one, names, inputs$values, inputs$descriptions)
 }
 
 # A scalar whose `shape` has `numbers` is compiled in.

@@ -47,39 +47,41 @@
 #' x
 #' @export
 cuda_map <- function(.fn, ..., .out = NULL, .device = NULL) {
-  fn <- as_map_function(.fn, substitute(.fn), ".fn")
-  map_elements(fn, list(...), .out, .device)
+  check_function(.fn, ".fn")
+  map_elements(.fn, substitute(.fn), list(...), .out, .device)
 }
 
 #' @rdname cuda_map
 #' @export
 cuda_vectorize <- function(fn, device = NULL) {
-  fn <- as_map_function(fn, substitute(fn), "fn")
+  check_function(fn, "fn")
+  code <- substitute(fn)
   if (!is.null(device)) check_device_name(device, "`device`")
-  function(..., .out = NULL) map_elements(fn, list(...), .out, device)
+  function(..., .out = NULL) map_elements(fn, code, list(...), .out, device)
 }
 
-# One of R's own functions is wrapped in a call to it, which the compiler knows.
-as_map_function <- function(fn, code, arg) {
+check_function <- function(fn, arg) {
   if (!is.function(fn)) {
     abort_argument("{.arg {arg}} must be a function, not {describe(fn)}.")
   }
-  if (is_helper(fn) || !is_r_function(without_dispatch(fn))) {
-    return(fn)
-  }
-  name <- if (is.name(code)) as.character(code) else arg
-  env <- list2env(`names<-`(list(fn), name), parent = baseenv())
-  as.function(c(alist(... = ), call(name, quote(...))), env)
 }
 
-map_elements <- function(fn, values, out, device) {
+# `code` is how the user wrote `fn`.
+map_elements <- function(fn, code, values, out, device) {
   inputs <- map_inputs(values)
-  outs <- if (is.list(out)) out else if (!is.null(out)) list(out)
-  for (x in outs) check_array(x, ".out")
   result <- cpp_combine(inputs$values)
   gives_arrays <- !is.null(result$device) || !is.null(out)
+  outs <- if (is.list(out)) out else if (!is.null(out)) list(out)
+  for (x in outs) check_array(x, ".out")
   device <- working_device(c(inputs$values, outs), device, ".device")
-  map <- find_map(fn, inputs$arguments, result$real_type, device)
+  key <- list(result$key, device, names(values), inputs$descriptions)
+  map <- kept_map(fn, key)
+  if (is.null(map)) {
+    arguments <- map_arguments(inputs)
+    map <- keep_map(fn, key, function(journal) {
+      compile_map(as_closure(fn, code), arguments, result$real_type, device, journal)
+    })
+  }
 
   results <- if (!is.null(out)) {
     match_outs(outs, is.list(out), map, result)
@@ -99,6 +101,28 @@ map_elements <- function(fn, values, out, device) {
   if (!gives_arrays && device != "cpu") results <- lapply(results, take_back)
   if (any(nzchar(map$names))) names(results) <- map$names
   if (map$is_list) results else results[[1]]
+}
+
+# One of R's own functions is wrapped in a call to it, which the compiler knows.
+as_closure <- function(fn, code) {
+  if (!is_r_function(without_dispatch(fn))) {
+    return(fn)
+  }
+  name <- if (is.name(code)) as.character(code) else "fn"
+  env <- list2env(`names<-`(list(fn), name), parent = baseenv())
+  as.function(c(alist(... = ), call(name, quote(...))), env)
+}
+
+compile_map <- function(fn, arguments, real_type, device,
+                        journal = new_journal()) {
+  map <- cpp_map_compile(
+    cpp_source_reader(journal), describe_closure(fn), unname(arguments),
+    real_type == "float", device
+  )
+  warn_of_slips(map$warnings)
+  map$types <- replace(map$kinds, map$kinds == "double", real_type)
+  Encoding(map$names) <- "UTF-8"
+  map
 }
 
 # For the CPU to write in place.
@@ -130,41 +154,4 @@ match_outs <- function(outs, is_list, map, result) {
     check_holds(outs[[i]], types[i], ".out", "a result")
   }
   outs
-}
-
-report_outcome <- function(outcome, map, values) {
-  if (isTRUE(outcome$overflowed)) {
-    return(warn_overflow())
-  }
-  site <- map$sites[[outcome$site]]
-  element <- if (outcome$element > 0) outcome$element
-  rlang::abort(
-    c(
-      paste0(
-        quote_code(site$code), " fails",
-        if (!is.null(element)) paste(" at element", format_count(element)), "."
-      ),
-      x = fill_in(site$message, outcome$detail),
-      i = if (!is.null(element)) describe_elements(values, element)
-    ),
-    class = error_class("row"), row = element,
-    call = entry_frame(sys.nframe())
-  )
-}
-
-describe_elements <- function(values, element) {
-  shown <- utils::head(values, 8)
-  texts <- vapply(shown, FUN.VALUE = "", function(x) {
-    describe_entry(x[[(element - 1) %% length(x) + 1]])
-  })
-  names <- rlang::names2(shown)
-  texts <- paste0(names, ifelse(nzchar(names), " = ", ""), texts)
-  paste0("There, the arguments are `", toString(texts), "`.")
-}
-
-warn_overflow <- function() {
-  rlang::warn(
-    "NAs produced by integer overflow",
-    class = "rcudaenv_warning_range"
-  )
 }

@@ -19,6 +19,9 @@ solve.cuda_array <- function(a, b, tol = NULL, ...) {
   }
   lu <- scratch_copy(a, work)
   size <- if (tol > 0) max(colSums(abs(lu)))
+  if (tol > 0 && !is.finite(size)) {
+    abort_singular(0, "{.arg a} has missing or infinite values.")
+  }
   pivots <- cpp_new_array("double", work$device, side, list())
   zero <- cpp_factor_lu(lu, side, pivots)
   if (zero > 0) {
@@ -94,14 +97,16 @@ check_condition <- function(size, tol, side, work, solve_in_place) {
     x <- on_device(x * min(size, 1), work$device, work$working)
     as.vector(solve_in_place(copy_of(x), transposes))
   }
-  rcond <- if (is.finite(size)) 1 / max(size, 1) / inverse_norm(solve, side)
-  if (!isTRUE(rcond >= tol)) {
-    abort_argument(c(
-      "The system is computationally singular: reciprocal condition number =
-       {format(max(0, rcond, na.rm = TRUE), digits = 6)}.",
-      i = if (!is.finite(size)) "{.arg a} has missing or infinite values."
-    ))
-  }
+  rcond <- 1 / max(size, 1) / inverse_norm(solve, side)
+  if (!isTRUE(rcond >= tol)) abort_singular(rcond)
+}
+
+abort_singular <- function(rcond, reason = NULL) {
+  abort_argument(c(
+    "The system is computationally singular: reciprocal condition number =
+     {format(rcond, digits = 6)}.",
+    i = reason
+  ))
 }
 
 # A lower bound on the 1-norm of a matrix's inverse that is seldom far off, from

@@ -1,8 +1,8 @@
 #' Wait for a device to finish
 #'
-#' [cuda_array()] can return while the end of its copy is still under way.
+#' Work on a GPU's arrays goes on after the call that started it has returned.
 #' Whatever needs the result waits for it, so `cuda_sync()` matters only when
-#' you time things.
+#' you time things, which [cuda_time()] does for you.
 #'
 #' @param x A device's name (see [rcudaenv-package]), or a [cuda_array()] for
 #'   its device. `NULL` is the default device.
@@ -11,7 +11,10 @@
 #' system.time(cuda_sync(cuda_array(numeric(1e6))))
 #' @export
 cuda_sync <- function(x = NULL) {
-  source <- "Unless it is a <cuda_array>, `x`"
-  cpp_synchronize(if (is_cuda_array(x)) x@device else resolve_device(x, source))
+  cpp_synchronize(if (is_cuda_array(x)) {
+    x@device
+  } else {
+    resolve_device(x, "Unless it is a <cuda_array>, `x`")
+  })
   invisible(x)
 }

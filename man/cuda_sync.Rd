@@ -14,9 +14,9 @@ its device. \code{NULL} is the default device.}
 \code{x}, invisibly.
 }
 \description{
-\code{\link[=cuda_array]{cuda_array()}} can return while the end of its copy is still under way.
+Work on a GPU's arrays goes on after the call that started it has returned.
 Whatever needs the result waits for it, so \code{cuda_sync()} matters only when
-you time things.
+you time things, which \code{\link[=cuda_time]{cuda_time()}} does for you.
 }
 \examples{
 system.time(cuda_sync(cuda_array(numeric(1e6))))

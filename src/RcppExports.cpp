@@ -601,6 +601,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_is_range
+bool cpp_is_range(SEXP x);
+RcppExport SEXP _rcudaenv_cpp_is_range(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_is_range(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_real_type
 std::string cpp_real_type(SEXP operands);
 RcppExport SEXP _rcudaenv_cpp_real_type(SEXP operandsSEXP) {
@@ -676,6 +686,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_same_module", (DL_FUNC) &_rcudaenv_cpp_same_module, 2},
     {"_rcudaenv_cpp_run_module", (DL_FUNC) &_rcudaenv_cpp_run_module, 3},
     {"_rcudaenv_cpp_common_device", (DL_FUNC) &_rcudaenv_cpp_common_device, 1},
+    {"_rcudaenv_cpp_is_range", (DL_FUNC) &_rcudaenv_cpp_is_range, 1},
     {"_rcudaenv_cpp_real_type", (DL_FUNC) &_rcudaenv_cpp_real_type, 1},
     {"_rcudaenv_cpp_combine", (DL_FUNC) &_rcudaenv_cpp_combine, 1},
     {NULL, NULL, 0}

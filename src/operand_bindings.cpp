@@ -95,6 +95,20 @@ SEXP cpp_common_device(SEXP operands) {
   return guarded([&] { return common_device(operands); });
 }
 
+// Whether `x` is a rising range like `3:1e9`, which R keeps as its ends. Testing each element would
+// take a hundred times as long as a GPU takes to copy it.
+// [[Rcpp::export(rng = false)]]
+bool cpp_is_range(SEXP x) {
+  const R_xlen_t last = Rf_xlength(x) - 1;
+  if (ALTREP(x) == 0 || last < 0 || DATAPTR_OR_NULL(x) != nullptr) return false;
+  if (TYPEOF(x) == INTSXP) {
+    return INTEGER_IS_SORTED(x) == SORTED_INCR && INTEGER_NO_NA(x) != 0 &&
+           i64{INTEGER_ELT(x, last)} - INTEGER_ELT(x, 0) == last;
+  }
+  return TYPEOF(x) == REALSXP && REAL_IS_SORTED(x) == SORTED_INCR && REAL_NO_NA(x) != 0 &&
+         REAL_ELT(x, last) - REAL_ELT(x, 0) == static_cast<double>(last);
+}
+
 // The type of a result that isn't whole.
 // [[Rcpp::export(rng = false)]]
 std::string cpp_real_type(SEXP operands) {

@@ -1,5 +1,5 @@
 // What folds and scans keep. Each starts as empty(), takes numbers or another of its kind with
-// add(), and doesn't mind their order beyond rounding.
+// add(), and doesn't mind their order beyond rounding. add_ordinary() is quicker, where it applies.
 //
 // R adds and multiplies in long double. Devices have none, so these get its digits and its range
 // in other ways.
@@ -12,19 +12,24 @@ namespace rcudaenv {
 // NaN if either is, and NA if either is that.
 RCUDAENV_INLINE double worse(double x, double y) { return keep_na(x + y, x, y); }
 
+// Finite, and too small for any sum of such numbers to overflow.
+RCUDAENV_INLINE bool is_ordinary(double x) { return magnitude(x) < 0x1p960; }
+
 struct Total {
   static constexpr double scale = 0x1p64;
 
   double high;
   double low;
-  double huge;  // the terms that could overflow a sum, or aren't finite, divided by `scale`
+  double huge;  // the terms that aren't ordinary, divided by `scale`
   double skipped;
 
   RCUDAENV_INLINE static Total empty() { return {}; }
 
+  RCUDAENV_INLINE void add_ordinary(double x) { add_finite(high, low, x); }
+
   RCUDAENV_INLINE void add(double x) {
-    if (magnitude(x) < 0x1p960) {
-      add_finite(high, low, x);
+    if (is_ordinary(x)) {
+      add_ordinary(x);
     } else {
       huge = worse(huge, x / scale);
     }
@@ -60,6 +65,7 @@ struct WideProduct {
 
   RCUDAENV_INLINE static WideProduct empty() { return {1, 0}; }
 
+  RCUDAENV_INLINE void add_ordinary(double x) { add(x); }
   RCUDAENV_INLINE void add(double x) { add(balanced({x, 0})); }
 
   RCUDAENV_INLINE void add(const WideProduct& other) {
@@ -92,6 +98,7 @@ struct Extent {
 
   RCUDAENV_INLINE static Extent empty() { return {infinity(), -infinity(), 0}; }
 
+  RCUDAENV_INLINE void add_ordinary(double x) { add(Extent{x, x, 0}); }
   RCUDAENV_INLINE void add(double x) { add(Extent{x, x, is_nan(x) ? x : 0}); }
 
   RCUDAENV_INLINE void add(const Extent& other) {
@@ -108,6 +115,7 @@ struct Count {
   i64 selected;
 
   RCUDAENV_INLINE static Count empty() { return {}; }
+  RCUDAENV_INLINE void add_ordinary(double x) { add(x); }
   RCUDAENV_INLINE void add(double x) { selected += x != 0 ? 1 : 0; }
   RCUDAENV_INLINE void add(const Count& other) { selected += other.selected; }
   RCUDAENV_INLINE void skip() {}

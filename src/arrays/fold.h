@@ -23,7 +23,8 @@ struct Lines {
 
 struct FoldLayout {
   int team_bits;
-  int width;  // the lines of a block
+  int width;   // the lines of a block
+  i64 groups;  // of that many lines
   i64 parts;
   i64 part_length;
 
@@ -52,17 +53,31 @@ struct Numbers {
   }
 
  private:
-  // The loads come first, so that all are in flight together.
+  // The loads come first, so that all are in flight together. One test then serves the whole batch,
+  // without which the tests would take longer than the loads.
   template <class T, class Accumulator>
   RCUDAENV_INLINE void add_as(Accumulator& all, i64 first, i64 step, int count) const {
     const T* data = static_cast<const T*>(column.data) + first;
     T values[fold_batch];
     RCUDAENV_UNROLL
     for (int k = 0; k < fold_batch; ++k) values[k] = k < count ? data[k * step] : T{};
+
+    bool are_ordinary = true;
+    RCUDAENV_UNROLL
+    for (const T x : values) are_ordinary &= is_ordinary(to_double(x));
+    if (!are_ordinary) return add_with_care(all, data, step, count);
     RCUDAENV_UNROLL
     for (int k = 0; k < fold_batch; ++k) {
-      if (k >= count) break;
-      const double x = to_double(values[k]);
+      if (k == count) break;
+      all.add_ordinary(values[k]);
+    }
+  }
+
+  template <class T, class Accumulator>
+  RCUDAENV_INLINE void add_with_care(Accumulator& all, const T* data, i64 step, int count) const {
+    RCUDAENV_NO_UNROLL
+    for (int k = 0; k < count; ++k) {
+      const double x = to_double(data[k * step]);
       if (is_finite(x) || skip == Skip::none || (skip == Skip::missing && !is_nan(x))) {
         all.add(x);
       } else {
@@ -106,17 +121,12 @@ struct Fold : BlockDefaults {
   FoldLayout layout;
 
   RCUDAENV_INLINE void operator()(ThreadBlock block) const {
-    // Blocks that run together, and threads, read neighbouring memory.
-    const i64 groups = divide_up(lines.count, layout.width);
-    const i64 group = lines.are_rows ? block.index % groups : block.index / layout.parts;
-    const i64 part = lines.are_rows ? block.index / groups : block.index % layout.parts;
-    const int between_members = lines.are_rows ? layout.width : 1;
-
+    const Share share = share_of(block.index);
+    const i64 part = share.part;
     Registers<Seat> seats;
     Registers<Accumulator> own;
     block.each([&](int thread) RCUDAENV_LAMBDA {
-      const int line = lines.are_rows ? thread % layout.width : thread / layout.team();
-      seats[thread] = {group * layout.width + line, thread / between_members % layout.team()};
+      seats[thread] = seat_of(thread, share.group * layout.width);
       own[thread] = Accumulator::empty();
     });
 
@@ -135,6 +145,7 @@ struct Fold : BlockDefaults {
     }
 
     RCUDAENV_SHARED Accumulator shared[max_threads];
+    const int between_members = lines.are_rows ? layout.width : 1;
     for (int half = layout.team() / 2; half > 0; half /= 2) {
       block.each([&](int thread) RCUDAENV_LAMBDA {
         const int member = seats[thread].member;
@@ -157,6 +168,26 @@ struct Fold : BlockDefaults {
     i64 line;
     int member;  // of the team
   };
+
+  struct Share {
+    i64 group;  // of lines
+    i64 part;
+  };
+
+  // Blocks that run together read neighbouring memory. With several parts, there are few blocks.
+  RCUDAENV_INLINE Share share_of(i64 block) const {
+    if (layout.parts == 1) return {block, 0};
+    const auto quickest = static_cast<int>(lines.are_rows ? layout.groups : layout.parts);
+    const int quick = static_cast<int>(block) % quickest;
+    const int slow = static_cast<int>(block) / quickest;
+    return lines.are_rows ? Share{quick, slow} : Share{slow, quick};
+  }
+
+  // So do neighbouring threads.
+  RCUDAENV_INLINE Seat seat_of(int thread, i64 first_line) const {
+    if (lines.are_rows) return {first_line + thread % layout.width, thread / layout.width};
+    return {first_line + (thread >> layout.team_bits), thread & (layout.team() - 1)};
+  }
 };
 
 }  // namespace rcudaenv

@@ -20,9 +20,10 @@ FoldLayout layout_of(Lines lines, i64 most_parts) {
   FoldLayout layout{};
   while (2 * layout.team() <= std::min(largest_team, lines.length / fold_batch)) ++layout.team_bits;
   layout.width = static_cast<int>(std::min<i64>(block_threads / layout.team(), lines.count));
+  layout.groups = divide_up(lines.count, layout.width);
 
   const i64 round = i64{layout.team()} * fold_batch;
-  const i64 parts = std::min({wanted_blocks / divide_up(lines.count, layout.width),
+  const i64 parts = std::min({wanted_blocks / layout.groups,
                               lines.length / (4 * round), most_parts});
   layout.part_length = (lines.length / std::max<i64>(parts, 1) / round + 1) * round;
   layout.parts = std::max<i64>(1, divide_up(lines.length, layout.part_length));
@@ -32,7 +33,7 @@ FoldLayout layout_of(Lines lines, i64 most_parts) {
 template <class Accumulator, class Source, class Sink>
 void launch_fold(Device& device, Source source, Sink sink, Lines lines, FoldLayout layout) {
   launch(device, Fold<Accumulator, Source, Sink>{{}, source, sink, lines, layout},
-         {divide_up(lines.count, layout.width) * layout.parts, layout.width * layout.team()},
+         {layout.groups * layout.parts, layout.width * layout.team()},
          cost_of_element * layout.width * static_cast<double>(layout.part_length));
 }
 

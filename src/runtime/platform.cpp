@@ -88,7 +88,13 @@ long process_id() {
 #ifdef _WIN32
   return static_cast<long>(GetCurrentProcessId());
 #else
-  return getpid();
+  // It is asked before every call of CUDA, and a system call can take as long as that.
+  static long id = 0;
+  if (id == 0) {
+    id = getpid();
+    pthread_atfork(nullptr, nullptr, [] { id = getpid(); });
+  }
+  return id;
 #endif
 }
 

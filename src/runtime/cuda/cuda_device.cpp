@@ -1,6 +1,7 @@
 #include "runtime/cuda/cuda_device.h"
 
 #include <cstdint>
+#include <utility>
 
 #include "build_config.h"
 #include "runtime/cuda/cuda_algebra.h"
@@ -139,11 +140,15 @@ class CudaDevice final : public Device {
 
   // The pool gives the rest back to the system at the next synchronisation.
   void keep_in_pool(std::uint64_t bytes) noexcept {
+    constexpr std::uint64_t step = std::uint64_t{64} << 20;  // so that few calls change it
+    bytes = bytes / step * step;
+    if (std::exchange(kept_, bytes) == bytes) return;
     cudaMemPoolSetAttribute(pool_.get(), cudaMemPoolAttrReleaseThreshold, &bytes);
   }
 
   int index_;
   Pool pool_;
+  std::uint64_t kept_ = 0;
   Stream stream_ = make_stream();
   Staging staging_{stream_.get()};
   DeviceMemory local_ = make_device_memory(Scratch::bytes);
