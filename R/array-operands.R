@@ -21,7 +21,13 @@ new_shape <- function(dim = NULL, dimnames = NULL, names = NULL) {
   shape
 }
 
-type_rank <- function(type) switch(type, logical = 1, integer = 2, 3)
+type_rank <- function(type) {
+  switch(type,
+    logical = 1,
+    integer = 2,
+    3
+  )
+}
 
 # Where the arrays among the operands are, or else the `device` asked for.
 working_device <- function(operands, device, arg = "device") {

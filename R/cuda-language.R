@@ -1,8 +1,8 @@
 #' The R that a kernel can run
 #'
-#' [cuda_loglik()] compiles the part of R that is listed here. It gives R's
-#' number, or refuses with your expression quoted. The exceptions are under
-#' "Differences from R".
+#' [cuda_loglik()] and [cuda_map()] compile the part of R that is listed here.
+#' They give R's number, or refuse with your expression quoted. The exceptions
+#' are under "Differences from R". For `cuda_map()`, a row is an element.
 #'
 #' @section Control flow:
 #' * `{`, `(`, and assignment with `<-` or `=`.
@@ -83,8 +83,8 @@
 #'   R.
 #' * An element of a long vector is computed where it is read, so a mistake in
 #'   one that is never read may give no error.
-#' * Integers don't overflow to NA. A value that is an integer on one path and a
-#'   double on another is a double.
+#' * Integers don't overflow to NA, except as a result of `cuda_map()`. A value
+#'   that is an integer on one path and a double on another is a double.
 #' * Sums and products are in double, not long double, and may fuse a
 #'   multiplication with an addition. In the sum over rows, `lgamma` has an
 #'   absolute error of a few 1e-15, which is a large relative one near 1 and 2.

@@ -70,11 +70,6 @@ cuda_matmul <- function(a, b, method = c("blas", "block", "grid", "tiled"),
 product_methods <- c("blas", "block", "grid", "tiled")
 
 # `transposed` is 1 for crossprod(), 2 for tcrossprod(), and otherwise 0.
-multiply <- function(a, b, transposed) {
-  product <- cpp_plain_product(a, b, transposed, 0L, NULL)
-  if (is.null(product)) convert_and_multiply(a, b, transposed) else product
-}
-
 convert_and_multiply <- function(a, b, transposed, method = 0L, out = NULL,
                                  device = cpp_common_device(list(a, b))) {
   plan <- plan_product(a, b, transposed)
@@ -153,16 +148,20 @@ abort_non_conformable <- function(a, b) {
 
 #' @include array.R
 #' @exportMethod "%*%"
-set_pair_method("%*%", function(x, y) multiply(x, y, 0L))
+set_pair_method("%*%", function(x, y) {
+  cpp_plain_product(x, y, 0L, 0L, NULL) %||% convert_and_multiply(x, y, 0L)
+})
 
 #' @exportMethod crossprod
 set_pair_method("crossprod", function(x, y = NULL, ...) {
   check_no_dots(...)
-  multiply(x, y %||% x, 1L)
+  y <- y %||% x
+  cpp_plain_product(x, y, 1L, 0L, NULL) %||% convert_and_multiply(x, y, 1L)
 })
 
 #' @exportMethod tcrossprod
 set_pair_method("tcrossprod", function(x, y = NULL, ...) {
   check_no_dots(...)
-  multiply(x, y %||% x, 2L)
+  y <- y %||% x
+  cpp_plain_product(x, y, 2L, 0L, NULL) %||% convert_and_multiply(x, y, 2L)
 })

@@ -1,10 +1,10 @@
 #' Measure a device's memory
 #'
-#' An array's memory is freed when R collects the array. You needn't call
-#' [gc()]: rcudaenv does, before it gives up on an allocation, and whenever
-#' arrays have grown by an eighth of the device's memory. A GPU keeps up to
-#' another eighth in a pool for reuse. The option `rcudaenv.memory_limit` caps
-#' `used`.
+#' An array's memory is freed when R collects the array, or by [cuda_free()].
+#' You needn't call [gc()]: rcudaenv does, before it gives up on an allocation,
+#' and whenever arrays have grown by an eighth of the device's memory. A GPU
+#' keeps up to another eighth in a pool for reuse. The option
+#' `rcudaenv.memory_limit` caps `used`.
 #'
 #' @param device `"auto"`, `"cpu"`, `"cuda"` or `"cuda:N"`. See
 #'   [rcudaenv-package] for the default.

@@ -30,10 +30,11 @@
 #' The package's errors have the class `rcudaenv_error`, and one of these:
 #'
 #' * `rcudaenv_error_argument`: an argument or option is wrong.
-#' * `rcudaenv_error_array`: an object has lost its data, as after `readRDS()`.
+#' * `rcudaenv_error_array`: an object has lost its data, as after `readRDS()`
+#'   or [cuda_free()].
 #' * `rcudaenv_error_compile`: a function is outside [cuda_language].
-#' * `rcudaenv_error_row`: a function fails in a row, whose number is the
-#'   condition's `row`.
+#' * `rcudaenv_error_row`: a function fails in a row or element, whose number is
+#'   the condition's `row`.
 #' * `rcudaenv_error_no_data`: a fit didn't keep the rows that a method needs.
 #' * `rcudaenv_error_device`: the device, or its compiler, can't be used.
 #' * `rcudaenv_error_memory`: the device is full. Smaller work still runs.

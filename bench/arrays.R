@@ -24,7 +24,8 @@ time_products <- function() {
       b <- square(n, types[[name]])
       check_product(a, b, a %*% b)
       repeats <- if (n == 512) 300 else 20
-      time_array("matmul", paste(name, n), function() a %*% b, repeats)
+      call <- function() cuda_sync(a %*% b)
+      report("matmul", paste(name, n), "rcudaenv", call, repeats)
     }
   }
   a <- square(4096, "float")

@@ -5,9 +5,9 @@ report <- function(workload, what, who, call, repeats = 30, warm_up = 3,
   for (i in seq_len(warm_up)) call()
   times <- vapply(seq_len(repeats), function(i) {
     prepare()
-    start <- Sys.time()
+    start <- .Internal(Sys.time()) # Sys.time() itself takes 2 microseconds
     call()
-    unclass(Sys.time()) - unclass(start)
+    .Internal(Sys.time()) - start
   }, numeric(1))
   cat(sprintf("%s,%s,%s,%.5f\n", workload, what, who, 1000 * median(times)))
 }

@@ -4,9 +4,9 @@
 \alias{cuda_language}
 \title{The R that a kernel can run}
 \description{
-\code{\link[=cuda_loglik]{cuda_loglik()}} compiles the part of R that is listed here. It gives R's
-number, or refuses with your expression quoted. The exceptions are under
-"Differences from R".
+\code{\link[=cuda_loglik]{cuda_loglik()}} and \code{\link[=cuda_map]{cuda_map()}} compile the part of R that is listed here.
+They give R's number, or refuse with your expression quoted. The exceptions
+are under "Differences from R". For \code{cuda_map()}, a row is an element.
 }
 \section{Control flow}{
 
@@ -108,8 +108,8 @@ both sides of an \code{ifelse} whose test is a vector. Defaults are lazy, as in
 R.
 \item An element of a long vector is computed where it is read, so a mistake in
 one that is never read may give no error.
-\item Integers don't overflow to NA. A value that is an integer on one path and a
-double on another is a double.
+\item Integers don't overflow to NA, except as a result of \code{cuda_map()}. A value
+that is an integer on one path and a double on another is a double.
 \item Sums and products are in double, not long double, and may fuse a
 multiplication with an addition. In the sum over rows, \code{lgamma} has an
 absolute error of a few 1e-15, which is a large relative one near 1 and 2.

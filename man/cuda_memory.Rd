@@ -19,11 +19,11 @@ A data frame with one row: \code{device}, and these numbers of bytes.
 }
 }
 \description{
-An array's memory is freed when R collects the array. You needn't call
-\code{\link[=gc]{gc()}}: rcudaenv does, before it gives up on an allocation, and whenever
-arrays have grown by an eighth of the device's memory. A GPU keeps up to
-another eighth in a pool for reuse. The option \code{rcudaenv.memory_limit} caps
-\code{used}.
+An array's memory is freed when R collects the array, or by \code{\link[=cuda_free]{cuda_free()}}.
+You needn't call \code{\link[=gc]{gc()}}: rcudaenv does, before it gives up on an allocation,
+and whenever arrays have grown by an eighth of the device's memory. A GPU
+keeps up to another eighth in a pool for reuse. The option
+\code{rcudaenv.memory_limit} caps \code{used}.
 }
 \examples{
 x <- cuda_array(runif(1e6))

@@ -6,7 +6,7 @@
 \alias{rcudaenv-package}
 \title{rcudaenv: Fast Likelihoods on a GPU or CPU, with R's Answer}
 \description{
-Compiles log-likelihoods written in plain R to fused double-precision kernels with exact gradients and Hessians, for an 'NVIDIA' GPU through 'CUDA' or for the threads and vector units of a CPU. Data can stay on the device between calls. The same script runs with or without a GPU, and gives the same bits on every run.
+Compiles log-likelihoods written in plain R to fused double-precision kernels with exact gradients and Hessians, for an 'NVIDIA' GPU through 'CUDA' or for the threads and vector units of a CPU. Data can stay on the device, in arrays that have R's operators and linear algebra. The same script runs with or without a GPU, and gives the same bits on every run.
 }
 \section{Devices}{
 
@@ -48,10 +48,11 @@ caps its instruction set at \code{"baseline"}, \code{"avx2"} or \code{"avx512"}.
 The package's errors have the class \code{rcudaenv_error}, and one of these:
 \itemize{
 \item \code{rcudaenv_error_argument}: an argument or option is wrong.
-\item \code{rcudaenv_error_array}: an object has lost its data, as after \code{readRDS()}.
+\item \code{rcudaenv_error_array}: an object has lost its data, as after \code{readRDS()}
+or \code{\link[=cuda_free]{cuda_free()}}.
 \item \code{rcudaenv_error_compile}: a function is outside \link{cuda_language}.
-\item \code{rcudaenv_error_row}: a function fails in a row, whose number is the
-condition's \code{row}.
+\item \code{rcudaenv_error_row}: a function fails in a row or element, whose number is
+the condition's \code{row}.
 \item \code{rcudaenv_error_no_data}: a fit didn't keep the rows that a method needs.
 \item \code{rcudaenv_error_device}: the device, or its compiler, can't be used.
 \item \code{rcudaenv_error_memory}: the device is full. Smaller work still runs.

@@ -51,7 +51,8 @@ double cpp_array_product(SEXP x, bool removes_missing) {
 // [[Rcpp::export(rng = false)]]
 std::vector<double> cpp_array_extent(SEXP x, bool is_of_finite) {
   return guarded([&] {
-    const auto extent = summarise<Extent>(array_at(x), is_of_finite ? Skip::non_finite : Skip::none);
+    const auto extent =
+        summarise<Extent>(array_at(x), is_of_finite ? Skip::non_finite : Skip::none);
     return std::vector{extent.least, extent.most, extent.missing};
   });
 }
@@ -98,18 +99,22 @@ Rcpp::RObject cpp_plain_product(SEXP a, SEXP b, int transposed, int method, SEXP
 
     const ProductShape shape{x->rows, x->columns, y->columns, transposed == 1, transposed == 2};
     check_product(shape, chosen);
-    Rcpp::RObject product = out;
     if (out == R_NilValue) {
-      product = make_array_object(
-          std::make_unique<Array>(x->array->device(), x->array->type(), i64{x->rows} * y->columns),
-          Rcpp::List::create(Rcpp::Named("dim") = std::vector{x->rows, y->columns}));
-    } else if (const auto z = as_plain(out, false);
-               !z || z->rows != x->rows || z->columns != y->columns ||
-               !are_alike(*z->array, *x->array) || z->array == x->array || z->array == y->array) {
+      // The device starts before the R object is made.
+      auto product =
+          std::make_unique<Array>(x->array->device(), x->array->type(), i64{x->rows} * y->columns);
+      multiply(*x->array, *y->array, shape, chosen, *product);
+      const std::vector dim{x->rows, y->columns};
+      return make_array_object(std::move(product), Rcpp::List::create(Rcpp::Named("dim") = dim));
+    }
+
+    const auto z = as_plain(out, false);
+    if (!z || z->rows != x->rows || z->columns != y->columns || !are_alike(*z->array, *x->array) ||
+        z->array == x->array || z->array == y->array) {
       return R_NilValue;
     }
-    multiply(*x->array, *y->array, shape, chosen, array_at(product));
-    return product;
+    multiply(*x->array, *y->array, shape, chosen, *z->array);
+    return out;
   });
 }
 

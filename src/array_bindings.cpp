@@ -11,9 +11,7 @@ using namespace rcudaenv::bindings;
 
 namespace {
 
-void* numbers_of(SEXP x) {
-  return TYPEOF(x) == REALSXP ? static_cast<void*>(REAL(x)) : INTEGER(x);
-}
+void* numbers_of(SEXP x) { return TYPEOF(x) == REALSXP ? static_cast<void*>(REAL(x)) : INTEGER(x); }
 
 // Each of `axes` has `count` and `extent`, and an array of `positions` or else `first` and `step`.
 Selection selection_of(SEXP axes) {

@@ -102,8 +102,7 @@ Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double 
     const Rcpp::List warnings = describe_warnings(model->warnings());
     const Rcpp::List kept = Rcpp::List::create(reader, arguments, weights);
     const Rcpp::XPtr<Model> pointer(model.release(), true, kept, row_describer);
-    return Rcpp::List::create(Rcpp::Named("pointer") = pointer,
-                              Rcpp::Named("warnings") = warnings);
+    return Rcpp::List::create(Rcpp::Named("pointer") = pointer, Rcpp::Named("warnings") = warnings);
   });
 }
 

@@ -16,7 +16,8 @@ struct DrawPair {
   double scale;
 
   RCUDAENV_INLINE void operator()(i64 i) const {
-    const Words bits = philox({{static_cast<unsigned>(i), static_cast<unsigned>(i >> 32), 0, 0}}, key);
+    const Words bits =
+        philox({{static_cast<unsigned>(i), static_cast<unsigned>(i >> 32), 0, 0}}, key);
     Pair draws{uniform(bits.at[0], bits.at[1]), uniform(bits.at[2], bits.at[3])};
     if (is_normal) draws = normals_from(draws.first, draws.second);
     to.put(2 * i, location + scale * draws.first);

@@ -6,7 +6,8 @@
 namespace rcudaenv {
 
 void copy(const Array& from, Array& to) {
-  if (from.type() != to.type()) return gather(from, {1, {{{}, 1, 1, to.length(), to.length()}}}, to);
+  if (from.type() != to.type())
+    return gather(from, {1, {{{}, 1, 1, to.length(), to.length()}}}, to);
   if (&from == &to) return;
   to.device().copy(to.destination().data, from.column().data, bytes_of(to.type(), to.length()));
 }

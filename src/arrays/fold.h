@@ -139,7 +139,8 @@ struct Fold : BlockDefaults {
         if (seat.line >= lines.count || seat.member >= left) return;
         Accumulator all = own[thread];
         source.add_to(all, lines.start(seat.line) + (first + seat.member) * lines.step(),
-                      layout.team() * lines.step(), ((left - seat.member - 1) >> layout.team_bits) + 1);
+                      layout.team() * lines.step(),
+                      ((left - seat.member - 1) >> layout.team_bits) + 1);
         own[thread] = all;
       });
     }

@@ -110,8 +110,8 @@ void Map::run_slices(MapPlan& plan, const void* const* arguments, i64 length, Ma
                                : 8 * (1 + static_cast<int>(1e5 / row_.cost));
   const double blocks = device.per_slice(row_.cost * plan.rows_per_block);
   const i64 fewest = is_gpu ? device.info().multiprocessors : thread_count();
-  const i64 step = std::min(std::max(static_cast<i64>(blocks), fewest) * plan.rows_per_block,
-                            i64{1} << 31);
+  const i64 step =
+      std::min(std::max(static_cast<i64>(blocks), fewest) * plan.rows_per_block, i64{1} << 31);
 
   for (plan.first_row = 0; plan.first_row < length && !outcome.failure; plan.first_row += step) {
     if (plan.first_row > 0) {

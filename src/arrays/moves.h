@@ -92,7 +92,8 @@ struct Transpose : BlockDefaults {
     block.each([&](int thread) RCUDAENV_LAMBDA {
       const int j = thread % side;
       for (int i = thread / side; i < side; i += max_threads / side) {
-        if (top + i < rows && left + j < columns) to.put((top + i) * columns + left + j, tile[j][i]);
+        if (top + i < rows && left + j < columns)
+          to.put((top + i) * columns + left + j, tile[j][i]);
       }
     });
   }

@@ -56,7 +56,8 @@ struct Scan : BlockDefaults {
 
     // In each tile, a thread takes a batch of neighbouring elements.
     const i64 end = lesser((block.index + 1) * part_length, length);
-    for (i64 tile = block.index * part_length; tile < end; tile += i64{block.threads} * fold_batch) {
+    for (i64 tile = block.index * part_length; tile < end;
+         tile += i64{block.threads} * fold_batch) {
       block.each([&](int thread) RCUDAENV_LAMBDA {
         const i64 first = lesser(tile + i64{thread} * fold_batch, end);
         own[thread] = Accumulator::empty();

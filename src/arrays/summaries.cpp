@@ -12,7 +12,7 @@ constexpr int block_threads = BlockDefaults::max_threads;
 constexpr double cost_of_element = 100;
 
 // Enough to fill any GPU several times over, so that the last wave wastes little.
-constexpr i64 wanted_blocks = 4096;
+constexpr i64 wanted_blocks = 2048;
 
 FoldLayout layout_of(Lines lines, i64 most_parts) {
   // A warp reads across rows, so there a block has at least a warp's worth of lines.
@@ -23,8 +23,8 @@ FoldLayout layout_of(Lines lines, i64 most_parts) {
   layout.groups = divide_up(lines.count, layout.width);
 
   const i64 round = i64{layout.team()} * fold_batch;
-  const i64 parts = std::min({wanted_blocks / layout.groups,
-                              lines.length / (4 * round), most_parts});
+  const i64 parts =
+      std::min({wanted_blocks / layout.groups, lines.length / (4 * round), most_parts});
   layout.part_length = (lines.length / std::max<i64>(parts, 1) / round + 1) * round;
   layout.parts = std::max<i64>(1, divide_up(lines.length, layout.part_length));
   return layout;
@@ -68,7 +68,8 @@ void scan(const Array& x, Sink sink) {
   const FoldLayout layout = layout_of(whole, 1024);  // each block folds the parts before its own
   const Accumulators<Accumulator> parts(device, layout.parts);
   if (layout.parts > 1) {
-    launch_fold<Accumulator>(device, Numbers{x.column(), Skip::none}, parts.stored(), whole, layout);
+    launch_fold<Accumulator>(device, Numbers{x.column(), Skip::none}, parts.stored(), whole,
+                             layout);
   }
   // A CPU gains nothing from more threads in a block.
   launch(device,

@@ -124,8 +124,8 @@ class Emitter {
     code_.line("");
     row_.parameters = count_of(row_.given);
     for (std::size_t i = 0; i < row_.tables.size(); ++i) {
-      code_.line("static constexpr int table" + to_string(i) + " = " +
-                 to_string(row_.parameters) + ";");
+      code_.line("static constexpr int table" + to_string(i) + " = " + to_string(row_.parameters) +
+                 ";");
       row_.parameters += graph_.table(row_.tables[i]).length;
     }
   }
@@ -368,8 +368,7 @@ class Emitter {
 
 }  // namespace
 
-RowFunction emit_row(Graph& graph, const std::vector<Effect>& effects,
-                         const RowInputs& inputs) {
+RowFunction emit_row(Graph& graph, const std::vector<Effect>& effects, const RowInputs& inputs) {
   return Emitter(graph, effects, inputs).run();
 }
 

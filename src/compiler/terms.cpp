@@ -29,7 +29,8 @@ Term accumulate(Term x, Term y) {
 Term to_real(Term x) { return x->type == Type::index ? apply(Op::to_real, x) : x; }
 
 Term rounded_to_float(Term x) {
-  const bool is_small_index = x.is(Op::to_real) && std::max(-x.arg(0)->low, x.arg(0)->high) < 0x1p24;
+  const bool is_small_index =
+      x.is(Op::to_real) && std::max(-x.arg(0)->low, x.arg(0)->high) < 0x1p24;
   return is_small_index || x.is(Op::logical) ? x : apply(Op::widen, apply(Op::narrow, x));
 }
 

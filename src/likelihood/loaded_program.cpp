@@ -33,9 +33,7 @@ int blocks_for_tallies(const Device& device, const RowKernels& kernels, i64 rows
 }  // namespace
 
 LoadedProgram::LoadedProgram(std::unique_ptr<Program> program, const Data& data)
-    : program_(std::move(program)),
-      data_(&data),
-      module_(data.device->load(program_->code())) {
+    : program_(std::move(program)), data_(&data), module_(data.device->load(program_->code())) {
   const Kernel kernel = module_->kernel("reduce");
   const int width = lanes_of(data.device->info().target);
   kernels_ = {kernel,

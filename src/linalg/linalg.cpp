@@ -65,8 +65,8 @@ void multiply_with_care(Array& a, Array& b, ProductShape shape, Array& product) 
   if (shape.transposes_a) transpose(a, shape.depth, shape.rows, turned);
   if (shape.transposes_b) transpose(b, shape.columns, shape.depth, turned);
   const bool is_thin = std::min(shape.rows, shape.columns) < GridProduct<double>::side;
-  multiply_ourselves<double>(shape.transposes_a ? turned : a, shape.transposes_b ? turned : b, shape,
-                             is_thin ? ProductMethod::grid : ProductMethod::tiled, product);
+  multiply_ourselves<double>(shape.transposes_a ? turned : a, shape.transposes_b ? turned : b,
+                             shape, is_thin ? ProductMethod::grid : ProductMethod::tiled, product);
 }
 
 }  // namespace

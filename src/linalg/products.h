@@ -47,8 +47,8 @@ struct BlockProduct : BlockDefaults {
   Multiplication<T> x;
 
   RCUDAENV_INLINE void operator()(ThreadBlock block) const {
-    block.each(
-        [&](int thread) RCUDAENV_LAMBDA { x.compute_element(thread % x.rows, thread / x.rows); });
+    block.each([&](int thread)
+                   RCUDAENV_LAMBDA { x.compute_element(thread % x.rows, thread / x.rows); });
   }
 };
 
@@ -136,7 +136,9 @@ struct TiledProduct : BlockDefaults {
 
   // A thread's rows, or columns, are two runs of four. So it reads a run in one instruction, and a
   // warp's runs lie side by side.
-  RCUDAENV_INLINE static int place(int seat, int i) { return i / 4 * (side / 2) + seat * 4 + i % 4; }
+  RCUDAENV_INLINE static int place(int seat, int i) {
+    return i / 4 * (side / 2) + seat * 4 + i % 4;
+  }
 
   // Neighbouring threads read neighbouring addresses. Beyond a matrix's edge, a tile has zeros.
   RCUDAENV_INLINE Fetched fetch(int thread, Corner corner, i64 start) const {

@@ -10,8 +10,9 @@ namespace rcudaenv {
 void launch_in_slices(Device& device, Kernel kernel, LaunchShape shape, const void* body,
                       double cost) {
   constexpr i64 largest_grid = (i64{1} << 31) - 1;
-  const i64 slice = device.is_gpu() ? largest_grid
-                                    : thread_count() * (1 + static_cast<i64>(device.per_slice(cost)));
+  const i64 slice = device.is_gpu()
+                        ? largest_grid
+                        : thread_count() * (1 + static_cast<i64>(device.per_slice(cost)));
   for (i64 first = 0; first < shape.blocks; first += slice) {
     if (first > 0) host::check_interrupt();
     const Slice part{first, shape.threads};

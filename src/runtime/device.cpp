@@ -90,7 +90,8 @@ void Device::throw_out_of_memory(std::size_t bytes) {
   throw Error(ErrorKind::memory,
               "Can't allocate " + format_bytes(bytes) + " on \"" + info_.id + "\": arrays hold " +
                   format_bytes(used_) + ", and " + room + ".",
-              "Remove arrays that you no longer need with `rm()` or `cuda_free()`, or work on less at a time.");
+              "Remove arrays that you no longer need with `rm()` or `cuda_free()`, or work on less "
+              "at a time.");
 }
 
 }  // namespace rcudaenv

@@ -54,11 +54,15 @@ expect_as_in_r <- function(code, ..., device, tolerance = 0, is_strict = TRUE) {
     if (!is.null(x$error)) x$error <- conditionMessage(x$error)
     strtrim(paste(deparse(x, nlines = 20), collapse = ""), 1000)
   }
-  expect(agrees, if (agrees) "" else paste(
-    deparse1(code), "with", show(values), "gives", show(actual),
-    "but R gives", show(expected),
-    sep = "\n"
-  ))
+  expect(agrees, if (agrees) {
+    ""
+  } else {
+    paste(
+      deparse1(code), "with", show(values), "gives", show(actual),
+      "but R gives", show(expected),
+      sep = "\n"
+    )
+  })
 }
 
 # The nearest floats.

@@ -1,7 +1,8 @@
 // A block of threads, for kernels that are written once for both back ends.
 //
-// Such a kernel is a struct of its arguments, whose operator()(ThreadBlock) is a series of phases with
-// sync() between them. A GPU runs a phase in all threads at once, and a CPU as a loop over them.
+// Such a kernel is a struct of its arguments, whose operator()(ThreadBlock) is a series of phases
+// with sync() between them. A GPU runs a phase in all threads at once, and a CPU as a loop over
+// them.
 #pragma once
 
 #include "config.h"

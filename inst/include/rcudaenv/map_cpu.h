@@ -82,9 +82,9 @@ RCUDAENV_INLINE void map_rows(const MapPlan& plan, const Operand* operands,
 
 }  // namespace rcudaenv
 
-#define RCUDAENV_MAP_KERNEL(name, Row)                                  \
-  RCUDAENV_KERNEL void name(const void* const* arguments, i64 block) {  \
-    map_rows<Row>(*static_cast<const MapPlan*>(arguments[0]),           \
-                  static_cast<const Operand*>(arguments[1]),            \
+#define RCUDAENV_MAP_KERNEL(name, Row)                                   \
+  RCUDAENV_KERNEL void name(const void* const* arguments, i64 block) {   \
+    map_rows<Row>(*static_cast<const MapPlan*>(arguments[0]),            \
+                  static_cast<const Operand*>(arguments[1]),             \
                   static_cast<const Destination*>(arguments[2]), block); \
   }

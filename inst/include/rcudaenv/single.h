@@ -29,8 +29,8 @@ RCUDAENV_INLINE Single each_lane(Single x, const F& f) {
 }
 #endif
 
-#define RCUDAENV_SINGLE(name, libm)                                                       \
-  RCUDAENV_INLINE Single name(Single x) {                                                 \
+#define RCUDAENV_SINGLE(name, libm)                                                      \
+  RCUDAENV_INLINE Single name(Single x) {                                                \
     return each_lane(x, [](float y) RCUDAENV_LAMBDA { return RCUDAENV_LIBM(libm)(y); }); \
   }
 #define RCUDAENV_UNARY(name) RCUDAENV_SINGLE(libm_##name, name##f)

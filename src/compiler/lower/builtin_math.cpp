@@ -37,9 +37,9 @@ Builtin each(const char* name, const char* signature, Kind kind, const Formula& 
               if (x && kind == Kind::integer) result = std::max(result, x->kind);
             }
             return compute(call.lowering, args, result,
-                                     [formula, &lowering = call.lowering](const Terms& x) {
-                                       return formula(lowering, x);
-                                     });
+                           [formula, &lowering = call.lowering](const Terms& x) {
+                             return formula(lowering, x);
+                           });
           }};
 }
 
@@ -53,7 +53,7 @@ Builtin comparison(const char* name, bool orders, Term (*test)(Term, Term)) {
             if (call[0]->has_labels() || call[1]->has_labels())
               return compare_labels(call.lowering, call[0], call[1], orders, test);
             return compute(call.lowering, {call.numbers(0), call.numbers(1)}, Kind::logical,
-                                     [=](const Terms& x) { return test(x[0], x[1]); });
+                           [=](const Terms& x) { return test(x[0], x[1]); });
           }};
 }
 
@@ -95,7 +95,7 @@ Term logarithm(Lowering& lowering, const Terms& args) {
 Value divide(const Call& call) {
   const bool by_integer = call.numbers(1)->kind == Kind::integer;
   return compute(call.lowering, {call.numbers(0), call[1]}, Kind::real,
-                           [=](const Terms& x) { return x[0] / (by_integer ? x[1] + 0 : x[1]); });
+                 [=](const Terms& x) { return x[0] / (by_integer ? x[1] + 0 : x[1]); });
 }
 
 Value is_true_once(const Call& call, Term (*test)(Term)) {

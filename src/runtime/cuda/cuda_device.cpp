@@ -101,8 +101,9 @@ class CudaDevice final : public Device {
     module_home_.retired.clear();
   }
 
+  // It is called in a tight loop, and the stream knows its own device.
   bool is_idle() override {
-    activate();
+    claim_process();
     const cudaError_t status = cudaStreamQuery(stream_.get());
     if (status == cudaErrorNotReady) return false;
     check(status, "finish its work");

@@ -16,7 +16,8 @@ cuda::ToolkitLibrary open(const fs::path& file) {
 fs::path find_library() {
   const fs::path file =
       cuda::ToolkitLibrary::find("libnvrtc.so." + std::to_string(cuda::major_version()));
-  return file.has_parent_path() ? file : platform::library_holding(open(file).symbol("nvrtcVersion"));
+  return file.has_parent_path() ? file
+                                : platform::library_holding(open(file).symbol("nvrtcVersion"));
 }
 
 // NVRTC asks the loader for this library by name, which finds it outside the loader's paths only if

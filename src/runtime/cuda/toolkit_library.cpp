@@ -33,9 +33,10 @@ void ToolkitLibrary::open(const fs::path& file) {
 }
 
 void ToolkitLibrary::give_up(const std::string& reason) const {
-  throw Error(ErrorKind::device, "Can't open " + title_ + ", which " + purpose_ + ": " + reason + ".",
-              "Install " + title_ + " from the CUDA " + std::to_string(major_version()) +
-                  R"( toolkit and set `CUDA_HOME` to the toolkit's folder, or use `device = "cpu"`.)");
+  throw Error(
+      ErrorKind::device, "Can't open " + title_ + ", which " + purpose_ + ": " + reason + ".",
+      "Install " + title_ + " from the CUDA " + std::to_string(major_version()) +
+          R"( toolkit and set `CUDA_HOME` to the toolkit's folder, or use `device = "cpu"`.)");
 }
 
 }  // namespace rcudaenv::cuda
