@@ -48,8 +48,8 @@ cuda_zeros <- function(dim, type = "double", device = NULL) {
 #' @export
 cuda_like <- function(x) {
   check_numbers_or_array(x, "x")
-  device <- if (is_cuda_array(x)) check_alive(x)@device
-  zeroed(cpp_new_array(type_of(x), resolve_device(device), length(x), shape_of(x)))
+  device <- resolve_device(if (is_cuda_array(x)) check_alive(x)@device)
+  zeroed(cpp_new_array(type_of(x), device, length(x), shape_of(x)))
 }
 
 #' @rdname cuda_empty

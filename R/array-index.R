@@ -51,7 +51,9 @@ selected_shape <- function(x, positions) {
   shape <- list(dim = as.integer(counts_of(positions)))
   names(shape$dim) <- names(dim(x))
   select <- function(names, i) if (length(names) > 0 && length(i) > 0) names[i]
-  if (!is.null(dimnames(x))) shape$dimnames <- Map(select, dimnames(x), positions)
+  if (!is.null(dimnames(x))) {
+    shape$dimnames <- Map(select, dimnames(x), positions)
+  }
   shape
 }
 
@@ -107,7 +109,8 @@ dropped <- function(shape) {
 assigned_type <- function(x, value) {
   types <- c(x@type, type_of(value))
   ranks <- c(type_rank(types[1]), type_rank(types[2]))
-  if (max(ranks) == 3) cpp_real_type(list(x, value)) else types[which.max(ranks)]
+  type <- types[which.max(ranks)]
+  if (type %in% real_types) cpp_real_type(list(x, value)) else type
 }
 
 # The `positions` that `i` assigns to, and a copy of the `array` that has them.

@@ -99,19 +99,16 @@ operate <- function(name, operands) {
     }
   }
   all <- cpp_combine(operands)
-  operator <- operators[[name]][[all$key]]
+  operator <- the$operators[[name]][[all$key]]
   if (is.null(operator)) {
     operator <- compile_operator(name, operands, all$real_type, all$device)
-    assign(name, `[[<-`(as.list(operators[[name]]), all$key, operator), operators)
+    the$operators[[name]][all$key] <- list(operator)
   }
   out <- cpp_new_array(operator$type, all$device, all$length, all$shape)
   outcome <- cpp_map_run(operator$pointer, 0, operands, list(out))
   if (!is.null(outcome)) report_outcome(outcome, operator, operands)
   out
 }
-
-# By name, and then by the key from cpp_combine().
-operators <- new.env(parent = emptyenv())
 
 # A single number is a column here too, so it needs no kernel of its own.
 compile_operator <- function(name, operands, real_type, device) {

@@ -1,7 +1,9 @@
 #' @export
 print.cuda_array <- function(x, ...) {
   size <- dim(x) %||% length(x)
-  cat(sprintf("<cuda_array> %s [%s] on %s\n", x@type, format_dim(size), x@device))
+  writeLines(
+    sprintf("<cuda_array> %s [%s] on %s", x@type, format_dim(size), x@device)
+  )
 
   # A large array's values are fetched only as far as they are shown.
   most_in_full <- 200

@@ -150,7 +150,8 @@ device_positions <- function(i, extent) {
 # Positions as the back end takes them.
 as_axis <- function(positions, extent, device) {
   count <- length(positions)
-  is_single <- count == 1 && !is_cuda_array(positions) && isTRUE(positions <= extent)
+  is_single <- count == 1 && !is_cuda_array(positions) &&
+    isTRUE(positions <= extent)
   if (is_single || cpp_is_range(positions)) {
     return(run_axis(positions[1], count, extent))
   }

@@ -17,19 +17,18 @@ kept_map <- function(fn, key) {
   }
 }
 
-# `compile` takes a journal.
-keep_map <- function(fn, key, compile) {
-  journal <- new_journal()
-  map <- compile(journal)
-  entry <- if (is_helper(fn)) reads_by_home(journal$reads, environment(fn)) else list()
+keep_map <- function(fn, key, map, journal) {
+  entry <- list()
+  if (is_helper(fn)) entry <- reads_by_home(journal$reads, environment(fn))
   if (!is.null(entry)) {
     entry <- c(entry, list(key = key, code = fingerprint(fn), map = map))
     the$maps <- utils::head(c(list(entry), the$maps), max_kept_maps)
   }
-  map
 }
 
-fingerprint <- function(x) if (is_helper(x)) call("function", formals(x), body(x)) else x
+fingerprint <- function(x) {
+  if (is_helper(x)) call("function", formals(x), body(x)) else x
+}
 
 # For each home, the `values` read from it, their `modes`, and which are
 # `helpers`. Homes that are the same have the same `places`. NULL if the reads

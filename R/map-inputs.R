@@ -32,7 +32,8 @@ argument_label <- function(values, i) {
 map_arguments <- function(inputs) {
   describe_one <- function(name, x, description) {
     is_float <- type_of(x) == "float"
-    shape <- description$shape %||% list(kind = if (is_float) "double" else x@type)
+    shape <- description$shape %||%
+      list(kind = if (is_float) "double" else x@type)
     map_argument(name, shape, is_float, isTRUE(description$is_scalar))
   }
   names <- enc2utf8(rlang::names2(inputs$values))
@@ -57,7 +58,8 @@ host_input <- function(x, name) {
     )
   }
   # Sorted, so that the order of the data doesn't make a new kernel.
-  labels <- if (is.factor(x)) levels(x) else sort(labels_of(x), method = "radix")
+  labels <- labels_of(x)
+  if (is.character(x)) labels <- sort(labels, method = "radix")
   codes <- if (is.factor(x)) as.integer(x) else match(x, labels)
   list(
     numbers = `attributes<-`(codes, shape_of(x)),

@@ -77,10 +77,12 @@ map_elements <- function(fn, code, values, out, device) {
   key <- list(result$key, device, names(values), inputs$descriptions)
   map <- kept_map(fn, key)
   if (is.null(map)) {
-    arguments <- map_arguments(inputs)
-    map <- keep_map(fn, key, function(journal) {
-      compile_map(as_closure(fn, code), arguments, result$real_type, device, journal)
-    })
+    journal <- new_journal()
+    map <- compile_map(
+      as_closure(fn, code), map_arguments(inputs), result$real_type, device,
+      journal
+    )
+    keep_map(fn, key, map, journal)
   }
 
   results <- if (!is.null(out)) {
@@ -110,7 +112,7 @@ as_closure <- function(fn, code) {
   }
   name <- if (is.name(code)) as.character(code) else "fn"
   env <- list2env(`names<-`(list(fn), name), parent = baseenv())
-  as.function(c(alist(... = ), call(name, quote(...))), env)
+  rlang::new_function(formals(function(...) NULL), call(name, quote(...)), env)
 }
 
 compile_map <- function(fn, arguments, real_type, device,
@@ -149,8 +151,9 @@ match_outs <- function(outs, is_list, map, result) {
   if (anyDuplicated(lapply(outs, function(x) format(x@pointer)))) {
     abort_argument("{.arg .out} has the same array twice.")
   }
+  dim <- result$shape[["dim"]]
   for (i in seq_along(outs)) {
-    check_fits(outs[[i]], result$length, result$shape[["dim"]], ".out", "the result")
+    check_fits(outs[[i]], result$length, dim, ".out", "the result")
     check_holds(outs[[i]], types[i], ".out", "a result")
   }
   outs

@@ -50,7 +50,8 @@
 #' @export
 cuda_matmul <- function(a, b, method = c("blas", "block", "grid", "tiled"),
                         out = NULL, device = NULL) {
-  method <- match(check_choice(method, product_methods, "method"), product_methods) - 1L
+  method <- check_choice(method, product_methods, "method")
+  method <- match(method, product_methods) - 1L
   product <- if (is.null(device)) cpp_plain_product(a, b, 0L, method, out)
   if (is.null(product)) {
     if (!is.null(out)) check_array(out, "out")
@@ -87,7 +88,10 @@ convert_and_multiply <- function(a, b, transposed, method = 0L, out = NULL,
   b@shape <- list(dim = plan$stored[[2]])
   product <- cpp_plain_product(a, b, transposed, method, NULL)
   product@shape <- plan$shape
-  if (is.null(out)) on_device(product, device, type) else cuda_copy(out, product)
+  if (!is.null(out)) {
+    return(cuda_copy(out, product))
+  }
+  on_device(product, device, type)
 }
 
 # R's BLAS has no floats.
@@ -102,10 +106,10 @@ plan_product <- function(a, b, transposed) {
   left <- shapes[[1]][["dim"]]
   right <- shapes[[2]][["dim"]]
   if (length(left) != 2 || length(right) != 2) {
-    outer <- outer_sizes(a, b, c("%*%", "crossprod", "tcrossprod")[transposed + 1])
+    outer <- outer_sizes(a, b, transposed)
     if (length(left) != 2) shapes[1] <- list(NULL)
     if (length(right) != 2) shapes[2] <- list(NULL)
-    depth <- if (outer[1] > 0) length(a) / outer[1] else length(b) / max(outer[2], 1)
+    depth <- max(c(length(a), length(b)) / pmax(outer, 1))
     left <- c(outer[1], depth)
     right <- c(depth, outer[2])
   } else if (left[2] != right[1]) {
@@ -124,8 +128,11 @@ plan_product <- function(a, b, transposed) {
 
 # Whether a vector is a row or a column is up to base R, which is asked about
 # small operands whose extents are equal where these are.
-outer_sizes <- function(a, b, operator) {
-  extents <- lapply(list(a, b), \(x) if (length(dim(x)) == 2) dim(x) else length(x))
+outer_sizes <- function(a, b, transposed) {
+  operator <- c("%*%", "crossprod", "tcrossprod")[transposed + 1]
+  extents <- lapply(list(a, b), function(x) {
+    if (length(dim(x)) == 2) dim(x) else length(x)
+  })
   known <- unique(c(0, 1, unlist(extents)))
   if (max(known) >= 2^31) {
     abort_argument("A vector in a product must have under 2^31 elements.")
@@ -134,7 +141,10 @@ outer_sizes <- function(a, b, operator) {
     extent <- match(extent, known) - 1
     if (length(extent) == 2) array(0, extent) else numeric(extent)
   })
-  dim <- tryCatch(dim(do.call(operator, small, envir = baseenv())), error = \(error) NULL)
+  dim <- tryCatch(
+    dim(do.call(operator, small, envir = baseenv())),
+    error = function(error) NULL
+  )
   if (is.null(dim)) abort_non_conformable(a, b)
   known[dim + 1]
 }

@@ -46,4 +46,4 @@
 "_PACKAGE"
 
 # What the package remembers while R runs.
-the <- new.env(parent = emptyenv())
+the <- list2env(list(operators = list()), parent = emptyenv())

@@ -1,6 +1,8 @@
 test_on_devices("new arrays have the shape and type asked for", {
   expect_identical(on_host(cuda_zeros(3, device = device)), numeric(3))
-  expect_identical(on_host(cuda_zeros(2:3, "integer", device)), matrix(0L, 2, 3))
+  expect_identical(
+    on_host(cuda_zeros(2:3, "integer", device)), matrix(0L, 2, 3)
+  )
   expect_identical(dim(cuda_empty(c(2, 0, 4), "float", device)), c(2L, 0L, 4L))
   like <- cuda_like(cuda_array(c(a = TRUE), device = device))
   expect_identical(on_host(like), c(a = FALSE))
@@ -10,7 +12,9 @@ test_on_devices("new arrays have the shape and type asked for", {
     expect_argument_error(cuda_empty(dim), "`dim` must be whole numbers")
   }
   expect_argument_error(cuda_zeros(c(2^31, 1)), "too large")
-  expect_error(cuda_zeros(1e15, device = device), class = "rcudaenv_error_memory")
+  expect_error(
+    cuda_zeros(1e15, device = device), class = "rcudaenv_error_memory"
+  )
 })
 
 test_on_devices("a copy in place reaches every name, and no other array", {

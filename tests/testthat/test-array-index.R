@@ -21,7 +21,9 @@ test_on_devices("one subscript selects as in R", {
     expect_as_in_r(x[], x = x, device = device)
     expect_as_in_r(rev(x), x = x, device = device)
     expect_as_in_r(tail(x, 2, keepnums = FALSE), x = x, device = device)
-    for (i in list(2, "b", 9, 1:2)) expect_as_in_r(x[[i]], x = x, device = device)
+    for (i in list(2, "b", 9, 1:2)) {
+      expect_as_in_r(x[[i]], x = x, device = device)
+    }
   }
 })
 
@@ -67,7 +69,9 @@ test_on_devices("several subscripts select and assign as in R", {
   expect_as_in_r(x[3, 1, 1], x = cube, device = device)
   expect_as_in_r(x[rep(TRUE, 3), 1, 1], x = cube, device = device)
   expect_as_in_r(x[[2, 3, "b"]], x = cube, device = device)
-  expect_as_in_r(x[rowSums(x) > 5, i], x = matrices[[1]], i = 3:2, device = device)
+  expect_as_in_r(
+    x[rowSums(x) > 5, i], x = matrices[[1]], i = 3:2, device = device
+  )
 })
 
 test_on_devices("the last of many equal positions wins", {

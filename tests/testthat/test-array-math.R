@@ -5,7 +5,8 @@ edges <- list(
 )
 
 test_on_devices("each operator has R's values and types, for every pair", {
-  for (name in unlist(lapply(c("Arith", "Compare", "Logic"), getGroupMembers))) {
+  groups <- lapply(c("Arith", "Compare", "Logic"), getGroupMembers)
+  for (name in unlist(groups)) {
     op <- get(name)
     for (left in edges) {
       for (right in edges) {
@@ -55,7 +56,9 @@ test_on_devices("the Math group has R's values and types", {
   names <- grep("^cum", getGroupMembers("Math"), invert = TRUE, value = TRUE)
   for (f in mget(c(names, "round"), baseenv())) {
     expect_as_in_r(f(x), x = x, device = device, tolerance = 2e-14)
-    expect_as_in_r(f(x), x = matrix(c(3L, NA)), device = device, tolerance = 2e-14)
+    expect_as_in_r(
+      f(x), x = matrix(c(3L, NA)), device = device, tolerance = 2e-14
+    )
   }
   expect_as_in_r(round(x, 2), x = x, device = device)
   expect_as_in_r(signif(x, digits = 1:2), x = x[1:10], device = device)

@@ -30,15 +30,23 @@ known_answers <- list(
 )
 
 test_on_devices("the generator gives the published answers", {
-  words <- "rcudaenv::philox({{%.0fU, %.0fU, %.0fU, %.0fU}}, %.0fULL + (%.0fULL << 32))"
-  calls <- vapply(known_answers, \(x) do.call(sprintf, c(words, as.list(x[1:6]))), "")
-  choice <- sprintf("(i < 4 ? %s : i < 8 ? %s : %s).at[i %% 4]", calls[1], calls[2], calls[3])
-  source <- adding_source(choice, "#include <rcudaenv/random.h>\n")
+  inputs <- toString(sprintf("%.0fU", sapply(known_answers, head, 6)))
+  source <- adding_source("word(i / 4, i % 4)", paste0("
+    #include <rcudaenv/random.h>
+    RCUDAENV_INLINE unsigned word(int answer, int i) {
+      const unsigned inputs[] = {", inputs, "};
+      const unsigned* x = inputs + 6 * answer;
+      const rcudaenv::u64 key = rcudaenv::u64{x[5]} << 32 | x[4];
+      return rcudaenv::philox({{x[0], x[1], x[2], x[3]}}, key).at[i];
+    }
+  "))
   expect_identical(
     cpp_run_module(cpp_load_module(source, device), "add", 12),
     unlist(lapply(known_answers, tail, 4))
   )
-  for (x in known_answers) expect_identical(philox_in_r(x[1:4], x[5:6]), x[7:10])
+  for (x in known_answers) {
+    expect_identical(philox_in_r(x[1:4], x[5:6]), x[7:10])
+  }
 })
 
 test_on_devices("draws are the documented function of R's seed", {
@@ -50,10 +58,14 @@ test_on_devices("draws are the documented function of R's seed", {
   normal <- rep(sqrt(-2 * log(pairs[1, ])), each = 2) *
     c(rbind(cospi(2 * pairs[2, ]), sinpi(2 * pairs[2, ])))
 
-  draw <- function(f, ...) as.vector(withr::with_seed(1, f(..., device = device)))
+  draw <- function(f, ...) {
+    as.vector(withr::with_seed(1, f(..., device = device)))
+  }
   expect_identical(draw(cuda_runif, 1199), uniform[-1200])
   expect_identical(draw(cuda_runif, c(2, 600), -1, 3), -1 + 4 * uniform)
-  expect_identical(draw(cuda_runif, 1200, type = "float"), (high %/% 2^9 + 0.5) / 2^23)
+  expect_identical(
+    draw(cuda_runif, 1200, type = "float"), (high %/% 2^9 + 0.5) / 2^23
+  )
   expect_lt(max(abs(draw(cuda_rnorm, 1200, 5, 2) - (5 + 2 * normal))), 1e-14)
 })
 
@@ -63,7 +75,9 @@ test_on_devices("draws have their distribution, and the CPU's bits", {
   expect_gt(ks.test(z, "pnorm")$p.value, 0.001)
   expect_lt(abs(cor(z[-1], z[-1e5])), 0.015)
   expect_lt(abs(cor(z, as.vector(cuda_rnorm(1e5, device = device)))), 0.015)
-  expect_identical(z, as.vector(withr::with_seed(1, cuda_rnorm(1e5, device = "cpu"))))
+  expect_identical(
+    z, as.vector(withr::with_seed(1, cuda_rnorm(1e5, device = "cpu")))
+  )
 })
 
 test_that("impossible distributions are refused", {

@@ -13,7 +13,9 @@ test_on_devices("summaries have R's values, types and warnings", {
   for (x in vectors) {
     for (f in summaries) {
       expect_as_in_r(f(x), x = x, device = device, tolerance = 4e-16)
-      expect_as_in_r(f(x, na.rm = TRUE), x = x, device = device, tolerance = 4e-16)
+      expect_as_in_r(
+        f(x, na.rm = TRUE), x = x, device = device, tolerance = 4e-16
+      )
     }
     for (f in c(cumulatives, anyNA)) {
       expect_as_in_r(f(x), x = x, device = device, tolerance = 4e-16)
@@ -63,7 +65,9 @@ test_on_devices("sums and means by line are R's, for any shape", {
   }
   cube <- array(1:24, 2:4, list(a = c("p", "q"), b = NULL, c = letters[1:4]))
   for (f in c(rowSums, colMeans)) {
-    for (dims in 0:3) expect_as_in_r(f(x, dims = dims), x = cube, device = device)
+    for (dims in 0:3) {
+      expect_as_in_r(f(x, dims = dims), x = cube, device = device)
+    }
     expect_as_in_r(f(x), x = cube[, , 1] > 2, device = device)
     expect_as_in_r(f(x), x = 1:3, device = device)
   }

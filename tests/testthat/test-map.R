@@ -22,10 +22,9 @@ test_on_devices("arguments recycle and lend their shape, as in arithmetic", {
   expect_identical(minus(c(a = 1, b = 2), 1:2), c(a = 0, b = 0))
   expect_warning(minus(1:3, 1:2), "not a multiple")
   expect_argument_error(minus(x, t(x)), "non-conformable")
-  expect_warning(
-    expect_identical(minus(-.Machine$integer.max + 0:1, 0:1 * 3L), c(-2147483647L, NA)),
-    "integer overflow"
-  )
+  least <- -.Machine$integer.max
+  expect_warning(y <- minus(c(least, least), 0:1), "integer overflow")
+  expect_identical(y, c(least, NA))
 })
 
 test_on_devices("the language has loops, helpers, tables, factors and text", {
@@ -37,18 +36,22 @@ test_on_devices("the language has loops, helpers, tables, factors and text", {
     }
     count
   }
-  expect_identical(cuda_map(steps, 1:999, .device = device), sapply(1:999, steps))
+  expect_identical(
+    cuda_map(steps, 1:999, .device = device), sapply(1:999, steps)
+  )
 
   rates <- 1:500 / 7
   score <- function(x, g, kind, log, scale = 2) {
     if (kind == "b") x <- -x
     dnorm(x, rates[100 * as.integer(g)], scale, log = log) + (g == "high")
   }
-  data <- list(x = 11:16, g = gl(2, 3, labels = c("low", "high")), kind = c("b", "a"))
-  expected <- sapply(1:6, \(i) score(10 + i, data$g[i], data$kind[2 - i %% 2], TRUE))
-  actual <- do.call(cuda_map, c(score, data, log = TRUE, .device = device))
+  g <- gl(2, 3, labels = c("low", "high"))
+  expected <- mapply(score, 11:16, g, c("b", "a"), log = TRUE)
+  actual <- cuda_map(score, 11:16, g, c("b", "a"), log = TRUE, .device = device)
   expect_relative(actual, expected)
-  expect_relative(cuda_map(pnorm, -3:3, sd = 2, .device = device), pnorm(-3:3, sd = 2))
+  expect_relative(
+    cuda_map(pnorm, -3:3, sd = 2, .device = device), pnorm(-3:3, sd = 2)
+  )
 })
 
 test_on_devices("a list gives several results, which can go in place", {
@@ -80,7 +83,8 @@ test_on_devices("floats compute in float32", {
   fn <- function(x, i, k) {
     s <- 0
     for (j in 1:50) s <- s + x * k
-    list(lost = (x + 1e8) - 1e8, s = s, same = x == 0.1, i = i + 1L, p = pgamma(x, 2))
+    lost <- (x + 1e8) - 1e8
+    list(lost = lost, s = s, same = x == 0.1, i = i + 1L, p = pgamma(x, 2))
   }
   result <- cuda_map(fn, on, 2000000000L - 1:1000, 0.3)
   expect_identical(
@@ -108,7 +112,7 @@ test_on_devices("a failure names the first element", {
       class = "rcudaenv_error_row"
     )
   }
-  error <- fails(replace(x, 70001:1e5, c(3, 9)), "element 70,001.*3.*`x = 3, 5`")
+  error <- fails(replace(x, 70001:1e5, c(3, 9)), "70,001.*3.*`x = 3, 5`")
   expect_identical(error$row, 70001)
   fails(replace(x, c(5, 9), c(9, NA)), "element 5.*Too large")
   fails(c(1, NA), "element 2.*condition is NA")
@@ -180,7 +184,7 @@ test_on_devices("Ctrl-C ends a long map, and the next one works", {
     })
     slow(1:2 / 2, 1)
     file.create(started)
-    stopped <- tryCatch(slow(1:1e6 / 2, 9e8), interrupt = function(x) Sys.time())
+    stopped <- tryCatch(slow(1:1e6 / 2, 9e8), interrupt = \(x) Sys.time())
     stopifnot(slow(c(0, 0), 2) == 0)
     list(stopped = stopped)
   }, device, started)

@@ -40,7 +40,8 @@ test_on_devices("every method is right at sizes that fit no tile", {
     a <- as_float(random_matrix(size[1], size[2]))
     b <- as_float(random_matrix(size[2], size[3]))
     scale <- abs(a) %*% abs(b) + 1e-300
-    for (method in c("blas", "grid", "tiled", if (length(scale) <= 1024) "block")) {
+    methods <- c("blas", "grid", "tiled", if (length(scale) <= 1024) "block")
+    for (method in methods) {
       product <- cuda_matmul(a, b, method, device = device)
       expect_true(is.matrix(product) && !isS4(product))
       expect_lt(max(abs(product - a %*% b) / scale), 2e-15)
@@ -56,7 +57,8 @@ test_on_devices("every method is right at sizes that fit no tile", {
 test_on_devices("floats keep all their digits", {
   withr::local_seed(1)
   x <- as_float(random_matrix(512, 512))
-  product <- cuda_array(x, "float", device) %*% cuda_array(diag(512), "float", device)
+  product <- cuda_array(x, "float", device) %*%
+    cuda_array(diag(512), "float", device)
   expect_identical(type_of(product), "float")
   expect_identical(as.matrix(product), x)
   square <- as.matrix(crossprod(product))
@@ -80,9 +82,13 @@ test_on_devices("`out` is written in place, even if it is a factor", {
     cuda_matmul(a, a, method, out = a)
     expect_identical(as.matrix(same), x %*% x)
   }
-  expect_argument_error(cuda_matmul(x, 1:2, out = a), "size 2 x 2, but the product")
+  expect_argument_error(
+    cuda_matmul(x, 1:2, out = a), "size 2 x 2, but the product"
+  )
   expect_argument_error(cuda_matmul(x, x, out = a > 0), "can't hold")
-  expect_argument_error(cuda_matmul(x, x, out = x), "`out` must be a <cuda_array>")
+  expect_argument_error(
+    cuda_matmul(x, x, out = x), "`out` must be a <cuda_array>"
+  )
 })
 
 test_that("one block's limit is explained", {

@@ -33,14 +33,19 @@ test_on_devices("errors have R's words, and leave the matrix alone", {
   expect_identical(as.vector(singular), c(1, 2, 2, 4))
   expect_argument_error(solve(on(hilbert(13))), "computationally singular")
   expect_argument_error(solve(on(named * c(1, NA))), "missing or infinite")
-  expect_argument_error(backsolve(on(diag(1:0)), 1:2), "singular matrix.*\\[2\\]")
+  expect_argument_error(
+    backsolve(on(diag(1:0)), 1:2), "singular matrix.*\\[2\\]"
+  )
   expect_argument_error(chol(singular, pivot = TRUE), "`pivot` must be FALSE")
-  expect_argument_error(solve(cuda_array(hilbert(8), "float", device)), "singular")
+  expect_argument_error(
+    solve(cuda_array(hilbert(8), "float", device)), "singular"
+  )
 })
 
 test_on_devices("the condition number is LAPACK's estimate", {
   withr::local_seed(1)
-  for (a in list(hilbert(7), random_matrix(60, 60), 1e-9 * random_matrix(5, 5))) {
+  tiny <- 1e-9 * random_matrix(5, 5)
+  for (a in list(hilbert(7), random_matrix(60, 60), tiny)) {
     on <- cuda_array(a, device = device)
     expect_error(solve(on, tol = 1.01 * rcond(a)), "computationally singular")
     expect_s4_class(solve(on, tol = 0.99 * rcond(a)), "cuda_array")
