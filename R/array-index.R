@@ -21,7 +21,8 @@
 }
 
 #' @export
-`[[.cuda_array` <- function(x, ...) {
+`[[.cuda_array` <- function(x, ..., exact = TRUE) {
+  if (!isTRUE(exact)) abort_argument("{.arg exact} must be TRUE.")
   element <- x[...]
   check_one_element(length(element))
   subscripts <- subscripts_of(...)
@@ -78,7 +79,7 @@ dropped <- function(shape) {
   value <- value %||% logical()
   check_numbers_or_array(value, "value")
   cpp_common_device(c(list(x, value), subscripts))
-  type <- assigned_type(x, value)
+  type <- common_type(list(x, value))
 
   if (length(subscripts) > 1) {
     positions <- positions_by_axis(x, subscripts)
@@ -104,13 +105,6 @@ dropped <- function(shape) {
   check_one_element(length(x[...]))
   x[...] <- value
   x
-}
-
-assigned_type <- function(x, value) {
-  types <- c(x@type, type_of(value))
-  ranks <- c(type_rank(types[1]), type_rank(types[2]))
-  type <- types[which.max(ranks)]
-  if (type %in% real_types) cpp_real_type(list(x, value)) else type
 }
 
 # The `positions` that `i` assigns to, and a copy of the `array` that has them.
@@ -176,3 +170,16 @@ last_of_each <- function(positions, subscript) {
   }
   replace(positions, duplicated(positions, fromLast = TRUE), NA)
 }
+
+#' @importFrom stats na.omit
+#' @export
+na.omit.cuda_array <- function(object, ...) {
+  if (is_2d(object)) {
+    object[rowSums(is.na(object)) == 0, , drop = FALSE]
+  } else {
+    object[!is.na(object)]
+  }
+}
+
+#' @export
+rep.cuda_array <- function(x, ...) x[rep(seq_along(x), ...)]

@@ -9,9 +9,10 @@
 #'   `abs()` to `cumsum()`.
 #' * `is.na()`, `is.nan()`, `is.finite()` and `is.infinite()`.
 #' * `rowSums()`, `colSums()`, `rowMeans()` and `colMeans()`.
-#' * `t()`, `[`, `[<-`, `[[<-`, `dim<-`, `dimnames<-` and `names<-`. Each
-#'   copies. A subscript is any that R takes, or an array, as in `x[x > 0]`.
-#'   There can be 16.
+#' * `[`, `[<-` and `[[<-`. A subscript is any that R takes, or an array, as in
+#'   `x[x > 0]`. There can be 16.
+#' * `t()`, `dim<-`, `dimnames<-`, `names<-`, `drop()`, `diag()`, `c()`,
+#'   `cbind()`, `rbind()`, `rep()` and `na.omit()`. Each copies.
 #' * Products and solvers: see [cuda_matmul()].
 #'
 #' Each operator is a pass over memory. [cuda_map()] does a whole formula in
@@ -21,13 +22,24 @@
 #' @section Functions that give R values:
 #' The group [Summary] (`sum()`, `prod()`, `min()`, `max()`, `range()`, `any()`
 #' and `all()`), `mean()`, `anyNA()` and `[[`. R chooses a method of `Summary`
-#' by the first argument, so put an array there.
+#' or `c()` by the first argument, so put an array there.
+#'
+#' A condition needs an R value: write `if (x[[1]] > 0)` or
+#' `stopifnot(all(x > 0))`. `isTRUE()` of an array is always `FALSE`.
+#'
+#' @section Other functions:
+#' `format()`, `summary()`, `quantile()`, `order()`, `as.list()` and
+#' `as.character()` copy the array back. For the rest, do so yourself with
+#' `as.array()`, or use [cuda_map()], as in `cuda_map(ifelse, x > 0, x, 0)`.
+#' Most give an error otherwise, but `is.numeric()`, `is.matrix()`, `sprintf()`
+#' and `str()` answer for the handle.
 #'
 #' @section Floats:
 #' A "float" array stays "float" beside another, beside integers and logicals,
 #' and beside a single number from R. Beside doubles, in an array or a longer R
-#' vector, it becomes "double". Sums of floats are kept in doubles until the
-#' end. A float has `NaN` for `NA`.
+#' vector, it becomes "double", also in `x[i] <- value`. Sums of floats are kept
+#' in doubles until the end. A float has `NaN` for `NA`, and overflows to `Inf`
+#' above 3e38.
 #'
 #' @section Waiting:
 #' On a GPU, a call returns once its work is queued. R waits where it needs an
@@ -38,7 +50,10 @@
 #' * Nothing warns of NaN. Where NA meets NaN, the result may be either.
 #' * An array with one element is recycled without a warning.
 #' * Sums and products are as accurate as in R's long double, but add in another
-#'   order, so their last digit may differ. It is the same on every device.
+#'   order, so their last digit may differ. It is the same on every device,
+#'   except in `cumsum()` and `cumprod()`.
+#' * `rowSums()`, `crossprod()`, `diag()` and their kin find an array's methods
+#'   only once the package is attached, or those methods are imported.
 #'
 #' @examples
 #' x <- cuda_array(matrix(c(1, 4, NA, 16), 2, dimnames = list(NULL, 1:2)))
@@ -49,6 +64,7 @@
 #' @name cuda_arithmetic
 #' @aliases rowSums,cuda_array-method colSums,cuda_array-method
 #'   rowMeans,cuda_array-method colMeans,cuda_array-method
+#'   drop,cuda_array-method diag,cuda_array-method
 NULL
 
 utils::globalVariables(".Generic")
@@ -76,6 +92,11 @@ Math.cuda_array <- function(x, ...) {
   is_second <- ...length() == 1 && !is.null(second) &&
     startsWith(second, ...names() %||% "")
   if (!is_second) check_no_dots(...)
+  # R hands over the arguments of log(base = 2, x) with their names swapped.
+  tags <- rlang::names2(sys.call())[-1]
+  if (!is_cuda_array(x) || !tags[1] %in% c("", "x") || "x" %in% tags[-1]) {
+    abort_argument("{.arg x} must be the first argument.")
+  }
   operate(.Generic, list(x, ...))
 }
 
@@ -115,14 +136,11 @@ compile_operator <- function(name, operands, real_type, device) {
   types <- vapply(operands, type_of, "")
   kinds <- replace(types, types == "float", "double")
   names <- c("x", "y")[seq_along(types)]
-  fn <- rlang::new_function(
-    rlang::rep_named(names, list(rlang::missing_arg())),
-    rlang::call2(name, !!!rlang::syms(names)), baseenv()
-  )
+  fn <- calling_function(name, names)
   is_float <- types == "float" | types == "double" & real_type == "float"
   shapes <- lapply(kinds, function(kind) list(kind = kind))
   arguments <- Map(map_argument, names, shapes, is_float)
   operator <- compile_map(fn, arguments, real_type, device)
-  type <- typeof(do.call(fn, lapply(unname(kinds), as.vector, x = 1)))
+  type <- typeof(do.call(fn, lapply(unname(kinds), as.vector, x = NA)))
   c(operator, type = if (type == "double") real_type else type)
 }

@@ -52,6 +52,23 @@ all.equal.cuda_array <- function(target, current, ...) {
   all.equal(download(target), current, ...)
 }
 
-# So order(), sort() and median() see the data.
+# R's defaults for these would answer for the handle, and not for the data.
+
 #' @export
 xtfrm.cuda_array <- function(x) as.vector(x)
+
+#' @export
+as.character.cuda_array <- function(x, ...) as.vector(x, "character")
+
+#' @export
+as.list.cuda_array <- function(x, ...) as.list(download(x), ...)
+
+#' @export
+format.cuda_array <- function(x, ...) format(download(x), ...)
+
+#' @export
+summary.cuda_array <- function(object, ...) summary(download(object), ...)
+
+#' @importFrom stats quantile
+#' @export
+quantile.cuda_array <- function(x, ...) stats::quantile(download(x), ...)

@@ -21,12 +21,26 @@ new_shape <- function(dim = NULL, dimnames = NULL, names = NULL) {
   shape
 }
 
+is_2d <- function(x) length(dim(x)) == 2
+
 type_rank <- function(type) {
   switch(type,
     logical = 1,
     integer = 2,
     3
   )
+}
+
+# Of those that are arrays. Names for one array have the same.
+addresses_of <- function(operands) {
+  vapply(Filter(is_cuda_array, operands), function(x) format(x@pointer), "")
+}
+
+# The type that holds them all.
+common_type <- function(operands) {
+  types <- vapply(operands, type_of, "")
+  type <- types[[which.max(vapply(types, type_rank, 0))]]
+  if (type %in% real_types) cpp_real_type(operands) else type
 }
 
 # Where the arrays among the operands are, or else the `device` asked for.

@@ -64,7 +64,7 @@ vector_positions <- function(x, i) {
 }
 
 has_coordinates <- function(x, i) {
-  length(dim(i)) == 2 && dim(i)[2] == length(dim(x)) && type_of(i) != "logical"
+  is_2d(i) && dim(i)[2] == length(dim(x)) && type_of(i) != "logical"
 }
 
 coordinate_positions <- function(x, i) {

@@ -73,6 +73,8 @@ describe_object <- function(x, name, depth = 0) {
   } else if (is.list(x) && depth < 8 && length(x) <= 1e4) {
     fields <- lapply(unclass(x), describe_object, name, depth + 1)
     list(kind = "list", fields = unname(fields), names = names(x))
+  } else if (is_cuda_array(x)) {
+    unusable("`", name, "` is a <cuda_array>, which must be an argument.")
   } else {
     unusable("`", name, "` is ", describe(x), ", which a kernel can't use.")
   }

@@ -1,11 +1,12 @@
 # What a kernel reports: an overflow, or the first element that fails.
 
-report_outcome <- function(outcome, map, values) {
+report_outcome <- function(outcome, map, values, outs = NULL) {
   if (isTRUE(outcome$overflowed)) {
     return(warn_overflow())
   }
   site <- map$sites[[outcome$site]]
   element <- if (outcome$element > 0) outcome$element
+  is_intact <- !any(addresses_of(values) %in% addresses_of(outs))
   rlang::abort(
     c(
       paste0(
@@ -13,7 +14,7 @@ report_outcome <- function(outcome, map, values) {
         if (!is.null(element)) paste(" at element", format_count(element)), "."
       ),
       x = fill_in(site$message, outcome$detail),
-      i = if (!is.null(element)) describe_elements(values, element)
+      i = if (!is.null(element) && is_intact) describe_elements(values, element)
     ),
     class = error_class("row"), row = element,
     call = entry_frame(sys.nframe())

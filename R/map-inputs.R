@@ -47,15 +47,15 @@ map_argument <- function(name, shape, is_float, is_scalar = FALSE) {
 
 host_input <- function(x, name) {
   if (is.object(x)) x <- standard_column(x)
-  if (is_time(x)) x <- unclass(x)
   if (is_numbers(x)) {
     return(list(numbers = x, shape = list(kind = typeof(x))))
   }
   if (!is.character(x) && !is.factor(x)) {
-    abort_argument(
+    abort_argument(c(
       "{.arg {name}} must be numbers, logicals, text, a factor or a
-       {.cls cuda_array}, not {describe(x)}."
-    )
+       {.cls cuda_array}, not {describe(x)}.",
+      i = if (is_time(x)) "Choose its units, and use {.fn as.numeric}."
+    ))
   }
   # Sorted, so that the order of the data doesn't make a new kernel.
   labels <- labels_of(x)

@@ -14,18 +14,22 @@
 #' pass numbers that change as arguments.
 #'
 #' Floats compute in float32, by the rule in [cuda_arithmetic]: beside doubles
-#' they become doubles. Distributions, gamma functions, powers, `%%`, rounding
-#' to digits and sums of vectors work in doubles within, and are then rounded.
+#' they become doubles. Distributions, gamma functions, powers, `%%`, `%in%`,
+#' rounding to digits, sums of vectors and logarithms of sums of `exp()` work in
+#' doubles within, and are then rounded.
 #'
 #' On a GPU the call returns without waiting, unless there is something to find
 #' out: the function could fail (as `if` does on NA, and `ifelse()` doesn't),
-#' has a loop of unknown length, or returns integers. A failure is an error that
-#' names the first element to fail. It leaves `.out` partly written.
+#' has a loop of unknown length, or returns integers. Work of over about 50 ms
+#' goes in slices, and waits for all but the last, so that Ctrl-C can end it. A
+#' failure is an error that names the first element to fail. It leaves `.out`
+#' partly written.
 #'
 #' @param .fn,fn A function that takes one element of each argument, and returns
-#'   one number or logical, or a named list of those.
+#'   one number or logical, or a list of those, whose names are kept.
 #' @param ... Its arguments, by position or name: arrays from [cuda_array()], or
-#'   R vectors, matrices or arrays of numbers, logicals, factors or text.
+#'   R vectors, matrices or arrays of numbers, logicals, factors or text. A time
+#'   series is its numbers.
 #' @param .out An array to write the result to in place, or for a list of
 #'   results a list of arrays with the same names. It may be an argument too.
 #' @param .device,device Where to work, if nothing is an array. See
@@ -79,8 +83,8 @@ map_elements <- function(fn, code, values, out, device) {
   if (is.null(map)) {
     journal <- new_journal()
     map <- compile_map(
-      as_closure(fn, code), map_arguments(inputs), result$real_type, device,
-      journal
+      as_closure(fn, code, rlang::names2(values)), map_arguments(inputs),
+      result$real_type, device, journal
     )
     keep_map(fn, key, map, journal)
   }
@@ -95,7 +99,7 @@ map_elements <- function(fn, code, values, out, device) {
   scalars <- as.double(unlist(inputs$values[inputs$is_scalar]))
   columns <- inputs$values[!inputs$is_scalar]
   outcome <- cpp_map_run(map$pointer, scalars, columns, results)
-  if (!is.null(outcome)) report_outcome(outcome, map, values)
+  if (!is.null(outcome)) report_outcome(outcome, map, values, outs)
 
   if (!is.null(out)) {
     return(invisible(out))
@@ -106,13 +110,22 @@ map_elements <- function(fn, code, values, out, device) {
 }
 
 # One of R's own functions is wrapped in a call to it, which the compiler knows.
-as_closure <- function(fn, code) {
+as_closure <- function(fn, code, tags) {
   if (!is_r_function(without_dispatch(fn))) {
     return(fn)
   }
   name <- if (is.name(code)) as.character(code) else "fn"
+  formals <- ifelse(nzchar(tags), tags, paste0(".x", seq_along(tags)))
   env <- list2env(`names<-`(list(fn), name), parent = baseenv())
-  rlang::new_function(formals(function(...) NULL), call(name, quote(...)), env)
+  calling_function(name, formals, tags, env)
+}
+
+# The function of those `formals` that passes them to `name`, with the `tags`.
+calling_function <- function(name, formals, tags = NULL, env = baseenv()) {
+  rlang::new_function(
+    rlang::rep_named(formals, list(rlang::missing_arg())),
+    as.call(c(as.name(name), `names<-`(lapply(formals, as.name), tags))), env
+  )
 }
 
 compile_map <- function(fn, arguments, real_type, device,
@@ -148,7 +161,7 @@ match_outs <- function(outs, is_list, map, result) {
     })
   }
   outs <- unname(outs[order])
-  if (anyDuplicated(lapply(outs, function(x) format(x@pointer)))) {
+  if (anyDuplicated(addresses_of(outs))) {
     abort_argument("{.arg .out} has the same array twice.")
   }
   dim <- result$shape[["dim"]]

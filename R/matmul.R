@@ -45,6 +45,7 @@
 #'   tcrossprod,ANY,cuda_array-method solve,cuda_array,cuda_array-method
 #'   solve,cuda_array,ANY-method solve,ANY,cuda_array-method
 #'   backsolve,cuda_array,cuda_array-method backsolve,cuda_array,ANY-method
+#'   backsolve,ANY,ANY-method
 #'   backsolve,ANY,cuda_array-method forwardsolve,cuda_array,cuda_array-method
 #'   forwardsolve,cuda_array,ANY-method forwardsolve,ANY,cuda_array-method
 #' @export
@@ -131,7 +132,7 @@ plan_product <- function(a, b, transposed) {
 outer_sizes <- function(a, b, transposed) {
   operator <- c("%*%", "crossprod", "tcrossprod")[transposed + 1]
   extents <- lapply(list(a, b), function(x) {
-    if (length(dim(x)) == 2) dim(x) else length(x)
+    if (is_2d(x)) dim(x) else length(x)
   })
   known <- unique(c(0, 1, unlist(extents)))
   if (max(known) >= 2^31) {

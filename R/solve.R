@@ -13,7 +13,7 @@ solve.cuda_array <- function(a, b, tol = NULL, ...) {
   names <- matrix_shape(a)[["dimnames"]]
 
   x <- if (inverts) {
-    identity_array(side, work, new_shape(c(side, side), unname(rev(names))))
+    diagonal_array(1, side, work$working, work$device, unname(rev(names)))
   } else {
     right_side(b, side, names[[2]], work)
   }
@@ -58,22 +58,6 @@ square_side <- function(x, arg) {
   dim[[1]]
 }
 
-diagonal_axis <- function(x, count) {
-  list(run_axis(1, count, length(x), step = matrix_shape(x)$dim[1] + 1))
-}
-
-first_diagonal <- function(x, count) {
-  out <- cpp_new_array(x@type, x@device, count, list())
-  cpp_array_gather(x, diagonal_axis(x, count), out)
-  as.vector(out)
-}
-
-identity_array <- function(side, work, shape) {
-  out <- zeroed(cpp_new_array(work$working, work$device, side^2, shape))
-  cpp_array_scatter(1, diagonal_axis(out, side), out)
-  out
-}
-
 right_side <- function(b, side, row_names, work) {
   shape <- matrix_shape(b)
   if (shape$dim[1] != side) {
@@ -83,7 +67,7 @@ right_side <- function(b, side, row_names, work) {
     )
   }
   if (length(b) == 0) abort_argument("There is no right-hand side in {.arg b}.")
-  scratch_copy(b, work, if (length(dim(b)) == 2) {
+  scratch_copy(b, work, if (is_2d(b)) {
     new_shape(shape$dim, list(row_names, shape[["dimnames"]][[2]]))
   } else {
     new_shape(names = row_names)
@@ -140,7 +124,8 @@ chol.cuda_array <- function(x, pivot = FALSE, ...) {
   order <- cpp_factor_cholesky(factor, side)
 
   # Not every library stops at a NaN.
-  if (order == 0) order <- match(TRUE, is.na(first_diagonal(factor, side)), 0)
+  diagonal <- as.vector(first_diagonal(factor, side))
+  if (order == 0) order <- match(TRUE, is.na(diagonal), 0)
   if (order > 0) {
     abort_argument(
       "The leading minor of order {order} is not positive definite."
@@ -159,18 +144,18 @@ solve_triangular <- function(r, x, k, is_upper, transposes) {
   if (!is_count(k) || k < 1 || k > min(stored, given[1])) {
     abort_argument(
       "There is an invalid {.arg k}, {describe(k)}, for a {format_dim(stored)}
-       triangle and a right-hand side with {format_count(given[1])} row{?s}."
+       triangle and a right-hand side of {format_dim(given)}."
     )
   }
   r <- on_device(r, work$device, work$working)
-  zero <- match(0, first_diagonal(r, k), 0)
+  zero <- match(0, as.vector(first_diagonal(r, k)), 0)
   if (zero > 0) {
     abort_argument(
       "This is a singular matrix: the first zero in its diagonal is [{zero}]."
     )
   }
 
-  shape <- new_shape(if (length(dim(x)) == 2) as.integer(c(k, given[2])))
+  shape <- new_shape(if (is_2d(x)) as.integer(c(k, given[2])))
   out <- gather(
     on_device(x, work$device, work$working), lapply(c(k, given[2]), seq_len),
     given, shape
@@ -193,6 +178,13 @@ set_pair_method("backsolve", function(r, x, k = ncol(r), upper.tri = TRUE,
                                       transpose = FALSE, ...) {
   check_no_dots(...)
   solve_triangular(r, x, k, upper.tri, transpose)
+})
+
+# The generic's own default fails where `r` is one number.
+setMethod("backsolve", "ANY", function(r, x, k = ncol(r), upper.tri = TRUE,
+                                       transpose = FALSE, ...) {
+  r <- as.matrix(r)
+  base::backsolve(r, x, k, upper.tri, transpose, ...)
 })
 
 #' @exportMethod forwardsolve

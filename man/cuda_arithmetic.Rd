@@ -6,6 +6,8 @@
 \alias{colSums,cuda_array-method}
 \alias{rowMeans,cuda_array-method}
 \alias{colMeans,cuda_array-method}
+\alias{drop,cuda_array-method}
+\alias{diag,cuda_array-method}
 \title{Arithmetic and summaries of arrays}
 \description{
 A \code{\link[=cuda_array]{cuda_array()}} takes R's operators and functions, with R's recycling,
@@ -19,9 +21,10 @@ two devices are an error.
 \code{abs()} to \code{cumsum()}.
 \item \code{is.na()}, \code{is.nan()}, \code{is.finite()} and \code{is.infinite()}.
 \item \code{rowSums()}, \code{colSums()}, \code{rowMeans()} and \code{colMeans()}.
-\item \code{t()}, \code{[}, \verb{[<-}, \verb{[[<-}, \verb{dim<-}, \verb{dimnames<-} and \verb{names<-}. Each
-copies. A subscript is any that R takes, or an array, as in \code{x[x > 0]}.
-There can be 16.
+\item \code{[}, \verb{[<-} and \verb{[[<-}. A subscript is any that R takes, or an array, as in
+\code{x[x > 0]}. There can be 16.
+\item \code{t()}, \verb{dim<-}, \verb{dimnames<-}, \verb{names<-}, \code{drop()}, \code{diag()}, \code{c()},
+\code{cbind()}, \code{rbind()}, \code{rep()} and \code{na.omit()}. Each copies.
 \item Products and solvers: see \code{\link[=cuda_matmul]{cuda_matmul()}}.
 }
 
@@ -34,15 +37,28 @@ under a second.
 
 The group \link{Summary} (\code{sum()}, \code{prod()}, \code{min()}, \code{max()}, \code{range()}, \code{any()}
 and \code{all()}), \code{mean()}, \code{anyNA()} and \code{[[}. R chooses a method of \code{Summary}
-by the first argument, so put an array there.
+or \code{c()} by the first argument, so put an array there.
+
+A condition needs an R value: write \verb{if (x[[1]] > 0)} or
+\code{stopifnot(all(x > 0))}. \code{isTRUE()} of an array is always \code{FALSE}.
+}
+
+\section{Other functions}{
+
+\code{format()}, \code{summary()}, \code{quantile()}, \code{order()}, \code{as.list()} and
+\code{as.character()} copy the array back. For the rest, do so yourself with
+\code{as.array()}, or use \code{\link[=cuda_map]{cuda_map()}}, as in \code{cuda_map(ifelse, x > 0, x, 0)}.
+Most give an error otherwise, but \code{is.numeric()}, \code{is.matrix()}, \code{sprintf()}
+and \code{str()} answer for the handle.
 }
 
 \section{Floats}{
 
 A "float" array stays "float" beside another, beside integers and logicals,
 and beside a single number from R. Beside doubles, in an array or a longer R
-vector, it becomes "double". Sums of floats are kept in doubles until the
-end. A float has \code{NaN} for \code{NA}.
+vector, it becomes "double", also in \code{x[i] <- value}. Sums of floats are kept
+in doubles until the end. A float has \code{NaN} for \code{NA}, and overflows to \code{Inf}
+above 3e38.
 }
 
 \section{Waiting}{
@@ -58,7 +74,10 @@ result has overflowed. Ctrl-C ends the wait, but not the queued work.
 \item Nothing warns of NaN. Where NA meets NaN, the result may be either.
 \item An array with one element is recycled without a warning.
 \item Sums and products are as accurate as in R's long double, but add in another
-order, so their last digit may differ. It is the same on every device.
+order, so their last digit may differ. It is the same on every device,
+except in \code{cumsum()} and \code{cumprod()}.
+\item \code{rowSums()}, \code{crossprod()}, \code{diag()} and their kin find an array's methods
+only once the package is attached, or those methods are imported.
 }
 }
 

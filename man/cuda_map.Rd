@@ -11,10 +11,11 @@ cuda_vectorize(fn, device = NULL)
 }
 \arguments{
 \item{.fn, fn}{A function that takes one element of each argument, and returns
-one number or logical, or a named list of those.}
+one number or logical, or a list of those, whose names are kept.}
 
 \item{...}{Its arguments, by position or name: arrays from \code{\link[=cuda_array]{cuda_array()}}, or
-R vectors, matrices or arrays of numbers, logicals, factors or text.}
+R vectors, matrices or arrays of numbers, logicals, factors or text. A time
+series is its numbers.}
 
 \item{.out}{An array to write the result to in place, or for a list of
 results a list of arrays with the same names. It may be an argument too.}
@@ -44,13 +45,16 @@ that the function reads does, and so does one of a single logical or text. So
 pass numbers that change as arguments.
 
 Floats compute in float32, by the rule in \link{cuda_arithmetic}: beside doubles
-they become doubles. Distributions, gamma functions, powers, \code{\%\%}, rounding
-to digits and sums of vectors work in doubles within, and are then rounded.
+they become doubles. Distributions, gamma functions, powers, \code{\%\%}, \code{\%in\%},
+rounding to digits, sums of vectors and logarithms of sums of \code{exp()} work in
+doubles within, and are then rounded.
 
 On a GPU the call returns without waiting, unless there is something to find
 out: the function could fail (as \code{if} does on NA, and \code{ifelse()} doesn't),
-has a loop of unknown length, or returns integers. A failure is an error that
-names the first element to fail. It leaves \code{.out} partly written.
+has a loop of unknown length, or returns integers. Work of over about 50 ms
+goes in slices, and waits for all but the last, so that Ctrl-C can end it. A
+failure is an error that names the first element to fail. It leaves \code{.out}
+partly written.
 }
 \examples{
 roots <- cuda_vectorize(function(a, b, c) {

@@ -16,6 +16,7 @@
 \alias{solve,ANY,cuda_array-method}
 \alias{backsolve,cuda_array,cuda_array-method}
 \alias{backsolve,cuda_array,ANY-method}
+\alias{backsolve,ANY,ANY-method}
 \alias{backsolve,ANY,cuda_array-method}
 \alias{forwardsolve,cuda_array,cuda_array-method}
 \alias{forwardsolve,cuda_array,ANY-method}

@@ -58,36 +58,40 @@ struct Total {
   }
 };
 
-// The number mantissa * 2^exponent.
+// The number (high + low) 2^exponent.
 struct WideProduct {
-  double mantissa;
+  double high;
+  double low;
   double exponent;
 
-  RCUDAENV_INLINE static WideProduct empty() { return {1, 0}; }
+  RCUDAENV_INLINE static WideProduct empty() { return {1, 0, 0}; }
 
   RCUDAENV_INLINE void add_ordinary(double x) { add(x); }
-  RCUDAENV_INLINE void add(double x) { add(balanced({x, 0})); }
+  RCUDAENV_INLINE void add(double x) { add(WideProduct{x, 0, 0}.balanced()); }
 
   RCUDAENV_INLINE void add(const WideProduct& other) {
-    const double product = keep_na(mantissa * other.mantissa, mantissa, other.mantissa);
-    *this = balanced({product, exponent + other.exponent});
+    const double product = keep_na(high * other.high, high, other.high);
+    const double lost = RCUDAENV_LIBM(fma)(high, other.high, -product);
+    const double rest = lost + (high * other.low + low * other.high);
+    *this = WideProduct{product, rest, exponent + other.exponent}.balanced();
   }
 
   RCUDAENV_INLINE void skip() {}
 
   RCUDAENV_INLINE double value() const {
-    if (exponent == 0 || !is_finite(mantissa)) return mantissa;
+    if (high == 0 || !is_finite(high)) return high;
+    if (exponent == 0) return high + low;
     const double power = exponent < -4000 ? -4000 : lesser(exponent, 4000.0);
-    return RCUDAENV_LIBM(ldexp)(mantissa, static_cast<int>(power));
+    return RCUDAENV_LIBM(ldexp)(high + low, static_cast<int>(power));
   }
 
  private:
-  // So that the product of any two mantissas is within range.
-  RCUDAENV_INLINE static WideProduct balanced(WideProduct x) {
-    const double size = magnitude(x.mantissa);
-    if (size > 0x1p500) return {x.mantissa * 0x1p-600, x.exponent + 600};
-    if (size < 0x1p-500) return {x.mantissa * 0x1p600, x.exponent - 600};
-    return x;
+  // So that any two multiply without overflow, and with all the digits of what rounding loses.
+  RCUDAENV_INLINE WideProduct balanced() const {
+    const double size = magnitude(high);
+    if (size > 0x1p400) return {high * 0x1p-700, low * 0x1p-700, exponent + 700};
+    if (size < 0x1p-400) return {high * 0x1p700, low * 0x1p700, exponent - 700};
+    return *this;
   }
 };
 

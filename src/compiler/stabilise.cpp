@@ -35,6 +35,9 @@ Term shift_for(Term peak) {
   return select(at_most(200, size) & less(size, HUGE_VAL), peak, 0);
 }
 
+Term as_real(Term x) { return x->type == Type::single ? apply(Op::widen, x) : x; }
+
+// It looks through the rounding of floats, and works in doubles.
 class Scaler {
  public:
   Scaled of(Term x) {
@@ -43,7 +46,7 @@ class Scaler {
     for (const Term y : order) {
       if (known_.count(y) > 0) continue;
       Scaled scaled = combine(y);
-      if (scaled.is_plain()) scaled.factor = y;
+      if (scaled.is_plain()) scaled.factor = as_real(y);
       known_[y] = scaled;
     }
     return known_[x];
@@ -52,6 +55,7 @@ class Scaler {
  private:
   static Terms parts(Term x) {
     if (x.is(Op::select)) return {x.arg(1), x.arg(2)};
+    if (x.is(Op::narrow) || x.is(Op::widen)) return x->args;
     const bool is_rational = x.is(Op::add) || x.is(Op::subtract) || x.is(Op::multiply) ||
                              x.is(Op::divide) || x.is(Op::negate) || x.is(Op::multiply_add);
     return is_rational ? x->args : Terms();
@@ -86,7 +90,10 @@ class Scaler {
     switch (x->op) {
       case Op::exp:
       case Op::quick_exp:
-        return {number(x, 1), x.arg(0)};
+        return {number(x, 1), as_real(x.arg(0))};
+      case Op::narrow:
+      case Op::widen:
+        return arg(0);
       case Op::negate:
         return negative(arg(0));
       case Op::add:

@@ -30,7 +30,7 @@ void launch_squares(Device& device, const Multiplication<T>& x) {
 template <class T>
 void multiply_ourselves(const Array& a, const Array& b, ProductShape shape, ProductMethod method,
                         Array& product) {
-  // Long sums go in stages, which bounds both their rounding and the wait for an interrupt.
+  // Long sums go in stages, which bounds their rounding, and on a CPU the wait for an interrupt.
   constexpr i64 stage = 1 << 14;
   Device& device = product.device();
   for (i64 first = 0; first < shape.depth; first += stage) {

@@ -66,7 +66,7 @@ class Device {
   virtual MemoryUse memory_use() = 0;
   virtual Scratch scratch() = 0;
 
-  // Both are done with the host's memory when they return.
+  // Both are done with the host's memory when they return. An upload may check for an interrupt.
   virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
   virtual void download(void* to, const void* from, std::size_t bytes) = 0;
 

@@ -3,14 +3,13 @@ on_host <- function(x) {
   if (is.list(x)) lapply(x, on_host) else if (isS4(x)) download(x) else x
 }
 
-# The `value` of `code` or its `error`, and whether it `warns`. R's warnings of
-# NaN and of lost digits don't count.
-outcome_of <- function(code) {
+# The `value` of `code` or its `error`, and whether it `warns` with a message
+# that matches the `pattern`.
+outcome_of <- function(code, pattern = "") {
   withr::local_options("rlang:::disable_trace_capture" = TRUE) # for speed
   warns <- FALSE
   note <- function(warning) {
-    counts <- grepl("multiple|overflow|non-missing", conditionMessage(warning))
-    warns <<- warns || counts
+    warns <<- warns || grepl(pattern, conditionMessage(warning))
     invokeRestart("muffleWarning")
   }
   result <- tryCatch(
@@ -27,12 +26,13 @@ is_same_result <- function(x, y, tolerance, is_strict) {
     attributes <- as.list(attributes(x))
     attributes[order(names(attributes) %||% character())]
   }
+  is_near <- function() {
+    abs(x - as.double(y)) <= tolerance * pmin(abs(x), abs(y))
+  }
   identical(typeof(x), typeof(y)) && identical(tidy(x), tidy(y)) &&
     identical(c(is.na(x)), c(is.na(y))) &&
     (!is_strict || identical(c(is.nan(x)), c(is.nan(y)))) &&
-    all(x == y | abs(x - as.double(y)) <= tolerance * pmin(abs(x), abs(y)),
-      na.rm = TRUE
-    )
+    (identical(x, y) || all(x == y | is_near(), na.rm = TRUE))
 }
 
 # With base R as the oracle: `code` has the same outcome where the variables in
@@ -42,7 +42,9 @@ expect_as_in_r <- function(code, ..., device, tolerance = 0, is_strict = TRUE) {
   values <- list(...)
   arrays <- lapply(values, cuda_array, device = device)
   env <- parent.frame()
-  expected <- outcome_of(eval(code, values, env))
+  # Arrays don't repeat R's warnings of NaN and of lost digits.
+  repeated <- "multiple|overflow|non-missing"
+  expected <- outcome_of(eval(code, values, env), repeated)
   actual <- outcome_of(eval(code, arrays, env))
   agrees <- if (is.null(expected$error)) {
     is.null(actual$error) && actual$warns == expected$warns &&

@@ -66,21 +66,22 @@ test_on_devices("a conversion on the device warns as an upload does", {
   x <- cuda_array(c(-1.9, 1e39, NA), device = device)
   expect_warning(y <- cuda_array(x, "integer", device), "1 value too large")
   expect_identical(as.vector(y), c(-1L, NA, NA))
+  expect_warning(cuda_copy(cuda_zeros(2, "float", device), 1e39), "too large")
   expect_warning(cuda_array(x, "float", device), "1 value too large")
   expect_identical(as.vector(cuda_array(x[-2], "integer", device)), c(-1L, NA))
 })
 
 test_that("loading the package is silent, and R's functions still work", {
-  output <- callr::r(function() {
+  calls <- alist(
+    crossprod(1:2), solve(2), backsolve(2, 4), forwardsolve(diag(2), 1:2),
+    backsolve(diag(3), 1:2, 2), rowSums(diag(2)), diag(c(a = 1, b = 2)),
+    diag(nrow = 2), diag(2, 2, 3), diag(diag(2), names = FALSE), drop(t(1:2))
+  )
+  output <- callr::r(args = list(calls), function(calls) {
     said <- capture.output(library(rcudaenv), type = "message")
-    x <- matrix(c(2, 1, 1, 3), 2)
-    list(said, crossprod(x), solve(x), backsolve(x, 1:2), rowSums(cars))
+    list(said, lapply(calls, eval, globalenv()))
   })
-  x <- matrix(c(2, 1, 1, 3), 2)
-  expect_identical(output, list(
-    character(), base::crossprod(x), base::solve(x), base::backsolve(x, 1:2),
-    base::rowSums(cars)
-  ))
+  expect_identical(output, list(character(), lapply(calls, eval, baseenv())))
 })
 
 test_that("cuda_time() warms up, and takes the median in seconds", {
@@ -91,4 +92,20 @@ test_that("cuda_time() warms up, and takes the median in seconds", {
   expect_gte(seconds, 0.019)
   expect_lt(seconds, mean(pauses[-1]))
   expect_argument_error(cuda_time(1, times = 0), "`times` must be")
+})
+
+test_that("a GPU works while R goes on, and Ctrl-C ends a wait for it", {
+  skip_without_gpu()
+  skip_on_cran()
+  started <- withr::local_tempfile()
+  child <- in_new_process(run = callr::r_bg, function(started) {
+    x <- cuda_rnorm(c(4096, 4096), device = "cuda")
+    out <- cuda_like(x)
+    for (i in 1:100) cuda_matmul(x, x, "grid", out)
+    file.create(started)
+    stopped <- tryCatch(sum(out), interrupt = function(x) Sys.time())
+    stopifnot(inherits(stopped, "POSIXct"), is.finite(sum(out)))
+    list(stopped = stopped)
+  }, started)
+  expect_quick_interrupt(child, started)
 })

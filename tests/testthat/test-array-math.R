@@ -63,7 +63,10 @@ test_on_devices("the Math group has R's values and types", {
   expect_as_in_r(round(x, 2), x = x, device = device)
   expect_as_in_r(signif(x, digits = 1:2), x = x[1:10], device = device)
   expect_as_in_r(log(x, base = 3), x = x, device = device, tolerance = 1e-15)
-  expect_argument_error(trunc(cuda_array(x, device = device), 2), "too many")
+  on <- cuda_array(x, device = device)
+  expect_argument_error(trunc(on, 2), "too many")
+  expect_argument_error(log(base = 2, on), "must be the first")
+  expect_argument_error(log(on, x = on + 1), "must be the first")
 })
 
 test_on_devices("floats stay floats, and are rounded at each step", {

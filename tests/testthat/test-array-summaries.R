@@ -41,6 +41,9 @@ test_on_devices("long vectors lose no element and no digits", {
     expect_as_in_r(cumprod(x), x = factors, device = device, tolerance = 1e-12)
   }
   expect_as_in_r(prod(x), x = rep(2^c(30, -30), 1e5), device = device)
+  x <- cuda_array(rep(1 + 2^-20, 2^20), device = device)
+  expect_relative(prod(x), exp(2^20 * log1p(2^-20)), 5e-16)
+  expect_relative(as.vector(cumprod(x)), exp(1:2^20 * log1p(2^-20)), 1e-15)
 
   # The exact sum is 1e6, and a plain one is far from it.
   large <- rnorm(1e6) * 1e12

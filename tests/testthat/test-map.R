@@ -49,6 +49,8 @@ test_on_devices("the language has loops, helpers, tables, factors and text", {
   expected <- mapply(score, 11:16, g, c("b", "a"), log = TRUE)
   actual <- cuda_map(score, 11:16, g, c("b", "a"), log = TRUE, .device = device)
   expect_relative(actual, expected)
+  chosen <- cuda_map(ifelse, c(TRUE, FALSE), no = 1:2, 0.5, .device = device)
+  expect_identical(chosen, c(0.5, 2))
   expect_relative(
     cuda_map(pnorm, -3:3, sd = 2, .device = device), pnorm(-3:3, sd = 2)
   )
@@ -98,6 +100,11 @@ test_on_devices("floats compute in float32", {
     list(lost = 0 * x, s = s, same = x == x[1], i = 2000000000L - 0:999)
   )
   expect_relative(as.vector(result$p), pgamma(x, 2), 6e-8)
+  mixed <- function(x) log(exp(x) + 0.5 * dnorm(x)) + log(sum(exp(x * 1:40)))
+  expect_relative(
+    as.vector(cuda_map(mixed, cuda_array(c(100, -200), "float", device))),
+    c(4100, -400), 1e-7
+  )
   expect_identical(as.vector(cuda_map(`+`, on, x / 3)), x + x / 3)
 })
 
@@ -118,6 +125,10 @@ test_on_devices("a failure names the first element", {
   fails(c(1, NA), "element 2.*condition is NA")
   expect_identical(cuda_map(check, x = 2:1 + 0, 5, .device = device), c(20, 10))
 
+  on <- cuda_array(c(1, 9), device = device)
+  error <- expect_error(cuda_map(check, x = on, 5, .out = on), "element 2")
+  expect_false(grepl("the arguments are", conditionMessage(error)))
+
   endless <- function(x) {
     while (x > 0) x <- x + 1
     x
@@ -134,6 +145,10 @@ test_that("what can't be mapped is refused by name", {
   refuses(function(x) list(a = x, b = "text"), "needs numbers")
   refuses(function(x) list(), "from 1 to 64")
   refuses(function(x, y) x + y, "`y`")
+  on <- cuda_array(1:3, device = "cpu")
+  refuses(function(x) x + on, "must be an argument")
+  hour <- as.difftime(1, units = "hours")
+  expect_argument_error(cuda_map(`-`, hour, 1), "Choose its units")
   expect_argument_error(cuda_map("exp", 1), "`.fn` must be a function")
   expect_argument_error(cuda_map(exp), "from 1 to 64 arguments")
   expect_argument_error(cuda_map(exp, x = list(1)), "`x` must be numbers")

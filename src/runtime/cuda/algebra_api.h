@@ -15,7 +15,7 @@ enum class Form { plain = 0, transposed = 1 };
 enum class Triangle { lower = 0, upper = 1 };
 enum class Side { left = 0 };
 enum class Diagonal { stored = 0 };
-enum class Arithmetic { float32 = 68, strict_float32 = 69, float64 = 70 };
+enum class Arithmetic { strict_float32 = 69, float64 = 70 };
 enum class Algorithm { best = -1 };
 
 struct Cublas {

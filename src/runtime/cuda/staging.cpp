@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/host.h"
 #include "runtime/parallel.h"
 
 namespace rcudaenv::cuda {
@@ -10,7 +11,10 @@ void Staging::upload(std::byte* to, const std::byte* from, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes; done += slot_bytes) {
     const std::size_t size = std::min(slot_bytes, bytes - done);
     const Slot& slot = next_slot();
-    slot.wait();
+    // Its last copy may be queued behind long work.
+    while (!slot.is_free()) {
+      if (*host::interrupt_flag() != 0) host::check_interrupt();
+    }
     parallel_copy(slot.memory.get(), from + done, size);
     queue_copy(slot, to + done, slot.memory.get(), size);
   }
@@ -34,6 +38,12 @@ void Staging::download(std::byte* to, const std::byte* from, std::size_t bytes) 
 }
 
 void Staging::Slot::wait() const { check(cudaEventSynchronize(copied.get()), "finish a copy"); }
+
+bool Staging::Slot::is_free() const {
+  const cudaError_t status = cudaEventQuery(copied.get());
+  if (status != cudaErrorNotReady) check(status, "finish a copy");
+  return status == cudaSuccess;
+}
 
 const Staging::Slot& Staging::next_slot() { return slots_[turn_++ % slots_.size()]; }
 

@@ -25,6 +25,7 @@ class Staging {
     Event copied = make_event();
 
     void wait() const;
+    bool is_free() const;
   };
 
   const Slot& next_slot();
