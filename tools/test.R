@@ -4,29 +4,42 @@ Sys.setenv(PROCESSX_NOTIFY_OLD_SIGCHLD = "true")
 rcudaenv::cuda_sitrep()
 rcudaenv::cuda_sync() # stops if the default device can't be used
 
-reporter <- testthat::SummaryReporter$new()
-results <- testthat::test_dir(
-  "tests/testthat",
-  filter = if (length(commandArgs(TRUE)) > 0) commandArgs(TRUE)[1],
-  reporter = reporter,
-  package = "rcudaenv",
-  load_package = "installed",
-  stop_on_failure = FALSE
-)
-
-tests_with <- function(kinds) {
-  has <- function(test) {
-    any(vapply(test$results, inherits, NA, paste0("expectation_", kinds)))
+# Returns how many tests passed, failed and were skipped.
+run_files <- function(filter, invert = FALSE) {
+  reporter <- testthat::SummaryReporter$new()
+  results <- testthat::test_dir(
+    "tests/testthat",
+    filter = filter, invert = invert, reporter = reporter,
+    package = "rcudaenv", load_package = "installed", stop_on_failure = FALSE
+  )
+  tests_with <- function(kinds) {
+    has <- function(test) {
+      any(vapply(test$results, inherits, NA, paste0("expectation_", kinds)))
+    }
+    vapply(results, has, NA)
   }
-  vapply(results, has, NA)
-}
-broken <- tests_with(c("failure", "error", "warning"))
-skipped <- tests_with("skip") & !broken
+  broken <- tests_with(c("failure", "error", "warning"))
+  skipped <- tests_with("skip") & !broken
 
-# Only the reporter sees a failure outside any test.
-failed <- max(sum(broken), reporter$failures$size() > 0)
-cat(sprintf(
-  "%d passed, %d failed, %d skipped\n",
-  sum(!broken & !skipped), failed, sum(skipped)
-))
-quit(status = as.integer(failed > 0))
+  # Only the reporter sees a failure outside any test.
+  failed <- max(sum(broken), reporter$failures$size() > 0)
+  c(sum(!broken & !skipped), failed, sum(skipped))
+}
+
+# A second process takes the files that mostly wait for a compiler. Those that
+# measure memory or need much of it run last, alone.
+run_all <- function() {
+  beside <- "^(language|library|derivatives|random|toolchain|array-|map|matmul)"
+  alone <- "^(memory|cuda-log)"
+  log <- tempfile()
+  other <- callr::r_bg(run_files, list(beside), stdout = log, stderr = "2>&1")
+  counts <- run_files(paste0(beside, "|", alone), invert = TRUE)
+  other$wait()
+  writeLines(readLines(log))
+  counts + other$get_result() + run_files(alone)
+}
+
+pattern <- commandArgs(TRUE)[1]
+counts <- if (is.na(pattern)) run_all() else run_files(pattern)
+writeLines(paste(counts, c("passed", "failed", "skipped"), collapse = ", "))
+quit(status = as.integer(counts[2] > 0))

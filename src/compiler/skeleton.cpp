@@ -32,12 +32,15 @@ string reduction_source(const RowFunction& row, int columns, bool is_single_task
 MapSource map_source(const RowFunction& row, const std::vector<ColumnSource>& columns,
                      int results) {
   u64 floats = 0;
+  int bytes = 0;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (string(columns[i].element) == "float") floats |= u64{1} << i;
+    const bool is_float = string(columns[i].element) == "float";
+    floats |= u64{is_float} << i;
+    bytes += is_float ? 4 : 8;
   }
-  // Each row of a thread has its own copy of the code, and its own registers.
-  const bool is_small = row.steps <= 64 && row.cost <= 400 && columns.size() <= 4;
-  const int width = is_small ? 4 : 1;
+  // Enough loads in flight, and no more: each row has its own copy of the code, and its registers.
+  const bool is_small = row.steps <= 64 && row.cost <= 400 && bytes <= 32;
+  const int width = !is_small ? 1 : (bytes <= 8 ? 4 : 2);
   const string base = "MappedRow<" + to_string(columns.size()) + ", " + to_string(floats) +
                       "ULL, " + to_string(results) + ", " + to_string(width) + ">";
   return {definitions(row, "map.h", base) + "RCUDAENV_MAP_KERNEL(map, Row)\n", width};

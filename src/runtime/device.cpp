@@ -71,6 +71,8 @@ void* Device::try_allocate_within_limit(std::size_t bytes) {
 }
 
 void Device::wait() {
+  if (is_idle()) return;
+  use_waiting_time();
   while (!is_idle()) {
     if (*host::interrupt_flag() != 0) host::check_interrupt();
   }

@@ -107,6 +107,7 @@ class Device {
   // Null if there is no room.
   virtual void* try_allocate(std::size_t bytes) = 0;
   virtual void deallocate(void* data) noexcept = 0;
+  virtual void use_waiting_time() {}
   virtual std::unique_ptr<Toolchain> toolchain(const host::Folders& folders) = 0;
 
   void* try_allocate_within_limit(std::size_t bytes);

@@ -53,13 +53,10 @@ class CudaDevice final : public Device {
 
   MemoryUse memory_use() override {
     synchronize();
-    std::uint64_t reserved = 0;
-    check(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrReservedMemCurrent, &reserved),
-          "describe the memory pool");
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "measure free memory");
-    return {used(), reserved, free};
+    return {used(), reserved(), free};
   }
 
   Scratch scratch() override { return {local_.get(), zeroed_.get(), shared_.get()}; }
@@ -128,7 +125,30 @@ class CudaDevice final : public Device {
     }
     check(status, "allocate memory");
     keep_in_pool(used() + bytes + slack());
+    if (bytes >= std::size_t{1} << 20) {
+      expected_bytes_ = bytes == std::exchange(last_bytes_, bytes) ? bytes : 0;
+    }
     return data;
+  }
+
+  // R frees late, so a loop's first results each make the pool grow, which takes longer than
+  // filling them. Where results of one size follow each other, this makes room for the next.
+  void use_waiting_time() override {
+    const std::size_t bytes = std::exchange(expected_bytes_, 0);
+    if (bytes == 0 || bytes > slack() || reserved() >= used() + bytes) return;
+    activate();
+    void* data = nullptr;
+    if (cudaMallocFromPoolAsync(&data, bytes, pool_.get(), stream_.get()) == cudaSuccess) {
+      cudaFreeAsync(data, stream_.get());
+    }
+    cudaGetLastError();
+  }
+
+  std::uint64_t reserved() const {
+    std::uint64_t bytes = 0;
+    check(cudaMemPoolGetAttribute(pool_.get(), cudaMemPoolAttrReservedMemCurrent, &bytes),
+          "describe the memory pool");
+    return bytes;
   }
 
   // A finaliser calls this at any moment, so it leaves the current device alone. The stream knows
@@ -150,6 +170,8 @@ class CudaDevice final : public Device {
   int index_;
   Pool pool_;
   std::uint64_t kept_ = 0;
+  std::size_t last_bytes_ = 0;  // of the last large buffer
+  std::size_t expected_bytes_ = 0;
   Stream stream_ = make_stream();
   Staging staging_{stream_.get()};
   DeviceMemory local_ = make_device_memory(Scratch::bytes);
