@@ -18,7 +18,7 @@ FoldLayout layout_of(Lines lines, i64 most_parts) {
   // A warp reads across rows, so there a block has at least a warp's worth of lines.
   const i64 largest_team = block_threads / (lines.are_rows ? std::min<i64>(lines.count, 32) : 1);
   FoldLayout layout{};
-  while (2 * layout.team() <= std::min(largest_team, lines.length / fold_batch)) ++layout.team_bits;
+  while (layout.team() <= std::min(largest_team, lines.length / fold_batch) / 2) ++layout.team_bits;
   layout.width = static_cast<int>(std::min<i64>(block_threads / layout.team(), lines.count));
   layout.groups = divide_up(lines.count, layout.width);
 

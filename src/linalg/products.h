@@ -145,10 +145,10 @@ struct TiledProduct : BlockDefaults {
     Fetched next;
     RCUDAENV_UNROLL
     for (int i = 0; i < loads; ++i) {
-      const i64 row = corner.top + thread % 32 + 32 * i;
+      const i64 row = corner.top + (thread % 32 + 32 * i);
       const i64 k_of_a = start + thread / 32;
       next.a[i] = row < x.rows && k_of_a < x.end ? x.a[k_of_a * x.rows + row] : 0;
-      const i64 column = corner.left + thread / thickness + 32 * i;
+      const i64 column = corner.left + (thread / thickness + 32 * i);
       const i64 k_of_b = start + thread % thickness;
       next.b[i] = column < x.columns && k_of_b < x.end ? x.b[column * x.depth + k_of_b] : 0;
     }

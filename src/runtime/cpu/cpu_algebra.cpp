@@ -2,7 +2,7 @@
 #include "runtime/cpu/cpu_algebra.h"
 
 #define ARMA_64BIT_WORD 1  // for over 2^32 elements
-#include <RcppArmadillo/Lightest>
+#include <RcppArmadillo.h>
 
 namespace rcudaenv::cpu {
 namespace {
