@@ -22,6 +22,12 @@ cuda_time <- function(expr, times = 10) {
   code <- rlang::enquo0(expr)
   env <- rlang::quo_get_env(code)
   code <- rlang::quo_get_expr(code)
+  if (is.name(code)) {
+    abort_argument(
+      "{.arg expr} must be the code to time. Reading the variable
+       {.code {as.character(code)}} again would do no work."
+    )
+  }
   eval(code, env)
   stats::median(vapply(seq_len(times), FUN.VALUE = numeric(1), function(run) {
     start <- cpp_settled_time()

@@ -138,6 +138,7 @@ Term simplify_pick(const Terms& args) {
 
 bool is_float_already(Term x) {
   if (x.is_constant()) return static_cast<float>(x->number) == x->number;
+  if (x.is(Op::negate)) return is_float_already(x.arg(0));
   return x.is(Op::widen) || (x.is(Op::to_real) && rounded_to_float(x) == x);
 }
 
@@ -186,6 +187,8 @@ Term simplify(const Node& node) {
       return simplify_division(x, node.args[1]);
     case Op::narrow:
       return simplify_narrow(x);
+    case Op::widen:  // keeps a minus sign in sight, for x[-i]
+      return x.is(Op::negate) ? -apply(Op::widen, x.arg(0)) : Term();
     case Op::chain:
       return simplify_chain(x, node.args[1]);
     case Op::remainder:

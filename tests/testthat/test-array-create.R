@@ -91,6 +91,7 @@ test_that("cuda_time() warms up, and takes the median in seconds", {
   expect_identical(runs, 4)
   expect_gte(seconds, 0.019)
   expect_lt(seconds, mean(pauses[-1]))
+  expect_argument_error(cuda_time(runs), "must be the code to time")
   expect_argument_error(cuda_time(1, times = 0), "`times` must be")
 })
 

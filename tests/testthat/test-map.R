@@ -105,6 +105,8 @@ test_on_devices("floats compute in float32", {
     as.vector(cuda_map(mixed, cuda_array(c(100, -200), "float", device))),
     c(4100, -400), 1e-7
   )
+  others <- cuda_map(\(i) sum(c(1, 2, 4)[-i]), cuda_array(1:3, "float", device))
+  expect_identical(as.vector(others), c(6, 5, 3))
   expect_identical(as.vector(cuda_map(`+`, on, x / 3)), x + x / 3)
 })
 
