@@ -73,8 +73,8 @@ cuda_copy <- function(to, from) {
   }
 
   if (length(from) != length(to)) {
-    everything <- list(run_axis(1, length(to), length(to)))
-    cpp_array_scatter(on_device(from, to@device, to@type), everything, to)
+    axes <- list(run_axis(1, length(to), length(to)))
+    cpp_array_scatter(on_device(from, to@device, to@type), axes, to)
   } else if (is_cuda_array(from)) {
     cpp_array_copy(from, to)
   } else {

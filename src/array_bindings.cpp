@@ -95,10 +95,7 @@ std::vector<double> cpp_array_elements(SEXP x, std::vector<double> positions) {
 
 // [[Rcpp::export(rng = false)]]
 void cpp_array_zero(SEXP to) {
-  guarded([&] {
-    Array& array = array_at(to);
-    array.device().fill_zero(array.destination().data, bytes_of(array.type(), array.length()));
-  });
+  guarded([&] { fill_zero(array_at(to)); });
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -97,7 +97,7 @@ std::vector<double> cpp_run_module(SEXP module, const std::string& name, int blo
     device.fill_zero(data, bytes);
     const void* arguments[] = {&data};
     device.launch(kernel, {blocks, 1}, arguments);
-    while (!device.is_idle()) host::check_interrupt();
+    device.wait();
     device.download(values.data(), data, bytes);
     return values;
   });

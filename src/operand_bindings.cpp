@@ -115,8 +115,8 @@ std::string cpp_real_type(SEXP operands) {
   return guarded([&] { return is_float32(outlines_of(operands)) ? "float" : "double"; });
 }
 
-// Those two as `device` and `real_type`, the result's `length` and `shape`, and a `key` that is the
-// same wherever the device and types are.
+// The result's `device`, `real_type`, `length` and `shape`, and a `key` that is the same wherever
+// the device and types are.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_combine(SEXP operands) {
   return guarded([&] {

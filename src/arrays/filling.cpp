@@ -5,6 +5,10 @@
 
 namespace rcudaenv {
 
+void fill_zero(Array& to) {
+  to.device().fill_zero(to.destination().data, bytes_of(to.type(), to.length()));
+}
+
 void copy(const Array& from, Array& to) {
   if (from.type() != to.type())
     return gather(from, {1, {{{}, 1, 1, to.length(), to.length()}}}, to);

@@ -6,6 +6,8 @@
 
 namespace rcudaenv {
 
+void fill_zero(Array& to);
+
 // Of the same length.
 void copy(const Array& from, Array& to);
 

@@ -79,8 +79,7 @@ MapOutcome Map::run(const double* parameters, const std::vector<Operand>& column
   const bool is_inline = row_.parameters <= MapPlan::max_inline_given;
   const auto is_integer = [](Destination x) { return x.type == ElementType::int32; };
   const bool has_faults = can_fail() || std::any_of(results.begin(), results.end(), is_integer);
-  const Buffer faults = device_->allocate(has_faults ? sizeof(MapFaults) : 0);
-  if (has_faults) device_->fill_zero(faults.get(), sizeof(MapFaults));
+  const Buffer faults = device_->allocate_zeros(has_faults ? sizeof(MapFaults) : 0);
 
   MapPlan plan{};
   plan.watch = make_watch(*device_);

@@ -78,9 +78,9 @@ struct Transpose : BlockDefaults {
   i64 columns;
 
   RCUDAENV_INLINE void operator()(ThreadBlock block) const {
-    const i64 tiles_down = divide_up(rows, side);
-    const i64 top = block.index % tiles_down * side;
-    const i64 left = block.index / tiles_down * side;
+    const Corner corner = corner_of(block, rows, side);
+    const i64 top = corner.top;
+    const i64 left = corner.left;
     RCUDAENV_SHARED double tile[side][side + 1];  // padded, so that a column is in 32 banks
     block.each([&](int thread) RCUDAENV_LAMBDA {
       const int i = thread % side;

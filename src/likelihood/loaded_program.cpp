@@ -52,12 +52,6 @@ RowMemory LoadedProgram::plain_memory() const {
   return memory;
 }
 
-Buffer LoadedProgram::zeros(std::size_t bytes) const {
-  Buffer buffer = data_->device->allocate(bytes);
-  if (buffer) data_->device->fill_zero(buffer.get(), bytes);
-  return buffer;
-}
-
 std::vector<Sum> LoadedProgram::run(const RowMemory& memory, RowRange rows, const Tasks& tasks,
                                     int tally_blocks) {
   // A GeneratedRow, which has room for at least one column.
@@ -87,8 +81,10 @@ std::vector<Sum> LoadedProgram::run_collecting(RowRange rows, const Tasks& task,
           : 0;
   memory.shares = blocks * (device.is_gpu() ? warps_per_block : 1);
 
-  const Buffer tallies = zeros(doubles(i64{memory.shares} * memory.tally_slots));
-  const Buffer scattered = zeros(sizeof(ExactSum) * static_cast<std::size_t>(memory.scatter_slots));
+  const Buffer tallies =
+      data_->device->allocate_zeros(doubles(i64{memory.shares} * memory.tally_slots));
+  const Buffer scattered = data_->device->allocate_zeros(
+      sizeof(ExactSum) * static_cast<std::size_t>(memory.scatter_slots));
   const Buffer results = device.allocate(doubles(slots));
   memory.tallies = reinterpret_cast<double*>(tallies.get());
   memory.scattered = reinterpret_cast<ExactSum*>(scattered.get());
@@ -149,7 +145,7 @@ void LoadedProgram::by_row(const double* parameters, RowRange rows, const UseChu
         std::min({1 + results_per_chunk / slots, rows_per_chunk, rows.end - memory.chunk_start});
     const RowRange chunk{memory.chunk_start, memory.chunk_start + memory.chunk_rows};
     results.resize(static_cast<std::size_t>(memory.chunk_rows * slots));
-    const Buffer buffer = zeros(doubles(memory.chunk_rows * slots));
+    const Buffer buffer = data_->device->allocate_zeros(doubles(memory.chunk_rows * slots));
     memory.results = reinterpret_cast<double*>(buffer.get());
     run(memory, chunk, {task.data(), compiler::count_of(task), 1}, 0);
     data_->device->download(results.data(), buffer.get(), doubles(memory.chunk_rows * slots));

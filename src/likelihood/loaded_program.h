@@ -44,7 +44,6 @@ class LoadedProgram {
                        int tally_blocks);
   std::vector<Sum> run_collecting(RowRange rows, const Tasks& task, double* sums);
   RowMemory plain_memory() const;
-  Buffer zeros(std::size_t bytes) const;
 
   std::unique_ptr<Program> program_;
   const Data* data_;

@@ -88,15 +88,13 @@ void check_product(ProductShape shape, ProductMethod method) {
 
 void multiply(Array& a, Array& b, ProductShape shape, ProductMethod method, Array& product) {
   Device& device = product.device();
-  if (product.length() == 0 || shape.depth == 0) {
-    return device.fill_zero(product.destination().data, bytes_of(product.type(), product.length()));
-  }
+  if (product.length() == 0 || shape.depth == 0) return fill_zero(product);
   if (method != ProductMethod::blas) {
     return product.type() == ElementType::float64
                ? multiply_ourselves<double>(a, b, shape, method, product)
                : multiply_ourselves<float>(a, b, shape, method, product);
   }
-  if (!device.is_gpu() && !(is_all_finite(a) && is_all_finite(b))) {
+  if (!device.is_gpu() && !(is_all_finite(a) && (&a == &b || is_all_finite(b)))) {
     return multiply_with_care(a, b, shape, product);
   }
   device.algebra().multiply(

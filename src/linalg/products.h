@@ -52,18 +52,6 @@ struct BlockProduct : BlockDefaults {
   }
 };
 
-// The corner of a block's square of the result. The grid is numbered column by column, since CUDA
-// allows only 65,535 blocks along a second axis.
-struct Corner {
-  i64 top;
-  i64 left;
-};
-
-RCUDAENV_INLINE Corner corner_of(ThreadBlock block, i64 rows, int side) {
-  const i64 blocks_down = divide_up(rows, side);
-  return {block.index % blocks_down * side, block.index / blocks_down * side};
-}
-
 // A grid of blocks of 16 x 16 threads, each with one element.
 template <class T>
 struct GridProduct : BlockDefaults {

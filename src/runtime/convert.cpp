@@ -1,5 +1,7 @@
 #include "runtime/convert.h"
 
+#include <rcudaenv/operand.h>
+
 #include <atomic>
 #include <cmath>
 
@@ -8,13 +10,19 @@
 namespace rcudaenv {
 namespace {
 
-// `cast(x, out)` stores x, and returns whether it was out of range.
-template <class To, class Cast>
-i64 convert_with(Column from, i64 count, void* to, const Cast& cast) {
+// The type is a constant, which keeps the choice of it out of the loop.
+template <ElementType type>
+i64 convert_to(Column from, i64 count, void* to) {
   std::atomic<i64> out_of_range{0};
   parallel_for(count, i64{1} << 16, [&](i64 begin, i64 end) {
     i64 lost = 0;
-    for (i64 i = begin; i < end; ++i) lost += cast(from[i], static_cast<To*>(to)[i]) ? 1 : 0;
+    for (i64 i = begin; i < end; ++i) {
+      const double x = from[i];
+      const bool became_na = Destination{to, type}.put(i, x);
+      const bool became_infinite =
+          type == ElementType::float32 && std::isinf(static_cast<float>(x)) && is_finite(x);
+      lost += became_na || became_infinite ? 1 : 0;
+    }
     out_of_range += lost;
   });
   return out_of_range;
@@ -23,28 +31,10 @@ i64 convert_with(Column from, i64 count, void* to, const Cast& cast) {
 }  // namespace
 
 i64 convert(Column from, i64 count, void* to, ElementType to_type) {
-  if (to_type == ElementType::float64) {
-    return convert_with<double>(from, count, to, [](double x, double& out) {
-      out = x;
-      return false;
-    });
-  }
-  if (to_type == ElementType::float32) {
-    return convert_with<float>(from, count, to, [](double x, float& out) {
-      out = static_cast<float>(x);
-      return std::isinf(out) && is_finite(x);
-    });
-  }
-  if (to_type == ElementType::int32) {
-    return convert_with<int>(from, count, to, [](double x, int& out) {
-      out = std::abs(x) < 0x1p31 ? static_cast<int>(x) : na_integer;
-      return out == na_integer && !is_nan(x);
-    });
-  }
-  return convert_with<int>(from, count, to, [](double x, int& out) {
-    out = is_nan(x) ? na_integer : static_cast<int>(x != 0);
-    return false;
-  });
+  if (to_type == ElementType::float64) return convert_to<ElementType::float64>(from, count, to);
+  if (to_type == ElementType::float32) return convert_to<ElementType::float32>(from, count, to);
+  if (to_type == ElementType::int32) return convert_to<ElementType::int32>(from, count, to);
+  return convert_to<ElementType::logical>(from, count, to);
 }
 
 }  // namespace rcudaenv

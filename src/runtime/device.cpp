@@ -51,6 +51,12 @@ Buffer Device::allocate(std::size_t bytes) {
   return Buffer(static_cast<std::byte*>(data), {this, bytes});
 }
 
+Buffer Device::allocate_zeros(std::size_t bytes) {
+  Buffer buffer = allocate(bytes);
+  if (buffer) fill_zero(buffer.get(), bytes);
+  return buffer;
+}
+
 std::shared_ptr<const Module> Device::load(const std::string& source) {
   if (const auto known = modules_.find(source); known != modules_.end()) {
     if (auto module = known->second.lock()) return module;

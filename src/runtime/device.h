@@ -63,6 +63,7 @@ class Device {
 
   // Collects the host's garbage before it gives up, and then throws.
   Buffer allocate(std::size_t bytes);
+  Buffer allocate_zeros(std::size_t bytes);
   virtual MemoryUse memory_use() = 0;
   virtual Scratch scratch() = 0;
 

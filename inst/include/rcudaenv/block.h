@@ -49,4 +49,16 @@ struct Registers {
   RCUDAENV_INLINE T& operator[](int thread) { return values[on_gpu ? 0 : thread]; }
 };
 
+// The corner of a block's square of a matrix. The grid is numbered column by column, since CUDA
+// allows only 65,535 blocks along a second axis.
+struct Corner {
+  i64 top;
+  i64 left;
+};
+
+RCUDAENV_INLINE Corner corner_of(ThreadBlock block, i64 rows, int side) {
+  const i64 blocks_down = divide_up(rows, side);
+  return {block.index % blocks_down * side, block.index / blocks_down * side};
+}
+
 }  // namespace rcudaenv
