@@ -29,6 +29,3 @@ expect_row_error <- function(code, pattern) {
   expect_match(gsub("\\s+", " ", conditionMessage(error)), pattern)
   invisible(error)
 }
-
-# How many kernels are on disk.
-cached_kernels <- function() length(dir(cpp_cache_folder()))

@@ -30,13 +30,13 @@ test_on_devices("a design keeps its levels and knots for new data", {
   )
   expect_equal(ll$rows(), -unname(resid(fit))^2)
 
-  kernels <- cached_kernels()
+  cache <- local_cache()
   few <- data[data$cyl == 8, ][1:3, ]
   expect_equal(
     update(ll, data = few)$rows(),
     -unname(few$y - predict(fit, few))^2
   )
-  expect_identical(cached_kernels(), kernels)
+  expect_length(dir(cache), 0)
   expect_argument_error(update(ll, data = transform(few, cyl = 5)), "new level")
 })
 
@@ -59,10 +59,10 @@ test_on_devices("new data keep a factor's codes, and compile nothing", {
   ll <- cuda_loglik(fn, data, list(alpha = c(10, 20)), device = device)
   expect_identical(ll$value(), 51)
 
-  kernels <- cached_kernels()
+  cache <- local_cache()
   new <- data.frame(y = c(0.5, 1, 1), word = c("b", "c", "b"), g = "v")
   expect_identical(update(ll, data = new)$value(), 52)
-  expect_identical(cached_kernels(), kernels)
+  expect_length(dir(cache), 0)
   expect_identical(ll$value(), 51)
 
   expect_argument_error(update(ll, data = new[1:2]), "no column `g`")
@@ -74,10 +74,10 @@ test_on_devices("new data keep a factor's codes, and compile nothing", {
 test_that("weights are replaced or removed, never carried to other rows", {
   ll <- normal_loglik(1:3, weights = c(2, 0, 1))
   rows <- dnorm(1:3, log = TRUE)
-  kernels <- cached_kernels()
+  cache <- local_cache()
   expect_equal(update(ll, weights = 3:1)$value(), sum(3:1 * rows))
   expect_equal(update(ll, weights = NULL)$value(), sum(rows))
-  expect_identical(cached_kernels(), kernels)
+  expect_length(dir(cache), 0)
   expect_equal(update(ll)$value(), sum(c(2, 0, 1) * rows))
   expect_argument_error(update(ll, data = list(y = 3:1)), "had weights")
 })
