@@ -53,6 +53,14 @@ cpp_new_array <- function(type, device, length, shape) {
     .Call(`_rcudaenv_cpp_new_array`, type, device, length, shape)
 }
 
+cpp_new_pinned <- function(type, device, length, shape) {
+    .Call(`_rcudaenv_cpp_new_pinned`, type, device, length, shape)
+}
+
+cpp_is_pinned <- function(x) {
+    .Call(`_rcudaenv_cpp_is_pinned`, x)
+}
+
 cpp_array_borrow <- function(x, shape) {
     .Call(`_rcudaenv_cpp_array_borrow`, x, shape)
 }
@@ -125,6 +133,54 @@ cpp_settled_time <- function() {
     .Call(`_rcudaenv_cpp_settled_time`)
 }
 
+cpp_r_variant <- function(reader, fn, arguments, tags, names, constants, has_checks, device, make_notes) {
+    .Call(`_rcudaenv_cpp_r_variant`, reader, fn, arguments, tags, names, constants, has_checks, device, make_notes)
+}
+
+cpp_ptx_of <- function(source, device) {
+    .Call(`_rcudaenv_cpp_ptx_of`, source, device)
+}
+
+cpp_build_image <- function(module, names, device) {
+    .Call(`_rcudaenv_cpp_build_image`, module, names, device)
+}
+
+cpp_gpu_symbols <- function(module, names, architecture) {
+    .Call(`_rcudaenv_cpp_gpu_symbols`, module, names, architecture)
+}
+
+cpp_load_image <- function(bytes, signature, device) {
+    .Call(`_rcudaenv_cpp_load_image`, bytes, signature, device)
+}
+
+cpp_c_variant <- function(image, kernel, names, given, notes) {
+    .Call(`_rcudaenv_cpp_c_variant`, image, kernel, names, given, notes)
+}
+
+cpp_set_variable <- function(image, name, value) {
+    invisible(.Call(`_rcudaenv_cpp_set_variable`, image, name, value))
+}
+
+cpp_get_variable <- function(image, name) {
+    .Call(`_rcudaenv_cpp_get_variable`, image, name)
+}
+
+cpp_launch <- function(state, brackets, arguments) {
+    .Call(`_rcudaenv_cpp_launch`, state, brackets, arguments)
+}
+
+cpp_variant_for <- function(state, arguments) {
+    .Call(`_rcudaenv_cpp_variant_for`, state, arguments)
+}
+
+cpp_variant_info <- function(pointer, threads, shared) {
+    .Call(`_rcudaenv_cpp_variant_info`, pointer, threads, shared)
+}
+
+cpp_variant_notes <- function(pointer) {
+    .Call(`_rcudaenv_cpp_variant_notes`, pointer)
+}
+
 cpp_are_plain_sets <- function(a, b, iterations) {
     .Call(`_rcudaenv_cpp_are_plain_sets`, a, b, iterations)
 }
@@ -137,8 +193,8 @@ cpp_map_compile <- function(reader, fn, arguments, is_float32, device) {
     .Call(`_rcudaenv_cpp_map_compile`, reader, fn, arguments, is_float32, device)
 }
 
-cpp_map_run <- function(pointer, parameters, columns, results) {
-    .Call(`_rcudaenv_cpp_map_run`, pointer, parameters, columns, results)
+cpp_map_run <- function(compiled, parameters, columns, results) {
+    .Call(`_rcudaenv_cpp_map_run`, compiled, parameters, columns, results)
 }
 
 cpp_builtin_names <- function() {
@@ -223,5 +279,77 @@ cpp_real_type <- function(operands) {
 
 cpp_combine <- function(operands) {
     .Call(`_rcudaenv_cpp_combine`, operands)
+}
+
+cpp_new_stream <- function(device) {
+    .Call(`_rcudaenv_cpp_new_stream`, device)
+}
+
+cpp_new_event <- function() {
+    .Call(`_rcudaenv_cpp_new_event`)
+}
+
+cpp_new_graph <- function(device, can_move) {
+    .Call(`_rcudaenv_cpp_new_graph`, device, can_move)
+}
+
+cpp_free_handle <- function(pointer) {
+    invisible(.Call(`_rcudaenv_cpp_free_handle`, pointer))
+}
+
+cpp_is_live <- function(pointer) {
+    .Call(`_rcudaenv_cpp_is_live`, pointer)
+}
+
+cpp_enter_stream <- function(stream) {
+    .Call(`_rcudaenv_cpp_enter_stream`, stream)
+}
+
+cpp_leave_stream <- function(device, before) {
+    invisible(.Call(`_rcudaenv_cpp_leave_stream`, device, before))
+}
+
+cpp_sync_stream <- function(stream) {
+    invisible(.Call(`_rcudaenv_cpp_sync_stream`, stream))
+}
+
+cpp_record_event <- function(event, device, stream) {
+    invisible(.Call(`_rcudaenv_cpp_record_event`, event, device, stream))
+}
+
+cpp_wait_for_event <- function(event, device, stream) {
+    invisible(.Call(`_rcudaenv_cpp_wait_for_event`, event, device, stream))
+}
+
+cpp_sync_event <- function(event) {
+    invisible(.Call(`_rcudaenv_cpp_sync_event`, event))
+}
+
+cpp_elapsed <- function(from, to) {
+    .Call(`_rcudaenv_cpp_elapsed`, from, to)
+}
+
+cpp_begin_capture <- function(graph, is_relaxed) {
+    invisible(.Call(`_rcudaenv_cpp_begin_capture`, graph, is_relaxed))
+}
+
+cpp_drop_capture <- function() {
+    invisible(.Call(`_rcudaenv_cpp_drop_capture`))
+}
+
+cpp_end_capture <- function(graph, label, after) {
+    .Call(`_rcudaenv_cpp_end_capture`, graph, label, after)
+}
+
+cpp_launch_graph <- function(graph, stream, times) {
+    invisible(.Call(`_rcudaenv_cpp_launch_graph`, graph, stream, times))
+}
+
+cpp_graph_device <- function(graph) {
+    .Call(`_rcudaenv_cpp_graph_device`, graph)
+}
+
+cpp_graph_outline <- function(graph) {
+    .Call(`_rcudaenv_cpp_graph_outline`, graph)
 }
 

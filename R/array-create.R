@@ -2,7 +2,7 @@
 #'
 #' Operators return new arrays, so `y <- x; y[1] <- 0` leaves `x` alone. But
 #' `y <- x` copies nothing, and what writes in place is seen through both names.
-#' Only `cuda_copy()` and the `out` arguments of [cuda_map()] and
+#' Only kernels, `cuda_copy()` and the `out` arguments of [cuda_map()] and
 #' [cuda_matmul()] write in place.
 #'
 #' * `cuda_empty()` makes an array whose contents are arbitrary until they are
@@ -12,12 +12,14 @@
 #' * `cuda_copy()` overwrites the elements of `to`, whose shape and type stay.
 #' * `cuda_free()` gives an array's memory back now, without waiting for R to
 #'   collect it. Any later use of its elements, by any name or by a
-#'   [cuda_loglik()] that reads it, is an error. Freeing twice is harmless.
+#'   [cuda_loglik()] that reads it, is an error. Freeing twice is harmless. A
+#'   graph that uses the memory keeps it. It frees streams, events and graphs too.
 #'
 #' @param dim A length, or the dimensions of a matrix or array.
 #' @param type `"double"`, `"float"`, `"integer"` or `"logical"`.
 #' @inheritParams cuda_memory
-#' @param x,to A [cuda_array()]. `cuda_like()` takes an R vector too.
+#' @param x,to A [cuda_array()]. `cuda_like()` takes an R vector too, and
+#'   `cuda_free()` a [cuda_stream()], [cuda_event()] or [cuda_graph()].
 #' @param from An array on the same device, or an R vector, with the length of
 #'   `to` or one element. Doubles are rounded to floats. Otherwise no value may
 #'   change, so an array of doubles can't be copied to one of integers.
@@ -86,8 +88,16 @@ cuda_copy <- function(to, from) {
 #' @rdname cuda_empty
 #' @export
 cuda_free <- function(x) {
-  check_array(x, "x")
-  cpp_array_free(x)
+  if (is_handle(x)) {
+    cpp_free_handle(x$pointer)
+  } else if (is_cuda_array(x)) {
+    cpp_array_free(x)
+  } else {
+    abort_argument(
+      "{.arg x} must be a {.cls cuda_array}, stream, event or graph,
+       not {describe(x)}."
+    )
+  }
   invisible()
 }
 

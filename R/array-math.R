@@ -126,7 +126,7 @@ operate <- function(name, operands) {
     the$operators[[name]][all$key] <- list(operator)
   }
   out <- cpp_new_array(operator$type, all$device, all$length, all$shape)
-  outcome <- cpp_map_run(operator$pointer, 0, operands, list(out))
+  outcome <- cpp_map_run(operator, 0, operands, list(out))
   if (!is.null(outcome)) report_outcome(outcome, operator, operands)
   out
 }
@@ -142,5 +142,5 @@ compile_operator <- function(name, operands, real_type, device) {
   arguments <- Map(map_argument, names, shapes, is_float)
   operator <- compile_map(fn, arguments, real_type, device)
   type <- typeof(do.call(fn, lapply(unname(kinds), as.vector, x = NA)))
-  c(operator, type = if (type == "double") real_type else type)
+  c(operator, label = name, type = if (type == "double") real_type else type)
 }

@@ -1,9 +1,10 @@
 #' @export
 print.cuda_array <- function(x, ...) {
   size <- dim(x) %||% length(x)
-  writeLines(
-    sprintf("<cuda_array> %s [%s] on %s", x@type, format_dim(size), x@device)
-  )
+  where <- if (cpp_is_pinned(x)) "pinned for" else "on"
+  writeLines(sprintf(
+    "<cuda_array> %s [%s] %s %s", x@type, format_dim(size), where, x@device
+  ))
 
   # A large array's values are fetched only as far as they are shown.
   most_in_full <- 200

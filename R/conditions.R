@@ -10,9 +10,9 @@ abort_argument <- function(message, env = parent.frame()) {
 }
 
 # The back end calls this, from beneath one of the `cpp_*()` functions.
-abort_native <- function(kind, problem, cure) {
+abort_native <- function(kind, problem, cure, cause) {
   rlang::abort(
-    c(problem, i = if (nzchar(cure)) cure),
+    c(problem, x = if (nzchar(cause)) cause, i = if (nzchar(cure)) cure),
     class = error_class(kind),
     call = entry_frame(sys.nframe() - 1L)
   )
@@ -36,7 +36,9 @@ entry_frame <- function(frame) {
       break
     }
   }
-  sys.frame(entry)
+  # The back end has called this one, from the frame before it.
+  is_called_back <- identical(sys.function(entry), add_variant)
+  if (is_called_back) entry_frame(entry - 1L) else sys.frame(entry)
 }
 
 # What `x` is, to end a sentence such as "`t` must be numeric, not ...".
@@ -63,6 +65,8 @@ describe <- function(x) {
     paste("an object of type", typeof(x))
   }
 }
+
+describe_boxed <- function(boxed) describe(boxed[[1]])
 
 format_count <- function(n) {
   format(n, big.mark = ",", decimal.mark = ".", scientific = FALSE, trim = TRUE)

@@ -1,8 +1,9 @@
 #' The R that a kernel can run
 #'
-#' [cuda_loglik()] and [cuda_map()] compile the part of R that is listed here.
-#' They give R's number, or refuse with your expression quoted. The exceptions
-#' are under "Differences from R". For `cuda_map()`, a row is an element.
+#' [cuda_loglik()], [cuda_map()] and [cuda_kernel()] compile the part of R that
+#' is listed here. They give R's number, or refuse with your expression quoted.
+#' The exceptions are under "Differences from R". For `cuda_map()` a row is an
+#' element, and for `cuda_kernel()` a thread.
 #'
 #' @section Control flow:
 #' * `{`, `(`, and assignment with `<-` or `=`.
@@ -64,6 +65,15 @@
 #' or selecting by logicals that vary, takes time in the square of the length.
 #' For long vectors, `sum(ifelse(x > 0, x, 0))` is quicker than `sum(x[x > 0])`.
 #'
+#' @section Only in `cuda_kernel()`:
+#' * Assigning to the elements of an argument in place.
+#' * [cuda_threads]: `thread_idx`, `block_idx`, `block_dim`, `grid_dim`,
+#'   `global_idx`, `grid_size`, `grid_stride`, `shared_array`, `sync_threads`,
+#'   `atomic_add`, `atomic_min`, `atomic_max`, `print`, `cat`.
+#'
+#' There, the dimensions of an argument aren't known until the launch. So `t`,
+#' `%*%` and others that make a matrix take its rows or columns, not all of it.
+#'
 #' @section What is refused:
 #' * Any other function of R, recursion, and `<<-`.
 #' * A matrix size, `na.rm` or `drop` that depends on the data or
@@ -112,7 +122,7 @@
 #' | Cases of a `switch` | 1,000 |
 #' | Steps of a `while` or `repeat` | 10,000,000 |
 #' | Length of a range | under 1e9 |
-#' | Length of a constant | 10,000,000 |
+#' | Length of a constant | 10,000,000, or in `cuda_kernel()` 65,536 |
 #' | Length of a vector that is cumulated or assigned into | 200,000 |
 #' | Length of a vector that a long loop changes | 1,024 |
 #' | Length of one that a long loop first sets, for use after it | 64 |

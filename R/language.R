@@ -14,7 +14,7 @@ supported_functions <- function() {
       mode = "function", ifnotfound = list(NULL), inherits = TRUE
     )
     is_r <- names %in% c(names(baseenv()), getNamespaceExports("stats"))
-    the$supported <- found[is_r]
+    the$supported <- c(found[is_r], mget(thread_functions, topenv()))
     the$intrinsics <- names[!is_r]
   }
   the$supported
@@ -33,7 +33,9 @@ find_name <- function(env, name, must_be_function, journal) {
     }
   }
   if (!exists(name, env, mode = mode)) {
-    return(NULL)
+    # A kernel needn't attach the package.
+    is_ours <- must_be_function && name %in% thread_functions
+    return(if (is_ours) describe_supported(name))
   }
   tryCatch(
     {
@@ -119,7 +121,7 @@ describe_function <- function(f, name) {
   supported <- supported_functions()
   known <- if (identical(supported[[name]], f)) name
   is_r <- is_r_function(f)
-  if (is.null(known) && is_r) {
+  if (is.null(known) && (is_r || identical(environment(f), topenv()))) {
     known <- Find(function(x) identical(supported[[x]], f), names(supported))
   }
   if (!is.null(known)) {

@@ -1,6 +1,9 @@
 # R's rules for `%%`, `%/%`, `^` and rounding, on doubles.
 
 modulo <- function(x, y) {
+  if (is_index(x) && is_index(y)) {
+    return(whole_remainder(x, y))
+  }
   if (is.na(x) || is.na(y)) {
     return(x + y)
   }
@@ -11,7 +14,14 @@ modulo <- function(x, y) {
 floor_divide <- function(x, y) {
   x <- no_slope(x)
   y <- no_slope(y)
+  if (is_index(x) && is_index(y)) {
+    return(whole_quotient(x, y))
+  }
   ratio <- x / y
+  # Dividing by a power of two is exact, short of underflow.
+  if (is_constant(y) && isTRUE(y >= 1 & fmod(4503599627370496, y) == 0)) {
+    return(if (isTRUE(x < 0 & ratio == 0)) -1 else floor(ratio))
+  }
   if (!isTRUE(abs(ratio) < 4503599627370496)) {
     return(ratio)
   }

@@ -36,6 +36,9 @@ outlined <- function(f, ...) {
 # Whether the compiler knows the number `x`.
 is_constant <- function(x) library_mode$constant
 
+# Whether a user's kernel holds `x` as an integer.
+is_index <- function(x) FALSE
+
 # `x`, with derivative 0.
 no_slope <- function(x) x
 

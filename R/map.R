@@ -98,7 +98,7 @@ map_elements <- function(fn, code, values, out, device) {
   }
   scalars <- as.double(unlist(inputs$values[inputs$is_scalar]))
   columns <- inputs$values[!inputs$is_scalar]
-  outcome <- cpp_map_run(map$pointer, scalars, columns, results)
+  outcome <- cpp_map_run(map, scalars, columns, results)
   if (!is.null(outcome)) report_outcome(outcome, map, values, outs)
 
   if (!is.null(out)) {

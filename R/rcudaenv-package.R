@@ -32,7 +32,10 @@
 #' * `rcudaenv_error_argument`: an argument or option is wrong.
 #' * `rcudaenv_error_array`: an object has lost its data, as after `readRDS()`
 #'   or [cuda_free()].
-#' * `rcudaenv_error_compile`: a function is outside [cuda_language].
+#' * `rcudaenv_error_compile`: a function is outside [cuda_language], or CUDA C
+#'   doesn't compile.
+#' * `rcudaenv_error_kernel`: a thread of a kernel, or a graph's replay, fails.
+#' * `rcudaenv_error_capture`: work can't be recorded in a graph.
 #' * `rcudaenv_error_row`: a function fails in a row or element, whose number is
 #'   the condition's `row`.
 #' * `rcudaenv_error_no_data`: a fit didn't keep the rows that a method needs.

@@ -4,17 +4,27 @@
 #' Whatever needs the result waits for it, so `cuda_sync()` matters only when
 #' you time things, which [cuda_time()] does for you.
 #'
-#' @param x A device's name (see [rcudaenv-package]), or a [cuda_array()] for
-#'   its device. `NULL` is the default device.
+#' A kernel's error, and what it has printed, come at the first wait after it.
+#'
+#' @param x A [cuda_stream()] or [cuda_event()], to wait for just that. Or, to
+#'   wait for all of a device's streams, its name (see [rcudaenv-package]) or an
+#'   array or graph on it. `NULL` is the default device.
 #' @returns `x`, invisibly.
 #' @examples
 #' system.time(cuda_sync(cuda_array(numeric(1e6))))
 #' @export
 cuda_sync <- function(x = NULL) {
-  cpp_synchronize(if (is_cuda_array(x)) {
-    x@device
+  if (is_cuda_array(x)) {
+    cpp_synchronize(x@device)
+  } else if (inherits(x, "cuda_stream")) {
+    cpp_sync_stream(x)
+  } else if (inherits(x, "cuda_event")) {
+    cpp_sync_event(x)
+  } else if (inherits(x, "cuda_graph")) {
+    cpp_synchronize(cpp_graph_device(x))
   } else {
-    resolve_device(x, "Unless it is a <cuda_array>, `x`")
-  })
+    source <- "Unless it is a <cuda_array>, stream, event or graph, `x`"
+    cpp_synchronize(resolve_device(x, source))
+  }
   invisible(x)
 }

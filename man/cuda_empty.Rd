@@ -29,7 +29,8 @@ cuda_free(x)
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. See
 \link{rcudaenv-package} for the default.}
 
-\item{x, to}{A \code{\link[=cuda_array]{cuda_array()}}. \code{cuda_like()} takes an R vector too.}
+\item{x, to}{A \code{\link[=cuda_array]{cuda_array()}}. \code{cuda_like()} takes an R vector too, and
+\code{cuda_free()} a \code{\link[=cuda_stream]{cuda_stream()}}, \code{\link[=cuda_event]{cuda_event()}} or \code{\link[=cuda_graph]{cuda_graph()}}.}
 
 \item{from}{An array on the same device, or an R vector, with the length of
 \code{to} or one element. Doubles are rounded to floats. Otherwise no value may
@@ -42,7 +43,7 @@ A \code{cuda_array}. \code{cuda_copy()} returns \code{to} invisibly, and
 \description{
 Operators return new arrays, so \verb{y <- x; y[1] <- 0} leaves \code{x} alone. But
 \code{y <- x} copies nothing, and what writes in place is seen through both names.
-Only \code{cuda_copy()} and the \code{out} arguments of \code{\link[=cuda_map]{cuda_map()}} and
+Only kernels, \code{cuda_copy()} and the \code{out} arguments of \code{\link[=cuda_map]{cuda_map()}} and
 \code{\link[=cuda_matmul]{cuda_matmul()}} write in place.
 }
 \details{
@@ -54,7 +55,8 @@ written, and \code{cuda_zeros()} one of zeros.
 \item \code{cuda_copy()} overwrites the elements of \code{to}, whose shape and type stay.
 \item \code{cuda_free()} gives an array's memory back now, without waiting for R to
 collect it. Any later use of its elements, by any name or by a
-\code{\link[=cuda_loglik]{cuda_loglik()}} that reads it, is an error. Freeing twice is harmless.
+\code{\link[=cuda_loglik]{cuda_loglik()}} that reads it, is an error. Freeing twice is harmless. A
+graph that uses the memory keeps it. It frees streams, events and graphs too.
 }
 }
 \examples{

@@ -4,9 +4,10 @@
 \alias{cuda_language}
 \title{The R that a kernel can run}
 \description{
-\code{\link[=cuda_loglik]{cuda_loglik()}} and \code{\link[=cuda_map]{cuda_map()}} compile the part of R that is listed here.
-They give R's number, or refuse with your expression quoted. The exceptions
-are under "Differences from R". For \code{cuda_map()}, a row is an element.
+\code{\link[=cuda_loglik]{cuda_loglik()}}, \code{\link[=cuda_map]{cuda_map()}} and \code{\link[=cuda_kernel]{cuda_kernel()}} compile the part of R that
+is listed here. They give R's number, or refuse with your expression quoted.
+The exceptions are under "Differences from R". For \code{cuda_map()} a row is an
+element, and for \code{cuda_kernel()} a thread.
 }
 \section{Control flow}{
 
@@ -83,6 +84,19 @@ or selecting by logicals that vary, takes time in the square of the length.
 For long vectors, \code{sum(ifelse(x > 0, x, 0))} is quicker than \code{sum(x[x > 0])}.
 }
 
+\section{Only in \code{cuda_kernel()}}{
+
+\itemize{
+\item Assigning to the elements of an argument in place.
+\item \link{cuda_threads}: \code{thread_idx}, \code{block_idx}, \code{block_dim}, \code{grid_dim},
+\code{global_idx}, \code{grid_size}, \code{grid_stride}, \code{shared_array}, \code{sync_threads},
+\code{atomic_add}, \code{atomic_min}, \code{atomic_max}, \code{print}, \code{cat}.
+}
+
+There, the dimensions of an argument aren't known until the launch. So \code{t},
+\code{\%*\%} and others that make a matrix take its rows or columns, not all of it.
+}
+
 \section{What is refused}{
 
 \itemize{
@@ -139,7 +153,7 @@ At a kink, the derivative is that of the branch taken. \code{abs} has slope 0 at
    Cases of a \code{switch} \tab 1,000 \cr
    Steps of a \code{while} or \code{repeat} \tab 10,000,000 \cr
    Length of a range \tab under 1e9 \cr
-   Length of a constant \tab 10,000,000 \cr
+   Length of a constant \tab 10,000,000, or in \code{cuda_kernel()} 65,536 \cr
    Length of a vector that is cumulated or assigned into \tab 200,000 \cr
    Length of a vector that a long loop changes \tab 1,024 \cr
    Length of one that a long loop first sets, for use after it \tab 64 \cr

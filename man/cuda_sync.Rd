@@ -7,8 +7,9 @@
 cuda_sync(x = NULL)
 }
 \arguments{
-\item{x}{A device's name (see \link{rcudaenv-package}), or a \code{\link[=cuda_array]{cuda_array()}} for
-its device. \code{NULL} is the default device.}
+\item{x}{A \code{\link[=cuda_stream]{cuda_stream()}} or \code{\link[=cuda_event]{cuda_event()}}, to wait for just that. Or, to
+wait for all of a device's streams, its name (see \link{rcudaenv-package}) or an
+array or graph on it. \code{NULL} is the default device.}
 }
 \value{
 \code{x}, invisibly.
@@ -17,6 +18,9 @@ its device. \code{NULL} is the default device.}
 Work on a GPU's arrays goes on after the call that started it has returned.
 Whatever needs the result waits for it, so \code{cuda_sync()} matters only when
 you time things, which \code{\link[=cuda_time]{cuda_time()}} does for you.
+}
+\details{
+A kernel's error, and what it has printed, come at the first wait after it.
 }
 \examples{
 system.time(cuda_sync(cuda_array(numeric(1e6))))

@@ -50,7 +50,10 @@ The package's errors have the class \code{rcudaenv_error}, and one of these:
 \item \code{rcudaenv_error_argument}: an argument or option is wrong.
 \item \code{rcudaenv_error_array}: an object has lost its data, as after \code{readRDS()}
 or \code{\link[=cuda_free]{cuda_free()}}.
-\item \code{rcudaenv_error_compile}: a function is outside \link{cuda_language}.
+\item \code{rcudaenv_error_compile}: a function is outside \link{cuda_language}, or CUDA C
+doesn't compile.
+\item \code{rcudaenv_error_kernel}: a thread of a kernel, or a graph's replay, fails.
+\item \code{rcudaenv_error_capture}: work can't be recorded in a graph.
 \item \code{rcudaenv_error_row}: a function fails in a row or element, whose number is
 the condition's \code{row}.
 \item \code{rcudaenv_error_no_data}: a fit didn't keep the rows that a method needs.

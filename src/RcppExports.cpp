@@ -167,6 +167,29 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_new_pinned
+Rcpp::RObject cpp_new_pinned(const std::string& type, const std::string& device, double length, SEXP shape);
+RcppExport SEXP _rcudaenv_cpp_new_pinned(SEXP typeSEXP, SEXP deviceSEXP, SEXP lengthSEXP, SEXP shapeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type type(typeSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< double >::type length(lengthSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shape(shapeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_new_pinned(type, device, length, shape));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_is_pinned
+bool cpp_is_pinned(SEXP x);
+RcppExport SEXP _rcudaenv_cpp_is_pinned(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_is_pinned(x));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_array_borrow
 Rcpp::RObject cpp_array_borrow(SEXP x, SEXP shape);
 RcppExport SEXP _rcudaenv_cpp_array_borrow(SEXP xSEXP, SEXP shapeSEXP) {
@@ -353,6 +376,152 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_r_variant
+Rcpp::RObject cpp_r_variant(SEXP reader, SEXP fn, SEXP arguments, const std::vector<std::string>& tags, const std::vector<std::string>& names, SEXP constants, bool has_checks, const std::string& device, const Rcpp::Function& make_notes);
+RcppExport SEXP _rcudaenv_cpp_r_variant(SEXP readerSEXP, SEXP fnSEXP, SEXP argumentsSEXP, SEXP tagsSEXP, SEXP namesSEXP, SEXP constantsSEXP, SEXP has_checksSEXP, SEXP deviceSEXP, SEXP make_notesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type reader(readerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type fn(fnSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type tags(tagsSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type names(namesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type constants(constantsSEXP);
+    Rcpp::traits::input_parameter< bool >::type has_checks(has_checksSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type make_notes(make_notesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_r_variant(reader, fn, arguments, tags, names, constants, has_checks, device, make_notes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_ptx_of
+std::string cpp_ptx_of(const std::string& source, const std::string& device);
+RcppExport SEXP _rcudaenv_cpp_ptx_of(SEXP sourceSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type source(sourceSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ptx_of(source, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_build_image
+Rcpp::List cpp_build_image(SEXP module, const std::vector<std::string>& names, const std::string& device);
+RcppExport SEXP _rcudaenv_cpp_build_image(SEXP moduleSEXP, SEXP namesSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type module(moduleSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type names(namesSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_build_image(module, names, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_gpu_symbols
+Rcpp::List cpp_gpu_symbols(SEXP module, const std::vector<std::string>& names, int architecture);
+RcppExport SEXP _rcudaenv_cpp_gpu_symbols(SEXP moduleSEXP, SEXP namesSEXP, SEXP architectureSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type module(moduleSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type names(namesSEXP);
+    Rcpp::traits::input_parameter< int >::type architecture(architectureSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_gpu_symbols(module, names, architecture));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_load_image
+Rcpp::List cpp_load_image(SEXP bytes, const Rcpp::List& signature, const std::string& device);
+RcppExport SEXP _rcudaenv_cpp_load_image(SEXP bytesSEXP, SEXP signatureSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type signature(signatureSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_load_image(bytes, signature, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_c_variant
+Rcpp::RObject cpp_c_variant(SEXP image, const std::string& kernel, const std::vector<std::string>& names, const std::vector<int>& given, SEXP notes);
+RcppExport SEXP _rcudaenv_cpp_c_variant(SEXP imageSEXP, SEXP kernelSEXP, SEXP namesSEXP, SEXP givenSEXP, SEXP notesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type kernel(kernelSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type names(namesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type given(givenSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type notes(notesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_c_variant(image, kernel, names, given, notes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_set_variable
+void cpp_set_variable(SEXP image, const std::string& name, SEXP value);
+RcppExport SEXP _rcudaenv_cpp_set_variable(SEXP imageSEXP, SEXP nameSEXP, SEXP valueSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
+    cpp_set_variable(image, name, value);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_get_variable
+std::vector<double> cpp_get_variable(SEXP image, const std::string& name);
+RcppExport SEXP _rcudaenv_cpp_get_variable(SEXP imageSEXP, SEXP nameSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_get_variable(image, name));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_launch
+SEXP cpp_launch(SEXP state, SEXP brackets, SEXP arguments);
+RcppExport SEXP _rcudaenv_cpp_launch(SEXP stateSEXP, SEXP bracketsSEXP, SEXP argumentsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type brackets(bracketsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_launch(state, brackets, arguments));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_variant_for
+Rcpp::RObject cpp_variant_for(SEXP state, SEXP arguments);
+RcppExport SEXP _rcudaenv_cpp_variant_for(SEXP stateSEXP, SEXP argumentsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_variant_for(state, arguments));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_variant_info
+Rcpp::List cpp_variant_info(SEXP pointer, SEXP threads, SEXP shared);
+RcppExport SEXP _rcudaenv_cpp_variant_info(SEXP pointerSEXP, SEXP threadsSEXP, SEXP sharedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type threads(threadsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shared(sharedSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_variant_info(pointer, threads, shared));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_variant_notes
+SEXP cpp_variant_notes(SEXP pointer);
+RcppExport SEXP _rcudaenv_cpp_variant_notes(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_variant_notes(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_are_plain_sets
 bool cpp_are_plain_sets(SEXP a, SEXP b, SEXP iterations);
 RcppExport SEXP _rcudaenv_cpp_are_plain_sets(SEXP aSEXP, SEXP bSEXP, SEXP iterationsSEXP) {
@@ -394,15 +563,15 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_map_run
-SEXP cpp_map_run(SEXP pointer, const std::vector<double>& parameters, SEXP columns, SEXP results);
-RcppExport SEXP _rcudaenv_cpp_map_run(SEXP pointerSEXP, SEXP parametersSEXP, SEXP columnsSEXP, SEXP resultsSEXP) {
+SEXP cpp_map_run(SEXP compiled, const std::vector<double>& parameters, SEXP columns, SEXP results);
+RcppExport SEXP _rcudaenv_cpp_map_run(SEXP compiledSEXP, SEXP parametersSEXP, SEXP columnsSEXP, SEXP resultsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type compiled(compiledSEXP);
     Rcpp::traits::input_parameter< const std::vector<double>& >::type parameters(parametersSEXP);
     Rcpp::traits::input_parameter< SEXP >::type columns(columnsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type results(resultsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_map_run(pointer, parameters, columns, results));
+    rcpp_result_gen = Rcpp::wrap(cpp_map_run(compiled, parameters, columns, results));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -631,6 +800,187 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_new_stream
+Rcpp::RObject cpp_new_stream(const std::string& device);
+RcppExport SEXP _rcudaenv_cpp_new_stream(SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_new_stream(device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_new_event
+Rcpp::RObject cpp_new_event();
+RcppExport SEXP _rcudaenv_cpp_new_event() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_new_event());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_new_graph
+Rcpp::RObject cpp_new_graph(const std::string& device, bool can_move);
+RcppExport SEXP _rcudaenv_cpp_new_graph(SEXP deviceSEXP, SEXP can_moveSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< bool >::type can_move(can_moveSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_new_graph(device, can_move));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_free_handle
+void cpp_free_handle(SEXP pointer);
+RcppExport SEXP _rcudaenv_cpp_free_handle(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    cpp_free_handle(pointer);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_is_live
+bool cpp_is_live(SEXP pointer);
+RcppExport SEXP _rcudaenv_cpp_is_live(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_is_live(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_enter_stream
+double cpp_enter_stream(SEXP stream);
+RcppExport SEXP _rcudaenv_cpp_enter_stream(SEXP streamSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type stream(streamSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_enter_stream(stream));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_leave_stream
+void cpp_leave_stream(const std::string& device, double before);
+RcppExport SEXP _rcudaenv_cpp_leave_stream(SEXP deviceSEXP, SEXP beforeSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< double >::type before(beforeSEXP);
+    cpp_leave_stream(device, before);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_sync_stream
+void cpp_sync_stream(SEXP stream);
+RcppExport SEXP _rcudaenv_cpp_sync_stream(SEXP streamSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type stream(streamSEXP);
+    cpp_sync_stream(stream);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_record_event
+void cpp_record_event(SEXP event, const std::string& device, SEXP stream);
+RcppExport SEXP _rcudaenv_cpp_record_event(SEXP eventSEXP, SEXP deviceSEXP, SEXP streamSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type event(eventSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type stream(streamSEXP);
+    cpp_record_event(event, device, stream);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_wait_for_event
+void cpp_wait_for_event(SEXP event, const std::string& device, SEXP stream);
+RcppExport SEXP _rcudaenv_cpp_wait_for_event(SEXP eventSEXP, SEXP deviceSEXP, SEXP streamSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type event(eventSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type stream(streamSEXP);
+    cpp_wait_for_event(event, device, stream);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_sync_event
+void cpp_sync_event(SEXP event);
+RcppExport SEXP _rcudaenv_cpp_sync_event(SEXP eventSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type event(eventSEXP);
+    cpp_sync_event(event);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_elapsed
+double cpp_elapsed(SEXP from, SEXP to);
+RcppExport SEXP _rcudaenv_cpp_elapsed(SEXP fromSEXP, SEXP toSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type from(fromSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type to(toSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_elapsed(from, to));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_begin_capture
+void cpp_begin_capture(SEXP graph, bool is_relaxed);
+RcppExport SEXP _rcudaenv_cpp_begin_capture(SEXP graphSEXP, SEXP is_relaxedSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type graph(graphSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_relaxed(is_relaxedSEXP);
+    cpp_begin_capture(graph, is_relaxed);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_drop_capture
+void cpp_drop_capture();
+RcppExport SEXP _rcudaenv_cpp_drop_capture() {
+BEGIN_RCPP
+    cpp_drop_capture();
+    return R_NilValue;
+END_RCPP
+}
+// cpp_end_capture
+double cpp_end_capture(SEXP graph, const std::string& label, const std::vector<double>& after);
+RcppExport SEXP _rcudaenv_cpp_end_capture(SEXP graphSEXP, SEXP labelSEXP, SEXP afterSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type graph(graphSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type label(labelSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type after(afterSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_end_capture(graph, label, after));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_launch_graph
+void cpp_launch_graph(SEXP graph, SEXP stream, double times);
+RcppExport SEXP _rcudaenv_cpp_launch_graph(SEXP graphSEXP, SEXP streamSEXP, SEXP timesSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type graph(graphSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type stream(streamSEXP);
+    Rcpp::traits::input_parameter< double >::type times(timesSEXP);
+    cpp_launch_graph(graph, stream, times);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_graph_device
+std::string cpp_graph_device(SEXP graph);
+RcppExport SEXP _rcudaenv_cpp_graph_device(SEXP graphSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type graph(graphSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_graph_device(graph));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_graph_outline
+Rcpp::List cpp_graph_outline(SEXP graph);
+RcppExport SEXP _rcudaenv_cpp_graph_outline(SEXP graphSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type graph(graphSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_graph_outline(graph));
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_array_sum", (DL_FUNC) &_rcudaenv_cpp_array_sum, 3},
@@ -646,6 +996,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_solve_lu", (DL_FUNC) &_rcudaenv_cpp_solve_lu, 5},
     {"_rcudaenv_cpp_solve_triangular", (DL_FUNC) &_rcudaenv_cpp_solve_triangular, 6},
     {"_rcudaenv_cpp_new_array", (DL_FUNC) &_rcudaenv_cpp_new_array, 4},
+    {"_rcudaenv_cpp_new_pinned", (DL_FUNC) &_rcudaenv_cpp_new_pinned, 4},
+    {"_rcudaenv_cpp_is_pinned", (DL_FUNC) &_rcudaenv_cpp_is_pinned, 1},
     {"_rcudaenv_cpp_array_borrow", (DL_FUNC) &_rcudaenv_cpp_array_borrow, 2},
     {"_rcudaenv_cpp_fresh_vector", (DL_FUNC) &_rcudaenv_cpp_fresh_vector, 2},
     {"_rcudaenv_cpp_array_free", (DL_FUNC) &_rcudaenv_cpp_array_free, 1},
@@ -664,6 +1016,18 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_memory", (DL_FUNC) &_rcudaenv_cpp_memory, 1},
     {"_rcudaenv_cpp_synchronize", (DL_FUNC) &_rcudaenv_cpp_synchronize, 1},
     {"_rcudaenv_cpp_settled_time", (DL_FUNC) &_rcudaenv_cpp_settled_time, 0},
+    {"_rcudaenv_cpp_r_variant", (DL_FUNC) &_rcudaenv_cpp_r_variant, 9},
+    {"_rcudaenv_cpp_ptx_of", (DL_FUNC) &_rcudaenv_cpp_ptx_of, 2},
+    {"_rcudaenv_cpp_build_image", (DL_FUNC) &_rcudaenv_cpp_build_image, 3},
+    {"_rcudaenv_cpp_gpu_symbols", (DL_FUNC) &_rcudaenv_cpp_gpu_symbols, 3},
+    {"_rcudaenv_cpp_load_image", (DL_FUNC) &_rcudaenv_cpp_load_image, 3},
+    {"_rcudaenv_cpp_c_variant", (DL_FUNC) &_rcudaenv_cpp_c_variant, 5},
+    {"_rcudaenv_cpp_set_variable", (DL_FUNC) &_rcudaenv_cpp_set_variable, 3},
+    {"_rcudaenv_cpp_get_variable", (DL_FUNC) &_rcudaenv_cpp_get_variable, 2},
+    {"_rcudaenv_cpp_launch", (DL_FUNC) &_rcudaenv_cpp_launch, 3},
+    {"_rcudaenv_cpp_variant_for", (DL_FUNC) &_rcudaenv_cpp_variant_for, 2},
+    {"_rcudaenv_cpp_variant_info", (DL_FUNC) &_rcudaenv_cpp_variant_info, 3},
+    {"_rcudaenv_cpp_variant_notes", (DL_FUNC) &_rcudaenv_cpp_variant_notes, 1},
     {"_rcudaenv_cpp_are_plain_sets", (DL_FUNC) &_rcudaenv_cpp_are_plain_sets, 3},
     {"_rcudaenv_cpp_log_sum_exp", (DL_FUNC) &_rcudaenv_cpp_log_sum_exp, 5},
     {"_rcudaenv_cpp_map_compile", (DL_FUNC) &_rcudaenv_cpp_map_compile, 5},
@@ -689,6 +1053,24 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_is_range", (DL_FUNC) &_rcudaenv_cpp_is_range, 1},
     {"_rcudaenv_cpp_real_type", (DL_FUNC) &_rcudaenv_cpp_real_type, 1},
     {"_rcudaenv_cpp_combine", (DL_FUNC) &_rcudaenv_cpp_combine, 1},
+    {"_rcudaenv_cpp_new_stream", (DL_FUNC) &_rcudaenv_cpp_new_stream, 1},
+    {"_rcudaenv_cpp_new_event", (DL_FUNC) &_rcudaenv_cpp_new_event, 0},
+    {"_rcudaenv_cpp_new_graph", (DL_FUNC) &_rcudaenv_cpp_new_graph, 2},
+    {"_rcudaenv_cpp_free_handle", (DL_FUNC) &_rcudaenv_cpp_free_handle, 1},
+    {"_rcudaenv_cpp_is_live", (DL_FUNC) &_rcudaenv_cpp_is_live, 1},
+    {"_rcudaenv_cpp_enter_stream", (DL_FUNC) &_rcudaenv_cpp_enter_stream, 1},
+    {"_rcudaenv_cpp_leave_stream", (DL_FUNC) &_rcudaenv_cpp_leave_stream, 2},
+    {"_rcudaenv_cpp_sync_stream", (DL_FUNC) &_rcudaenv_cpp_sync_stream, 1},
+    {"_rcudaenv_cpp_record_event", (DL_FUNC) &_rcudaenv_cpp_record_event, 3},
+    {"_rcudaenv_cpp_wait_for_event", (DL_FUNC) &_rcudaenv_cpp_wait_for_event, 3},
+    {"_rcudaenv_cpp_sync_event", (DL_FUNC) &_rcudaenv_cpp_sync_event, 1},
+    {"_rcudaenv_cpp_elapsed", (DL_FUNC) &_rcudaenv_cpp_elapsed, 2},
+    {"_rcudaenv_cpp_begin_capture", (DL_FUNC) &_rcudaenv_cpp_begin_capture, 2},
+    {"_rcudaenv_cpp_drop_capture", (DL_FUNC) &_rcudaenv_cpp_drop_capture, 0},
+    {"_rcudaenv_cpp_end_capture", (DL_FUNC) &_rcudaenv_cpp_end_capture, 3},
+    {"_rcudaenv_cpp_launch_graph", (DL_FUNC) &_rcudaenv_cpp_launch_graph, 3},
+    {"_rcudaenv_cpp_graph_device", (DL_FUNC) &_rcudaenv_cpp_graph_device, 1},
+    {"_rcudaenv_cpp_graph_outline", (DL_FUNC) &_rcudaenv_cpp_graph_outline, 1},
     {NULL, NULL, 0}
 };
 

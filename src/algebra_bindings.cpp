@@ -61,6 +61,7 @@ std::vector<double> cpp_array_extent(SEXP x, bool is_of_finite) {
 void cpp_array_sum_lines(SEXP x, double length, bool are_rows, bool removes_missing,
                          bool takes_means, SEXP to) {
   guarded([&] {
+    label_call(takes_means ? "means" : "sums");
     Array& out = array_at(to);
     sum_lines(array_at(x), {out.length(), static_cast<i64>(length), are_rows},
               skipping(removes_missing), takes_means, out);
@@ -70,7 +71,10 @@ void cpp_array_sum_lines(SEXP x, double length, bool are_rows, bool removes_miss
 // `cumulation` counts from 0.
 // [[Rcpp::export(rng = false)]]
 void cpp_array_cumulate(SEXP x, int cumulation, SEXP to) {
-  guarded([&] { cumulate(array_at(x), static_cast<Cumulation>(cumulation), array_at(to)); });
+  guarded([&] {
+    label_call("cumulate");
+    cumulate(array_at(x), static_cast<Cumulation>(cumulation), array_at(to));
+  });
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -99,6 +103,7 @@ Rcpp::RObject cpp_plain_product(SEXP a, SEXP b, int transposed, int method, SEXP
 
     const ProductShape shape{x->rows, x->columns, y->columns, transposed == 1, transposed == 2};
     check_product(shape, chosen);
+    label_call("product");
     if (out == R_NilValue) {
       // The device starts before the R object is made.
       auto product =

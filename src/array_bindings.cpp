@@ -11,8 +11,6 @@ using namespace rcudaenv::bindings;
 
 namespace {
 
-void* numbers_of(SEXP x) { return TYPEOF(x) == REALSXP ? static_cast<void*>(REAL(x)) : INTEGER(x); }
-
 // Each of `axes` has `count` and `extent`, and an array of `positions` or else `first` and `step`.
 Selection selection_of(SEXP axes) {
   Selection selection{Rf_length(axes), {}};
@@ -45,6 +43,19 @@ Rcpp::RObject cpp_new_array(const std::string& type, const std::string& device, 
         shape);
   });
 }
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject cpp_new_pinned(const std::string& type, const std::string& device, double length,
+                             SEXP shape) {
+  return guarded([&] {
+    return make_array_object(std::make_unique<Array>(device_named(device), type_named(type),
+                                                     static_cast<i64>(length), Memory::pinned),
+                             shape);
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+bool cpp_is_pinned(SEXP x) { return address_in(x) != nullptr && address_in(x)->is_pinned(); }
 
 // A CPU array that reads the memory of `x`, and must never be written.
 // [[Rcpp::export(rng = false)]]
@@ -100,17 +111,24 @@ void cpp_array_zero(SEXP to) {
 
 // [[Rcpp::export(rng = false)]]
 void cpp_array_copy(SEXP from, SEXP to) {
-  guarded([&] { copy(array_at(from), array_at(to)); });
+  guarded([&] {
+    label_call("copy");
+    copy(array_at(from), array_at(to));
+  });
 }
 
 // [[Rcpp::export(rng = false)]]
 void cpp_array_gather(SEXP from, SEXP axes, SEXP to) {
-  guarded([&] { gather(array_at(from), selection_of(axes), array_at(to)); });
+  guarded([&] {
+    label_call("[");
+    gather(array_at(from), selection_of(axes), array_at(to));
+  });
 }
 
 // [[Rcpp::export(rng = false)]]
 void cpp_array_scatter(SEXP from, SEXP axes, SEXP to) {
   guarded([&] {
+    label_call("[<-");
     const HeldOperand values(from, array_at(to).device());
     scatter(values.operand, selection_of(axes), array_at(to));
   });
@@ -119,6 +137,7 @@ void cpp_array_scatter(SEXP from, SEXP axes, SEXP to) {
 // [[Rcpp::export(rng = false)]]
 void cpp_array_transpose(SEXP from, double rows, double columns, SEXP to) {
   guarded([&] {
+    label_call("t");
     transpose(array_at(from), static_cast<i64>(rows), static_cast<i64>(columns), array_at(to));
   });
 }
@@ -128,6 +147,7 @@ void cpp_array_transpose(SEXP from, double rows, double columns, SEXP to) {
 void cpp_array_draw(bool is_normal, double location, double scale, const std::vector<double>& key,
                     SEXP to) {
   guarded([&] {
+    label_call(is_normal ? "cuda_rnorm" : "cuda_runif");
     draw({is_normal, location, scale}, static_cast<u64>(key[1]) << 32 | static_cast<u64>(key[0]),
          array_at(to));
   });

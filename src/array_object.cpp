@@ -3,6 +3,8 @@
 #include <array>
 #include <utility>
 
+#include "runtime/cpu/cpu_device.h"
+
 namespace rcudaenv::bindings {
 namespace {
 
@@ -36,6 +38,12 @@ SEXP array_class() {
 void delete_array(SEXP pointer) {
   delete static_cast<Array*>(R_ExternalPtrAddr(pointer));
   R_ClearExternalPtr(pointer);
+}
+
+std::unique_ptr<Array> copy_to(Device& device, SEXP x) {
+  auto copy = std::make_unique<Array>(device, element_type(x), Rf_xlength(x));
+  copy->upload(host_vector(x));
+  return copy;
 }
 
 }  // namespace
@@ -116,20 +124,20 @@ HeldOperand::HeldOperand(SEXP x, Device& device) : operand{} {
     operand = array_at(x).operand();
   } else if (Rf_xlength(x) == 1) {
     operand = {{nullptr, ElementType::float64}, 1, Rf_asReal(x)};
-  } else if (device.is_gpu()) {
-    copy_ = std::make_unique<Array>(device, element_type(x), Rf_xlength(x));
-    copy_->upload(host_vector(x));
-    operand = copy_->operand();
   } else {
-    operand = borrow(x)->operand();
+    copy_ = device.is_gpu() ? copy_to(device, x) : borrow(x);
+    operand = copy_->operand();
   }
 }
 
 Destination destination_in(SEXP x) {
-  return TYPEOF(x) == S4SXP ? array_at(x).destination() : borrow(x)->destination();
+  if (TYPEOF(x) == S4SXP) return array_at(x).destination();
+  cpu_device().refuse_capture();
+  return borrow(x)->destination();
 }
 
 std::unique_ptr<Array> borrow(SEXP x) {
+  if (cpu_device().capture() != nullptr) return copy_to(cpu_device(), x);
   const void* data = nullptr;
   unwinding([&] { data = DATAPTR_RO(x); });
   return std::make_unique<Array>(Destination{const_cast<void*>(data), element_type(x)},

@@ -46,7 +46,7 @@ class HeldOperand {
 // Of a cuda_array, or for the CPU of an R vector that nothing else has seen.
 Destination destination_in(SEXP x);
 
-// A CPU array over the memory of the R vector `x`.
+// A CPU array over the memory of the R vector `x`, or for a graph to keep, a copy.
 std::unique_ptr<Array> borrow(SEXP x);
 
 }  // namespace rcudaenv::bindings

@@ -10,8 +10,11 @@
 
 namespace rcudaenv::bindings {
 
-// Reads the options that host::settings() returns.
-void read_settings();
+// Counts the call, and reads the options that host::settings() returns.
+void begin_call();
+
+// Names this call's node, if it is being captured.
+void label_call(const char* label);
 
 [[noreturn]] void signal_in_r(const Error& error);
 
@@ -19,7 +22,7 @@ void read_settings();
 template <class Body>
 auto guarded(const Body& body) {
   try {
-    read_settings();
+    begin_call();
     return body();
   } catch (const Error& error) {
     signal_in_r(error);
@@ -52,6 +55,7 @@ Device& device_named(const std::string& id);
 // `x` is a double, integer or logical vector, which the caller keeps alive.
 ElementType element_type(SEXP x);
 HostVector host_vector(SEXP x);
+void* numbers_of(SEXP x);
 
 // The array behind a cuda_array, or behind its pointer.
 Array& array_at(SEXP x);

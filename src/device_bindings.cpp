@@ -89,14 +89,14 @@ Rcpp::List cpp_memory(const std::string& device) {
 
 // [[Rcpp::export(rng = false)]]
 void cpp_synchronize(const std::string& device) {
-  guarded([&] { device_named(device).wait(); });
+  guarded([&] { device_named(device).wait_for_all_streams(); });
 }
 
 // Waits for every GPU, and then reads a clock in seconds.
 // [[Rcpp::export(rng = false)]]
 double cpp_settled_time() {
   return guarded([] {
-    for (Device* gpu : open_gpus()) gpu->wait();
+    for (Device* gpu : open_gpus()) gpu->wait_for_all_streams();
     const auto now = std::chrono::steady_clock::now().time_since_epoch();
     return std::chrono::duration<double>(now).count();
   });

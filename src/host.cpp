@@ -1,6 +1,7 @@
 // R as the runtime's host: its interrupts, collector, options and conditions.
 #include "runtime/host.h"
 
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <limits>
@@ -17,6 +18,7 @@ namespace rcudaenv {
 namespace {
 
 host::Settings current_settings;
+host::Call call{};
 
 // An option that is one number from `least` to `most`, or unset.
 std::optional<double> number_option(const char* name, double least, double most,
@@ -52,17 +54,9 @@ std::size_t bytes_option(const char* name, double least, double fallback) {
 }
 
 const char* kind_name(ErrorKind kind) {
-  switch (kind) {
-    case ErrorKind::argument:
-      return "argument";
-    case ErrorKind::array:
-      return "array";
-    case ErrorKind::memory:
-      return "memory";
-    case ErrorKind::device:
-      break;
-  }
-  return "device";
+  constexpr std::array names = {"argument", "array",  "capture", "compile",
+                                "device",   "kernel", "memory"};
+  return names.at(static_cast<std::size_t>(kind));
 }
 
 }  // namespace
@@ -83,6 +77,16 @@ void host::collect_garbage(Garbage which) {
   gc(Rcpp::Named("verbose") = false, Rcpp::Named("full") = which == Garbage::all);
 }
 
+const host::Call& host::current_call() { return call; }
+
+void host::print(const std::string& text) {
+  if (!text.empty()) bindings::unwinding([&] { Rprintf("%s", text.c_str()); });
+}
+
+void host::warn(Warning which) {
+  bindings::call_package(which == Warning::overflow ? "warn_overflow" : "warn_cut_short");
+}
+
 const host::Settings& host::settings() { return current_settings; }
 
 host::Folders host::folders() {
@@ -92,14 +96,22 @@ host::Folders host::folders() {
           Rcpp::as<std::vector<std::string>>(answer["makefiles"])};
 }
 
-void bindings::read_settings() {
+void bindings::label_call(const char* label) {
+  if (Capture::active() != nullptr) call.label = label;
+}
+
+void bindings::begin_call() {
+  ++call.number;
+  call.label.clear();
   current_settings = {read_threads(), read_most_threads(),
                       bytes_option("rcudaenv.memory_limit", 1, HUGE_VAL),
                       bytes_option("rcudaenv.cache_size", 0, 256e6)};
 }
 
 void bindings::signal_in_r(const Error& error) {
-  call_package("abort_native", kind_name(error.kind()), error.what(), error.cure());
+  const auto utf8 = [](const std::string& text) { return Rcpp::String(text, CE_UTF8); };
+  call_package("abort_native", kind_name(error.kind()), utf8(error.what()), utf8(error.cure()),
+               utf8(error.cause()));
   throw error;  // not reached: R's jump passes through as an exception
 }
 

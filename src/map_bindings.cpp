@@ -1,6 +1,7 @@
 // The compiled function behind cuda_map(), and behind arithmetic on arrays.
 #include "array_object.h"
 #include "arrays/map.h"
+#include "runtime/mail.h"
 #include "source_reader.h"
 
 using namespace rcudaenv;
@@ -31,6 +32,17 @@ Rcpp::List describe_map(std::unique_ptr<Map> map) {
                             Named("warnings") = describe_warnings(lowered.warnings));
 }
 
+void prepare_for_graph(Map& map, SEXP compiled) {
+  std::vector<FaultSite> sites;
+  for (const compiler::FailureSite& site : map.lowered().sites) {
+    SEXP code = field(VECTOR_ELT(field(compiled, "sites"), compiler::count_of(sites)), "code");
+    sites.push_back({Rcpp::as<std::string>(call_package("quote_code", code)), site.message, true});
+  }
+  map.first_site = register_sites(sites);
+  SEXP label = field(compiled, "label");
+  label_call(label != R_NilValue ? CHAR(Rf_asChar(label)) : "cuda_map");
+}
+
 }  // namespace
 
 // Each of `arguments` has `name`, `shape`, `is_scalar` and `is_float`. The scalars are parameters.
@@ -58,9 +70,10 @@ Rcpp::List cpp_map_compile(SEXP reader, SEXP fn, SEXP arguments, bool is_float32
 // `columns` and `results` are cuda_arrays or R's vectors. Returns NULL if all went well, and
 // otherwise a list of `overflowed`, or of a failure's `element` and `site` from 1 and its `detail`.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_map_run(SEXP pointer, const std::vector<double>& parameters, SEXP columns, SEXP results) {
+SEXP cpp_map_run(SEXP compiled, const std::vector<double>& parameters, SEXP columns, SEXP results) {
   return guarded([&]() -> SEXP {
-    Map& map = *static_cast<Map*>(R_ExternalPtrAddr(pointer));
+    Map& map = *static_cast<Map*>(R_ExternalPtrAddr(field(compiled, "pointer")));
+    if (map.device().capture() != nullptr) prepare_for_graph(map, compiled);
     std::vector<HeldOperand> held;
     std::vector<Operand> operands;
     for (R_xlen_t i = 0; i < Rf_xlength(columns); ++i)

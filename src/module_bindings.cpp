@@ -60,7 +60,7 @@ bool cpp_has_nvrtc() {
 // [[Rcpp::export(rng = false)]]
 std::string cpp_compile_cuda(const std::string& source, int architecture) {
   return guarded([&] {
-    return nvrtc::compile(source, architecture, host::folders().include, {"--ptxas-options=-v"})
+    return nvrtc::compile({source, architecture, {host::folders().include}, {"--ptxas-options=-v"}})
         .log;
   });
 }
@@ -96,7 +96,7 @@ std::vector<double> cpp_run_module(SEXP module, const std::string& name, int blo
     device.upload(data, values.data(), bytes);  // fresh memory may be zero by chance
     device.fill_zero(data, bytes);
     const void* arguments[] = {&data};
-    device.launch(kernel, {blocks, 1}, arguments);
+    device.launch(kernel, LaunchShape{blocks, 1}.grid(), {arguments});
     device.wait();
     device.download(values.data(), data, bytes);
     return values;

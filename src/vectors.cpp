@@ -24,6 +24,8 @@ Rcpp::RObject allocate_vector(SEXPTYPE type, i64 length) {
   return Rcpp::unwindProtect([=] { return Rf_allocVector(type, length); });
 }
 
+void* numbers_of(SEXP x) { return TYPEOF(x) == REALSXP ? static_cast<void*>(REAL(x)) : INTEGER(x); }
+
 SEXP field(SEXP list, const char* name) {
   SEXP names = Rf_getAttrib(list, R_NamesSymbol);
   for (R_xlen_t i = 0; i < Rf_xlength(names); ++i) {

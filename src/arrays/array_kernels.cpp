@@ -1,4 +1,5 @@
 #include "arrays/draws.h"
+#include "arrays/in_graphs.h"
 #include "arrays/moves.h"
 #include "arrays/scan.h"
 #include "runtime/built_in_entry.h"
@@ -9,6 +10,8 @@ RCUDAENV_BUILT_IN(ForEach<DrawPair>);
 RCUDAENV_BUILT_IN(ForEach<Gather>);
 RCUDAENV_BUILT_IN(ForEach<Scatter>);
 RCUDAENV_BUILT_IN(Transpose);
+RCUDAENV_BUILT_IN(ForEach<ForwardFaults>);
+RCUDAENV_BUILT_IN(ForEach<SetTurn>);
 
 RCUDAENV_BUILT_IN(Fold<Total, Numbers, Totals>);
 RCUDAENV_BUILT_IN(Fold<Total, Stored<Total>, Totals>);

@@ -14,10 +14,13 @@ struct DrawPair {
   bool is_normal;  // or else uniform on (0, 1), before `location` and `scale`
   double location;
   double scale;
+  const u64* turn;  // in a graph, the counter's other half. Otherwise null, for 0
 
   RCUDAENV_INLINE void operator()(i64 i) const {
-    const Words bits =
-        philox({{static_cast<unsigned>(i), static_cast<unsigned>(i >> 32), 0, 0}}, key);
+    const u64 half = turn != nullptr ? *turn : 0;
+    const Words bits = philox({{static_cast<unsigned>(i), static_cast<unsigned>(i >> 32),
+                                static_cast<unsigned>(half), static_cast<unsigned>(half >> 32)}},
+                              key);
     Pair draws{uniform(bits.at[0], bits.at[1]), uniform(bits.at[2], bits.at[3])};
     if (is_normal) draws = normals_from(draws.first, draws.second);
     to.put(2 * i, location + scale * draws.first);

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <deque>
 
+#include "arrays/in_graphs.h"
 #include "compiler/unrolling.h"
 #include "runtime/array.h"
+#include "runtime/built_in.h"
 #include "runtime/parallel.h"
 #include "runtime/watching.h"
 
@@ -28,11 +30,7 @@ void read_faults(Device& device, const MapPlan& plan, MapOutcome& outcome) {
   device.wait();
   device.download(&faults, plan.faults, sizeof faults);
   outcome.overflowed = faults.overflowed != 0;
-  const auto [site, high, low] = faults.failure;
-  if (site == 0) return;
-  constexpr u64 word = 0xffffffff;
-  outcome.failure = {plan.first_row + static_cast<i64>(~site >> 32), static_cast<int>(site & word),
-                     from_bits(high << 32 | (low & word))};
+  if (faults.has_failure()) outcome.failure = faults.first_failure(plan.first_row);
 }
 
 }  // namespace
@@ -83,16 +81,22 @@ MapOutcome Map::run(const double* parameters, const std::vector<Operand>& column
 
   MapPlan plan{};
   plan.watch = make_watch(*device_);
+  const bool has_own_signals = row_.has_watched_loops && device_->capture() != nullptr;
+  const Buffer signals = device_->allocate_zeros(has_own_signals ? sizeof(Signals) : 0);
+  if (signals)
+    plan.watch = {reinterpret_cast<Signals*>(signals.get()), device_->mailbox().cancelled, 0,
+                  false};
   plan.faults = reinterpret_cast<MapFaults*>(faults.get());
   try {
     std::vector<double> given(static_cast<std::size_t>(is_inline ? 0 : row_.parameters));
     given_->pack(parameters, is_inline ? plan.inline_given : given.data());
-    const Buffer tables = device_->allocate(sizeof(double) * given.size());
-    if (tables) device_->upload(tables.get(), given.data(), sizeof(double) * given.size());
-    plan.given = reinterpret_cast<const double*>(tables.get());
+    const Buffer tables = device_->allocate_copy(given.data(), sizeof(double) * given.size());
+    plan.given = reinterpret_cast<const double*>(tables.get(Access::read));
 
     const void* const arguments[] = {&plan, columns.data(), results.data()};
-    run_slices(plan, arguments, length, outcome);
+    const std::size_t sizes[] = {sizeof plan, sizeof(Operand) * columns.size(),
+                                 sizeof(Destination) * results.size()};
+    run_slices(plan, {arguments, sizes, 3}, length, outcome);
   } catch (const EndlessRow& endless) {
     outcome.failure = {endless.row, count_of(lowered_.sites), 0};
   } catch (const EndlessLoop&) {
@@ -101,7 +105,16 @@ MapOutcome Map::run(const double* parameters, const std::vector<Operand>& column
   return outcome;
 }
 
-void Map::run_slices(MapPlan& plan, const void* const* arguments, i64 length, MapOutcome& outcome) {
+void Map::record_slice(const MapPlan& plan, LaunchShape shape, KernelArguments arguments) {
+  device_->launch(kernel_, shape.grid(), arguments);
+  const Signals* signals = row_.has_watched_loops ? plan.watch.signals : nullptr;
+  if (plan.faults == nullptr && signals == nullptr) return;
+  for_each_index(*device_, 1,
+                 ForwardFaults{plan.faults, signals, plan.first_row, first_site,
+                               count_of(lowered_.sites), device_->mailbox()});
+}
+
+void Map::run_slices(MapPlan& plan, KernelArguments arguments, i64 length, MapOutcome& outcome) {
   // On a CPU, a block outlasts waking a thread, and is whole vectors of any width.
   Device& device = *device_;
   const bool is_gpu = device.is_gpu();
@@ -113,15 +126,19 @@ void Map::run_slices(MapPlan& plan, const void* const* arguments, i64 length, Ma
       std::min(std::max(static_cast<i64>(blocks), fewest) * plan.rows_per_block, i64{1} << 31);
 
   for (plan.first_row = 0; plan.first_row < length && !outcome.failure; plan.first_row += step) {
+    plan.end_row = std::min(plan.first_row + step, length);
+    const LaunchShape shape{divide_up(plan.end_row - plan.first_row, plan.rows_per_block),
+                            map_block_threads};
+    if (device.capture() != nullptr) {
+      record_slice(plan, shape, arguments);
+      continue;
+    }
     if (plan.first_row > 0) {
       device.wait();
       host::check_interrupt();
     }
-    plan.end_row = std::min(plan.first_row + step, length);
-    const LaunchShape shape{divide_up(plan.end_row - plan.first_row, plan.rows_per_block),
-                            map_block_threads};
-    row_.has_watched_loops ? run_watched(device, kernel_, shape, arguments)
-                           : device.launch(kernel_, shape, arguments);
+    row_.has_watched_loops ? run_watched(device, kernel_, shape, arguments.values)
+                           : device.launch(kernel_, shape.grid(), arguments);
     if (plan.faults != nullptr) read_faults(device, plan, outcome);
   }
 }

@@ -15,15 +15,8 @@
 namespace rcudaenv {
 
 struct MapOutcome {
-  // The R code would stop here.
-  struct Failure {
-    i64 element;  // -1 if the parameters alone are to blame
-    int site;     // among lowered().sites, from 1
-    double detail;
-  };
-
-  std::optional<Failure> failure;
-  bool overflowed = false;  // an integer result was too large, and became NA
+  std::optional<MapFailure> failure;  // its site is among lowered().sites
+  bool overflowed = false;            // an integer result was too large, and became NA
 };
 
 class Map {
@@ -37,13 +30,17 @@ class Map {
   Device& device() const { return *device_; }
   const compiler::Lowered& lowered() const { return lowered_; }
 
+  // In a graph, faults go to the mailbox. This is the number of its first site there.
+  int first_site = 0;
+
   // Waits only if it has something to find out: whether the function fails, or a result overflows.
   MapOutcome run(const double* parameters, const std::vector<Operand>& columns,
                  const std::vector<Destination>& results, i64 length);
 
  private:
   bool can_fail() const { return !lowered_.failure.failed.equals(0); }
-  void run_slices(MapPlan& plan, const void* const* arguments, i64 length, MapOutcome& outcome);
+  void record_slice(const MapPlan& plan, LaunchShape shape, KernelArguments arguments);
+  void run_slices(MapPlan& plan, KernelArguments arguments, i64 length, MapOutcome& outcome);
 
   compiler::Graph graph_;
   compiler::Lowered lowered_;

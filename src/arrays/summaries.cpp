@@ -86,7 +86,7 @@ Accumulator summarise(const Array& x, Skip skip) {
   // The host reads the answer where the kernel leaves it, which saves a copy.
   Device& device = x.device();
   const Stored<Accumulator> answer{static_cast<Accumulator*>(device.scratch().shared)};
-  device.wait();
+  x.wait_for_values();
   fold<Accumulator>(x, {1, x.length(), false}, skip, answer);
   device.synchronize();
   return *answer.at;

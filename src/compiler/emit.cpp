@@ -3,14 +3,11 @@
 #include <rcudaenv/reduce_plan.h>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <utility>
 
-#include "compiler/code_writer.h"
-#include "compiler/compile_error.h"
 #include "compiler/scopes.h"
 #include "compiler/stage.h"
+#include "compiler/step_writer.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -18,34 +15,10 @@ namespace {
 using std::string;
 using std::to_string;
 
-constexpr std::size_t max_kernel_steps = 100000;
-
-// A loop that may cost more than this checks for Ctrl-C.
-constexpr double unwatched_cost = 1e5;
-
-string type_name(Term x) {
-  constexpr std::array names = {"Mask", "int", "Real", "Single"};
-  return item(names, static_cast<int>(x->type));
-}
-
-// A double in every lane, in the type of x.
-string spread(Term x, const string& number) {
-  return x->type == Type::single ? "narrow(real(" + number + "))" : "real(" + number + ")";
-}
-
-template <class Items, class F>
-string joined(const Items& items, const F& text_of) {
-  string text;
-  for (const auto& x : items) text += (text.empty() ? "" : ", ") + text_of(x);
-  return text;
-}
-
-class Emitter {
+class Emitter final : StepWriter {
  public:
   Emitter(Graph& graph, const std::vector<Effect>& effects, const RowInputs& inputs)
-      : graph_(graph), inputs_(inputs), schedule_(make_schedule(effects, is_given)) {
-    if (schedule_.size > max_kernel_steps)
-      throw TooLarge("Its kernel has over 100,000 operations.");
+      : StepWriter(graph, make_schedule(effects, is_given)), inputs_(inputs) {
     for (const Effect& effect : effects) {
       row_.outputs += effect.sink == Sink::output ? 1 : 0;
       row_.has_tally = row_.has_tally || effect.sink == Sink::tally || effect.sink == Sink::outer;
@@ -55,9 +28,7 @@ class Emitter {
   }
 
   RowFunction run() {
-    for (const auto& [id, function] : schedule_.functions) code_.line(signature(id) + ";");
-    for (const auto& [id, function] : schedule_.functions) write_function(id, function);
-    const string functions = std::exchange(code_, CodeWriter(1)).text();
+    const string functions = take_functions(1);
     write_row();
     row_.helpers = tables_.text() + functions;
     row_.members = code_.text();
@@ -68,46 +39,6 @@ class Emitter {
 
  private:
   static bool is_given(Term x) { return is_shared(x) && !x.is_constant(); }
-
-  // Names count up in order of use, so that equal programs have equal text.
-  string name(Term x) {
-    if (x.is_constant()) {
-      if (x->type == Type::index) return to_string(static_cast<int>(x->number));
-      if (x->type == Type::mask) return x.equals(1) ? "mask(true)" : "mask(false)";
-      return spread(x, literal(x->number));
-    }
-    const char* prefix = x->type == Type::index ? "i" : (x->type == Type::mask ? "m" : "x");
-    return prefix + to_string(numbers_.emplace(x, numbers_.size() + 1).first->second);
-  }
-
-  string names(const Terms& terms) {
-    return joined(terms, [&](Term x) { return name(x); });
-  }
-
-  void define(Term x, const string& value, const string& comment = "") {
-    code_.line("const " + type_name(x) + " " + name(x) + " = " + value + ";", comment);
-  }
-
-  string function_name(int id) {
-    return "f" +
-           to_string(std::distance(schedule_.functions.begin(), schedule_.functions.find(id)) + 1);
-  }
-
-  string signature(int id) {
-    const auto declare = [&](Term x) { return type_name(x) + " " + name(x); };
-    return "RCUDAENV_OUTLINE Results<" + to_string(schedule_.functions.at(id).results.size()) +
-           "> " + function_name(id) + "(" + joined(graph_.scope(id).variables, declare) + ")";
-  }
-
-  void write_function(int id, const Function& function) {
-    code_.line("");
-    code_.open(signature(id));
-    is_in_function_ = true;
-    write(function.body);
-    is_in_function_ = false;
-    code_.line("return {{" + names(function.results) + "}};");
-    code_.close();
-  }
 
   void write_row() {
     code_.line("static constexpr int outputs = " + to_string(row_.outputs) + ";");
@@ -130,28 +61,6 @@ class Emitter {
     }
   }
 
-  void write(const Block& block) {
-    for (const Step& step : block) {
-      switch (step.kind) {
-        case Step::Kind::term:
-          write_term(step.terms[0]);
-          break;
-        case Step::Kind::given:
-          write_given(step.terms[0]);
-          break;
-        case Step::Kind::call:
-          write_call(step.terms);
-          break;
-        case Step::Kind::loop:
-          write_loop(step);
-          break;
-        case Step::Kind::effect:
-          write_effect(step.effect);
-          break;
-      }
-    }
-  }
-
   // The position of the first of `terms`, which are given side by side.
   string give(const Terms& terms) {
     const auto [entry, is_new] = given_at_.emplace(terms, row_.given.size());
@@ -159,14 +68,13 @@ class Emitter {
     return to_string(entry->second);
   }
 
-  void write_given(Term x) {
+  void write_given(Term x) override {
     const string value = "given[" + give({x}) + "]";
     define(x, x->type == Type::mask ? "mask(" + value + " != 0)" : spread(x, value),
            x.is(Op::input) ? inputs_.input_name(x->position) : "");
   }
 
-  void write_term(Term x) {
-    const string code = operation_of(x->op).code;
+  void write_term(Term x) override {
     if (x.is(Op::column) && x->owner == weight_column) {
       define(x, "weight(rows)");
     } else if (x.is(Op::column)) {
@@ -180,45 +88,13 @@ class Emitter {
       const auto position = std::find(tables.begin(), tables.end(), x->owner) - tables.begin();
       if (position == count_of(tables)) tables.push_back(x->owner);
       define(x, "lookup(given + table" + to_string(position) + ", " + name(x.arg(0)) + ")");
-    } else if (x.is(Op::pick)) {
-      write_pick(x);
-    } else if (!code.empty() && code[0] == ' ') {
-      define(x, name(x.arg(0)) + code + name(x.arg(1)));
+    } else if (x.is(Op::pick) && !picks_constants(x) && !is_in_function_ &&
+               std::all_of(x->args.begin() + 1, x->args.end(), is_shared)) {
+      const string place = name(x.arg(0));
+      define(x,
+             "lookup(given + " + give({x->args.begin() + 1, x->args.end()}) + ", " + place + ")");
     } else {
-      define(x, code + "(" + names(x->args) + ")");
-    }
-  }
-
-  void write_pick(Term x) {
-    const Terms choices(x->args.begin() + 1, x->args.end());
-    const string place = name(x.arg(0));
-    if (std::all_of(choices.begin(), choices.end(),
-                    [](Term y) { return y.is_constant() && is_finite(y->number); })) {
-      const string table = "constants" + to_string(++constant_tables_);
-      tables_.line("RCUDAENV_TABLE double " + table + "[] = {" +
-                   joined(choices, [](Term y) { return literal(y->number); }) + "};");
-      define(x, "lookup(" + table + ", " + place + ")");
-    } else if (!is_in_function_ && std::all_of(choices.begin(), choices.end(), is_shared)) {
-      define(x, "lookup(given + " + give(choices) + ", " + place + ")");
-    } else {
-      code_.line("Real " + name(x) + " = " + name(choices[0]) + ";");
-      for (std::size_t i = 1; i < choices.size(); ++i) {
-        code_.line(name(x) + " = " + place + " == " + to_string(i) + " ? " + name(choices[i]) +
-                   " : " + name(x) + ";");
-      }
-    }
-  }
-
-  void write_call(const Terms& results) {
-    const int id = results[0]->owner;
-    const string all = name(results[0]) + "_all";
-    code_.line("const auto " + all + " = " + function_name(id) + "(" + names(results[0]->args) +
-               ");");
-    const Terms& returned = schedule_.functions.at(id).results;
-    for (const Term x : results) {
-      const auto position =
-          std::find(returned.begin(), returned.end(), inner_term(x)) - returned.begin();
-      define(x, all + ".at[" + to_string(position) + "]");
+      write_operation(x);
     }
   }
 
@@ -279,43 +155,23 @@ class Emitter {
     code_.close();
   }
 
-  void write_loop(const Step& step) {
+  void write_loop(const Step& step) override {
     if (is_tally_loop(step)) return write_tally_loop(step);
     const Scope& loop = *step.loop;
-    for (const Term x : step.terms) code_.line(type_name(x) + " " + name(x) + "{};");
-    code_.open("");
-    for (const Term x : step.variables) {
-      code_.line(type_name(x) + " " + name(x) + " = " + name(item(loop.initial, x->position)) +
-                 ";");
-    }
-
+    start_loop(step, "");
     const string outer = running_;
     const string runs = open_loop(step);
     if (!runs.empty()) running_ = runs;
     write(step.body);
     running_ = outer;
-    const auto if_running = [&](const string& yes, const string& no) {
+    end_step(step, [&](const string& yes, const string& no) {
       return runs.empty() ? yes : "select(" + runs + ", " + yes + ", " + no + ")";
-    };
-    for (const Term x : step.terms) {
-      if (x.is(Op::total))
-        code_.line(name(x) + " += " + if_running(name(inner_term(x)), "real(0)") + ";");
-    }
-    for (const Term x : step.variables) {
-      code_.line("const auto " + name(x) +
-                 "_next = " + if_running(name(item(loop.next, x->position)), name(x)) + ";");
-    }
-    for (const Term x : step.variables) code_.line(name(x) + " = " + name(x) + "_next;");
-    code_.close();
-
+    });
     if (loop.is_unbounded && !is_in_function_) {
       code_.line("memory.watch.report(" + name(loop.goes_on) +
                  (outer.empty() ? "" : " & " + outer) + ", rows);");
     }
-    for (const Term x : step.terms) {
-      if (x.is(Op::last)) code_.line(name(x) + " = " + name(inner_term(x)) + ";");
-    }
-    code_.close();
+    end_loop(step);
   }
 
   void write_run() {
@@ -324,7 +180,7 @@ class Emitter {
     run_.clear();
   }
 
-  void write_effect(const Effect& effect) {
+  void write_effect(const Effect& effect) override {
     const string slot = name(effect.slot);
     string value = name(effect.value);
     if (!running_.empty()) value = "select(" + running_ + ", " + value + ", real(0))";
@@ -350,20 +206,13 @@ class Emitter {
     }
   }
 
-  Graph& graph_;
   const RowInputs& inputs_;
-  Schedule schedule_;
   RowFunction row_;
-  CodeWriter tables_;
-  CodeWriter code_;
-  std::map<Term, std::size_t> numbers_;
   std::map<Terms, std::size_t> given_at_;
   string running_;  // the mask of the lanes that are still in the enclosing loops
   Terms run_;       // the values of tallies in neighbouring slots, yet to be written
   int run_start_ = 0;
   int factors_ = 0;  // of the largest outer product
-  int constant_tables_ = 0;
-  bool is_in_function_ = false;
 };
 
 }  // namespace

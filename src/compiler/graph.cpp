@@ -13,7 +13,21 @@ namespace {
 
 constexpr std::size_t max_nodes = 1000000;
 
+// A whole number may go on to be a large index, which a float couldn't hold.
+Width width_for(const Node& node) {
+  if (node.op == Op::widen) return Width::narrow;
+  if (node.op == Op::to_double) return Width::wide;
+  const bool inherits = node.type == Type::real && node.op != Op::last && node.op != Op::total &&
+                        !has_effect(node.op);
+  Width width = node.width;
+  for (const Term arg : inherits ? node.args : Terms()) {
+    if (arg->type == Type::real) width = std::max(width, arg->width);
+  }
+  return width == Width::narrow && gives_whole(node.op) ? Width::loose : width;
+}
+
 void inherit_from_args(Node& node) {
+  if (node.graph->is_for_threads) node.width = width_for(node);
   for (std::size_t i = 0; i < node.args.size(); ++i) {
     const Term arg = node.args[i];
     node.scope = std::max(node.scope, arg->scope);

@@ -2,7 +2,7 @@
 //
 // It has no branches. Both sides of an `if` are computed and one is selected, so every operation
 // must be harmless on any operands. Nodes have no place either: each is computed in the outermost
-// scope that has its operands.
+// scope that has its operands. Only a user's kernel has effects too, in an order (statements.h).
 #pragma once
 
 #include <rcudaenv/config.h>
@@ -21,8 +21,14 @@ class Graph;
 struct Node;
 
 // An index is an int that is the same in every lane: a loop's counter, or arithmetic on counters.
-// A single is a float. R's values are all reals: singles exist only between `narrow` and `widen`.
+// In a user's kernel, which has one lane, it is any number that is known to be whole, of 64 bits if
+// need be. A single is a float. R's values are all reals: singles exist only between `narrow` and
+// `widen`.
 enum class Type { mask, index, real, single };
+
+// In a user's kernel, what a real came from: a float array, a double array, or neither. Arithmetic
+// takes the last that any operand has, and is in float32 if that is `narrow`.
+enum class Width { loose, narrow, wide };
 
 // How often a value changes.
 enum class Rate { constant, parameters, row };
@@ -67,6 +73,7 @@ struct Node {
   int id = 0;     // above those of its args
   int scope = 0;  // the innermost whose variables it uses; 0 for none
   Rate rate = Rate::constant;
+  Width width = Width::loose;
   bool active = false;       // may have a slope in the parameters
   bool approximate = false;  // may be NaN only because a quick function gave up
   double low = 0;            // the range of an index
@@ -85,6 +92,8 @@ struct Scope {
   Term counter;
   Term count;
   Term goes_on;
+  Term first;  // and `step`, of a counter that doesn't go 0, 1, 2
+  Term step;
   bool is_unbounded = false;  // reaching `count` is an error
   Terms initial;              // of each variable
   Terms next;
@@ -125,6 +134,12 @@ class Graph {
 
   std::size_t size() const { return nodes_.size(); }
   const std::deque<Node>& nodes() const { return nodes_; }
+
+  // Whether it is for a user's kernel.
+  bool is_for_threads = false;
+
+  // Indices stay within plus and minus this.
+  double index_limit() const { return is_for_threads ? 0x1p52 : 2e9; }
 
   // Counts the times that work was thrown away, for whoever remembers terms that came with it.
   int revision = 0;

@@ -55,7 +55,9 @@ Term slope_of_erfc(Term y, Which /*i*/) {
   return apply(Op::exp, -(x_of(y) * x_of(y))) * -two_over_root_pi;
 }
 
-Operation structure(Op op, int cost = 0) { return {op, "", cost, nullptr, nullptr}; }
+Operation structure(Op op, int cost = 0, const char* code = "") {
+  return {op, code, cost, nullptr, nullptr};
+}
 
 Operation test(Op op, const char* code, double (*evaluate)(Args), bool commutes = false) {
   return {op, code, 1, evaluate, nullptr, Gives::mask, commutes};
@@ -72,6 +74,12 @@ const std::vector<Operation> operations = {
   structure(Op::lookup, 4), structure(Op::pick, 8), structure(Op::counter), structure(Op::variable),
   structure(Op::last), structure(Op::total), structure(Op::call),
 
+  structure(Op::argument), structure(Op::place), structure(Op::shared_bytes), structure(Op::load, 8),
+  structure(Op::store, 8), structure(Op::atomic_add, 50, "atomic_add"),
+  structure(Op::atomic_min, 50, "atomic_extreme<false>"),
+  structure(Op::atomic_max, 50, "atomic_extreme<true>"), structure(Op::barrier, 20),
+  structure(Op::check, 1), structure(Op::print, 1000),
+
   test(Op::less, " < ", [](Args a) { return flag(a[0] < a[1]); }),
   test(Op::at_most, " <= ", [](Args a) { return flag(a[0] <= a[1]); }),
   test(Op::equal, " == ", [](Args a) { return flag(a[0] == a[1]); }, true),
@@ -83,6 +91,7 @@ const std::vector<Operation> operations = {
   {Op::select, "select", 2, [](Args a) { return a[0] != 0 ? a[1] : a[2]; }, nullptr, Gives::same},
   {Op::logical, "logical", 2, [](Args a) { return a[1] != 0 ? na_real() : a[0]; }, nullptr},
 
+  {Op::to_index, "", 1, [](Args a) { return std::trunc(a[0]); }, nullptr},
   {Op::to_real, "real", 1, [](Args a) { return a[0]; }, nullptr},
   {Op::quotient, " / ", 2, [](Args a) { return std::floor(a[0] / a[1]); }, nullptr, Gives::same},
   {Op::remainder, " % ", 2, [](Args a) { return std::fmod(a[0], a[1]); }, nullptr, Gives::same},
@@ -92,6 +101,7 @@ const std::vector<Operation> operations = {
   {Op::narrow, "narrow", 1, [](Args a) -> double { return static_cast<float>(a[0]); }, nullptr,
    Gives::single},
   {Op::widen, "widen", 1, [](Args a) { return a[0]; }, nullptr},
+  {Op::to_double, "", 0, [](Args a) { return a[0]; }, nullptr},
 
   {Op::add, " + ", 1, [](Args a) { return a[0] + a[1]; }, one, Gives::same, true},
   {Op::subtract, " - ", 1, [](Args a) { return a[0] - a[1]; },

@@ -23,16 +23,28 @@ enum class Op {
   total,     // (free values...): a result of the loop `owner`, summed over its steps
   call,      // (arguments...): a result of the function `owner`
 
+  // Of a user's kernel. The first argument of an effect is the mask of where it happens.
+  argument,      // the parameter `owner`
+  place,         // the member `owner` of a Place, along the axis `position`
+  shared_bytes,  // that the launch gave
+  load,          // (mask, index): of the array `owner`, like the next four
+  store, atomic_add, atomic_min, atomic_max,  // (mask, index, value)
+  barrier,       // (mask): fails at the site `owner` unless all come
+  check,         // (mask, detail, detail): fails at the site `owner`
+  print,         // (mask, values...): by the format `owner`
+
   // Masks
   less, at_most, equal, is_nan, is_na, both, either, negation, select,
   logical,   // (is true, is missing): 1, 0 or NA
 
   // Indices
+  to_index,  // (x): without its fraction. Its `number` is the most that it can be where it is used
   to_real, quotient, remainder,
   clamp,     // (x, last): x within 0 to last, and 0 for NaN
 
   // Between reals and singles
   narrow, widen,
+  to_double,  // its argument, but wide
 
   // Arithmetic
   add, subtract, multiply, divide, negate, multiply_add, magnitude,
@@ -70,6 +82,9 @@ struct Operation {
 };
 
 const Operation& operation_of(Op op);
+
+inline bool has_effect(Op op) { return op >= Op::load && op <= Op::print; }
+inline bool gives_whole(Op op) { return op >= Op::floor && op <= Op::rint; }
 
 // Whether single.h in inst/include has it.
 bool works_on_singles(Op op);

@@ -17,8 +17,27 @@ class Scheduler {
   explicit Scheduler(std::function<bool(Term)> is_given) : is_given_(std::move(is_given)) {}
 
   Schedule run(const Effects& effects) {
-    find_siblings(effects);
+    Terms roots;
+    for (const Effect& effect : effects) {
+      roots.insert(roots.end(), {effect.slot, effect.value});
+      for (const Scope* loop : effect.loops) add_head(*loop, roots);
+    }
+    find_siblings(roots);
     place_effects(effects.begin(), effects.end(), 0, schedule_.main);
+    return finish();
+  }
+
+  Schedule run(const Statements& statements) {
+    Terms roots;
+    add_roots(statements, roots);
+    const Terms used = find_siblings(roots);
+    used_.insert(used.begin(), used.end());
+    place_statements(statements, schedule_.main);
+    return finish();
+  }
+
+ private:
+  Schedule finish() {
     for (auto& [id, function] : schedule_.functions) {
       const Visibility visibility(*this);
       visible_.clear();
@@ -27,7 +46,6 @@ class Scheduler {
     return std::move(schedule_);
   }
 
- private:
   // What is computed inside a block can't be seen after it.
   class Visibility {
    public:
@@ -47,17 +65,23 @@ class Scheduler {
     return {result->owner, result.is(Op::call) ? result->args : Terms()};
   }
 
-  // The results of one loop, or one call, are computed together.
-  void find_siblings(const Effects& effects) {
-    Terms roots;
-    for (const Effect& effect : effects) {
-      roots.insert(roots.end(), {effect.slot, effect.value});
-      for (const Scope* loop : effect.loops) {
-        roots.push_back(loop->count);
-        if (loop->goes_on.exists()) roots.push_back(loop->goes_on);
-      }
+  static void add_head(const Scope& loop, Terms& roots) {
+    for (const Term x : {loop.count, loop.goes_on, loop.first, loop.step}) {
+      if (x.exists()) roots.push_back(x);
     }
-    post_order(roots, [&](Term x) {
+  }
+
+  static void add_roots(const Statements& statements, Terms& roots) {
+    for (const Statement& statement : statements) {
+      if (!statement.term.is(Op::load)) roots.push_back(statement.term);
+      if (statement.loop != nullptr) add_head(*statement.loop, roots);
+      add_roots(statement.body, roots);
+    }
+  }
+
+  // The results of one loop, or one call, are computed together. Returns all that the roots need.
+  Terms find_siblings(const Terms& roots) {
+    return post_order(roots, [&](Term x) {
       if (is_given_(x)) return Terms();
       Terms children = x->args;
       if (x.is(Op::variable) && scope_of(x).is_loop()) {
@@ -110,14 +134,14 @@ class Scheduler {
       } else if (is_loop_result(x)) {
         step = loop_for(siblings_[family_of(x)]);
       }
-      for (const Term made : step.terms) {
-        if (visible_.insert(made).second) shown_.push_back(made);
-      }
       add(std::move(step), block);
     }
   }
 
   void add(Step step, Block& block) {
+    for (const Term made : step.terms) {
+      if (visible_.insert(made).second) shown_.push_back(made);
+    }
     ++schedule_.size;
     block.push_back(std::move(step));
   }
@@ -137,6 +161,39 @@ class Scheduler {
   void place_next_values(Step& step) {
     for (const Term variable : step.variables)
       place({item(step.loop->next, variable->position)}, step.body);
+  }
+
+  Terms results_of(const Scope& loop) { return siblings_[{loop.id, {}}]; }
+
+  // What a loop among the statements needs, of its own and from outside.
+  Slice slice_of_statement(const Statement& outer) {
+    Terms used;
+    for (const Term result : results_of(*outer.loop)) used.push_back(inner_term(result));
+    for (const Statement& statement : outer.body) {
+      if (used_.count(statement.term) > 0) used.push_back(statement.term);
+      if (statement.loop == nullptr) continue;
+      const Terms free = slice_of_statement(statement).free;
+      used.insert(used.end(), free.begin(), free.end());
+    }
+    return slice_of(*outer.loop, used);
+  }
+
+  void place_statements(const Statements& statements, Block& block) {
+    for (const Statement& statement : statements) {
+      if (used_.count(statement.term) > 0) place({statement.term}, block);
+      if (statement.loop == nullptr) continue;
+      const Slice slice = slice_of_statement(statement);
+      place(slice.free, block);
+
+      Step step{Step::Kind::loop, results_of(*statement.loop), statement.loop, slice.variables};
+      step.guard = statement.term;
+      {
+        const Visibility visibility(*this);
+        place_statements(statement.body, step.body);
+        place_next_values(step);
+      }
+      if (!step.body.empty() || !step.terms.empty()) add(std::move(step), block);
+    }
   }
 
   // Neighbouring effects share the loops that they have in common. `depth` of those are open.
@@ -183,6 +240,7 @@ class Scheduler {
   std::set<int> expanded_;  // the loops whose needs place() has listed
   std::unordered_set<Term, TermHash> visible_;
   Terms shown_;
+  std::unordered_set<Term, TermHash> used_;  // by a kernel's statements
 };
 
 double cost_of(const Effect& effect) {
@@ -195,6 +253,10 @@ double cost_of(const Effect& effect) {
 
 Schedule make_schedule(const Effects& effects, const std::function<bool(Term)>& is_given) {
   return Scheduler(is_given).run(effects);
+}
+
+Schedule make_schedule(const Statements& statements) {
+  return Scheduler([](Term) { return false; }).run(statements);
 }
 
 double cost_of(const Block& block, const Schedule& schedule) {

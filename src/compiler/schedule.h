@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "compiler/graph.h"
+#include "compiler/statements.h"
 
 namespace rcudaenv::compiler {
 
@@ -39,6 +39,7 @@ struct Step {
   bool has_effects = false;
 
   Effect effect{};
+  Term guard{};  // the mask of a loop among a kernel's statements
 };
 
 using Block = std::vector<Step>;
@@ -57,6 +58,9 @@ struct Schedule {
 // Terms for which `is_given` holds come from elsewhere, and are not looked into.
 Schedule make_schedule(const std::vector<Effect>& effects,
                        const std::function<bool(Term)>& is_given);
+
+// Leaves out the loads that nothing uses.
+Schedule make_schedule(const Statements& statements);
 
 // The work of one run, in multiply-adds. A loop of unknown length is taken to be short.
 double cost_of(const Block& block, const Schedule& schedule);

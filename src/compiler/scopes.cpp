@@ -10,8 +10,9 @@ namespace rcudaenv::compiler {
 namespace {
 
 // A variable's slope and range are unknown until its scope is complete, so assume the worst.
-Term new_variable(Graph& graph, Scope& scope, Type type) {
+Term new_variable(Graph& graph, Scope& scope, Type type, Width width) {
   Node node{Op::variable, type, {}, scope.id, count_of(scope.variables)};
+  node.width = width;
   node.scope = scope.id;
   node.active = type == Type::real;
   node.approximate = true;
@@ -38,6 +39,8 @@ Term loop_result(Op op, const Scope& loop, int position, Term inner) {
   Slice slice = slice_of(loop, {inner});
   Node node{op, inner->type, std::move(slice.free), loop.id, position};
   node.scope = loop.parent;
+  node.width =
+      op == Op::last ? std::max(inner->width, item(loop.next, position)->width) : inner->width;
   node.active = has_slope(loop, inner, true);
   for (const Term x : slice.inner) {
     node.rate = std::max(node.rate, x->rate);
@@ -91,11 +94,11 @@ Scope& open_loop(Term count) {
 
 Term add_variable(Scope& loop, Term initial) {
   loop.initial.push_back(initial);
-  return loop.next.emplace_back(new_variable(*initial->graph, loop, initial->type));
+  return loop.next.emplace_back(new_variable(*initial->graph, loop, initial->type, initial->width));
 }
 
 Term add_argument(Graph& graph, Scope& function, Type type) {
-  return new_variable(graph, function, type);
+  return new_variable(graph, function, type, Width::loose);
 }
 
 int add_result(Scope& scope, Term term) {
@@ -125,7 +128,8 @@ Term total(Scope& loop, Term term) {
 Terms values_after(Scope& loop) {
   Terms values;
   for (const Term variable : loop.variables) {
-    const Term increment = variable->type == Type::real
+    // A user's kernel has no slopes, and adds in the user's order.
+    const Term increment = variable->type == Type::real && !variable->graph->is_for_threads
                                ? Increment(variable).in(item(loop.next, variable->position))
                                : Term();
     const Terms used = increment.exists() ? slice_of(loop, {increment}).variables : Terms{variable};
@@ -146,6 +150,7 @@ Term call(Scope& function, Term result, Terms arguments) {
 Slice slice_of(const Scope& scope, Terms terms) {
   if (scope.is_loop()) terms.push_back(scope.count);
   if (scope.goes_on.exists()) terms.push_back(scope.goes_on);
+  if (scope.step.exists()) terms.insert(terms.end(), {scope.first, scope.step});
 
   Slice slice;
   const Terms order = post_order(terms, [&](Term x) {

@@ -47,6 +47,24 @@ Term simplify_junction(Op op, Term x, Term y) {
   return {};
 }
 
+bool is_float_already(Term x) {
+  if (x.is_constant()) return static_cast<float>(x->number) == x->number;
+  if (x.is(Op::negate)) return is_float_already(x.arg(0));
+  return x.is(Op::widen) || (x.is(Op::to_real) && rounded_to_float(x) == x);
+}
+
+bool are_indices(Term x, Term y) {
+  return to_index(x)->type == Type::index && to_index(y)->type == Type::index;
+}
+
+// A thread chooses between indices, or floats, as they are.
+Term select_for_thread(Term mask, Term yes, Term no) {
+  if (are_indices(yes, no)) return to_real(select(mask, to_index(yes), to_index(no)));
+  const bool has_floats = std::max(yes->width, no->width) == Width::narrow;
+  if (!has_floats || !is_float_already(yes) || !is_float_already(no)) return {};
+  return apply(Op::widen, select(mask, apply(Op::narrow, yes), apply(Op::narrow, no)));
+}
+
 Term simplify_select(Term mask, Term yes, Term no) {
   if (mask.is_constant()) return mask.equals(1) ? yes : no;
   if (yes == no) return yes;
@@ -54,11 +72,8 @@ Term simplify_select(Term mask, Term yes, Term no) {
   if (yes.is(Op::select) && yes.arg(0) == mask) return select(mask, yes.arg(1), no);
   if (no.is(Op::select) && no.arg(0) == mask) return select(mask, yes, no.arg(2));
   if (yes->type == Type::mask) return (mask & yes) | (~mask & no);
-  return {};
-}
-
-bool are_indices(Term x, Term y) {
-  return to_index(x)->type == Type::index && to_index(y)->type == Type::index;
+  return yes->type == Type::real && mask->graph->is_for_threads ? select_for_thread(mask, yes, no)
+                                                                : Term();
 }
 
 // Ranges decide most checks of a counter against bounds.
@@ -67,16 +82,17 @@ Term simplify_comparison(Op op, Term x, Term y) {
   if (!are_indices(x, y)) return {};
   const Term i = to_index(x);
   const Term j = to_index(y);
-  if (op == Op::equal) return i->high < j->low || j->high < i->low ? x->graph->mask(false) : Term();
-  const double slack = op == Op::less ? 0 : 1;
-  if (i->high < j->low + slack) return x->graph->mask(true);
-  return i->low >= j->high + slack ? x->graph->mask(false) : Term();
+  if (op == Op::equal) {
+    if (i->high < j->low || j->high < i->low) return x->graph->mask(false);
+  } else {
+    const double slack = op == Op::less ? 0 : 1;
+    if (i->high < j->low + slack) return x->graph->mask(true);
+    if (i->low >= j->high + slack) return x->graph->mask(false);
+  }
+  return x->type == Type::real && x->graph->is_for_threads ? apply(op, i, j) : Term();
 }
 
-bool is_whole(Term x) {
-  return x.is(Op::to_real) || x.is(Op::logical) || x.is(Op::floor) || x.is(Op::ceil) ||
-         x.is(Op::trunc) || x.is(Op::rint);
-}
+bool is_whole(Term x) { return x.is(Op::to_real) || x.is(Op::logical) || gives_whole(x->op); }
 
 Term simplify_is_nan(Term x) {
   if (x.is(Op::logical)) return x.arg(1);
@@ -85,7 +101,22 @@ Term simplify_is_nan(Term x) {
   return {};
 }
 
+Term simplify_magnitude(Term x) {
+  if (!x.is(Op::to_real) || !x->graph->is_for_threads) return {};
+  return select(less(x, 0), 0 - x, x);
+}
+
+// An index as a part that varies, and a constant.
+std::pair<Term, double> split_index(Term x) {
+  for (std::size_t i = 0; i < 2 && x.is(Op::add); ++i) {
+    if (x.arg(i).is_constant()) return {x.arg(1 - i), x.arg(i)->number};
+  }
+  return {x, 0};
+}
+
 Term simplify_index_arithmetic(Op op, Term x, Term y) {
+  if (op == Op::subtract && split_index(x).first == split_index(y).first)
+    return x->graph->index(split_index(x).second - split_index(y).second);
   if (op == Op::subtract && y.is_constant()) return x + x->graph->index(-y->number);
   for (int turn = 0; turn < 2 && op != Op::subtract; ++turn, std::swap(x, y)) {
     if (y.equals(op == Op::add ? 0 : 1)) return x;
@@ -100,7 +131,8 @@ Term simplify_arithmetic(Op op, Term x, Term y) {
   if (x->type == Type::index) return simplify_index_arithmetic(op, x, y);
   if (are_indices(x, y)) {
     const auto [low, high] = index_range(op, {to_index(x), to_index(y)});
-    if (low > -2e9 && high < 2e9) return to_real(apply(op, to_index(x), to_index(y)));
+    if (std::max(-low, high) < x->graph->index_limit())
+      return to_real(apply(op, to_index(x), to_index(y)));
   }
   if (op == Op::subtract) return y == number(y, 0) ? x : Term();
   for (int turn = 0; turn < 2; ++turn, std::swap(x, y)) {
@@ -136,12 +168,6 @@ Term simplify_pick(const Terms& args) {
   return std::all_of(args.begin() + 1, args.end(), is_first) ? args[1] : Term();
 }
 
-bool is_float_already(Term x) {
-  if (x.is_constant()) return static_cast<float>(x->number) == x->number;
-  if (x.is(Op::negate)) return is_float_already(x.arg(0));
-  return x.is(Op::widen) || (x.is(Op::to_real) && rounded_to_float(x) == x);
-}
-
 // An operation on floats whose result is wanted as a float is done in float32.
 Term simplify_narrow(Term x) {
   if (x.is(Op::widen)) return x.arg(0);
@@ -174,6 +200,10 @@ Term simplify(const Node& node) {
       return simplify_comparison(node.op, x, node.args[1]);
     case Op::is_nan:
       return simplify_is_nan(x);
+    case Op::is_na:
+      return x.is(Op::to_real) ? node.graph->mask(false) : Term();
+    case Op::magnitude:
+      return simplify_magnitude(x);
     case Op::floor:
     case Op::ceil:
     case Op::trunc:
@@ -211,6 +241,7 @@ Term simplify(const Node& node) {
 std::pair<double, double> index_range(Op op, const Terms& args) {
   const Term x = args[0];
   const Term y = args[1];
+  if (op == Op::select) return {std::min(y->low, args[2]->low), std::max(y->high, args[2]->high)};
   if (op == Op::remainder) return {0, y->high - 1};
 
   // The others are monotone in each argument.

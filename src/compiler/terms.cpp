@@ -26,12 +26,20 @@ Term accumulate(Term x, Term y) {
   return x + y;
 }
 
-Term to_real(Term x) { return x->type == Type::index ? apply(Op::to_real, x) : x; }
+Term to_real(Term x) {
+  return x->type == Type::real ? x : apply(x->type == Type::index ? Op::to_real : Op::widen, x);
+}
 
 Term rounded_to_float(Term x) {
   const bool is_small_index =
       x.is(Op::to_real) && std::max(-x.arg(0)->low, x.arg(0)->high) < 0x1p24;
   return is_small_index || x.is(Op::logical) ? x : apply(Op::widen, apply(Op::narrow, x));
+}
+
+Width width_of(const Terms& items) {
+  Width width = Width::loose;
+  for (const Term x : items) width = std::max(width, x->width);
+  return width;
 }
 
 std::optional<Guarded> as_guarded(Term x) {
@@ -42,16 +50,25 @@ std::optional<Guarded> as_guarded(Term x) {
 
 Term to_index(Term x) {
   if (x.is(Op::to_real)) return x.arg(0);
-  const bool fits =
-      x.is_constant() && x->number == std::trunc(x->number) && std::abs(x->number) < 2e9;
+  const bool fits = x.is_constant() && x->number == std::trunc(x->number) &&
+                    std::abs(x->number) < x->graph->index_limit();
   return fits ? x->graph->index(x->number + 0.0) : x;
+}
+
+Term as_index(Term x, Term most) {
+  const Term index = to_index(x.is_constant() ? apply(Op::trunc, x) : x);
+  if (index->type == Type::index) return index;
+  Node node{Op::to_index, Type::index, {x.is(Op::trunc) ? x.arg(0) : x}};
+  node.number = node.high = to_index(most)->high;
+  return x->graph->intern(node);
 }
 
 namespace {
 
 bool divides_as_indices(Term x, Term y) {
-  return to_index(x)->type == Type::index && to_index(x)->low >= 0 && y.is_constant() &&
-         y->number > 0;
+  return to_index(x)->type == Type::index && to_index(x)->low >= 0 &&
+         to_index(y)->type == Type::index && to_index(y)->low > 0 &&
+         (y.is_constant() || x->graph->is_for_threads);
 }
 
 }  // namespace

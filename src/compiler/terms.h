@@ -65,13 +65,18 @@ Term remainder(Term x, Term y);
 // The place to read in an array of `length` for the whole number x: x if that is within it.
 Term place_within(Term x, int length);
 
-// A counter or other index as a real, and a real as it is.
+// An index or a single as a real, and a real as it is.
 Term to_real(Term x);
 
 // The real x, with only the digits of a float.
 Term rounded_to_float(Term x);
 
+Width width_of(const Terms& items);
+
 // An index for x if there is one, or else x.
 Term to_index(Term x);
+
+// An index for x, without its fraction, for use only where x is from 0 to `most`.
+Term as_index(Term x, Term most);
 
 }  // namespace rcudaenv::compiler

@@ -93,7 +93,8 @@ std::vector<Sum> LoadedProgram::run_collecting(RowRange rows, const Tasks& task,
 
   const void* const arguments[] = {&memory};
   device.launch(module_->kernel("collect"),
-                {1 + (slots - 1) / collected_per_block, collected_per_block}, arguments);
+                LaunchShape{1 + (slots - 1) / collected_per_block, collected_per_block}.grid(),
+                {arguments});
   std::vector<double> packed(static_cast<std::size_t>(slots));
   device.download(packed.data(), results.get(), doubles(slots));
   program_->tallied.for_each([&](int slot, int at) { sums[slot] += item(packed, at); });

@@ -66,7 +66,7 @@ void run_slice(Device& device, const Reduction& reduction, ReducePlan& plan) {
   const Kernel kernel = layout.wide ? reduction.kernels.wide : reduction.kernels.narrow;
   const void* const arguments[] = {&plan, reduction.row_function};
   if (reduction.is_watched) return run_watched(device, kernel, {blocks, threads}, arguments);
-  device.launch(kernel, {blocks, threads}, arguments);
+  device.launch(kernel, LaunchShape{blocks, threads}.grid(), {arguments});
   device.synchronize();
 }
 

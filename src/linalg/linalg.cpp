@@ -16,6 +16,12 @@ Matrix matrix(Array& x, int rows) {
   return {x.destination().data, x.type(), rows, static_cast<int>(x.length() / rows)};
 }
 
+// The library only reads it.
+Factor factor(const Array& x, int rows, bool is_transposed) {
+  void* data = const_cast<void*>(x.column().data);
+  return {{data, x.type(), rows, static_cast<int>(x.length() / rows)}, is_transposed};
+}
+
 void fill_lower(Array& x, int side, bool mirrors) {
   for_each_index(x.device(), x.length(), FillLower{x.destination(), side, mirrors});
 }
@@ -94,13 +100,22 @@ void multiply(Array& a, Array& b, ProductShape shape, ProductMethod method, Arra
                ? multiply_ourselves<double>(a, b, shape, method, product)
                : multiply_ourselves<float>(a, b, shape, method, product);
   }
+  const Factor left = factor(a, shape.transposes_a ? shape.depth : shape.rows, shape.transposes_a);
+  const Factor right =
+      factor(b, shape.transposes_b ? shape.columns : shape.depth, shape.transposes_b);
+  const Matrix out = matrix(product, shape.rows);
+  if (Capture* capture = device.is_gpu() ? nullptr : device.capture()) {
+    // Which way a CPU goes depends on the values at each replay.
+    capture->node("product").actions.emplace_back(
+        [a, b, shape, product, is_square = &a == &b](Queue& /*queue*/) mutable {
+          multiply(a, is_square ? a : b, shape, ProductMethod::blas, product);
+        });
+    return;
+  }
   if (!device.is_gpu() && !(is_all_finite(a) && (&a == &b || is_all_finite(b)))) {
     return multiply_with_care(a, b, shape, product);
   }
-  device.algebra().multiply(
-      {matrix(a, shape.transposes_a ? shape.depth : shape.rows), shape.transposes_a},
-      {matrix(b, shape.transposes_b ? shape.columns : shape.depth), shape.transposes_b},
-      matrix(product, shape.rows));
+  device.multiply(left, right, out);
 
   // As in R, a matrix times its own transpose is symmetric to the last bit.
   if (&a == &b && shape.transposes_a != shape.transposes_b) fill_lower(product, shape.rows, true);
@@ -119,12 +134,12 @@ int factor_cholesky(Array& a, int side) {
 }
 
 void solve_lu(Array& lu, int side, Array& pivots, bool transposes, Array& b) {
-  b.device().algebra().solve_lu({matrix(lu, side), transposes}, pivots.destination().data,
+  b.device().algebra().solve_lu(factor(lu, side, transposes), pivots.destination().data,
                                 matrix(b, side));
 }
 
 void solve_triangular(Array& triangle, TriangularSystem system, Array& b) {
-  b.device().algebra().solve_triangular({matrix(triangle, system.stored_rows), system.transposes},
+  b.device().algebra().solve_triangular(factor(triangle, system.stored_rows, system.transposes),
                                         system.is_upper, matrix(b, system.side));
 }
 

@@ -30,6 +30,9 @@ class Algebra {
 
   virtual void multiply(Factor a, Factor b, Matrix product) = 0;
 
+  // What the first product would do, and can't while CUDA is capturing it.
+  virtual void prepare_to_multiply() {}
+
   // Both work in place. They return 0, or the row from 1 whose pivot is zero or, for Cholesky's,
   // not positive. `pivots` has 8 bytes for each row, whose meaning is the library's.
   virtual int factor_lu(Matrix a, void* pivots) = 0;

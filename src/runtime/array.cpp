@@ -41,18 +41,17 @@ void stream_to_device(Device& device, const HostVector& vector,
   });
 }
 
-Array::Array(Device& device, ElementType type, i64 length)
+Array::Array(Device& device, ElementType type, i64 length, Memory memory)
     : device_(&device),
       type_(type),
       length_(length),
-      buffer_(device.allocate(bytes_of(type, length))),
-      data_(buffer_.get()) {}
+      buffer_(device.allocate(bytes_of(type, length), memory)) {}
 
 Array::Array(Destination borrowed, i64 length)
     : device_(&cpu_device()),
       type_(borrowed.type),
       length_(length),
-      data_(static_cast<std::byte*>(borrowed.data)) {}
+      borrowed_(static_cast<std::byte*>(borrowed.data)) {}
 
 void Array::free() {
   buffer_.reset();
@@ -63,9 +62,9 @@ void Array::check_alive() const {
   if (is_freed_) throw Error(ErrorKind::array, "This <cuda_array> was freed by `cuda_free()`.");
 }
 
-std::byte* Array::data() const {
+std::byte* Array::data(Access access) const {
   check_alive();
-  return data_;
+  return buffer_ ? buffer_.get(access) : borrowed_;
 }
 
 i64 Array::upload(const HostVector& from) {
@@ -77,22 +76,33 @@ i64 Array::upload(const HostVector& from) {
       out_of_range += convert({window, from.type}, count, converted.data(), type_);
       window = converted.data();
     }
-    device_->upload(data() + bytes_of(type_, first), window, bytes_of(type_, count));
+    std::byte* to = data(Access::write) + bytes_of(type_, first);
+    if (!is_pinned() || device_->capture() != nullptr) {
+      return device_->upload(to, window, bytes_of(type_, count));
+    }
+    const Buffer kept = buffer_;  // R's code may free the array during the wait
+    device_->wait();
+    parallel_copy(to, window, bytes_of(type_, count));
   });
   return out_of_range;
 }
 
-double Array::element(i64 position) const {
+void Array::wait_for_values() const {
+  data(Access::read);
   device_->wait();
+}
+
+double Array::element(i64 position) const {
+  wait_for_values();
   double raw = 0;  // room for any type
-  device_->download(&raw, data() + bytes_of(type_, position), bytes_of(type_, 1));
+  device_->download(&raw, data(Access::read) + bytes_of(type_, position), bytes_of(type_, 1));
   if (type_ == ElementType::float64) return raw;
   const auto word = static_cast<unsigned>(to_bits(raw));
   return type_ == ElementType::float32 ? bit_cast<float>(word) : to_double(bit_cast<int>(word));
 }
 
 void Array::download(void* to, i64 count) const {
-  device_->wait();
+  wait_for_values();
   const bool widen = type_ == ElementType::float32;
   const ElementType host_type = widen ? ElementType::float64 : type_;
   platform::advise_huge_pages(to, bytes_of(host_type, count));
@@ -101,8 +111,10 @@ void Array::download(void* to, i64 count) const {
   for_each_window(count, [&](i64 first, i64 n) {
     void* window = static_cast<std::byte*>(to) + bytes_of(host_type, first);
     parallel_fault_in(window, bytes_of(host_type, n));
-    device_->download(widen ? floats.data() : window, data() + bytes_of(type_, first),
-                      bytes_of(type_, n));
+    void* target = widen ? floats.data() : window;
+    const std::byte* from = data(Access::read) + bytes_of(type_, first);
+    is_pinned() ? parallel_copy(target, from, bytes_of(type_, n))
+                : device_->download(target, from, bytes_of(type_, n));
     if (widen) convert({floats.data(), type_}, n, window, host_type);
   });
 }

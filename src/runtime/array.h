@@ -27,9 +27,10 @@ struct HostVector {
 void stream_to_device(Device& device, const HostVector& vector,
                       const std::function<void(Column column, i64 rows)>& use);
 
+// Copies share their elements.
 class Array {
  public:
-  Array(Device& device, ElementType type, i64 length);
+  Array(Device& device, ElementType type, i64 length, Memory memory = Memory::device);
 
   // On the CPU, over memory that the caller keeps alive.
   Array(Destination borrowed, i64 length);
@@ -37,10 +38,12 @@ class Array {
   Device& device() const { return *device_; }
   ElementType type() const { return type_; }
   i64 length() const { return length_; }
+  bool is_pinned() const { return buffer_.is_pinned(); }
 
-  Column column() const { return {data(), type_}; }
+  // To read and to write, in work that is about to go to the current stream: see Buffer::get().
+  Column column() const { return {data(Access::read), type_}; }
   Operand operand() const { return {column(), length_, 0}; }
-  Destination destination() { return {data(), type_}; }
+  Destination destination() { return {data(Access::write), type_}; }
 
   // From then on, check_alive() throws, and so does whatever reads or writes.
   void free();
@@ -50,19 +53,21 @@ class Array {
   // which became NA or Inf.
   i64 upload(const HostVector& from);
 
+  void wait_for_values() const;
+
   // Waits, and copies out the first `count` elements, floats as doubles.
   void download(void* to, i64 count) const;
 
   double element(i64 position) const;
 
  private:
-  std::byte* data() const;
+  std::byte* data(Access access) const;
 
   Device* device_;
   ElementType type_;
   i64 length_;
   Buffer buffer_;
-  std::byte* data_;
+  std::byte* borrowed_ = nullptr;
   bool is_freed_ = false;
 };
 

@@ -8,7 +8,7 @@ namespace rcudaenv {
 
 // A GPU's launches don't hold R up, so there only the size of a grid matters.
 void launch_in_slices(Device& device, Kernel kernel, LaunchShape shape, const void* body,
-                      double cost) {
+                      std::size_t body_bytes, double cost) {
   constexpr i64 largest_grid = (i64{1} << 31) - 1;
   const i64 slice = device.is_gpu()
                         ? largest_grid
@@ -17,7 +17,9 @@ void launch_in_slices(Device& device, Kernel kernel, LaunchShape shape, const vo
     if (first > 0) host::check_interrupt();
     const Slice part{first, shape.threads};
     const void* const arguments[] = {body, &part};
-    device.launch(kernel, {std::min(slice, shape.blocks - first), shape.threads}, arguments);
+    const std::size_t sizes[] = {body_bytes, sizeof part};
+    const LaunchShape launched{std::min(slice, shape.blocks - first), shape.threads};
+    device.launch(kernel, launched.grid(), {arguments, sizes, 2});
   }
 }
 

@@ -19,13 +19,13 @@ struct Slice {
 
 // The kernel takes `body` and a Slice. `cost` is that of one block, in multiply-adds.
 void launch_in_slices(Device& device, Kernel kernel, LaunchShape shape, const void* body,
-                      double cost);
+                      std::size_t body_bytes, double cost);
 
 template <class Body>
 void launch(Device& device, const Body& body, LaunchShape shape, double cost) {
   const Kernel kernel =
       with_target(device.info().target, [](auto target) { return built_in<Body>(target); });
-  launch_in_slices(device, kernel, shape, &body, cost);
+  launch_in_slices(device, kernel, shape, &body, sizeof body, cost);
 }
 
 // A kernel that calls `function(i)` for each i below `count`.

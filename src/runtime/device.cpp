@@ -1,4 +1,4 @@
-// What every device shares: when to collect garbage, when to give up, and its live modules.
+// A device's memory and code: when to collect garbage, when to give up, and its live modules.
 #include "runtime/device.h"
 
 #include <algorithm>
@@ -25,13 +25,33 @@ std::string format_bytes(std::size_t bytes) {
 
 }  // namespace
 
-void BufferDeleter::operator()(std::byte* data) const noexcept {
+Allocation::~Allocation() {
   device->used_ -= bytes;
   device->surviving_ = std::min(device->surviving_, device->used_);
-  device->deallocate(data);
+  device->deallocate(data, memory, device->streams_.users_of(usage));
 }
 
-Buffer Device::allocate(std::size_t bytes) {
+std::byte* Buffer::get(Access access) const {
+  if (!allocation_) return nullptr;
+  allocation_->device->use(allocation_, access);
+  return allocation_->data;
+}
+
+Buffer Device::allocate(std::size_t bytes, Memory memory) {
+  return Buffer(make_allocation(bytes, memory));
+}
+
+Buffer Device::allocate_copy(const void* from, std::size_t bytes) {
+  const auto allocation = make_allocation(bytes, Memory::device);
+  if (allocation) {
+    queue().upload(allocation->data, from, bytes);
+    allocation->awaits_graph = false;
+  }
+  return Buffer(allocation);
+}
+
+std::shared_ptr<Allocation> Device::make_allocation(std::size_t bytes, Memory memory) {
+  const bool is_captured = capture() != nullptr;
   if (bytes == 0) return {};
 
   // R's collector can't see this memory, so it would let garbage fill the device, to the cost of
@@ -41,14 +61,17 @@ Buffer Device::allocate(std::size_t bytes) {
     if (used_ - surviving_ > slack() / 2) collect_all_garbage();
   }
 
-  void* data = try_allocate_within_limit(bytes);
+  void* data = try_allocate_within_limit(bytes, memory);
   if (data == nullptr) {
     collect_all_garbage();
-    data = try_allocate_within_limit(bytes);
+    data = try_allocate_within_limit(bytes, memory);
   }
   if (data == nullptr) throw_out_of_memory(bytes);
   used_ += bytes;
-  return Buffer(static_cast<std::byte*>(data), {this, bytes});
+  auto allocation = std::make_shared<Allocation>(*this, data, bytes, memory);
+  streams_.use(allocation->usage, Access::write);  // it exists only from this point of the stream
+  allocation->awaits_graph = is_captured;
+  return allocation;
 }
 
 Buffer Device::allocate_zeros(std::size_t bytes) {
@@ -71,17 +94,9 @@ std::shared_ptr<const Module> Device::load(const std::string& source) {
   return modules_.emplace(source, module).first->second.lock();
 }
 
-void* Device::try_allocate_within_limit(std::size_t bytes) {
+void* Device::try_allocate_within_limit(std::size_t bytes, Memory memory) {
   const std::size_t limit = std::min(info_.total_memory, host::settings().memory_limit);
-  return bytes <= limit && used_ <= limit - bytes ? try_allocate(bytes) : nullptr;
-}
-
-void Device::wait() {
-  if (is_idle()) return;
-  use_waiting_time();
-  while (!is_idle()) {
-    if (*host::interrupt_flag() != 0) host::check_interrupt();
-  }
+  return bytes <= limit && used_ <= limit - bytes ? try_allocate(bytes, memory) : nullptr;
 }
 
 void Device::collect_all_garbage() {

@@ -7,9 +7,9 @@
 #include <string>
 #include <utility>
 
-#include "runtime/algebra.h"
+#include "runtime/capture.h"
+#include "runtime/error.h"
 #include "runtime/host.h"
-#include "runtime/kernel.h"
 #include "runtime/module.h"
 #include "runtime/target.h"
 
@@ -21,6 +21,8 @@ struct DeviceInfo {
   int multiprocessors;  // 0 on the CPU, where results must not depend on the number of threads
   double multiply_adds_per_second;  // a rough float64 rate, to cut long work into slices
   std::size_t total_memory;
+  std::size_t shared_memory;  // the most that a block can ask for
+  int threads_per_multiprocessor;
 };
 
 struct MemoryUse {
@@ -29,7 +31,7 @@ struct MemoryUse {
   std::size_t free;      // on the whole device
 };
 
-// Fixed working memory. Its contents last from a launch until the next one.
+// Fixed working memory, for work that the host waits for at once, so that streams needn't share it.
 struct Scratch {
   static constexpr std::size_t bytes = std::size_t{1} << 20;  // of each area
 
@@ -38,20 +40,11 @@ struct Scratch {
   void* shared;  // the host reads it in place, after synchronize()
 };
 
-class Device;
+class Replay;
 class Toolchain;
 
-struct BufferDeleter {
-  Device* device = nullptr;
-  std::size_t bytes = 0;
-
-  void operator()(std::byte* data) const noexcept;
-};
-
-// Device memory, aligned for any element type. Work that is already queued outlives it safely.
-using Buffer = std::unique_ptr<std::byte, BufferDeleter>;
-
-// Work on a device runs in the order of the calls, and may still be running when one returns.
+// Work goes to the current stream, in the order of the calls, and may still be running when one
+// returns. In a capture it is recorded instead, and whatever would wait for it throws.
 class Device {
  public:
   Device(const Device&) = delete;
@@ -61,38 +54,59 @@ class Device {
   const DeviceInfo& info() const { return info_; }
   bool is_gpu() const { return info_.target == Target::cuda; }
 
+  // How many things of this cost, in multiply-adds, to do between two checks for an interrupt.
+  double per_slice(double cost) const { return 0.05 * info_.multiply_adds_per_second / cost; }
+
+  // Memory and code: device.cpp
+
   // Collects the host's garbage before it gives up, and then throws.
-  Buffer allocate(std::size_t bytes);
+  Buffer allocate(std::size_t bytes, Memory memory = Memory::device);
   Buffer allocate_zeros(std::size_t bytes);
+  Buffer allocate_copy(const void* from, std::size_t bytes);  // filled now, even in a capture
   virtual MemoryUse memory_use() = 0;
   virtual Scratch scratch() = 0;
-
-  // Both are done with the host's memory when they return. An upload may check for an interrupt.
-  virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
-  virtual void download(void* to, const void* from, std::size_t bytes) = 0;
-
-  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
-  virtual void fill_zero(void* data, std::size_t bytes) = 0;
-
-  // Ask anew for each call.
-  virtual Algebra& algebra() = 0;
 
   // Compiles `source`, or takes it from the cache on disk. The same source gives the same Module
   // while anyone holds it. It may check for an interrupt.
   std::shared_ptr<const Module> load(const std::string& source);
+  virtual std::unique_ptr<Toolchain> toolchain(const host::Folders& folders) = 0;
 
-  // `arguments` points to each of the kernel's arguments in turn.
-  virtual void launch(Kernel kernel, LaunchShape shape, const void* const* arguments) = 0;
-  virtual void synchronize() = 0;
+  // Work: device_work.cpp
 
-  // Whether all queued work has finished, without waiting. Throws if that work failed.
-  virtual bool is_idle() = 0;
+  // Both are done with the host's memory when they return. An upload may check for an interrupt.
+  void upload(void* to, const void* from, std::size_t bytes);
+  void download(void* to, const void* from, std::size_t bytes);
 
-  // As synchronize(), but the user can interrupt it. The queued work then goes on.
+  void copy(void* to, const void* from, std::size_t bytes);
+  void fill_zero(void* data, std::size_t bytes);
+  void launch(Kernel kernel, const Grid& grid, KernelArguments arguments);
+  void multiply(Factor a, Factor b, Matrix product);
+  Algebra& algebra();  // ask anew for each call
+
+  Streams& streams() { return streams_; }
+  Queue& queue();
+  StreamId open_stream();
+  void use(const std::shared_ptr<Allocation>& allocation, Access access);
+
+  // Null if the current stream's work is to run. Throws if it may neither run nor be recorded.
+  Capture* capture();
+  void refuse_capture();
+  static Error cannot_wait();
+  virtual std::unique_ptr<Replay> instantiate(const std::vector<GraphNode>& nodes) = 0;
+
+  // Waiting: device_waiting.cpp. Each then prints what kernels printed, and throws for a fault.
+
+  void synchronize();
+
+  // The user can interrupt these. Queued work then goes on, but for loops that watch the mailbox.
   void wait();
+  void wait_for_all_streams();
+  void wait_until(const std::function<bool()>& is_done);
 
-  // How many things of this cost, in multiply-adds, to do between two checks for an interrupt.
-  double per_slice(double cost) const { return 0.05 * info_.multiply_adds_per_second / cost; }
+  virtual Mailbox mailbox() = 0;
+  void expect_mail() { expects_mail_ = true; }
+  void deliver_early_mail();  // on a CPU, where work is done as soon as it is queued
+  void interrupt();           // passes on the one that is pending
 
  protected:
   explicit Device(DeviceInfo info) : info_(std::move(info)) {}
@@ -102,23 +116,32 @@ class Device {
   // How much dead memory, garbage or pooled, is worth keeping to save time.
   std::size_t slack() const { return info_.total_memory / 8; }
 
+  bool is_all_idle();
+
  private:
-  friend BufferDeleter;
+  friend Allocation;
 
   // Null if there is no room.
-  virtual void* try_allocate(std::size_t bytes) = 0;
-  virtual void deallocate(void* data) noexcept = 0;
+  virtual void* try_allocate(std::size_t bytes, Memory memory) = 0;
+  virtual void deallocate(void* data, Memory memory, const std::vector<Queue*>& users) noexcept = 0;
+  virtual std::unique_ptr<Queue> make_queue() = 0;
   virtual void use_waiting_time() {}
-  virtual std::unique_ptr<Toolchain> toolchain(const host::Folders& folders) = 0;
+  virtual void tidy_up() {}  // after a wait
 
-  void* try_allocate_within_limit(std::size_t bytes);
+  std::shared_ptr<Allocation> make_allocation(std::size_t bytes, Memory memory);
+  void* try_allocate_within_limit(std::size_t bytes, Memory memory);
   void collect_all_garbage();
   [[noreturn]] void throw_out_of_memory(std::size_t bytes);
+  void poll(const std::function<bool()>& is_done);
+  void deliver_mail();
 
   DeviceInfo info_;
+  Streams streams_;
   std::size_t used_ = 0;
   std::size_t surviving_ = 0;  // the least of used_ since the last full collection
   std::map<std::string, std::weak_ptr<const Module>> modules_;  // by source
+  bool expects_mail_ = false;
+  bool is_cancelling_ = false;
 };
 
 }  // namespace rcudaenv

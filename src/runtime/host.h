@@ -19,6 +19,19 @@ const volatile int* interrupt_flag();
 enum class Garbage { young, all };
 void collect_garbage(Garbage which);
 
+// What the host is asking for. A graph has a node for each call.
+struct Call {
+  unsigned long long number;
+  std::string label;  // for the user, or empty
+};
+
+const Call& current_call();
+
+// These two run R code, with the same caveat as check_interrupt().
+void print(const std::string& text);
+enum class Warning { overflow, cut_short };
+void warn(Warning which);
+
 struct Settings {
   int threads;               // 0 for every usable core
   int most_threads;          // whatever `threads` says

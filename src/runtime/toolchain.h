@@ -3,12 +3,21 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "runtime/error.h"
 #include "runtime/host.h"
-#include "runtime/module.h"
+#include "runtime/user_code.h"
 
 namespace rcudaenv {
+
+// A compiler has refused the code.
+struct CompilerError : Error {
+  CompilerError(const Error& error, std::string messages)
+      : Error(error), log(std::move(messages)) {}
+
+  std::string log;
+};
 
 class Toolchain {
  public:
@@ -25,6 +34,14 @@ class Toolchain {
   virtual std::string compile(const std::string& source) = 0;
 
   virtual std::shared_ptr<const Module> load(const std::string& image) = 0;
+
+  virtual UserCode build_cuda_c(const UserSource& source) = 0;
+
+  // PTX, a cubin or a fatbin. It finds each of `symbols`, and whether that is a kernel.
+  virtual UserCode load_binary(const std::string& image, std::vector<UserSymbol> symbols) = 0;
+
+  // Empty on a CPU.
+  virtual std::string ptx_of(const std::string& /*source*/) { return ""; }
 };
 
 // Loads the image from the cache, or compiles it and leaves it there.

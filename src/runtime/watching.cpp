@@ -21,9 +21,10 @@ Watch make_watch(Device& device) {
 }
 
 void run_watched(Device& device, Kernel kernel, LaunchShape shape, const void* const* arguments) {
+  device.wait();  // for Ctrl-C to end only this
   Signals& signals = *new (&signals_of(device)) Signals{};
-  device.launch(kernel, shape, arguments);
-  while (!device.is_idle()) signals.cancelled = *host::interrupt_flag();
+  device.launch(kernel, shape.grid(), {arguments});
+  while (!device.queue().is_idle()) signals.cancelled = *host::interrupt_flag();
   if (signals.cancelled != 0 || *host::interrupt_flag() != 0) {
     host::check_interrupt();
     throw Error(ErrorKind::device, "The work was interrupted, and can't be resumed.");

@@ -1,12 +1,21 @@
 // The numbers of generated code. A Real holds one value for each row of a strip: a vector register
-// on a CPU, and a single double on a GPU, whose threads are the lanes.
+// on a CPU, and a single double on a GPU, whose threads are the lanes. A user's kernel has one lane
+// on both.
 #pragma once
 
 #include "bits.h"
 
 namespace rcudaenv {
 
-#ifdef __CUDACC__
+RCUDAENV_INLINE double fused(double x, double y, double z) {
+#if defined(__CUDACC__) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+  return RCUDAENV_LIBM(fma)(x, y, z);
+#else
+  return x * y + z;
+#endif
+}
+
+#if defined(__CUDACC__) || defined(RCUDAENV_ONE_LANE)
 
 constexpr int lanes = 1;
 using Real = double;
@@ -23,8 +32,6 @@ template <class F>
 RCUDAENV_INLINE Real from_lanes(const F& f) {
   return f(0);
 }
-
-RCUDAENV_INLINE double fused(double x, double y, double z) { return fma(x, y, z); }
 
 #else
 
@@ -68,14 +75,6 @@ RCUDAENV_INLINE Real from_lanes(const F& f) {
   RCUDAENV_UNROLL
   for (int lane = 0; lane < lanes; ++lane) x[lane] = f(lane);
   return x;
-}
-
-RCUDAENV_INLINE double fused(double x, double y, double z) {
-#if defined(__FMA__) || defined(__ARM_FEATURE_FMA)
-  return __builtin_fma(x, y, z);
-#else
-  return x * y + z;
-#endif
 }
 
 RCUDAENV_INLINE Real fused(Real x, Real y, Real z) {

@@ -114,7 +114,8 @@ RCUDAENV_UNARY(RCUDAENV_OUTLINE, lgamma)
 // glibc's lgamma() writes the sign to a global, which threads would fight over.
 RCUDAENV_OUTLINE Real libm_lgamma(Real x) {
   int sign = 0;
-  return from_lanes([&](int lane) RCUDAENV_LAMBDA { return __builtin_lgamma_r(x[lane], &sign); });
+  return from_lanes([&](int lane)
+                        RCUDAENV_LAMBDA { return __builtin_lgamma_r(lane_of(x, lane), &sign); });
 }
 #endif
 

@@ -5,7 +5,7 @@
 
 namespace rcudaenv {
 
-#ifdef __CUDACC__
+#if defined(__CUDACC__) || defined(RCUDAENV_ONE_LANE)
 using Single = float;
 
 RCUDAENV_INLINE Single narrow(Real x) { return static_cast<float>(x); }

@@ -123,8 +123,8 @@ Value Lowering::merge(Term condition, const Value& yes, const Value& no) {
     return make_value(std::move(choice));
   }
 
-  Value first = yes;
-  Value second = no;
+  Value first = snapshot(yes);
+  Value second = snapshot(no);
   if (yes->kind == Kind::text && no->kind == Kind::text) {
     const auto labels = all_labels(yes, no);
     first = recode(*this, yes, labels, 0);
@@ -142,6 +142,11 @@ Value Lowering::merge(Term condition, const Value& yes, const Value& no) {
   return with(merged, [&](ValueData& x) {
     x.labels = first->labels;
     if (yes->dim == no->dim) x.dim = yes->dim;
+    for (std::size_t i = 0; i < yes->extents.size() && yes->extents.size() == no->extents.size();
+         ++i)
+      x.extents.push_back(select(condition, yes->extents[i], no->extents[i]));
+    x.is_choice_of_arrays = yes->is_in_memory() || no->is_in_memory() || yes->is_choice_of_arrays ||
+                            no->is_choice_of_arrays;
     if (have_same_names()) x.names = yes->names;
   });
 }

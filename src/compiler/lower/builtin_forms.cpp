@@ -45,7 +45,7 @@ Value if_else(Lowering& lowering, const Expr& call) {
 }
 
 Value for_loop(Lowering& lowering, const Expr& call) {
-  Value sequence = lowering.evaluate(operand(lowering, call, 1));
+  Value sequence = lowering.snapshot(lowering.evaluate(operand(lowering, call, 1)));
   if (sequence->has_labels()) sequence = with(sequence, [](ValueData& x) { x.kind = Kind::text; });
   lowering.for_loop(operand(lowering, call, 0).name, sequence, operand(lowering, call, 2));
   return lowering.null();
@@ -92,7 +92,7 @@ Value ifelse(Lowering& lowering, const Expr& call) {
   const std::vector<std::size_t> matches = match_arguments(lowering, {"test", "yes", "no"}, names);
   for (std::size_t i = 0; i < matches.size(); ++i) order[matches[i]] = i;
   const auto evaluate = [&](std::size_t formal) {
-    return lowering.evaluate(operand(lowering, call, order[formal]));
+    return lowering.snapshot(lowering.evaluate(operand(lowering, call, order[formal])));
   };
 
   const Value test = lowering.numeric(evaluate(0));
@@ -129,6 +129,7 @@ Value ifelse(Lowering& lowering, const Expr& call) {
   });
   return with(result, [&](ValueData& x) {
     x.dim = test->dim;
+    x.extents = test->extents;
     x.names = test->names;
   });
 }

@@ -12,12 +12,21 @@ namespace {
 
 using Formula = std::function<Term(Lowering&, const Terms&)>;
 
+Term in_width_of_operands(const std::function<Term(const Terms&)>& f, Terms x) {
+  if (width_of(x) != Width::narrow) return f(x);
+  std::transform(x.begin(), x.end(), x.begin(), rounded_to_float);
+  const Term y = f(x);
+  return y->width == Width::narrow ? rounded_to_float(y) : y;
+}
+
 // Lowering::map(), in the precision of the user's arithmetic. Integers among themselves stay exact,
 // and so does what is computed once for all rows, like a literal.
 Value compute(Lowering& lowering, const std::vector<Value>& args, Kind kind,
               const std::function<Term(const Terms&)>& f) {
   const auto is_real = [](const Value& x) { return x->kind == Kind::real; };
   const bool has_reals = kind == Kind::real || std::any_of(args.begin(), args.end(), is_real);
+  if (lowering.effects != nullptr && has_reals && !lowering.is_in_library())
+    return lowering.map(args, kind, [f](const Terms& x) { return in_width_of_operands(f, x); });
   if (!lowering.is_float32() || !has_reals) return lowering.map(args, kind, f);
   return lowering.map(args, kind, [f](Terms x) {
     if (std::all_of(x.begin(), x.end(), is_shared)) return f(x);
@@ -194,6 +203,11 @@ Builtins math_builtins() {
       each("polygamma", "n, x", Kind::real, [](L, X x) { return apply(Op::psigamma, x[1], x[0]); }),
       each("is_constant", "x", Kind::logical,
            [](L, X x) { return number(x[0], x[0].is_constant() ? 1 : 0); }),
+      each("is_index", "x", Kind::logical,
+           [](L lowering, X x) {
+             const bool is_index = to_index(x[0])->type == Type::index;
+             return number(x[0], is_index && lowering.graph.is_for_threads ? 1 : 0);
+           }),
       each("reciprocal", "x", Kind::real,
            [](L lowering, X x) {
              return is_quick(lowering, x[0]) ? apply(Op::quick_reciprocal, x[0]) : 1 / x[0];

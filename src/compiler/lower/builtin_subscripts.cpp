@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "compiler/lower/builtins.h"
+#include "compiler/lower/arrays.h"
 #include "compiler/lower/subscripts.h"
 #include "compiler/terms.h"
 
@@ -15,7 +15,12 @@ constexpr int max_replaced_in_loop = 1024;
 
 Value extract(const Call& call, bool drops) {
   Lowering& lowering = call.lowering;
-  Value x = call[0]->is_vector() ? call[0] : call.numbers(0);
+  if (call[0]->is_in_memory()) {
+    const Term place = place_of(lowering, call[0], call.dots);
+    if (place.exists() && (drops || call.dots.size() == 1))
+      return make_scalar(load(lowering, *call[0]->array(), place), call[0]->kind);
+  }
+  Value x = lowering.snapshot(call[0]->is_vector() ? call[0] : call.numbers(0));
   if (call.dots.empty() || (call.dots.size() == 1 && !call.dots[0].value)) return x;
   Selection selection = select_elements(lowering, x, call.dots, false);
   const Value positions = selection.positions;
@@ -24,9 +29,10 @@ Value extract(const Call& call, bool drops) {
     const Term position = positions->at(i);
     return select(~is_missing(position), x->at(position), na_real());
   };
-  const bool is_listed =
-      positions->is_scalar() || (x->is_listed() && positions->has_fixed_length() &&
-                                 positions->size() <= x->size() && positions->at(0).is_constant());
+  const bool is_listed = positions->is_scalar() ||
+                         (lowering.effects != nullptr && lowering.is_unrolled(positions)) ||
+                         (x->is_listed() && positions->has_fixed_length() &&
+                          positions->size() <= x->size() && positions->at(0).is_constant());
   Value result = make_view(positions->length, x->kind, element);
   result->elements->is_costly = x->elements->is_costly;
   if (is_listed) result = lowering.listed(result);
@@ -125,6 +131,13 @@ Value with_new_name(const Call& call, const Value& x) {
 
 Value replace(const Call& call) {
   Lowering& lowering = call.lowering;
+  if (call[0]->array() != nullptr) {
+    store_elements(lowering, call[0], call.dots, call.numbers(1));
+    return call[0];
+  }
+  if (call[0]->is_choice_of_arrays)
+    lowering.refuse(
+        "Which array this is depends on a condition. Assign to each in its own branch.");
   Value x = with_new_name(call, call.numbers(0));
   const Value& value = call.numbers(1);
   const Kind kind = std::max(x->kind, value->kind);
@@ -191,11 +204,13 @@ Value replace_one(const Call& call) {
 
 Builtins subscript_builtins() {
   return {
-      {"[", "x, ..., drop?",
-       [](const Call& call) { return extract(call, call.lowering.flag(call[1], "`drop`", true)); }},
-      {"[[", "x, ...", extract_one},
-      {"[<-", "x, ..., value", replace},
-      {"[[<-", "x, ..., value", replace_one},
+      by_reference({"[", "x, ..., drop?",
+                    [](const Call& call) {
+                      return extract(call, call.lowering.flag(call[1], "`drop`", true));
+                    }}),
+      by_reference({"[[", "x, ...", extract_one}),
+      by_reference({"[<-", "x, ..., value", replace}),
+      by_reference({"[[<-", "x, ..., value", replace_one}),
   };
 }
 

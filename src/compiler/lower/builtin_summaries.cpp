@@ -92,6 +92,9 @@ Value matrix_product(const Call& call) {
   Value x = call.numbers(0);
   Value y = call.numbers(1);
   if (!x->has_fixed_length() || !y->has_fixed_length()) {
+    if (!x->extents.empty() || !y->extents.empty())
+      lowering.refuse(
+          "A matrix that is an argument can be multiplied a row or a column at a time.");
     if (!x->dim.empty() || !y->dim.empty())
       lowering.refuse("A matrix can't multiply a vector whose length varies.");
     lowering.fail(~equal(x->length, y->length), "The vectors have different lengths.");

@@ -21,6 +21,7 @@ Value answer(const Call& call, bool is_so) {
 Value without_shape(const Value& x) {
   return with(x, [](ValueData& y) {
     y.dim.clear();
+    y.extents.clear();
     y.names = nullptr;
   });
 }
@@ -44,14 +45,20 @@ std::shared_ptr<const Strings> joined_names(const Arguments& parts) {
   return std::make_shared<Strings>(names);
 }
 
+Value distinct(Value x) {
+  x->elements->is_distinct = true;
+  return x;
+}
+
 Value range(const Call& call) {
   Lowering& lowering = call.lowering;
   const Term from = fold_fully(lowering.scalar(call.numbers(0), "The start of a range"));
   const Term to = fold_fully(lowering.scalar(call.numbers(1), "The end of a range"));
-  const Term length = lowering.count(apply(Op::magnitude, to - from) + (1 + 1e-10));
+  const Term span = apply(Op::magnitude, to - from);
+  const Term length = lowering.count(span + (span.is(Op::to_real) ? 1 : 1 + 1e-10));
   const bool is_whole = call[0]->kind != Kind::real || to_index(from)->type == Type::index;
-  return make_view(length, is_whole ? Kind::integer : Kind::real,
-                   [=](Term i) { return select(less(to, from), from - i, from + i); });
+  return distinct(make_view(length, is_whole ? Kind::integer : Kind::real,
+                            [=](Term i) { return select(less(to, from), from - i, from + i); }));
 }
 
 Value as_function(Lowering& lowering, const Value& x) {
@@ -158,6 +165,10 @@ Value rearrange(const Call& call) {
              : result;
 }
 
+Term as_double(const Terms& x) {
+  return x[0]->width == Width::narrow ? apply(Op::to_double, x[0]) : x[0];
+}
+
 Builtin conversion(const char* name, Kind kind, Term (*convert)(Term)) {
   return {name, "x", [=](const Call& call) {
             const bool parses = call[0]->kind == Kind::text && kind != Kind::logical;
@@ -168,6 +179,8 @@ Builtin conversion(const char* name, Kind kind, Term (*convert)(Term)) {
             if (x->kind > kind && x->is_numeric())
               return call.lowering.map({x}, kind, [=](const Terms& y) { return convert(y[0]); });
             if (kind == Kind::logical) call.lowering.numeric(x);
+            if (x->kind == Kind::real && call.graph.is_for_threads)
+              return call.lowering.map({x}, kind, as_double);
             return with(x, [&](ValueData& y) {
               y.kind = kind;
               y.labels = nullptr;
@@ -180,8 +193,7 @@ Term to_integer(Term x) {
 }
 
 Value dimensions(const Call& call) {
-  Terms extents;
-  for (const int extent : call[0]->dim) extents.push_back(call.graph.number(extent));
+  const Terms extents = extents_of(call[0]);
   return make_vector(call.graph, extents, extents.empty() ? Kind::null : Kind::integer);
 }
 
@@ -267,8 +279,9 @@ Builtins vector_builtins() {
       {":", "from, to", range},
       {"seq_len", "length.out",
        [](C call) {
-         return make_view(call.lowering.count(call.lowering.scalar(call.numbers(0), "A length")),
-                          Kind::integer, [](Term i) { return i + 1; });
+         return distinct(
+             make_view(call.lowering.count(call.lowering.scalar(call.numbers(0), "A length")),
+                       Kind::integer, [](Term i) { return i + 1; }));
        }},
       {"sapply", "X, FUN, ...", apply_to_each},
       {"elementwise", "f, ...", elementwise},
@@ -276,12 +289,13 @@ Builtins vector_builtins() {
       {"as_function", "f", [](C call) { return as_function(call.lowering, call[0]); }},
       {"rearrange", "x, n, f", rearrange},
 
-      {"length", "x",
-       [](C call) {
-         return make_scalar(call[0]->length.exists() ? call[0]->length : call.graph.number(1),
-                            Kind::integer);
-       }},
-      {"dim", "x", dimensions},
+      by_reference({"length", "x",
+                    [](C call) {
+                      return make_scalar(
+                          call[0]->length.exists() ? call[0]->length : call.graph.number(1),
+                          Kind::integer);
+                    }}),
+      by_reference({"dim", "x", dimensions}),
       {"dim<-", "x, value", set_dimensions},
       {"is.null", "x", [](C call) { return answer(call, call[0]->kind == Kind::null); }},
       {"is.double", "x", [](C call) { return answer(call, call[0]->kind == Kind::real); }},

@@ -26,7 +26,15 @@ struct Builtin {
 
   // Set instead for a form such as `if`, which takes its arguments unevaluated.
   Value (*form)(Lowering&, const Expr& call) = nullptr;
+
+  // Whether its first argument can be a kernel's array itself, and not a copy of the elements.
+  bool takes_reference = false;
 };
+
+inline Builtin by_reference(Builtin builtin) {
+  builtin.takes_reference = true;
+  return builtin;
+}
 
 using Builtins = std::vector<Builtin>;
 
@@ -35,6 +43,7 @@ Builtins label_builtins();
 Builtins math_builtins();
 Builtins subscript_builtins();
 Builtins summary_builtins();
+Builtins thread_builtins();
 Builtins vector_builtins();
 
 const Builtin* find_builtin(const std::string& name);

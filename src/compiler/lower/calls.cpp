@@ -33,8 +33,9 @@ Signature parse(const char* text) {
 const std::map<std::string, Entry>& entries() {
   static const auto table = [] {
     std::map<std::string, Entry> all;
-    for (const Builtins& group : {form_builtins(), label_builtins(), math_builtins(),
-                                  subscript_builtins(), summary_builtins(), vector_builtins()}) {
+    for (const Builtins& group :
+         {form_builtins(), label_builtins(), math_builtins(), subscript_builtins(),
+          summary_builtins(), thread_builtins(), vector_builtins()}) {
       for (const Builtin& builtin : group) all[builtin.name] = {builtin, parse(builtin.signature)};
     }
     return all;
@@ -60,7 +61,8 @@ Value call_builtin(Lowering& lowering, const Builtin& builtin, const Arguments& 
     if (!is_dots) call.args.emplace_back();
     for (std::size_t i = 0; i < arguments.size(); ++i) {
       if (matches[i] != formal) continue;
-      const Value& value = arguments[i].value;
+      const bool is_reference = formal == 0 && builtin.takes_reference;
+      const Value value = is_reference ? arguments[i].value : lowering.snapshot(arguments[i].value);
       const bool is_empty = !value || value->kind == Kind::missing;
       const bool is_operand = builtin.name[0] == '+' || builtin.name[0] == '-';
       const bool may_miss = builtin.name[0] == '[' || (is_optional[formal] && !is_operand);
@@ -199,6 +201,9 @@ void Lowering::refuse_recursion(const Value& function, const Arguments& argument
 
 Value Lowering::call_code(const Value& function, Arguments arguments) {
   refuse_recursion(function, arguments);
+  if (effects != nullptr && function->frame->home->is_library) {
+    for (Argument& argument : arguments) argument.value = snapshot(argument.value);
+  }
   const Expr& code = *function->code;
   Frame& callee = frames_.emplace_back(Frame{function->frame, function->frame->home, &code});
 

@@ -1,6 +1,7 @@
 // Errors: refusals now, and failures of single rows when the kernel runs.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "compiler/interpret.h"
 #include "compiler/lower/lowering.h"
@@ -23,39 +24,64 @@ void Lowering::add_failure(const Failure& later) {
               select(is_first, later.detail, failure_.detail)};
 }
 
-void Lowering::fail(Term condition, const std::string& message, Term detail, bool is_from_missing) {
-  const Term fails = mask() & condition;
-  if (fails.equals(0)) return;
+int Lowering::site_for(const std::string& message, bool is_from_missing) {
   const auto found = std::find_if(sites_.begin(), sites_.end(), [&](const FailureSite& site) {
     return site.origin == state_.origin && site.message == message;
   });
-  const Term site = graph.number(static_cast<double>(found - sites_.begin() + 1));
+  const auto position = static_cast<int>(found - sites_.begin());
   if (found == sites_.end()) sites_.push_back({state_.origin, message, is_from_missing});
-  add_failure({fails, site, detail.exists() ? apply(Op::no_slope, detail) : graph.number(0)});
+  return position;
 }
 
-Lowering::LoopFailures::LoopFailures(Lowering& owner) : owner_(owner), before_(owner.failure_) {
-  owner.failure_ = owner.no_failure();
+void Lowering::fail(Term condition, const std::string& message, Term detail, bool is_from_missing) {
+  const Term fails = mask() & condition;
+  if (fails.equals(0)) return;
+  if (!detail.exists()) detail = graph.number(0);
+  if (effects != nullptr && function_scope_ == 0)
+    return fail_in_thread(condition, message, detail, graph.number(0));
+  add_failure(
+      {fails, graph.number(site_for(message, is_from_missing) + 1), apply(Op::no_slope, detail)});
 }
 
-void Lowering::LoopFailures::carry(Scope& loop) {
-  const Failure step = owner_.failure_;
-  if (step.failed.equals(0)) return;
+// The thread stops there, so nothing later need know.
+void Lowering::fail_in_thread(Term condition, const std::string& message, Term detail,
+                              Term second_detail) {
+  const Term fails = mask() & condition;
+  if (!fails.equals(0))
+    effects->add(Op::check, Type::mask, {fails, detail, second_detail}, site_for(message));
+}
+
+void Lowering::refuse_if_deferred() const {
+  if (!state_.is_deferred) return;
+  refuse(
+      "The elements of a long vector are computed only where they are used, so they can't write, "
+      "print or wait. Use a `for` loop.");
+}
+
+Lowering::LoopEffects::LoopEffects(Lowering& owner, Scope& loop)
+    : owner_(owner), loop_(loop), before_(std::exchange(owner.failure_, owner.no_failure())) {
+  if (owner.effects != nullptr) owner.effects->open_loop(loop, owner.mask());
+}
+
+void Lowering::LoopEffects::finish() {
+  const Failure step = std::exchange(owner_.failure_, before_);
+  const int floor = std::max(owner_.function_scope_,
+                             owner_.effects != nullptr ? owner_.effects->close_loop() : 0);
+  if (step.failed.equals(0)) return close_loop(loop_, floor);
+
   const Failure none = owner_.no_failure();
-  carried_ = {add_variable(loop, none.failed), add_variable(loop, none.site),
-              add_variable(loop, none.detail)};
-  owner_.failure_ = carried_;
+  const Failure carried{add_variable(loop_, none.failed), add_variable(loop_, none.site),
+                        add_variable(loop_, none.detail)};
+  owner_.failure_ = carried;
   owner_.add_failure(step);
-  item(loop.next, carried_.failed->position) = owner_.failure_.failed;
-  item(loop.next, carried_.site->position) = owner_.failure_.site;
-  item(loop.next, carried_.detail->position) = owner_.failure_.detail;
-}
+  item(loop_.next, carried.failed->position) = owner_.failure_.failed;
+  item(loop_.next, carried.site->position) = owner_.failure_.site;
+  item(loop_.next, carried.detail->position) = owner_.failure_.detail;
+  close_loop(loop_, floor);
 
-void Lowering::LoopFailures::finish(Scope& loop) {
   owner_.failure_ = before_;
-  if (!carried_.failed.exists()) return;
-  owner_.add_failure({last_value(loop, carried_.failed), last_value(loop, carried_.site),
-                      last_value(loop, carried_.detail)});
+  owner_.add_failure({last_value(loop_, carried.failed), last_value(loop_, carried.site),
+                      last_value(loop_, carried.detail)});
 }
 
 const Value& Lowering::numeric(const Value& x) const {

@@ -125,7 +125,10 @@ Value Lowering::read(const std::string& name) {
 
 Value Lowering::function_named(const std::string& name) {
   Value function = find(name, true, &frame());
-  if (name == "<<-") refuse("A function can't change variables outside itself. Return the value.");
+  if (name == "<<-") {
+    refuse(std::string("A function can't change variables outside itself. Return the value") +
+           (effects != nullptr ? ", or assign to an array's element with `<-`." : "."));
+  }
   if (!function) refuse("The function " + not_found(name));
   if (function->kind == Kind::unusable) refuse(function->problem);
   return function;
@@ -135,6 +138,8 @@ Value Lowering::function_named(const std::string& name) {
 Value Lowering::assign(const Expr& target, const Value& value) {
   const bool is_quoted_name = target.form == Expr::Form::constant && !target.name.empty();
   if (target.form == Expr::Form::symbol || is_quoted_name) {
+    if (value->array() != nullptr && value->array()->name.empty())
+      value->array()->name = target.name;
     frame().missing.erase(target.name);
     return frame().variables[target.name] = value;
   }

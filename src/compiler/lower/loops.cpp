@@ -1,5 +1,6 @@
 // R's loops. A short one is unrolled, and any other becomes a loop of the IR. Where that can't be
 // done, because early steps change the shapes of variables, those steps are unrolled first.
+#include <algorithm>
 #include <tuple>
 #include <utility>
 
@@ -19,6 +20,7 @@ struct OverBudget {};
 // False, and as if it had never run, if `code` is refused or over budget.
 bool Lowering::succeeds(const std::function<void()>& code) {
   const auto before = std::tuple(frame().variables, state_.path, failure_, jumps_, paths_ended_);
+  const auto statements = effects != nullptr ? effects->checkpoint() : Effects::Checkpoint{};
   try {
     code();
     return true;
@@ -28,6 +30,7 @@ bool Lowering::succeeds(const std::function<void()>& code) {
   } catch (const OverBudget&) {
   }
   std::tie(frame().variables, state_.path, failure_, jumps_, paths_ended_) = before;
+  if (effects != nullptr) effects->roll_back(statements);
   ++graph.revision;
   return false;
 }
@@ -74,7 +77,16 @@ void Lowering::for_loop(const std::string& variable, const Value& sequence, cons
                                       : like(make_scalar(sequence->at(i)), sequence);
     evaluate(body);
   };
-  const auto roll_all = [&] { roll(sequence->length, footprint, step); };
+  const auto roll_all = [&] {
+    if (!sequence->elements || !sequence->elements->stride)
+      return roll(sequence->length, footprint, step);
+    const Stride& stride = *sequence->elements->stride;
+    const Step strided_step = [&](Term i) {
+      frame().variables[variable] = make_scalar(i + 1);
+      evaluate(body);
+    };
+    roll(stride.end, footprint, strided_step, &stride);
+  };
 
   if (!sequence->has_fixed_length()) {
     if (succeeds(roll_all)) return;
@@ -97,7 +109,12 @@ void Lowering::for_loop(const std::string& variable, const Value& sequence, cons
     };
     unroll(has_step, [&](int i) { step(graph.number(i)); });
   };
-  const bool fills_elements = footprint.in_assigned_subscripts.count(variable) > 0;
+  const bool fills_elements = std::any_of(
+      footprint.subscripts.begin(), footprint.subscripts.end(), [&](const auto& target) {
+        if (target.second.count(variable) == 0) return false;
+        const Value vector = effects != nullptr ? find(target.first, false, &frame()) : nullptr;
+        return !vector || !vector->is_in_memory();
+      });
   if (sequence->kind != Kind::list && size > 1 && !fills_elements) {
     const bool may_unroll = is_short(sequence->length) || is_in_library();
     if ((may_unroll && succeeds([&] { unroll_all(true); })) || succeeds(roll_all)) return;

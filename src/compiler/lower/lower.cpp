@@ -32,23 +32,27 @@ Value Lowering::row_argument(const RowArgument& argument) {
   });
 }
 
-Lowered Lowering::run(const Closure& function, const std::vector<RowArgument>& arguments) {
+Lowered Lowering::run(const Closure& function, const std::function<Arguments()>& arguments) {
   const char marker = 0;
   stack_start_ = &marker;
   state_.calls.push_back(&frames_.emplace_back(Frame{nullptr, &function}));
 
-  Arguments values;
-  for (const RowArgument& argument : arguments)
-    values.push_back({argument.name, row_argument(argument)});
+  const Arguments values = arguments();
   ValueData code{Kind::function};
   code.code = function.function.get();
   code.frame = &frame();
 
-  const std::optional<Exit> end = attempt([&] { return call(make_value(code), values); });
-  const Value result = end ? end->value : make_scalar(graph.number(na_real()));
-  Lowered lowered{results_of(result), result->kind == Kind::list, failure_, sites_, warnings_};
-  stack_start_ = nullptr;
-  return lowered;
+  try {
+    const std::optional<Exit> end = attempt([&] { return call(make_value(code), values); });
+    const Value result = end ? end->value : make_scalar(graph.number(na_real()));
+    Lowered lowered{effects != nullptr ? std::vector<Result>() : results_of(result),
+                    result->kind == Kind::list, failure_, sites_, warnings_};
+    stack_start_ = nullptr;
+    return lowered;
+  } catch (TooLarge& error) {
+    error.loops_may_help = longest_unrolled_ > 2;
+    throw;
+  }
 }
 
 std::vector<Result> Lowering::results_of(const Value& x) {
@@ -70,12 +74,12 @@ std::vector<Result> Lowering::results_of(const Value& x) {
 Lowered lower(Graph& graph, const Closure& function, const std::vector<RowArgument>& arguments,
               LowerOptions options) {
   Lowering lowering(graph, options);
-  try {
-    return lowering.run(function, arguments);
-  } catch (TooLarge& error) {
-    error.loops_may_help = lowering.longest_unrolled() > 2;
-    throw;
-  }
+  return lowering.run(function, [&] {
+    Arguments values;
+    for (const RowArgument& argument : arguments)
+      values.push_back({argument.name, lowering.row_argument(argument)});
+    return values;
+  });
 }
 
 }  // namespace rcudaenv::compiler

@@ -1,10 +1,10 @@
-// From an R function of one row to IR.
+// From an R function of one row, or of one thread, to IR.
 #pragma once
 
 #include <set>
 
-#include "compiler/graph.h"
 #include "compiler/source.h"
+#include "compiler/statements.h"
 
 namespace rcudaenv::compiler {
 
@@ -68,6 +68,29 @@ struct Lowered {
 
 Lowered lower(Graph& graph, const Closure& function, const std::vector<RowArgument>& arguments,
               LowerOptions options);
+
+struct KernelArgument {
+  // An array's parameters are its address, length and dimensions. The next two have one.
+  enum class Passing { array, real, integer, constant };
+
+  std::string tag;   // as the call has it, which may be empty
+  std::string name;  // for errors
+  Passing passing;
+  ElementType type;
+  int rank;  // 0 for a vector
+  Object constant;
+};
+
+struct LoweredKernel {
+  KernelBody body;
+  std::vector<FailureSite> sites;
+  Warnings warnings;
+};
+
+// May throw WritesToValue (effects.h).
+LoweredKernel lower_kernel(Graph& graph, const Closure& function,
+                           const std::vector<KernelArgument>& arguments, int short_vector,
+                           bool has_checks);
 
 // The functions of R, and the library's intrinsics, that the compiler itself implements.
 Strings builtin_names();

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "compiler/compile_error.h"
+#include "compiler/lower/effects.h"
 #include "compiler/lower/lower.h"
 #include "compiler/lower/syntax.h"
 #include "compiler/lower/value.h"
@@ -39,8 +40,14 @@ class Lowering {
   Lowering(Graph& target, LowerOptions options);
 
   Graph& graph;
+  Effects* effects = nullptr;  // of a user's kernel, which has no results
 
-  Lowered run(const Closure& function, const std::vector<RowArgument>& arguments);
+  // lower.cpp
+  Lowered run(const Closure& function, const std::function<Arguments()>& arguments);
+  Value row_argument(const RowArgument& argument);
+
+  // arrays.cpp: the elements of a kernel's array as they are now. Any other value is itself.
+  Value snapshot(const Value& x);
 
   // expressions.cpp
   Value evaluate(const Expr& expr);
@@ -85,6 +92,10 @@ class Lowering {
   [[noreturn]] void refuse(const std::string& problem) const;
   void fail(Term condition, const std::string& message, Term detail = {},
             bool is_from_missing = false);
+  void fail_in_thread(Term condition, const std::string& message, Term detail, Term second_detail);
+  int site_for(const std::string& message, bool is_from_missing = false);  // from 0
+  void refuse_if_deferred() const;
+  Term mask() const;
   void warn_of_label(const std::string& label) { warnings_.unknown_labels.insert(label); }
   const Value& numeric(const Value& x) const;
   Term scalar(const Value& x, const std::string& what);
@@ -93,7 +104,6 @@ class Lowering {
   double constant(const Value& x, const std::string& what);
   bool flag(const Value& x, const std::string& what, bool otherwise);
 
-  int longest_unrolled() const { return longest_unrolled_; }
   Value null() const { return null_; }
   bool is_quick() const { return options_.precision == Precision::quick && function_scope_ == 0; }
   bool is_float32() const { return options_.is_float32 && !is_in_library(); }
@@ -127,12 +137,12 @@ class Lowering {
     Term path;     // within that
     const void* origin = nullptr;
     std::vector<Frame*> calls{};
+    bool is_deferred = false;  // in the generator of a long vector
   };
 
   class RolledLoop;
-  class LoopFailures;
+  class LoopEffects;
 
-  Term mask() const;
   Failure no_failure();
   void add_failure(const Failure& later);
 
@@ -140,7 +150,6 @@ class Lowering {
   Value evaluate_call(const Expr& expr);
   Value find(const std::string& name, bool must_be_function, Frame* start);
   Value force(Frame& owner, const std::string& name);
-  Value row_argument(const RowArgument& argument);
   std::vector<Result> results_of(const Value& x);
 
   Value call_code(const Value& function, Arguments arguments);
@@ -153,7 +162,8 @@ class Lowering {
   void resume(Exits exits, Term whole_path, int jumps_before);
 
   using Step = std::function<void(Term counter)>;
-  void roll(Term count, const Footprint& footprint, const Step& step);
+  void roll(Term count, const Footprint& footprint, const Step& step,
+            const Stride* stride = nullptr);
   void unroll(const std::function<bool(int)>& has_step, const std::function<void(int)>& step);
   void break_unless(Term condition);
   bool succeeds(const std::function<void()>& code);
@@ -203,19 +213,19 @@ class Restore {
   T saved_;
 };
 
-// Gathers the failures of a loop's steps, which start with none.
-class Lowering::LoopFailures {
+// Gathers what a loop's steps do beside computing: their failures, which start with none, or a
+// kernel's statements.
+class Lowering::LoopEffects {
  public:
-  explicit LoopFailures(Lowering& owner);
+  LoopEffects(Lowering& owner, Scope& loop);
 
-  // After the step is lowered, and after the loop is closed.
-  void carry(Scope& loop);
-  void finish(Scope& loop);
+  // After the step is lowered. It closes the loop.
+  void finish();
 
  private:
   Lowering& owner_;
+  Scope& loop_;
   Failure before_;
-  Failure carried_;
 };
 
 }  // namespace rcudaenv::compiler

@@ -2,6 +2,7 @@
 #include <rcudaenv/bits.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "compiler/lower/lowering.h"
@@ -16,8 +17,12 @@ constexpr double max_while_steps = 1e7;
 constexpr int max_carried_length = 1024;
 
 bool can_carry(const Value& x) {
-  return x->is_vector() && x->has_fixed_length() && x->size() <= max_carried_length;
+  return x->is_vector() && !x->is_in_memory() && x->has_fixed_length() &&
+         x->size() <= max_carried_length;
 }
+
+// A kernel carries floats as floats.
+Term variable_in(Term element) { return element.is(Op::widen) ? element.arg(0) : element; }
 
 }  // namespace
 
@@ -26,12 +31,13 @@ class Lowering::RolledLoop {
  public:
   // `count` is none for a loop that only a jump ends.
   RolledLoop(Lowering& owner, Term count, Footprint footprint,
-             std::function<void(Term counter)> step)
+             std::function<void(Term counter)> step, const Stride* stride)
       : owner_(owner),
         graph_(owner.graph),
         count_(count),
         footprint_(std::move(footprint)),
-        step_(std::move(step)) {}
+        step_(std::move(step)),
+        stride_(stride) {}
 
   void run() {
     owner_.force_promises(footprint_.assigned);
@@ -39,11 +45,21 @@ class Lowering::RolledLoop {
     for (const std::string& name : footprint_.assigned) {
       Value value = owner_.find(name, false, &owner_.frame());
       if (!value || !value->is_vector()) continue;
+      if (value->is_in_memory()) {
+        arrays_[name] = value->array();
+        continue;
+      }
+      if (value->array() != nullptr && footprint_.subscripts.count(name) > 0)
+        throw WritesToValue{value->array()->argument};
       if (!value->is_assigned.exists()) value = owner_.without_nulls(value, graph_.mask(true));
       entry_[name] = can_carry(value) ? owner_.listed(value) : varying(name);
+      if (entry_[name]->kind == Kind::real) widths_[name] = width_of(entry_[name]->elements->items);
     }
     const Failure failure = owner_.failure_;
+    Effects* effects = owner_.effects;
+    const auto statements = effects != nullptr ? effects->checkpoint() : Effects::Checkpoint{};
     while (!try_shapes()) {
+      if (effects != nullptr) effects->roll_back(statements);
       if (!owner_.failure_.failed.equals(0)) ++graph_.revision;
       owner_.failure_ = failure;
     }
@@ -57,9 +73,12 @@ class Lowering::RolledLoop {
   }
 
   // `model`, with a variable of the loop for each element.
-  Value carried(const Value& model, const Terms& initial) {
+  Value carried(const Value& model, const Terms& initial, Width width = Width::loose) {
     Terms variables;
-    for (const Term x : initial) variables.push_back(add_variable(*loop_, x));
+    for (Term x : initial) {
+      if (width != Width::loose) x = apply(width == Width::narrow ? Op::narrow : Op::to_double, x);
+      variables.push_back(to_real(add_variable(*loop_, x)));
+    }
     return with_items(model, variables);
   }
 
@@ -81,7 +100,10 @@ class Lowering::RolledLoop {
     return variables;
   }
 
-  void set_next(Term variable, Term next) { item(loop_->next, variable->position) = next; }
+  void set_next(Term element, Term next) {
+    item(loop_->next, variable_in(element)->position) =
+        element.is(Op::widen) ? apply(Op::narrow, next) : next;
+  }
 
   // False if a variable changes its kind or shape, in which case the next try knows better.
   bool try_shapes() {
@@ -90,17 +112,20 @@ class Lowering::RolledLoop {
     loop_ = &open_loop(!count_.exists() ? graph_.number(max_while_steps)
                                         : (is_fixed ? count_ : select(wanted, count_, 0)));
     loop_->is_unbounded = !count_.exists();
+    if (stride_ != nullptr)
+      std::tie(loop_->first, loop_->step) = std::tie(stride_->first, stride_->step);
     if (footprint_.may_leave || !count_.exists()) loop_->goes_on = add_variable(*loop_, wanted);
 
     Variables& variables = owner_.frame().variables;
     variables = before_;
     carried_.clear();
     for (const auto& [name, value] : entry_) {
-      variables[name] =
-          value->is_vector() ? carried_[name] = carried(value, value->elements->items) : value;
+      variables[name] = value->is_vector()
+                            ? carried_[name] = carried(value, value->elements->items, widths_[name])
+                            : value;
     }
 
-    LoopFailures failures(owner_);
+    LoopEffects steps(owner_, *loop_);
     Jumps jumps = lower_step();
     Term goes_on = graph_.mask(false);
     for (const Exit& exit : jumps.nexts) goes_on = goes_on | exit.path;
@@ -109,10 +134,7 @@ class Lowering::RolledLoop {
     if (!ends.empty() && !carry_variables(owner_.join(std::move(ends)))) return false;
     const std::optional<Exit> returned = carry_return(std::move(jumps.returns));
     if (loop_->goes_on.exists()) set_next(loop_->goes_on, goes_on & ~owner_.failure_.failed);
-    failures.carry(*loop_);
-
-    close_loop(*loop_, owner_.function_scope_);
-    failures.finish(*loop_);
+    steps.finish();
     leave(returned);
     return true;
   }
@@ -137,6 +159,11 @@ class Lowering::RolledLoop {
     bool is_steady = true;
     for (auto& [name, value] : end.variables) {
       if (footprint_.assigned.count(name) == 0 || value->kind == Kind::missing) continue;
+      if (arrays_.count(name) > 0) {
+        if (value->array() == arrays_[name]) continue;
+        owner_.refuse("`" + name +
+                      "` names an array, so a long loop can assign only to its elements.");
+      }
       if (carried_.count(name) == 0) {
         const bool is_kept = can_carry(value) && value->size() <= 64;
         const Term is_set = value->is_assigned.exists() ? value->is_assigned : graph_.mask(true);
@@ -155,6 +182,9 @@ class Lowering::RolledLoop {
           can_carry(value) && value->length == entry->length && value->labels == entry->labels;
       if (fits && value->kind <= entry->kind && (value->dim == entry->dim || !entry->dim.empty())) {
         const Terms next = owner_.items(value);
+        const Width width = entry->kind == Kind::real ? width_of(next) : Width::loose;
+        if (width > widths_[name]) is_steady = false;
+        widths_[name] = std::max(widths_[name], width);
         for (std::size_t i = 0; i < next.size(); ++i)
           set_next(carried_[name]->elements->items[i], next[i]);
         dims_after_[name] = value->dim;
@@ -186,8 +216,8 @@ class Lowering::RolledLoop {
     const auto after = [&](const Value& x) {
       if (!x->is_vector()) return x;
       Terms items;
-      for (const Term variable : x->elements->items)
-        items.push_back(item(finals, variable->position));
+      for (const Term element : x->elements->items)
+        items.push_back(to_real(item(finals, variable_in(element)->position)));
       return with_items(x, items);
     };
 
@@ -214,6 +244,7 @@ class Lowering::RolledLoop {
   Term count_;
   Footprint footprint_;
   std::function<void(Term)> step_;
+  const Stride* stride_;
 
   Scope* loop_ = nullptr;
   Variables before_;
@@ -221,10 +252,13 @@ class Lowering::RolledLoop {
   Variables carried_;  // those, as variables of the loop
   Variables fresh_;    // the ones that a step sets without reading
   std::map<std::string, std::vector<int>> dims_after_;
+  std::map<std::string, Width> widths_;
+  std::map<std::string, const KernelArray*> arrays_;  // which need no carrying
 };
 
-void Lowering::roll(Term count, const Footprint& footprint, const Step& step) {
-  RolledLoop(*this, count, footprint, step).run();
+void Lowering::roll(Term count, const Footprint& footprint, const Step& step,
+                    const Stride* stride) {
+  RolledLoop(*this, count, footprint, step, stride).run();
 }
 
 }  // namespace rcudaenv::compiler

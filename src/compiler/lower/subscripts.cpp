@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/lower/builtins.h"
+#include "compiler/lower/arrays.h"
 #include "compiler/terms.h"
 
 namespace rcudaenv::compiler {
@@ -15,6 +15,8 @@ struct Axis {
   Term extent;
   std::shared_ptr<const Strings> names;
   bool may_extend;
+  std::string array{};  // the name of a kernel's
+  int position = -1;    // among several
 };
 
 Value checked(Lowering& lowering, const Value& subscript, const Axis& axis) {
@@ -24,6 +26,10 @@ Value checked(Lowering& lowering, const Value& subscript, const Axis& axis) {
           : "";
   return lowering.map({subscript}, Kind::integer, [=, &lowering](const Terms& args) {
     const Term index = apply(Op::trunc, apply(Op::no_slope, args[0]));
+    if (!axis.array.empty()) {
+      check_index(lowering, axis.array, axis.position, index, axis.extent, true);
+      return index - 1;
+    }
     const bool extends = axis.may_extend && index.is_constant() && index->number <= 1e5;
     lowering.fail(
         less(index, 1) | (extends ? lowering.graph.mask(false) : less(axis.extent, index)),
@@ -126,8 +132,9 @@ Value positions_on(Lowering& lowering, const Value& subscript, const Axis& axis)
 
   const Term first = subscript->at(0);
   if (subscript->is_scalar() && first.is(Op::negate)) {
-    const Term position =
-        checked(lowering, make_scalar(first.arg(0)), {axis.extent, nullptr, false})->at(0);
+    const Term position = checked(lowering, make_scalar(first.arg(0)),
+                                  {axis.extent, nullptr, false, axis.array, axis.position})
+                              ->at(0);
     lowering.fail(is_missing(position), "A negative index is NA.", {}, true);
     return make_view(axis.extent - 1, Kind::integer,
                      [=](Term i) { return i + logical(at_most(position, i)); });
@@ -147,12 +154,14 @@ Value by_coordinates(Lowering& lowering, const Value& x, const Value& coordinate
   const Term count = lowering.graph.number(coordinates->dim[0]);
   return lowering.generate(count, Kind::integer, [=, &lowering](Term i) {
     Term position = number(i, 0);
-    double stride = 1;
-    for (int axis = 0; axis < count_of(x->dim); stride *= item(x->dim, axis++)) {
+    Term stride = number(i, 1);
+    int axis = 0;
+    for (const Term extent : extents_of(x)) {
       const Value index = make_scalar(coordinates->at(i + count * axis));
       position =
           position +
-          checked(lowering, index, {number(i, item(x->dim, axis)), nullptr, false})->at(0) * stride;
+          checked(lowering, index, {extent, nullptr, false, x->source, axis++})->at(0) * stride;
+      stride = stride * extent;
     }
     return position;
   });
@@ -174,17 +183,19 @@ std::shared_ptr<const Strings> names_at(Lowering& lowering, const Value& x,
 
 Selection select_elements(Lowering& lowering, const Value& x, const Arguments& subscripts,
                           bool may_extend) {
+  const Terms extents = extents_of(x);
   if (subscripts.size() <= 1) {
     const Value subscript = subscripts.empty() ? nullptr : subscripts[0].value;
-    if (subscript && subscript->kind != Kind::logical && x->dim.size() > 1 &&
-        subscript->dim.size() == 2 && subscript->dim[1] == count_of(x->dim)) {
+    if (subscript && subscript->kind != Kind::logical && extents.size() > 1 &&
+        subscript->dim.size() == 2 && subscript->dim[1] == count_of(extents)) {
       return {by_coordinates(lowering, x, lowering.numeric(subscript)), {}};
     }
-    return {positions_on(lowering, subscript, {x->length, x->names, may_extend}), {}};
+    return {positions_on(lowering, subscript, {x->length, x->names, may_extend, x->source}), {}};
   }
-  if (subscripts.size() != x->dim.size()) {
+  if (subscripts.size() != extents.size()) {
     lowering.refuse("It has " + std::to_string(subscripts.size()) + " subscripts, for " +
-                    (x->dim.empty() ? describe(x) : std::to_string(x->dim.size()) + " dimensions") +
+                    (extents.empty() ? (x->source.empty() ? describe(x) : "a vector")
+                                     : std::to_string(extents.size()) + " dimensions") +
                     ".");
   }
 
@@ -193,14 +204,14 @@ Selection select_elements(Lowering& lowering, const Value& x, const Arguments& s
   Term length = lowering.graph.number(1);
   for (std::size_t i = 0; i < subscripts.size(); ++i) {
     axes.push_back(positions_on(lowering, subscripts[i].value,
-                                {lowering.graph.number(x->dim[i]), nullptr, false}));
+                                {extents[i], nullptr, false, x->source, static_cast<int>(i)}));
     selection.dim.push_back(axes[i]->has_fixed_length() ? axes[i]->size() : -1);
     length = length * axes[i]->length;
   }
-  selection.positions = make_view(length, Kind::integer, [axes, extents = x->dim](Term i) {
+  selection.positions = make_view(length, Kind::integer, [axes, extents](Term i) {
     Term position = number(i, 0);
-    double stride = 1;
-    for (std::size_t axis = 0; axis < axes.size(); stride *= extents[axis++]) {
+    Term stride = number(i, 1);
+    for (std::size_t axis = 0; axis < axes.size(); stride = stride * extents[axis++]) {
       const Term count = axes[axis]->length;
       position = accumulate(
           position, axes[axis]->at(axis + 1 < axes.size() ? remainder(i, count) : i) * stride);

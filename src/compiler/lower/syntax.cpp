@@ -13,11 +13,15 @@ void add_symbols(const Expr& expr, std::set<std::string>& symbols) {
 }
 
 void add_target(const Expr* target, Footprint& footprint) {
+  std::set<std::string> symbols;
+  const Expr* const whole = target;
   for (; target != nullptr && target->form == Expr::Form::call && !target->args.empty();
        target = target->args[0].expr.get()) {
-    add_symbols(*target, footprint.in_assigned_subscripts);
+    add_symbols(*target, symbols);
   }
-  if (target != nullptr) footprint.assigned.insert(target->name);
+  if (target == nullptr) return;
+  footprint.assigned.insert(target->name);
+  if (target != whole) footprint.subscripts[target->name].merge(symbols);
 }
 
 void add(const Expr& expr, bool is_in_inner_loop, Footprint& footprint) {

@@ -1,6 +1,7 @@
 // What can be read off R code without running it.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "compiler/source.h"
@@ -9,8 +10,8 @@ namespace rcudaenv::compiler {
 
 struct Footprint {
   std::set<std::string> assigned;
-  std::set<std::string> in_assigned_subscripts;  // the `k` of `v[k] <- 0`
-  bool may_leave = false;                        // by `break` or `return`
+  std::map<std::string, std::set<std::string>> subscripts;  // for `v[k] <- 0`, `v` has `k`
+  bool may_leave = false;                                   // by `break` or `return`
 };
 
 // Of the code itself, and not of functions that it defines.

@@ -10,6 +10,7 @@ namespace rcudaenv::compiler {
 
 Term ValueData::at(Term position) const {
   Graph& graph = *position->graph;
+  if (is_in_memory()) return elements->generator(position);
   if (elements->generator) {
     if (std::exchange(elements->revision, graph.revision) != graph.revision)
       elements->generated.clear();
@@ -60,6 +61,17 @@ Value like(const Value& x, const Value& model) {
     copy.kind = model->kind;
     copy.labels = model->labels;
   });
+}
+
+Terms extents_of(const Value& x) {
+  Terms extents = x->extents;
+  for (const int extent : x->dim) extents.push_back(number(x->length, extent));
+  return extents;
+}
+
+Kind kind_of(ElementType type) {
+  if (type == ElementType::logical) return Kind::logical;
+  return type == ElementType::int32 ? Kind::integer : Kind::real;
 }
 
 std::string describe(const Value& x) {

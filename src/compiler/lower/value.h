@@ -3,9 +3,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
-#include "compiler/graph.h"
 #include "compiler/source.h"
+#include "compiler/statements.h"
 
 namespace rcudaenv::compiler {
 
@@ -14,6 +15,11 @@ struct Frame;
 
 // Gives the element at a position: a whole real, from 0. It must tolerate any position.
 using Generator = std::function<Term(Term position)>;
+
+// The whole numbers first + 1, first + 1 + step and so on, up to `end`.
+struct Stride {
+  Term first, step, end;
+};
 
 // A short vector lists its items. A long one has only a generator, which runs inside the loop that
 // consumes it.
@@ -25,6 +31,10 @@ struct Elements {
   // Generating an element also records its failures, which go if that work is thrown away.
   std::map<Term, Term> generated{};
   int revision = 0;
+
+  KernelArray* array = nullptr;  // of which this is a reference, and not a copy
+  std::optional<Stride> stride{};
+  bool is_distinct = false;  // it is known that no two are equal
 };
 
 struct ValueData;
@@ -49,6 +59,13 @@ struct ValueData {
   std::string problem{};  // why it is unusable, or the name of a missing argument
   Term is_assigned{};     // a mask, if only some paths have assigned the variable
 
+  // Of an array in a kernel: its dimensions if only the launch gives them, and its name.
+  Terms extents{};
+  std::string source{};
+  bool is_choice_of_arrays = false;  // which differs from path to path, so can only be read
+
+  KernelArray* array() const { return elements ? elements->array : nullptr; }
+  bool is_in_memory() const { return array() != nullptr && !array()->is_by_value; }
   bool is_numeric() const { return kind <= Kind::real; }
   bool is_vector() const { return kind <= Kind::ordered; }
   bool has_labels() const { return labels != nullptr; }
@@ -80,6 +97,11 @@ Value with(const Value& x, const Change& change) {
 
 // `x` with the kind and labels of `model`.
 Value like(const Value& x, const Value& model);
+
+// Its dimensions, whether or not they are constants.
+Terms extents_of(const Value& x);
+
+Kind kind_of(ElementType type);
 
 // What it is, to end a sentence.
 std::string describe(const Value& x);

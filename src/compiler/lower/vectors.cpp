@@ -1,5 +1,6 @@
 // Making and consuming vectors: item by item if they are short, and in a loop if not.
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "compiler/lower/lowering.h"
@@ -46,6 +47,7 @@ Generator Lowering::deferred(Term length, const Generator& generator, Work work)
   State made_in = state_;
   made_in.context = mask();
   made_in.path = graph.mask(true);
+  made_in.is_deferred = true;
   auto variables = std::make_shared<std::vector<Variables>>();
   if (work == Work::runs_code) {
     for (const Frame* caller : state_.calls) variables->push_back(caller->variables);
@@ -124,8 +126,10 @@ Value Lowering::map(const std::vector<Value>& args, Kind kind,
     for (const Value& x : args) {
       if (!x->dim.empty() && !y.dim.empty() && x->dim != y.dim && !x->is_scalar())
         refuse("The matrices have different dimensions.");
+      if (x->length != length && !x->extents.empty() && y.dim.empty()) y.extents = x->extents;
       if (x->length != length) continue;
-      if (y.dim.empty()) y.dim = x->dim;
+      if (y.dim.empty() && y.extents.empty())
+        std::tie(y.dim, y.extents) = std::tie(x->dim, x->extents);
       if (!y.names) y.names = x->names;
       y.elements->is_costly = y.elements->is_costly || (x->elements->is_costly && !y.is_listed());
     }
@@ -180,14 +184,12 @@ Terms Lowering::fold(const Value& x, Terms state, const Fold& step) {
     return state;
   }
   Scope& loop = open_loop(x->has_fixed_length() ? x->length : select(mask(), x->length, 0));
-  LoopFailures failures(*this);
+  LoopEffects steps(*this, loop);
   for (Term& term : state) term = add_variable(loop, term);
   const Term position = to_real(loop.counter);
   const Terms next = step(state, x->at(position), position);
   std::copy(next.begin(), next.end(), loop.next.begin());
-  failures.carry(loop);
-  close_loop(loop, function_scope_);
-  failures.finish(loop);
+  steps.finish();
 
   Terms finals = values_after(loop);
   finals.resize(state.size());

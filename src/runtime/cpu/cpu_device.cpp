@@ -2,15 +2,15 @@
 
 #include <array>
 #include <cstdlib>
-#include <cstring>
 #include <new>
 #include <vector>
 
-#include "runtime/cpu/cpu_algebra.h"
+#include "runtime/cpu/cpu_queue.h"
+#include "runtime/cpu/cpu_threads.h"
 #include "runtime/cpu/cpu_toolchain.h"
 #include "runtime/error.h"
-#include "runtime/parallel.h"
 #include "runtime/platform.h"
+#include "runtime/work_graph.h"
 
 namespace rcudaenv {
 namespace {
@@ -46,40 +46,25 @@ class CpuDevice final : public Device {
  public:
   CpuDevice()
       : Device({"cpu", choose_target(), 0, nominal_multiply_adds_per_second,
-                platform::total_memory()}) {}
+                platform::total_memory(), cpu::max_shared_bytes, 0}) {
+    open_stream();
+  }
 
   MemoryUse memory_use() override { return {used(), used(), platform::available_memory()}; }
 
-  Scratch scratch() override {
-    scratch_.resize(3);
-    return {&scratch_[0], &scratch_[1], &scratch_[2]};
+  Scratch scratch() override { return {area(0), area(1), area(2)}; }
+
+  Mailbox mailbox() override {
+    return {static_cast<Mail*>(area(3)), &notices_, host::interrupt_flag()};
   }
 
-  void upload(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
-  void download(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
-
-  void copy(void* to, const void* from, std::size_t bytes) override {
-    parallel_copy(to, from, bytes);
+  std::unique_ptr<Toolchain> toolchain(const host::Folders& folders) override {
+    return cpu::make_toolchain(info().target, folders);
   }
 
-  void fill_zero(void* data, std::size_t bytes) override {
-    if (bytes == 0) return;
-    parallel_for(static_cast<i64>(bytes), i64{1} << 20, [=](i64 begin, i64 end) {
-      std::memset(static_cast<std::byte*>(data) + begin, 0, static_cast<std::size_t>(end - begin));
-    });
+  std::unique_ptr<Replay> instantiate(const std::vector<GraphNode>& nodes) override {
+    return cpu::make_replay(*this, nodes);
   }
-
-  Algebra& algebra() override { return cpu::algebra(); }
-
-  void launch(Kernel kernel, LaunchShape shape, const void* const* arguments) override {
-    const auto run_block = reinterpret_cast<CpuKernel>(const_cast<void*>(kernel.entry));
-    parallel_for(shape.blocks, 1, [=](i64 begin, i64 end) {
-      for (i64 block = begin; block < end; ++block) run_block(arguments, block);
-    });
-  }
-
-  void synchronize() override {}
-  bool is_idle() override { return true; }
 
  private:
   static constexpr std::size_t cache_line = 64;
@@ -88,21 +73,25 @@ class CpuDevice final : public Device {
     std::array<std::byte, Scratch::bytes> bytes;
   };
 
+  void* area(std::size_t which) {
+    scratch_.resize(4);
+    return &scratch_[which];
+  }
+
   // The system's allocator is the pool.
-  void* try_allocate(std::size_t bytes) override {
+  void* try_allocate(std::size_t bytes, Memory /*memory*/) override {
     if (!has_room_for(bytes)) return nullptr;
     void* data = ::operator new (bytes, std::align_val_t{cache_line}, std::nothrow);
     if (data != nullptr) platform::advise_huge_pages(data, bytes);
     return data;
   }
 
-  void deallocate(void* data) noexcept override {
+  void deallocate(void* data, Memory /*memory*/,
+                  const std::vector<Queue*>& /*users*/) noexcept override {
     ::operator delete (data, std::align_val_t{cache_line});
   }
 
-  std::unique_ptr<Toolchain> toolchain(const host::Folders& folders) override {
-    return cpu::make_toolchain(info().target, folders);
-  }
+  std::unique_ptr<Queue> make_queue() override { return cpu::make_queue(*this); }
 
   // Linux promises memory that it lacks, and kills the process that then touches it. So ask what is
   // there, though not for every small buffer: asking takes longer than filling one.
@@ -116,6 +105,7 @@ class CpuDevice final : public Device {
   }
 
   std::vector<ScratchArea> scratch_;
+  Notices notices_{};
   std::size_t unchecked_ = 0;
 };
 

@@ -7,6 +7,7 @@
 
 #include "build_config.h"
 #include "runtime/cache.h"
+#include "runtime/cpu/cuda_c_scanner.h"
 #include "runtime/cpu/host_compiler.h"
 #include "runtime/platform/library.h"
 #include "runtime/platform/private_files.h"
@@ -32,10 +33,17 @@ class CpuModule final : public Module {
   Kernel kernel(const std::string& name) const override {
     const void* entry = library_.symbol(name.c_str());
     if (entry == nullptr) throw no_such_kernel(name);
-    return {entry};
+    return {entry, this};
   }
 
-  int blocks_per_multiprocessor(Kernel /*kernel*/, int /*threads*/) const override { return 1; }
+  void* variable(const std::string& name) const override {
+    return const_cast<void*>(kernel(name).entry);
+  }
+
+  int blocks_per_multiprocessor(Kernel /*kernel*/, int /*threads*/,
+                                std::size_t /*shared_bytes*/) const override {
+    return 1;
+  }
 
  private:
   std::optional<WorkFolder> work_;
@@ -96,7 +104,47 @@ class CpuToolchain final : public Toolchain {
     }
   }
 
+  // What the preprocessor gives has all that the image depends on, so the cache serves it too.
+  UserCode build_cuda_c(const UserSource& source) override {
+    const ScannedCode scanned = scan_cuda_c(preprocess(source));
+    const std::vector<std::string> names = names_to_bind(scanned.names, source.names);
+    std::string code = scanned.code + "\n#line 1 \"names.cu\"\n" +
+                       R"(extern "C" void rcudaenv_symbols(rcudaenv::CSymbol* to) {)";
+    for (const std::string& name : names) code += "\n*to++ = rcudaenv::symbol_of<&" + name + ">();";
+
+    // CUDA C reads floats as float4, and expects integers to wrap.
+    CpuToolchain lenient = *this;
+    lenient.flags_.insert(lenient.flags_.end(), {"-fno-strict-aliasing", "-fwrapv"});
+    UserCode built{build_module(lenient, code + "}\n", folders_), {}};
+    std::vector<CSymbol> found(names.size());
+    reinterpret_cast<void (*)(CSymbol*)>(built.module->variable("rcudaenv_symbols"))(found.data());
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      const auto [address, is_kernel, count, codes] = found[i];
+      built.symbols.push_back({names[i],
+                               is_kernel,
+                               {},
+                               {address, built.module.get(), false, true},
+                               const_cast<void*>(address)});
+      for (int k = 0; k < count; ++k) built.symbols[i].types.push_back(CType::from_code(codes[k]));
+    }
+    return built;
+  }
+
+  UserCode load_binary(const std::string& /*image*/, std::vector<UserSymbol> /*symbols*/) override {
+    throw Error(ErrorKind::device, "PTX, cubin and fatbin can't run on the CPU back end.",
+                "Give `cuda_module()` the CUDA C that it was made from.");
+  }
+
  private:
+  std::string preprocess(const UserSource& source) const {
+    const WorkFolder work(folders_.temporary);
+    work.write(source_file, with_prelude(source, work));
+    std::vector<std::string> arguments = {"-E",        "-w",  "-nostdinc",
+                                          source_file, "-I.", "-I" + folders_.include};
+    for (const std::string& folder : source.include) arguments.push_back("-I" + folder);
+    return run_compiler(folders_, work, std::move(arguments));
+  }
+
   std::vector<std::string> flags_;
   host::Folders folders_;
 };

@@ -126,11 +126,13 @@ std::string run_compiler(const host::Folders& folders, const WorkFolder& work,
 
   // Messages that cite no line of the source are about the compiler itself.
   const std::string messages = read_file(log) + read_file(output);
-  const bool blames_code = messages.find(".cpp:") != std::string::npos;
+  const bool blames_code =
+      messages.find(".cpp:") != std::string::npos || messages.find(".cu:") != std::string::npos;
   if (!blames_code) known.reset();  // the user may mend ~/.R/Makevars, and try again
-  throw Error(ErrorKind::device,
-              "The C++ compiler `" + command + "` failed:" + first_lines(messages),
-              blames_code ? "" : compiler_cure);
+  throw CompilerError(
+      {ErrorKind::device, "The C++ compiler `" + command + "` failed:" + first_lines(messages),
+       blames_code ? "" : compiler_cure},
+      messages);
 }
 
 }  // namespace rcudaenv::cpu

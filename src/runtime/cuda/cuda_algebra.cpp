@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runtime/cuda/algebra_api.h"
+#include "runtime/cuda/health.h"
 #include "runtime/error.h"
 
 namespace rcudaenv::cuda {
@@ -30,16 +31,20 @@ constexpr Scalar one{1, 1};
 template <class Api, const Api& (*Open)()>
 class Library {
  public:
-  Library(const char* title, cudaStream_t stream) : title_(title), stream_(stream) {}
+  // It follows the variable `stream`.
+  Library(const char* title, const cudaStream_t& stream) : title_(title), wanted_(&stream) {}
+
+  void open() {
+    typename Api::Handle handle = handle_;
+    if (handle == nullptr) check(Open().create(&handle));
+    handle_ = handle;
+  }
 
   template <class Function, class... Args>
   void call(Function Api::*function, Args... args) {
-    if (handle_ == nullptr) {
-      typename Api::Handle handle = nullptr;
-      check(Open().create(&handle));
-      check(Open().set_stream(handle, stream_));
-      handle_ = handle;
-    }
+    open();
+    if (stream_ != *wanted_) check(Open().set_stream(handle_, *wanted_));
+    stream_ = *wanted_;
     check((Open().*function)(handle_, args...));
   }
 
@@ -47,6 +52,7 @@ class Library {
   void check(Status status) const {
     if (status == 0) return;
     cudaGetLastError();  // or a later call would report it again
+    check_for_crash(*wanted_);
     if (status == Api::out_of_memory) {
       throw Error(ErrorKind::memory, title_ + " has run out of memory on the GPU.",
                   "Free the arrays that you no longer need with `cuda_free()`.");
@@ -56,7 +62,8 @@ class Library {
   }
 
   std::string title_;
-  cudaStream_t stream_;
+  const cudaStream_t* wanted_;
+  cudaStream_t stream_ = nullptr;
   typename Api::Handle handle_ = nullptr;
 };
 
@@ -83,9 +90,9 @@ struct Workspace {
   Buffer verdict;
 };
 
-class CudaAlgebra final : public Algebra {
+class CudaAlgebra final : public StreamedAlgebra {
  public:
-  CudaAlgebra(Device& device, cudaStream_t stream)
+  explicit CudaAlgebra(Device& device)
       : device_(&device), blas_("cuBLAS", stream), solver_("cuSOLVER", stream) {}
 
   // Strict arithmetic rules out TF32, which rounds the factors to 11 bits.
@@ -97,6 +104,8 @@ class CudaAlgebra final : public Algebra {
                is_double(product) ? Arithmetic::float64 : Arithmetic::strict_float32,
                Algorithm::best);
   }
+
+  void prepare_to_multiply() override { blas_.open(); }
 
   int factor_lu(Matrix a, void* pivots) override {
     const cudaDataType type = type_of(a);
@@ -150,8 +159,8 @@ class CudaAlgebra final : public Algebra {
 
 }  // namespace
 
-std::unique_ptr<Algebra> make_algebra(Device& device, cudaStream_t stream) {
-  return std::make_unique<CudaAlgebra>(device, stream);
+std::unique_ptr<StreamedAlgebra> make_algebra(Device& device) {
+  return std::make_unique<CudaAlgebra>(device);
 }
 
 }  // namespace rcudaenv::cuda

@@ -9,7 +9,12 @@
 
 namespace rcudaenv::cuda {
 
+class StreamedAlgebra : public Algebra {
+ public:
+  cudaStream_t stream = nullptr;  // for the next call
+};
+
 // It opens each library when that is first needed. The device must be current at each call.
-std::unique_ptr<Algebra> make_algebra(Device& device, cudaStream_t stream);
+std::unique_ptr<StreamedAlgebra> make_algebra(Device& device);
 
 }  // namespace rcudaenv::cuda

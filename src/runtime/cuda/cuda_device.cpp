@@ -1,16 +1,16 @@
 #include "runtime/cuda/cuda_device.h"
 
+#include <rcudaenv/mailbox.h>
+
 #include <cstdint>
 #include <utility>
 
 #include "build_config.h"
-#include "runtime/cuda/cuda_algebra.h"
+#include "runtime/cuda/cuda_replay.h"
 #include "runtime/cuda/cuda_toolchain.h"
-#include "runtime/cuda/gpu_code.h"
 #include "runtime/cuda/handles.h"
+#include "runtime/cuda/health.h"
 #include "runtime/cuda/probe.h"
-#include "runtime/cuda/staging.h"
-#include "runtime/platform.h"
 
 namespace rcudaenv::cuda {
 namespace {
@@ -24,8 +24,13 @@ int attribute(cudaDeviceAttr which, int index) {
 DeviceInfo describe(int index, const GpuProperties& gpu) {
   constexpr double float32_rate = 128 * 1.5e9;  // a typical multiprocessor's lanes and clock
   const int slowdown = attribute(cudaDevAttrSingleToDoublePrecisionPerfRatio, index);
-  return {"cuda:" + std::to_string(index), Target::cuda, gpu.multiprocessors,
-          gpu.multiprocessors * float32_rate / slowdown, gpu.memory};
+  return {"cuda:" + std::to_string(index),
+          Target::cuda,
+          gpu.multiprocessors,
+          gpu.multiprocessors * float32_rate / slowdown,
+          gpu.memory,
+          static_cast<std::size_t>(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, index)),
+          gpu.max_threads_per_multiprocessor};
 }
 
 int architecture(int index) {
@@ -43,16 +48,22 @@ Pool make_pool(int index) {
   return Pool(pool);
 }
 
-// All its work goes through one stream, which orders allocations too.
+// A stream orders allocations too.
 class CudaDevice final : public Device {
  public:
   CudaDevice(int index, const GpuProperties& gpu)
       : Device(describe(index, gpu)), index_(index), pool_(make_pool(index)) {
-    fill_zero(zeroed_.get(), Scratch::bytes);
+    open_stream();
+    new (notices_.get()) Notices{};
+    queue().fill_zero(zeroed_.get(), Scratch::bytes);
+    queue().fill_zero(mail_.get(), sizeof(Mail));
+    queue().synchronize();
   }
 
   MemoryUse memory_use() override {
-    synchronize();
+    if (Capture::active() == nullptr) wait_for_all_streams();
+    queue().synchronize();
+    freeing_.synchronize();
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "measure free memory");
@@ -61,69 +72,57 @@ class CudaDevice final : public Device {
 
   Scratch scratch() override { return {local_.get(), zeroed_.get(), shared_.get()}; }
 
-  void upload(void* to, const void* from, std::size_t bytes) override {
-    activate();
-    staging_.upload(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
+  Mailbox mailbox() override {
+    auto* notices = static_cast<Notices*>(notices_.get());
+    return {static_cast<Mail*>(mail_.get()), notices, &notices->cancelled};
   }
-
-  void download(void* to, const void* from, std::size_t bytes) override {
-    activate();
-    staging_.download(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes);
-  }
-
-  void copy(void* to, const void* from, std::size_t bytes) override {
-    activate();
-    if (bytes == 0) return;
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream_.get()), "copy memory");
-  }
-
-  void fill_zero(void* data, std::size_t bytes) override {
-    activate();
-    if (bytes > 0) check(cudaMemsetAsync(data, 0, bytes, stream_.get()), "clear memory");
-  }
-
-  Algebra& algebra() override {
-    activate();
-    return *algebra_;
-  }
-
-  void launch(Kernel kernel, LaunchShape shape, const void* const* arguments) override {
-    activate();
-    launch_kernel(kernel, shape, arguments, stream_.get());
-  }
-
-  void synchronize() override {
-    activate();
-    check(cudaStreamSynchronize(stream_.get()), "finish its work");
-    module_home_.retired.clear();
-  }
-
-  // It is called in a tight loop, and the stream knows its own device.
-  bool is_idle() override {
-    claim_process();
-    const cudaError_t status = cudaStreamQuery(stream_.get());
-    if (status == cudaErrorNotReady) return false;
-    check(status, "finish its work");
-    module_home_.retired.clear();
-    return true;
-  }
-
- private:
-  void activate() const { select_gpu(index_); }
 
   std::unique_ptr<Toolchain> toolchain(const host::Folders& folders) override {
     return make_toolchain(module_home_, folders);
   }
 
-  void* try_allocate(std::size_t bytes) override {
+  std::unique_ptr<Replay> instantiate(const std::vector<GraphNode>& nodes) override {
+    return make_replay(queue_home_, nodes);
+  }
+
+ private:
+  void activate() const { select_gpu(index_); }
+  cudaStream_t stream() { return CudaQueue::stream_of(streams().queue(streams().current)); }
+
+  std::unique_ptr<Queue> make_queue() override {
+    activate();
+    return std::make_unique<CudaQueue>(queue_home_);
+  }
+
+  // Unloading code and unpinning memory both wait for the whole GPU, which a finaliser mustn't.
+  void retire(std::shared_ptr<void> remains) noexcept {
+    retired_.push_back(std::move(remains));
+    const auto is_idle = [&](StreamId id) {
+      return cudaStreamQuery(CudaQueue::stream_of(streams().queue(id))) == cudaSuccess;
+    };
+    StreamId idle = 0;
+    while (owns_cuda() && idle < streams().size() && is_idle(idle)) ++idle;
+    if (idle == streams().size()) retired_.clear();
+  }
+
+  void tidy_up() override {
+    if (!retired_.empty() && is_all_idle()) retired_.clear();
+    // CUDA's own printf() shows only after a call that could block.
+    if (module_home_.has_binaries && queue().is_idle()) queue().synchronize();
+  }
+
+  void* try_allocate(std::size_t bytes, Memory memory) override {
     activate();
     void* data = nullptr;
-    const cudaError_t status = cudaMallocFromPoolAsync(&data, bytes, pool_.get(), stream_.get());
+    const cudaError_t status = memory == Memory::pinned
+                                   ? cudaHostAlloc(&data, bytes, cudaHostAllocMapped)
+                                   : cudaMallocFromPoolAsync(&data, bytes, pool_.get(), stream());
     if (status == cudaErrorMemoryAllocation) {
       cudaGetLastError();
       return nullptr;
     }
     check(status, "allocate memory");
+    if (memory == Memory::pinned) return data;
     keep_in_pool(used() + bytes + slack());
     if (bytes >= std::size_t{1} << 20) {
       expected_bytes_ = bytes == std::exchange(last_bytes_, bytes) ? bytes : 0;
@@ -138,8 +137,8 @@ class CudaDevice final : public Device {
     if (bytes == 0 || bytes > slack() || reserved() >= used() + bytes) return;
     activate();
     void* data = nullptr;
-    if (cudaMallocFromPoolAsync(&data, bytes, pool_.get(), stream_.get()) == cudaSuccess) {
-      cudaFreeAsync(data, stream_.get());
+    if (cudaMallocFromPoolAsync(&data, bytes, pool_.get(), stream()) == cudaSuccess) {
+      cudaFreeAsync(data, stream());
     }
     cudaGetLastError();
   }
@@ -151,11 +150,17 @@ class CudaDevice final : public Device {
     return bytes;
   }
 
-  // A finaliser calls this at any moment, so it leaves the current device alone. The stream knows
-  // its own.
-  void deallocate(void* data) noexcept override {
+  // A finaliser calls this at any moment, so it leaves the current device alone. A stream knows its
+  // own. Memory that several have used goes back by one that holds none of them up.
+  void deallocate(void* data, Memory memory, const std::vector<Queue*>& users) noexcept override {
     if (!owns_cuda()) return;
-    cudaFreeAsync(data, stream_.get());
+    if (memory == Memory::pinned) return retire(PinnedMemory(data));
+    cudaStream_t last = CudaQueue::stream_of(users.size() == 1 ? *users[0] : freeing_);
+    for (std::size_t i = 0; users.size() > 1 && i < users.size(); ++i) {
+      cudaEventRecord(last_use_.get(), CudaQueue::stream_of(*users[i]));
+      cudaStreamWaitEvent(last, last_use_.get(), 0);
+    }
+    cudaFreeAsync(data, last);
     keep_in_pool(used() + slack());
   }
 
@@ -172,13 +177,17 @@ class CudaDevice final : public Device {
   std::uint64_t kept_ = 0;
   std::size_t last_bytes_ = 0;  // of the last large buffer
   std::size_t expected_bytes_ = 0;
-  Stream stream_ = make_stream();
-  Staging staging_{stream_.get()};
+  QueueHome queue_home_{index_, {}, make_algebra(*this)};
+  CudaQueue freeing_{queue_home_};
+  Event last_use_ = make_event();
   DeviceMemory local_ = make_device_memory(Scratch::bytes);
   DeviceMemory zeroed_ = make_device_memory(Scratch::bytes);
   PinnedMemory shared_ = make_pinned_memory(Scratch::bytes);
-  ModuleHome module_home_{index_, architecture(index_), stream_.get(), {}};
-  std::unique_ptr<Algebra> algebra_ = make_algebra(*this, stream_.get());
+  DeviceMemory mail_ = make_device_memory(sizeof(Mail));
+  PinnedMemory notices_ = make_pinned_memory(sizeof(Notices));
+  std::vector<std::shared_ptr<void>> retired_;
+  ModuleHome module_home_{this, &queue_home_, index_, architecture(index_),
+                          [this](Code code) { retire(std::move(code)); }};
 };
 
 void check_kernels_load(const GpuProperties& gpu) {
@@ -194,23 +203,6 @@ void check_kernels_load(const GpuProperties& gpu) {
 }
 
 }  // namespace
-
-bool owns_cuda() {
-  static const long owner = platform::process_id();
-  return owner == platform::process_id();
-}
-
-void claim_process() {
-  if (owns_cuda()) return;
-  throw Error(ErrorKind::device,
-              "The GPU can't be used in a forked child of an R process that has used CUDA.",
-              R"(Use `device = "cpu"` here, or workers from `parallel::makePSOCKcluster()`.)");
-}
-
-void select_gpu(int index) {
-  claim_process();
-  check(cudaSetDevice(index), "select the GPU");
-}
 
 std::unique_ptr<Device> open_device(int index, const GpuProperties& gpu) {
   check(cudaSetDevice(index), "open the GPU");

@@ -1,23 +1,27 @@
 // Source to code on a GPU, by NVRTC.
 #pragma once
 
+#include <functional>
 #include <memory>
-#include <vector>
 
+#include "runtime/cuda/cuda_queue.h"
 #include "runtime/cuda/gpu_code.h"
-#include "runtime/host.h"
+#include "runtime/device.h"
 #include "runtime/toolchain.h"
 
 namespace rcudaenv::cuda {
 
 // What a GPU's modules share. It outlives them.
 struct ModuleHome {
+  Device* device;
+  QueueHome* queues;
   int index;
   int architecture;  // 90 for compute capability 9.0
-  cudaStream_t stream;
 
-  // The code of dead modules, until the stream is next idle: queued work may still need it.
-  std::vector<Code> retired;
+  // Takes the code of a dead module, which queued work may still need.
+  std::function<void(Code)> retire;
+
+  bool has_binaries = false;  // whose printf() is CUDA's own
 };
 
 std::unique_ptr<Toolchain> make_toolchain(ModuleHome& home, const host::Folders& folders);

@@ -9,9 +9,11 @@
 namespace rcudaenv::cuda {
 namespace {
 
-void launch_by_runtime(Kernel kernel, LaunchShape shape, void** arguments, cudaStream_t stream) {
-  check(cudaLaunchKernel(kernel.entry, dim3(static_cast<unsigned>(shape.blocks)),
-                         dim3(static_cast<unsigned>(shape.threads)), arguments, 0, stream),
+dim3 as_dim3(Dim3 size) { return {size.x, size.y, size.z}; }
+
+void launch_by_runtime(Kernel kernel, const Grid& grid, void** arguments, cudaStream_t stream) {
+  check(cudaLaunchKernel(kernel.entry, as_dim3(grid.blocks), as_dim3(grid.threads), arguments,
+                         grid.shared_bytes, stream),
         "launch a kernel");
 }
 
@@ -42,16 +44,63 @@ Kernel find_kernel(const Code& code, const std::string& name) {
   return {kernel};
 }
 
-int occupancy(Kernel kernel, int threads) {
+int occupancy(Kernel kernel, int threads, std::size_t shared_bytes) {
   int blocks = 0;
-  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.entry, threads, 0),
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.entry, threads, shared_bytes),
         "describe a kernel");
   return blocks;
 }
 
-void launch_kernel(Kernel kernel, LaunchShape shape, const void* const* arguments,
+void launch_kernel(Kernel kernel, const Grid& grid, const void* const* arguments,
                    cudaStream_t stream) {
-  launch_by_runtime(kernel, shape, const_cast<void**>(arguments), stream);
+  launch_by_runtime(kernel, grid, const_cast<void**>(arguments), stream);
+}
+
+Variable find_variable(const Code& code, const std::string& name) {
+  Variable found{nullptr, 0};
+  const cudaError_t status = cudaLibraryGetGlobal(
+      &found.address, &found.bytes, static_cast<cudaLibrary_t>(code.get()), name.c_str());
+  if (status != cudaErrorSymbolNotFound) check(status, "find a variable");
+  cudaGetLastError();
+  return found;
+}
+
+KernelFacts facts_of(Kernel kernel) {
+  cudaFuncAttributes facts{};
+  check(cudaFuncGetAttributes(&facts, kernel.entry), "describe a kernel");
+  return {facts.numRegs, facts.sharedSizeBytes, facts.localSizeBytes, facts.maxThreadsPerBlock};
+}
+
+void set_shared_limit(Kernel kernel, std::size_t bytes) {
+  check(cudaFuncSetAttribute(kernel.entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             static_cast<int>(bytes)),
+        "give a kernel more shared memory");
+}
+
+std::vector<std::string> lowered_kernel_names(const Code& code) {
+  auto* library = static_cast<cudaLibrary_t>(code.get());
+  unsigned count = 0;
+  check(cudaLibraryGetKernelCount(&count, library), "load compiled code");
+  std::vector<cudaKernel_t> kernels(count);
+  if (count > 0) check(cudaLibraryEnumerateKernels(kernels.data(), count, library), "list kernels");
+  std::vector<std::string> names;
+  for (cudaKernel_t kernel : kernels) {
+    const char* name = nullptr;
+    check(cudaFuncGetName(&name, kernel), "name a kernel");
+    names.emplace_back(name);
+  }
+  return names;
+}
+
+std::optional<std::vector<std::size_t>> parameter_sizes(Kernel kernel) {
+  std::vector<std::size_t> sizes;
+  std::size_t offset = 0;
+  std::size_t size = 0;
+  while (cudaFuncGetParamInfo(kernel.entry, sizes.size(), &offset, &size) == cudaSuccess) {
+    sizes.push_back(size);
+  }
+  if (cudaGetLastError() != cudaErrorInvalidValue) return std::nullopt;
+  return sizes;
 }
 
 #else
@@ -74,6 +123,9 @@ struct Driver {
   decltype(&cuLibraryUnload) unload = RCUDAENV_DRIVER_FUNCTION(cuLibraryUnload);
   decltype(&cuLibraryGetKernel) get_kernel = RCUDAENV_DRIVER_FUNCTION(cuLibraryGetKernel);
   decltype(&cuKernelGetFunction) get_function = RCUDAENV_DRIVER_FUNCTION(cuKernelGetFunction);
+  decltype(&cuLibraryGetGlobal) get_global = RCUDAENV_DRIVER_FUNCTION(cuLibraryGetGlobal);
+  decltype(&cuFuncGetAttribute) get_attribute = RCUDAENV_DRIVER_FUNCTION(cuFuncGetAttribute);
+  decltype(&cuFuncSetAttribute) set_attribute = RCUDAENV_DRIVER_FUNCTION(cuFuncSetAttribute);
   decltype(&cuLaunchKernel) launch = RCUDAENV_DRIVER_FUNCTION(cuLaunchKernel);
   decltype(&cuOccupancyMaxActiveBlocksPerMultiprocessor) occupancy =
       RCUDAENV_DRIVER_FUNCTION(cuOccupancyMaxActiveBlocksPerMultiprocessor);
@@ -114,24 +166,56 @@ Kernel find_kernel(const Code& code, const std::string& name) {
   check_driver(status, "find a kernel");
   CUfunction function = nullptr;
   check_driver(driver().get_function(&function, kernel), "load a kernel");
-  return {function, true};
+  return {function, nullptr, true};
 }
 
-int occupancy(Kernel kernel, int threads) {
+int occupancy(Kernel kernel, int threads, std::size_t shared_bytes) {
   int blocks = 0;
-  check_driver(driver().occupancy(&blocks, function_of(kernel), threads, 0), "describe a kernel");
+  check_driver(driver().occupancy(&blocks, function_of(kernel), threads, shared_bytes),
+               "describe a kernel");
   return blocks;
 }
 
-void launch_kernel(Kernel kernel, LaunchShape shape, const void* const* arguments,
+void launch_kernel(Kernel kernel, const Grid& grid, const void* const* arguments,
                    cudaStream_t stream) {
   void** pointers = const_cast<void**>(arguments);
-  if (!kernel.from_driver) return launch_by_runtime(kernel, shape, pointers, stream);
-  check_driver(
-      driver().launch(function_of(kernel), static_cast<unsigned>(shape.blocks), 1, 1,
-                      static_cast<unsigned>(shape.threads), 1, 1, 0, stream, pointers, nullptr),
-      "launch a kernel");
+  if (!kernel.from_driver) return launch_by_runtime(kernel, grid, pointers, stream);
+  check_driver(driver().launch(function_of(kernel), grid.blocks.x, grid.blocks.y, grid.blocks.z,
+                               grid.threads.x, grid.threads.y, grid.threads.z, grid.shared_bytes,
+                               stream, pointers, nullptr),
+               "launch a kernel");
 }
+
+Variable find_variable(const Code& code, const std::string& name) {
+  CUdeviceptr address = 0;
+  std::size_t bytes = 0;
+  const CUresult status =
+      driver().get_global(&address, &bytes, static_cast<CUlibrary>(code.get()), name.c_str());
+  if (status != CUDA_ERROR_NOT_FOUND) check_driver(status, "find a variable");
+  return {reinterpret_cast<void*>(address), bytes};
+}
+
+KernelFacts facts_of(Kernel kernel) {
+  const auto attribute = [&](CUfunction_attribute which) {
+    int value = 0;
+    check_driver(driver().get_attribute(&value, which, function_of(kernel)), "describe a kernel");
+    return value;
+  };
+  return {attribute(CU_FUNC_ATTRIBUTE_NUM_REGS),
+          static_cast<std::size_t>(attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)),
+          static_cast<std::size_t>(attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)),
+          attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)};
+}
+
+void set_shared_limit(Kernel kernel, std::size_t bytes) {
+  check_driver(
+      driver().set_attribute(function_of(kernel), CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                             static_cast<int>(bytes)),
+      "give a kernel more shared memory");
+}
+
+std::vector<std::string> lowered_kernel_names(const Code& /*code*/) { return {}; }
+std::optional<std::vector<std::size_t>> parameter_sizes(Kernel /*kernel*/) { return std::nullopt; }
 
 #endif
 

@@ -1,13 +1,15 @@
-// A cubin or PTX on a GPU. The runtime can load one from CUDA 12.8, and before that only the
-// driver.
+// A cubin, fatbin or PTX on a GPU. The runtime can load one from CUDA 12.8, and before that only
+// the driver.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
-#include "runtime/kernel.h"
+#include "runtime/module.h"
 
 namespace rcudaenv::cuda {
 
@@ -16,11 +18,23 @@ struct CodeUnloader {
 };
 using Code = std::unique_ptr<void, CodeUnloader>;
 
+struct Variable {
+  void* address;  // null if there is none
+  std::size_t bytes;
+};
+
 // These act on the current device.
 Code load_code(const std::string& image);
 Kernel find_kernel(const Code& code, const std::string& name);  // its entry is null if none
-int occupancy(Kernel kernel, int threads);
-void launch_kernel(Kernel kernel, LaunchShape shape, const void* const* arguments,
+Variable find_variable(const Code& code, const std::string& name);
+int occupancy(Kernel kernel, int threads, std::size_t shared_bytes);
+KernelFacts facts_of(Kernel kernel);
+void set_shared_limit(Kernel kernel, std::size_t bytes);
+void launch_kernel(Kernel kernel, const Grid& grid, const void* const* arguments,
                    cudaStream_t stream);
+
+// Before CUDA 12.8 these give nothing.
+std::vector<std::string> lowered_kernel_names(const Code& code);
+std::optional<std::vector<std::size_t>> parameter_sizes(Kernel kernel);
 
 }  // namespace rcudaenv::cuda

@@ -8,6 +8,7 @@
 
 #include "runtime/cuda/cuda_device.h"
 #include "runtime/cuda/handles.h"
+#include "runtime/cuda/health.h"
 
 namespace rcudaenv {
 namespace {
@@ -114,7 +115,8 @@ Device& gpu_device(int index) {
 }
 
 std::vector<Device*> open_gpus() {
-  return !opened.empty() && cuda::owns_cuda() ? opened : std::vector<Device*>();
+  return !opened.empty() && cuda::owns_cuda() && !cuda::is_ruined() ? opened
+                                                                    : std::vector<Device*>();
 }
 
 }  // namespace rcudaenv

@@ -13,15 +13,10 @@
 namespace rcudaenv::cuda {
 
 // `action` completes "CUDA failed to ...".
+[[noreturn]] void fail(cudaError_t status, const char* action);
+
 inline void check(cudaError_t status, const char* action) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();  // or a later call would report it again
-  const std::string problem =
-      std::string("CUDA failed to ") + action + ": " + cudaGetErrorString(status) + ".";
-  if (status == cudaErrorMemoryAllocation) {
-    throw Error(ErrorKind::memory, problem, "`nvidia-smi` shows what holds the GPU's memory.");
-  }
-  throw Error(ErrorKind::device, problem, R"(Restart R, or use `device = "cpu"`.)");
+  if (status != cudaSuccess) fail(status, action);
 }
 
 template <auto Destroy>
@@ -47,9 +42,10 @@ inline Stream make_stream() {
   return Stream(stream);
 }
 
-inline Event make_event() {
+inline Event make_event(bool is_timed = false) {
   cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+  check(cudaEventCreateWithFlags(&event, is_timed ? cudaEventDefault : cudaEventDisableTiming),
+        "create an event");
   return Event(event);
 }
 

@@ -13,7 +13,7 @@
 namespace rcudaenv::nvrtc {
 namespace {
 
-constexpr std::array fixed_options = {"--std=c++17", "--fmad=false", "-default-device"};
+constexpr std::array fixed_options = {"--std=c++17", "-default-device"};
 
 void check(Status status) {
   if (status == 0) return;
@@ -53,23 +53,37 @@ int is_cancelled(void* flag, void* /*reserved*/) {
   return *static_cast<const std::atomic<bool>*>(flag) ? 1 : 0;
 }
 
-Output run(const std::string& source, const std::vector<std::string>& options,
-           const Api::Text& image, std::atomic<bool>& cancelled) {
+Output run(const Request& request, const std::vector<std::string>& options, const Api::Text& image,
+           std::atomic<bool>& cancelled) {
   Program program = nullptr;
-  check(api().create(&program, source.c_str(), "kernels.cu", 0, nullptr, nullptr));
+  check(api().create(&program, request.source.c_str(), "kernels.cu", 0, nullptr, nullptr));
   const std::unique_ptr<OpaqueProgram, ProgramDeleter> owner(program);
   if (api().set_flow_callback != nullptr) {
     check(api().set_flow_callback(program, is_cancelled, &cancelled));
   }
+
+  for (const std::string& name : request.names) check(api().add_name(program, name.c_str()));
 
   std::vector<const char*> words(fixed_options.begin(), fixed_options.end());
   for (const std::string& option : options) words.push_back(option.c_str());
   const Status status = api().compile(program, static_cast<int>(words.size()), words.data());
   std::string log = read_text(program, api().log);
   log.erase(log.find_last_not_of('\0') + 1);
-  if (status == 0) return {read_text(program, image), log};
-  throw Error(ErrorKind::device, std::string("The CUDA compiler failed with ") +
-                                     api().error_string(status) + ":" + first_lines(log));
+  if (status != 0) {
+    throw CompilerError(
+        {ErrorKind::device, std::string("The CUDA compiler failed with ") +
+                                api().error_string(status) + ":" + first_lines(log)},
+        log);
+  }
+
+  Output output{read_text(program, image), read_text(program, api().ptx), log, {}};
+  output.ptx.erase(output.ptx.find_last_not_of('\0') + 1);
+  for (const std::string& name : request.names) {
+    const char* lowered = nullptr;
+    check(api().lowered_name(program, name.c_str(), &lowered));
+    output.lowered_names.emplace_back(lowered);
+  }
+  return output;
 }
 
 }  // namespace
@@ -84,13 +98,13 @@ std::string identity() {
   return text;
 }
 
-Output compile(const std::string& source, int architecture, const std::string& include_folder,
-               const std::vector<std::string>& extra_options) {
-  const int nearest = nearest_architecture(architecture);
-  const bool native = nearest == architecture;
-  std::vector<std::string> options = extra_options;
+Output compile(const Request& request) {
+  const int nearest = nearest_architecture(request.architecture);
+  const bool native = nearest == request.architecture && !request.is_ptx_only;
+  std::vector<std::string> options = request.options;
+  options.emplace_back(request.fuses ? "--fmad=true" : "--fmad=false");
   options.push_back((native ? "-arch=sm_" : "-arch=compute_") + std::to_string(nearest));
-  options.push_back("--include-path=" + include_folder);
+  for (const std::string& folder : request.include) options.push_back("--include-path=" + folder);
   options.emplace_back("--disable-warnings");  // they would crowd errors out of the first lines
 
   // From 12.9 it starts the driver to reach a cache of its own.
@@ -98,7 +112,7 @@ Output compile(const std::string& source, int architecture, const std::string& i
 
   const auto output = std::make_shared<Output>();
   run_in_background([=](std::atomic<bool>& cancelled) {
-    *output = run(source, options, native ? api().cubin : api().ptx, cancelled);
+    *output = run(request, options, native ? api().cubin : api().ptx, cancelled);
   });
   return *output;
 }

@@ -6,9 +6,21 @@
 
 namespace rcudaenv::nvrtc {
 
+struct Request {
+  std::string source;
+  int architecture;                  // 90 for compute capability 9.0
+  std::vector<std::string> include;  // folders
+  std::vector<std::string> options{};
+  std::vector<std::string> names{};  // expressions such as "&add<float>", to be lowered
+  bool fuses = false;                // multiplications with additions, wherever it can
+  bool is_ptx_only = false;
+};
+
 struct Output {
   std::string image;  // a cubin, or PTX for a GPU that is newer than NVRTC
+  std::string ptx;
   std::string log;
+  std::vector<std::string> lowered_names;
 };
 
 // Each of these throws an Error that gives the cure if NVRTC is missing.
@@ -19,8 +31,7 @@ std::string version();
 // Changes with the library and our options. It doesn't open a library that it can find by itself.
 std::string identity();
 
-// `architecture` is 90 for compute capability 9.0. The user can interrupt it.
-Output compile(const std::string& source, int architecture, const std::string& include_folder,
-               const std::vector<std::string>& extra_options = {});
+// The user can interrupt it.
+Output compile(const Request& request);
 
 }  // namespace rcudaenv::nvrtc

@@ -49,6 +49,8 @@ Api open_api() {
   library.bind("nvrtcCreateProgram", functions.create);
   library.bind("nvrtcDestroyProgram", functions.destroy);
   library.bind("nvrtcCompileProgram", functions.compile);
+  library.bind("nvrtcAddNameExpression", functions.add_name);
+  library.bind("nvrtcGetLoweredName", functions.lowered_name);
   library.bind("nvrtcGetProgramLogSize", functions.log.size);
   library.bind("nvrtcGetProgramLog", functions.log.get);
   library.bind("nvrtcGetCUBINSize", functions.cubin.size);

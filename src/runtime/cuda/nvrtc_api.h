@@ -21,6 +21,8 @@ struct Api {
                    const char* const* headers, const char* const* header_names);
   Status (*destroy)(Program*);
   Status (*compile)(Program, int option_count, const char* const* options);
+  Status (*add_name)(Program, const char* expression);
+  Status (*lowered_name)(Program, const char* expression, const char** name);
   Status (*set_flow_callback)(Program, int (*)(void*, void*), void*);  // null in older versions
 
   struct Text {

@@ -7,7 +7,7 @@
 
 namespace rcudaenv::cuda {
 
-void Staging::upload(std::byte* to, const std::byte* from, std::size_t bytes) {
+void Staging::upload(std::byte* to, const std::byte* from, std::size_t bytes, cudaStream_t stream) {
   for (std::size_t done = 0; done < bytes; done += slot_bytes) {
     const std::size_t size = std::min(slot_bytes, bytes - done);
     const Slot& slot = next_slot();
@@ -16,15 +16,19 @@ void Staging::upload(std::byte* to, const std::byte* from, std::size_t bytes) {
       if (*host::interrupt_flag() != 0) host::check_interrupt();
     }
     parallel_copy(slot.memory.get(), from + done, size);
-    queue_copy(slot, to + done, slot.memory.get(), size);
+    queue_copy(slot, to + done, slot.memory.get(), size, stream);
   }
 }
 
-void Staging::download(std::byte* to, const std::byte* from, std::size_t bytes) {
+void Staging::download(std::byte* to, const std::byte* from, std::size_t bytes,
+                       cudaStream_t stream) {
   const auto request = [&](std::size_t offset) -> const Slot* {
     if (offset >= bytes) return nullptr;
     const Slot& slot = next_slot();
-    queue_copy(slot, slot.memory.get(), from + offset, std::min(slot_bytes, bytes - offset));
+    check(cudaStreamWaitEvent(stream, slot.copied.get(), 0),
+          "wait for a copy");  // another stream's
+    queue_copy(slot, slot.memory.get(), from + offset, std::min(slot_bytes, bytes - offset),
+               stream);
     return &slot;
   };
 
@@ -47,9 +51,10 @@ bool Staging::Slot::is_free() const {
 
 const Staging::Slot& Staging::next_slot() { return slots_[turn_++ % slots_.size()]; }
 
-void Staging::queue_copy(const Slot& slot, void* to, const void* from, std::size_t bytes) {
-  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "start a copy");
-  check(cudaEventRecord(slot.copied.get(), stream_), "record an event");
+void Staging::queue_copy(const Slot& slot, void* to, const void* from, std::size_t bytes,
+                         cudaStream_t stream) {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "start a copy");
+  check(cudaEventRecord(slot.copied.get(), stream), "record an event");
 }
 
 }  // namespace rcudaenv::cuda

@@ -12,10 +12,8 @@ namespace rcudaenv::cuda {
 // bus's speed. Here all threads work on one pinned slot while the bus moves the other.
 class Staging {
  public:
-  explicit Staging(cudaStream_t stream) : stream_(stream) {}
-
-  void upload(std::byte* to, const std::byte* from, std::size_t bytes);
-  void download(std::byte* to, const std::byte* from, std::size_t bytes);
+  void upload(std::byte* to, const std::byte* from, std::size_t bytes, cudaStream_t stream);
+  void download(std::byte* to, const std::byte* from, std::size_t bytes, cudaStream_t stream);
 
  private:
   static constexpr std::size_t slot_bytes = std::size_t{16} << 20;
@@ -29,9 +27,9 @@ class Staging {
   };
 
   const Slot& next_slot();
-  void queue_copy(const Slot& slot, void* to, const void* from, std::size_t bytes);
+  static void queue_copy(const Slot& slot, void* to, const void* from, std::size_t bytes,
+                         cudaStream_t stream);
 
-  cudaStream_t stream_;
   std::array<Slot, 2> slots_;
   std::size_t turn_ = 0;
 };

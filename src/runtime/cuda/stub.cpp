@@ -1,5 +1,6 @@
 // The CUDA back end of a build without CUDA.
 #include "build_config.h"
+#include "runtime/cuda/cuda_c.h"
 #include "runtime/cuda/gpus.h"
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/error.h"
@@ -22,9 +23,10 @@ Device& gpu_device(int /*index*/) { throw not_built(); }
 std::vector<Device*> open_gpus() { return {}; }
 
 std::string nvrtc::version() { throw not_built(); }
-nvrtc::Output nvrtc::compile(const std::string& /*source*/, int /*architecture*/,
-                             const std::string& /*include_folder*/,
-                             const std::vector<std::string>& /*extra_options*/) {
+nvrtc::Output nvrtc::compile(const Request& /*request*/) { throw not_built(); }
+
+cuda::CompiledCudaC cuda::compile_cuda_c(const UserSource& /*source*/, int /*architecture*/,
+                                         const host::Folders& /*folders*/) {
   throw not_built();
 }
 

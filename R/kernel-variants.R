@@ -1,0 +1,99 @@
+# Makes a kernel ready for a new kind of call: see src/variant.h.
+
+max_variants <- 64
+
+add_variant <- function(state, arguments, device) {
+  make <- if (is.null(state$module)) r_variant else c_variant
+  variant <- make(state, arguments, device)
+  kept <- Filter(cpp_is_live, state$variants)
+  state$variants <- utils::head(c(variant, kept), max_variants)
+  variant
+}
+
+variant_notes <- function(arguments, constants = NULL, reads = NULL, ...) {
+  list(tags = names(arguments), constants = constants, reads = reads, ...)
+}
+
+r_variant <- function(state, arguments, device) {
+  names <- matched_formals(state$fn, arguments)
+  constants <- Map(constant_argument, arguments, names)
+  journal <- new_journal()
+  make_notes <- function(source, warnings) {
+    warn_of_slips(warnings)
+    reads <- reads_to_watch(journal$reads)
+    variant_notes(arguments, constants, reads, source = source)
+  }
+  cpp_r_variant(
+    cpp_source_reader(journal), describe_closure(state$fn), arguments,
+    enc2utf8(rlang::names2(arguments)), enc2utf8(names),
+    Map(describe_object, constants, names), state$bounds_check, device,
+    make_notes
+  )
+}
+
+# The name of the formal that each argument goes to.
+matched_formals <- function(fn, arguments) {
+  positions <- as.list(seq_along(arguments))
+  call <- as.call(c(quote(kernel), `names<-`(positions, names(arguments))))
+  matched <- tryCatch(as.list(match.call(fn, call))[-1], error = function(e) {
+    abort_argument(c(
+      "The arguments don't match the kernel's.",
+      x = "It takes {length(formals(fn))} argument{?s}:
+           {.arg {names(formals(fn))}}.",
+      x = "It was given {length(arguments)}{tags_of(arguments)}."
+    ))
+  })
+  names <- rlang::names2(matched)[order(as.integer(matched))]
+  as.character(ifelse(nzchar(names), names, paste0("..", seq_along(names))))
+}
+
+tags_of <- function(arguments) {
+  tags <- setdiff(names(arguments), "")
+  if (length(tags) == 0) "" else paste0(", named `", toString(tags), "`")
+}
+
+# The argument if it is to be compiled in, and otherwise NULL.
+constant_argument <- function(x, name) {
+  if (is_cuda_array(x) || is_numbers(x)) {
+    return(NULL)
+  }
+  is_plain_list <- is.list(x) && !is.object(x)
+  if (!is.null(x) && !is.function(x) && !is_string(x) && !is_plain_list) {
+    abort_argument(c(
+      "{.arg {name}} must be numbers, logicals or a {.cls cuda_array},
+       not {describe(x)}.",
+      i = if (is.factor(x)) "{.fn as.integer} gives a factor's codes.",
+      i = if (is_time(x)) "Choose its units, and use {.fn as.numeric}."
+    ))
+  }
+  x
+}
+
+# The user's own variables and helpers, which every launch compares.
+reads_to_watch <- function(reads) {
+  can_change <- function(read) {
+    is_ours <- identical(read$value, supported_functions()[[read$name]])
+    is_first <- read$mode == "any" ||
+      identical(get0(read$name, read$env), read$value)
+    !is_ours && !is_r_own(read) && is_first
+  }
+  lapply(Filter(can_change, reads), function(read) {
+    list(as.name(read$name), read$env, read$value)
+  })
+}
+
+c_variant <- function(state, arguments, device) {
+  module <- state$module
+  image <- image_with(module, state$name, device)
+  count <- length(image$symbols[[state$name]]$types)
+  names <- parameter_names(module, state$name, count)
+  if (length(arguments) != count) {
+    abort_argument(c(
+      "The kernel takes {count} argument{?s}, not {length(arguments)}.",
+      i = "It is {.code {describe_symbol(module, state$name)}}."
+    ))
+  }
+  given <- match(names, matched_formals(calling_function("c", names), arguments))
+  notes <- variant_notes(arguments, source = module$code, ptx = image$ptx)
+  cpp_c_variant(image$pointer, state$name, names, given, notes)
+}

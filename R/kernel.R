@@ -1,0 +1,153 @@
+#' Write a kernel in R
+#'
+#' `cuda_kernel()` makes an R function into a kernel, which every thread of a
+#' grid runs. `kernel[blocks, threads](...)` launches it. The function may use
+#' [cuda_language] and [cuda_threads]. `vignette("kernels")` is an introduction.
+#'
+#' @section Arguments of a kernel:
+#' It is compiled at the first launch, and again for other types of arguments,
+#' or when a variable that it reads from outside has changed. Lengths,
+#' dimensions and the values of numbers need no new compilation.
+#'
+#' * A [cuda_array()] is passed by reference: `x[i] <- value` writes in place,
+#'   also in a helper that `x` is passed to. `x <- value` only renames. Assigning
+#'   what an integer or logical array can't hold is an error.
+#' * An R vector, matrix or array is copied to the device, and never modified.
+#'   If the kernel has code that writes to it, the launch waits, and returns a
+#'   list of such arguments' new values. Otherwise it returns `NULL` invisibly,
+#'   without waiting.
+#' * Functions, single texts, lists and `NULL` are compiled in.
+#'
+#' Subscripts are R's, without names. An index that is out of range or NA is an
+#' error. A thread has no memory for a long vector, so one that is made from an
+#' array can't be used after that array has changed: `x[i, ] <- 2 * x[i, ]`
+#' works, and `x[i, ] <- rev(x[i, ])` is refused. This isn't noticed if one array
+#' is passed as two arguments.
+#'
+#' Arithmetic on elements of "float" arrays is in float32, and takes along
+#' literals, indices and single numbers. Beside an element of a "double" array,
+#' or after `as.double()`, it is in doubles. As in R, a product is rounded before
+#' it is added.
+#'
+#' @section Errors:
+#' A thread that fails stops. The error, of class `rcudaenv_error_kernel`, names
+#' the first such thread. A CPU gives it at the launch, and a GPU at the next call
+#' that waits, such as [cuda_sync()] or `as.vector()`. The arrays are left partly
+#' written. Ctrl-C during a wait ends the loops of kernels that are running, with
+#' a warning at the device's next use.
+#'
+#' @param fn A function. Its value is ignored.
+#' @param bounds_check `FALSE` leaves out the checks of indices, of values that
+#'   an array can't hold and of barriers, and Ctrl-C no longer ends `for` loops.
+#'   A mistake can then give wrong answers, or crash R.
+#' @param device Where to run, if no argument is an array and there is no
+#'   `stream`. See [rcudaenv-package].
+#' @param x A kernel, from `cuda_kernel()` or a [cuda_module()].
+#' @param blocks,threads How many blocks, and threads in each, along up to three
+#'   axes. A block has at most 1,024 threads, and 64 along the third axis. A grid
+#'   has at most 2^31 - 1 blocks along the first, and 65,535 along the others.
+#' @param stream A [cuda_stream()]. The default is the current one.
+#' @param shared Bytes of dynamic shared memory for each block. With the static,
+#'   it can be up to 227 kB on an H100 and on a CPU.
+#' @param n In place of `blocks`: how many threads there must be in all, along up
+#'   to three axes. Unless `threads` is given, a block has the power of two that
+#'   fills a GPU best. The last blocks may have threads to spare.
+#' @param ... Must be empty.
+#' @returns A `cuda_kernel`, which can be saved. Its brackets give a function
+#'   that launches it.
+#' @seealso [cuda_kernel_info()]
+#' @examples
+#' add <- cuda_kernel(function(x, y, out) {
+#'   for (i in grid_stride(length(x))) out[i] <- x[i] + y[i]
+#' })
+#' x <- cuda_array(1:5, "double")
+#' out <- cuda_like(x)
+#' add[2, 32](x, x, out)
+#' out
+#'
+#' add[n = 3](1:3, c(10, 20, 30), out = numeric(3))
+#' @export
+cuda_kernel <- function(fn, bounds_check = TRUE, device = NULL) {
+  check_closure(fn)
+  check_flag(bounds_check, "bounds_check")
+  if (!is.null(device)) check_device_name(device, "`device`")
+  new_kernel(fn = fn, bounds_check = bounds_check, device = device)
+}
+
+# Its state has the `variants` that have been compiled, the latest first. One in
+# CUDA C has a `module` and a `name` instead of `fn`.
+new_kernel <- function(...) {
+  state <- list2env(list(..., variants = list()), parent = emptyenv())
+  structure(call_without_brackets, class = "cuda_kernel", state = state)
+}
+
+call_without_brackets <- function(...) {
+  abort_argument(c(
+    "A kernel needs the shape of its launch.",
+    i = "Write {.code kernel[blocks, threads](...)}, or
+         {.code kernel[n = 1e6](...)}."
+  ))
+}
+
+#' @rdname cuda_kernel
+#' @export
+`[.cuda_kernel` <- function(x, blocks = NULL, threads = NULL, stream = NULL,
+                            shared = NULL, ..., n = NULL) {
+  if (...length() > 0) check_no_dots(...)
+  brackets <- list(blocks, threads, stream, shared, n, substitute(x))
+  function(...) {
+    # A launch takes microseconds, so this skips the wrapper cpp_launch().
+    results <- .Call(
+      `_rcudaenv_cpp_launch`, attr(x, "state"), brackets, list(...)
+    )
+    if (is.null(results)) invisible() else results
+  }
+}
+
+#' @export
+print.cuda_kernel <- function(x, ...) {
+  state <- attr(x, "state")
+  if (is.null(state$module)) {
+    heading <- c("in R", if (!state$bounds_check) "without bounds checks")
+    shown <- paste0("(", toString(names(formals(state$fn))), ")")
+  } else {
+    heading <- "in CUDA C"
+    shown <- describe_symbol(state$module, state$name)
+  }
+  writeLines(c(
+    paste0("<cuda_kernel> ", toString(heading), ", on ", kernel_device(state)),
+    shown
+  ))
+  invisible(x)
+}
+
+check_kernel <- function(x, arg) {
+  if (!inherits(x, "cuda_kernel")) {
+    abort_argument(
+      "{.arg {arg}} must be a {.cls cuda_kernel}, not {describe(x)}."
+    )
+  }
+}
+
+# The back end calls the rest, from beneath a launch.
+
+kernel_device <- function(state) {
+  state$module$device %||% resolve_device(state$device)
+}
+
+kernel_label <- function(state, brackets) {
+  code <- brackets[[6]]
+  enc2utf8(state$name %||% if (is.name(code)) as.character(code) else "kernel")
+}
+
+with_result <- function(results, name, values, original) {
+  attributes(values) <- attributes(original)
+  c(results, `names<-`(list(values), name))
+}
+
+warn_cut_short <- function() {
+  rlang::warn(
+    "Ctrl-C ended a kernel early, so its arrays are only partly written.",
+    class = "rcudaenv_warning_interrupted"
+  )
+}

@@ -1,0 +1,220 @@
+#' Use kernels written in CUDA C
+#'
+#' `cuda_module()` compiles CUDA C, or loads PTX, a cubin or a fatbin. Then
+#' `module$name[blocks, threads](...)` launches a kernel, with the brackets of a
+#' [cuda_kernel()].
+#'
+#' @section Names:
+#' `extern "C"` is optional. `module[["ns::scale<float, 4>"]]` reaches into a
+#' namespace, or instantiates a template. Overloaded kernels can't be reached.
+#'
+#' `module$name <- values` sets a `__constant__` or `__device__` variable of
+#' numbers, and `module$name` reads it. Both wait for the device. Arrays are in
+#' C's order, and are padded with zeros. Each instantiated template, and each
+#' other device, has its own copy of the variables: it gets all that R sets, but
+#' not what kernels write.
+#'
+#' @section Arguments of a kernel:
+#' | Parameter | Takes |
+#' |---|---|
+#' | `double*`, `float*` | A [cuda_array()] of that type |
+#' | `int*`, `unsigned*` | An "integer" or "logical" array |
+#' | `float4*` and the like | An array of its elements |
+#' | `void*` | Any array |
+#' | A number, `bool` or enum | One number that fits. A `float` rounds it |
+#' | `float4` and the like | That many numbers |
+#'
+#' A pointer also takes an R vector, which is converted and copied. Unless the
+#' pointer is to `const`, the launch then waits, and returns a list of the new
+#' values. C counts from 0, and R stores a matrix column by column.
+#'
+#' @section The language:
+#' It is C++17 for the device, as NVRTC takes it: no host code, and no standard
+#' library beyond the maths, limits and types of `<math.h>`, `<float.h>`,
+#' `<limits.h>`, `<stdint.h>` and `<stddef.h>`. `printf()` goes to R's console at
+#' the next wait. A failed `assert()` is an error in R, and does no other harm.
+#' A GPU fuses multiplications with additions, as nvcc does, and a CPU doesn't.
+#'
+#' The CPU back end has the indices, static and dynamic shared memory,
+#' `__syncthreads()` and its voting forms, atomics, device maths, and vectors of
+#' `int`, `uint`, `float` and `double`. A thread has 256 kB of stack. It is an
+#' error if only some threads of a block reach a barrier. Warp intrinsics, inline
+#' assembly, textures, 16-bit floats, the toolkit's headers and compiled code are
+#' refused. `#ifdef __CUDA_ARCH__` keeps such code from it.
+#'
+#' Nothing checks C's indices, and Ctrl-C can't end its loops. A bad address
+#' crashes R on a CPU. On a GPU, every later call says that R must restart, while
+#' `device = "cpu"` still works.
+#'
+#' @param code CUDA C or PTX, as one text or its lines. Or the bytes of any kind
+#'   of `file`.
+#' @param file Instead, the path of a file of CUDA C, PTX, a cubin or a fatbin.
+#'   Its folder is searched for headers.
+#' @param defines A named list of macros. A whole number is a C integer, a
+#'   logical is 1 or 0, and a text is one line of C, such as `"float"`.
+#' @param include Folders to search for headers.
+#' @param signature For compiled code, which doesn't tell: a named list of each
+#'   kernel's parameters, as in `list(add = "const float* x, int n")`. Their
+#'   names are optional. For a variable, give the type of its elements.
+#' @param device The device to compile for now, and to run on if no argument is
+#'   an array and there is no `stream`. See [rcudaenv-package].
+#' @returns A `cuda_module`. It can be saved, with the variables that R has set,
+#'   and then compiles again from its code and headers.
+#' @seealso [cuda_kernel_info()], `vignette("kernels")`
+#' @examples
+#' module <- cuda_module("
+#'   __constant__ double by;
+#'
+#'   template <class T>
+#'   __global__ void scale(T* x, int n) {
+#'     const int i = blockIdx.x * blockDim.x + threadIdx.x;
+#'     if (i < n) x[i] *= by;
+#'   }
+#' ")
+#' module$by <- 10
+#' x <- cuda_array(1:5, "float")
+#' module[["scale<float>"]][n = 5](x, 5)
+#' x
+#' @export
+cuda_module <- function(code = NULL, file = NULL, defines = list(),
+                        include = character(), signature = NULL,
+                        device = NULL) {
+  state <- list2env(parent = emptyenv(), c(
+    module_source(code, file, defines, include, signature),
+    list(device = resolve_device(device), images = list(), values = list())
+  ))
+  state$kernels <- new.env(parent = emptyenv())
+  add_image(state, state$device)
+  structure(list(state), class = "cuda_module")
+}
+
+# An image is the code as loaded on one device. Each has all that the source
+# defines, and one that was built for a template has that too.
+add_image <- function(module, device, name = character()) {
+  image <- if (is.null(module$binary)) {
+    cpp_build_image(module, name, device)
+  } else {
+    cpp_load_image(module$binary, module$signature, device)
+  }
+  for (variable in intersect(names(module$values), names(image$symbols))) {
+    cpp_set_variable(image$pointer, variable, module$values[[variable]])
+  }
+  module$images <- c(live_images(module), list(image))
+  module$symbols[names(image$symbols)] <- image$symbols
+  image
+}
+
+live_images <- function(module) {
+  Filter(function(image) cpp_is_live(image$pointer), module$images)
+}
+
+image_with <- function(module, name, device) {
+  images <- Filter(function(x) x$device == device, live_images(module))
+  if (length(images) == 0) images <- list(add_image(module, device))
+  Find(function(image) name %in% names(image$symbols), images) %||%
+    instantiate(module, name, device)
+}
+
+instantiate <- function(module, name, device) {
+  # Only a name and a template's arguments can reach the compiler.
+  is_name <- grepl("^[A-Za-z_][A-Za-z0-9_:]*(<[-A-Za-z0-9_:<>,* ]*>)?$", name)
+  missing <- function(error = NULL) {
+    if (!is.null(error) && is_template_of(module, name)) stop(error)
+    abort_argument(c(
+      "The module has no kernel or variable {.code {name}}.",
+      i = if (length(module$symbols) > 0) {
+        "It has {.code {names(module$symbols)}}."
+      },
+      i = if (is.null(module$binary)) {
+        'A template needs its arguments, as in {.code module[["add<float>"]]}.'
+      }
+    ))
+  }
+  if (!is_name || !is.null(module$binary)) missing()
+  tryCatch(add_image(module, device, name), rcudaenv_error_compile = missing)
+}
+
+is_template_of <- function(module, name) {
+  grepl("<", name, fixed = TRUE) && grepl(bare_name(name), module$code)
+}
+
+symbol_of <- function(module, name) {
+  if (!is_string(name) || !nzchar(name)) {
+    abort_argument("A module takes one name, not {describe(name)}.")
+  }
+  module$symbols[[name]] %||%
+    image_with(module, name, module$device)$symbols[[name]]
+}
+
+module_member <- function(module, name) {
+  if (symbol_of(module, name)$is_kernel) {
+    kernel <- module$kernels[[name]] %||% new_kernel(module = module, name = name)
+    module$kernels[[name]] <- kernel
+  } else {
+    cpp_get_variable(image_with(module, name, module$device)$pointer, name)
+  }
+}
+
+#' @export
+`$.cuda_module` <- function(x, name) {
+  module <- .subset2(x, 1L)
+  kernel <- module$kernels[[name]]
+  if (is.null(kernel)) (module_member(module, name)) else kernel
+}
+
+#' @export
+`[[.cuda_module` <- function(x, i, ...) (module_member(.subset2(x, 1L), i))
+
+#' @export
+`[[<-.cuda_module` <- function(x, i, value) {
+  module <- .subset2(x, 1L)
+  if (symbol_of(module, i)$is_kernel) {
+    abort_argument("{.code {i}} is a kernel, and only a variable can be set.")
+  }
+  if (is_cuda_array(value)) value <- download(value)
+  image_with(module, i, module$device)
+  for (image in live_images(module)) {
+    if (i %in% names(image$symbols)) cpp_set_variable(image$pointer, i, value)
+  }
+  module$values[[i]] <- value
+  x
+}
+
+#' @export
+`$<-.cuda_module` <- function(x, name, value) { # nolint: object_name_linter.
+  `[[<-.cuda_module`(x, name, value)
+}
+
+#' @export
+names.cuda_module <- function(x) as.character(names(.subset2(x, 1L)$symbols))
+
+#' @export
+length.cuda_module <- function(x) length(names(x))
+
+#' @export
+as.list.cuda_module <- function(x, ...) {
+  sapply(names(x), function(name) x[[name]], simplify = FALSE)
+}
+
+#' @importFrom utils str
+#' @export
+str.cuda_module <- function(object, ...) invisible(print(object))
+
+#' @export
+print.cuda_module <- function(x, ...) {
+  module <- .subset2(x, 1L)
+  writeLines(c(
+    paste("<cuda_module> on", module$device),
+    vapply(names(x), describe_symbol, "", module = module)
+  ))
+  invisible(x)
+}
+
+describe_symbol <- function(module, name) {
+  symbol <- module$symbols[[name]]
+  if (!symbol$is_kernel) {
+    return(paste(symbol$types, name))
+  }
+  names <- parameter_names(module, name, length(symbol$types))
+  paste0(name, "(", toString(paste(symbol$types, names)), ")")
+}

@@ -1,0 +1,109 @@
+// What the code that is generated for a user's R kernel calls.
+#pragma once
+
+#define RCUDAENV_ONE_LANE
+#include "column.h"
+#include "single.h"
+#include "thread.h"
+
+namespace rcudaenv {
+
+using Long = i64;  // generated code may have a variable `i64`
+
+RCUDAENV_INLINE i64 clamp(i64 x, int last) { return x < 0 ? 0 : lesser<i64>(x, last); }
+
+RCUDAENV_INLINE int to_integer(double x) {
+  return magnitude(x) < 0x1p31 ? static_cast<int>(x) : na_integer;
+}
+
+// A thread's link to the host. One that reports anything then returns.
+struct Reporter {
+  Mailbox box;
+  int first_site;
+  int budget;
+
+  RCUDAENV_INLINE void fail(int site, double detail, double second_detail) const {
+    report_fault(box, first_site, first_site + site, false, detail, second_detail);
+  }
+
+  // Whether every thread of the block has come to the barrier.
+  RCUDAENV_INLINE bool meets_all(int site) const {
+#ifdef __CUDACC__
+    // Unlike __syncthreads(), this form is defined where a warp has parted ways.
+    unsigned count = 0;
+    asm volatile("barrier.red.popc.u32 %0, 0, 1;" : "=r"(count) : : "memory");
+    const bool agree = count == blockDim.x * blockDim.y * blockDim.z;
+#else
+    const bool agree = meet(site, false) >= 0;
+#endif
+    if (!agree) report_fault(box, first_site, first_site + site, true, 0, 0);
+    return agree;
+  }
+
+  // The same, where checks are off. They cost a CPU nothing.
+  RCUDAENV_INLINE bool meets_others([[maybe_unused]] int site) const {
+#ifdef __CUDACC__
+    __syncthreads();
+    return true;
+#else
+    return meets_all(site);
+#endif
+  }
+
+  // Whether to take another step, of about `cost` operations. A GPU reads the flag across the bus,
+  // so it does that every few milliseconds.
+  RCUDAENV_INLINE bool allows(int cost) {
+    budget -= cost;
+    if (on_gpu && budget > -(1 << 19)) return true;
+    budget = 0;
+    if (*box.cancelled == 0) return true;
+    mail::note_cut_short(box);
+    return false;
+  }
+};
+
+template <class T>
+RCUDAENV_INLINE T* dynamic_shared() {
+#ifdef __CUDACC__
+  extern __shared__ double dynamic_memory[];
+  return reinterpret_cast<T*>(dynamic_memory);
+#else
+  return static_cast<T*>(current_thread->shared);
+#endif
+}
+
+template <class T>
+RCUDAENV_INLINE T atomic_add(T* at, T x) {
+#ifdef __CUDACC__
+  return atomicAdd(at, x);
+#else
+  if constexpr (T(0.5) == 0) {
+    return __atomic_fetch_add(at, x, __ATOMIC_ACQ_REL);
+  } else {
+    return update_atomically(at, [=](T old) { return old + x; });
+  }
+#endif
+}
+
+// As in R, a missing value wins.
+template <bool IsMax, class T>
+RCUDAENV_INLINE T atomic_extreme(T* at, T x) {
+  return update_atomically(at, [=](T old) {
+    const bool is_missing = is_nan(to_double(x)) && !is_na(to_double(old));
+    return is_missing || (IsMax ? to_double(old) < x : x < to_double(old)) ? x : old;
+  });
+}
+
+}  // namespace rcudaenv
+
+// The first starts the definition of the kernel `r_kernel`, and the second follows it.
+#ifdef __CUDACC__
+#define RCUDAENV_THREAD_FUNCTION RCUDAENV_KERNEL void r_kernel
+#define RCUDAENV_THREAD_ENTRY
+#else
+#define RCUDAENV_THREAD_FUNCTION static void thread_function
+#define RCUDAENV_THREAD_ENTRY                                                      \
+  RCUDAENV_KERNEL void r_kernel(const void* const* arguments, CpuThread& thread) { \
+    run_thread<thread_function>(arguments, thread);                                \
+  }
+#endif

@@ -1,0 +1,49 @@
+// Small kernels that do in a graph what the host otherwise does around a launch.
+#pragma once
+
+#include <rcudaenv/mailbox.h>
+#include <rcudaenv/map_plan.h>
+
+namespace rcudaenv {
+
+// Passes what went wrong in a map to the mailbox.
+struct ForwardFaults {
+  const MapFaults* faults;  // null if there can be none
+  const Signals* signals;   // likewise
+  i64 first_row;
+  int first_site;
+  int endless_site;  // from 1, like a failure's
+  Mailbox box;
+
+  RCUDAENV_INLINE void operator()(i64 /*only*/) const {
+    if (signals != nullptr && *box.cancelled != 0) return mail::note_cut_short(box);
+    if (signals != nullptr && signals->endless_row != 0)
+      return post({signals->endless_row - 1, endless_site, 0});
+    if (faults == nullptr) return;
+    if (faults->overflowed != 0) {
+      box.notices->overflowed = 1;
+      box.notices->has_mail = 1;
+    }
+    if (faults->has_failure()) post(faults->first_failure(first_row));
+  }
+
+ private:
+  RCUDAENV_INLINE void post(MapFailure failure) const {
+    mail::post(box, {first_site,
+                     first_site + failure.site - 1,
+                     static_cast<u64>(failure.element),
+                     {},
+                     {failure.detail, 0}});
+  }
+};
+
+// Sets the counter that tells one replay's random numbers from another's, or adds 1 to it.
+struct SetTurn {
+  u64* turn;
+  u64 value;
+  bool advances;
+
+  RCUDAENV_INLINE void operator()(i64 /*only*/) const { *turn = advances ? *turn + 1 : value; }
+};
+
+}  // namespace rcudaenv

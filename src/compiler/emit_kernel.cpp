@@ -1,0 +1,214 @@
+#include "compiler/emit_kernel.h"
+
+#include <algorithm>
+#include <array>
+
+#include "compiler/compile_error.h"
+#include "compiler/step_writer.h"
+#include "compiler/terms.h"
+
+namespace rcudaenv::compiler {
+namespace {
+
+using std::string;
+using std::to_string;
+
+constexpr int max_table_length = 1 << 16;
+
+// Every byte is a number, so that no text can end the literal.
+string text_literal(const string& text) {
+  string literal = "\"";
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    literal += "\\" + to_string(byte / 64) + to_string(byte / 8 % 8) + to_string(byte % 8);
+  }
+  return literal + "\"";
+}
+
+class KernelEmitter final : StepWriter {
+ public:
+  KernelEmitter(Graph& graph, const KernelBody& body)
+      : StepWriter(graph, make_schedule(body.statements)), body_(body) {}
+
+  KernelSource run() {
+    const string functions = take_functions(1);
+    write(schedule_.main);
+
+    string parameters = "Mailbox box, int first_site";
+    for (std::size_t i = 0; i < body_.parameters.size(); ++i) {
+      parameters += ", " + body_.parameters[i] + " p" + to_string(i);
+    }
+    const string shared = declare_shared();
+    source_.code = "#include <rcudaenv/r_kernel.h>\nusing namespace rcudaenv;\n" + tables_.text() +
+                   functions + "\nRCUDAENV_THREAD_FUNCTION(" + parameters +
+                   ") {\n  Reporter reporter{box, first_site, 0};\n" + shared + code_.text() +
+                   "}\nRCUDAENV_THREAD_ENTRY\n";
+    source_.steps = schedule_.size;
+    return source_;
+  }
+
+ private:
+  string declare_shared() {
+    CodeWriter lines(1);
+    for (std::size_t i = 0; i < shared_.size(); ++i) {
+      const KernelArray& array = *shared_[i];
+      const string type = c_name_of(array.type);
+      if (!array.length.is_constant()) {
+        lines.line(type + "* const s" + to_string(i) + " = dynamic_shared<" + type + ">();",
+                   array.name);
+        source_.has_dynamic_shared = true;
+        continue;
+      }
+      const auto length = static_cast<std::size_t>(array.length->number);
+      lines.line("alignas(16) RCUDAENV_BLOCK_SHARED " + type + " s" + to_string(i) + "[" +
+                     to_string(length) + "];",
+                 array.name);
+      source_.shared_bytes +=
+          (length * (array.type == ElementType::float64 ? 8 : 4) + 15) / 16 * 16;
+    }
+    return lines.text();
+  }
+
+  // The element that a load, store or atomic operation is on.
+  string element(Term x) {
+    const KernelArray& array = item(body_.arrays, x->owner);
+    const auto position = std::find(shared_.begin(), shared_.end(), &array) - shared_.begin();
+    if (array.is_shared() && position == count_of(shared_)) shared_.push_back(&array);
+    return (array.is_shared() ? "s" + to_string(position) : "p" + to_string(array.parameter)) +
+           "[" + name(x.arg(1)) + "]";
+  }
+
+  bool holds_integers(Term x) const {
+    return item(body_.arrays, x->owner).type >= ElementType::int32;
+  }
+
+  // An index stays one, rather than going by way of a double.
+  string number(Term x) { return name(x.is(Op::to_real) ? x.arg(0) : x); }
+
+  string stored(Term x) {
+    const Term value = x.arg(2);
+    if (!holds_integers(x)) return name(value);
+    const bool is_small_index = value.is(Op::to_real) && type_name(value.arg(0)) == "int";
+    return is_small_index ? number(value) : "to_integer(" + name(value) + ")";
+  }
+
+  void define_where(Term x, const string& value) {
+    const string read = holds_integers(x) ? "to_double(" + value + ")" : value;
+    define(x, x.arg(0).equals(1) ? read : name(x.arg(0)) + " ? " + read + " : 0",
+           item(body_.arrays, x->owner).name);
+  }
+
+  void write_where(Term x, const string& statement, const string& comment = "") {
+    code_.line((x.arg(0).equals(1) ? "" : "if (" + name(x.arg(0)) + ") ") + statement, comment);
+  }
+
+  void write_lookup(Term x) {
+    const std::vector<double>& constants = graph_.table(x->owner).constants;
+    if (count_of(constants) > max_table_length)
+      throw CompileError("A constant has over 65,536 elements. Pass it as an argument.");
+    const auto [entry, is_new] =
+        table_names_.emplace(x->owner, "table" + to_string(table_names_.size()));
+    if (is_new) {
+      tables_.line("RCUDAENV_TABLE u64 " + entry->second + "[] = {" +
+                   joined(constants, [](double y) { return to_string(to_bits(y)) + "ULL"; }) +
+                   "};");
+    }
+    define(x, "from_bits(" + entry->second + "[static_cast<int>(" + name(x.arg(0)) + ")])");
+  }
+
+  void write_print(Term x) {
+    string values;
+    for (std::size_t i = 1; i < x->args.size(); ++i) values += ", " + name(x.arg(i));
+    write_where(x,
+                "mail::print(box, " + text_literal(item(body_.formats, x->owner)) + values + ");");
+  }
+
+  void write_term(Term x) override {
+    constexpr std::array coordinates = {"thread", "block", "threads", "blocks"};
+    const string site = to_string(x->owner);
+    switch (x->op) {
+      case Op::argument:
+        return define(x, "p" + to_string(x->owner));
+      case Op::place:
+        return define(x,
+                      "here()." + string(item(coordinates, x->owner)) + "." + "xyz"[x->position]);
+      case Op::shared_bytes:
+        return define(x, "dynamic_shared_bytes()");
+      case Op::to_index:
+        return define(x, "static_cast<" + type_name(x) + ">(" + name(x.arg(0)) + ")");
+      case Op::lookup:
+        return write_lookup(x);
+      case Op::load:
+        return define_where(x, element(x));
+      case Op::store:
+        return write_where(x, element(x) + " = " + stored(x) + ";",
+                           item(body_.arrays, x->owner).name);
+      case Op::atomic_add:
+      case Op::atomic_min:
+      case Op::atomic_max:
+        return define_where(
+            x, operation_of(x->op).code + ("(&" + element(x)) + ", " + stored(x) + ")");
+      case Op::barrier:
+        return write_where(x, string("if (!reporter.") +
+                                  (body_.has_checks ? "meets_all(" : "meets_others(") + site +
+                                  ")) return;");
+      case Op::check:
+        return write_where(x, "return reporter.fail(" + site + ", " + number(x.arg(1)) + ", " +
+                                  number(x.arg(2)) + ");");
+      case Op::print:
+        return write_print(x);
+      default:
+        return write_pure(x);
+    }
+  }
+
+  // Arithmetic on ints is done in 64 bits if its result needs them.
+  void write_pure(Term x) {
+    const string code = operation_of(x->op).code;
+    if (x->type != Type::index || x.is(Op::clamp)) return write_operation(x);
+    if (x.is(Op::select))
+      return define(x, name(x.arg(0)) + " ? " + name(x.arg(1)) + " : " + name(x.arg(2)));
+    const string left = name(x.arg(0));
+    define(x, (type_name(x) == "Long" ? "Long{" + left + "}" : left) + code + name(x.arg(1)));
+  }
+
+  void write_loop(const Step& step) override {
+    const Scope& loop = *step.loop;
+    const bool is_guarded = step.guard.exists() && !step.guard.equals(1);
+    start_loop(step, is_guarded ? "if (" + name(step.guard) + ")" : "");
+
+    const string i = name(loop.counter);
+    const Term count = to_index(loop.count);
+    const string goes_on = loop.goes_on.exists() ? " && " + name(loop.goes_on) : "";
+    const string end =
+        count->type == Type::index ? name(count) : "static_cast<int>(" + name(count) + ")";
+    if (loop.step.exists()) {
+      code_.open("for (Long " + i + " = " + number(loop.first) + "; " + i + " < " + end + goes_on +
+                 "; " + i + " += " + number(loop.step) + ")");
+    } else {
+      code_.open("for (" + type_name(loop.counter) + " " + i + " = 0; " + i + " < " + end +
+                 goes_on + "; ++" + i + ")");
+    }
+    const double cost = std::min(2 + cost_of(step.body, schedule_), 1e9);
+    const bool may_be_long =
+        !loop.count.is_constant() || cost * loop.count->number > unwatched_cost;
+    if (!is_in_function_ && (loop.is_unbounded || (may_be_long && body_.has_checks)))
+      code_.line("if (!reporter.allows(" + to_string(static_cast<int>(cost)) + ")) return;");
+    write(step.body);
+    end_step(step, [](const string& yes, const string& /*no*/) { return yes; });
+    end_loop(step);
+  }
+
+  const KernelBody& body_;
+  KernelSource source_;
+  std::vector<const KernelArray*> shared_;  // those that are used
+  std::map<int, string> table_names_;
+};
+
+}  // namespace
+
+KernelSource emit_kernel(Graph& graph, const KernelBody& body) {
+  return KernelEmitter(graph, body).run();
+}
+
+}  // namespace rcudaenv::compiler

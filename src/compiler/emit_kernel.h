@@ -1,0 +1,18 @@
+// Writes a user's kernel as the source of a module, which has the kernel `r_kernel`.
+#pragma once
+
+#include "compiler/statements.h"
+
+namespace rcudaenv::compiler {
+
+// It takes a Mailbox and the number of its first site, and then the body's parameters.
+struct KernelSource {
+  std::string code;
+  std::size_t steps = 0;
+  std::size_t shared_bytes = 0;  // static
+  bool has_dynamic_shared = false;
+};
+
+KernelSource emit_kernel(Graph& graph, const KernelBody& body);
+
+}  // namespace rcudaenv::compiler

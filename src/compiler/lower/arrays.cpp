@@ -1,0 +1,166 @@
+#include "compiler/lower/arrays.h"
+
+#include <algorithm>
+
+#include "compiler/lower/subscripts.h"
+#include "compiler/terms.h"
+
+namespace rcudaenv::compiler {
+namespace {
+
+Type type_in(const KernelArray& array) {
+  return array.type == ElementType::float32 ? Type::single : Type::real;
+}
+
+bool is_single_index(const Argument& subscript) {
+  const Value& x = subscript.value;
+  if (!x || !x->is_scalar() || (x->kind != Kind::integer && x->kind != Kind::real)) return false;
+  const Term index = x->at(0);
+  return !index.is(Op::negate) && !(index.is_constant() && index->number <= -1);
+}
+
+// R would change the array's type instead.
+void check_fits(Lowering& lowering, const KernelArray& array, Term value) {
+  const bool is_logical = array.type == ElementType::logical;
+  if (!lowering.effects->body.has_checks || value.is(Op::logical)) return;
+  if (!is_logical && array.type != ElementType::int32) return;
+  const Term fits = is_logical ? equal(value, 0) | equal(value, 1)
+                               : at_most(apply(Op::trunc, value), value) &
+                                     at_most(value, apply(Op::trunc, value)) &
+                                     less(apply(Op::magnitude, value), 0x1p31);
+  lowering.fail(~fits & ~is_missing(value),
+                "`" + array.name + "` holds " + (is_logical ? "logicals" : "integers") +
+                    ", and {} isn't one.",
+                value);
+}
+
+}  // namespace
+
+Value refer_to(Lowering& lowering, KernelArray& array, Kind kind, const Terms& extents) {
+  const Value x = make_view(array.length, kind, [&lowering, &array](Term position) {
+    const Term is_within = at_most(0, position) & less(position, array.length);
+    return to_real(lowering.effects->add(
+        Op::load, type_in(array), {lowering.mask() & is_within, as_index(position, array.length)},
+        array.id));
+  });
+  x->elements->array = &array;
+  return with(x, [&](ValueData& y) {
+    const bool is_fixed =
+        std::all_of(extents.begin(), extents.end(), [](Term n) { return n.is_constant(); });
+    if (!is_fixed) y.extents = extents;
+    for (const Term n : is_fixed ? extents : Terms()) y.dim.push_back(static_cast<int>(n->number));
+  });
+}
+
+Value Lowering::snapshot(const Value& x) {
+  const KernelArray* array = x ? x->array() : nullptr;
+  if (array == nullptr) return x;
+  if (array->is_by_value) return make_scalar(x->at(0), x->kind);
+  const auto element = [this, array, made_at = effects->now()](Term position) {
+    const Term place = as_index(position, array->length);
+    effects->note_late_read(*array, place, made_at, state_.origin);
+    return load(*this, *array, place);
+  };
+  const Value copy = is_short(x->length)
+                         ? generate(x->length, x->kind, element)
+                         : make_view(x->length, x->kind, deferred(x->length, element, Work::plain));
+  return with(x, [&](ValueData& y) {
+    y.elements = copy->elements;
+    y.source = array->name;
+  });
+}
+
+void check_index(Lowering& lowering, const std::string& array, int axis, Term index, Term extent,
+                 bool allows_missing) {
+  if (!lowering.effects->body.has_checks) return;
+  const std::string units = axis < 0
+                                ? "length {}"
+                                : (axis < 2 ? (axis == 0 ? "{} rows" : "{} columns")
+                                            : "{} along dimension " + std::to_string(axis + 1));
+  const Term is_valid = at_most(1, index) & less(index, extent + 1);
+  lowering.fail_in_thread(
+      allows_missing ? ~is_valid & ~is_missing(index) : ~is_valid,
+      "The index {} is out of range for `" + array + "`, which has " + units + ".", index, extent);
+}
+
+Term place_of(Lowering& lowering, const Value& x, const Arguments& subscripts) {
+  const Terms extents = subscripts.size() == 1 ? Terms{x->length} : extents_of(x);
+  if (subscripts.empty() || subscripts.size() != extents.size() ||
+      !std::all_of(subscripts.begin(), subscripts.end(), is_single_index)) {
+    return {};
+  }
+  Graph& graph = lowering.graph;
+  Term place = graph.index(0);
+  Term stride = graph.index(1);
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    const Term index = subscripts[axis].value->at(0);
+    check_index(lowering, x->array()->name, extents.size() == 1 ? -1 : static_cast<int>(axis),
+                index, extents[axis], false);
+    place = place + (as_index(index, extents[axis]) - graph.index(1)) * stride;
+    stride = stride * to_index(extents[axis]);
+  }
+  return place;
+}
+
+Term load(Lowering& lowering, const KernelArray& array, Term place) {
+  return to_real(
+      lowering.effects->add(Op::load, type_in(array), {lowering.mask(), place}, array.id));
+}
+
+Term write(Lowering& lowering, Op op, KernelArray& array, Term place, Term value,
+           bool is_new_at_each_step) {
+  lowering.refuse_if_deferred();
+  check_fits(lowering, array, value);
+  array.is_written = true;
+  const Type type = type_in(array);
+  const Term stored = type == Type::single ? apply(Op::narrow, value) : value;
+  const Term before = lowering.effects->add(op, type, {lowering.mask(), place, stored}, array.id);
+  lowering.effects->note_write(array, place, is_new_at_each_step);
+  return to_real(before);
+}
+
+void store_elements(Lowering& lowering, const Value& x, const Arguments& subscripts,
+                    const Value& value) {
+  KernelArray& array = *x->array();
+  if (array.is_by_value) throw WritesToValue{array.argument};
+  if (const Term place = place_of(lowering, x, subscripts); place.exists()) {
+    write(lowering, Op::store, array, place, lowering.scalar(value, "The new value"));
+    return;
+  }
+
+  const Value named = with(x, [&](ValueData& y) { y.source = array.name; });
+  const Value positions = select_elements(lowering, named, subscripts, false).positions;
+  const Term count = positions->length;
+  const Term values = value->length;
+  if (values != count) {
+    lowering.fail_in_thread(~equal(count, 0) & ~equal(remainder(count, values), 0),
+                            "It replaces {} elements with {}.", count, values);
+  }
+  const bool are_distinct =
+      std::all_of(subscripts.begin(), subscripts.end(), [](const Argument& y) {
+        return !y.value || y.value->is_scalar() || y.value->elements->is_distinct;
+      });
+  const auto value_at = [&](Term i) {
+    return value->at(values == count ? i : remainder(i, values));
+  };
+  const auto store = [&](Term position, Term element, bool is_in_loop) {
+    lowering.fail(is_missing(position), "An index of `" + array.name + "` is NA.");
+    write(lowering, Op::store, array, as_index(position, array.length), element,
+          is_in_loop && are_distinct);
+    return Terms();
+  };
+
+  if (!lowering.is_unrolled(positions)) {
+    lowering.fold(positions, {}, [&](const Terms&, Term position, Term i) {
+      return store(position, value_at(i), true);
+    });
+    return;
+  }
+  // All is read before any is written.
+  const Terms places = lowering.items(positions);
+  Terms elements;
+  for (int i = 0; i < count_of(places); ++i) elements.push_back(value_at(number(count, i)));
+  for (std::size_t i = 0; i < places.size(); ++i) store(places[i], elements[i], false);
+}
+
+}  // namespace rcudaenv::compiler

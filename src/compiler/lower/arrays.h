@@ -1,0 +1,30 @@
+// A kernel's arrays: its arguments and shared memory. A name for one is a reference.
+#pragma once
+
+#include "compiler/lower/builtins.h"
+
+namespace rcudaenv::compiler {
+
+// `extents` is empty for a vector.
+Value refer_to(Lowering& lowering, KernelArray& array, Kind kind, const Terms& extents);
+
+// Where the subscripts are single numbers, the index of that element, which has been checked.
+// Otherwise none.
+Term place_of(Lowering& lowering, const Value& x, const Arguments& subscripts);
+
+// The element at an index, here and now.
+Term load(Lowering& lowering, const KernelArray& array, Term place);
+
+// `x[...] <- value`.
+void store_elements(Lowering& lowering, const Value& x, const Arguments& subscripts,
+                    const Value& value);
+
+// A store or an atomic operation. The latter gives what was there before.
+Term write(Lowering& lowering, Op op, KernelArray& array, Term place, Term value,
+           bool is_new_at_each_step = false);
+
+// Fails where `index` is outside 1 to `extent`. `axis` is -1 for a lone subscript.
+void check_index(Lowering& lowering, const std::string& array, int axis, Term index, Term extent,
+                 bool allows_missing);
+
+}  // namespace rcudaenv::compiler

@@ -1,0 +1,64 @@
+// The start and end of lowering a user's kernel.
+#include "compiler/lower/arrays.h"
+#include "compiler/terms.h"
+
+namespace rcudaenv::compiler {
+namespace {
+
+// A whole number from `low` to `high`, or with no range a double.
+Term add_parameter(Lowering& lowering, const char* type, double low = 0, double high = 0) {
+  Strings& parameters = lowering.effects->body.parameters;
+  Node node{Op::argument, high > low ? Type::index : Type::real, {}, count_of(parameters)};
+  parameters.emplace_back(type);
+  node.rate = Rate::row;
+  node.low = low;
+  node.high = high;
+  return to_real(lowering.graph.intern(node));
+}
+
+Value kernel_argument(Lowering& lowering, const KernelArgument& argument, int position) {
+  using Passing = KernelArgument::Passing;
+  constexpr double most = 0x1p31 - 1;
+  if (argument.passing == Passing::constant) return lowering.from_object(argument.constant);
+
+  KernelBody& body = lowering.effects->body;
+  KernelArray& array = body.arrays.emplace_back(
+      KernelArray{count_of(body.arrays), argument.name, argument.type, lowering.graph.number(1),
+                  count_of(body.parameters), position, argument.passing != Passing::array});
+  const Kind kind = kind_of(argument.type);
+  if (array.is_by_value) {
+    Value x = make_scalar(argument.passing == Passing::integer
+                              ? add_parameter(lowering, "int", -most, most)
+                              : add_parameter(lowering, "double"),
+                          kind);
+    x->elements->array = &array;
+    return x;
+  }
+  body.parameters.push_back(std::string(c_name_of(argument.type)) + "*");
+  array.length = add_parameter(lowering, "Long", 0, max_array_length);
+  Terms extents;
+  while (count_of(extents) < argument.rank)
+    extents.push_back(add_parameter(lowering, "int", 0, most));
+  return refer_to(lowering, array, kind, extents);
+}
+
+}  // namespace
+
+LoweredKernel lower_kernel(Graph& graph, const Closure& function,
+                           const std::vector<KernelArgument>& arguments, int short_vector,
+                           bool has_checks) {
+  graph.is_for_threads = true;
+  Effects effects(graph, has_checks);
+  Lowering lowering(graph, {Precision::exact, short_vector});
+  lowering.effects = &effects;
+  const Lowered lowered = lowering.run(function, [&] {
+    Arguments values;
+    for (const KernelArgument& argument : arguments) {
+      values.push_back({argument.tag, kernel_argument(lowering, argument, count_of(values))});
+    }
+    return values;
+  });
+  return {effects.finish(), lowered.sites, lowered.warnings};
+}
+
+}  // namespace rcudaenv::compiler

@@ -1,0 +1,94 @@
+#include "runtime/cpu/cpu_queue.h"
+
+#include <chrono>
+#include <cstring>
+
+#include "runtime/cpu/cpu_algebra.h"
+#include "runtime/cpu/cpu_threads.h"
+#include "runtime/parallel.h"
+#include "runtime/work_graph.h"
+
+namespace rcudaenv::cpu {
+namespace {
+
+class CpuMarker final : public Marker {
+ public:
+  bool is_reached() const override { return true; }
+
+  double seconds_since(const Marker& earlier) const override {
+    return std::chrono::duration<double>(time_ - static_cast<const CpuMarker&>(earlier).time_)
+        .count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point time_ = std::chrono::steady_clock::now();
+};
+
+class CpuQueue final : public Queue {
+ public:
+  explicit CpuQueue(Device& device) : device_(&device) {}
+
+  void upload(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
+  void download(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
+
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    parallel_copy(to, from, bytes);
+  }
+
+  void fill_zero(void* data, std::size_t bytes) override {
+    parallel_for(static_cast<i64>(bytes), i64{1} << 20, [=](i64 begin, i64 end) {
+      std::memset(static_cast<std::byte*>(data) + begin, 0, static_cast<std::size_t>(end - begin));
+    });
+  }
+
+  void launch(Kernel kernel, const Grid& grid, const void* const* arguments) override {
+    void* entry = const_cast<void*>(kernel.entry);
+    if (kernel.runs_one_thread) {
+      return run_threads(reinterpret_cast<ThreadKernel>(entry), grid, arguments,
+                         device_->mailbox());
+    }
+    const auto run_block = reinterpret_cast<CpuKernel>(entry);
+    parallel_for(grid.blocks.x, 1, [=](i64 begin, i64 end) {
+      for (i64 block = begin; block < end; ++block) run_block(arguments, block);
+    });
+  }
+
+  Algebra& algebra() override { return cpu::algebra(); }
+
+  std::unique_ptr<Marker> mark(bool /*is_timed*/) override { return std::make_unique<CpuMarker>(); }
+  void wait_for(const Marker& /*marker*/) override {}
+  void synchronize() override {}
+  bool is_idle() override { return true; }
+
+ private:
+  Device* device_;
+};
+
+// The order in which the nodes were added is one that their edges allow.
+class CpuReplay final : public Replay {
+ public:
+  CpuReplay(Device& device, const std::vector<GraphNode>& nodes) : device_(&device) {
+    for (const GraphNode& node : nodes) all_.append(node);
+  }
+
+  void launch(Queue& queue) override {
+    for (const Action& action : all_.actions) {
+      action(queue);
+      device_->deliver_early_mail();
+    }
+  }
+
+ private:
+  Device* device_;
+  GraphNode all_{""};
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> make_queue(Device& device) { return std::make_unique<CpuQueue>(device); }
+
+std::unique_ptr<Replay> make_replay(Device& device, const std::vector<GraphNode>& nodes) {
+  return std::make_unique<CpuReplay>(device, nodes);
+}
+
+}  // namespace rcudaenv::cpu

@@ -1,0 +1,153 @@
+// One fiber runs a block's threads in turn, until one comes to a barrier. That one keeps the fiber,
+// and a new one takes over. So a kernel without barriers needs only one.
+#include "runtime/cpu/cpu_threads.h"
+
+#include <rcudaenv/mailbox.h>
+
+#include <array>
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <new>
+#include <utility>
+#include <vector>
+
+#include "runtime/parallel.h"
+#include "runtime/platform/fiber.h"
+
+namespace rcudaenv::cpu {
+namespace {
+
+Dim3 position_in(Dim3 size, i64 linear) {
+  return {static_cast<unsigned>(linear % size.x), static_cast<unsigned>(linear / size.x % size.y),
+          static_cast<unsigned>(linear / size.x / size.y)};
+}
+
+// Each host thread has its own.
+class BlockRunner {
+ public:
+  void run(ThreadKernel kernel, const Grid& grid, const void* const* arguments, Mailbox mailbox,
+           i64 block) {
+    kernel_ = kernel;
+    arguments_ = arguments;
+    next_ = {{{0, 0, 0}, position_in(grid.blocks, block), grid.threads, grid.blocks},
+             mailbox,
+             shared_.data(),
+             grid.shared_bytes,
+             meet,
+             leave};
+    waiting_.clear();
+    while (has_next()) {
+      if (waiting_.size() == seats_.size()) seats_.emplace_back(*this);
+      seats_[waiting_.size()].fiber.resume();
+    }
+    while (!waiting_.empty()) open_barrier(static_cast<std::size_t>(volume(grid.threads)));
+  }
+
+  // After an exception, when some may be in the middle of a kernel.
+  void drop_fibers() { seats_.clear(); }
+
+ private:
+  struct Seat : CpuThread {
+    explicit Seat(BlockRunner& owner) : CpuThread{}, runner(&owner), fiber(serve, this) {}
+
+    BlockRunner* runner;
+    platform::Fiber fiber;
+    int site = 0;
+    bool votes = false;
+  };
+
+  bool has_next() const { return next_.place.thread.z < next_.place.threads.z; }
+
+  Dim3 take_next() {
+    Dim3& at = next_.place.thread;
+    const Dim3 taken = at;
+    if (++at.x < next_.place.threads.x) return taken;
+    at.x = 0;
+    if (++at.y < next_.place.threads.y) return taken;
+    at = {0, 0, at.z + 1};
+    return taken;
+  }
+
+  [[noreturn]] static void serve(void* argument) {
+    Seat& seat = *static_cast<Seat*>(argument);
+    BlockRunner& runner = *seat.runner;
+    while (true) {
+      static_cast<CpuThread&>(seat) = runner.next_;
+      while (runner.has_next()) {
+        seat.place.thread = runner.take_next();
+        runner.kernel_(runner.arguments_, seat);
+      }
+      seat.fiber.suspend();
+    }
+  }
+
+  static int meet(CpuThread& thread, int site, bool votes) {
+    auto& seat = static_cast<Seat&>(thread);
+    seat.site = site;
+    seat.votes = votes;
+    seat.runner->waiting_.push_back(&seat);
+    seat.fiber.suspend();
+    return seat.runner->verdict_;
+  }
+
+  static void leave(CpuThread& thread) { static_cast<Seat&>(thread).fiber.restart(); }
+
+  void open_barrier(std::size_t threads) {
+    bool agree = waiting_.size() == threads;
+    int votes = 0;
+    for (const Seat* seat : waiting_) {
+      agree = agree && seat->site == waiting_[0]->site;
+      votes += seat->votes ? 1 : 0;
+    }
+    verdict_ = agree ? votes : -1;
+    std::swap(waiting_, resumed_);
+    waiting_.clear();
+    for (Seat* seat : resumed_) seat->fiber.resume();
+  }
+
+  // With room for a whole block, so that nothing on a fiber allocates.
+  static std::vector<Seat*> roomy_list() {
+    std::vector<Seat*> list;
+    list.reserve(1024);
+    return list;
+  }
+
+  alignas(64) std::array<std::byte, max_shared_bytes> shared_{};
+  ThreadKernel kernel_ = nullptr;
+  const void* const* arguments_ = nullptr;
+  CpuThread next_{};
+  std::deque<Seat> seats_;
+  std::vector<Seat*> waiting_ = roomy_list();
+  std::vector<Seat*> resumed_ = roomy_list();
+  int verdict_ = 0;
+};
+
+// Only a later block can be left out, so that the first fault is always found.
+bool follows_fault(Mailbox mailbox, i64 block) {
+  const volatile Fault& fault = mailbox.mail->fault;
+  return fault.site != 0 && fault.rank / mail::ranks_per_block < static_cast<u64>(block);
+}
+
+}  // namespace
+
+void run_threads(ThreadKernel kernel, const Grid& grid, const void* const* arguments,
+                 Mailbox mailbox) {
+  std::atomic<bool> lacks_memory{false};
+  parallel_for(volume(grid.blocks), 1, [&](i64 begin, i64 end) {
+    static thread_local std::unique_ptr<BlockRunner> runner;
+    try {
+      if (!runner) runner = std::make_unique<BlockRunner>();
+      for (i64 block = begin; block < end && !follows_fault(mailbox, block); ++block) {
+        if (*mailbox.cancelled != 0) return mail::note_cut_short(mailbox);
+        runner->run(kernel, grid, arguments, mailbox, block);
+      }
+    } catch (const std::bad_alloc&) {
+      if (runner) runner->drop_fibers();
+      lacks_memory = true;
+    }
+  });
+  if (lacks_memory) throw std::bad_alloc();
+}
+
+}  // namespace rcudaenv::cpu
