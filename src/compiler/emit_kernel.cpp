@@ -41,7 +41,7 @@ class KernelEmitter final : StepWriter {
     const string shared = declare_shared();
     source_.code = "#include <rcudaenv/r_kernel.h>\nusing namespace rcudaenv;\n" + tables_.text() +
                    functions + "\nRCUDAENV_THREAD_FUNCTION(" + parameters +
-                   ") {\n  Reporter reporter{box, first_site, 0};\n" + shared + code_.text() +
+                   ") {\n  Reporter reporter{box, first_site};\n" + shared + code_.text() +
                    "}\nRCUDAENV_THREAD_ENTRY\n";
     source_.steps = schedule_.size;
     return source_;

@@ -32,7 +32,8 @@ class Scheduler {
     add_roots(statements, roots);
     const Terms used = find_siblings(roots);
     used_.insert(used.begin(), used.end());
-    place_statements(statements, schedule_.main);
+    for (const Term x : used) unplaced_[x->scope].insert(x);
+    place_statements(statements, 0, schedule_.main);
     return finish();
   }
 
@@ -178,10 +179,21 @@ class Scheduler {
     return slice_of(*outer.loop, used);
   }
 
-  void place_statements(const Statements& statements, Block& block) {
+  // Arithmetic keeps its place among the statements, so that what was loaded is soon done with.
+  void place_up_to(Term last, int scope, Block& block) {
+    std::set<Term>& waiting = unplaced_[scope];
+    const auto end = waiting.upper_bound(last);
+    place({waiting.begin(), end}, block);
+    waiting.erase(waiting.begin(), end);
+  }
+
+  void place_statements(const Statements& statements, int scope, Block& block) {
     for (const Statement& statement : statements) {
-      if (used_.count(statement.term) > 0) place({statement.term}, block);
-      if (statement.loop == nullptr) continue;
+      if (statement.loop == nullptr) {
+        place_up_to(statement.term, scope, block);
+        continue;
+      }
+      place({statement.term}, block);
       const Slice slice = slice_of_statement(statement);
       place(slice.free, block);
 
@@ -189,7 +201,7 @@ class Scheduler {
       step.guard = statement.term;
       {
         const Visibility visibility(*this);
-        place_statements(statement.body, step.body);
+        place_statements(statement.body, statement.loop->id, step.body);
         place_next_values(step);
       }
       if (!step.body.empty() || !step.terms.empty()) add(std::move(step), block);
@@ -241,6 +253,7 @@ class Scheduler {
   std::unordered_set<Term, TermHash> visible_;
   Terms shown_;
   std::unordered_set<Term, TermHash> used_;  // by a kernel's statements
+  std::map<int, std::set<Term>> unplaced_;   // of those, by scope
 };
 
 double cost_of(const Effect& effect) {

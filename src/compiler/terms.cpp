@@ -65,6 +65,26 @@ Term as_index(Term x, Term most) {
 
 namespace {
 
+Term unless_zero(Term n) {
+  if (!n.is(Op::select)) return n;
+  return n.arg(2).equals(0) ? n.arg(1) : (n.arg(1).equals(0) ? n.arg(2) : n);
+}
+
+// Whether the index n is at least `bound`, or else zero, as the length of recycled vectors is.
+bool reaches(Term n, Term bound) {
+  n = unless_zero(n);
+  if (n == bound || n == unless_zero(bound)) return true;
+  const bool is_max = n.is(Op::select) && n.arg(0) == less(n.arg(2), n.arg(1));
+  return is_max && (reaches(n.arg(1), bound) || reaches(n.arg(2), bound));
+}
+
+bool is_counter_below(Term x, Term y) {
+  const Term i = to_index(x);
+  if (!x->graph->is_for_threads || !i.is(Op::counter) || to_index(y)->type != Type::index)
+    return false;
+  return reaches(to_index(y), to_index(x->graph->scope(i->owner).count));
+}
+
 bool divides_as_indices(Term x, Term y) {
   return to_index(x)->type == Type::index && to_index(x)->low >= 0 &&
          to_index(y)->type == Type::index && to_index(y)->low > 0 &&
@@ -81,6 +101,7 @@ Term quotient(Term x, Term y) {
 
 Term remainder(Term x, Term y) {
   if (y.equals(1)) return number(x, 0);
+  if (is_counter_below(x, y)) return x;
   if (divides_as_indices(x, y)) return to_real(apply(Op::remainder, to_index(x), to_index(y)));
   return x - quotient(x, y) * y;
 }

@@ -6,6 +6,7 @@ in_plain_r <- function(fn, blocks, threads, arguments) {
   places <- as.matrix(expand.grid(lapply(sizes, seq_len)))
   place <- NULL
   functions <- list(
+    shared_array = numeric,
     thread_idx = function(axis = 1) place[[axis]],
     block_idx = function(axis = 1) place[[3 + axis]],
     block_dim = function(axis = 1) sizes[[axis]],

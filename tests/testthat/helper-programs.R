@@ -119,3 +119,38 @@ program_data <- list(
   z = matrix(sin(1:15 * 2.3), 5)
 )
 program_par <- list(a = 0.61, b = c(0.23, -0.47, 0.91), long = cos(1:40 * 1.3))
+
+# The same program as a kernel, with `v`, and `u` too if `seed` is odd, in memory.
+random_kernel <- function(seed) {
+  rewrite <- function(code) {
+    if (identical(code, quote(u)) && seed %% 2 == 1) {
+      return(quote(out[i, 2]))
+    }
+    if (!is.call(code)) {
+      return(code)
+    }
+    if (identical(code[[1]], quote(`<-`)) && identical(code[[2]], quote(v))) {
+      return(bquote(v[] <- .(rewrite(code[[3]]))))
+    }
+    as.call(lapply(code, rewrite))
+  }
+  bquote({
+    i <- global_idx()
+    x <- xs[i]
+    n <- ns[i]
+    k <- ks[i]
+    z <- zs[i, 1:3]
+    b <- bs[1:3]
+    v <- shared_array(3)
+    out[i, 1] <- .(rewrite(random_program(seed)))
+  })
+}
+
+expect_random_kernel_as_in_r <- function(seed, device) {
+  with(c(program_data, program_par), expect_kernel_as_in_r(
+    !!random_kernel(seed),
+    xs = x, ns = n, ks = k, zs = z, a = a, bs = b, long = long,
+    out = matrix(0, 5, 2), device = device, blocks = 5, threads = 1,
+    tolerance = 1e-9, bounds_check = seed %% 3 > 0
+  ))
+}

@@ -98,7 +98,7 @@ test_on_devices("rows, columns and the rest of the language work", {
     out[cbind(i, 4)] <- dnorm(mean(b), sd = i, log = TRUE)
     out[i, 5] <- sum(sapply(seq_len(i), function(k) b[[k]]^k))
     out[i, 6] <- (i - 4) %% 3 + 10 * ((i - 4) %/% 2) + eta %/% 2 + i %% 0.7
-    m[i, ] <- m[i, ] / eta
+    m[i, ] <- b * m[i, ] / eta
   })
 })
 

@@ -16,3 +16,7 @@ test_on_devices("random programs have numDeriv's gradients", {
   programs <- lapply(first_seed + 41:43, random_program)
   expect_derivatives(programs, program_data, program_par, device, order = 1L)
 })
+
+test_on_devices("random kernels leave their arrays as R does", {
+  for (seed in 1:8) expect_random_kernel_as_in_r(seed, device)
+})

@@ -16,18 +16,29 @@ RCUDAENV_INLINE int to_integer(double x) {
   return magnitude(x) < 0x1p31 ? static_cast<int>(x) : na_integer;
 }
 
-// A thread's link to the host. One that reports anything then returns.
+// A thread's link to the host. One that fails returns at once, and reports as it leaves. That keeps
+// calls, and the registers that they take, out of its loops.
 struct Reporter {
   Mailbox box;
   int first_site;
-  int budget;
+  int budget = 0;
+  int failed_site = -1;
+  bool is_at_barrier = false;
+  double details[2] = {};
 
-  RCUDAENV_INLINE void fail(int site, double detail, double second_detail) const {
-    report_fault(box, first_site, first_site + site, false, detail, second_detail);
+  RCUDAENV_INLINE ~Reporter() {
+    if (failed_site < 0) return;
+    report_fault(box, first_site, first_site + failed_site, is_at_barrier, details[0], details[1]);
+  }
+
+  RCUDAENV_INLINE void fail(int site, double detail, double second_detail) {
+    failed_site = site;
+    details[0] = detail;
+    details[1] = second_detail;
   }
 
   // Whether every thread of the block has come to the barrier.
-  RCUDAENV_INLINE bool meets_all(int site) const {
+  RCUDAENV_INLINE bool meets_all(int site) {
 #ifdef __CUDACC__
     // Unlike __syncthreads(), this form is defined where a warp has parted ways.
     unsigned count = 0;
@@ -36,12 +47,14 @@ struct Reporter {
 #else
     const bool agree = meet(site, false) >= 0;
 #endif
-    if (!agree) report_fault(box, first_site, first_site + site, true, 0, 0);
-    return agree;
+    if (agree) return true;
+    is_at_barrier = true;
+    fail(site, 0, 0);
+    return false;
   }
 
   // The same, where checks are off. They cost a CPU nothing.
-  RCUDAENV_INLINE bool meets_others([[maybe_unused]] int site) const {
+  RCUDAENV_INLINE bool meets_others([[maybe_unused]] int site) {
 #ifdef __CUDACC__
     __syncthreads();
     return true;

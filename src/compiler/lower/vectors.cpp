@@ -33,9 +33,12 @@ Term recycled_length(const std::vector<Value>& args) {
 
 // What a length would be if no choice in it ever gave an empty vector.
 Term length_without_nulls(Term length) {
-  const auto keep = [](Term x) { return is_loop_result(x) || x.is(Op::call) ? x : Term(); };
+  const auto keep = [](Term x) {
+    return is_loop_result(x) || x.is(Op::call) || x.is(Op::to_index) || has_effect(x->op) ? x
+                                                                                          : Term();
+  };
   return Rewriter(keep, [](Term x, const Terms& args) {
-    if (!x.is(Op::select) || x->type != Type::real) return Term();
+    if (!x.is(Op::select) || x->type == Type::mask) return Term();
     return args[1].equals(0) ? args[2] : (args[2].equals(0) ? args[1] : Term());
   })(length);
 }
