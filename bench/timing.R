@@ -1,7 +1,7 @@
 # Prints the median time of `call()` as a line of CSV, like peers.py.
-# `prepare()` runs before each, and isn't timed.
+# `prepare()` runs before each, and isn't timed. A call does the work `per` times.
 report <- function(workload, what, who, call, repeats = 30, warm_up = 3,
-                   prepare = function() NULL) {
+                   prepare = function() NULL, per = 1) {
   for (i in seq_len(warm_up)) call()
   times <- vapply(seq_len(repeats), function(i) {
     prepare()
@@ -9,7 +9,8 @@ report <- function(workload, what, who, call, repeats = 30, warm_up = 3,
     call()
     .Internal(Sys.time()) - start
   }, numeric(1))
-  cat(sprintf("%s,%s,%s,%.5f\n", workload, what, who, 1000 * median(times)))
+  ms <- 1000 * median(times) / per
+  cat(sprintf("%s,%s,%s,%.5f\n", workload, what, who, ms))
 }
 
 # Lines that start with "# " describe the machine in the results.
