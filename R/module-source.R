@@ -58,12 +58,20 @@ starts_with_bytes <- function(bytes, ...) {
   identical(utils::head(bytes, ...length()), as.raw(c(...)))
 }
 
+has_byte_order_mark <- function(bytes) {
+  is_utf16(bytes) || starts_with_bytes(bytes, 0xef, 0xbb, 0xbf)
+}
+
+is_utf16 <- function(bytes) {
+  starts_with_bytes(bytes, 0xff, 0xfe) || starts_with_bytes(bytes, 0xfe, 0xff)
+}
+
 # In UTF-8, from that, UTF-16 or Latin-1, with any kind of line end.
 text_lines <- function(bytes) {
-  is_wide <- starts_with_bytes(bytes, 0xff, 0xfe) ||
-    starts_with_bytes(bytes, 0xfe, 0xff)
-  if (is_wide) bytes <- iconv(list(bytes), "UTF-16", "UTF-8", toRaw = TRUE)[[1]]
-  if (starts_with_bytes(bytes, 0xef, 0xbb, 0xbf)) bytes <- bytes[-(1:3)]
+  if (is_utf16(bytes)) {
+    bytes <- iconv(list(bytes), "UTF-16", "UTF-8", toRaw = TRUE)[[1]]
+  }
+  if (has_byte_order_mark(bytes)) bytes <- bytes[-(1:3)]
   bytes <- bytes[seq_len(max(0, which(!bytes %in% as.raw(c(0, 0x1a)))))]
   if (any(bytes == 0)) {
     abort_argument("The code is neither text, nor a cubin or fatbin.")
@@ -161,7 +169,7 @@ abort_module <- function(module, log) {
 
 describe_c_error <- function(module, file, line, message) {
   is_main <- basename(file) == source_alias
-  is_header <- file.exists(file) && any(startsWith(file, module$include))
+  is_header <- file.exists(file) && any(startsWith(file, module$folders))
   if (!is_main && !is_header) {
     return(c(x = message))
   }

@@ -92,7 +92,7 @@ cuda_module <- function(code = NULL, file = NULL, defines = list(),
 # defines, and one that was built for a template has that too.
 add_image <- function(module, device, name = character()) {
   image <- if (is.null(module$binary)) {
-    cpp_build_image(module, name, device)
+    with_headers(module, cpp_build_image(module, name, device))
   } else {
     cpp_load_image(module$binary, module$signature, device)
   }

@@ -44,7 +44,7 @@ auto building(SEXP module, const Body& body) {
 
 UserSource source_in(SEXP module, const Strings& names) {
   const Rcpp::Environment state(module);
-  return {Rcpp::as<std::string>(state["code"]), Rcpp::as<Strings>(state["include"]), names};
+  return {Rcpp::as<std::string>(state["code"]), Rcpp::as<Strings>(state["folders"]), names};
 }
 
 // For each name, whether it `is_kernel`, and its `types`.

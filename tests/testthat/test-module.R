@@ -136,8 +136,16 @@ test_on_devices("files work as people have them, with headers and macros", {
   }
   headers <- file.path(folder, "more headers")
   expect_identical(load(include = headers)$f[1, 1](0)$x, 421.5)
-  write("more headers/far.h", "#define FAR 30")
-  expect_identical(load(include = headers)$f[1, 1](0)$x, 431.5)
+  write("more headers/far.h", '#pragma once\n#include "../wide.h"')
+  wide <- iconv('#include <far.h>\n#define FAR 30', to = "UTF-16LE", toRaw = TRUE)
+  write("wide.h", 0xff, 0xfe, wide[[1]])
+  module <- load(include = headers)
+  expect_identical(module$f[1, 1](0)$x, 431.5)
+  if (cpp_has_nvrtc()) {
+    state <- .subset2(module, 1)
+    found <- with_headers(state, cpp_gpu_symbols(state, character(), 90))
+    expect_named(found, "f")
+  }
   expect_failure_of(load(), "Line 2 of a b.cu:.*far.h", "compile")
   write("more headers/far.h", "\nint broken = ;")
   expect_failure_of(
