@@ -109,6 +109,34 @@ cpp_array_draw <- function(is_normal, location, scale, key, to) {
     invisible(.Call(`_rcudaenv_cpp_array_draw`, is_normal, location, scale, key, to))
 }
 
+cpp_build_image <- function(module, names, device) {
+    .Call(`_rcudaenv_cpp_build_image`, module, names, device)
+}
+
+cpp_gpu_symbols <- function(module, names, architecture) {
+    .Call(`_rcudaenv_cpp_gpu_symbols`, module, names, architecture)
+}
+
+cpp_load_image <- function(bytes, signature, device) {
+    .Call(`_rcudaenv_cpp_load_image`, bytes, signature, device)
+}
+
+cpp_c_variant <- function(image, kernel, names, given, notes) {
+    .Call(`_rcudaenv_cpp_c_variant`, image, kernel, names, given, notes)
+}
+
+cpp_set_variable <- function(image, name, value) {
+    invisible(.Call(`_rcudaenv_cpp_set_variable`, image, name, value))
+}
+
+cpp_fill_image <- function(image, values, earlier) {
+    invisible(.Call(`_rcudaenv_cpp_fill_image`, image, values, earlier))
+}
+
+cpp_get_variable <- function(image, name) {
+    .Call(`_rcudaenv_cpp_get_variable`, image, name)
+}
+
 cpp_device_problem <- function(device) {
     .Call(`_rcudaenv_cpp_device_problem`, device)
 }
@@ -141,32 +169,8 @@ cpp_ptx_of <- function(source, device) {
     .Call(`_rcudaenv_cpp_ptx_of`, source, device)
 }
 
-cpp_build_image <- function(module, names, device) {
-    .Call(`_rcudaenv_cpp_build_image`, module, names, device)
-}
-
-cpp_gpu_symbols <- function(module, names, architecture) {
-    .Call(`_rcudaenv_cpp_gpu_symbols`, module, names, architecture)
-}
-
-cpp_load_image <- function(bytes, signature, device) {
-    .Call(`_rcudaenv_cpp_load_image`, bytes, signature, device)
-}
-
-cpp_c_variant <- function(image, kernel, names, given, notes) {
-    .Call(`_rcudaenv_cpp_c_variant`, image, kernel, names, given, notes)
-}
-
-cpp_set_variable <- function(image, name, value) {
-    invisible(.Call(`_rcudaenv_cpp_set_variable`, image, name, value))
-}
-
-cpp_get_variable <- function(image, name) {
-    .Call(`_rcudaenv_cpp_get_variable`, image, name)
-}
-
-cpp_launch <- function(state, brackets, arguments) {
-    .Call(`_rcudaenv_cpp_launch`, state, brackets, arguments)
+cpp_launch <- function(kernel, in_brackets, arguments) {
+    .Call(`_rcudaenv_cpp_launch`, kernel, in_brackets, arguments)
 }
 
 cpp_variant_for <- function(state, arguments) {

@@ -27,9 +27,9 @@
 #'
 #' @section What can't be captured:
 #' Whatever waits for the device is an error of class `rcudaenv_error_capture`:
-#' copying to R, `sum()` and other summaries, a subscript of logicals that is an
-#' array, solvers, likelihoods and [cuda_sync()]. After any error, the capture is
-#' dropped, and its streams can be used as before.
+#' copying to R, `sum()` and other summaries, a subscript that is an array,
+#' converting to integers, solvers, likelihoods and [cuda_sync()]. After any
+#' error, the capture is dropped, and its streams can be used as before.
 #'
 #' @param expr Code.
 #' @param stream A [cuda_stream()]. The default is the current one.

@@ -69,16 +69,18 @@ constant_argument <- function(x, name) {
   x
 }
 
-# The user's own variables and helpers, which every launch compares.
+# What every launch compares: a name, its environment, the value that was
+# compiled in, and for a function a call that looks past other values. R's own
+# are among them, since they can be masked, but operators aren't.
 reads_to_watch <- function(reads) {
   can_change <- function(read) {
-    is_ours <- identical(read$value, supported_functions()[[read$name]])
-    is_first <- read$mode == "any" ||
-      identical(get0(read$name, read$env), read$value)
-    !is_ours && !is_r_own(read) && is_first
+    make.names(read$name) == read$name || !is_r_own(read)
   }
   lapply(Filter(can_change, reads), function(read) {
-    list(as.name(read$name), read$env, read$value)
+    finder <- call("get0", read$name, read$env, "function")
+    list(
+      as.name(read$name), read$env, read$value, if (read$mode != "any") finder
+    )
   })
 }
 

@@ -10,8 +10,9 @@
 #' dimensions and the values of numbers need no new compilation.
 #'
 #' * A [cuda_array()] is passed by reference: `x[i] <- value` writes in place,
-#'   also in a helper that `x` is passed to. `x <- value` only renames. Assigning
-#'   what an integer or logical array can't hold is an error.
+#'   also in a helper that `x` is passed to. `y <- x` is another name for the same
+#'   array, and `x <- value` only renames. Assigning what an integer or logical
+#'   array can't hold is an error.
 #' * An R vector, matrix or array is copied to the device, and never modified.
 #'   If the kernel has code that writes to it, the launch waits, and returns a
 #'   list of such arguments' new values. Otherwise it returns `NULL` invisibly,
@@ -46,13 +47,14 @@
 #' @param blocks,threads How many blocks, and threads in each, along up to three
 #'   axes. A block has at most 1,024 threads, and 64 along the third axis. A grid
 #'   has at most 2^31 - 1 blocks along the first, and 65,535 along the others.
-#' @param stream A [cuda_stream()]. The default is the current one.
-#' @param shared Bytes of dynamic shared memory for each block. With the static,
-#'   it can be up to 227 kB on an H100 and on a CPU.
-#' @param n In place of `blocks`: how many threads there must be in all, along up
-#'   to three axes. Unless `threads` is given, a block has the power of two that
-#'   fills a GPU best. The last blocks may have threads to spare.
-#' @param ... Must be empty.
+#' @param ... Any of these, in this order or by name:
+#'
+#' * `stream`: a [cuda_stream()]. The default is the current one.
+#' * `shared`: bytes of dynamic shared memory for each block. With the static, it
+#'   can be up to 227 kB on an H100 and on a CPU.
+#' * `n`, by name and in place of `blocks`: how many threads there must be in all,
+#'   along up to three axes. Unless `threads` is given, a block has the power of
+#'   two that fills a GPU best. The last blocks may have threads to spare.
 #' @returns A `cuda_kernel`, which can be saved. Its brackets give a function
 #'   that launches it.
 #' @seealso [cuda_kernel_info()]
@@ -91,15 +93,12 @@ call_without_brackets <- function(...) {
 
 #' @rdname cuda_kernel
 #' @export
-`[.cuda_kernel` <- function(x, blocks = NULL, threads = NULL, stream = NULL,
-                            shared = NULL, ..., n = NULL) {
-  if (...length() > 0) check_no_dots(...)
-  brackets <- list(blocks, threads, stream, shared, n, substitute(x))
+`[.cuda_kernel` <- function(x, blocks = NULL, threads = NULL, ...) {
+  # A launch takes microseconds, of which more formals would cost one. So would
+  # the wrapper cpp_launch().
+  brackets <- list(substitute(x), blocks, threads, ...)
   function(...) {
-    # A launch takes microseconds, so this skips the wrapper cpp_launch().
-    results <- .Call(
-      `_rcudaenv_cpp_launch`, attr(x, "state"), brackets, list(...)
-    )
+    results <- .Call(`_rcudaenv_cpp_launch`, x, brackets, list(...))
     if (is.null(results)) invisible() else results
   }
 }
@@ -136,7 +135,7 @@ kernel_device <- function(state) {
 }
 
 kernel_label <- function(state, brackets) {
-  code <- brackets[[6]]
+  code <- brackets[[1]]
   enc2utf8(state$name %||% if (is.name(code)) as.character(code) else "kernel")
 }
 

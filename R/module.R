@@ -10,9 +10,12 @@
 #'
 #' `module$name <- values` sets a `__constant__` or `__device__` variable of
 #' numbers, and `module$name` reads it. Both wait for the device. Arrays are in
-#' C's order, and are padded with zeros. Each instantiated template, and each
-#' other device, has its own copy of the variables: it gets all that R sets, but
-#' not what kernels write.
+#' C's order, and are padded with zeros. Each device has its own copy of the
+#' variables, which gets all that R sets.
+#'
+#' The first use of a template loads the module anew. Variables of numbers keep
+#' their values, and others start afresh. A graph stays with the variables that
+#' its kernels had, so name templates before you capture kernels that write any.
 #'
 #' @section Arguments of a kernel:
 #' | Parameter | Takes |
@@ -88,19 +91,22 @@ cuda_module <- function(code = NULL, file = NULL, defines = list(),
   structure(list(state), class = "cuda_module")
 }
 
-# An image is the code as loaded on one device. Each has all that the source
-# defines, and one that was built for a template has that too.
+# An image is the code as loaded on one device, with the templates that have been
+# asked for. A newer one takes over, but a graph may still use an older one.
 add_image <- function(module, device, name = character()) {
+  asked <- union(module$asked, name)
   image <- if (is.null(module$binary)) {
-    with_headers(module, cpp_build_image(module, name, device))
+    with_headers(module, cpp_build_image(module, as.character(asked), device))
   } else {
     cpp_load_image(module$binary, module$signature, device)
   }
-  for (variable in intersect(names(module$values), names(image$symbols))) {
-    cpp_set_variable(image$pointer, variable, module$values[[variable]])
-  }
-  module$images <- c(live_images(module), list(image))
+  cpp_fill_image(image$pointer, module$values, image_on(module, device)$pointer)
+  module$asked <- asked
+  module$images <- c(list(image), live_images(module))
   module$symbols[names(image$symbols)] <- image$symbols
+  for (kernel in as.list(module$kernels)) {
+    assign("variants", list(), attr(kernel, "state"))
+  }
   image
 }
 
@@ -108,11 +114,13 @@ live_images <- function(module) {
   Filter(function(image) cpp_is_live(image$pointer), module$images)
 }
 
+image_on <- function(module, device) {
+  Find(function(image) image$device == device, live_images(module))
+}
+
 image_with <- function(module, name, device) {
-  images <- Filter(function(x) x$device == device, live_images(module))
-  if (length(images) == 0) images <- list(add_image(module, device))
-  Find(function(image) name %in% names(image$symbols), images) %||%
-    instantiate(module, name, device)
+  image <- image_on(module, device) %||% add_image(module, device)
+  if (name %in% names(image$symbols)) image else instantiate(module, name, device)
 }
 
 instantiate <- function(module, name, device) {
@@ -126,7 +134,8 @@ instantiate <- function(module, name, device) {
         "It has {.code {names(module$symbols)}}."
       },
       i = if (is.null(module$binary)) {
-        'A template needs its arguments, as in {.code module[["add<float>"]]}.'
+        'A template needs its arguments, as in {.code module[["add<float>"]]},
+         and overloaded kernels need names of their own.'
       }
     ))
   }

@@ -4,7 +4,8 @@
 #' Whatever needs the result waits for it, so `cuda_sync()` matters only when
 #' you time things, which [cuda_time()] does for you.
 #'
-#' A kernel's error, and what it has printed, come at the first wait after it.
+#' A kernel's error, and what it has printed, come at the first wait after it,
+#' which then waits for all of the device's streams.
 #'
 #' @param x A [cuda_stream()] or [cuda_event()], to wait for just that. Or, to
 #'   wait for all of a device's streams, its name (see [rcudaenv-package]) or an

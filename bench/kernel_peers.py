@@ -10,6 +10,9 @@ import numba
 import numpy as np
 from numba import cuda, float32, float64
 
+# numba-cuda 0.30 looks for this old name when it first compiles, and NumPy 2.5 has dropped it.
+vars(np).setdefault("row_stack", np.vstack)
+
 SIDE = 16
 wait = cp.cuda.runtime.deviceSynchronize
 

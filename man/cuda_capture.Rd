@@ -75,9 +75,9 @@ What fails in a replay, or overflows, is reported as for a \code{\link[=cuda_ker
 \section{What can't be captured}{
 
 Whatever waits for the device is an error of class \code{rcudaenv_error_capture}:
-copying to R, \code{sum()} and other summaries, a subscript of logicals that is an
-array, solvers, likelihoods and \code{\link[=cuda_sync]{cuda_sync()}}. After any error, the capture is
-dropped, and its streams can be used as before.
+copying to R, \code{sum()} and other summaries, a subscript that is an array,
+converting to integers, solvers, likelihoods and \code{\link[=cuda_sync]{cuda_sync()}}. After any
+error, the capture is dropped, and its streams can be used as before.
 }
 
 \examples{

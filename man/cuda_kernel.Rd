@@ -7,15 +7,7 @@
 \usage{
 cuda_kernel(fn, bounds_check = TRUE, device = NULL)
 
-\method{[}{cuda_kernel}(
-  x,
-  blocks = NULL,
-  threads = NULL,
-  stream = NULL,
-  shared = NULL,
-  ...,
-  n = NULL
-)
+\method{[}{cuda_kernel}(x, blocks = NULL, threads = NULL, ...)
 }
 \arguments{
 \item{fn}{A function. Its value is ignored.}
@@ -33,16 +25,15 @@ A mistake can then give wrong answers, or crash R.}
 axes. A block has at most 1,024 threads, and 64 along the third axis. A grid
 has at most 2^31 - 1 blocks along the first, and 65,535 along the others.}
 
-\item{stream}{A \code{\link[=cuda_stream]{cuda_stream()}}. The default is the current one.}
-
-\item{shared}{Bytes of dynamic shared memory for each block. With the static,
-it can be up to 227 kB on an H100 and on a CPU.}
-
-\item{...}{Must be empty.}
-
-\item{n}{In place of \code{blocks}: how many threads there must be in all, along up
-to three axes. Unless \code{threads} is given, a block has the power of two that
-fills a GPU best. The last blocks may have threads to spare.}
+\item{...}{Any of these, in this order or by name:
+\itemize{
+\item \code{stream}: a \code{\link[=cuda_stream]{cuda_stream()}}. The default is the current one.
+\item \code{shared}: bytes of dynamic shared memory for each block. With the static, it
+can be up to 227 kB on an H100 and on a CPU.
+\item \code{n}, by name and in place of \code{blocks}: how many threads there must be in all,
+along up to three axes. Unless \code{threads} is given, a block has the power of
+two that fills a GPU best. The last blocks may have threads to spare.
+}}
 }
 \value{
 A \code{cuda_kernel}, which can be saved. Its brackets give a function
@@ -60,8 +51,9 @@ or when a variable that it reads from outside has changed. Lengths,
 dimensions and the values of numbers need no new compilation.
 \itemize{
 \item A \code{\link[=cuda_array]{cuda_array()}} is passed by reference: \code{x[i] <- value} writes in place,
-also in a helper that \code{x} is passed to. \code{x <- value} only renames. Assigning
-what an integer or logical array can't hold is an error.
+also in a helper that \code{x} is passed to. \code{y <- x} is another name for the same
+array, and \code{x <- value} only renames. Assigning what an integer or logical
+array can't hold is an error.
 \item An R vector, matrix or array is copied to the device, and never modified.
 If the kernel has code that writes to it, the launch waits, and returns a
 list of such arguments' new values. Otherwise it returns \code{NULL} invisibly,

@@ -48,9 +48,12 @@ namespace, or instantiates a template. Overloaded kernels can't be reached.
 
 \code{module$name <- values} sets a \verb{__constant__} or \verb{__device__} variable of
 numbers, and \code{module$name} reads it. Both wait for the device. Arrays are in
-C's order, and are padded with zeros. Each instantiated template, and each
-other device, has its own copy of the variables: it gets all that R sets, but
-not what kernels write.
+C's order, and are padded with zeros. Each device has its own copy of the
+variables, which gets all that R sets.
+
+The first use of a template loads the module anew. Variables of numbers keep
+their values, and others start afresh. A graph stays with the variables that
+its kernels had, so name templates before you capture kernels that write any.
 }
 
 \section{Arguments of a kernel}{

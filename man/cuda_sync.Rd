@@ -20,7 +20,8 @@ Whatever needs the result waits for it, so \code{cuda_sync()} matters only when
 you time things, which \code{\link[=cuda_time]{cuda_time()}} does for you.
 }
 \details{
-A kernel's error, and what it has printed, come at the first wait after it.
+A kernel's error, and what it has printed, come at the first wait after it,
+which then waits for all of the device's streams.
 }
 \examples{
 system.time(cuda_sync(cuda_array(numeric(1e6))))

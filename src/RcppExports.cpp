@@ -320,6 +320,89 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_build_image
+Rcpp::List cpp_build_image(SEXP module, const std::vector<std::string>& names, const std::string& device);
+RcppExport SEXP _rcudaenv_cpp_build_image(SEXP moduleSEXP, SEXP namesSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type module(moduleSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type names(namesSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_build_image(module, names, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_gpu_symbols
+Rcpp::List cpp_gpu_symbols(SEXP module, const std::vector<std::string>& names, int architecture);
+RcppExport SEXP _rcudaenv_cpp_gpu_symbols(SEXP moduleSEXP, SEXP namesSEXP, SEXP architectureSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type module(moduleSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type names(namesSEXP);
+    Rcpp::traits::input_parameter< int >::type architecture(architectureSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_gpu_symbols(module, names, architecture));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_load_image
+Rcpp::List cpp_load_image(SEXP bytes, const Rcpp::List& signature, const std::string& device);
+RcppExport SEXP _rcudaenv_cpp_load_image(SEXP bytesSEXP, SEXP signatureSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type signature(signatureSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_load_image(bytes, signature, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_c_variant
+Rcpp::RObject cpp_c_variant(SEXP image, const std::string& kernel, const std::vector<std::string>& names, const std::vector<int>& given, SEXP notes);
+RcppExport SEXP _rcudaenv_cpp_c_variant(SEXP imageSEXP, SEXP kernelSEXP, SEXP namesSEXP, SEXP givenSEXP, SEXP notesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type kernel(kernelSEXP);
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type names(namesSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type given(givenSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type notes(notesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_c_variant(image, kernel, names, given, notes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_set_variable
+void cpp_set_variable(SEXP image, const std::string& name, SEXP value);
+RcppExport SEXP _rcudaenv_cpp_set_variable(SEXP imageSEXP, SEXP nameSEXP, SEXP valueSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
+    cpp_set_variable(image, name, value);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_fill_image
+void cpp_fill_image(SEXP image, const Rcpp::List& values, SEXP earlier);
+RcppExport SEXP _rcudaenv_cpp_fill_image(SEXP imageSEXP, SEXP valuesSEXP, SEXP earlierSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type values(valuesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type earlier(earlierSEXP);
+    cpp_fill_image(image, values, earlier);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_get_variable
+std::vector<double> cpp_get_variable(SEXP image, const std::string& name);
+RcppExport SEXP _rcudaenv_cpp_get_variable(SEXP imageSEXP, SEXP nameSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_get_variable(image, name));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_device_problem
 std::vector<std::string> cpp_device_problem(const std::string& device);
 RcppExport SEXP _rcudaenv_cpp_device_problem(SEXP deviceSEXP) {
@@ -405,87 +488,15 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_build_image
-Rcpp::List cpp_build_image(SEXP module, const std::vector<std::string>& names, const std::string& device);
-RcppExport SEXP _rcudaenv_cpp_build_image(SEXP moduleSEXP, SEXP namesSEXP, SEXP deviceSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type module(moduleSEXP);
-    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type names(namesSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_build_image(module, names, device));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_gpu_symbols
-Rcpp::List cpp_gpu_symbols(SEXP module, const std::vector<std::string>& names, int architecture);
-RcppExport SEXP _rcudaenv_cpp_gpu_symbols(SEXP moduleSEXP, SEXP namesSEXP, SEXP architectureSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type module(moduleSEXP);
-    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type names(namesSEXP);
-    Rcpp::traits::input_parameter< int >::type architecture(architectureSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_gpu_symbols(module, names, architecture));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_load_image
-Rcpp::List cpp_load_image(SEXP bytes, const Rcpp::List& signature, const std::string& device);
-RcppExport SEXP _rcudaenv_cpp_load_image(SEXP bytesSEXP, SEXP signatureSEXP, SEXP deviceSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type bytes(bytesSEXP);
-    Rcpp::traits::input_parameter< const Rcpp::List& >::type signature(signatureSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_load_image(bytes, signature, device));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_c_variant
-Rcpp::RObject cpp_c_variant(SEXP image, const std::string& kernel, const std::vector<std::string>& names, const std::vector<int>& given, SEXP notes);
-RcppExport SEXP _rcudaenv_cpp_c_variant(SEXP imageSEXP, SEXP kernelSEXP, SEXP namesSEXP, SEXP givenSEXP, SEXP notesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type kernel(kernelSEXP);
-    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type names(namesSEXP);
-    Rcpp::traits::input_parameter< const std::vector<int>& >::type given(givenSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type notes(notesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_c_variant(image, kernel, names, given, notes));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_set_variable
-void cpp_set_variable(SEXP image, const std::string& name, SEXP value);
-RcppExport SEXP _rcudaenv_cpp_set_variable(SEXP imageSEXP, SEXP nameSEXP, SEXP valueSEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type value(valueSEXP);
-    cpp_set_variable(image, name, value);
-    return R_NilValue;
-END_RCPP
-}
-// cpp_get_variable
-std::vector<double> cpp_get_variable(SEXP image, const std::string& name);
-RcppExport SEXP _rcudaenv_cpp_get_variable(SEXP imageSEXP, SEXP nameSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_get_variable(image, name));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_launch
-SEXP cpp_launch(SEXP state, SEXP brackets, SEXP arguments);
-RcppExport SEXP _rcudaenv_cpp_launch(SEXP stateSEXP, SEXP bracketsSEXP, SEXP argumentsSEXP) {
+SEXP cpp_launch(SEXP kernel, SEXP in_brackets, SEXP arguments);
+RcppExport SEXP _rcudaenv_cpp_launch(SEXP kernelSEXP, SEXP in_bracketsSEXP, SEXP argumentsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type state(stateSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type brackets(bracketsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type kernel(kernelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type in_brackets(in_bracketsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_launch(state, brackets, arguments));
+    rcpp_result_gen = Rcpp::wrap(cpp_launch(kernel, in_brackets, arguments));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1010,6 +1021,13 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_array_scatter", (DL_FUNC) &_rcudaenv_cpp_array_scatter, 3},
     {"_rcudaenv_cpp_array_transpose", (DL_FUNC) &_rcudaenv_cpp_array_transpose, 4},
     {"_rcudaenv_cpp_array_draw", (DL_FUNC) &_rcudaenv_cpp_array_draw, 5},
+    {"_rcudaenv_cpp_build_image", (DL_FUNC) &_rcudaenv_cpp_build_image, 3},
+    {"_rcudaenv_cpp_gpu_symbols", (DL_FUNC) &_rcudaenv_cpp_gpu_symbols, 3},
+    {"_rcudaenv_cpp_load_image", (DL_FUNC) &_rcudaenv_cpp_load_image, 3},
+    {"_rcudaenv_cpp_c_variant", (DL_FUNC) &_rcudaenv_cpp_c_variant, 5},
+    {"_rcudaenv_cpp_set_variable", (DL_FUNC) &_rcudaenv_cpp_set_variable, 3},
+    {"_rcudaenv_cpp_fill_image", (DL_FUNC) &_rcudaenv_cpp_fill_image, 3},
+    {"_rcudaenv_cpp_get_variable", (DL_FUNC) &_rcudaenv_cpp_get_variable, 2},
     {"_rcudaenv_cpp_device_problem", (DL_FUNC) &_rcudaenv_cpp_device_problem, 1},
     {"_rcudaenv_cpp_gpus", (DL_FUNC) &_rcudaenv_cpp_gpus, 0},
     {"_rcudaenv_cpp_setup", (DL_FUNC) &_rcudaenv_cpp_setup, 0},
@@ -1018,12 +1036,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_settled_time", (DL_FUNC) &_rcudaenv_cpp_settled_time, 0},
     {"_rcudaenv_cpp_r_variant", (DL_FUNC) &_rcudaenv_cpp_r_variant, 9},
     {"_rcudaenv_cpp_ptx_of", (DL_FUNC) &_rcudaenv_cpp_ptx_of, 2},
-    {"_rcudaenv_cpp_build_image", (DL_FUNC) &_rcudaenv_cpp_build_image, 3},
-    {"_rcudaenv_cpp_gpu_symbols", (DL_FUNC) &_rcudaenv_cpp_gpu_symbols, 3},
-    {"_rcudaenv_cpp_load_image", (DL_FUNC) &_rcudaenv_cpp_load_image, 3},
-    {"_rcudaenv_cpp_c_variant", (DL_FUNC) &_rcudaenv_cpp_c_variant, 5},
-    {"_rcudaenv_cpp_set_variable", (DL_FUNC) &_rcudaenv_cpp_set_variable, 3},
-    {"_rcudaenv_cpp_get_variable", (DL_FUNC) &_rcudaenv_cpp_get_variable, 2},
     {"_rcudaenv_cpp_launch", (DL_FUNC) &_rcudaenv_cpp_launch, 3},
     {"_rcudaenv_cpp_variant_for", (DL_FUNC) &_rcudaenv_cpp_variant_for, 2},
     {"_rcudaenv_cpp_variant_info", (DL_FUNC) &_rcudaenv_cpp_variant_info, 3},

@@ -47,21 +47,21 @@ struct StreamHandle {
 // Makes a cuda_stream current while it lives. NULL leaves the current one.
 class OnStream {
  public:
-  OnStream(Device& device, SEXP stream) : streams_(&device.streams()), before_(streams_->current) {
+  OnStream(Device& device, SEXP stream) : device_(&device), before_(device.streams().current) {
     if (stream == R_NilValue) return;
     const StreamHandle& chosen = handle_of<StreamHandle>(stream);
     if (chosen.device != &device) {
       throw Error(ErrorKind::argument, "`stream` is on \"" + chosen.device->info().id +
                                            "\", but the work is on \"" + device.info().id + "\".");
     }
-    streams_->current = chosen.id;
+    device.switch_to(chosen.id);
   }
   OnStream(const OnStream&) = delete;
   OnStream& operator=(const OnStream&) = delete;
-  ~OnStream() { streams_->current = before_; }
+  ~OnStream() { device_->switch_to(before_); }
 
  private:
-  Streams* streams_;
+  Device* device_;
   StreamId before_;
 };
 

@@ -17,7 +17,7 @@ extern "C" __declspec(dllimport) int UserBreak;
 namespace rcudaenv {
 namespace {
 
-host::Settings current_settings;
+std::optional<host::Settings> current_settings;
 host::Call call{};
 
 // An option that is one number from `least` to `most`, or unset.
@@ -87,7 +87,14 @@ void host::warn(Warning which) {
   bindings::call_package(which == Warning::overflow ? "warn_overflow" : "warn_cut_short");
 }
 
-const host::Settings& host::settings() { return current_settings; }
+host::Settings host::settings() {
+  if (!current_settings) {
+    current_settings = {read_threads(), read_most_threads(),
+                        bytes_option("rcudaenv.memory_limit", 1, HUGE_VAL),
+                        bytes_option("rcudaenv.cache_size", 0, 256e6)};
+  }
+  return *current_settings;
+}
 
 host::Folders host::folders() {
   const Rcpp::List answer(bindings::call_package("toolchain_folders"));
@@ -103,9 +110,7 @@ void bindings::label_call(const char* label) {
 void bindings::begin_call() {
   ++call.number;
   call.label.clear();
-  current_settings = {read_threads(), read_most_threads(),
-                      bytes_option("rcudaenv.memory_limit", 1, HUGE_VAL),
-                      bytes_option("rcudaenv.cache_size", 0, 256e6)};
+  current_settings.reset();
 }
 
 void bindings::signal_in_r(const Error& error) {

@@ -1,4 +1,7 @@
 // Launches a user's kernel. `state` is the environment behind a cuda_kernel: see R/kernel.R.
+#include <Rversion.h>
+
+#include <algorithm>
 #include <cmath>
 
 #include "handles.h"
@@ -10,9 +13,41 @@ using Rcpp::Named;
 
 namespace {
 
-// The elements of the lists that `[.cuda_kernel` and variant_notes() make.
-enum Bracket { blocks_at, threads_at, stream_at, shared_at, n_at };
+// The elements of the list that variant_notes() makes.
 enum Note { tags_at, constants_at, reads_at };
+
+struct Brackets {
+  SEXP blocks, threads, stream = R_NilValue, shared = R_NilValue, n = R_NilValue;
+};
+
+// `list` has the kernel's expression, `blocks`, `threads` and then the dots.
+Brackets brackets_in(SEXP list) {
+  constexpr R_xlen_t first_dot = 3;
+  Brackets brackets{VECTOR_ELT(list, 1), VECTOR_ELT(list, 2)};
+  if (Rf_xlength(list) == first_dot) return brackets;
+
+  std::vector<std::pair<std::string, SEXP*>> open = {
+      {"stream", &brackets.stream}, {"shared", &brackets.shared}, {"n", &brackets.n}};
+  SEXP names = Rf_getAttrib(list, R_NamesSymbol);
+  for (const bool by_name : {true, false}) {
+    for (R_xlen_t i = first_dot; i < Rf_xlength(list); ++i) {
+      const std::string name = names == R_NilValue ? "" : CHAR(STRING_ELT(names, i));
+      if (name.empty() == by_name) continue;
+      const auto slot = std::find_if(open.begin(), open.end(), [&](const auto& x) {
+        return by_name ? x.first == name : x.first != "n";
+      });
+      if (slot == open.end()) {
+        throw Error(ErrorKind::argument,
+                    by_name ? "There is no argument `" + name + "`, or it is given twice."
+                            : "There are too many arguments.",
+                    "The brackets take `blocks`, `threads`, `stream`, `shared` and `n`.");
+      }
+      *slot->second = VECTOR_ELT(list, i);
+      open.erase(slot);
+    }
+  }
+  return brackets;
+}
 
 bool are_identical(SEXP x, SEXP y) {
   constexpr int as_identical = 16 | 1;  // with the environments of closures, and the sign of zero
@@ -36,12 +71,11 @@ std::optional<Extent3> extent_in(SEXP x, const char* name, double least, R_xlen_
                   " from " + format_number(least) + " up, not " + describe(x) + ".");
 }
 
-LaunchRequest request_in(SEXP brackets) {
-  const auto shared = extent_in(VECTOR_ELT(brackets, shared_at), "shared", 0, 1);
-  const LaunchRequest request{extent_in(VECTOR_ELT(brackets, blocks_at), "blocks", 1),
-                              extent_in(VECTOR_ELT(brackets, threads_at), "threads", 1),
-                              extent_in(VECTOR_ELT(brackets, n_at), "n", 0),
-                              shared ? (*shared)[0] : 0};
+LaunchRequest request_in(const Brackets& brackets) {
+  const auto shared = extent_in(brackets.shared, "shared", 0, 1);
+  const LaunchRequest request{extent_in(brackets.blocks, "blocks", 1),
+                              extent_in(brackets.threads, "threads", 1),
+                              extent_in(brackets.n, "n", 0), shared ? (*shared)[0] : 0};
   if (request.n ? !request.blocks : request.blocks && request.threads) return request;
   throw Error(ErrorKind::argument, "A launch needs `blocks` and `threads`, or else `n`.",
               "Write `kernel[blocks, threads](...)`, or `kernel[n = 1e6](...)`.");
@@ -66,17 +100,31 @@ Device& device_for(SEXP state, SEXP arguments, SEXP stream) {
   return device_named(Rcpp::as<std::string>(call_package("kernel_device", state)));
 }
 
-// Each read is a list of a name, its environment and the value that was compiled in.
+// What the name means in `env`, or NULL.
+SEXP binding_of(SEXP name, SEXP env) {
+#if R_VERSION >= R_Version(4, 5, 0)
+  return R_getVarEx(name, env, TRUE, R_NilValue);
+#else
+  SEXP value = Rf_findVar(name, env);
+  if (value == R_UnboundValue) return R_NilValue;
+  return TYPEOF(value) == PROMSXP ? Rf_eval(value, env) : value;
+#endif
+}
+
+// See reads_to_watch().
 bool still_holds(SEXP reads) {
   bool holds = true;
-  for (R_xlen_t i = 0; holds && i < Rf_xlength(reads); ++i) {
-    SEXP read = VECTOR_ELT(reads, i);
-    unwinding([&] {
-      SEXP now = PROTECT(Rf_eval(VECTOR_ELT(read, 0), VECTOR_ELT(read, 1)));
+  if (Rf_xlength(reads) == 0) return holds;
+  unwinding([&] {
+    for (R_xlen_t i = 0; holds && i < Rf_xlength(reads); ++i) {
+      SEXP read = VECTOR_ELT(reads, i);
+      SEXP now = PROTECT(binding_of(VECTOR_ELT(read, 0), VECTOR_ELT(read, 1)));
+      if (VECTOR_ELT(read, 3) != R_NilValue && now != R_NilValue && Rf_isFunction(now) == FALSE)
+        now = Rf_eval(VECTOR_ELT(read, 3), R_BaseEnv);
       holds = are_identical(now, VECTOR_ELT(read, 2));
       UNPROTECT(1);
-    });
-  }
+    }
+  });
   return holds;
 }
 
@@ -114,17 +162,20 @@ Rcpp::RObject variant_for(SEXP state, const Device& device, SEXP arguments) {
 
 // Returns the new values of R's vectors, or NULL.
 // [[Rcpp::export(rng = false)]]
-SEXP cpp_launch(SEXP state, SEXP brackets, SEXP arguments) {
+SEXP cpp_launch(SEXP kernel, SEXP in_brackets, SEXP arguments) {
   return guarded([&]() -> SEXP {
+    static SEXP state_name = Rf_install("state");
+    SEXP state = Rf_getAttrib(kernel, state_name);
+    const Brackets brackets = brackets_in(in_brackets);
     const LaunchRequest request = request_in(brackets);
-    SEXP stream = VECTOR_ELT(brackets, stream_at);
+    SEXP stream = brackets.stream;
     Device& device = device_for(state, arguments, stream);
     const OnStream scope(device, stream);
     const Rcpp::RObject pointer = variant_for(state, device, arguments);
     auto& variant = handle_of<Variant>(pointer);
     const Grid grid = variant.kernel.grid_for(request);
     if (device.capture() != nullptr)
-      label_call(Rcpp::as<std::string>(call_package("kernel_label", state, brackets)).c_str());
+      label_call(Rcpp::as<std::string>(call_package("kernel_label", state, in_brackets)).c_str());
 
     const PackedArguments packed(variant, arguments);
     variant.kernel.launch(grid, packed.get());
@@ -143,8 +194,8 @@ Rcpp::RObject cpp_variant_for(SEXP state, SEXP arguments) {
 Rcpp::List cpp_variant_info(SEXP pointer, SEXP threads, SEXP shared) {
   return guarded([&] {
     UserKernel& kernel = handle_of<Variant>(pointer).kernel;
-    const Grid grid =
-        kernel.grid_for(request_in(Rcpp::List::create(R_NilValue, threads, R_NilValue, shared, 1)));
+    const Rcpp::IntegerVector one{1};
+    const Grid grid = kernel.grid_for(request_in({R_NilValue, threads, R_NilValue, shared, one}));
     const auto& facts = kernel.facts();
     const DeviceInfo& device = kernel.device().info();
     const auto block = static_cast<int>(volume(grid.threads));

@@ -74,13 +74,13 @@ bool cpp_is_live(SEXP pointer) { return R_ExternalPtrAddr(pointer) != nullptr; }
 double cpp_enter_stream(SEXP stream) {
   return guarded([&] {
     const StreamHandle& chosen = handle_of<StreamHandle>(stream);
-    return static_cast<double>(std::exchange(chosen.device->streams().current, chosen.id));
+    return static_cast<double>(chosen.device->switch_to(chosen.id));
   });
 }
 
 // [[Rcpp::export(rng = false)]]
 void cpp_leave_stream(const std::string& device, double before) {
-  guarded([&] { device_named(device).streams().current = static_cast<StreamId>(before); });
+  guarded([&] { device_named(device).switch_to(static_cast<StreamId>(before)); });
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "compiler/compile_error.h"
 #include "compiler/step_writer.h"
@@ -14,6 +15,7 @@ using std::string;
 using std::to_string;
 
 constexpr int max_table_length = 1 << 16;
+constexpr double max_unrolled_cost = 100;
 
 // Every byte is a number, so that no text can end the literal.
 string text_literal(const string& text) {
@@ -25,13 +27,38 @@ string text_literal(const string& text) {
   return literal + "\"";
 }
 
+// `if (inside) x[i] else 0`: a load is zero anyway where it doesn't happen. A select would make a
+// GPU wait for it before it starts the next.
+bool is_its_load(Term x) {
+  if (!x.is(Op::select) || !x.arg(1).is(Op::load) || x.arg(1).arg(0) != x.arg(0)) return false;
+  const Term otherwise = x.arg(2).is(Op::narrow) ? x.arg(2).arg(0) : x.arg(2);
+  return otherwise.is_constant() && to_bits(otherwise->number) == 0;
+}
+
+bool is_straight(const Block& block) {
+  return std::all_of(block.begin(), block.end(), [](const Step& step) {
+    return step.kind == Step::Kind::term && !step.terms[0].is(Op::check) &&
+           !step.terms[0].is(Op::barrier);
+  });
+}
+
+// The sites of those that some threads may pass by.
+void find_parted_barriers(const Block& block, std::set<int>& sites) {
+  for (const Step& step : block) {
+    find_parted_barriers(step.body, sites);
+    if (step.kind != Step::Kind::term || !step.terms[0].is(Op::barrier)) continue;
+    if (!step.terms[0].arg(0).equals(1)) sites.insert(step.terms[0]->owner);
+  }
+}
+
 class KernelEmitter final : StepWriter {
  public:
   KernelEmitter(Graph& graph, const KernelBody& body)
       : StepWriter(graph, make_schedule(body.statements)), body_(body) {}
 
   KernelSource run() {
-    const string functions = take_functions(1);
+    const string functions = take_functions(2);
+    find_parted_barriers(schedule_.main, parted_);
     write(schedule_.main);
 
     string parameters = "Mailbox box, int first_site";
@@ -39,10 +66,14 @@ class KernelEmitter final : StepWriter {
       parameters += ", " + body_.parameters[i] + " p" + to_string(i);
     }
     const string shared = declare_shared();
-    source_.code = "#include <rcudaenv/r_kernel.h>\nusing namespace rcudaenv;\n" + tables_.text() +
-                   functions + "\nRCUDAENV_THREAD_FUNCTION(" + parameters +
-                   ") {\n  Reporter reporter{box, first_site};\n" + shared + code_.text() +
-                   "}\nRCUDAENV_THREAD_ENTRY\n";
+    const string maths = has_maths_ ? "#include <rcudaenv/functions.h>\n" : "";
+
+    // The body is a lambda so that its returns share one copy of the reporter's destructor.
+    source_.code = "#include <rcudaenv/r_kernel.h>\n" + maths + "using namespace rcudaenv;\n" +
+                   tables_.text() + functions + "\nRCUDAENV_THREAD_FUNCTION(" + parameters +
+                   ") {\n  Reporter reporter{box, first_site};\n" + shared +
+                   "  [&]() RCUDAENV_LAMBDA {\n" + code_.text() +
+                   "  }();\n}\nRCUDAENV_THREAD_ENTRY\n";
     source_.steps = schedule_.size;
     return source_;
   }
@@ -56,7 +87,6 @@ class KernelEmitter final : StepWriter {
       if (!array.length.is_constant()) {
         lines.line(type + "* const s" + to_string(i) + " = dynamic_shared<" + type + ">();",
                    array.name);
-        source_.has_dynamic_shared = true;
         continue;
       }
       const auto length = static_cast<std::size_t>(array.length->number);
@@ -149,9 +179,7 @@ class KernelEmitter final : StepWriter {
         return define_where(
             x, operation_of(x->op).code + ("(&" + element(x)) + ", " + stored(x) + ")");
       case Op::barrier:
-        return write_where(x, string("if (!reporter.") +
-                                  (body_.has_checks ? "meets_all(" : "meets_others(") + site +
-                                  ")) return;");
+        return write_barrier(x);
       case Op::check:
         return write_where(x, "return reporter.fail(" + site + ", " + number(x.arg(1)) + ", " +
                                   number(x.arg(2)) + ");");
@@ -165,6 +193,8 @@ class KernelEmitter final : StepWriter {
   // Arithmetic on ints is done in 64 bits if its result needs them.
   void write_pure(Term x) {
     const string code = operation_of(x->op).code;
+    has_maths_ = has_maths_ || is_maths(x->op);
+    if (is_its_load(x)) return define(x, name(x.arg(1)));
     if (x->type != Type::index || x.is(Op::clamp)) return write_operation(x);
     if (x.is(Op::select))
       return define(x, name(x.arg(0)) + " ? " + name(x.arg(1)) + " : " + name(x.arg(2)));
@@ -172,30 +202,62 @@ class KernelEmitter final : StepWriter {
     define(x, (type_name(x) == "Long" ? "Long{" + left + "}" : left) + code + name(x.arg(1)));
   }
 
-  void write_loop(const Step& step) override {
-    const Scope& loop = *step.loop;
-    const bool is_guarded = step.guard.exists() && !step.guard.equals(1);
-    start_loop(step, is_guarded ? "if (" + name(step.guard) + ")" : "");
+  void write_barrier(Term x) {
+    string arguments = to_string(x->owner);
+    int bits = 0;
+    while (std::size_t{1} << bits < parted_.size()) ++bits;
+    if (const auto found = parted_.find(x->owner);
+        found != parted_.end() && bits > 0 && body_.has_checks)
+      arguments += ", " + to_string(std::distance(parted_.begin(), found)) + ", " + to_string(bits);
+    const string meets = body_.has_checks ? "meets_all(" : "meets_others(";
+    write_where(x, "if (!reporter." + meets + arguments + ")) return;");
+  }
 
+  // Returns whether it opened two loops instead of one.
+  bool write_head(const Step& step) {
+    const Scope& loop = *step.loop;
     const string i = name(loop.counter);
     const Term count = to_index(loop.count);
-    const string goes_on = loop.goes_on.exists() ? " && " + name(loop.goes_on) : "";
     const string end =
         count->type == Type::index ? name(count) : "static_cast<int>(" + name(count) + ")";
-    if (loop.step.exists()) {
-      code_.open("for (Long " + i + " = " + number(loop.first) + "; " + i + " < " + end + goes_on +
-                 "; " + i + " += " + number(loop.step) + ")");
-    } else {
-      code_.open("for (" + type_name(loop.counter) + " " + i + " = 0; " + i + " < " + end +
-                 goes_on + "; ++" + i + ")");
-    }
+    const bool has_stride = loop.step.exists();
+    const string start = has_stride ? "Long " + i + " = " + number(loop.first)
+                                    : type_name(loop.counter) + " " + i + " = 0";
+    const string stride = has_stride ? number(loop.step) : "1";
+    const string goes_on = loop.goes_on.exists() ? " && " + name(loop.goes_on) : "";
+
     const double cost = std::min(2 + cost_of(step.body, schedule_), 1e9);
+    const string price = to_string(static_cast<int>(cost));
     const bool may_be_long =
         !loop.count.is_constant() || cost * loop.count->number > unwatched_cost;
-    if (!is_in_function_ && (loop.is_unbounded || (may_be_long && body_.has_checks)))
-      code_.line("if (!reporter.allows(" + to_string(static_cast<int>(cost)) + ")) return;");
+    const bool is_watched =
+        !is_in_function_ && (loop.is_unbounded || (may_be_long && body_.has_checks));
+    if (!is_watched || !goes_on.empty() || cost > max_unrolled_cost || !is_straight(step.body)) {
+      code_.open("for (" + start + "; " + i + " < " + end + goes_on + "; " + i + " += " + stride +
+                 ")");
+      if (is_watched) code_.line("if (!reporter.allows(" + price + ")) return;");
+      return false;
+    }
+
+    // Steps overlap their loads only if no return lies between, so Ctrl-C is seen between runs.
+    const string run =
+        "Long{" + to_string(static_cast<int>(unwatched_cost / cost)) + "} * " + stride;
+    code_.open("for (" + start + "; " + i + " < " + end + ";)");
+    code_.line("if (!reporter.allows(0)) return;");
+    code_.line("const auto stop = end_of_run(" + i + ", " + end + ", " + run + ");");
+    code_.line("RCUDAENV_UNROLL_BY_4");
+    code_.open("for (; " + i + " < stop; " + i + " += " + stride + ")");
+    code_.line("reporter.budget -= " + price + ";");
+    return true;
+  }
+
+  void write_loop(const Step& step) override {
+    const bool is_guarded = step.guard.exists() && !step.guard.equals(1);
+    start_loop(step, is_guarded ? "if (" + name(step.guard) + ")" : "");
+    const bool is_in_runs = write_head(step);
     write(step.body);
     end_step(step, [](const string& yes, const string& /*no*/) { return yes; });
+    if (is_in_runs) code_.close();
     end_loop(step);
   }
 
@@ -203,6 +265,8 @@ class KernelEmitter final : StepWriter {
   KernelSource source_;
   std::vector<const KernelArray*> shared_;  // those that are used
   std::map<int, string> table_names_;
+  std::set<int> parted_;
+  bool has_maths_ = false;
 };
 
 }  // namespace

@@ -10,7 +10,6 @@ struct KernelSource {
   std::string code;
   std::size_t steps = 0;
   std::size_t shared_bytes = 0;  // static
-  bool has_dynamic_shared = false;
 };
 
 KernelSource emit_kernel(Graph& graph, const KernelBody& body);

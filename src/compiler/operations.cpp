@@ -101,7 +101,7 @@ const std::vector<Operation> operations = {
   {Op::narrow, "narrow", 1, [](Args a) -> double { return static_cast<float>(a[0]); }, nullptr,
    Gives::single},
   {Op::widen, "widen", 1, [](Args a) { return a[0]; }, nullptr},
-  {Op::to_double, "", 0, [](Args a) { return a[0]; }, nullptr},
+  {Op::to_double, "", 0, nullptr, nullptr},
 
   {Op::add, " + ", 1, [](Args a) { return a[0] + a[1]; }, one, Gives::same, true},
   {Op::subtract, " - ", 1, [](Args a) { return a[0] - a[1]; },

@@ -64,7 +64,7 @@ enum class Gives { real, single, mask, same };  // `same`: the type of its last 
 
 struct Operation {
   Op op;
-  const char* code;  // a function of operations.h in inst/include, or an infix operator in spaces
+  const char* code;  // a function of the headers in inst/include, or an infix operator in spaces
   int cost;          // in multiply-adds, roughly
 
   // Null for the structural operations. Masks are 1 and 0 here.
@@ -84,9 +84,10 @@ struct Operation {
 const Operation& operation_of(Op op);
 
 inline bool has_effect(Op op) { return op >= Op::load && op <= Op::print; }
+inline bool is_maths(Op op) { return op >= Op::quick_exp; }  // in functions.h of inst/include
 inline bool gives_whole(Op op) { return op >= Op::floor && op <= Op::rint; }
 
-// Whether single.h in inst/include has it.
+// Whether the headers have it for a Single.
 bool works_on_singles(Op op);
 
 // Whether a slope in argument `i` can reach the node.

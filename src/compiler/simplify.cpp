@@ -76,6 +76,14 @@ Term simplify_select(Term mask, Term yes, Term no) {
                                                                 : Term();
 }
 
+// An index as a part that varies, and a constant.
+std::pair<Term, double> split_index(Term x) {
+  for (std::size_t i = 0; i < 2 && x.is(Op::add); ++i) {
+    if (x.arg(i).is_constant()) return {x.arg(1 - i), x.arg(i)->number};
+  }
+  return {x, 0};
+}
+
 // Ranges decide most checks of a counter against bounds.
 Term simplify_comparison(Op op, Term x, Term y) {
   if (x == y && (op == Op::less || x.is(Op::to_real))) return x->graph->mask(op != Op::less);
@@ -89,7 +97,11 @@ Term simplify_comparison(Op op, Term x, Term y) {
     if (i->high < j->low + slack) return x->graph->mask(true);
     if (i->low >= j->high + slack) return x->graph->mask(false);
   }
-  return x->type == Type::real && x->graph->is_for_threads ? apply(op, i, j) : Term();
+  if (!x->graph->is_for_threads) return {};
+  const auto [left, added] = split_index(i);
+  if (added != 0 && added == split_index(j).second) return apply(op, left, split_index(j).first);
+  if (op == Op::less && is_counter_of(i, j)) return x->graph->mask(true);
+  return x->type == Type::real ? apply(op, i, j) : Term();
 }
 
 bool is_whole(Term x) { return x.is(Op::to_real) || x.is(Op::logical) || gives_whole(x->op); }
@@ -104,14 +116,6 @@ Term simplify_is_nan(Term x) {
 Term simplify_magnitude(Term x) {
   if (!x.is(Op::to_real) || !x->graph->is_for_threads) return {};
   return select(less(x, 0), 0 - x, x);
-}
-
-// An index as a part that varies, and a constant.
-std::pair<Term, double> split_index(Term x) {
-  for (std::size_t i = 0; i < 2 && x.is(Op::add); ++i) {
-    if (x.arg(i).is_constant()) return {x.arg(1 - i), x.arg(i)->number};
-  }
-  return {x, 0};
 }
 
 Term simplify_index_arithmetic(Op op, Term x, Term y) {

@@ -23,7 +23,8 @@ struct KernelArray {
   Term length;
   int parameter = -1;        // that holds an argument's address
   int argument = -1;         // its position among the kernel's
-  bool is_by_value = false;  // one number of R's, which needs no memory unless it is written
+  bool is_number = false;    // a single one of R's, which `<-` copies
+  bool is_by_value = false;  // such a number needs no memory unless it is written
   bool is_written = false;
 
   bool is_shared() const { return argument < 0; }

@@ -93,6 +93,11 @@ bool divides_as_indices(Term x, Term y) {
 
 }  // namespace
 
+bool is_counter_of(Term index, Term count) {
+  return index.is(Op::counter) &&
+         count == unless_zero(to_index(index->graph->scope(index->owner).count));
+}
+
 Term quotient(Term x, Term y) {
   if (y.equals(1)) return x;
   if (divides_as_indices(x, y)) return to_real(apply(Op::quotient, to_index(x), to_index(y)));

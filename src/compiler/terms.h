@@ -58,6 +58,9 @@ inline Term is_false(Term x) { return ~is_true(x) & ~is_missing(x); }
 // x + y, where it needn't round as R's does: it may fuse with a product, and drops a zero.
 Term accumulate(Term x, Term y);
 
+// Whether the index counts the steps of a loop that has `count` of them, or none.
+bool is_counter_of(Term index, Term count);
+
 // These take whole numbers from 0 up, and keep to indices where they can.
 Term quotient(Term x, Term y);
 Term remainder(Term x, Term y);

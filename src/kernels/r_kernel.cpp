@@ -26,6 +26,7 @@ RKernel compile_r_kernel(const Closure& function, std::vector<KernelArgument> ar
       return *best_unrolled(build, [](const RKernel& kernel) { return kernel.source.steps; });
     } catch (const WritesToValue& written) {
       item(arguments, written.argument).passing = KernelArgument::Passing::array;
+      item(arguments, written.argument).is_written_number = true;
     }
   }
 }

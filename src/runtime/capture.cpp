@@ -41,12 +41,16 @@ void Capture::refuse_second() {
 
 Capture::~Capture() { active_capture = nullptr; }
 
+Capture::Pause::Pause() : paused_(std::exchange(active_capture, nullptr)) {}
+
+Capture::Pause::~Pause() { active_capture = paused_; }
+
 Capture* Capture::active() { return active_capture; }
 
 bool Capture::includes(Device& device, StreamId stream) {
   if (device_ == nullptr) {
     device_ = &device;
-    origin_ = device.streams().current;
+    origin_ = device.stream_outside_capture();
     tails_[origin_] = {};
   }
   return device_ == &device && tails_.count(stream) > 0;

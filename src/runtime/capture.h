@@ -42,6 +42,18 @@ class Capture {
   Capture& operator=(const Capture&) = delete;
   ~Capture();
 
+  // While it lives, work runs as if there were no capture.
+  class Pause {
+   public:
+    Pause();
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
+
+   private:
+    Capture* paused_;
+  };
+
   static Capture* active();
   static void refuse_second();
 

@@ -86,6 +86,8 @@ class Device {
   Streams& streams() { return streams_; }
   Queue& queue();
   StreamId open_stream();
+  StreamId switch_to(StreamId stream);  // returns the one that was current
+  StreamId stream_outside_capture() const { return outside_capture_; }
   void use(const std::shared_ptr<Allocation>& allocation, Access access);
 
   // Null if the current stream's work is to run. Throws if it may neither run nor be recorded.
@@ -137,6 +139,7 @@ class Device {
 
   DeviceInfo info_;
   Streams streams_;
+  StreamId outside_capture_ = default_stream;
   std::size_t used_ = 0;
   std::size_t surviving_ = 0;  // the least of used_ since the last full collection
   std::map<std::string, std::weak_ptr<const Module>> modules_;  // by source

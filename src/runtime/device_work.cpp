@@ -63,6 +63,11 @@ StreamId Device::open_stream() {
   return streams_.has_closed() ? streams_.reopen() : streams_.add(make_queue());
 }
 
+StreamId Device::switch_to(StreamId stream) {
+  if (Capture::active() == nullptr) outside_capture_ = stream;
+  return std::exchange(streams_.current, stream);
+}
+
 void Device::use(const std::shared_ptr<Allocation>& allocation, Access access) {
   if (Capture* recording = capture()) return recording->touch({allocation, access});
   if (allocation->awaits_graph && access == Access::read) {

@@ -39,8 +39,8 @@ struct Settings {
   std::size_t cache_size;    // bytes on disk
 };
 
-// As they stood when the current call began.
-const Settings& settings();
+// They are read once in a call, if it needs them. It throws for one that is invalid.
+Settings settings();
 
 struct Folders {
   std::string include;    // holds rcudaenv/*.h

@@ -79,7 +79,7 @@ ThreadPool& this_process_pool() {
 }  // namespace
 
 int thread_count() {
-  const host::Settings& settings = host::settings();
+  const host::Settings settings = host::settings();
   return std::min(settings.threads > 0 ? settings.threads : platform::usable_cores(),
                   settings.most_threads);
 }

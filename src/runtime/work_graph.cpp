@@ -114,9 +114,10 @@ void WorkGraph::launch(i64 times, const std::function<u64()>& seed) {
   for (const GraphNode& node : nodes_) {
     for (const auto& reseed : node.reseeds) reseed(seed());
   }
-  for (const auto& [allocation, access] : touches_) {
-    if (access == Access::write) allocation->awaits_graph = false;
-    device_->streams().use(allocation->usage, access);
+  for (const Access kind : {Access::read, Access::write}) {  // a read may be refused
+    for (const auto& [allocation, access] : touches_) {
+      if (access == kind) device_->use(allocation, access);
+    }
   }
   const std::shared_ptr<Replay> replay = replay_;  // R's code may change the graph meanwhile
   for (i64 i = 0; i < times; ++i) {

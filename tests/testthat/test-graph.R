@@ -206,3 +206,30 @@ test_that("a node that CUDA refuses is named", {
   expect_failure_of(cuda_launch(graph), "node 2 .`pairs.3, 1.", "capture")
   expect_identical(sum(cuda_zeros(1) + 1), 1)
 })
+
+test_on_devices("a capture starts on the stream that is current", {
+  local_device(device)
+  a <- cuda_zeros(1)
+  b <- cuda_zeros(1)
+  other <- cuda_stream()
+  bump <- function(x) cuda_copy(x, x + 1)
+  graph <- cuda_capture(mode = "relaxed", {
+    with_stream(other, bump(a))
+    bump(b)
+  })
+  cuda_launch(graph, times = 5)
+  expect_identical(c(as.vector(a), as.vector(b)), c(1, 5))
+  expect_failure_of(
+    cuda_capture(with_stream(other, bump(a))), "isn't part of", "capture"
+  )
+  with_stream(other, cuda_launch(cuda_capture(bump(a))))
+  expect_identical(as.vector(a), 2)
+
+  first <- cuda_capture(twice <- 2 * a)
+  second <- cuda_capture(more <- twice + 1)
+  expect_failure_of(cuda_launch(second), "has no values", "capture")
+  expect_failure_of(as.vector(more), "has no values", "capture")
+  cuda_launch(first)
+  cuda_launch(second)
+  expect_identical(as.vector(more), 5)
+})

@@ -106,6 +106,15 @@ test_that("arguments and code that can't work are refused by name", {
   refuses(m[1] <- m %*% m[1, ], "a row or a column at a time")
   refuses(sapply(seq_len(n), function(i) m[i] <- 0), "Use a `for` loop")
   refuses(m[1, ] <- rev(m[1, ]), "used after that has changed")
+  refuses(
+    m[] <- sapply(seq_along(m), function(i) m[i] / sum(m)),
+    "used after that has changed"
+  )
+  refuses(pattern = "used after that has changed", {
+    twice <- sapply(seq_along(m), function(i) 2 * m[i])
+    m[2] <- 0
+    m[1] <- sum(twice)
+  })
   refuses(for (value in m) m[2] <- value, "used after that has changed")
   refuses(pattern = "used after that has changed", {
     row <- 2 * m[1, ]
@@ -142,4 +151,21 @@ test_that("arrays from two devices are an error", {
   expect_argument_error(adding_kernel[1, 1](on_gpu, on_cpu, on_gpu), "cpu")
   launch <- adding_kernel[1, 1, cuda_stream("cpu")]
   expect_argument_error(launch(on_gpu, on_gpu, on_gpu), "`stream` is on")
+})
+
+test_on_devices("threads at different barriers are an error", {
+  kernel <- cuda_kernel(device = device, function(x, split) {
+    if (thread_idx() <= split) {
+      sync_threads()
+    } else if (thread_idx() <= 2 * split) {
+      sync_threads()
+    } else {
+      sync_threads()
+    }
+    x[1] <- 1
+  })
+  for (split in c(0, 64)) expect_identical(kernel[2, 64](0, split)$x, 1)
+  for (split in c(1, 32)) {
+    expect_failure_of(kernel[2, 64](0, split), "sync_threads", device = device)
+  }
 })

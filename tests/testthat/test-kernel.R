@@ -276,3 +276,75 @@ test_on_devices("a saved kernel compiles again, and describes itself", {
     expect_match(info$ptx, ".entry r_kernel", fixed = TRUE)
   }
 })
+
+test_on_devices("a branch can choose which array to read", {
+  expect_kernel_as_in_r(
+    {
+      i <- global_idx()
+      from <- if (i %% 2 == 0) a else b
+      other <- a
+      if (i > 4) other <- b
+      pick <- function(j) if (j > 2) return(a) else switch(j, b, a)
+      out[i, ] <- c(from[i], other[i], pick(i)[7 - i])
+    },
+    a = 1:6, b = 11:16, out = matrix(0, 6, 3), device = device
+  )
+})
+
+test_on_devices("a matrix of indices is read as R reads it", {
+  code <- quote({
+    out[1] <- sum(m[at])
+    m[at] <- 0
+  })
+  for (at in list(cbind(2:3, 3:4), matrix(2:7, 2))) {
+    expect_kernel_as_in_r(
+      !!code,
+      m = matrix(1:12, 3), at = at, out = 0, blocks = 1, threads = 1,
+      device = device
+    )
+  }
+  add <- cuda_kernel(function(a, b) a[1] <- sum(a + b), device = device)
+  expect_identical(add[1, 1](diag(2), diag(2))$a[1], 4)
+  expect_failure_of(
+    add[1, 1](matrix(0, 2, 3), matrix(0, 3, 2)), "different dimensions",
+    device = device
+  )
+})
+
+test_on_devices("a single number of R's is copied by `<-`, and as an operand", {
+  expect_kernel_as_in_r(
+    {
+      old <- n
+      n[1] <- n + 1
+      copy <- m
+      copy[1] <- 7
+      out[] <- c(old, n, copy, m, n + (n[1] <- 100))
+    },
+    n = 5, m = 2, out = numeric(5), blocks = 1, threads = 1, device = device
+  )
+})
+
+test_on_devices("as.double() makes a sum of floats a sum in doubles", {
+  total <- cuda_kernel(device = device, function(x, out) {
+    s <- as.double(0)
+    for (i in seq_along(x)) s <- s + x[i]
+    out[] <- c(s, as.double(thread_idx() + 2) * x[1])
+  })
+  x <- cuda_array(rep(0.1, 1e5), "float", device)
+  expect_equal(total[1, 1](x, c(0, 0))$out, c(1e5, 3) * as_float(0.1),
+    tolerance = 1e-12
+  )
+})
+
+test_that("a kernel sees a name that is masked or removed later", {
+  kernel <- cuda_kernel(function(x) x[1] <- gamma(x[1]) + pi, device = "cpu")
+  expect_equal(kernel[1, 1](4)$x, 6 + pi)
+  pi <- 3
+  gamma <- "no function"
+  expect_equal(kernel[1, 1](4)$x, 9)
+  gamma <- function(x) extra
+  extra <- 100
+  expect_equal(kernel[1, 1](4)$x, 103)
+  rm(extra)
+  expect_failure_of(kernel[1, 1](4), "`extra` isn't found", "compile")
+})

@@ -238,3 +238,42 @@ test_that("after an illegal address, R is told to restart, and the CPU works", {
   expect_match(outcome[[1]], "R must restart")
   expect_identical(outcome[[2]], 6L)
 })
+
+test_on_devices("templates share the variables, also from inside a capture", {
+  module <- cuda_module(device = device, "
+    __constant__ int step;
+    __device__ int count;
+    __global__ void plain() { count += step; }
+    template <int N> __global__ void times() { count += N * step; }
+  ")
+  module$step <- 2
+  plain <- module$plain[1, 1]
+  plain()
+  module[["times<10>"]][1, 1]()
+  plain()
+  expect_identical(module$count, 24)
+  graph <- cuda_capture(module[["times<100>"]][1, 1]())
+  module$step <- 3
+  cuda_launch(graph)
+  expect_identical(module$count, 324)
+})
+
+test_on_devices("what R can't reach doesn't keep a module from loading", {
+  module <- cuda_module(device = device, '
+    class Hidden { static constexpr int n = 4; };
+    struct Unknown;
+    namespace inner { extern "C" __global__ void named(int* x) { *x = 1; } }
+    __global__ void opaque(float (*f)(float), Unknown* y) {}
+    constexpr float big = INFINITY;
+    __constant__ float least = -big;
+    __global__ void add(float* x) { atomicAdd_system(x, least); }
+  ')
+  expect_identical(module$add[1, 1](0)$x, -Inf)
+  expect_identical(module[["inner::named"]][1, 1](0L)$x, 1L)
+  skip_if_not(cpp_has_nvrtc(), "no NVRTC")
+  state <- .subset2(module, 1)
+  found <- cpp_gpu_symbols(state, character(), 90)
+  expect_identical(setdiff(c("add", "opaque", "least"), names(found)), character())
+  state$code <- "#include <cooperative_groups.h>\n__global__ void f() {}"
+  expect_named(cpp_gpu_symbols(state, character(), 90), "f")
+})

@@ -34,11 +34,19 @@ struct CSymbol {
   const i64* codes;
 };
 
-template <class T>
-struct TypeOf {
-  static constexpr CType value =
-      __is_enum(T) ? CType{CType::integer, sizeof(T) % 32, 1} : CType{CType::other, 1, 1};
+// A function or an incomplete type has no size.
+template <class T, bool IsEnum = __is_enum(T)>
+struct OwnType {
+  static constexpr CType value{CType::other, 1, 1};
 };
+
+template <class T>
+struct OwnType<T, true> {
+  static constexpr CType value{CType::integer, sizeof(T), 1};
+};
+
+template <class T>
+struct TypeOf : OwnType<T> {};
 
 template <class T>
 struct TypeOf<const T> {

@@ -112,6 +112,10 @@ struct dim3 : uint3 {
   template <class T>                                                            \
   T name##_block(T* at, typename rcudaenv::Same<T>::Type x) {                   \
     return name(at, x);                                                         \
+  }                                                                             \
+  template <class T>                                                            \
+  T name##_system(T* at, typename rcudaenv::Same<T>::Type x) {                  \
+    return name(at, x);                                                         \
   }
 
 RCUDAENV_ATOMIC(atomicAdd, old + x)

@@ -6,7 +6,6 @@
 
 #include "map_plan.h"
 #include "row.h"
-#include "single.h"
 
 namespace rcudaenv {
 

@@ -16,6 +16,23 @@ RCUDAENV_INLINE int to_integer(double x) {
   return magnitude(x) < 0x1p31 ? static_cast<int>(x) : na_integer;
 }
 
+template <class Counter>
+RCUDAENV_INLINE Counter end_of_run(Counter start, i64 end, i64 length) {
+  return static_cast<Counter>(lesser(start + length, end));
+}
+
+#ifdef __CUDACC__
+// Unlike __syncthreads_count(), this form is defined where a warp has parted ways.
+RCUDAENV_INLINE unsigned count_at_barrier(unsigned vote) {
+  unsigned count = 0;
+  asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; barrier.red.popc.u32 %0, 0, p; }"
+               : "=r"(count)
+               : "r"(vote)
+               : "memory");
+  return count;
+}
+#endif
+
 // A thread's link to the host. One that fails returns at once, and reports as it leaves. That keeps
 // calls, and the registers that they take, out of its loops.
 struct Reporter {
@@ -37,13 +54,17 @@ struct Reporter {
     details[1] = second_detail;
   }
 
-  // Whether every thread of the block has come to the barrier.
-  RCUDAENV_INLINE bool meets_all(int site) {
+  // Whether every thread of the block has come to the barrier. A GPU's barriers are all alike, so
+  // where threads could be at different ones, they vote on each of the `bits` of its `tag`.
+  RCUDAENV_INLINE bool meets_all(int site, [[maybe_unused]] int tag = 0,
+                                 [[maybe_unused]] int bits = 0) {
 #ifdef __CUDACC__
-    // Unlike __syncthreads(), this form is defined where a warp has parted ways.
-    unsigned count = 0;
-    asm volatile("barrier.red.popc.u32 %0, 0, 1;" : "=r"(count) : : "memory");
-    const bool agree = count == blockDim.x * blockDim.y * blockDim.z;
+    const unsigned all = blockDim.x * blockDim.y * blockDim.z;
+    bool agree = count_at_barrier(1) == all;
+    for (int bit = 0; bit < bits && agree; ++bit) {
+      const unsigned vote = tag >> bit & 1;
+      agree = count_at_barrier(vote) == vote * all;
+    }
 #else
     const bool agree = meet(site, false) >= 0;
 #endif

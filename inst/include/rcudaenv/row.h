@@ -2,7 +2,7 @@
 #pragma once
 
 #include "column.h"
-#include "operations.h"
+#include "functions.h"
 
 namespace rcudaenv {
 

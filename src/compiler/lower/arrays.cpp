@@ -56,10 +56,8 @@ Value Lowering::snapshot(const Value& x) {
   const KernelArray* array = x ? x->array() : nullptr;
   if (array == nullptr) return x;
   if (array->is_by_value) return make_scalar(x->at(0), x->kind);
-  const auto element = [this, array, made_at = effects->now()](Term position) {
-    const Term place = as_index(position, array->length);
-    effects->note_late_read(*array, place, made_at, state_.origin);
-    return load(*this, *array, place);
+  const auto element = [this, array](Term position) {
+    return load(*this, *array, as_index(position, array->length));
   };
   const Value copy = is_short(x->length)
                          ? generate(x->length, x->kind, element)
@@ -68,6 +66,10 @@ Value Lowering::snapshot(const Value& x) {
     y.elements = copy->elements;
     y.source = array->name;
   });
+}
+
+void Lowering::note_read(const KernelArray& array, Term place) {
+  if (state_.is_deferred) effects->note_late_read(array, place, state_.made_at, state_.origin);
 }
 
 void check_index(Lowering& lowering, const std::string& array, int axis, Term index, Term extent,
@@ -103,6 +105,7 @@ Term place_of(Lowering& lowering, const Value& x, const Arguments& subscripts) {
 }
 
 Term load(Lowering& lowering, const KernelArray& array, Term place) {
+  lowering.note_read(array, place);
   return to_real(
       lowering.effects->add(Op::load, type_in(array), {lowering.mask(), place}, array.id));
 }

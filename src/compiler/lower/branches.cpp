@@ -123,6 +123,8 @@ Value Lowering::merge(Term condition, const Value& yes, const Value& no) {
     return make_value(std::move(choice));
   }
 
+  // A kernel's array is read here for both paths, and not just for the one that was lowered last.
+  const Restore path(state_.path, effects != nullptr ? graph.mask(true) : state_.path);
   Value first = snapshot(yes);
   Value second = snapshot(no);
   if (yes->kind == Kind::text && no->kind == Kind::text) {

@@ -165,8 +165,12 @@ Value rearrange(const Call& call) {
              : result;
 }
 
-Term as_double(const Terms& x) {
-  return x[0]->width == Width::narrow ? apply(Op::to_double, x[0]) : x[0];
+// In a kernel, it keeps arithmetic with floats in doubles. The library only means a change of kind.
+Value as_double(Lowering& lowering, const Value& x) {
+  const Width least = lowering.is_in_library() ? Width::narrow : Width::loose;
+  return lowering.map({x}, Kind::real, [=](const Terms& y) {
+    return y[0]->width >= least && y[0]->width < Width::wide ? apply(Op::to_double, y[0]) : y[0];
+  });
 }
 
 Builtin conversion(const char* name, Kind kind, Term (*convert)(Term)) {
@@ -179,8 +183,8 @@ Builtin conversion(const char* name, Kind kind, Term (*convert)(Term)) {
             if (x->kind > kind && x->is_numeric())
               return call.lowering.map({x}, kind, [=](const Terms& y) { return convert(y[0]); });
             if (kind == Kind::logical) call.lowering.numeric(x);
-            if (x->kind == Kind::real && call.graph.is_for_threads)
-              return call.lowering.map({x}, kind, as_double);
+            if (kind == Kind::real && x->is_numeric() && call.graph.is_for_threads)
+              return as_double(call.lowering, x);
             return with(x, [&](ValueData& y) {
               y.kind = kind;
               y.labels = nullptr;

@@ -141,7 +141,8 @@ std::vector<std::size_t> match_arguments(const Lowering& lowering, const Strings
   return matches;
 }
 
-Arguments Lowering::evaluate_arguments(const std::vector<NamedExpr>& args, std::size_t first) {
+Arguments Lowering::evaluate_arguments(const std::vector<NamedExpr>& args, std::size_t first,
+                                       bool copies) {
   Arguments arguments;
   for (std::size_t i = first; i < args.size(); ++i) {
     const Expr* expr = args[i].expr.get();
@@ -159,6 +160,8 @@ Arguments Lowering::evaluate_arguments(const std::vector<NamedExpr>& args, std::
         local != frame().variables.end() && local->second->kind == Kind::missing;
     arguments.push_back({args[i].name, expr == nullptr || is_missing ? nullptr : evaluate(*expr),
                          is_missing ? local->second->problem : ""});
+    // A later argument may write to a kernel's array.
+    if (copies) arguments.back().value = snapshot(arguments.back().value);
   }
   return arguments;
 }
@@ -169,7 +172,8 @@ Value Lowering::evaluate_call(const Expr& expr) {
   if (function->builtin != nullptr && function->builtin->form != nullptr) {
     return function->builtin->form(*this, expr);
   }
-  return call(function, evaluate_arguments(expr.args));
+  const bool copies = function->builtin != nullptr && !function->builtin->takes_reference;
+  return call(function, evaluate_arguments(expr.args, 0, copies));
 }
 
 Value Lowering::call(const Value& function, Arguments arguments) {

@@ -135,13 +135,14 @@ Value Lowering::function_named(const std::string& name) {
 }
 
 // `f(x, i) <- value` is `x <- "f<-"(x, i, value = value)`.
-Value Lowering::assign(const Expr& target, const Value& value) {
+Value Lowering::assign(const Expr& target, const Value& value, bool is_write_back) {
   const bool is_quoted_name = target.form == Expr::Form::constant && !target.name.empty();
   if (target.form == Expr::Form::symbol || is_quoted_name) {
-    if (value->array() != nullptr && value->array()->name.empty())
-      value->array()->name = target.name;
+    KernelArray* array = value->array();
+    if (array != nullptr && array->name.empty()) array->name = target.name;
+    const bool is_copied = array != nullptr && array->is_number && !is_write_back;
     frame().missing.erase(target.name);
-    return frame().variables[target.name] = value;
+    return frame().variables[target.name] = is_copied ? snapshot(value) : value;
   }
   if (target.form != Expr::Form::call || target.name.empty() || target.args.empty() ||
       !target.args[0].expr) {
@@ -154,7 +155,7 @@ Value Lowering::assign(const Expr& target, const Value& value) {
                                   : evaluate_arguments(target.args, 1);
   arguments.insert(arguments.end(), rest.begin(), rest.end());
   arguments.push_back({"value", value});
-  assign(*target.args[0].expr, call(replace, std::move(arguments)));
+  assign(*target.args[0].expr, call(replace, std::move(arguments)), true);
   return value;
 }
 

@@ -79,6 +79,7 @@ struct KernelArgument {
   ElementType type;
   int rank;  // 0 for a vector
   Object constant;
+  bool is_written_number = false;  // and so passed as an array
 };
 
 struct LoweredKernel {

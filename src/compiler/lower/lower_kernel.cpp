@@ -22,11 +22,12 @@ Value kernel_argument(Lowering& lowering, const KernelArgument& argument, int po
   if (argument.passing == Passing::constant) return lowering.from_object(argument.constant);
 
   KernelBody& body = lowering.effects->body;
-  KernelArray& array = body.arrays.emplace_back(
-      KernelArray{count_of(body.arrays), argument.name, argument.type, lowering.graph.number(1),
-                  count_of(body.parameters), position, argument.passing != Passing::array});
+  const bool is_by_value = argument.passing != Passing::array;
+  KernelArray& array = body.arrays.emplace_back(KernelArray{
+      count_of(body.arrays), argument.name, argument.type, lowering.graph.number(1),
+      count_of(body.parameters), position, is_by_value || argument.is_written_number, is_by_value});
   const Kind kind = kind_of(argument.type);
-  if (array.is_by_value) {
+  if (is_by_value) {
     Value x = make_scalar(argument.passing == Passing::integer
                               ? add_parameter(lowering, "int", -most, most)
                               : add_parameter(lowering, "double"),
@@ -35,7 +36,8 @@ Value kernel_argument(Lowering& lowering, const KernelArgument& argument, int po
     return x;
   }
   body.parameters.push_back(std::string(c_name_of(argument.type)) + "*");
-  array.length = add_parameter(lowering, "Long", 0, max_array_length);
+  const Term length = add_parameter(lowering, "Long", 0, max_array_length);
+  if (!array.is_number) array.length = length;
   Terms extents;
   while (count_of(extents) < argument.rank)
     extents.push_back(add_parameter(lowering, "int", 0, most));

@@ -48,10 +48,11 @@ class Lowering {
 
   // arrays.cpp: the elements of a kernel's array as they are now. Any other value is itself.
   Value snapshot(const Value& x);
+  void note_read(const KernelArray& array, Term place);
 
   // expressions.cpp
   Value evaluate(const Expr& expr);
-  Value assign(const Expr& target, const Value& value);
+  Value assign(const Expr& target, const Value& value, bool is_write_back = false);
   Value read(const std::string& name);
   Value from_object(const Object& object);
   Value function_named(const std::string& name);
@@ -59,7 +60,8 @@ class Lowering {
   bool is_in_library() const { return frame().home->is_library; }
 
   // calls.cpp
-  Arguments evaluate_arguments(const std::vector<NamedExpr>& args, std::size_t first = 0);
+  Arguments evaluate_arguments(const std::vector<NamedExpr>& args, std::size_t first = 0,
+                               bool copies = false);
   Value call(const Value& function, Arguments arguments);
   Value call_outlined(const Value& function, const Arguments& arguments);
 
@@ -138,6 +140,7 @@ class Lowering {
     const void* origin = nullptr;
     std::vector<Frame*> calls{};
     bool is_deferred = false;  // in the generator of a long vector
+    int made_at = 0;           // that vector's time, among a kernel's effects
   };
 
   class RolledLoop;

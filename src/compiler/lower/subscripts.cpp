@@ -151,7 +151,7 @@ Value positions_on(Lowering& lowering, const Value& subscript, const Axis& axis)
 
 // `x[cbind(i, j)]`.
 Value by_coordinates(Lowering& lowering, const Value& x, const Value& coordinates) {
-  const Term count = lowering.graph.number(coordinates->dim[0]);
+  const Term count = extents_of(coordinates)[0];
   return lowering.generate(count, Kind::integer, [=, &lowering](Term i) {
     Term position = number(i, 0);
     Term stride = number(i, 1);
@@ -186,11 +186,16 @@ Selection select_elements(Lowering& lowering, const Value& x, const Arguments& s
   const Terms extents = extents_of(x);
   if (subscripts.size() <= 1) {
     const Value subscript = subscripts.empty() ? nullptr : subscripts[0].value;
-    if (subscript && subscript->kind != Kind::logical && extents.size() > 1 &&
-        subscript->dim.size() == 2 && subscript->dim[1] == count_of(extents)) {
-      return {by_coordinates(lowering, x, lowering.numeric(subscript)), {}};
-    }
-    return {positions_on(lowering, subscript, {x->length, x->names, may_extend, x->source}), {}};
+    const auto flat = [&] {
+      return positions_on(lowering, subscript, {x->length, x->names, may_extend, x->source});
+    };
+    const Terms shape =
+        subscript && subscript->kind != Kind::logical ? extents_of(subscript) : Terms();
+    if (extents.size() < 2 || shape.size() != 2) return {flat(), {}};
+    const auto coordinates = [&] {
+      return by_coordinates(lowering, x, lowering.numeric(subscript));
+    };
+    return {lowering.branch(equal(shape[1], count_of(extents)), coordinates, flat), {}};
   }
   if (subscripts.size() != extents.size()) {
     lowering.refuse("It has " + std::to_string(subscripts.size()) + " subscripts, for " +

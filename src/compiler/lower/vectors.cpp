@@ -31,6 +31,21 @@ Term recycled_length(const std::vector<Value>& args) {
   return length;
 }
 
+// For the dimensions that only a launch gives.
+void check_extents(Lowering& lowering, const std::vector<Value>& args) {
+  Terms first;
+  for (const Value& x : args) {
+    const Terms extents = x->is_scalar() ? Terms() : extents_of(x);
+    if (first.empty()) first = extents;
+    if (extents.empty() || extents == first) continue;
+    Term differ = lowering.graph.mask(extents.size() != first.size());
+    for (std::size_t i = 0; i < std::min(extents.size(), first.size()); ++i)
+      differ = differ | ~equal(extents[i], first[i]);
+    if (differ.equals(1)) lowering.refuse("The matrices have different dimensions.");
+    lowering.fail(differ, "The matrices have different dimensions.");
+  }
+}
+
 // What a length would be if no choice in it ever gave an empty vector.
 Term length_without_nulls(Term length) {
   const auto keep = [](Term x) {
@@ -51,6 +66,7 @@ Generator Lowering::deferred(Term length, const Generator& generator, Work work)
   made_in.context = mask();
   made_in.path = graph.mask(true);
   made_in.is_deferred = true;
+  if (effects != nullptr && !state_.is_deferred) made_in.made_at = effects->now();
   auto variables = std::make_shared<std::vector<Variables>>();
   if (work == Work::runs_code) {
     for (const Frame* caller : state_.calls) variables->push_back(caller->variables);
@@ -97,6 +113,7 @@ Value Lowering::generate(Term length, Kind kind, const Generator& generator, Wor
 Value Lowering::map(const std::vector<Value>& args, Kind kind,
                     const std::function<Term(const Terms&)>& f, Work work) {
   const Term length = recycled_length(args);
+  if (effects != nullptr && effects->body.has_checks) check_extents(*this, args);
   for (const Value& x : args) {
     if (work == Work::runs_code || !length.is_constant() || !x->has_fixed_length() ||
         x->size() == 0)

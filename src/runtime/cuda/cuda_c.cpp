@@ -4,11 +4,14 @@
 
 #include <cxxabi.h>
 
+#include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <sstream>
 
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/cuda/nvrtc_api.h"
+#include "runtime/toolchain.h"
 
 namespace rcudaenv::cuda {
 namespace {
@@ -21,7 +24,20 @@ std::string declared_name(const std::string& line) {
   return name;
 }
 
-std::vector<std::string> names_in(const std::string& ptx) {
+bool is_name_character(char c) {
+  return c == '_' || std::isalnum(static_cast<unsigned char>(c)) != 0;
+}
+
+bool has_word(const std::string& text, const std::string& word) {
+  for (auto at = text.find(word); at != std::string::npos; at = text.find(word, at + 1)) {
+    const bool starts = at == 0 || !is_name_character(text[at - 1]);
+    if (starts && !is_name_character(text[at + word.size()])) return true;
+  }
+  return false;
+}
+
+// The variables of libraries are left out, by taking only those that the user's code mentions.
+std::vector<std::string> names_in(const std::string& ptx, const std::string& code) {
   std::vector<std::string> names;
   std::istringstream lines(ptx);
   for (std::string line; std::getline(lines, line);) {
@@ -30,13 +46,15 @@ std::vector<std::string> names_in(const std::string& ptx) {
     }
     const auto starts = [&](const char* start) { return line.rfind(start, 0) == 0; };
     if (!starts(".entry ") && !starts(".const ") && !starts(".global ")) continue;
+    if (line.find(".managed") != std::string::npos) continue;
     const std::string lowered = declared_name(line);
     const std::string name = source_name(lowered);
     const bool is_hidden = lowered.rfind("_ZZ", 0) == 0 || name.rfind("__", 0) == 0 ||
                            name.find_first_of("<$ ") != std::string::npos ||
                            name.find("_INTERNAL_") != std::string::npos ||
                            name.rfind("rcudaenv", 0) == 0;
-    if (!is_hidden) names.push_back(name);
+    const bool is_wanted = starts(".entry ") || has_word(code, name.substr(name.rfind(':') + 1));
+    if (is_wanted && !is_hidden) names.push_back(name);
   }
   return names;
 }
@@ -48,6 +66,21 @@ UserSymbol symbol_from(const std::string& name, const std::string& signature) {
     types.push_back(CType::from_code(std::strtoll(signature.c_str() + at + 2, nullptr, 10)));
   }
   return {name, types.at(0).code() != 0, {types.begin() + 1, types.end()}};
+}
+
+CompiledCudaC compile_with_names(nvrtc::Request request, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    request.names.push_back("&" + name);
+    request.names.push_back("&rcudaenv_signature<rcudaenv::CodesOf<decltype(&" + name +
+                            ")>::Type>");
+  }
+  const nvrtc::Output output = nvrtc::compile(request);
+  CompiledCudaC compiled{output.image, output.ptx, {}, {}};
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    compiled.symbols.push_back(symbol_from(names[i], output.lowered_names[2 * i + 1]));
+    compiled.lowered_names.push_back(output.lowered_names[2 * i]);
+  }
+  return compiled;
 }
 
 // For cuda_fp16.h and the like.
@@ -81,23 +114,22 @@ CompiledCudaC compile_cuda_c(const UserSource& source, int architecture,
   for (const auto& more : {source.include, toolkit_headers()}) {
     request.include.insert(request.include.end(), more.begin(), more.end());
   }
-  request.fuses = true;  // as nvcc does
+  request.is_users = true;
   request.is_ptx_only = true;
-  const auto names = names_to_bind(names_in(nvrtc::compile(request).ptx), source.names);
-
-  for (const std::string& name : names) {
-    request.names.push_back("&" + name);
-    request.names.push_back("&rcudaenv_signature<rcudaenv::CodesOf<decltype(&" + name +
-                            ")>::Type>");
-  }
+  std::vector<std::string> found = names_in(nvrtc::compile(request).ptx, source.code);
   request.is_ptx_only = false;
-  const nvrtc::Output output = nvrtc::compile(request);
-  CompiledCudaC compiled{output.image, output.ptx, {}, {}};
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    compiled.symbols.push_back(symbol_from(names[i], output.lowered_names[2 * i + 1]));
-    compiled.lowered_names.push_back(output.lowered_names[2 * i]);
+  while (true) {
+    try {
+      return compile_with_names(request, names_to_bind(found, source.names));
+    } catch (const CompilerError& error) {
+      // Some can't be named from outside, such as a private member.
+      const auto end = std::remove_if(found.begin(), found.end(), [&](const std::string& name) {
+        return has_word(error.log, "&" + name);
+      });
+      if (end == found.end()) throw;
+      found.erase(end, found.end());
+    }
   }
-  return compiled;
 }
 
 }  // namespace rcudaenv::cuda

@@ -102,13 +102,16 @@ Output compile(const Request& request) {
   const int nearest = nearest_architecture(request.architecture);
   const bool native = nearest == request.architecture && !request.is_ptx_only;
   std::vector<std::string> options = request.options;
-  options.emplace_back(request.fuses ? "--fmad=true" : "--fmad=false");
+  options.emplace_back(request.is_users ? "--fmad=true" : "--fmad=false");
   options.push_back((native ? "-arch=sm_" : "-arch=compute_") + std::to_string(nearest));
   for (const std::string& folder : request.include) options.push_back("--include-path=" + folder);
   options.emplace_back("--disable-warnings");  // they would crowd errors out of the first lines
 
+  const int release = api().major * 100 + api().minor;
+  if (release >= 1204 && !request.is_users) options.emplace_back("--minimal");  // starts sooner
+
   // From 12.9 it starts the driver to reach a cache of its own.
-  if (api().major * 100 + api().minor >= 1209) options.emplace_back("--no-cache");
+  if (release >= 1209) options.emplace_back("--no-cache");
 
   const auto output = std::make_shared<Output>();
   run_in_background([=](std::atomic<bool>& cancelled) {

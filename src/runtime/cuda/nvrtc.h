@@ -12,7 +12,8 @@ struct Request {
   std::vector<std::string> include;  // folders
   std::vector<std::string> options{};
   std::vector<std::string> names{};  // expressions such as "&add<float>", to be lowered
-  bool fuses = false;                // multiplications with additions, wherever it can
+  bool is_users =
+      false;  // CUDA C, which gets the whole language, and fused multiply-adds as in nvcc
   bool is_ptx_only = false;
 };
 

@@ -8,9 +8,13 @@
 namespace rcudaenv::cuda {
 
 void Staging::upload(std::byte* to, const std::byte* from, std::size_t bytes, cudaStream_t stream) {
+  // The driver takes this much at once, however busy the stream is.
+  if (bytes <= std::size_t{64} << 10) {
+    return check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream), "start a copy");
+  }
   for (std::size_t done = 0; done < bytes; done += slot_bytes) {
     const std::size_t size = std::min(slot_bytes, bytes - done);
-    const Slot& slot = next_slot();
+    const Slot& slot = uploads_.next();
     // Its last copy may be queued behind long work.
     while (!slot.is_free()) {
       if (*host::interrupt_flag() != 0) host::check_interrupt();
@@ -24,9 +28,7 @@ void Staging::download(std::byte* to, const std::byte* from, std::size_t bytes,
                        cudaStream_t stream) {
   const auto request = [&](std::size_t offset) -> const Slot* {
     if (offset >= bytes) return nullptr;
-    const Slot& slot = next_slot();
-    check(cudaStreamWaitEvent(stream, slot.copied.get(), 0),
-          "wait for a copy");  // another stream's
+    const Slot& slot = downloads_.next();
     queue_copy(slot, slot.memory.get(), from + offset, std::min(slot_bytes, bytes - offset),
                stream);
     return &slot;
@@ -49,7 +51,11 @@ bool Staging::Slot::is_free() const {
   return status == cudaSuccess;
 }
 
-const Staging::Slot& Staging::next_slot() { return slots_[turn_++ % slots_.size()]; }
+const Staging::Slot& Staging::Slots::next() {
+  std::optional<Slot>& slot = slots[turn++ % slots.size()];
+  if (!slot) slot = Slot{};
+  return *slot;
+}
 
 void Staging::queue_copy(const Slot& slot, void* to, const void* from, std::size_t bytes,
                          cudaStream_t stream) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 
 #include "runtime/cuda/handles.h"
 
@@ -26,12 +27,20 @@ class Staging {
     bool is_free() const;
   };
 
-  const Slot& next_slot();
+  struct Slots {
+    std::array<std::optional<Slot>, 2> slots;
+    std::size_t turn = 0;
+
+    const Slot& next();
+  };
+
   static void queue_copy(const Slot& slot, void* to, const void* from, std::size_t bytes,
                          cudaStream_t stream);
 
-  std::array<Slot, 2> slots_;
-  std::size_t turn_ = 0;
+  // An upload can stay queued behind long work, which a download on another stream needn't wait
+  // for.
+  Slots uploads_;
+  Slots downloads_;
 };
 
 }  // namespace rcudaenv::cuda
