@@ -97,8 +97,8 @@ def time_launches() -> None:
         for _ in range(10_000):
             kernel((100,), (100,), (x, n))
 
-    for language in ("CUDA C", "R"):
-        report(f"launch,{language},cupy", launches, 9, per=10_000)
+    for ours in ("CUDA C", "R", "brackets kept"):
+        report(f"launch,{ours},cupy", launches, 9, per=10_000)
 
 
 def time_compiling() -> None:

@@ -95,6 +95,10 @@ time_launches <- function() {
   }
   time("launch", "CUDA C", "rcudaenv", \() launches(in_c$bump, 1e4), 1e4)
   time("launch", "R", "rcudaenv", \() launches(in_r, 1e4), 1e4)
+  kept <- in_c$bump[100, 100]
+  time("launch", "brackets kept", "rcudaenv", per = 1e4, function() {
+    for (i in seq_len(1e4)) kept(x, 100L)
+  })
 
   graph <- cuda_capture(launches(in_c$bump, 100))
   replays <- function() for (i in 1:100) cuda_launch(graph)

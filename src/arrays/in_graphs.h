@@ -31,7 +31,7 @@ struct ForwardFaults {
   RCUDAENV_INLINE void post(MapFailure failure) const {
     mail::post(box, {first_site,
                      first_site + failure.site - 1,
-                     static_cast<u64>(failure.element),
+                     {0, static_cast<u64>(failure.element)},
                      {},
                      {failure.detail, 0}});
   }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
+#include "compiler/barriers.h"
 #include "compiler/compile_error.h"
 #include "compiler/step_writer.h"
 #include "compiler/terms.h"
@@ -42,15 +42,6 @@ bool is_straight(const Block& block) {
   });
 }
 
-// The sites of those that some threads may pass by.
-void find_parted_barriers(const Block& block, std::set<int>& sites) {
-  for (const Step& step : block) {
-    find_parted_barriers(step.body, sites);
-    if (step.kind != Step::Kind::term || !step.terms[0].is(Op::barrier)) continue;
-    if (!step.terms[0].arg(0).equals(1)) sites.insert(step.terms[0]->owner);
-  }
-}
-
 class KernelEmitter final : StepWriter {
  public:
   KernelEmitter(Graph& graph, const KernelBody& body)
@@ -58,7 +49,6 @@ class KernelEmitter final : StepWriter {
 
   KernelSource run() {
     const string functions = take_functions(2);
-    find_parted_barriers(schedule_.main, parted_);
     write(schedule_.main);
 
     string parameters = "Mailbox box, int first_site";
@@ -202,15 +192,17 @@ class KernelEmitter final : StepWriter {
     define(x, (type_name(x) == "Long" ? "Long{" + left + "}" : left) + code + name(x.arg(1)));
   }
 
+  // CUDA doesn't let one kernel's threads meet in both ways.
   void write_barrier(Term x) {
     string arguments = to_string(x->owner);
+    if (!body_.has_checks || barriers_.are_sure)
+      return write_where(x, "if (!reporter.meets_others(" + arguments + ")) return;");
+    const std::set<int>& sites = barriers_.conditional;
     int bits = 0;
-    while (std::size_t{1} << bits < parted_.size()) ++bits;
-    if (const auto found = parted_.find(x->owner);
-        found != parted_.end() && bits > 0 && body_.has_checks)
-      arguments += ", " + to_string(std::distance(parted_.begin(), found)) + ", " + to_string(bits);
-    const string meets = body_.has_checks ? "meets_all(" : "meets_others(";
-    write_where(x, "if (!reporter." + meets + arguments + ")) return;");
+    while (std::size_t{1} << bits < sites.size()) ++bits;
+    if (const auto found = sites.find(x->owner); found != sites.end())
+      arguments += ", " + to_string(std::distance(sites.begin(), found)) + ", " + to_string(bits);
+    write_where(x, "if (!reporter.meets_all(" + arguments + ")) return;");
   }
 
   // Returns whether it opened two loops instead of one.
@@ -265,7 +257,7 @@ class KernelEmitter final : StepWriter {
   KernelSource source_;
   std::vector<const KernelArray*> shared_;  // those that are used
   std::map<int, string> table_names_;
-  std::set<int> parted_;
+  Barriers barriers_ = find_barriers(schedule_.main);
   bool has_maths_ = false;
 };
 

@@ -145,10 +145,10 @@ Error error_for(const Fault& fault) {
     if (at != std::string::npos) message.replace(at, 2, as_in_r(detail, "%.15g"));
   }
   const Place& place = fault.place;
-  const std::string where = site.is_of_elements
-                                ? "at element " + std::to_string(fault.rank + 1) + ", in a graph"
-                                : "in thread " + coordinates(place.thread, place.threads) +
-                                      " of block " + coordinates(place.block, place.blocks);
+  const std::string where =
+      site.is_of_elements ? "at element " + std::to_string(fault.rank.within + 1) + ", in a graph"
+                          : "in thread " + coordinates(place.thread, place.threads) + " of block " +
+                                coordinates(place.block, place.blocks);
   return {ErrorKind::kernel, site.code + " fails " + where + ".", "", message};
 }
 

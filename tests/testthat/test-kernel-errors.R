@@ -169,3 +169,48 @@ test_on_devices("threads at different barriers are an error", {
     expect_failure_of(kernel[2, 64](0, split), "sync_threads", device = device)
   }
 })
+
+test_on_devices("a thread that fails between barriers is the one named", {
+  kernel <- cuda_kernel(device = device, function(x, steps, culprit) {
+    at <- shared_array(64)
+    t <- thread_idx()
+    at[t] <- 0
+    for (step in seq_len(steps)) {
+      sync_threads()
+      at[t] <- x[if (t == culprit && step == 3) 100 else t]
+      sync_threads()
+      x[t] <- x[at[65 - t]]
+      sync_threads()
+      at[t] <- 0
+    }
+  })
+  expect_identical(kernel[1, 64](rep(1, 64), 5, 0)$x, rep(1, 64))
+  for (culprit in c(1, 40, 64)) {
+    expect_failure_of(
+      kernel[1, 64](rep(1, 64), 5, culprit),
+      paste("thread", culprit, "of block 1.*index 100"),
+      device = device
+    )
+  }
+})
+
+test_that("a GPU counts threads at a barrier unless all are sure to come", {
+  counts <- function(code) {
+    fn <- rlang::new_function(alist(x = , n = ), substitute(code))
+    info <- cuda_kernel_info(cuda_kernel(fn, device = "cpu"), c(1, 2), 3)
+    grepl("meets_all", info$source)
+  }
+  expect_false(counts(for (i in seq_len(n + block_idx())) sync_threads()))
+  expect_false(counts(while ((n <- n / 2) > 1) sync_threads()))
+  expect_true(counts(while ((n <- n / thread_idx()) > 1) sync_threads()))
+  expect_true(counts(for (i in grid_stride(n)) sync_threads()))
+  expect_true(counts(if (x[1] > 0) sync_threads()))
+  expect_true(counts({
+    for (i in seq_len(thread_idx())) n <- n + 1
+    if (n > 5) sync_threads()
+  }))
+  expect_true(counts(for (i in seq_len(n)) {
+    sync_threads()
+    if (i == thread_idx()) break
+  }))
+})

@@ -50,7 +50,7 @@ RCUDAENV_INLINE int rcudaenv_printf(const char* format, Values... values) {
 // CUDA's own would cost the user the GPU until R restarts.
 RCUDAENV_INLINE void rcudaenv_assert(bool holds, int line) {
   if (holds) return;
-  rcudaenv::report_fault(rcudaenv::mailbox(), 0, rcudaenv::assertion_site, false, line, 0);
+  rcudaenv::report_fault(rcudaenv::mailbox(), 0, rcudaenv::assertion_site, 0, line, 0);
   rcudaenv::exit_thread();
 }
 

@@ -33,7 +33,7 @@ RCUDAENV_INLINE void exit_thread() { current_thread->exit(*current_thread); }
 RCUDAENV_INLINE int count_at_barrier(int line, bool votes) {
   const int count = meet(line, votes);
   if (count >= 0) return count;
-  report_fault(mailbox(), 0, barrier_site, true, line, 0);
+  report_fault(mailbox(), 0, barrier_site, last_phase, line, 0);
   exit_thread();
   return 0;
 }

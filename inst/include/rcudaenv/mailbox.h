@@ -8,10 +8,19 @@ namespace rcudaenv {
 // The sites of CUDA C, whose detail is a line. Those of compiled R come after them.
 enum FixedSite { barrier_site = 1, assertion_site };
 
+// A barrier's own fault comes last, since a thread that has failed is missed at the next one.
+constexpr unsigned last_phase = ~0U;
+
+// Of several faults, the least is kept, so that every run reports the same.
+struct Rank {
+  u64 block;
+  u64 within;  // by phase, which is how many barriers the thread has passed, and then by thread
+};
+
 struct Fault {
   int first_site;  // of the kernel that failed, which tells it from later ones
   int site;        // 0 for none
-  u64 rank;        // the least is kept, so that every run reports the same
+  Rank rank;
   Place place;
   double details[2];
 };
@@ -51,18 +60,21 @@ RCUDAENV_INLINE u64 linear(Dim3 at, Dim3 size) {
   return (u64{at.z} * size.y + at.y) * size.x + at.x;
 }
 
-constexpr u64 ranks_per_block = 2048;
+RCUDAENV_INLINE Rank rank_of(const Place& place, unsigned phase) {
+  return {linear(place.block, place.blocks),
+          u64{phase} << 32 | linear(place.thread, place.threads)};
+}
 
-// A barrier ranks last in its block, since a thread that has failed is missed at the next one.
-RCUDAENV_INLINE u64 rank_of(const Place& place, bool is_barrier) {
-  return linear(place.block, place.blocks) * ranks_per_block +
-         (is_barrier ? ranks_per_block / 2 : 0) + linear(place.thread, place.threads);
+RCUDAENV_INLINE bool is_before(const Rank& x, const volatile Rank& y) {
+  const u64 block = y.block;
+  return x.block < block || (x.block == block && x.within < y.within);
 }
 
 RCUDAENV_INLINE void post(Mailbox box, const Fault& fault) {
   const volatile Fault& kept = box.mail->fault;
   const auto wins = [&]() RCUDAENV_LAMBDA {
-    return kept.site == 0 || (kept.first_site == fault.first_site && fault.rank < kept.rank);
+    return kept.site == 0 ||
+           (kept.first_site == fault.first_site && is_before(fault.rank, kept.rank));
   };
   // Of the many threads that may fail at once, most give up without ever holding the lock.
   while (wins()) {

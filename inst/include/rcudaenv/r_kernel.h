@@ -40,12 +40,12 @@ struct Reporter {
   int first_site;
   int budget = 0;
   int failed_site = -1;
-  bool is_at_barrier = false;
+  unsigned phase = 0;  // see Rank
   double details[2] = {};
 
   RCUDAENV_INLINE ~Reporter() {
     if (failed_site < 0) return;
-    report_fault(box, first_site, first_site + failed_site, is_at_barrier, details[0], details[1]);
+    report_fault(box, first_site, first_site + failed_site, phase, details[0], details[1]);
   }
 
   RCUDAENV_INLINE void fail(int site, double detail, double second_detail) {
@@ -69,15 +69,17 @@ struct Reporter {
     const bool agree = meet(site, false) >= 0;
 #endif
     if (agree) return true;
-    is_at_barrier = true;
+    phase = last_phase;
     fail(site, 0, 0);
     return false;
   }
 
-  // The same, where checks are off. They cost a CPU nothing.
+  // The same where they can't disagree, or checks are off. A GPU's threads then go on past one that
+  // has failed.
   RCUDAENV_INLINE bool meets_others([[maybe_unused]] int site) {
 #ifdef __CUDACC__
     __syncthreads();
+    ++phase;
     return true;
 #else
     return meets_all(site);

@@ -105,11 +105,10 @@ static void run_thread(const void* const* arguments, CpuThread& thread) {
 
 #endif
 
-RCUDAENV_INLINE void report_fault(Mailbox box, int first_site, int site, bool is_barrier,
+RCUDAENV_INLINE void report_fault(Mailbox box, int first_site, int site, unsigned phase,
                                   double detail, double second_detail) {
   const Place place = here();
-  mail::post(box,
-             {first_site, site, mail::rank_of(place, is_barrier), place, {detail, second_detail}});
+  mail::post(box, {first_site, site, mail::rank_of(place, phase), place, {detail, second_detail}});
 }
 
 }  // namespace rcudaenv

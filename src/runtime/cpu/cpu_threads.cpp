@@ -126,7 +126,7 @@ class BlockRunner {
 // Only a later block can be left out, so that the first fault is always found.
 bool follows_fault(Mailbox mailbox, i64 block) {
   const volatile Fault& fault = mailbox.mail->fault;
-  return fault.site != 0 && fault.rank / mail::ranks_per_block < static_cast<u64>(block);
+  return fault.site != 0 && fault.rank.block < static_cast<u64>(block);
 }
 
 }  // namespace
