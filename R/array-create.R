@@ -13,7 +13,8 @@
 #' * `cuda_free()` gives an array's memory back now, without waiting for R to
 #'   collect it. Any later use of its elements, by any name or by a
 #'   [cuda_loglik()] that reads it, is an error. Freeing twice is harmless. A
-#'   graph that uses the memory keeps it. It frees streams, events and graphs too.
+#'   graph that uses the memory keeps it. It frees streams, events and graphs
+#'   too.
 #'
 #' @param dim A length, or the dimensions of a matrix or array.
 #' @param type `"double"`, `"float"`, `"integer"` or `"logical"`.

@@ -4,8 +4,8 @@
 #' One from [cuda_graph()] has those of [cuda_node()]. An edge goes from a node
 #' to one that waits for it. Edges that a short path implies are left out.
 #'
-#' `print()` lists the first 20 nodes, and `plot()` draws all from top to bottom.
-#' `cuda_dot()` gives the graph in Graphviz's language, DOT.
+#' `print()` lists the first 20 nodes, and `plot()` draws all from top to
+#' bottom. `cuda_dot()` gives the graph in Graphviz's language, DOT.
 #'
 #' @param graph,x A `cuda_graph`.
 #' @param file A path to write to, or `NULL`.
@@ -59,9 +59,8 @@ print.cuda_graph <- function(x, ...) {
   }
   outline <- graph_outline(x)
   nodes <- length(outline$labels)
-  edges <- length(outline$to)
   print_handle(x, cli::pluralize(
-    "on {cpp_graph_device(x)}: {nodes} node{?s}, {edges} edge{?s}"
+    "on {cpp_graph_device(x)}: {nodes} node{?s}, {length(outline$to)} edge{?s}"
   ))
   shown <- seq_len(min(nodes, 20))
   after <- vapply(outline$after[shown], toString, "", width = 40)
@@ -119,7 +118,8 @@ graph_layout <- function(after) {
     width[nodes] <- 1 / length(nodes)
   }
   rows <- max(1, row)
-  list(x = x, y = (row - 0.5) / rows, row = row, width = width, height = 1 / rows)
+  y <- (row - 0.5) / rows
+  list(x = x, y = y, row = row, width = width, height = 1 / rows)
 }
 
 # An edge that skips rows bends, so that it doesn't hide behind those it passes.

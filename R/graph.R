@@ -20,8 +20,9 @@
 #' * R's numbers and vectors as they were in the capture.
 #' * New random numbers, which [set.seed()] governs.
 #'
-#' A graph keeps its kernels, and the memory of its arrays and temporaries, until
-#' it is freed or collected. It needs none of its streams. It can't be saved.
+#' A graph keeps its kernels, and the memory of its arrays and temporaries,
+#' until it is freed or collected. It needs none of its streams. It can't be
+#' saved.
 #'
 #' What fails in a replay, or overflows, is reported as for a [cuda_kernel()].
 #'

@@ -9,13 +9,14 @@
 #'   then every `grid_size()`-th. A loop over it suits a grid of any size.
 #' * `shared_array()` makes an array that all of a block's threads see. Its
 #'   contents are arbitrary until they are written.
-#' * `sync_threads()` waits for all of the block's threads, whose writes can then
-#'   be read. It is an error if only some come, also if others have returned.
+#' * `sync_threads()` waits for all of the block's threads, whose writes can
+#'   then be read. It is an error if only some come, also if others have
+#'   returned.
 #' * `atomic_add()`, `atomic_min()` and `atomic_max()` change `x[i]` in one step
 #'   that no other thread can break into, and return what it was. Additions come
 #'   in any order, so a sum of doubles may differ in its last digits from run to
-#'   run. A missing value wins, as in R, but in a sum of integers NA is an error,
-#'   like overflow.
+#'   run. A missing value wins, as in R, but in a sum of integers NA is an
+#'   error, like overflow.
 #'
 #' `print()` and `cat()` take texts and up to 64 numbers. A GPU's output appears
 #' at the next wait, and is cut at about 1 MB. Threads print in no fixed order.

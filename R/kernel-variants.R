@@ -95,7 +95,8 @@ c_variant <- function(state, arguments, device) {
       i = "It is {.code {describe_symbol(module, state$name)}}."
     ))
   }
-  given <- match(names, matched_formals(calling_function("c", names), arguments))
+  matched <- matched_formals(calling_function("c", names), arguments)
+  given <- match(names, matched)
   notes <- variant_notes(arguments, source = module$code, ptx = image$ptx)
   cpp_c_variant(image$pointer, state$name, names, given, notes)
 }

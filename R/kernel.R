@@ -10,9 +10,9 @@
 #' dimensions and the values of numbers need no new compilation.
 #'
 #' * A [cuda_array()] is passed by reference: `x[i] <- value` writes in place,
-#'   also in a helper that `x` is passed to. `y <- x` is another name for the same
-#'   array, and `x <- value` only renames. Assigning what an integer or logical
-#'   array can't hold is an error.
+#'   also in a helper that `x` is passed to. `y <- x` is another name for the
+#'   same array, and `x <- value` only renames. Assigning what an integer or
+#'   logical array can't hold is an error.
 #' * An R vector, matrix or array is copied to the device, and never modified.
 #'   If the kernel has code that writes to it, the launch waits, and returns a
 #'   list of such arguments' new values. Otherwise it returns `NULL` invisibly,
@@ -22,20 +22,20 @@
 #' Subscripts are R's, without names. An index that is out of range or NA is an
 #' error. A thread has no memory for a long vector, so one that is made from an
 #' array can't be used after that array has changed: `x[i, ] <- 2 * x[i, ]`
-#' works, and `x[i, ] <- rev(x[i, ])` is refused. This isn't noticed if one array
-#' is passed as two arguments.
+#' works, and `x[i, ] <- rev(x[i, ])` is refused. This isn't noticed if one
+#' array is passed as two arguments.
 #'
 #' Arithmetic on elements of "float" arrays is in float32, and takes along
 #' literals, indices and single numbers. Beside an element of a "double" array,
-#' or after `as.double()`, it is in doubles. As in R, a product is rounded before
-#' it is added.
+#' or after `as.double()`, it is in doubles. As in R, a product is rounded
+#' before it is added.
 #'
 #' @section Errors:
 #' A thread that fails stops. The error, of class `rcudaenv_error_kernel`, names
-#' the first such thread. A CPU gives it at the launch, and a GPU at the next call
-#' that waits, such as [cuda_sync()] or `as.vector()`. The arrays are left partly
-#' written. Ctrl-C during a wait ends the loops of kernels that are running, with
-#' a warning at the device's next use.
+#' the first such thread. A CPU gives it at the launch, and a GPU at the next
+#' call that waits, such as [cuda_sync()] or `as.vector()`. The arrays are left
+#' partly written. Ctrl-C during a wait ends the loops of kernels that are
+#' running, with a warning at the device's next use.
 #'
 #' @param fn A function. Its value is ignored.
 #' @param bounds_check `FALSE` leaves out the checks of indices, of values that
@@ -45,16 +45,18 @@
 #'   `stream`. See [rcudaenv-package].
 #' @param x A kernel, from `cuda_kernel()` or a [cuda_module()].
 #' @param blocks,threads How many blocks, and threads in each, along up to three
-#'   axes. A block has at most 1,024 threads, and 64 along the third axis. A grid
-#'   has at most 2^31 - 1 blocks along the first, and 65,535 along the others.
+#'   axes. A block has at most 1,024 threads, and 64 along the third axis. A
+#'   grid has at most 2^31 - 1 blocks along the first, and 65,535 along the
+#'   others.
 #' @param ... Any of these, in this order or by name:
 #'
 #' * `stream`: a [cuda_stream()]. The default is the current one.
-#' * `shared`: bytes of dynamic shared memory for each block. With the static, it
-#'   can be up to 227 kB on an H100 and on a CPU.
-#' * `n`, by name and in place of `blocks`: how many threads there must be in all,
-#'   along up to three axes. Unless `threads` is given, a block has the power of
-#'   two that fills a GPU best. The last blocks may have threads to spare.
+#' * `shared`: bytes of dynamic shared memory for each block. With the static,
+#'   it can be up to 227 kB on an H100 and on a CPU.
+#' * `n`, by name and in place of `blocks`: how many threads there must be in
+#'   all, along up to three axes. Unless `threads` is given, a block has the
+#'   power of two that fills a GPU best. The last blocks may have threads to
+#'   spare.
 #' @returns A `cuda_kernel`, which can be saved. Its brackets give a function
 #'   that launches it.
 #' @seealso [cuda_kernel_info()]

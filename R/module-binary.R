@@ -63,7 +63,8 @@ c_types <- function() {
   c(
     sized(c("void", "bool"), 1:2, 1),
     sized(c(whole, fixed), 3, c(bytes, bytes[1:4])),
-    sized(c(paste("unsigned", whole), paste0("u", fixed)), 4, c(bytes, bytes[1:4])),
+    sized(paste("unsigned", whole), 4, bytes),
+    sized(paste0("u", fixed), 4, bytes[1:4]),
     sized(c("unsigned", "uint", "size_t"), 4, c(4, 4, 8)),
     sized(c("float", "double"), 5, c(4, 8)),
     sized(paste0("int", 2:4), 3, 4, 2:4),
@@ -78,7 +79,8 @@ parse_parameter <- function(text) {
   words <- strsplit(trimws(gsub("*", " ", text, fixed = TRUE)), "\\s+")[[1]]
   words <- words[!words %in% c("const", "__restrict__")]
   has_name <- !paste(words, collapse = " ") %in% names(types)
-  type <- types[[paste(utils::head(words, length(words) - has_name), collapse = " ")]]
+  type_words <- utils::head(words, length(words) - has_name)
+  type <- types[[paste(type_words, collapse = " ")]]
   stars <- nchar(gsub("[^*]", "", text))
   if (is.null(type) || stars > 1) {
     abort_argument(

@@ -32,7 +32,8 @@ headers_reached <- function(lines, folders) {
   while (length(waiting) > 0) {
     path <- waiting[1]
     headers[[path]] <- source_bytes(NULL, path)
-    more <- included_files(text_lines(headers[[path]]), c(dirname(path), folders))
+    lines <- text_lines(headers[[path]])
+    more <- included_files(lines, c(dirname(path), folders))
     waiting <- setdiff(c(waiting, more), names(headers))
   }
   headers

@@ -175,7 +175,7 @@ describe_c_error <- function(module, file, line, message) {
   }
   lines <- if (is_main) module$lines else text_lines(source_bytes(NULL, file))
   name <- if (is_main) module$origin else basename(file)
-  where <- paste(c("Line", line, if (!is.null(name)) c("of", name)), collapse = " ")
+  where <- paste(c(paste("Line", line), name), collapse = " of ")
   shown <- if (line %in% seq_along(lines)) substr(trimws(lines[line]), 1, 200)
   c(x = paste0(where, ": ", message), " " = shown)
 }

@@ -34,20 +34,21 @@
 #' @section The language:
 #' It is C++17 for the device, as NVRTC takes it: no host code, and no standard
 #' library beyond the maths, limits and types of `<math.h>`, `<float.h>`,
-#' `<limits.h>`, `<stdint.h>` and `<stddef.h>`. `printf()` goes to R's console at
-#' the next wait. A failed `assert()` is an error in R, and does no other harm.
-#' A GPU fuses multiplications with additions, as nvcc does, and a CPU doesn't.
+#' `<limits.h>`, `<stdint.h>` and `<stddef.h>`. `printf()` goes to R's console
+#' at the next wait. A failed `assert()` is an error in R, and does no other
+#' harm. A GPU fuses multiplications with additions, as nvcc does, and a CPU
+#' doesn't.
 #'
 #' The CPU back end has the indices, static and dynamic shared memory,
 #' `__syncthreads()` and its voting forms, atomics, device maths, and vectors of
 #' `int`, `uint`, `float` and `double`. A thread has 256 kB of stack. It is an
-#' error if only some threads of a block reach a barrier. Warp intrinsics, inline
-#' assembly, textures, 16-bit floats, the toolkit's headers and compiled code are
-#' refused. `#ifdef __CUDA_ARCH__` keeps such code from it.
+#' error if only some threads of a block reach a barrier. Warp intrinsics,
+#' inline assembly, textures, 16-bit floats, the toolkit's headers and compiled
+#' code are refused. `#ifdef __CUDA_ARCH__` keeps such code from it.
 #'
 #' Nothing checks C's indices, and Ctrl-C can't end its loops. A bad address
-#' crashes R on a CPU. On a GPU, every later call says that R must restart, while
-#' `device = "cpu"` still works.
+#' crashes R on a CPU. On a GPU, every later call says that R must restart,
+#' while `device = "cpu"` still works.
 #'
 #' @param code CUDA C or PTX, as one text or its lines. Or the bytes of any kind
 #'   of `file`.
@@ -91,8 +92,9 @@ cuda_module <- function(code = NULL, file = NULL, defines = list(),
   structure(list(state), class = "cuda_module")
 }
 
-# An image is the code as loaded on one device, with the templates that have been
-# asked for. A newer one takes over, but a graph may still use an older one.
+# An image is the code as loaded on one device, with the templates that have
+# been asked for. A newer one takes over, but a graph may still use an older
+# one.
 add_image <- function(module, device, name = character()) {
   asked <- union(module$asked, name)
   image <- if (is.null(module$binary)) {
@@ -120,7 +122,8 @@ image_on <- function(module, device) {
 
 image_with <- function(module, name, device) {
   image <- image_on(module, device) %||% add_image(module, device)
-  if (name %in% names(image$symbols)) image else instantiate(module, name, device)
+  has_it <- name %in% names(image$symbols)
+  if (has_it) image else instantiate(module, name, device)
 }
 
 instantiate <- function(module, name, device) {
@@ -157,8 +160,8 @@ symbol_of <- function(module, name) {
 
 module_member <- function(module, name) {
   if (symbol_of(module, name)$is_kernel) {
-    kernel <- module$kernels[[name]] %||% new_kernel(module = module, name = name)
-    module$kernels[[name]] <- kernel
+    module$kernels[[name]] <- module$kernels[[name]] %||%
+      new_kernel(module = module, name = name)
   } else {
     cpp_get_variable(image_with(module, name, module$device)$pointer, name)
   }

@@ -5,9 +5,9 @@
 #' the default meanwhile. `vignette("streams")` is an introduction.
 #'
 #' An event marks a point in a stream. `cuda_record()` sets it after the work
-#' that is queued so far. `cuda_wait()` makes a stream's later work wait for that
-#' point, while R goes on. [cuda_sync()] makes R wait. An event that has never
-#' been recorded holds nothing up.
+#' that is queued so far. `cuda_wait()` makes a stream's later work wait for
+#' that point, while R goes on. [cuda_sync()] makes R wait. An event that has
+#' never been recorded holds nothing up.
 #'
 #' @details
 #' Streams that meet in an array are put in order without an event: work waits
@@ -23,13 +23,13 @@
 #' queued still runs. Neither can be saved.
 #'
 #' @inheritParams cuda_memory
-#' @param stream A `cuda_stream`. In `cuda_record()` and `cuda_wait()`, `NULL` is
-#'   the default device's current one.
+#' @param stream A `cuda_stream`. In `cuda_record()` and `cuda_wait()`, `NULL`
+#'   is the default device's current one.
 #' @param expr Code.
 #' @param event,from,to A `cuda_event`.
 #' @returns `with_stream()` returns the value of `expr`. `cuda_record()` returns
-#'   `event` and `cuda_wait()` returns `stream`, invisibly. `cuda_elapsed()` waits
-#'   for both events, and returns the seconds between them.
+#'   `event` and `cuda_wait()` returns `stream`, invisibly. `cuda_elapsed()`
+#'   waits for both events, and returns the seconds between them.
 #' @seealso [cuda_pinned()], [cuda_capture()]
 #' @examples
 #' first <- cuda_stream()

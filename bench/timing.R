@@ -1,5 +1,6 @@
 # Prints the median time of `call()` as a line of CSV, like peers.py.
-# `prepare()` runs before each, and isn't timed. A call does the work `per` times.
+# `prepare()` runs before each, and isn't timed. A call does the work `per`
+# times.
 report <- function(workload, what, who, call, repeats = 30, warm_up = 3,
                    prepare = function() NULL, per = 1) {
   for (i in seq_len(warm_up)) call()

@@ -66,8 +66,9 @@ each replay, and has no values before the first.
 \item New random numbers, which \code{\link[=set.seed]{set.seed()}} governs.
 }
 
-A graph keeps its kernels, and the memory of its arrays and temporaries, until
-it is freed or collected. It needs none of its streams. It can't be saved.
+A graph keeps its kernels, and the memory of its arrays and temporaries,
+until it is freed or collected. It needs none of its streams. It can't be
+saved.
 
 What fails in a replay, or overflows, is reported as for a \code{\link[=cuda_kernel]{cuda_kernel()}}.
 }

@@ -25,8 +25,8 @@ One from \code{\link[=cuda_graph]{cuda_graph()}} has those of \code{\link[=cuda_
 to one that waits for it. Edges that a short path implies are left out.
 }
 \details{
-\code{print()} lists the first 20 nodes, and \code{plot()} draws all from top to bottom.
-\code{cuda_dot()} gives the graph in Graphviz's language, DOT.
+\code{print()} lists the first 20 nodes, and \code{plot()} draws all from top to
+bottom. \code{cuda_dot()} gives the graph in Graphviz's language, DOT.
 }
 \examples{
 x <- cuda_runif(10)

@@ -56,7 +56,8 @@ written, and \code{cuda_zeros()} one of zeros.
 \item \code{cuda_free()} gives an array's memory back now, without waiting for R to
 collect it. Any later use of its elements, by any name or by a
 \code{\link[=cuda_loglik]{cuda_loglik()}} that reads it, is an error. Freeing twice is harmless. A
-graph that uses the memory keeps it. It frees streams, events and graphs too.
+graph that uses the memory keeps it. It frees streams, events and graphs
+too.
 }
 }
 \examples{

@@ -22,17 +22,19 @@ A mistake can then give wrong answers, or crash R.}
 \item{x}{A kernel, from \code{cuda_kernel()} or a \code{\link[=cuda_module]{cuda_module()}}.}
 
 \item{blocks, threads}{How many blocks, and threads in each, along up to three
-axes. A block has at most 1,024 threads, and 64 along the third axis. A grid
-has at most 2^31 - 1 blocks along the first, and 65,535 along the others.}
+axes. A block has at most 1,024 threads, and 64 along the third axis. A
+grid has at most 2^31 - 1 blocks along the first, and 65,535 along the
+others.}
 
 \item{...}{Any of these, in this order or by name:
 \itemize{
 \item \code{stream}: a \code{\link[=cuda_stream]{cuda_stream()}}. The default is the current one.
-\item \code{shared}: bytes of dynamic shared memory for each block. With the static, it
-can be up to 227 kB on an H100 and on a CPU.
-\item \code{n}, by name and in place of \code{blocks}: how many threads there must be in all,
-along up to three axes. Unless \code{threads} is given, a block has the power of
-two that fills a GPU best. The last blocks may have threads to spare.
+\item \code{shared}: bytes of dynamic shared memory for each block. With the static,
+it can be up to 227 kB on an H100 and on a CPU.
+\item \code{n}, by name and in place of \code{blocks}: how many threads there must be in
+all, along up to three axes. Unless \code{threads} is given, a block has the
+power of two that fills a GPU best. The last blocks may have threads to
+spare.
 }}
 }
 \value{
@@ -51,9 +53,9 @@ or when a variable that it reads from outside has changed. Lengths,
 dimensions and the values of numbers need no new compilation.
 \itemize{
 \item A \code{\link[=cuda_array]{cuda_array()}} is passed by reference: \code{x[i] <- value} writes in place,
-also in a helper that \code{x} is passed to. \code{y <- x} is another name for the same
-array, and \code{x <- value} only renames. Assigning what an integer or logical
-array can't hold is an error.
+also in a helper that \code{x} is passed to. \code{y <- x} is another name for the
+same array, and \code{x <- value} only renames. Assigning what an integer or
+logical array can't hold is an error.
 \item An R vector, matrix or array is copied to the device, and never modified.
 If the kernel has code that writes to it, the launch waits, and returns a
 list of such arguments' new values. Otherwise it returns \code{NULL} invisibly,
@@ -64,22 +66,22 @@ without waiting.
 Subscripts are R's, without names. An index that is out of range or NA is an
 error. A thread has no memory for a long vector, so one that is made from an
 array can't be used after that array has changed: \code{x[i, ] <- 2 * x[i, ]}
-works, and \code{x[i, ] <- rev(x[i, ])} is refused. This isn't noticed if one array
-is passed as two arguments.
+works, and \code{x[i, ] <- rev(x[i, ])} is refused. This isn't noticed if one
+array is passed as two arguments.
 
 Arithmetic on elements of "float" arrays is in float32, and takes along
 literals, indices and single numbers. Beside an element of a "double" array,
-or after \code{as.double()}, it is in doubles. As in R, a product is rounded before
-it is added.
+or after \code{as.double()}, it is in doubles. As in R, a product is rounded
+before it is added.
 }
 
 \section{Errors}{
 
 A thread that fails stops. The error, of class \code{rcudaenv_error_kernel}, names
-the first such thread. A CPU gives it at the launch, and a GPU at the next call
-that waits, such as \code{\link[=cuda_sync]{cuda_sync()}} or \code{as.vector()}. The arrays are left partly
-written. Ctrl-C during a wait ends the loops of kernels that are running, with
-a warning at the device's next use.
+the first such thread. A CPU gives it at the launch, and a GPU at the next
+call that waits, such as \code{\link[=cuda_sync]{cuda_sync()}} or \code{as.vector()}. The arrays are left
+partly written. Ctrl-C during a wait ends the loops of kernels that are
+running, with a warning at the device's next use.
 }
 
 \examples{

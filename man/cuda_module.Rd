@@ -77,20 +77,21 @@ values. C counts from 0, and R stores a matrix column by column.
 
 It is C++17 for the device, as NVRTC takes it: no host code, and no standard
 library beyond the maths, limits and types of \verb{<math.h>}, \verb{<float.h>},
-\verb{<limits.h>}, \verb{<stdint.h>} and \verb{<stddef.h>}. \code{printf()} goes to R's console at
-the next wait. A failed \code{assert()} is an error in R, and does no other harm.
-A GPU fuses multiplications with additions, as nvcc does, and a CPU doesn't.
+\verb{<limits.h>}, \verb{<stdint.h>} and \verb{<stddef.h>}. \code{printf()} goes to R's console
+at the next wait. A failed \code{assert()} is an error in R, and does no other
+harm. A GPU fuses multiplications with additions, as nvcc does, and a CPU
+doesn't.
 
 The CPU back end has the indices, static and dynamic shared memory,
 \verb{__syncthreads()} and its voting forms, atomics, device maths, and vectors of
 \code{int}, \code{uint}, \code{float} and \code{double}. A thread has 256 kB of stack. It is an
-error if only some threads of a block reach a barrier. Warp intrinsics, inline
-assembly, textures, 16-bit floats, the toolkit's headers and compiled code are
-refused. \verb{#ifdef __CUDA_ARCH__} keeps such code from it.
+error if only some threads of a block reach a barrier. Warp intrinsics,
+inline assembly, textures, 16-bit floats, the toolkit's headers and compiled
+code are refused. \verb{#ifdef __CUDA_ARCH__} keeps such code from it.
 
 Nothing checks C's indices, and Ctrl-C can't end its loops. A bad address
-crashes R on a CPU. On a GPU, every later call says that R must restart, while
-\code{device = "cpu"} still works.
+crashes R on a CPU. On a GPU, every later call says that R must restart,
+while \code{device = "cpu"} still works.
 }
 
 \examples{

@@ -25,8 +25,8 @@ cuda_elapsed(from, to)
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. See
 \link{rcudaenv-package} for the default.}
 
-\item{stream}{A \code{cuda_stream}. In \code{cuda_record()} and \code{cuda_wait()}, \code{NULL} is
-the default device's current one.}
+\item{stream}{A \code{cuda_stream}. In \code{cuda_record()} and \code{cuda_wait()}, \code{NULL}
+is the default device's current one.}
 
 \item{expr}{Code.}
 
@@ -34,8 +34,8 @@ the default device's current one.}
 }
 \value{
 \code{with_stream()} returns the value of \code{expr}. \code{cuda_record()} returns
-\code{event} and \code{cuda_wait()} returns \code{stream}, invisibly. \code{cuda_elapsed()} waits
-for both events, and returns the seconds between them.
+\code{event} and \code{cuda_wait()} returns \code{stream}, invisibly. \code{cuda_elapsed()}
+waits for both events, and returns the seconds between them.
 }
 \description{
 A stream is a queue of work. Work on different streams can run at the same
@@ -44,9 +44,9 @@ the default meanwhile. \code{vignette("streams")} is an introduction.
 }
 \details{
 An event marks a point in a stream. \code{cuda_record()} sets it after the work
-that is queued so far. \code{cuda_wait()} makes a stream's later work wait for that
-point, while R goes on. \code{\link[=cuda_sync]{cuda_sync()}} makes R wait. An event that has never
-been recorded holds nothing up.
+that is queued so far. \code{cuda_wait()} makes a stream's later work wait for
+that point, while R goes on. \code{\link[=cuda_sync]{cuda_sync()}} makes R wait. An event that has
+never been recorded holds nothing up.
 
 Streams that meet in an array are put in order without an event: work waits
 for earlier work on other streams that writes what it reads, or uses what it

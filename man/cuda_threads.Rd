@@ -73,13 +73,14 @@ These work only inside a \code{\link[=cuda_kernel]{cuda_kernel()}} and its helpe
 then every \code{grid_size()}-th. A loop over it suits a grid of any size.
 \item \code{shared_array()} makes an array that all of a block's threads see. Its
 contents are arbitrary until they are written.
-\item \code{sync_threads()} waits for all of the block's threads, whose writes can then
-be read. It is an error if only some come, also if others have returned.
+\item \code{sync_threads()} waits for all of the block's threads, whose writes can
+then be read. It is an error if only some come, also if others have
+returned.
 \item \code{atomic_add()}, \code{atomic_min()} and \code{atomic_max()} change \code{x[i]} in one step
 that no other thread can break into, and return what it was. Additions come
 in any order, so a sum of doubles may differ in its last digits from run to
-run. A missing value wins, as in R, but in a sum of integers NA is an error,
-like overflow.
+run. A missing value wins, as in R, but in a sum of integers NA is an
+error, like overflow.
 }
 
 \code{print()} and \code{cat()} take texts and up to 64 numbers. A GPU's output appears

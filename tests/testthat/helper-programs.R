@@ -120,7 +120,8 @@ program_data <- list(
 )
 program_par <- list(a = 0.61, b = c(0.23, -0.47, 0.91), long = cos(1:40 * 1.3))
 
-# The same program as a kernel, with `v`, and `u` too if `seed` is odd, in memory.
+# The same program as a kernel, with `v`, and `u` too if `seed` is odd, in
+# memory.
 random_kernel <- function(seed) {
   rewrite <- function(code) {
     if (identical(code, quote(u)) && seed %% 2 == 1) {
@@ -144,13 +145,4 @@ random_kernel <- function(seed) {
     v <- shared_array(3)
     out[i, 1] <- .(rewrite(random_program(seed)))
   })
-}
-
-expect_random_kernel_as_in_r <- function(seed, device) {
-  with(c(program_data, program_par), expect_kernel_as_in_r(
-    !!random_kernel(seed),
-    xs = x, ns = n, ks = k, zs = z, a = a, bs = b, long = long,
-    out = matrix(0, 5, 2), device = device, blocks = 5, threads = 1,
-    tolerance = 1e-9, bounds_check = seed %% 3 > 0
-  ))
 }

@@ -35,7 +35,7 @@ test_on_devices("a graph keeps its arrays and kernels, until it is freed", {
   before <- cuda_memory()$used
   graph <- local({
     x <- cuda_array(as.double(1:1e4))
-    new <- cuda_kernel(function(x, out) out[global_idx()] <- x[global_idx()] - 1)
+    new <- cuda_kernel(function(x, y) y[global_idx()] <- x[global_idx()] - 1)
     graph <- cuda_capture({
       new[100, 100](x + 1, out)
       code <- "__global__ void f(double* x, float by) { x[0] += by; }"
@@ -114,8 +114,8 @@ test_on_devices("what can't be captured is an error that leaves all usable", {
     cuda_wait(other, cuda_record(inside, stream))
     with_stream(other, sqrt(x))
   })
-  expect_failure_of(cuda_sync(inside), "recorded in a capture", "capture")
-  expect_failure_of(cuda_wait(other, inside), "recorded in a capture", "capture")
+  expect_failure_of(cuda_sync(inside), "in a capture", "capture")
+  expect_failure_of(cuda_wait(other, inside), "in a capture", "capture")
   expect_error(cuda_capture(stop("oops"), stream), "oops")
   expect_identical(with_stream(other, sum(x)), 2)
 

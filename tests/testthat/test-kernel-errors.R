@@ -90,7 +90,8 @@ test_that("arguments and code that can't work are refused by name", {
   expect_failure_of(launch(freed, 1, 0), "was freed", "array")
   expect_argument_error(thread_idx(), "only inside")
   expect_failure_of(
-    cuda_map(function(x) x + thread_idx(), 1:2), "only in a `cuda_kernel", "compile"
+    cuda_map(function(x) x + thread_idx(), 1:2),
+    "only in a `cuda_kernel", "compile"
   )
 
   refuses <- function(code, pattern) {
@@ -196,7 +197,8 @@ test_on_devices("a thread that fails between barriers is the one named", {
 
 test_that("a GPU counts threads at a barrier unless all are sure to come", {
   counts <- function(code) {
-    fn <- rlang::new_function(alist(x = , n = ), substitute(code))
+    fn <- function(x, n) NULL
+    body(fn) <- substitute(code)
     info <- cuda_kernel_info(cuda_kernel(fn, device = "cpu"), c(1, 2), 3)
     grepl("meets_all", info$source)
   }

@@ -179,7 +179,8 @@ test_on_devices("dynamic shared memory sums a block of any power of two", {
     room[1] <- length(part)
   })
   for (threads in c(1, 64, 1024)) {
-    result <- block_sums[3, threads, shared = 8 * threads](1:5000, numeric(3), 0)
+    launch <- block_sums[3, threads, shared = 8 * threads]
+    result <- launch(1:5000, numeric(3), 0)
     expect_identical(c(sum(result$sums), result$room), c(sum(1:5000), threads))
   }
   expect_identical(block_sums[1, 2, shared = 64000](1:9, 0, 0)$room, 8000)
@@ -266,7 +267,8 @@ test_on_devices("a saved kernel compiles again, and describes itself", {
   expect_output(print(kernel), paste0("in R, on ", device, "\n.x, y, out."))
 
   info <- cuda_kernel_info(kernel, 1:2, 1:2, 1:2, .threads = 128)
-  expect_identical(info[c("device", "threads")], list(device = device, threads = 128L))
+  expect_identical(info$device, device)
+  expect_identical(info$threads, 128L)
   expect_output(print(info), "Shared memory: 0 bytes")
   if (device == "cpu") {
     expect_identical(c(info$registers, info$occupancy), c(NA_real_, NA))

@@ -1,5 +1,6 @@
 # The cases are R as users write it, a program to a line.
-# nolint start: brace_linter, line_length_linter, object_name_linter, semicolon_linter, T_and_F_symbol_linter.
+# nolint start: brace_linter, line_length_linter, object_name_linter,
+# semicolon_linter, T_and_F_symbol_linter.
 
 data <- list(x = c(0.3, -1.2, 2.5), n = c(0, 1, 5))
 par <- list(a = 0.7, b = c(0.2, -0.4, 1.1))

@@ -1,7 +1,8 @@
 skip_on_cran() # many kernels to compile
 
 # The cases are R as users write it, a program to a line.
-# nolint start: assignment_linter, brace_linter, line_length_linter, semicolon_linter.
+# nolint start: assignment_linter, brace_linter, line_length_linter,
+# semicolon_linter.
 
 data <- list(x = c(0.3, -1.2, 2.5, 7, 0), n = c(0, 1, 3, 6, 40), k = c(1, 2, 3, 2, 1))
 par <- list(a = 0.7, b = c(0.2, -0.4, 1.1))

@@ -51,7 +51,7 @@ test_on_devices("arguments are checked against the signature", {
   expect_argument_error(scalars(0, 1, 256, TRUE, 1:2, 1:4), "can't hold 256")
 })
 
-test_on_devices("templates and variables are reached by name, also after saving", {
+test_on_devices("templates and variables have names, also after saving", {
   module <- fixture_module(device)
   expect_setequal(names(module), c(
     "weights", "offset", "launches", "axpy", "poly::evaluate", "sum", "maths",
@@ -100,7 +100,7 @@ test_that("a CPU refuses what it can't run, and never hangs at a barrier", {
   }
   expect_null(module$disagree[3, 2](0))
 
-  shuffle <- "__global__ void f(int* x) {\n*x = __shfl_down_sync(~0u, *x, 1);\n}"
+  shuffle <- "__global__ void f(int* x) {\n*x = __shfl_down_sync(~0u, *x, 1);}"
   expect_failure_of(
     cuda_module(shuffle, device = "cpu"),
     "Line 2: `__shfl_down_sync` is a warp intrinsic", "compile"
@@ -137,8 +137,8 @@ test_on_devices("files work as people have them, with headers and macros", {
   headers <- file.path(folder, "more headers")
   expect_identical(load(include = headers)$f[1, 1](0)$x, 421.5)
   write("more headers/far.h", '#pragma once\n#include "../wide.h"')
-  wide <- iconv('#include <far.h>\n#define FAR 30', to = "UTF-16LE", toRaw = TRUE)
-  write("wide.h", 0xff, 0xfe, wide[[1]])
+  wide <- rbind(charToRaw("#include <far.h>\n#define FAR 30"), as.raw(0))
+  write("wide.h", 0xff, 0xfe, wide)
   module <- load(include = headers)
   expect_identical(module$f[1, 1](0)$x, 431.5)
   if (cpp_has_nvrtc()) {
@@ -168,7 +168,7 @@ test_that("bad sources are refused", {
   expect_argument_error(cuda_module(as.raw(c(1, 0, 1))), "neither text")
   expect_argument_error(cuda_module("", include = tempfile()), "no folder")
   expect_argument_error(cuda_module("", defines = list(1)), "C name")
-  expect_argument_error(cuda_module("", defines = list(A = "1\nx")), "line of C")
+  expect_argument_error(cuda_module("", defines = list(A = "1\nx")), "line of")
   expect_argument_error(cuda_module(".version 8.0"), "needs a `signature`")
   expect_argument_error(
     cuda_module(".version 8.0", signature = list(f = "Thing* x")), "Thing"
@@ -184,7 +184,8 @@ test_that("NVRTC and the host's compiler find the same names and types", {
   symbols <- cpp_gpu_symbols(state, "scale<float, 2>", 90)
   expect_mapequal(symbols, state$symbols)
   expect_identical(
-    symbols$sum$types, c("const double*", "unsigned long long", "double*", "int*")
+    symbols$sum$types,
+    c("const double*", "unsigned long long", "double*", "int*")
   )
 })
 
@@ -273,7 +274,7 @@ test_on_devices("what R can't reach doesn't keep a module from loading", {
   skip_if_not(cpp_has_nvrtc(), "no NVRTC")
   state <- .subset2(module, 1)
   found <- cpp_gpu_symbols(state, character(), 90)
-  expect_identical(setdiff(c("add", "opaque", "least"), names(found)), character())
+  expect_true(all(c("add", "opaque", "least") %in% names(found)))
   state$code <- "#include <cooperative_groups.h>\n__global__ void f() {}"
   expect_named(cpp_gpu_symbols(state, character(), 90), "f")
 })

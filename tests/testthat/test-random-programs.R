@@ -18,5 +18,12 @@ test_on_devices("random programs have numDeriv's gradients", {
 })
 
 test_on_devices("random kernels leave their arrays as R does", {
-  for (seed in 1:8) expect_random_kernel_as_in_r(seed, device)
+  for (seed in 1:8) {
+    with(c(program_data, program_par), expect_kernel_as_in_r(
+      !!random_kernel(seed),
+      xs = x, ns = n, ks = k, zs = z, a = a, bs = b, long = long,
+      out = matrix(0, 5, 2), device = device, blocks = 5, threads = 1,
+      tolerance = 1e-9, bounds_check = seed %% 3 > 0
+    ))
+  }
 })
