@@ -4,10 +4,11 @@
 #' memory by itself, so [cuda_copy()] between a pinned array and another returns
 #' at once, and overlaps with kernels on other streams.
 #'
-#' In all else it is a [cuda_array()] of that device. Kernels reach it across
-#' the bus, which is slow, and operators return ordinary arrays. Reading it from
-#' R, or filling it from an R vector, waits for the work that uses it. Pinning
-#' takes long, and the system can't swap such memory, so keep a few and use them
+#' Fill it with [cuda_copy()], since `x[] <- value` makes a new array. In all
+#' else it is a [cuda_array()] of that device. Kernels reach it across the bus,
+#' which is slow, and operators return ordinary arrays. Reading it from R, or
+#' filling it from an R vector, waits for the work that uses it. Pinning takes
+#' long, and the system can't swap such memory, so keep a few and use them
 #' again.
 #'
 #' @param x An R vector, matrix or array, or a `cuda_array`, to start with.

@@ -25,6 +25,8 @@
 #'   `xor`, `%in%`, `isTRUE`, `isFALSE`.
 #' * Tests: `is.na`, `anyNA`, `is.nan`, `is.finite`, `is.infinite`, `is.null`,
 #'   `is.double`.
+#' * Bits: `bitwAnd`, `bitwOr`, `bitwXor`, `bitwNot`, `bitwShiftL`,
+#'   `bitwShiftR`.
 #' * Conversion: `as.numeric`, `as.double`, `as.integer`, `as.logical`.
 #' * Rounding: `abs`, `sign`, `floor`, `ceiling`, `trunc`, `round`, `signif`.
 #' * Powers: `sqrt`, `exp`, `expm1`, `log`, `log1p`, `log2`, `log10`.
@@ -50,7 +52,8 @@
 #'   `as.vector`, `names<-`, `unname`.
 #' * Subscripts: `[`, `[[`, `[<-` and `[[<-`, by positive or negative numbers,
 #'   logicals, a vector's names, or a matrix of coordinates.
-#' * Summaries: `length`, `sum`, `prod`, `mean`, `min`, `max`, `any`, `all`.
+#' * Summaries: `length`, `sum`, `prod`, `mean`, `min`, `max`, `any`, `all`,
+#'   `which.min`, `which.max`.
 #' * Along a vector: `pmin`, `pmax`, `cumsum`, `cumprod`, `cummin`, `cummax`,
 #'   `diff`, `sapply`, `vapply`.
 #' * Matrices: `matrix`, `as.matrix`, `rbind`, `cbind`, `diag`, `diag<-`, `dim`,
@@ -73,6 +76,12 @@
 #'
 #' There, the dimensions of an argument aren't known until the launch. So `t`,
 #' `%*%` and others that make a matrix take its rows or columns, not all of it.
+#' A vector that is assigned into, or that a loop carries, needs a length that
+#' is known sooner: write `m[i, 1:3]` and `numeric(3)`, not `m[i, ]` and
+#' `numeric(ncol(m))`. The 3 can be a variable from outside the function.
+#'
+#' For random numbers, pass an array from [cuda_runif()] or [cuda_rnorm()]. For
+#' a factor, pass its codes.
 #'
 #' @section What is refused:
 #' * Any other function of R, recursion, and `<<-`.
@@ -106,6 +115,7 @@
 #'   result may be either.
 #' * `switch` on a numeric NA is an error. So is a `NULL` from `switch` or `if`
 #'   that reaches a variable of a long loop, or a result of `sapply`.
+#' * `which.min` and `which.max` give no name, and an error if all is missing.
 #' * A variable that only a loop sets is NA if the loop takes no steps.
 #' * Classes are ignored: no method is dispatched.
 #'
@@ -126,6 +136,7 @@
 #' | Length of a vector that is cumulated or assigned into | 200,000 |
 #' | Length of a vector that a long loop changes | 1,024 |
 #' | Length of one that a long loop first sets, for use after it | 64 |
+#' | Long vectors that a thread's loops assign into, in all | 64 kB |
 #' | Length of a list with a computed index | 256 |
 #' | Parameters that a recurrence indexes, for derivatives | 256 |
 #' | Parameters and values computed from them, for a Hessian | 5,000 |

@@ -15,10 +15,12 @@
 #'
 #' @section What a replay sees:
 #' * The same arrays, with their contents at that time. So give it new input
-#'   with [cuda_copy()], not `<-`. An array that `expr` makes is filled anew at
-#'   each replay, and has no values before the first.
+#'   with [cuda_copy()]: `x <- value` and `x[i] <- value` both make a new array.
+#'   One that `expr` makes is filled anew at each replay, and has no values
+#'   before the first.
 #' * R's numbers and vectors as they were in the capture.
-#' * New random numbers, which [set.seed()] governs.
+#' * New random numbers, which [set.seed()] governs. Each `cuda_launch()` takes
+#'   one seed, whatever `times` is.
 #'
 #' A graph keeps its kernels, and the memory of its arrays and temporaries,
 #' until it is freed or collected. It needs none of its streams. It can't be
@@ -29,8 +31,9 @@
 #' @section What can't be captured:
 #' Whatever waits for the device is an error of class `rcudaenv_error_capture`:
 #' copying to R, `sum()` and other summaries, a subscript that is an array,
-#' converting to integers, solvers, likelihoods and [cuda_sync()]. After any
-#' error, the capture is dropped, and its streams can be used as before.
+#' `pmin()` and `pmax()`, converting with [cuda_array()], a module's variables,
+#' solvers, likelihoods and [cuda_sync()]. After any error, the capture is
+#' dropped, and its streams can be used as before.
 #'
 #' @param expr Code.
 #' @param stream A [cuda_stream()]. The default is the current one.
@@ -66,7 +69,10 @@ cuda_capture <- function(expr, stream = NULL,
   mode <- check_choice(mode, c("global", "thread_local", "relaxed"), "mode")
   graph <- cuda_graph(if (!is.null(stream)) stream_device(stream))
   capture <- function() record_into(graph, expr, mode == "relaxed")
-  if (is.null(stream)) capture() else with_stream(stream, capture())
+  count <- if (is.null(stream)) capture() else with_stream(stream, capture())
+  if (count == 0 && (is.function(expr) || is.language(expr))) {
+    abort_argument("{.arg expr} must be the code itself, not {describe(expr)}.")
+  }
   graph
 }
 

@@ -9,15 +9,21 @@
 #' or when a variable that it reads from outside has changed. Lengths,
 #' dimensions and the values of numbers need no new compilation.
 #'
-#' * A [cuda_array()] is passed by reference: `x[i] <- value` writes in place,
-#'   also in a helper that `x` is passed to. `y <- x` is another name for the
-#'   same array, and `x <- value` only renames. Assigning what an integer or
-#'   logical array can't hold is an error.
+#' * A [cuda_array()] is written in place by `x[i] <- value`. Assigning what an
+#'   integer or logical array can't hold is an error. A subset such as `m[, 1]`
+#'   is a new array, and not a view.
 #' * An R vector, matrix or array is copied to the device, and never modified.
 #'   If the kernel has code that writes to it, the launch waits, and returns a
 #'   list of such arguments' new values. Otherwise it returns `NULL` invisibly,
 #'   without waiting.
-#' * Functions, single texts, lists and `NULL` are compiled in.
+#' * Functions, single texts, lists and `NULL` are compiled in. Like variables
+#'   from outside, they are constants, of which a thread changes only its own
+#'   copy.
+#'
+#' Unlike in R, `y <- x` is another name for the same array, and a helper that
+#' `x` is passed to writes in place too. `x <- value` only renames. Where R's
+#' habit may be meant, as in `total <- sum(helper(x))`, such a write is refused.
+#' A single number of R's is copied there, and by `<-`.
 #'
 #' Subscripts are R's, without names. An index that is out of range or NA is an
 #' error. A thread has no memory for a long vector, so one that is made from an

@@ -39,6 +39,10 @@ is_constant <- function(x) library_mode$constant
 # Whether a user's kernel holds `x` as an integer.
 is_index <- function(x) FALSE
 
+bit_and <- function(x, y) bitwAnd(x, y)
+
+bit_shift <- function(x, y) ifelse(y < 0, bitwShiftR(x, -y), bitwShiftL(x, y))
+
 # `x`, with derivative 0.
 no_slope <- function(x) x
 

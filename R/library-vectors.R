@@ -101,6 +101,22 @@ lib_cumsum <- function(x) running(`+`, x + 0L, 0)
 
 lib_cumprod <- function(x) running(`*`, x + 0, 1)
 
+lib_which.max <- function(x) {
+  best <- 0L
+  top <- -Inf
+  for (i in seq_along(x)) {
+    value <- x[[i]]
+    if (!is.na(value) && (best == 0L || value > top)) {
+      best <- i
+      top <- value
+    }
+  }
+  if (best == 0L) stop("It has no element that isn't missing.")
+  best
+}
+
+lib_which.min <- function(x) which.max(-x)
+
 lib_cummax <- function(x) running(max, x, -Inf)
 
 lib_cummin <- function(x) running(min, x, Inf)

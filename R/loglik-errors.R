@@ -13,7 +13,9 @@ abort_compile <- function(problem, boxed) {
     c(
       paste0("Can't compile ", quote_code(boxed), "."),
       x = problem,
-      i = if (grepl("^`.*` isn't found", problem)) {
+      i = if (grepl("^`(threadIdx|blockIdx|blockDim|gridDim)", problem)) {
+        "In R, it is a call such as `thread_idx()`: see `?cuda_threads`."
+      } else if (grepl("^`.*` isn't found", problem)) {
         "To use a column or parameter, make it an argument of `fn`."
       },
       i = "`?cuda_language` lists what a kernel can do."

@@ -160,11 +160,20 @@ abort_module <- function(module, log) {
       "Can't compile the CUDA C.",
       unlist(lapply(utils::head(errors, 3), function(error) {
         describe_c_error(module, error[2], as.integer(error[3]), error[4])
-      }))
+      })),
+      i = hint_for_c(module, errors[[1]][4])
     ),
     class = error_class("compile"), log = log,
     call = entry_frame(sys.nframe() - 1L)
   )
+}
+
+hint_for_c <- function(module, message) {
+  if (any(grepl("<<<|\\bint\\s+main\\b", module$lines))) {
+    "A module takes no host code. Launch its kernels from R."
+  } else if (grepl("not declared|undeclared|No such file|not found", message)) {
+    "If that is part of CUDA, it needs a GPU: see `?cuda_module`."
+  }
 }
 
 describe_c_error <- function(module, file, line, message) {

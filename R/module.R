@@ -29,7 +29,8 @@
 #'
 #' A pointer also takes an R vector, which is converted and copied. Unless the
 #' pointer is to `const`, the launch then waits, and returns a list of the new
-#' values. C counts from 0, and R stores a matrix column by column.
+#' values. C counts from 0, and R stores a matrix column by column. R reads
+#' `unsigned` elements as signed, and a logical must be left as 0 or 1.
 #'
 #' @section The language:
 #' It is C++17 for the device, as NVRTC takes it: no host code, and no standard
@@ -44,7 +45,10 @@
 #' `int`, `uint`, `float` and `double`. A thread has 256 kB of stack. It is an
 #' error if only some threads of a block reach a barrier. Warp intrinsics,
 #' inline assembly, textures, 16-bit floats, the toolkit's headers and compiled
-#' code are refused. `#ifdef __CUDA_ARCH__` keeps such code from it.
+#' code are refused. `#ifdef __CUDA_ARCH__` keeps such code from it. A CPU
+#' doesn't object to all that a GPU does, such as a helper without `__device__`,
+#' too much static shared or constant memory, or a launch beyond
+#' `__launch_bounds__`.
 #'
 #' Nothing checks C's indices, and Ctrl-C can't end its loops. A bad address
 #' crashes R on a CPU. On a GPU, every later call says that R must restart,

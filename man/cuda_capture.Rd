@@ -60,10 +60,12 @@ meet in an array, as streams do.
 
 \itemize{
 \item The same arrays, with their contents at that time. So give it new input
-with \code{\link[=cuda_copy]{cuda_copy()}}, not \verb{<-}. An array that \code{expr} makes is filled anew at
-each replay, and has no values before the first.
+with \code{\link[=cuda_copy]{cuda_copy()}}: \code{x <- value} and \code{x[i] <- value} both make a new array.
+One that \code{expr} makes is filled anew at each replay, and has no values
+before the first.
 \item R's numbers and vectors as they were in the capture.
-\item New random numbers, which \code{\link[=set.seed]{set.seed()}} governs.
+\item New random numbers, which \code{\link[=set.seed]{set.seed()}} governs. Each \code{cuda_launch()} takes
+one seed, whatever \code{times} is.
 }
 
 A graph keeps its kernels, and the memory of its arrays and temporaries,
@@ -77,8 +79,9 @@ What fails in a replay, or overflows, is reported as for a \code{\link[=cuda_ker
 
 Whatever waits for the device is an error of class \code{rcudaenv_error_capture}:
 copying to R, \code{sum()} and other summaries, a subscript that is an array,
-converting to integers, solvers, likelihoods and \code{\link[=cuda_sync]{cuda_sync()}}. After any
-error, the capture is dropped, and its streams can be used as before.
+\code{pmin()} and \code{pmax()}, converting with \code{\link[=cuda_array]{cuda_array()}}, a module's variables,
+solvers, likelihoods and \code{\link[=cuda_sync]{cuda_sync()}}. After any error, the capture is
+dropped, and its streams can be used as before.
 }
 
 \examples{

@@ -52,16 +52,22 @@ It is compiled at the first launch, and again for other types of arguments,
 or when a variable that it reads from outside has changed. Lengths,
 dimensions and the values of numbers need no new compilation.
 \itemize{
-\item A \code{\link[=cuda_array]{cuda_array()}} is passed by reference: \code{x[i] <- value} writes in place,
-also in a helper that \code{x} is passed to. \code{y <- x} is another name for the
-same array, and \code{x <- value} only renames. Assigning what an integer or
-logical array can't hold is an error.
+\item A \code{\link[=cuda_array]{cuda_array()}} is written in place by \code{x[i] <- value}. Assigning what an
+integer or logical array can't hold is an error. A subset such as \code{m[, 1]}
+is a new array, and not a view.
 \item An R vector, matrix or array is copied to the device, and never modified.
 If the kernel has code that writes to it, the launch waits, and returns a
 list of such arguments' new values. Otherwise it returns \code{NULL} invisibly,
 without waiting.
-\item Functions, single texts, lists and \code{NULL} are compiled in.
+\item Functions, single texts, lists and \code{NULL} are compiled in. Like variables
+from outside, they are constants, of which a thread changes only its own
+copy.
 }
+
+Unlike in R, \code{y <- x} is another name for the same array, and a helper that
+\code{x} is passed to writes in place too. \code{x <- value} only renames. Where R's
+habit may be meant, as in \code{total <- sum(helper(x))}, such a write is refused.
+A single number of R's is copied there, and by \verb{<-}.
 
 Subscripts are R's, without names. An index that is out of range or NA is an
 error. A thread has no memory for a long vector, so one that is made from an

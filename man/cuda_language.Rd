@@ -35,6 +35,8 @@ constants, read once.
 \code{xor}, \code{\%in\%}, \code{isTRUE}, \code{isFALSE}.
 \item Tests: \code{is.na}, \code{anyNA}, \code{is.nan}, \code{is.finite}, \code{is.infinite}, \code{is.null},
 \code{is.double}.
+\item Bits: \code{bitwAnd}, \code{bitwOr}, \code{bitwXor}, \code{bitwNot}, \code{bitwShiftL},
+\code{bitwShiftR}.
 \item Conversion: \code{as.numeric}, \code{as.double}, \code{as.integer}, \code{as.logical}.
 \item Rounding: \code{abs}, \code{sign}, \code{floor}, \code{ceiling}, \code{trunc}, \code{round}, \code{signif}.
 \item Powers: \code{sqrt}, \code{exp}, \code{expm1}, \code{log}, \code{log1p}, \code{log2}, \code{log10}.
@@ -67,7 +69,8 @@ continuous one, shapes included.
 \code{as.vector}, \verb{names<-}, \code{unname}.
 \item Subscripts: \code{[}, \code{[[}, \verb{[<-} and \verb{[[<-}, by positive or negative numbers,
 logicals, a vector's names, or a matrix of coordinates.
-\item Summaries: \code{length}, \code{sum}, \code{prod}, \code{mean}, \code{min}, \code{max}, \code{any}, \code{all}.
+\item Summaries: \code{length}, \code{sum}, \code{prod}, \code{mean}, \code{min}, \code{max}, \code{any}, \code{all},
+\code{which.min}, \code{which.max}.
 \item Along a vector: \code{pmin}, \code{pmax}, \code{cumsum}, \code{cumprod}, \code{cummin}, \code{cummax},
 \code{diff}, \code{sapply}, \code{vapply}.
 \item Matrices: \code{matrix}, \code{as.matrix}, \code{rbind}, \code{cbind}, \code{diag}, \verb{diag<-}, \code{dim},
@@ -95,6 +98,12 @@ For long vectors, \code{sum(ifelse(x > 0, x, 0))} is quicker than \code{sum(x[x 
 
 There, the dimensions of an argument aren't known until the launch. So \code{t},
 \code{\%*\%} and others that make a matrix take its rows or columns, not all of it.
+A vector that is assigned into, or that a loop carries, needs a length that
+is known sooner: write \code{m[i, 1:3]} and \code{numeric(3)}, not \code{m[i, ]} and
+\code{numeric(ncol(m))}. The 3 can be a variable from outside the function.
+
+For random numbers, pass an array from \code{\link[=cuda_runif]{cuda_runif()}} or \code{\link[=cuda_rnorm]{cuda_rnorm()}}. For
+a factor, pass its codes.
 }
 
 \section{What is refused}{
@@ -135,6 +144,7 @@ compiled, and only for fixed lengths. Where NA meets NaN in arithmetic, the
 result may be either.
 \item \code{switch} on a numeric NA is an error. So is a \code{NULL} from \code{switch} or \code{if}
 that reaches a variable of a long loop, or a result of \code{sapply}.
+\item \code{which.min} and \code{which.max} give no name, and an error if all is missing.
 \item A variable that only a loop sets is NA if the loop takes no steps.
 \item Classes are ignored: no method is dispatched.
 }
@@ -157,6 +167,7 @@ At a kink, the derivative is that of the branch taken. \code{abs} has slope 0 at
    Length of a vector that is cumulated or assigned into \tab 200,000 \cr
    Length of a vector that a long loop changes \tab 1,024 \cr
    Length of one that a long loop first sets, for use after it \tab 64 \cr
+   Long vectors that a thread's loops assign into, in all \tab 64 kB \cr
    Length of a list with a computed index \tab 256 \cr
    Parameters that a recurrence indexes, for derivatives \tab 256 \cr
    Parameters and values computed from them, for a Hessian \tab 5,000 \cr

@@ -24,10 +24,11 @@ memory by itself, so \code{\link[=cuda_copy]{cuda_copy()}} between a pinned arra
 at once, and overlaps with kernels on other streams.
 }
 \details{
-In all else it is a \code{\link[=cuda_array]{cuda_array()}} of that device. Kernels reach it across
-the bus, which is slow, and operators return ordinary arrays. Reading it from
-R, or filling it from an R vector, waits for the work that uses it. Pinning
-takes long, and the system can't swap such memory, so keep a few and use them
+Fill it with \code{\link[=cuda_copy]{cuda_copy()}}, since \code{x[] <- value} makes a new array. In all
+else it is a \code{\link[=cuda_array]{cuda_array()}} of that device. Kernels reach it across the bus,
+which is slow, and operators return ordinary arrays. Reading it from R, or
+filling it from an R vector, waits for the work that uses it. Pinning takes
+long, and the system can't swap such memory, so keep a few and use them
 again.
 }
 \examples{

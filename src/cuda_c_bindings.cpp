@@ -72,7 +72,7 @@ bool holds_numbers(const UserSymbol& variable) {
 const UserSymbol& settled_variable(const ImageHandle& image, const std::string& name) {
   const UserSymbol& variable = image.symbol(name);
   if (!holds_numbers(variable)) {
-    throw Error(ErrorKind::argument, "`" + name + "` is a `" + name_of(variable.types[0]) +
+    throw Error(ErrorKind::argument, "`" + name + "` is declared `" + name_of(variable.types[0]) +
                                          "`, and only numbers can be set or read.");
   }
   image.device->wait_for_all_streams();
@@ -83,7 +83,7 @@ const UserSymbol& settled_variable(const ImageHandle& image, const std::string& 
 void set_variable(const ImageHandle& image, const std::string& name, SEXP value) {
   const UserSymbol& variable = settled_variable(image, name);
   const CType type = variable.types[0];
-  const std::string declared = "`" + name + "` is a `" + name_of(type) + "`";
+  const std::string declared = "`" + name + "` is declared `" + name_of(type) + "`";
   if (type.is_const) throw Error(ErrorKind::argument, declared + ", which can't be set.");
   if (!is_numbers(value) || Rf_xlength(value) < 1 || Rf_xlength(value) > type.count) {
     throw Error(

@@ -85,7 +85,8 @@ LaunchRequest request_in(const Brackets& brackets) {
 Device& device_for(SEXP state, SEXP arguments, SEXP stream) {
   if (stream != R_NilValue && Rf_inherits(stream, "cuda_stream") == FALSE) {
     throw Error(ErrorKind::argument,
-                "`stream` must be a <cuda_stream>, not " + describe(stream) + ".");
+                "`stream` must be a <cuda_stream>, not " + describe(stream) + ".",
+                "Bytes of shared memory go in `shared =`.");
   }
   Device* found = nullptr;
   for (R_xlen_t i = 0; i < Rf_xlength(arguments); ++i) {

@@ -136,7 +136,7 @@ void cpp_drop_capture() { open_capture().reset(); }
 // [[Rcpp::export(rng = false)]]
 double cpp_end_capture(SEXP graph, const std::string& label, const std::vector<double>& after) {
   return guarded([&] {
-    GraphHandle& handle = handle_of<GraphHandle>(graph);
+    auto& handle = handle_of<GraphHandle>(graph);
     std::vector<GraphNode> nodes = open_capture()->finish();
     if (Device* device = open_capture()->device(); device != nullptr && handle.can_move) {
       handle.graph->move_to(*device);

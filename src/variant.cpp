@@ -22,7 +22,7 @@ double number_at(SEXP x, R_xlen_t i) {
 }
 
 std::string declared(const Parameter& parameter) {
-  return "`" + parameter.name + "` is a `" + name_of(parameter.c_type) + "`";
+  return "`" + parameter.name + "` is declared `" + name_of(parameter.c_type) + "`";
 }
 
 [[noreturn]] void refuse_value(const std::string& what, double x) {
@@ -173,12 +173,13 @@ void PackedArguments::add_c_value(const Parameter& parameter, SEXP x) {
 
 Rcpp::RObject PackedArguments::results() const {
   Rcpp::RObject all;
-  for (const auto& [array, parameter, original] : copies_) {
-    if (!parameter->is_written) continue;
+  for (const Copy& copy : copies_) {
+    if (!copy.parameter->is_written) continue;
+    const Array& array = copy.array;
     const Rcpp::RObject values = allocate_vector(r_type(array.type()), array.length());
     array.download(numbers_of(values), array.length());
-    all =
-        call_package("with_result", all, Rcpp::String(parameter->name, CE_UTF8), values, original);
+    all = call_package("with_result", all, Rcpp::String(copy.parameter->name, CE_UTF8), values,
+                       copy.original);
   }
   return all;
 }

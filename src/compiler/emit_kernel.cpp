@@ -15,6 +15,7 @@ using std::string;
 using std::to_string;
 
 constexpr int max_table_length = 1 << 16;
+constexpr std::size_t max_local_bytes = 1 << 16;
 constexpr double max_unrolled_cost = 100;
 
 // Every byte is a number, so that no text can end the literal.
@@ -55,13 +56,13 @@ class KernelEmitter final : StepWriter {
     for (std::size_t i = 0; i < body_.parameters.size(); ++i) {
       parameters += ", " + body_.parameters[i] + " p" + to_string(i);
     }
-    const string shared = declare_shared();
+    const string arrays = declare_arrays();
     const string maths = has_maths_ ? "#include <rcudaenv/functions.h>\n" : "";
 
     // The body is a lambda so that its returns share one copy of the reporter's destructor.
     source_.code = "#include <rcudaenv/r_kernel.h>\n" + maths + "using namespace rcudaenv;\n" +
                    tables_.text() + functions + "\nRCUDAENV_THREAD_FUNCTION(" + parameters +
-                   ") {\n  Reporter reporter{box, first_site};\n" + shared +
+                   ") {\n  Reporter reporter{box, first_site};\n" + arrays +
                    "  [&]() RCUDAENV_LAMBDA {\n" + code_.text() +
                    "  }();\n}\nRCUDAENV_THREAD_ENTRY\n";
     source_.steps = schedule_.size;
@@ -69,33 +70,35 @@ class KernelEmitter final : StepWriter {
   }
 
  private:
-  string declare_shared() {
+  string declaration_of(const KernelArray& array, const string& name) {
+    const string type = c_name_of(array.type);
+    if (!array.length.is_constant())
+      return type + "* const " + name + " = dynamic_shared<" + type + ">();";
+    const auto length = static_cast<std::size_t>(array.length->number);
+    const std::size_t bytes =
+        (length * (array.type == ElementType::float64 ? 8 : 4) + 15) / 16 * 16;
+    (array.is_local() ? local_bytes_ : source_.shared_bytes) += bytes;
+    if (local_bytes_ > max_local_bytes)
+      throw CompileError("The vectors that its loops assign into take over 64 kB in each thread.");
+    const string space = array.is_local() ? "" : "alignas(16) RCUDAENV_BLOCK_SHARED ";
+    return space + type + " " + name + "[" + to_string(length) + "];";
+  }
+
+  string declare_arrays() {
     CodeWriter lines(1);
-    for (std::size_t i = 0; i < shared_.size(); ++i) {
-      const KernelArray& array = *shared_[i];
-      const string type = c_name_of(array.type);
-      if (!array.length.is_constant()) {
-        lines.line(type + "* const s" + to_string(i) + " = dynamic_shared<" + type + ">();",
-                   array.name);
-        continue;
-      }
-      const auto length = static_cast<std::size_t>(array.length->number);
-      lines.line("alignas(16) RCUDAENV_BLOCK_SHARED " + type + " s" + to_string(i) + "[" +
-                     to_string(length) + "];",
-                 array.name);
-      source_.shared_bytes +=
-          (length * (array.type == ElementType::float64 ? 8 : 4) + 15) / 16 * 16;
-    }
+    for (std::size_t i = 0; i < declared_.size(); ++i)
+      lines.line(declaration_of(*declared_[i], "s" + to_string(i)), declared_[i]->name);
     return lines.text();
   }
 
   // The element that a load, store or atomic operation is on.
   string element(Term x) {
     const KernelArray& array = item(body_.arrays, x->owner);
-    const auto position = std::find(shared_.begin(), shared_.end(), &array) - shared_.begin();
-    if (array.is_shared() && position == count_of(shared_)) shared_.push_back(&array);
-    return (array.is_shared() ? "s" + to_string(position) : "p" + to_string(array.parameter)) +
-           "[" + name(x.arg(1)) + "]";
+    const string subscript = "[" + name(x.arg(1)) + "]";
+    if (array.is_argument()) return "p" + to_string(array.parameter) + subscript;
+    const auto position = std::find(declared_.begin(), declared_.end(), &array) - declared_.begin();
+    if (position == count_of(declared_)) declared_.push_back(&array);
+    return "s" + to_string(position) + subscript;
   }
 
   bool holds_integers(Term x) const {
@@ -255,9 +258,10 @@ class KernelEmitter final : StepWriter {
 
   const KernelBody& body_;
   KernelSource source_;
-  std::vector<const KernelArray*> shared_;  // those that are used
+  std::vector<const KernelArray*> declared_;  // those that are used
   std::map<int, string> table_names_;
   Barriers barriers_ = find_barriers(schedule_.main);
+  std::size_t local_bytes_ = 0;
   bool has_maths_ = false;
 };
 

@@ -115,6 +115,8 @@ const std::vector<Operation> operations = {
   {Op::magnitude, "magnitude", 1, [](Args a) { return std::abs(a[0]); }, slope_of_magnitude},
   {Op::chain, "chain", 4, [](Args a) { return a[0] == 0 || a[1] == 0 ? 0 : a[0] * a[1]; },
    other_factor, Gives::real, true},
+  {Op::bit_and, "bit_and", 6, [](Args a) { return integer_and(a[0], a[1]); }, nullptr},
+  {Op::bit_shift, "bit_shift", 6, [](Args a) { return integer_shift(a[0], a[1]); }, nullptr},
   {Op::no_slope, "", 0, [](Args a) { return a[0]; }, nullptr},
   {Op::quick, "", 0, [](Args a) { return a[0]; }, one},
   libm<std::exp>(Op::quick_exp, "quick_exp", 16, itself),

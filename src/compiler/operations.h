@@ -49,6 +49,7 @@ enum class Op {
   // Arithmetic
   add, subtract, multiply, divide, negate, multiply_add, magnitude,
   chain,     // a product in which zero times anything is zero
+  bit_and, bit_shift,
   no_slope,
   quick,     // its argument, which may be NaN where the exact form is not
   quick_exp, quick_log, quick_reciprocal,

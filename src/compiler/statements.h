@@ -15,7 +15,7 @@ inline const char* c_name_of(ElementType type) {
   return type == ElementType::float64 ? "double" : (type == ElementType::float32 ? "float" : "int");
 }
 
-// An argument, or shared memory.
+// An argument, shared memory, or a vector that a thread keeps in its own memory during a loop.
 struct KernelArray {
   int id;
   std::string name;
@@ -26,8 +26,10 @@ struct KernelArray {
   bool is_number = false;    // a single one of R's, which `<-` copies
   bool is_by_value = false;  // such a number needs no memory unless it is written
   bool is_written = false;
+  const void* owner = nullptr;  // the call whose variable the last kind is
 
-  bool is_shared() const { return argument < 0; }
+  bool is_argument() const { return argument >= 0; }
+  bool is_local() const { return owner != nullptr; }
 };
 
 // A term whose operation has an effect, or a loop that runs where the mask `term` holds.

@@ -16,7 +16,7 @@ RKernel compile_r_kernel(const Closure& function, std::vector<KernelArgument> ar
         lower_kernel(graph, function, arguments, short_vector, has_checks);
     std::vector<bool> is_written(arguments.size());
     for (const KernelArray& array : lowered.body.arrays) {
-      if (!array.is_shared()) item(is_written, array.argument) = array.is_written;
+      if (array.is_argument()) item(is_written, array.argument) = array.is_written;
     }
     return std::make_unique<RKernel>(RKernel{
         arguments, is_written, emit_kernel(graph, lowered.body), lowered.sites, lowered.warnings});

@@ -29,7 +29,7 @@ Action recorded_launch(Kernel kernel, const Grid& grid, KernelArguments argument
 Error Device::cannot_wait() {
   return {ErrorKind::capture,
           "This waits for the device, which a capture can't: its work hasn't run.",
-          "Get values, such as `sum(x)` or `as.vector(x)`, after `cuda_launch()`."};
+          "Do it before the capture, or after `cuda_launch()`. `?cuda_capture` lists what waits."};
 }
 
 Capture* Device::capture() {
@@ -73,7 +73,7 @@ void Device::use(const std::shared_ptr<Allocation>& allocation, Access access) {
   if (allocation->awaits_graph && access == Access::read) {
     throw Error(ErrorKind::capture,
                 "This <cuda_array> was made in a capture, and has no values until that graph runs.",
-                "Call `cuda_launch()` first.");
+                "Call `cuda_launch()` first. If the capture failed, make the array anew.");
   }
   allocation->awaits_graph = false;
   streams_.use(allocation->usage, access);
@@ -94,14 +94,16 @@ void Device::copy(void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
   const auto action = [=](Queue& target) { target.copy(to, from, bytes); };
   Capture* recording = capture();
-  recording != nullptr ? recording->node("copy").actions.push_back(action) : action(queue());
+  if (recording == nullptr) return action(queue());
+  recording->node("copy").actions.emplace_back(action);
 }
 
 void Device::fill_zero(void* data, std::size_t bytes) {
   if (bytes == 0) return;
   const auto action = [=](Queue& target) { target.fill_zero(data, bytes); };
   Capture* recording = capture();
-  recording != nullptr ? recording->node("zeros").actions.push_back(action) : action(queue());
+  if (recording == nullptr) return action(queue());
+  recording->node("zeros").actions.emplace_back(action);
 }
 
 void Device::launch(Kernel kernel, const Grid& grid, KernelArguments arguments) {

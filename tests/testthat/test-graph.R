@@ -233,3 +233,7 @@ test_on_devices("a capture starts on the stream that is current", {
   cuda_launch(second)
   expect_identical(as.vector(more), 5)
 })
+
+test_that("a function in place of its code is an error", {
+  expect_argument_error(cuda_capture(function() NULL), "the code itself")
+})

@@ -26,6 +26,16 @@ test_on_devices("operators follow R's rules for NA, NaN and Inf", {
   ))
 })
 
+test_on_devices("bitwise operations and which.max() follow R", {
+  whole <- c(NA, -2147483647L, -5L, -1L, 0L, 1L, 12L, 31L, 32L, 2147483647L)
+  data <- expand.grid(x = whole, y = whole)
+  expect_like_r(data = data, par = list(a = 1), device = device, cases(
+    bitwAnd(x, y), bitwOr(x, y), bitwXor(x, y), bitwNot(x), bitwShiftL(x, y),
+    bitwShiftR(x, y), bitwAnd(x / 2, c(7.5, 9)), which.max(c(x, y, 0)),
+    which.min(c(x, NaN, y, a)), which.max(c(rep(x, 40), -Inf, y))
+  ))
+})
+
 test_on_devices("the Math group follows R at special values", {
   data <- list(x = c(special, -0.5, 1.5, 2.5, 1e-300, 710))
   expect_like_r(data = data, par = list(a = 1), device = device, cases(

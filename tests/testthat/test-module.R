@@ -30,7 +30,8 @@ test_on_devices("arguments are checked against the signature", {
   floats <- cuda_zeros(4, "float")
   axpy <- module$axpy[1, 4]
   expect_argument_error(
-    axpy(1, cuda_zeros(4), floats, 4), '`x` is a `const float.`.* "double"'
+    axpy(1, cuda_zeros(4), floats, 4),
+    '`x` is declared `const float.`.* "double"'
   )
   expect_argument_error(axpy(1, floats, floats), "takes 4 arguments, not 3")
   expect_argument_error(axpy(1, floats, floats, m = 4), "don't match")

@@ -70,6 +70,18 @@ RCUDAENV_INLINE double magnitude(double x) {
 #endif
 }
 
+RCUDAENV_INLINE int to_integer(double x) {
+  return magnitude(x) < 0x1p31 ? static_cast<int>(x) : na_integer;
+}
+
+// For integers. A shift is to the right if it is negative, and is within 31 places.
+RCUDAENV_INLINE double integer_and(double x, double y) { return to_integer(x) & to_integer(y); }
+RCUDAENV_INLINE double integer_shift(double x, double by) {
+  const auto bits = static_cast<unsigned>(to_integer(x));
+  const int places = to_integer(magnitude(by)) & 31;
+  return static_cast<int>(by < 0 ? bits >> places : bits << places);
+}
+
 RCUDAENV_INLINE bool is_finite(double x) { return (to_bits(x) & exponent_mask) != exponent_mask; }
 RCUDAENV_INLINE bool is_nan(double x) { return x != x; }
 RCUDAENV_INLINE bool is_na(double x) {

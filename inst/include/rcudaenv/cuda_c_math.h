@@ -199,6 +199,19 @@ inline unsigned __umulhi(unsigned x, unsigned y) {
   return static_cast<unsigned>(1ULL * x * y >> 32);
 }
 
+inline int __mul24(int x, int y) {
+  const auto low = [](int z) { return ((z & 0xffffff) ^ 0x800000) - 0x800000; };
+  return static_cast<int>(1LL * low(x) * low(y));
+}
+inline unsigned __umul24(unsigned x, unsigned y) { return (x & 0xffffff) * (y & 0xffffff); }
+
+inline double rhypot(double x, double y) { return 1 / hypot(x, y); }
+inline float rhypotf(float x, float y) { return 1 / hypotf(x, y); }
+inline double norm3d(double x, double y, double z) { return hypot(hypot(x, y), z); }
+inline float norm3df(float x, float y, float z) { return static_cast<float>(norm3d(x, y, z)); }
+inline double rnorm3d(double x, double y, double z) { return 1 / norm3d(x, y, z); }
+inline float rnorm3df(float x, float y, float z) { return static_cast<float>(rnorm3d(x, y, z)); }
+
 inline unsigned __brev(unsigned x) {
   unsigned reversed = 0;
   for (int bit = 0; bit < 32; ++bit) reversed = reversed << 1 | (x >> bit & 1);

@@ -24,6 +24,16 @@ RCUDAENV_INLINE Mask is_na_real(Real x) {
 // A product in the chain rule, where zero times anything is zero.
 RCUDAENV_INLINE Real chain(Real x, Real y) { return select((x == 0) | (y == 0), real(0), x * y); }
 
+RCUDAENV_INLINE Real bit_and(Real x, Real y) {
+  return from_lanes([&](int i)
+                        RCUDAENV_LAMBDA { return integer_and(lane_of(x, i), lane_of(y, i)); });
+}
+
+RCUDAENV_INLINE Real bit_shift(Real x, Real by) {
+  return from_lanes([&](int i)
+                        RCUDAENV_LAMBDA { return integer_shift(lane_of(x, i), lane_of(by, i)); });
+}
+
 RCUDAENV_INLINE int clamp(int x, int last) { return x < 0 ? 0 : lesser(x, last); }
 RCUDAENV_INLINE Real clamp(Real x, Real last) {
   return select(x > 0, select(x < last, x, last), real(0));

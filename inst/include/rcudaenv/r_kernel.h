@@ -12,10 +12,6 @@ using Long = i64;  // generated code may have a variable `i64`
 
 RCUDAENV_INLINE i64 clamp(i64 x, int last) { return x < 0 ? 0 : lesser<i64>(x, last); }
 
-RCUDAENV_INLINE int to_integer(double x) {
-  return magnitude(x) < 0x1p31 ? static_cast<int>(x) : na_integer;
-}
-
 template <class Counter>
 RCUDAENV_INLINE Counter end_of_run(Counter start, i64 end, i64 length) {
   return static_cast<Counter>(lesser(start + length, end));

@@ -44,12 +44,35 @@ Value refer_to(Lowering& lowering, KernelArray& array, Kind kind, const Terms& e
         array.id));
   });
   x->elements->array = &array;
-  return with(x, [&](ValueData& y) {
-    const bool is_fixed =
-        std::all_of(extents.begin(), extents.end(), [](Term n) { return n.is_constant(); });
-    if (!is_fixed) y.extents = extents;
-    for (const Term n : is_fixed ? extents : Terms()) y.dim.push_back(static_cast<int>(n->number));
-  });
+  return with_extents(x, extents);
+}
+
+bool suits_memory(const Value& x) {
+  const bool is_plain = x->is_numeric() && x->array() == nullptr && !x->is_choice_of_arrays &&
+                        !x->names && !x->is_assigned.exists();
+  return is_plain && x->has_fixed_length() && x->size() > 32 && x->size() <= 1024;
+}
+
+Value copy_to_memory(Lowering& lowering, const std::string& name, const Value& x, Kind kind) {
+  auto& arrays = lowering.effects->body.arrays;
+  KernelArray& array =
+      arrays.emplace_back(KernelArray{count_of(arrays), name, ElementType::float64, x->length});
+  array.owner = &lowering.frame();
+  const Value copy = refer_to(lowering, array, kind, extents_of(x));
+  store_elements(lowering, copy, {}, x);
+  return copy;
+}
+
+// In R, a function changes only its own copy.
+void Lowering::check_may_assign(const KernelArray& array) const {
+  const bool is_for_value = state_.user != nullptr && state_.user != &frame();
+  if (array.is_local() ? array.owner == &frame()
+                       : !is_for_value || !array.is_argument() || &array == state_.receiver)
+    return;
+  refuse("A helper that is called for its value assigns into `" + array.name +
+         "`, which R would copy and a kernel would change in place. Pass a copy of known length, "
+         "such as `" +
+         array.name + "[1:3]`, or call the helper as a statement of its own.");
 }
 
 Value Lowering::snapshot(const Value& x) {
@@ -125,7 +148,9 @@ Term write(Lowering& lowering, Op op, KernelArray& array, Term place, Term value
 void store_elements(Lowering& lowering, const Value& x, const Arguments& subscripts,
                     const Value& value) {
   KernelArray& array = *x->array();
+  lowering.check_may_assign(array);
   if (array.is_by_value) throw WritesToValue{array.argument};
+  if (array.is_local() && value->kind > x->kind) lowering.refuse("It changes the vector's type.");
   if (const Term place = place_of(lowering, x, subscripts); place.exists()) {
     write(lowering, Op::store, array, place, lowering.scalar(value, "The new value"));
     return;

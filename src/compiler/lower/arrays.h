@@ -8,6 +8,10 @@ namespace rcudaenv::compiler {
 // `extents` is empty for a vector.
 Value refer_to(Lowering& lowering, KernelArray& array, Kind kind, const Terms& extents);
 
+// Whether it is a vector that is better kept in a thread's memory than in its registers.
+bool suits_memory(const Value& x);
+Value copy_to_memory(Lowering& lowering, const std::string& name, const Value& x, Kind kind);
+
 // Where the subscripts are single numbers, the index of that element, which has been checked.
 // Otherwise none.
 Term place_of(Lowering& lowering, const Value& x, const Arguments& subscripts);

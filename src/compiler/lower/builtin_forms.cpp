@@ -33,7 +33,9 @@ Value block(Lowering& lowering, const Expr& call) {
 }
 
 Value assignment(Lowering& lowering, const Expr& call) {
-  return lowering.assign(operand(lowering, call, 0), lowering.evaluate(operand(lowering, call, 1)));
+  const Expr& target = operand(lowering, call, 0);
+  return lowering.assign(target,
+                         lowering.evaluate_for_use(operand(lowering, call, 1), target.name));
 }
 
 Value if_else(Lowering& lowering, const Expr& call) {

@@ -195,6 +195,8 @@ Builtins math_builtins() {
       operation("erfc", "x", Op::erfc),
       operation("fmod", "x, y", Op::fmod),
       operation("round_even", "x", Op::rint),
+      operation("bit_and", "x, y", Op::bit_and, Kind::integer),
+      operation("bit_shift", "x, y", Op::bit_shift, Kind::integer),
       operation("no_slope", "x", Op::no_slope),
       each("multiply_add", "x, y, z", Kind::real,
            [](L, X x) { return accumulate(x[2], x[0] * x[1]); }),

@@ -37,13 +37,13 @@ Value extract(const Call& call, bool drops) {
   result->elements->is_costly = x->elements->is_costly;
   if (is_listed) result = lowering.listed(result);
 
-  std::vector<int>& dim = selection.dim;
-  if (drops) dim.erase(std::remove(dim.begin(), dim.end(), 1), dim.end());
-  if (drops && dim.size() == 1) dim.clear();
-  if (std::count(dim.begin(), dim.end(), -1) > 0)
-    lowering.refuse("The size of a matrix can't depend on the data.");
-  return with(like(result, x), [&](ValueData& y) {
-    y.dim = dim;
+  Terms& extents = selection.extents;
+  if (drops)
+    extents.erase(std::remove(extents.begin(), extents.end(), call.graph.number(1)), extents.end());
+  if (drops && extents.size() == 1) extents.clear();
+  return with(with_extents(like(result, x), extents), [&](ValueData& y) {
+    if (!y.extents.empty() && lowering.effects == nullptr)
+      lowering.refuse("The size of a matrix can't depend on the data.");
     y.names = names_at(lowering, x, positions);
   });
 }

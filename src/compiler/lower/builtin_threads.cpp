@@ -105,7 +105,8 @@ Value sync_threads(const Call& call) {
               lowering.site_for("Only some of the block's threads reached the barrier. All must, "
                                 "also those that have no work."));
   for (const KernelArray& array : effects.body.arrays) {
-    if (array.is_shared() || array.is_written) effects.note_write(array, {}, false);
+    if (array.is_argument() ? array.is_written : !array.is_local())
+      effects.note_write(array, {}, false);
   }
   return lowering.null();
 }
@@ -115,7 +116,7 @@ Value atomic(const Call& call) {
   Lowering& lowering = call.lowering;
   const Value& x = call[0];
   KernelArray* array = x->array();
-  if (array == nullptr)
+  if (array == nullptr || array->is_local())
     lowering.refuse("`x` must be an argument of the kernel, or a shared array.");
   if (array->is_by_value) throw WritesToValue{array->argument};
   if (array->type == ElementType::logical && Operation == Op::atomic_add)

@@ -212,7 +212,9 @@ Value set_dimensions(const Call& call) {
     size *= n;
   }
   if (!dim.empty() && !x->length.equals(size))
-    lowering.refuse("The dimensions don't match the length.");
+    lowering.refuse(x->has_fixed_length()
+                        ? "The dimensions don't match the length."
+                        : "It needs a vector whose length doesn't depend on the data.");
   return with(without_shape(x), [&](ValueData& y) { y.dim = dim; });
 }
 

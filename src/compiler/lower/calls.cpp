@@ -158,7 +158,8 @@ Arguments Lowering::evaluate_arguments(const std::vector<NamedExpr>& args, std::
     const auto local = is_symbol ? frame().variables.find(expr->name) : frame().variables.end();
     const bool is_missing =
         local != frame().variables.end() && local->second->kind == Kind::missing;
-    arguments.push_back({args[i].name, expr == nullptr || is_missing ? nullptr : evaluate(*expr),
+    arguments.push_back({args[i].name,
+                         expr == nullptr || is_missing ? nullptr : evaluate_for_use(*expr),
                          is_missing ? local->second->problem : ""});
     // A later argument may write to a kernel's array.
     if (copies) arguments.back().value = snapshot(arguments.back().value);
@@ -205,8 +206,13 @@ void Lowering::refuse_recursion(const Value& function, const Arguments& argument
 
 Value Lowering::call_code(const Value& function, Arguments arguments) {
   refuse_recursion(function, arguments);
-  if (effects != nullptr && function->frame->home->is_library) {
-    for (Argument& argument : arguments) argument.value = snapshot(argument.value);
+  for (Argument& argument : arguments) {
+    const KernelArray* array = argument.value ? argument.value->array() : nullptr;
+    if (array == nullptr) continue;
+    const bool is_for_value = state_.user != nullptr && array != state_.receiver;
+    if (function->frame->home->is_library || array->is_local() ||
+        (array->is_number && is_for_value))
+      argument.value = snapshot(argument.value);
   }
   const Expr& code = *function->code;
   Frame& callee = frames_.emplace_back(Frame{function->frame, function->frame->home, &code});

@@ -47,6 +47,15 @@ Value Lowering::evaluate(const Expr& expr) {
   return function;
 }
 
+Value Lowering::evaluate_for_use(const Expr& expr, const std::string& receiver) {
+  if (effects == nullptr || state_.user != nullptr) return evaluate(expr);
+  const auto named = frame().variables.find(receiver);
+  const Restore<const Frame*> user(state_.user, &frame());
+  const Restore<const KernelArray*> array(
+      state_.receiver, named != frame().variables.end() ? named->second->array() : nullptr);
+  return evaluate(expr);
+}
+
 Value Lowering::from_object(const Object& object) {
   if (const auto known = objects_.find(&object); known != objects_.end()) return known->second;
 
@@ -140,7 +149,8 @@ Value Lowering::assign(const Expr& target, const Value& value, bool is_write_bac
   if (target.form == Expr::Form::symbol || is_quoted_name) {
     KernelArray* array = value->array();
     if (array != nullptr && array->name.empty()) array->name = target.name;
-    const bool is_copied = array != nullptr && array->is_number && !is_write_back;
+    const bool is_copied =
+        array != nullptr && (array->is_number || array->is_local()) && !is_write_back;
     frame().missing.erase(target.name);
     return frame().variables[target.name] = is_copied ? snapshot(value) : value;
   }

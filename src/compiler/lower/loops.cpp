@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "compiler/lower/lowering.h"
+#include "compiler/lower/arrays.h"
 #include "compiler/terms.h"
 
 namespace rcudaenv::compiler {
@@ -20,7 +20,8 @@ struct OverBudget {};
 // False, and as if it had never run, if `code` is refused or over budget.
 bool Lowering::succeeds(const std::function<void()>& code) {
   const auto before = std::tuple(frame().variables, state_.path, failure_, jumps_, paths_ended_);
-  const auto statements = effects != nullptr ? effects->checkpoint() : Effects::Checkpoint{};
+  std::optional<Effects::Checkpoint> statements;
+  if (effects != nullptr) statements = effects->checkpoint();
   try {
     code();
     return true;
@@ -30,7 +31,7 @@ bool Lowering::succeeds(const std::function<void()>& code) {
   } catch (const OverBudget&) {
   }
   std::tie(frame().variables, state_.path, failure_, jumps_, paths_ended_) = before;
-  if (effects != nullptr) effects->roll_back(statements);
+  if (statements) effects->roll_back(*statements);
   ++graph.revision;
   return false;
 }
@@ -66,11 +67,40 @@ void Lowering::break_unless(Term condition) {
       condition, [&] { return null_; }, [&]() -> Value { jump(Jump::break_loop); });
 }
 
+// In registers, assigning at a computed index touches every element. So a kernel's long vectors go
+// to the thread's memory for the loop, if that gives R's answer, and are values again afterwards.
+void Lowering::with_vectors_in_memory(const Footprint& footprint,
+                                      const std::function<void()>& loop) {
+  Variables vectors;
+  for (const auto& [name, symbols] : footprint.subscripts) {
+    const Value x = effects != nullptr && !is_in_library() ? find(name, false, &frame()) : nullptr;
+    if (x && suits_memory(x)) vectors[name] = x;
+  }
+  const auto run_as = [&](Kind least) {
+    for (const auto& [name, x] : vectors)
+      frame().variables[name] = copy_to_memory(*this, name, x, std::max(x->kind, least));
+    loop();
+    for (const auto& [name, x] : vectors)
+      frame().variables[name] = snapshot(frame().variables[name]);
+  };
+  const auto is_real = [](const auto& entry) { return entry.second->kind == Kind::real; };
+  if (!vectors.empty() && succeeds([&] { run_as(Kind::logical); })) return;
+  if (!std::all_of(vectors.begin(), vectors.end(), is_real) &&
+      succeeds([&] { run_as(Kind::real); }))
+    return;
+  loop();
+}
+
 void Lowering::for_loop(const std::string& variable, const Value& sequence, const Expr& body) {
   if (!sequence->is_vector() && sequence->kind != Kind::list) numeric(sequence);
   Footprint footprint = footprint_of(body);
   force_promises(footprint.assigned);
   footprint.assigned.insert(variable);
+  with_vectors_in_memory(footprint, [&] { lower_for(variable, sequence, body, footprint); });
+}
+
+void Lowering::lower_for(const std::string& variable, const Value& sequence, const Expr& body,
+                         const Footprint& footprint) {
   const Step step = [&](Term i) {
     frame().variables[variable] = sequence->kind == Kind::list
                                       ? item(sequence->fields, static_cast<int>(i->number))
@@ -126,6 +156,10 @@ void Lowering::while_loop(const Expr* test, const Expr& body) {
   Footprint footprint = footprint_of(body);
   if (test != nullptr) footprint.assigned.merge(footprint_of(*test).assigned);
   force_promises(footprint.assigned);
+  with_vectors_in_memory(footprint, [&] { lower_while(test, body, footprint); });
+}
+
+void Lowering::lower_while(const Expr* test, const Expr& body, const Footprint& footprint) {
   const Step step = [&](Term /*counter*/) {
     if (test != nullptr) break_unless(condition(evaluate(*test)));
     evaluate(body);

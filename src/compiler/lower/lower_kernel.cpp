@@ -1,4 +1,6 @@
 // The start and end of lowering a user's kernel.
+#include <algorithm>
+
 #include "compiler/lower/arrays.h"
 #include "compiler/terms.h"
 
@@ -44,6 +46,24 @@ Value kernel_argument(Lowering& lowering, const KernelArgument& argument, int po
   return refer_to(lowering, array, kind, extents);
 }
 
+// `out <- x * 2` is a beginner's natural kernel.
+void refuse_if_idle(const Closure& function, const std::vector<KernelArgument>& arguments,
+                    const KernelBody& body) {
+  const auto is_result = [](const KernelArray& x) { return x.is_argument() && x.is_written; };
+  if (!body.formats.empty() || std::any_of(body.arrays.begin(), body.arrays.end(), is_result))
+    return;
+  const Footprint footprint = footprint_of(*function.function->head);
+  for (const KernelArgument& argument : arguments) {
+    if (argument.passing != KernelArgument::Passing::array ||
+        footprint.assigned.count(argument.name) == 0 ||
+        footprint.subscripts.count(argument.name) > 0)
+      continue;
+    throw CompileError("It changes nothing: `" + argument.name +
+                       " <-` only renames. Assign to elements, as in `" + argument.name +
+                       "[i] <-`.");
+  }
+}
+
 }  // namespace
 
 LoweredKernel lower_kernel(Graph& graph, const Closure& function,
@@ -60,6 +80,7 @@ LoweredKernel lower_kernel(Graph& graph, const Closure& function,
     }
     return values;
   });
+  refuse_if_idle(function, arguments, effects.body);
   return {effects.finish(), lowered.sites, lowered.warnings};
 }
 

@@ -49,10 +49,12 @@ class Lowering {
   // arrays.cpp: the elements of a kernel's array as they are now. Any other value is itself.
   Value snapshot(const Value& x);
   void note_read(const KernelArray& array, Term place);
+  void check_may_assign(const KernelArray& array) const;
 
   // expressions.cpp
   Value evaluate(const Expr& expr);
   Value assign(const Expr& target, const Value& value, bool is_write_back = false);
+  Value evaluate_for_use(const Expr& expr, const std::string& receiver = "");
   Value read(const std::string& name);
   Value from_object(const Object& object);
   Value function_named(const std::string& name);
@@ -141,6 +143,10 @@ class Lowering {
     std::vector<Frame*> calls{};
     bool is_deferred = false;  // in the generator of a long vector
     int made_at = 0;           // that vector's time, among a kernel's effects
+
+    // The first call that is working out a value to use, and the array whose name gets that.
+    const Frame* user = nullptr;
+    const KernelArray* receiver = nullptr;
   };
 
   class RolledLoop;
@@ -170,6 +176,10 @@ class Lowering {
   void unroll(const std::function<bool(int)>& has_step, const std::function<void(int)>& step);
   void break_unless(Term condition);
   bool succeeds(const std::function<void()>& code);
+  void lower_for(const std::string& variable, const Value& sequence, const Expr& body,
+                 const Footprint& footprint);
+  void lower_while(const Expr* test, const Expr& body, const Footprint& footprint);
+  void with_vectors_in_memory(const Footprint& footprint, const std::function<void()>& loop);
 
   bool is_short(Term length);
   Generator deferred(Term length, const Generator& generator, Work work);

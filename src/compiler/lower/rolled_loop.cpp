@@ -69,7 +69,8 @@ class Lowering::RolledLoop {
   static Value varying(const std::string& name) {
     return make_unusable("`" + name +
                          "` is carried from step to step of a long loop, so it must be a "
-                         "vector that keeps one length, of at most 1,024.");
+                         "vector that keeps one length, of at most 1,024. That must be known when "
+                         "it is compiled, as that of `m[i, 1:3]` is.");
   }
 
   // `model`, with a variable of the loop for each element.
@@ -231,7 +232,8 @@ class Lowering::RolledLoop {
     }
     // Keeps a loop that nothing reads, so that an endless one is still an error.
     if (loop_->is_unbounded)
-      owner_.fail(item(finals, loop_->goes_on->position), "The loop doesn't end.");
+      owner_.fail(item(finals, loop_->goes_on->position),
+                  "The loop doesn't end within 10,000,000 steps.");
     if (!returned) return;
     owner_.branch(
         item(finals, returned->path->position),

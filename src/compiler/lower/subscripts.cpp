@@ -210,7 +210,7 @@ Selection select_elements(Lowering& lowering, const Value& x, const Arguments& s
   for (std::size_t i = 0; i < subscripts.size(); ++i) {
     axes.push_back(positions_on(lowering, subscripts[i].value,
                                 {extents[i], nullptr, false, x->source, static_cast<int>(i)}));
-    selection.dim.push_back(axes[i]->has_fixed_length() ? axes[i]->size() : -1);
+    selection.extents.push_back(axes[i]->length);
     length = length * axes[i]->length;
   }
   selection.positions = make_view(length, Kind::integer, [axes, extents](Term i) {

@@ -8,7 +8,7 @@ namespace rcudaenv::compiler {
 // Positions from 0, which are NaN for a missing subscript. One that is out of range fails its row.
 struct Selection {
   Value positions;
-  std::vector<int> dim;  // of the result, before dropping; empty for a single subscript
+  Terms extents;  // of the result, before dropping; empty for a single subscript
 };
 
 // With `may_extend`, a constant position may be beyond the end.

@@ -2,6 +2,7 @@
 
 #include <rcudaenv/bits.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "compiler/terms.h"
@@ -60,6 +61,15 @@ Value like(const Value& x, const Value& model) {
   return with(x, [&](ValueData& copy) {
     copy.kind = model->kind;
     copy.labels = model->labels;
+  });
+}
+
+Value with_extents(const Value& x, const Terms& extents) {
+  return with(x, [&](ValueData& y) {
+    const bool is_fixed =
+        std::all_of(extents.begin(), extents.end(), [](Term n) { return n.is_constant(); });
+    if (!is_fixed) y.extents = extents;
+    for (const Term n : is_fixed ? extents : Terms()) y.dim.push_back(static_cast<int>(n->number));
   });
 }
 

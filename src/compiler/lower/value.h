@@ -100,6 +100,7 @@ Value like(const Value& x, const Value& model);
 
 // Its dimensions, whether or not they are constants.
 Terms extents_of(const Value& x);
+Value with_extents(const Value& x, const Terms& extents);  // of one that has none
 
 Kind kind_of(ElementType type);
 

@@ -161,7 +161,10 @@ Terms Lowering::items(const Value& x) {
     spend(x->elements->items.size() / copies_per_evaluation);
     return x->elements->items;
   }
-  if (!x->has_fixed_length()) refuse("It needs a vector whose length doesn't depend on the data.");
+  if (!x->has_fixed_length())
+    refuse(
+        "It needs a vector whose length doesn't depend on the data, such as `numeric(10)` or "
+        "`x[1:10]`.");
   if (x->size() > max_listed)
     throw TooLarge("It needs each of over 200,000 elements of a vector apart.");
   Terms elements;

@@ -136,7 +136,7 @@ class Scanner {
   }
 
   Scope scope_opened_at(std::size_t brace) const {
-    const Scope outer = scopes_.empty() ? Scope{true, ""} : scopes_.back();
+    Scope outer = scopes_.empty() ? Scope{true, ""} : scopes_.back();
     if (text(start_) == "extern" && brace == start_ + 2) return outer;
     std::string name;
     for (std::size_t i = find("namespace", brace) + 1; i < brace; ++i) name += text(i);
