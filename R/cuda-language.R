@@ -95,8 +95,9 @@
 #' @section Differences from R:
 #' * An index out of range is an error, where R gives NA or extends the vector.
 #'   A constant index, or the counter of a loop with constant bounds, does
-#'   extend it. A computed index of zero is an error too, and so is a computed
-#'   negative one unless it is written with a minus sign, as in `x[-i]`.
+#'   extend it, except in a `cuda_kernel()`'s loop if it has over 32 elements. A
+#'   computed index of zero is an error too, and so is a computed negative one
+#'   unless it is written with a minus sign, as in `x[-i]`.
 #' * Arguments are evaluated before a call, whether or not they are used. So are
 #'   both sides of an `ifelse` whose test is a vector. Defaults are lazy, as in
 #'   R.

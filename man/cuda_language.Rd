@@ -124,8 +124,9 @@ or a vector that grows after the first step. Make the vector beforehand, as
 \itemize{
 \item An index out of range is an error, where R gives NA or extends the vector.
 A constant index, or the counter of a loop with constant bounds, does
-extend it. A computed index of zero is an error too, and so is a computed
-negative one unless it is written with a minus sign, as in \code{x[-i]}.
+extend it, except in a \code{cuda_kernel()}'s loop if it has over 32 elements. A
+computed index of zero is an error too, and so is a computed negative one
+unless it is written with a minus sign, as in \code{x[-i]}.
 \item Arguments are evaluated before a call, whether or not they are used. So are
 both sides of an \code{ifelse} whose test is a vector. Defaults are lazy, as in
 R.
