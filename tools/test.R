@@ -29,7 +29,10 @@ run_files <- function(filter, invert = FALSE) {
 # A second process takes the files that mostly wait for a compiler. Those that
 # measure memory or need much of it run last, alone.
 run_all <- function() {
-  beside <- "^(language|library|derivatives|random|toolchain|array-|map|matmul)"
+  beside <- paste0(
+    "^(language|library|derivatives|random|toolchain|array-|map|matmul",
+    "|kernel|module|graph)"
+  )
   alone <- "^(memory|cuda-log)"
   log <- tempfile()
   other <- callr::r_bg(run_files, list(beside), stdout = log, stderr = "2>&1")
