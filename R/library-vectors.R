@@ -101,7 +101,7 @@ lib_cumsum <- function(x) running(`+`, x + 0L, 0)
 
 lib_cumprod <- function(x) running(`*`, x + 0, 1)
 
-lib_which.max <- function(x) {
+lib_which.max <- function(x) { # nolint: object_name_linter.
   best <- 0L
   top <- -Inf
   for (i in seq_along(x)) {
@@ -115,7 +115,7 @@ lib_which.max <- function(x) {
   best
 }
 
-lib_which.min <- function(x) which.max(-x)
+lib_which.min <- function(x) which.max(-x) # nolint: object_name_linter.
 
 lib_cummax <- function(x) running(max, x, -Inf)
 

@@ -10,8 +10,9 @@
 
 namespace rcudaenv::bindings {
 
-// Counts the call, and reads the options that host::settings() returns.
-void begin_call();
+// Counts the call. Reading R's options takes a tenth of a launch, which mostly needs none.
+enum class Options { checked_first, read_on_demand };
+void begin_call(Options options);
 
 // Names this call's node, if it is being captured.
 void label_call(const char* label);
@@ -20,9 +21,9 @@ void label_call(const char* label);
 
 // Every entry point runs its body in this.
 template <class Body>
-auto guarded(const Body& body) {
+auto guarded(const Body& body, Options options = Options::checked_first) {
   try {
-    begin_call();
+    begin_call(options);
     return body();
   } catch (const Error& error) {
     signal_in_r(error);

@@ -107,10 +107,11 @@ void bindings::label_call(const char* label) {
   if (Capture::active() != nullptr) call.label = label;
 }
 
-void bindings::begin_call() {
+void bindings::begin_call(Options options) {
   ++call.number;
   call.label.clear();
   current_settings.reset();
+  if (options == Options::checked_first) host::settings();
 }
 
 void bindings::signal_in_r(const Error& error) {

@@ -164,7 +164,7 @@ Rcpp::RObject variant_for(SEXP state, const Device& device, SEXP arguments) {
 // Returns the new values of R's vectors, or NULL.
 // [[Rcpp::export(rng = false)]]
 SEXP cpp_launch(SEXP kernel, SEXP in_brackets, SEXP arguments) {
-  return guarded([&]() -> SEXP {
+  const auto launch = [&]() -> SEXP {
     static SEXP state_name = Rf_install("state");
     SEXP state = Rf_getAttrib(kernel, state_name);
     const Brackets brackets = brackets_in(in_brackets);
@@ -181,7 +181,8 @@ SEXP cpp_launch(SEXP kernel, SEXP in_brackets, SEXP arguments) {
     const PackedArguments packed(variant, arguments);
     variant.kernel.launch(grid, packed.get());
     return packed.results();
-  });
+  };
+  return guarded(launch, Options::read_on_demand);
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -39,7 +39,7 @@ struct Settings {
   std::size_t cache_size;    // bytes on disk
 };
 
-// They are read once in a call, if it needs them. It throws for one that is invalid.
+// They are read once in a call. It throws for one that is invalid.
 Settings settings();
 
 struct Folders {

@@ -58,7 +58,7 @@ Value copy_to_memory(Lowering& lowering, const std::string& name, const Value& x
   KernelArray& array =
       arrays.emplace_back(KernelArray{count_of(arrays), name, ElementType::float64, x->length});
   array.owner = &lowering.frame();
-  const Value copy = refer_to(lowering, array, kind, extents_of(x));
+  Value copy = refer_to(lowering, array, kind, extents_of(x));
   if (!x->is_listed()) store_elements(lowering, copy, {}, x);
   for (int i = 0; x->is_listed() && i < x->size(); ++i)
     write(lowering, Op::store, array, lowering.graph.index(i), x->at(i));

@@ -7,7 +7,6 @@
 
 #include "runtime/platform/fiber.h"
 
-#include <cstdlib>
 #include <new>
 
 #ifdef _WIN32
@@ -60,8 +59,7 @@ void Fiber::suspend() { SwitchToFiber(context_->outside); }
 
 void Fiber::restart() {
   context_->is_spent = true;
-  suspend();
-  std::abort();  // not reached
+  while (true) suspend();
 }
 
 #else
@@ -88,8 +86,8 @@ struct Fiber::Context {
         &first, [] { starting->body(starting->argument); }, 0);
     has_started = true;
     starting = this;
-    setcontext(&first);
-    std::abort();  // not reached
+    setcontext(&first);  // returns only if it fails
+    throw std::bad_alloc();
   }
 };
 
