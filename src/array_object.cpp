@@ -30,7 +30,7 @@ SEXP array_class() {
     Rcpp::RObject name = Rf_mkString("cuda_array");
     name.attr("package") = "rcudaenv";
     R_PreserveObject(name);
-    return SEXP(name);
+    return static_cast<SEXP>(name);
   }();
   return kept;
 }

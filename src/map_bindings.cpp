@@ -88,6 +88,7 @@ SEXP cpp_map_run(SEXP compiled, const std::vector<double>& parameters, SEXP colu
       return Rcpp::List::create(Named("element") = static_cast<double>(failure->element + 1),
                                 Named("site") = failure->site, Named("detail") = failure->detail);
     }
-    return outcome.overflowed ? SEXP(Rcpp::List::create(Named("overflowed") = true)) : R_NilValue;
+    if (outcome.overflowed) return Rcpp::List::create(Named("overflowed") = true);
+    return R_NilValue;
   });
 }

@@ -60,7 +60,8 @@ double Event::seconds_since(const Event& earlier) const {
   if (device_ != earlier.device_) {
     throw Error(ErrorKind::argument, "The events were recorded on different devices.");
   }
-  const Event from = earlier;  // R's code may record them again meanwhile
+  // R's code may record them again meanwhile.
+  const Event from = earlier;  // NOLINT(performance-unnecessary-copy-initialization)
   const Event to = *this;
   from.wait();
   to.wait();

@@ -139,7 +139,7 @@ Value replace(const Call& call) {
     lowering.refuse(
         "Which array this is depends on a condition. Assign to each in its own branch.");
   Value x = with_new_name(call, call.numbers(0));
-  const Value& value = call.numbers(1);
+  const Value value = call.numbers(1);
   const Kind kind = std::max(x->kind, value->kind);
   const Value flags = call.dots.size() == 1 ? call.dots[0].value : nullptr;
   if (flags && flags->kind == Kind::logical && flags->length == x->length && value->is_scalar()) {

@@ -123,7 +123,7 @@ Value atomic(const Call& call) {
     lowering.refuse("`" + array->name + "` holds logicals, which can't be added to.");
 
   Arguments subscripts;
-  const Value& i = call.numbers(1);
+  const Value i = call.numbers(1);
   for (const Term index :
        i->has_fixed_length() ? lowering.items(i) : Terms{lowering.scalar(i, "`i`")})
     subscripts.push_back({"", make_scalar(index, i->kind)});
@@ -163,7 +163,7 @@ Value show(const Call& call, bool is_print) {
       pieces.push_back(as_format(is_print ? '"' + *text + '"' : *text));
       continue;
     }
-    const Value& x = lowering.numeric(argument.value);
+    const Value x = lowering.numeric(argument.value);
     if (!x->has_fixed_length() || x->size() + count_of(args) - 1 > max_printed)
       lowering.refuse("A kernel prints up to 64 numbers at a time, such as `x[i]`.");
     for (const Term element : lowering.items(x)) {

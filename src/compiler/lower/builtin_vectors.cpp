@@ -92,7 +92,7 @@ Value running(const Call& call) {
 // R's sapply(), for a function whose results all have one length.
 Value apply_to_each(const Call& call) {
   Lowering& lowering = call.lowering;
-  const Value x = call[0];
+  const Value& x = call[0];
   const Value function = as_function(lowering, call[1]);
   const auto apply_to = [&lowering, function, more = call.dots](const Value& element) {
     Arguments arguments = {{"", element}};
@@ -203,7 +203,7 @@ Value dimensions(const Call& call) {
 
 Value set_dimensions(const Call& call) {
   Lowering& lowering = call.lowering;
-  const Value& x = call.numbers(0);
+  const Value x = call.numbers(0);
   std::vector<int> dim;
   double size = 1;
   for (const Term extent : lowering.items(call.numbers(1))) {

@@ -14,7 +14,7 @@ struct Call {
   Arguments dots;
 
   const Value& operator[](std::size_t i) const { return args[i]; }
-  const Value& numbers(std::size_t i) const { return lowering.numeric(args[i]); }
+  Value numbers(std::size_t i) const { return lowering.numeric(args[i]); }
 };
 
 struct Builtin {

@@ -84,7 +84,7 @@ void Lowering::LoopEffects::finish() {
                       last_value(loop_, carried.detail)});
 }
 
-const Value& Lowering::numeric(const Value& x) const {
+Value Lowering::numeric(const Value& x) const {
   if (x->is_numeric()) return x;
   if (x->kind == Kind::unusable) refuse(x->problem);
   const bool is_factor = x->has_labels() && x->kind != Kind::text;

@@ -101,7 +101,7 @@ class Lowering {
   void refuse_if_deferred() const;
   Term mask() const;
   void warn_of_label(const std::string& label) { warnings_.unknown_labels.insert(label); }
-  const Value& numeric(const Value& x) const;
+  Value numeric(const Value& x) const;
   Term scalar(const Value& x, const std::string& what);
   Term condition(const Value& x);
   Term count(Term x);
