@@ -192,6 +192,7 @@ std::vector<double> cpp_get_variable(SEXP image, const std::string& name) {
     std::vector<std::byte> bytes(type.size());
     handle.device->download(bytes.data(), variable.address, bytes.size());
     std::vector<double> values;
+    values.reserve(static_cast<std::size_t>(type.count));
     for (i64 i = 0; i < type.count; ++i)
       values.push_back(get_c_value(type, bytes.data() + i * type.bytes));
     return values;

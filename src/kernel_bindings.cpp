@@ -28,11 +28,13 @@ Rcpp::RObject cpp_r_variant(SEXP reader, SEXP fn, SEXP arguments,
     const RKernel kernel = compile_r_kernel(*source.read_object(fn).closure, asked, has_checks);
 
     std::vector<FaultSite> sites;
+    sites.reserve(kernel.sites.size());
     for (const compiler::FailureSite& site : kernel.sites) {
       sites.push_back(
           {Rcpp::as<std::string>(call_package("quote_code", quoted(site.origin))), site.message});
     }
     std::vector<Parameter> parameters;
+    parameters.reserve(asked.size());
     for (std::size_t i = 0; i < asked.size(); ++i) {
       parameters.push_back({names[i],
                             static_cast<R_xlen_t>(i),

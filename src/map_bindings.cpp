@@ -76,9 +76,11 @@ SEXP cpp_map_run(SEXP compiled, const std::vector<double>& parameters, SEXP colu
     if (map.device().capture() != nullptr) prepare_for_graph(map, compiled);
     std::vector<HeldOperand> held;
     std::vector<Operand> operands;
+    operands.reserve(static_cast<std::size_t>(Rf_xlength(columns)));
     for (R_xlen_t i = 0; i < Rf_xlength(columns); ++i)
       operands.push_back(held.emplace_back(VECTOR_ELT(columns, i), map.device()).operand);
     std::vector<Destination> destinations;
+    destinations.reserve(static_cast<std::size_t>(Rf_xlength(results)));
     for (R_xlen_t i = 0; i < Rf_xlength(results); ++i)
       destinations.push_back(destination_in(VECTOR_ELT(results, i)));
 

@@ -126,6 +126,7 @@ Families separate(const std::vector<Share>& sums) {
         !std::all_of(sum.loops.begin(), sum.loops.end(), is_plain))
       continue;
     std::vector<int> ids;
+    ids.reserve(sum.loops.size());
     for (const Scope* loop : sum.loops) ids.push_back(loop->id);
     for (int depth = 1; depth < count_of(ids); ++depth) {
       const Loops outer(sum.loops.begin(), sum.loops.begin() + depth);

@@ -60,6 +60,7 @@ class CudaModule final : public Module {
 void check_signature(const UserSymbol& symbol) {
   const auto actual = parameter_sizes(symbol.kernel);
   std::vector<std::size_t> stated;
+  stated.reserve(symbol.types.size());
   for (const CType& type : symbol.types) stated.push_back(type.size());
   if (!actual || *actual == stated) return;
   std::string sizes;
