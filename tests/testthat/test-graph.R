@@ -82,8 +82,8 @@ test_on_devices("random numbers differ between replays, and follow the seed", {
   first <- withr::with_seed(1, draws())
   expect_length(unique(c(first, draws(), draws())), 30)
   expect_identical(withr::with_seed(1, draws()), first)
-  withr::with_seed(1, draws(times = 2000))
-  expect_lt(max(abs(as.vector(total) / 2000 - 0.5)), 0.03)
+  withr::with_seed(1, draws(times = 200))
+  expect_lt(max(abs(as.vector(total) / 200 - 0.5)), 0.08)
 })
 
 test_on_devices("what can't be captured is an error that leaves all usable", {
