@@ -161,6 +161,22 @@ cpp_settled_time <- function() {
     .Call(`_rcudaenv_cpp_settled_time`)
 }
 
+cpp_env_program <- function(fields, stages, width, n_envs, device) {
+    .Call(`_rcudaenv_cpp_env_program`, fields, stages, width, n_envs, device)
+}
+
+cpp_env_code <- function(program) {
+    .Call(`_rcudaenv_cpp_env_code`, program)
+}
+
+cpp_env_launch <- function(program, arrays, stages, steps, may_stop, key, status, outputs) {
+    invisible(.Call(`_rcudaenv_cpp_env_launch`, program, arrays, stages, steps, may_stop, key, status, outputs))
+}
+
+cpp_env_episodes <- function(outputs, counts, agents) {
+    .Call(`_rcudaenv_cpp_env_episodes`, outputs, counts, agents)
+}
+
 cpp_r_variant <- function(reader, fn, arguments, tags, names, constants, has_checks, device, make_notes) {
     .Call(`_rcudaenv_cpp_r_variant`, reader, fn, arguments, tags, names, constants, has_checks, device, make_notes)
 }
@@ -283,6 +299,14 @@ cpp_real_type <- function(operands) {
 
 cpp_combine <- function(operands) {
     .Call(`_rcudaenv_cpp_combine`, operands)
+}
+
+cpp_compile_phase <- function(reader, fn, request) {
+    .Call(`_rcudaenv_cpp_compile_phase`, reader, fn, request)
+}
+
+cpp_env_uniform <- function(key, where, ticket, attempt) {
+    .Call(`_rcudaenv_cpp_env_uniform`, key, where, ticket, attempt)
 }
 
 cpp_new_stream <- function(device) {

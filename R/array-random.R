@@ -42,7 +42,8 @@ cuda_rnorm <- function(dim, mean = 0, sd = 1, type = "double", device = NULL) {
 
 draw <- function(is_normal, location, scale, dim, type, device) {
   out <- cuda_empty(dim, check_type(type, real_types), device)
-  key <- floor(2^32 * stats::runif(2))
-  cpp_array_draw(is_normal, location, scale, key, out)
+  cpp_array_draw(is_normal, location, scale, new_key(), out)
   out
 }
+
+new_key <- function() floor(2^32 * stats::runif(2))

@@ -1,9 +1,9 @@
 #' The R that a kernel can run
 #'
-#' [cuda_loglik()], [cuda_map()] and [cuda_kernel()] compile the part of R that
-#' is listed here. They give R's number, or refuse with your expression quoted.
-#' The exceptions are under "Differences from R". For `cuda_map()` a row is an
-#' element, and for `cuda_kernel()` a thread.
+#' [cuda_loglik()], [cuda_map()], [cuda_kernel()] and [cuda_env()] compile the
+#' part of R that is listed here. They give R's number, or refuse with your
+#' expression quoted. The exceptions are under "Differences from R". For
+#' `cuda_map()` a row is an element, and for the last two a thread.
 #'
 #' @section Control flow:
 #' * `{`, `(`, and assignment with `<-` or `=`.
@@ -82,6 +82,13 @@
 #'
 #' For random numbers, pass an array from [cuda_runif()] or [cuda_rnorm()]. For
 #' a factor, pass its codes.
+#'
+#' @section Only in an environment:
+#' The functions of a [cuda_env_spec()] can `print` and `cat`, and draw with
+#' `runif`, `rnorm`, `rexp`, `rbinom`, `rpois`, `sample.int` and `sample`. A
+#' sample without replacement needs a `size` that is known when it is compiled.
+#' To draw for each element of a vector of over 32, use a `for` loop or a vector
+#' of parameters, and not `sapply`.
 #'
 #' @section What is refused:
 #' * Any other function of R, recursion, and `<<-`.

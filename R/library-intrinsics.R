@@ -81,6 +81,14 @@ replace_missing <- function(x, value) ifelse(is.na(x), value, x)
 
 as_function <- function(f) match.fun(f)
 
+# `n` new tickets. A variate is a function of the uniforms that its ticket gives
+# for attempts 0, 1 and so on. R/env-plain.R sets `draws`.
+draw_tickets <- function(n) library_mode$draws$tickets(n)
+
+draw_uniform <- function(ticket, attempt) {
+  elementwise(library_mode$draws$uniform, ticket, attempt)
+}
+
 # The rest are C's.
 
 fmod <- function(x, y) {

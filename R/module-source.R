@@ -133,8 +133,12 @@ parameter_names <- function(module, name, count) {
   as.character(ifelse(is_usable, names, paste0("arg", seq_len(count))))
 }
 
+without_comments <- function(code) {
+  gsub("(?s)/[*].*?[*]/|//[^\n]*", " ", code, perl = TRUE)
+}
+
 declared_names <- function(code, name) {
-  code <- gsub("(?s)/[*].*?[*]/|//[^\n]*", " ", code, perl = TRUE)
+  code <- without_comments(code)
   pattern <- paste0(
     "__global__[^;{}]*?\\b", bare_name(name), "\\s*(\\(((?:[^()]++|(?1))*)\\))",
     "\\s*\\{"

@@ -87,8 +87,12 @@
 cuda_module <- function(code = NULL, file = NULL, defines = list(),
                         include = character(), signature = NULL,
                         device = NULL) {
+  new_module(module_source(code, file, defines, include, signature), device)
+}
+
+new_module <- function(source, device) {
   state <- list2env(parent = emptyenv(), c(
-    module_source(code, file, defines, include, signature),
+    source,
     list(device = resolve_device(device), images = list(), values = list())
   ))
   state$kernels <- new.env(parent = emptyenv())

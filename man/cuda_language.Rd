@@ -4,10 +4,10 @@
 \alias{cuda_language}
 \title{The R that a kernel can run}
 \description{
-\code{\link[=cuda_loglik]{cuda_loglik()}}, \code{\link[=cuda_map]{cuda_map()}} and \code{\link[=cuda_kernel]{cuda_kernel()}} compile the part of R that
-is listed here. They give R's number, or refuse with your expression quoted.
-The exceptions are under "Differences from R". For \code{cuda_map()} a row is an
-element, and for \code{cuda_kernel()} a thread.
+\code{\link[=cuda_loglik]{cuda_loglik()}}, \code{\link[=cuda_map]{cuda_map()}}, \code{\link[=cuda_kernel]{cuda_kernel()}} and \code{\link[=cuda_env]{cuda_env()}} compile the
+part of R that is listed here. They give R's number, or refuse with your
+expression quoted. The exceptions are under "Differences from R". For
+\code{cuda_map()} a row is an element, and for the last two a thread.
 }
 \section{Control flow}{
 
@@ -104,6 +104,15 @@ is known sooner: write \code{m[i, 1:3]} and \code{numeric(3)}, not \code{m[i, ]}
 
 For random numbers, pass an array from \code{\link[=cuda_runif]{cuda_runif()}} or \code{\link[=cuda_rnorm]{cuda_rnorm()}}. For
 a factor, pass its codes.
+}
+
+\section{Only in an environment}{
+
+The functions of a \code{\link[=cuda_env_spec]{cuda_env_spec()}} can \code{print} and \code{cat}, and draw with
+\code{runif}, \code{rnorm}, \code{rexp}, \code{rbinom}, \code{rpois}, \code{sample.int} and \code{sample}. A
+sample without replacement needs a \code{size} that is known when it is compiled.
+To draw for each element of a vector of over 32, use a \code{for} loop or a vector
+of parameters, and not \code{sapply}.
 }
 
 \section{What is refused}{

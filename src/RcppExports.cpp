@@ -459,6 +459,58 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_env_program
+Rcpp::RObject cpp_env_program(const Rcpp::List& fields, const Rcpp::List& stages, int width, int n_envs, const std::string& device);
+RcppExport SEXP _rcudaenv_cpp_env_program(SEXP fieldsSEXP, SEXP stagesSEXP, SEXP widthSEXP, SEXP n_envsSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type fields(fieldsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::List& >::type stages(stagesSEXP);
+    Rcpp::traits::input_parameter< int >::type width(widthSEXP);
+    Rcpp::traits::input_parameter< int >::type n_envs(n_envsSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_env_program(fields, stages, width, n_envs, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_env_code
+std::string cpp_env_code(SEXP program);
+RcppExport SEXP _rcudaenv_cpp_env_code(SEXP programSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type program(programSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_env_code(program));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_env_launch
+void cpp_env_launch(SEXP program, SEXP arrays, const std::vector<int>& stages, int steps, bool may_stop, const std::vector<double>& key, SEXP status, SEXP outputs);
+RcppExport SEXP _rcudaenv_cpp_env_launch(SEXP programSEXP, SEXP arraysSEXP, SEXP stagesSEXP, SEXP stepsSEXP, SEXP may_stopSEXP, SEXP keySEXP, SEXP statusSEXP, SEXP outputsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type program(programSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arrays(arraysSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type stages(stagesSEXP);
+    Rcpp::traits::input_parameter< int >::type steps(stepsSEXP);
+    Rcpp::traits::input_parameter< bool >::type may_stop(may_stopSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
+    Rcpp::traits::input_parameter< SEXP >::type status(statusSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type outputs(outputsSEXP);
+    cpp_env_launch(program, arrays, stages, steps, may_stop, key, status, outputs);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_env_episodes
+Rcpp::List cpp_env_episodes(SEXP outputs, SEXP counts, int agents);
+RcppExport SEXP _rcudaenv_cpp_env_episodes(SEXP outputsSEXP, SEXP countsSEXP, SEXP agentsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type outputs(outputsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type counts(countsSEXP);
+    Rcpp::traits::input_parameter< int >::type agents(agentsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_env_episodes(outputs, counts, agents));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_r_variant
 Rcpp::RObject cpp_r_variant(SEXP reader, SEXP fn, SEXP arguments, const std::vector<std::string>& tags, const std::vector<std::string>& names, SEXP constants, bool has_checks, const std::string& device, const Rcpp::Function& make_notes);
 RcppExport SEXP _rcudaenv_cpp_r_variant(SEXP readerSEXP, SEXP fnSEXP, SEXP argumentsSEXP, SEXP tagsSEXP, SEXP namesSEXP, SEXP constantsSEXP, SEXP has_checksSEXP, SEXP deviceSEXP, SEXP make_notesSEXP) {
@@ -811,6 +863,31 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_compile_phase
+Rcpp::List cpp_compile_phase(SEXP reader, SEXP fn, SEXP request);
+RcppExport SEXP _rcudaenv_cpp_compile_phase(SEXP readerSEXP, SEXP fnSEXP, SEXP requestSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type reader(readerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type fn(fnSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type request(requestSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_compile_phase(reader, fn, request));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_env_uniform
+double cpp_env_uniform(const std::vector<double>& key, const std::vector<double>& where, double ticket, double attempt);
+RcppExport SEXP _rcudaenv_cpp_env_uniform(SEXP keySEXP, SEXP whereSEXP, SEXP ticketSEXP, SEXP attemptSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type where(whereSEXP);
+    Rcpp::traits::input_parameter< double >::type ticket(ticketSEXP);
+    Rcpp::traits::input_parameter< double >::type attempt(attemptSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_env_uniform(key, where, ticket, attempt));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_new_stream
 Rcpp::RObject cpp_new_stream(const std::string& device);
 RcppExport SEXP _rcudaenv_cpp_new_stream(SEXP deviceSEXP) {
@@ -1034,6 +1111,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_memory", (DL_FUNC) &_rcudaenv_cpp_memory, 1},
     {"_rcudaenv_cpp_synchronize", (DL_FUNC) &_rcudaenv_cpp_synchronize, 1},
     {"_rcudaenv_cpp_settled_time", (DL_FUNC) &_rcudaenv_cpp_settled_time, 0},
+    {"_rcudaenv_cpp_env_program", (DL_FUNC) &_rcudaenv_cpp_env_program, 5},
+    {"_rcudaenv_cpp_env_code", (DL_FUNC) &_rcudaenv_cpp_env_code, 1},
+    {"_rcudaenv_cpp_env_launch", (DL_FUNC) &_rcudaenv_cpp_env_launch, 8},
+    {"_rcudaenv_cpp_env_episodes", (DL_FUNC) &_rcudaenv_cpp_env_episodes, 3},
     {"_rcudaenv_cpp_r_variant", (DL_FUNC) &_rcudaenv_cpp_r_variant, 9},
     {"_rcudaenv_cpp_ptx_of", (DL_FUNC) &_rcudaenv_cpp_ptx_of, 2},
     {"_rcudaenv_cpp_launch", (DL_FUNC) &_rcudaenv_cpp_launch, 3},
@@ -1065,6 +1146,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_is_range", (DL_FUNC) &_rcudaenv_cpp_is_range, 1},
     {"_rcudaenv_cpp_real_type", (DL_FUNC) &_rcudaenv_cpp_real_type, 1},
     {"_rcudaenv_cpp_combine", (DL_FUNC) &_rcudaenv_cpp_combine, 1},
+    {"_rcudaenv_cpp_compile_phase", (DL_FUNC) &_rcudaenv_cpp_compile_phase, 3},
+    {"_rcudaenv_cpp_env_uniform", (DL_FUNC) &_rcudaenv_cpp_env_uniform, 4},
     {"_rcudaenv_cpp_new_stream", (DL_FUNC) &_rcudaenv_cpp_new_stream, 1},
     {"_rcudaenv_cpp_new_event", (DL_FUNC) &_rcudaenv_cpp_new_event, 0},
     {"_rcudaenv_cpp_new_graph", (DL_FUNC) &_rcudaenv_cpp_new_graph, 2},

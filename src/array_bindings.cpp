@@ -142,13 +142,12 @@ void cpp_array_transpose(SEXP from, double rows, double columns, SEXP to) {
   });
 }
 
-// `key` is its low and high words.
 // [[Rcpp::export(rng = false)]]
 void cpp_array_draw(bool is_normal, double location, double scale, const std::vector<double>& key,
                     SEXP to) {
   guarded([&] {
     label_call(is_normal ? "cuda_rnorm" : "cuda_runif");
-    draw({is_normal, location, scale}, static_cast<u64>(key[1]) << 32 | static_cast<u64>(key[0]),
+    draw({is_normal, location, scale}, key_from(key),
          array_at(to));
   });
 }

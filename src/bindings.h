@@ -61,6 +61,11 @@ void* numbers_of(SEXP x);
 // The array behind a cuda_array, or behind its pointer.
 Array& array_at(SEXP x);
 
+// What new_key() in R makes: the low and high words.
+inline u64 key_from(const std::vector<double>& words) {
+  return static_cast<u64>(words.at(1)) << 32 | static_cast<u64>(words.at(0));
+}
+
 // The element of a list, or NULL.
 SEXP field(SEXP list, const char* name);
 

@@ -48,7 +48,7 @@ class KernelEmitter final : StepWriter {
   KernelEmitter(Graph& graph, const KernelBody& body)
       : StepWriter(graph, make_schedule(body.statements)), body_(body) {}
 
-  KernelSource run() {
+  KernelSource as_kernel() {
     const string functions = take_functions(2);
     write(schedule_.main);
 
@@ -65,6 +65,23 @@ class KernelEmitter final : StepWriter {
                    ") {\n  Reporter reporter{box, first_site};\n" + arrays +
                    "  [&]() RCUDAENV_LAMBDA {\n" + code_.text() +
                    "  }();\n}\nRCUDAENV_THREAD_ENTRY\n";
+    source_.steps = schedule_.size;
+    return source_;
+  }
+
+  KernelSource as_phase() {
+    const string functions = take_functions(1);
+    write(schedule_.main);
+
+    string types = "class Reporter, class Draws";
+    string parameters = "Reporter& reporter, Draws& draws";
+    for (std::size_t i = 0; i < body_.parameters.size(); ++i) {
+      types += ", class P" + to_string(i);
+      parameters += ", P" + to_string(i) + " p" + to_string(i);
+    }
+    source_.code = tables_.text() + functions + "template <" + types +
+                   ">\nRCUDAENV_PHASE void run(" + parameters + ") {\n" + declare_arrays() +
+                   code_.text() + "}\n";
     source_.steps = schedule_.size;
     return source_;
   }
@@ -139,11 +156,17 @@ class KernelEmitter final : StepWriter {
     define(x, "from_bits(" + entry->second + "[static_cast<int>(" + name(x.arg(0)) + ")])");
   }
 
+  // A phase's state doesn't change while it runs, so reading that is no effect.
+  void write_column(Term x) {
+    const string read = "p" + to_string(x->owner) + "[static_cast<int>(" + name(x.arg(0)) + ")]";
+    define(x, x->type == Type::index ? read : "to_double(" + read + ")");
+  }
+
   void write_print(Term x) {
     string values;
     for (std::size_t i = 1; i < x->args.size(); ++i) values += ", " + name(x.arg(i));
     write_where(x,
-                "mail::print(box, " + text_literal(item(body_.formats, x->owner)) + values + ");");
+                "mail::print(reporter.box, " + text_literal(item(body_.formats, x->owner)) + values + ");");
   }
 
   void write_term(Term x) override {
@@ -161,6 +184,10 @@ class KernelEmitter final : StepWriter {
         return define(x, "static_cast<" + type_name(x) + ">(" + name(x.arg(0)) + ")");
       case Op::lookup:
         return write_lookup(x);
+      case Op::column:
+        return write_column(x);
+      case Op::reserve:
+        return define(x, name(x.arg(0)) + " ? draws.reserve(" + name(x.arg(1)) + ") : 0");
       case Op::load:
         return define_where(x, element(x));
       case Op::store:
@@ -268,7 +295,8 @@ class KernelEmitter final : StepWriter {
 }  // namespace
 
 KernelSource emit_kernel(Graph& graph, const KernelBody& body) {
-  return KernelEmitter(graph, body).run();
+  KernelEmitter emitter(graph, body);
+  return body.is_phase ? emitter.as_phase() : emitter.as_kernel();
 }
 
 }  // namespace rcudaenv::compiler

@@ -5,7 +5,8 @@
 
 namespace rcudaenv::compiler {
 
-// It takes a Mailbox and the number of its first site, and then the body's parameters.
+// It takes a Mailbox and the number of its first site, and then the body's parameters. A phase is
+// instead the function `run`, for Block::call() in env_block.h.
 struct KernelSource {
   std::string code;
   std::size_t steps = 0;

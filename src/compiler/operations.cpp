@@ -74,11 +74,12 @@ const std::vector<Operation> operations = {
   structure(Op::lookup, 4), structure(Op::pick, 8), structure(Op::counter), structure(Op::variable),
   structure(Op::last), structure(Op::total), structure(Op::call),
 
-  structure(Op::argument), structure(Op::place), structure(Op::shared_bytes), structure(Op::load, 8),
+  structure(Op::argument), structure(Op::place), structure(Op::shared_bytes),
+  structure(Op::uniform, 80, "draws.uniform"), structure(Op::load, 8),
   structure(Op::store, 8), structure(Op::atomic_add, 50, "atomic_add"),
   structure(Op::atomic_min, 50, "atomic_extreme<false>"),
   structure(Op::atomic_max, 50, "atomic_extreme<true>"), structure(Op::barrier, 20),
-  structure(Op::check, 1), structure(Op::print, 1000),
+  structure(Op::check, 1), structure(Op::reserve, 1), structure(Op::print, 1000),
 
   test(Op::less, " < ", [](Args a) { return flag(a[0] < a[1]); }),
   test(Op::at_most, " <= ", [](Args a) { return flag(a[0] <= a[1]); }),

@@ -27,10 +27,12 @@ enum class Op {
   argument,      // the parameter `owner`
   place,         // the member `owner` of a Place, along the axis `position`
   shared_bytes,  // that the launch gave
+  uniform,       // (ticket, attempt): a random number, in an environment's phase
   load,          // (mask, index): of the array `owner`, like the next four
   store, atomic_add, atomic_min, atomic_max,  // (mask, index, value)
   barrier,       // (mask): fails at the site `owner` unless all come
   check,         // (mask, detail, detail): fails at the site `owner`
+  reserve,       // (mask, count): the first of that many new tickets
   print,         // (mask, values...): by the format `owner`
 
   // Masks

@@ -47,6 +47,7 @@ struct KernelBody {
   std::deque<KernelArray> arrays;
   std::vector<std::string> formats;  // of what it prints: see format_log()
   bool has_checks;
+  bool is_phase;  // of an environment, and not a kernel of its own
 };
 
 }  // namespace rcudaenv::compiler

@@ -45,6 +45,22 @@ std::string coordinates(Dim3 at, Dim3 size) {
   return "(" + text + (size.z == 1 ? "" : ", " + std::to_string(at.z + 1)) + ")";
 }
 
+std::string where(const FaultSite& site, const Fault& fault) {
+  using std::to_string;
+  const Place& place = fault.place;
+  if (site.culprit == Culprit::element)
+    return "at element " + to_string(fault.rank.within + 1) + ", in a graph";
+  if (site.culprit == Culprit::thread) {
+    return "in thread " + coordinates(place.thread, place.threads) + " of block " +
+           coordinates(place.block, place.blocks);
+  }
+  const auto [env, item, time] = place.block;
+  const std::string rest = "environment " + to_string(env + 1) + ", at time " + to_string(time);
+  if (site.culprit == Culprit::environment) return "in " + rest;
+  return (site.culprit == Culprit::agent ? "for agent " : "for cell ") +
+         coordinates({item / site.columns, item % site.columns, 0}, {1, site.columns, 1}) + " of " + rest;
+}
+
 struct LogValue {
   LogTag tag = LogTag::none;
   i64 integer = 0;
@@ -144,12 +160,7 @@ Error error_for(const Fault& fault) {
     const std::size_t at = message.find("{}");
     if (at != std::string::npos) message.replace(at, 2, as_in_r(detail, "%.15g"));
   }
-  const Place& place = fault.place;
-  const std::string where =
-      site.is_of_elements ? "at element " + std::to_string(fault.rank.within + 1) + ", in a graph"
-                          : "in thread " + coordinates(place.thread, place.threads) + " of block " +
-                                coordinates(place.block, place.blocks);
-  return {ErrorKind::kernel, site.code + " fails " + where + ".", "", message};
+  return {ErrorKind::kernel, site.code + " fails " + where(site, fault) + ".", "", message};
 }
 
 std::string format_log(const Mail& mail) {

@@ -11,15 +11,20 @@
 
 namespace rcudaenv {
 
+// What a fault names. An element is its `rank`. The rest are in its block's x, y and z: the
+// environment, the agent or cell, and the time.
+enum class Culprit { thread, element, environment, agent, cell };
+
 // A place where a kernel can fail. In `message`, each "{}" stands for the next detail.
 struct FaultSite {
   std::string code;  // the user's, quoted
   std::string message;
-  bool is_of_elements = false;  // it names the element `rank`, from 0, instead of a thread
+  Culprit culprit = Culprit::thread;
+  unsigned columns = 1;  // of cells
 
   bool operator<(const FaultSite& other) const {
-    return std::tie(code, message, is_of_elements) <
-           std::tie(other.code, other.message, other.is_of_elements);
+    return std::tie(code, message, culprit, columns) <
+           std::tie(other.code, other.message, other.culprit, other.columns);
   }
 };
 

@@ -103,8 +103,16 @@ Value Lowering::merge_variable(const std::string& name, Term condition, Value ye
 }
 
 Value Lowering::merge(Term condition, const Value& yes, const Value& no) {
-  if (yes == no || yes->kind == Kind::unusable) return yes;
-  if (no->kind == Kind::unusable) return no;
+  // An environment's phase may return other things on other paths, so both are kept.
+  const auto undecided = [&](const Value& unusable) {
+    return !is_phase() ? unusable : with(unusable, [&](ValueData& x) {
+      x.fields = {yes, no};
+      x.is_first = condition;
+    });
+  };
+  if (yes == no) return yes;
+  if (yes->kind == Kind::unusable) return undecided(yes);
+  if (no->kind == Kind::unusable) return undecided(no);
   const auto have_same_names = [&] {
     return yes->names == no->names || (yes->names && no->names && *yes->names == *no->names);
   };
@@ -134,8 +142,8 @@ Value Lowering::merge(Term condition, const Value& yes, const Value& no) {
   }
   const bool are_alike = yes->is_vector() && no->is_vector() && first->labels == second->labels;
   if (!are_alike || (yes->dim != no->dim && yes->length == no->length && !yes->is_scalar())) {
-    return make_unusable("A value is " + describe(yes) + " on one path and " + describe(no) +
-                         " on another, and their kinds or dimensions must agree.");
+    return undecided(make_unusable("A value is " + describe(yes) + " on one path and " + describe(no) +
+                         " on another, and their kinds or dimensions must agree."));
   }
 
   const Value merged =

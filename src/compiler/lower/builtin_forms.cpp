@@ -198,6 +198,7 @@ Value missing(Lowering& lowering, const Expr& call) {
 Value field(Lowering& lowering, const Expr& call) {
   const Value list = lowering.evaluate(operand(lowering, call, 0));
   const std::string& name = operand(lowering, call, 1).name;
+  if (list->kind == Kind::unusable) lowering.refuse(list->problem);
   if (list->kind != Kind::list) lowering.refuse("`$` needs a list, not " + describe(list) + ".");
   std::vector<Value> partial;
   for (std::size_t i = 0; list->names && i < list->fields.size(); ++i) {

@@ -1,5 +1,5 @@
 // The functions that only a user's kernel has: its place in the grid, shared memory, barriers,
-// atomics and printing.
+// atomics and printing. An environment's phase has printing and random numbers.
 #include <algorithm>
 #include <array>
 
@@ -180,11 +180,33 @@ Value show(const Call& call, bool is_print) {
   return is_print && !call.dots.empty() ? call.dots[0].value : lowering.null();
 }
 
+// `n` numbers that no other draw of this call of the phase has: see Draws in env_launch.h.
+Value draw_tickets(const Call& call) {
+  Lowering& lowering = call.lowering;
+  if (!lowering.is_phase()) {
+    lowering.refuse(
+        "Random numbers can be drawn only in an environment: see `?cuda_env_spec`. Elsewhere, "
+        "pass them in.");
+  }
+  lowering.refuse_if_deferred();
+  const Term count = lowering.count(lowering.scalar(call.numbers(0), "The number of draws"));
+  const Term first = lowering.effects->add(Op::reserve, Type::real, {lowering.mask(), count}, 0);
+  return make_view(count, Kind::real, [=](Term i) { return i.equals(0) ? first : first + i; });
+}
+
+Value draw_uniform(const Call& call) {
+  return call.lowering.map({call[0], call[1]}, Kind::real,
+                           [](const Terms& x) { return apply(Op::uniform, x[0], x[1]); });
+}
+
+enum class InPhase { refused, allowed };
+
 Builtin in_kernel(const char* name, const char* signature,
-                  const std::function<Value(const Call&)>& implementation) {
+                  const std::function<Value(const Call&)>& implementation,
+                  InPhase in_phase = InPhase::refused) {
   return {
       name, signature, [=](const Call& call) {
-        if (call.lowering.effects == nullptr)
+        if (call.lowering.effects == nullptr || (call.lowering.is_phase() && in_phase == InPhase::refused))
           call.lowering.refuse("`" + std::string(name) + "()` works only in a `cuda_kernel()`.");
         return implementation(call);
       }};
@@ -209,8 +231,10 @@ Builtins thread_builtins() {
       by_reference(in_kernel("atomic_add", "x, i, value", atomic<Op::atomic_add>)),
       by_reference(in_kernel("atomic_min", "x, i, value", atomic<Op::atomic_min>)),
       by_reference(in_kernel("atomic_max", "x, i, value", atomic<Op::atomic_max>)),
-      in_kernel("print", "...", [](C call) { return show(call, true); }),
-      in_kernel("cat", "..., sep?", [](C call) { return show(call, false); }),
+      in_kernel("print", "...", [](C call) { return show(call, true); }, InPhase::allowed),
+      in_kernel("cat", "..., sep?", [](C call) { return show(call, false); }, InPhase::allowed),
+      {"draw_tickets", "n", draw_tickets},
+      {"draw_uniform", "ticket, attempt", draw_uniform},
   };
 }
 

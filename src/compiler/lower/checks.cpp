@@ -55,7 +55,7 @@ void Lowering::refuse_if_deferred() const {
   if (!state_.is_deferred) return;
   refuse(
       "The elements of a long vector are computed only where they are used, so they can't write, "
-      "print or wait. Use a `for` loop.");
+      "print, wait or draw random numbers. Use a `for` loop.");
 }
 
 Lowering::LoopEffects::LoopEffects(Lowering& owner, Scope& loop)
@@ -94,6 +94,7 @@ Value Lowering::numeric(const Value& x) const {
 }
 
 Term Lowering::scalar(const Value& x, const std::string& what) {
+  if (x->kind == Kind::unusable) refuse(x->problem);
   if (!x->is_vector() || (x->has_fixed_length() && !x->is_scalar())) {
     refuse(what + " must be one number, not " + describe(x) + ".");
   }

@@ -3,10 +3,20 @@
 #include <utility>
 
 #include "compiler/compile_error.h"
+#include "compiler/terms.h"
 
 namespace rcudaenv::compiler {
 
 int Effects::scope() const { return open_.size() > 1 ? open_.back().statement.loop->id : 0; }
+
+Term Effects::add_parameter(const char* type, double low, double high) {
+  Node node{Op::argument, high > low ? Type::index : Type::real, {}, count_of(body.parameters)};
+  body.parameters.emplace_back(type);
+  node.rate = Rate::row;
+  node.low = low;
+  node.high = high;
+  return to_real(graph_.intern(node));
+}
 
 Term Effects::add(Op op, Type type, Terms args, int owner) {
   if (args[0].equals(0)) return graph_.intern({Op::constant, type});

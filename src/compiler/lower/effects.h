@@ -12,9 +12,15 @@ struct WritesToValue {
 
 class Effects {
  public:
-  Effects(Graph& graph, bool has_checks) : graph_(graph) { body.has_checks = has_checks; }
+  Effects(Graph& graph, bool has_checks, bool is_phase = false) : graph_(graph) {
+    body.has_checks = has_checks;
+    body.is_phase = is_phase;
+  }
 
   KernelBody body{};  // whose statements come with finish()
+
+  // A whole number from `low` to `high`, or with no range a double.
+  Term add_parameter(const char* type, double low = 0, double high = 0);
 
   // It happens here, where the mask `args[0]` holds.
   Term add(Op op, Type type, Terms args, int owner);

@@ -124,7 +124,7 @@ Value Lowering::find(const std::string& name, bool must_be_function, Frame* star
 Value Lowering::read(const std::string& name) {
   Value value = find(name, false, &frame());
   if (!value) refuse(not_found(name));
-  if (value->kind == Kind::unusable) refuse(value->problem);
+  if (value->kind == Kind::unusable && !value->is_undecided()) refuse(value->problem);
   if (value->kind == Kind::missing)
     refuse("The argument `" + value->problem + "` is missing, with no default.");
   if (!value->is_assigned.exists()) return value;

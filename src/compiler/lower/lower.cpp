@@ -32,7 +32,8 @@ Value Lowering::row_argument(const RowArgument& argument) {
   });
 }
 
-Lowered Lowering::run(const Closure& function, const std::function<Arguments()>& arguments) {
+Lowered Lowering::run(const Closure& function, const std::function<Arguments()>& arguments,
+                      const std::function<void(const Value&)>& use_result) {
   const char marker = 0;
   stack_start_ = &marker;
   state_.calls.push_back(&frames_.emplace_back(Frame{nullptr, &function}));
@@ -43,7 +44,11 @@ Lowered Lowering::run(const Closure& function, const std::function<Arguments()>&
   code.frame = &frame();
 
   try {
-    const std::optional<Exit> end = attempt([&] { return call(make_value(code), values); });
+    const std::optional<Exit> end = attempt([&] {
+      Value value = call(make_value(code), values);
+      if (use_result) use_result(value);
+      return value;
+    });
     const Value result = end ? end->value : make_scalar(graph.number(na_real()));
     Lowered lowered{effects != nullptr ? std::vector<Result>() : results_of(result),
                     result->kind == Kind::list, failure_, sites_, warnings_};

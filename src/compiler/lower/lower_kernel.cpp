@@ -7,23 +7,13 @@
 namespace rcudaenv::compiler {
 namespace {
 
-// A whole number from `low` to `high`, or with no range a double.
-Term add_parameter(Lowering& lowering, const char* type, double low = 0, double high = 0) {
-  Strings& parameters = lowering.effects->body.parameters;
-  Node node{Op::argument, high > low ? Type::index : Type::real, {}, count_of(parameters)};
-  parameters.emplace_back(type);
-  node.rate = Rate::row;
-  node.low = low;
-  node.high = high;
-  return to_real(lowering.graph.intern(node));
-}
-
 Value kernel_argument(Lowering& lowering, const KernelArgument& argument, int position) {
   using Passing = KernelArgument::Passing;
   constexpr double most = 0x1p31 - 1;
   if (argument.passing == Passing::constant) return lowering.from_object(argument.constant);
 
-  KernelBody& body = lowering.effects->body;
+  Effects& effects = *lowering.effects;
+  KernelBody& body = effects.body;
   const bool is_by_value = argument.passing != Passing::array;
   KernelArray& array = body.arrays.emplace_back(KernelArray{
       count_of(body.arrays), argument.name, argument.type, lowering.graph.number(1),
@@ -31,18 +21,18 @@ Value kernel_argument(Lowering& lowering, const KernelArgument& argument, int po
   const Kind kind = kind_of(argument.type);
   if (is_by_value) {
     Value x = make_scalar(argument.passing == Passing::integer
-                              ? add_parameter(lowering, "int", -most, most)
-                              : add_parameter(lowering, "double"),
+                              ? effects.add_parameter("int", -most, most)
+                              : effects.add_parameter("double"),
                           kind);
     x->elements->array = &array;
     return x;
   }
   body.parameters.push_back(std::string(c_name_of(argument.type)) + "*");
-  const Term length = add_parameter(lowering, "Long", 0, max_array_length);
+  const Term length = effects.add_parameter("Long", 0, max_array_length);
   if (!array.is_number) array.length = length;
   Terms extents;
   while (count_of(extents) < argument.rank)
-    extents.push_back(add_parameter(lowering, "int", 0, most));
+    extents.push_back(effects.add_parameter("int", 0, most));
   return refer_to(lowering, array, kind, extents);
 }
 

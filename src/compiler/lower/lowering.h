@@ -43,7 +43,8 @@ class Lowering {
   Effects* effects = nullptr;  // of a user's kernel, which has no results
 
   // lower.cpp
-  Lowered run(const Closure& function, const std::function<Arguments()>& arguments);
+  Lowered run(const Closure& function, const std::function<Arguments()>& arguments,
+              const std::function<void(const Value&)>& use_result = nullptr);
   Value row_argument(const RowArgument& argument);
 
   // arrays.cpp: the elements of a kernel's array as they are now. Any other value is itself.
@@ -110,6 +111,7 @@ class Lowering {
 
   Value null() const { return null_; }
   bool is_quick() const { return options_.precision == Precision::quick && function_scope_ == 0; }
+  bool is_phase() const { return effects != nullptr && effects->body.is_phase; }
   bool is_float32() const { return options_.is_float32 && !is_in_library(); }
   bool stabilises() const {
     return options_.precision != Precision::literal && function_scope_ == 0;

@@ -54,7 +54,9 @@ struct ValueData {
   const Builtin* builtin = nullptr;
   const Expr* code = nullptr;
   Frame* frame = nullptr;  // where the code's names are looked up
-  Term is_first{};         // a mask, for a function that is instead a choice of its two fields
+
+  // A mask, for a function or an unusable value that is a choice of its two fields.
+  Term is_first{};
 
   std::string problem{};  // why it is unusable, or the name of a missing argument
   Term is_assigned{};     // a mask, if only some paths have assigned the variable
@@ -66,6 +68,7 @@ struct ValueData {
 
   KernelArray* array() const { return elements ? elements->array : nullptr; }
   bool is_in_memory() const { return array() != nullptr && !array()->is_by_value; }
+  bool is_undecided() const { return kind == Kind::unusable && is_first.exists(); }
   bool is_numeric() const { return kind <= Kind::real; }
   bool is_vector() const { return kind <= Kind::ordered; }
   bool has_labels() const { return labels != nullptr; }

@@ -1,0 +1,206 @@
+#' Named data for many environments, and kernels that work on it
+#'
+#' `cuda_data()` keeps arrays on a device for your own CUDA C, in the layout
+#' that WarpDrive's kernels expect. To write an environment in R instead, see
+#' [cuda_env_spec()].
+#'
+#' @section Methods:
+#' * `$add(name, value, type = NULL, reset = FALSE, log = FALSE)` adds an array
+#'   or a single number. R's doubles become `"float"` unless `type` is
+#'   `"double"` or `"integer"`. Integers and logicals keep their type, and both
+#'   are `int` in C. For `reset` or `log`, the first dimension must be `n_envs`.
+#' * `$push(name, value)` overwrites it, and `$pull(name)` copies it to R.
+#' * `$array(name)` is its memory, as a [cuda_array()].
+#' * `$reset(which = NULL)` restores what was added with `reset = TRUE`. `which`
+#'   has numbers of environments, or a logical for each. Or it is a flag on the
+#'   device, by name or as an array, and then nothing leaves the device. Flags
+#'   are read before anything is restored.
+#' * `$log(step)` records what was added with `log = TRUE`, for a step from 0 to
+#'   `episode_length`. That takes `episode_length + 1` copies' memory.
+#' * `$pull_log(name, env = 1)` gives one environment's record, as
+#'   `[step + 1, agent, ...]`, up to the step that was logged last. Steps that
+#'   were passed over are NA. Logging an earlier step starts a new episode.
+#' * `$module(code, file, defines, include)` is [cuda_module()] with the macros
+#'   `N_ENVS`, `N_AGENTS` and `EPISODE_LENGTH`. Unless the source defines it,
+#'   `int get_flattened_array_index(const int* index, const int* dim, int n)`
+#'   gives the row-major place of `n` indices.
+#' * `$launch(kernel, args, threads, shared)` launches a block for each
+#'   environment, by default with a thread for each agent. `args` names the data
+#'   to pass, by default as the kernel names its parameters. A single number
+#'   goes by value unless the parameter is a pointer. `"n_envs"`, `"n_agents"`
+#'   and `"episode_length"` need no adding, nor do `"num_envs"` and
+#'   `"num_agents"`. Beyond 1,024 agents, give `threads`, and loop in the kernel.
+#' * `$meta` is a list of `n_envs`, `n_agents` and `episode_length`.
+#'
+#' @section Layout:
+#' R sees `[env, agent, ...]`. The device has that row-major, so C reads
+#' `x[env * N_AGENTS + agent]`, counting from 0. To R that memory is
+#' `[..., agent, env]`, which is what `$array()` shows, and what a `cuda_array`
+#' must be for `$add()` and `$push()`.
+#'
+#' @param n_envs,n_agents,episode_length Whole numbers from 1 up.
+#' @inheritParams cuda_memory
+#' @returns A `cuda_data`. It lasts as long as its R process.
+#' @examples
+#' data <- cuda_data(n_envs = 2, n_agents = 3, episode_length = 10)
+#' data$add("x", matrix(0, 2, 3), reset = TRUE)
+#' module <- data$module("
+#'   __global__ void count(float* x) {
+#'     x[blockIdx.x * N_AGENTS + threadIdx.x] += 10 * blockIdx.x + threadIdx.x;
+#'   }
+#' ")
+#' data$launch(module$count, args = "x")
+#' data$reset(which = 1)
+#' data$pull("x")
+#' @export
+cuda_data <- function(n_envs, n_agents, episode_length, device = NULL) {
+  meta <- list(
+    n_envs = check_size(n_envs, "n_envs"),
+    n_agents = check_size(n_agents, "n_agents"),
+    episode_length = check_size(episode_length, "episode_length")
+  )
+  self <- list2env(
+    list(meta = meta, device = resolve_device(device), entries = list()),
+    parent = emptyenv()
+  )
+  structure(class = "cuda_data", list(
+    add = function(name, value, type = NULL, reset = FALSE, log = FALSE) {
+      invisible(add_entry(self, name, value, type, reset, log))
+    },
+    push = function(name, value) invisible(push_entry(self, name, value)),
+    pull = function(name) pull_entry(entry_named(self, name)),
+    array = function(name) exposed(self, entry_named(self, name)),
+    reset = function(which = NULL) invisible(reset_entries(self, which)),
+    log = function(step) invisible(log_entries(self, step)),
+    pull_log = function(name, env = 1) pull_log(self, name, env),
+    module = function(code = NULL, file = NULL, defines = list(),
+                      include = character()) {
+      data_module(self, code, file, defines, include)
+    },
+    launch = function(kernel, args = NULL, threads = NULL, shared = NULL) {
+      launch_on_data(self, kernel, args, threads, shared)
+    },
+    meta = meta, device = self$device
+  ))
+}
+
+# An entry has its `array`, and perhaps its `initial` values and its `log`. A
+# single number also has the `number` itself, until a kernel could change it.
+add_entry <- function(self, name, value, type, reset, log) {
+  if (!is_string(name) || !nzchar(name)) {
+    abort_argument("{.arg name} must be one text, not {describe(name)}.")
+  }
+  if (name %in% names(self$entries)) {
+    abort_argument(c(
+      "The data have {.val {name}} already.",
+      i = "{.code $push()} changes its values."
+    ))
+  }
+  if (is.data.frame(value)) value <- as.matrix(value)
+  check_numbers_or_array(value, "value")
+  check_flag(reset, "reset")
+  check_flag(log, "log")
+  type <- check_type(type %||% sub("double", "float", type_of(value)))
+  dim <- dim(value) %||% length(value)
+  if (is_cuda_array(value)) dim <- rev(dim)
+  if ((reset || log) && dim[1] != self$meta$n_envs) {
+    abort_argument(
+      "To be reset or logged, {.val {name}} needs a first dimension of
+       {self$meta$n_envs}, for the environments. It has {format_shape(dim)}."
+    )
+  }
+
+  entry <- list2env(list(name = name), parent = emptyenv())
+  entry$array <- new_replicated(dim, type, self$device)
+  entry$dimnames <- if (!is_cuda_array(value)) dimnames(value)
+  entry$is_exposed <- reset || length(dim) > 1 || dim != 1
+  set_entry(entry, value)
+  if (reset) entry$initial <- cuda_clone(entry$array)
+  if (log) {
+    steps <- self$meta$episode_length + 1
+    entry$log <- cuda_zeros(length(entry$array) * steps, type, self$device)
+  }
+  self$entries[[name]] <- entry
+  self$last_launch <- NULL
+}
+
+set_entry <- function(entry, value) {
+  push_replicated(entry$array, value, paste0("`", entry$name, "`"))
+  entry$number <- if (!entry$is_exposed) as.vector(value)
+}
+
+push_entry <- function(self, name, value) {
+  set_entry(entry_named(self, name), value)
+  self$last_launch <- NULL
+}
+
+pull_entry <- function(entry) {
+  values <- pull_replicated(entry$array)
+  if (is.array(values)) dimnames(values) <- entry$dimnames
+  values
+}
+
+exposed <- function(self, entry) {
+  if (!entry$is_exposed) self$last_launch <- NULL
+  entry$is_exposed <- TRUE
+  entry$number <- NULL
+  entry$array
+}
+
+entry_named <- function(self, name) {
+  entry <- if (is_string(name)) self$entries[[name]]
+  entry %||% abort_argument(c(
+    "The data have nothing named {describe_name(name)}.",
+    i = if (length(self$entries) > 0) "They have {.val {names(self$entries)}}."
+  ))
+}
+
+describe_name <- function(name) sub("^the text ", "", describe(name))
+
+reset_entries <- function(self, which) {
+  n_envs <- self$meta$n_envs
+  if (is.character(which)) which <- entry_named(self, which)$array
+  if (is_cuda_array(which)) {
+    check_replicated_shape(which, n_envs, "`which`", may_fill = FALSE)
+    flags <- cuda_clone(which)
+  } else if (!is.null(which)) {
+    flags <- seq_len(n_envs) %in% chosen_envs(which, n_envs)
+    flags <- cuda_array(flags, device = self$device)
+  }
+  for (entry in Filter(function(x) !is.null(x$initial), self$entries)) {
+    x <- entry$array
+    if (is.null(which)) {
+      cpp_array_copy(entry$initial, x)
+    } else {
+      own_kernel("restore_flagged")[n = length(x)](
+        x, entry$initial, flags, length(x) / n_envs
+      )
+    }
+  }
+}
+
+restore_flagged <- function(x, initial, flags, size) {
+  for (k in grid_stride(length(x))) {
+    if (isTRUE(flags[(k - 1) %/% size + 1] != 0)) x[k] <- initial[k]
+  }
+}
+
+#' @export
+print.cuda_data <- function(x, ...) {
+  describe_entry <- function(entry) {
+    paste0(
+      entry$name, ": ", entry$array@type, " [",
+      paste(replicated_dim(entry$array), collapse = " x "), "]",
+      if (!is.null(entry$initial)) ", reset",
+      if (!is.null(entry$log)) ", logged"
+    )
+  }
+  cli::cat_line(c(
+    cli::pluralize(
+      "<cuda_data> {x$meta$n_envs} environment{?s} of {x$meta$n_agents} ",
+      "agent{?s} on {x$device}"
+    ),
+    vapply(environment(x$add)$self$entries, describe_entry, "")
+  ))
+  invisible(x)
+}

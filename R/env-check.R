@@ -1,0 +1,233 @@
+#' Check an environment against plain R
+#'
+#' Runs a few replicas with random actions, and repeats every reset, step and
+#' observation in plain R, which gets the device's state and its random numbers.
+#' It stops at the first difference.
+#'
+#' Without a `reference`, R runs the specification's own functions, and each
+#' phase is compared. A phase that is a kernel is left out.
+#'
+#' A `reference` is compared after each whole step. It gets the random numbers in
+#' the order that the device's phases drew them: phase by phase, and within each
+#' agent by agent, or cell by cell along the rows. So `runif(n_agents)` there
+#' matches a phase in which every agent calls `runif(1)`.
+#'
+#' @inheritParams cuda_env
+#' @param reference Another [cuda_env_spec()] with the same state, whose `step`
+#'   and `observe` may use all of R. Or a function for a whole step of one
+#'   environment. That takes what a phase of `per_env()` can, and returns a list
+#'   of all the state that changes, with `reward` and `terminated`.
+#' @param steps How many steps to take.
+#' @param tolerance Numbers agree if they differ by at most this times 1 plus
+#'   their size. For floats it is at least 1e-5.
+#' @returns A `cuda_env_check`. `$ok` is whether all agreed. If not,
+#'   `$difference` has the `step` (0 for the first reset), `env`, `phase`, `name`
+#'   and `index` of the first difference, and the values on the `device` and in
+#'   `r`.
+#' @examples
+#' walk <- cuda_env_spec(
+#'   n_agents = 3, episode_length = 5, state = list(agent = list(x = 0)),
+#'   step = per_agent(function(i, x) list(x = x[i] + rnorm(1)))
+#' )
+#' cuda_env_check(walk)
+#' cuda_env_check(walk, reference = function(x) list(x = x + rnorm(3)))
+#' cuda_env_check(walk, reference = function(x) list(x = x + rnorm(3, sd = 2)))
+#' @export
+cuda_env_check <- function(spec, reference = NULL, config = list(), n_envs = 2,
+                           steps = 20, tolerance = 1e-9, device = NULL) {
+  steps <- check_size(steps, "steps", least = 0)
+  check_number(tolerance, "tolerance", least = 0)
+  self <- new_env(spec, n_envs, config, TRUE, device)
+  check <- list2env(list(self = self, step = 0L, tolerance = tolerance), parent = emptyenv())
+  check$reference <- plain_reference(reference, self$spec)
+  check$phases <- lapply(list(reset = self$reset, step = self$step), lapply, as_plain)
+  observe <- if (inherits(reference, "cuda_env_spec")) reference$observe
+  observe <- observe %||% self$spec$observe
+  if (!is.null(self$fields[["obs"]])) {
+    check$observe <- as_plain(c(observe, stream = streams[["observe"]]))
+  }
+  difference <- tryCatch(
+    run_check(check, steps),
+    rcudaenv_difference = function(found) found$difference
+  )
+  structure(class = "cuda_env_check", list(
+    ok = is.null(difference), difference = difference, steps = steps,
+    n_envs = self$n_envs, device = self$device,
+    unchecked = if (is.null(reference)) {
+      unlist(lapply(c(self$reset, self$step), \(x) if (!is.null(x$kernel)) x$label))
+    }
+  ))
+}
+
+as_plain <- function(phase) {
+  if (is.null(phase$kernel)) phase$plain <- with_our_samplers(phase$fn)
+  phase
+}
+
+# A function of `values` and `draws` that gives the values after a step.
+plain_reference <- function(reference, spec) {
+  if (inherits(reference, "cuda_env_spec")) {
+    shapes <- function(x) lapply(x$state, `[[`, "dim")[sort(names(x$state))]
+    is_r <- vapply(reference$step, function(x) is.null(x$kernel), NA)
+    if (!identical(shapes(reference), shapes(spec)) || !all(is_r)) {
+      abort_argument(
+        "{.arg reference} must have the state of {.arg spec}, and phases in R."
+      )
+    }
+    phases <- lapply(reference$step, as_plain)
+    function(values, draws) {
+      values <- c(values, reference$config[setdiff(names(reference$config), names(values))])
+      for (phase in phases) values <- plain_phase(reference, phase, values, draws, NULL)
+      values
+    }
+  } else if (!is.null(reference)) {
+    phase <- labelled_phase("env", reference, "reference")
+    check_phase(spec, phase, in_step = TRUE)
+    phase <- as_plain(phase)
+    function(values, draws) {
+      changes <- plain_results(spec, phase, values, draws, NULL)[[1]]$value
+      with_changes(values, changes, c(names(spec$state), "reward", "terminated"))
+    }
+  }
+}
+
+with_changes <- function(values, changes, known) {
+  if (!is.list(changes) || !all(rlang::names2(changes) %in% known)) {
+    stop("It must return a list with names among ", toString(known), ".", call. = FALSE)
+  }
+  for (name in names(changes)) values[[name]][] <- changes[[name]]
+  values
+}
+
+run_check <- function(check, steps) {
+  self <- check$self
+  run <- function(from, to = from) run_stages(self, self$program, from, to)
+  check_reset <- function() {
+    run("start")
+    check_phases(check, "reset")
+    run("observe")
+    check_observations(check)
+  }
+  cuda_copy(self$arrays$.selected, TRUE)
+  check_reset()
+  for (step in seq_len(steps)) {
+    check$step <- step
+    run("choose", "begin")
+    check_phases(check, "step")
+    run("end")
+    check_observations(check)
+    run("finish")
+    if (any(download(self$arrays$.selected))) check_reset()
+  }
+}
+
+# The values of each selected environment, with its `.env` and `.ticks`.
+selected_values <- function(self) {
+  names <- setdiff(c(public_fields(self), ".ticks"), "final_obs")
+  arrays <- sapply(names, function(name) pull_field(self, name), simplify = FALSE)
+  lapply(which(download(self$arrays$.selected)), function(env) {
+    settings <- lapply(self$settings, function(x) {
+      if (x$varies) part_of(x$value, env) else x$value
+    })
+    c(lapply(arrays, part_of, env), settings, n_agents = self$spec$n_agents, .env = env)
+  })
+}
+
+part_of <- function(x, env) {
+  dim <- dim(x)[-1]
+  part <- matrix(x, NROW(x))[env, ]
+  if (length(dim) > 1) array(part, dim) else `names<-`(part, colnames(x))
+}
+
+check_phases <- function(check, part) {
+  self <- check$self
+  by_reference <- part == "step" && !is.null(check$reference)
+  first <- after <- selected_values(self)
+  draws <- lapply(first, function(values) new_draws(self$key))
+  for (k in seq_along(check$phases[[part]])) {
+    phase <- check$phases[[part]][[k]]
+    before <- after
+    run_stages(self, self$program, paste0(part, k))
+    after <- selected_values(self)
+    if (!is.null(phase$kernel)) next
+    Map(function(before, after, draws) {
+      where <- c(before$.env - 1, before$.ticks)
+      expected <- in_plain_r(phase$label, plain_phase(self$spec, phase, before, draws, where))
+      if (!by_reference) compare_values(check, phase$label, after, expected)
+    }, before, after, draws)
+  }
+  if (!by_reference) {
+    return()
+  }
+  Map(function(first, after, draws) {
+    replay_draws(draws)
+    expected <- in_plain_r("`reference`", check$reference(first, draws))
+    compare_values(check, "the step", after, expected)
+  }, first, after, draws)
+}
+
+check_observations <- function(check) {
+  self <- check$self
+  for (values in if (!is.null(check$observe)) selected_values(self)) {
+    expected <- values
+    expected$obs <- in_plain_r("`observe`", plain_observations(
+      self$spec, check$observe, values, new_draws(self$key),
+      c(values$.env - 1, values$.ticks)
+    ))
+    compare_values(check, "`observe`", values, expected)
+  }
+}
+
+in_plain_r <- function(label, code) {
+  withCallingHandlers(suppressWarnings(code), error = function(error) {
+    rlang::abort(
+      paste0("In plain R, ", label, " fails."),
+      class = error_class("argument"), parent = error, call = quote(cuda_env_check())
+    )
+  })
+}
+
+compare_values <- function(check, label, device, r) {
+  for (name in intersect(public_fields(check$self), names(device))) {
+    x <- device[[name]]
+    y <- r[[name]][seq_along(x)]
+    is_float <- check$self$fields[[name]]$type == "float"
+    limit <- max(check$tolerance, if (is_float) 1e-5) * (1 + abs(y))
+    agrees <- is.na(x) & is.na(y) | x == y | is.finite(y) & abs(x - y) <= limit
+    first <- match(FALSE, agrees %in% TRUE & length(r[[name]]) == length(x))
+    if (is.na(first)) next
+    rlang::signal("", "rcudaenv_difference", difference = list(
+      step = check$step, env = device$.env, phase = label, name = name,
+      index = as.vector(arrayInd(first, dim(x) %||% length(x))),
+      device = x[[first]], r = y[[first]]
+    ))
+  }
+}
+
+#' @export
+print.cuda_env_check <- function(x, ...) {
+  found <- x$difference
+  writeLines(c(
+    if (x$ok) {
+      sprintf(
+        "<cuda_env_check> R agrees with %s over %d steps of %d environments.",
+        x$device, x$steps, x$n_envs
+      )
+    } else {
+      c(
+        sprintf(
+          "<cuda_env_check> R differs after %s, at step %d of environment %d.",
+          found$phase, found$step, found$env
+        ),
+        sprintf(
+          "`%s[%s]` is %s on %s, and %s in R.", found$name, toString(found$index),
+          format(found$device, digits = 15), x$device, format(found$r, digits = 15)
+        )
+      )
+    },
+    if (length(x$unchecked) > 0) {
+      paste0("Kernels need a `reference`, so this left out ", toString(x$unchecked), ".")
+    }
+  ))
+  invisible(x)
+}

@@ -1,0 +1,111 @@
+# An environment's arrays. `self$fields` describes them, and `self$arrays` has
+# them under the same names. Those that start with a dot are private.
+
+# `dim` is that of one environment's part. `storage` is as in agents/plan.h.
+# Phases of the `level` can set it, and any phase can add to it.
+new_field <- function(type, dim = NULL, storage = "state", level = NULL,
+                      names = NULL, codes = NULL, is_finite = FALSE) {
+  list(
+    type = type, dim = as.integer(dim), storage = storage, level = level,
+    names = names, codes = as.integer(codes), is_finite = is_finite
+  )
+}
+
+# In the order of Clock, in env_block.h.
+clock_fields <- function() {
+  list(
+    .selected = new_field("logical"),
+    time = new_field("integer"),
+    episode_length = new_field("integer"),
+    terminated = new_field("logical", level = "env", is_finite = TRUE),
+    truncated = new_field("logical"),
+    .ticks = new_field("double"),
+    .progress = new_field("integer"),
+    .episodes = new_field("integer")
+  )
+}
+
+add_field <- function(self, name, field, value = NULL) {
+  if (prod(field$dim) > 1e9) {
+    abort_argument(
+      "{.code {name}} would have over 1e9 numbers in each environment."
+    )
+  }
+  array <- if (field$storage != "scratch") {
+    dim <- c(if (field$storage != "common") self$n_envs, field$dim)
+    new_replicated(if (length(dim) > 0) dim else 1, field$type, self$device)
+  }
+  if (!is.null(value)) push_replicated(array, value, paste0("`", name, "`"))
+  self$fields[[name]] <- field
+  self$arrays[name] <- list(array)
+}
+
+add_declared_fields <- function(self) {
+  spec <- self$spec
+  Map(add_field, list(self), names(clock_fields()), clock_fields())
+  cuda_copy(self$arrays$episode_length, self$settings$episode_length$value)
+  add_field(self, ".log_slot", new_field("integer"))
+  add_field(self, "reward", new_field("double", spec$n_agents, level = "agent"))
+  add_field(self, ".returns", new_field("double", spec$n_agents))
+  if (!is.null(spec$actions)) add_field(self, "action", action_field(spec))
+
+  for (name in names(spec$state)) {
+    x <- spec$state[[name]]
+    add_field(self, name, new_field(x$type, x$dim, "state", x$level, x$names))
+    initial <- if (length(x$dim) > 0) array(x$initial, x$dim) else x$initial
+    add_field(self, initial_of(name), new_field(x$type, x$dim, "common"), initial)
+  }
+  for (name in names(spec$config)) {
+    setting <- self$settings[[name]]
+    if (!is_numeric_setting(setting)) next
+    add_field(self, name, setting_field(setting), setting$value)
+  }
+}
+
+initial_of <- function(name) paste0(".initial:", name)
+
+action_field <- function(spec) {
+  codes <- spec$actions$n
+  components <- length(codes %||% spec$actions$lower)
+  new_field(
+    if (is.null(codes)) "double" else "integer",
+    c(spec$n_agents, if (components > 1) components),
+    codes = codes, is_finite = is.null(codes)
+  )
+}
+
+add_obs_fields <- function(self, size, names = NULL) {
+  field <- new_field(self$spec$obs_type, c(self$spec$n_agents, size), "in_place")
+  field$features <- if (any(nzchar(names))) names
+  add_field(self, "obs", field)
+  add_field(self, "final_obs", field)
+}
+
+# The fields that users can reach, named as they know them.
+public_fields <- function(self) {
+  own <- c(
+    obs = "obs", final_obs = "final_obs", actions = "action", rewards = "reward",
+    terminated = "terminated", truncated = "truncated", time = "time"
+  )
+  state <- as.character(names(self$spec$state))
+  c(`names<-`(state, state), own[own %in% names(self$fields)])
+}
+
+field_named <- function(self, name) {
+  known <- public_fields(self)
+  if (!is_string(name) || !name %in% names(known)) {
+    abort_argument(c(
+      "The environment has nothing named {describe_name(name)}.",
+      i = "It has {.val {names(known)}}."
+    ))
+  }
+  known[[name]]
+}
+
+pull_field <- function(self, name) {
+  values <- pull_replicated(self$arrays[[name]])
+  field <- self$fields[[name]]
+  if (!is.null(field$names)) colnames(values) <- field$names
+  if (!is.null(field$features)) dimnames(values) <- list(NULL, NULL, field$features)
+  values
+}

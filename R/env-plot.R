@@ -1,0 +1,179 @@
+#' Draw an environment, or a logged episode
+#'
+#' Agents with the state `x` and `y` are drawn on a plane, and as paths for an
+#' episode. Each cell state is a map, with row 1 at the top. Any other state gets
+#' a panel, by agent for an environment and by time for an episode. A rollout
+#' with only a `record` shows that, with a line for each environment.
+#'
+#' @param x A [cuda_env()], or what its `$rollout()` returned.
+#' @param env The number of an environment. For a rollout, the default is the
+#'   first that was logged.
+#' @param episode One of that environment's episodes in the log.
+#' @param state The names to show, at most 12. By default it is all, or just `x`
+#'   and `y` and the cells if there are those.
+#' @param ... Ignored.
+#' @returns `x`, invisibly.
+#' @examples
+#' env <- cuda_env("TagGridWorld", n_envs = 10)
+#' plot(env$rollout(30, log = 1))
+#' plot(env)
+#' @export
+plot.cuda_env <- function(x, env = 1, state = NULL, ...) {
+  self <- env_state(x)
+  check_env_is_here(self)
+  env <- check_size(env, "env", self$n_envs)
+  frames <- current_frames(self, env)
+  title <- paste0("Environment ", env, " at time ", frames$log$time[1])
+  draw_frames(frames$log, frames$cells, self$spec$roles, state, title)
+  invisible(x)
+}
+
+#' @rdname plot.cuda_env
+#' @export
+plot.cuda_rollout <- function(x, env = NULL, episode = 1, state = NULL, ...) {
+  if (is.null(x[["log"]])) {
+    draw_record(x$record, state)
+    return(invisible(x))
+  }
+  env <- check_size(env %||% x$log$env[1], "env")
+  episode <- check_size(episode, "episode")
+  chosen <- function(frame) frame[frame$env == env & frame$episode == episode, ]
+  log <- chosen(x$log)
+  if (nrow(log) == 0) {
+    abort_argument("The log has no episode {episode} of environment {env}.")
+  }
+  title <- paste0("Environment ", env, ", episode ", episode)
+  cells <- if (!is.null(x$cells)) chosen(x$cells)
+  draw_frames(log, cells, attr(x, "roles"), state, title)
+  invisible(x)
+}
+
+# What a log would have of this moment.
+current_frames <- function(self, env) {
+  parts <- sapply(names(self$spec$state), simplify = FALSE, function(name) {
+    size <- prod(self$fields[[name]]$dim)
+    matrix(as.double(self$arrays[[name]][(env - 1) * size + seq_len(size)]))
+  })
+  time <- as.vector(self$arrays$time[env])
+  frames_of(self, list(env = env, episode = 1L, time = time), parts)
+}
+
+max_panels <- 12
+
+chosen_state <- function(state, all, default) {
+  if (!is.null(state) && (!is.character(state) || !all(state %in% all))) {
+    abort_argument("{.arg state} must be among {.val {all}}.")
+  }
+  state <- utils::head(state %||% default, max_panels)
+  if (length(state) == 0) abort_argument("There is no state to draw.")
+  state
+}
+
+# Until the caller returns.
+local_panels <- function(count, title, frame = parent.frame()) {
+  old <- graphics::par(
+    mfrow = rev(grDevices::n2mfrow(count)), mar = c(4, 4, 2, 1), oma = c(0, 0, 2, 0)
+  )
+  finish <- function() {
+    graphics::title(title, outer = TRUE, line = 0.3)
+    graphics::par(old)
+  }
+  do.call(on.exit, list(as.call(list(finish)), add = TRUE), envir = frame)
+}
+
+draw_frames <- function(log, cells, roles, state, title) {
+  own <- setdiff(names(log), c("env", "episode", "time", "agent"))
+  maps <- setdiff(names(cells), c("env", "episode", "time", "i", "j"))
+  plane <- if (all(c("x", "y") %in% own)) c("x", "y")
+  default <- c(plane %||% grep("^(action(_\\d+)?|reward)$", own, invert = TRUE, value = TRUE), maps)
+  state <- chosen_state(state, c(own, maps), default)
+  has_plane <- !is.null(plane) && all(plane %in% state)
+  if (has_plane) state <- setdiff(state, plane)
+
+  local_panels(length(state) + has_plane, title)
+  if (has_plane) draw_plane(log, roles)
+  for (name in state) {
+    if (name %in% maps) draw_map(cells, name) else draw_by_agent(log, name, roles)
+  }
+}
+
+role_colours <- c("#D55E00", "#0072B2")
+
+agent_colours <- function(roles, count) {
+  if (is.null(roles)) rep(role_colours[2], count) else role_colours[roles]
+}
+
+finite_range <- function(x) if (any(is.finite(x))) range(x, finite = TRUE) else 0:1
+
+# The more lines there are, the fainter each is.
+draw_lines <- function(x, y, colours) {
+  opacity <- max(0.05, min(1, 3 / sqrt(ncol(y))))
+  graphics::matlines(x, y, lty = 1, col = grDevices::adjustcolor(colours, opacity))
+}
+
+draw_plane <- function(log, roles) {
+  count <- max(log$agent)
+  by_time <- function(values) t(matrix(as.double(values), count))
+  x <- by_time(log$x)
+  y <- by_time(log$y)
+  colours <- agent_colours(roles, count)
+  plot(finite_range(x), finite_range(y), type = "n", asp = 1, xlab = "x", ylab = "y")
+  if (nrow(x) > 1) draw_lines(x, y, colours)
+  is_out <- (utils::tail(log[["in_game"]], count) %||% 1) == 0
+  graphics::points(x[nrow(x), ], y[nrow(y), ], col = colours, pch = ifelse(is_out, 4, 19))
+  if (!is.null(roles)) {
+    graphics::legend(
+      "bottom", c(levels(roles), if (any(is_out)) "out"),
+      col = role_colours[c(1, 2, 2)], pch = c(19, 19, 4), horiz = TRUE,
+      bty = "n", inset = 1, xpd = NA
+    )
+  }
+}
+
+draw_by_agent <- function(log, name, roles) {
+  count <- max(log$agent)
+  values <- t(matrix(as.double(log[[name]]), count))
+  colours <- agent_colours(roles, count)
+  along <- if (nrow(values) > 1) "time" else "agent"
+  plot(range(log[[along]]), finite_range(values), type = "n", xlab = along, ylab = name)
+  if (along == "time") {
+    draw_lines(unique(log$time), values, colours)
+  } else {
+    graphics::points(log$agent, values, col = colours, pch = 19)
+  }
+}
+
+# At the last time.
+draw_map <- function(cells, name) {
+  cells <- cells[cells$time == max(cells$time), ]
+  values <- matrix(as.double(cells[[name]]), max(cells$j))
+  limits <- finite_range(values)
+  graphics::image(
+    0:nrow(values) + 0.5, 0:ncol(values) + 0.5, values,
+    zlim = limits, ylim = c(ncol(values), 0) + 0.5, xlab = "column", ylab = "row",
+    col = grDevices::hcl.colors(64)
+  )
+  shown <- vapply(limits, format, "", digits = 3)
+  graphics::mtext(paste0(name, ": ", shown[1], " (dark) to ", shown[2]), cex = 0.8)
+}
+
+draw_record <- function(record, state) {
+  if (is.null(record) || nrow(record) == 0) {
+    abort_argument("The rollout has neither a {.arg log} nor a {.arg record}.")
+  }
+  all <- names(record)[-(1:3)]
+  state <- chosen_state(state, all, all)
+  count <- max(record$env)
+  shown <- seq_len(min(count, 200))
+  local_panels(length(state), paste(
+    "The mean of", format_count(count), "environments, and",
+    if (count > length(shown)) paste("the first", length(shown)) else "each"
+  ))
+  for (name in state) {
+    values <- t(matrix(as.double(record[[name]]), count))
+    steps <- seq_len(nrow(values))
+    plot(range(steps), finite_range(values), type = "n", xlab = "step", ylab = name)
+    draw_lines(steps, values[, shown, drop = FALSE], role_colours[2])
+    graphics::lines(steps, rowMeans(values), lwd = 2)
+  }
+}

@@ -1,0 +1,203 @@
+#' Take many steps on the device
+#'
+#' `env$rollout(steps, policy = NULL, log = NULL, record = NULL)` chooses
+#' actions, steps and resets each replica of a [cuda_env()] `steps` times,
+#' without coming back to R in between. It goes on from the current state.
+#'
+#' * `policy` is random by default. Or it is a function that gives one agent's
+#'   action, as a number for each component. Its first argument is that agent's
+#'   observation, if the environment has any. Others are named as for a phase of
+#'   a step, such as `i`: see [cuda_phases]. It can draw random numbers.
+#' * `log` chooses environments, by number, whose every state is wanted.
+#' * `record` is a function that summarises one environment after each step,
+#'   before any reset, such as `function(sick) sum(sick)`. It takes what a phase
+#'   of `per_env()` can, and returns numbers, or a named list of them.
+#'
+#' The first use of a policy, of a record or of a log compiles a new kernel.
+#'
+#' @param x What `$rollout()` returned.
+#' @param ... Ignored.
+#' @returns A `cuda_rollout`, which is a list. The first four elements describe
+#'   the episodes that ended during the rollout, by environment and then time.
+#'   They count the steps that an episode took before it.
+#'
+#' * `returns`: the sums of rewards, as `[episode, agent]`. It has no columns if
+#'   no phase gives a reward.
+#' * `lengths`, `envs`: each episode's steps, and its environment.
+#' * `terminated`: whether it ended by its rules, and not just at the time limit.
+#' * `log`: a data frame with a row for each `env`, `episode`, `time` and `agent`.
+#'   It has the state at that time, and the `action` and `reward` that led there,
+#'   which are NA in an episode's first row. State of the environment is repeated
+#'   for each agent. Episodes count from 1 in each rollout.
+#' * `cells`: the same for cell state, with `i` and `j` for `agent`.
+#' * `record`: a data frame with a row for each `step` and `env`, the latter
+#'   changing fastest. It has the `time`, and the summary as `value` or under its
+#'   own names. Without `auto_reset`, a finished environment repeats its last.
+#'
+#' `as.data.frame()` gives a row for each episode and agent.
+#' @seealso [plot.cuda_rollout()]
+#' @examples
+#' env <- cuda_env("CartPole-v1", n_envs = 50)
+#' run <- env$rollout(100, log = 1, record = function(theta) abs(theta))
+#' run
+#' head(run$log)
+#' head(as.data.frame(run))
+#' @name cuda_rollout
+NULL
+
+roll_out <- function(self, steps, policy, log, record) {
+  steps <- check_size(steps, "steps", least = 0)
+  check_env_is_sound(self)
+  if (!is.null(policy) && is.null(self$spec$actions)) {
+    abort_argument("This environment has no actions, so it takes no policy.")
+  }
+  logged <- if (!is.null(log)) chosen_envs(log, self$n_envs, "log")
+  policy <- if (is.null(policy)) self$random_policy else compile_for_rollout(self, policy, "policy")
+  if (!is.null(record)) record <- compile_for_rollout(self, record, "record")
+
+  outputs <- rollout_outputs(self, steps, logged, record)
+  on.exit(for (array in outputs) if (isS4(array)) cpp_array_free(array))
+  program <- env_program(self, policy, record, length(logged) > 0)
+  if (length(logged) > 0 || !is.null(record)) {
+    cpp_array_zero(self$arrays$.progress)
+  }
+  if (length(logged) > 0) start_log(self, program, outputs)
+
+  run <- run_episodes(self, program, steps, outputs)
+  if (length(logged) > 0) run <- c(run, log_frames(self, outputs))
+  if (!is.null(record)) run$record <- record_frame(self, record, outputs, steps)
+  attributes(run) <- list(
+    names = names(run), class = "cuda_rollout", steps = steps,
+    n_envs = self$n_envs, roles = self$spec$roles
+  )
+  run
+}
+
+rollout_outputs <- function(self, steps, logged, record) {
+  numbers <- function(count, type = "double") {
+    cpp_new_array(type, self$device, count, list())
+  }
+  agents <- self$spec$n_agents * self$has_rewards
+  n_envs <- as.double(self$n_envs)
+  room <- if (self$device == "cpu") 2^25 else 2^28 # bytes
+  slots <- if (self$auto_reset) room %/% (n_envs * (4 + 8 * agents)) else 1
+  slots <- max(1, min(slots, steps))
+  list(
+    slots = slots, logged = logged,
+    log = if (length(logged) > 0) new_log(self, steps, logged),
+    record = if (!is.null(record)) {
+      check_rows(n_envs * steps, "record")
+      numbers(n_envs * steps * (length(record$types) + 1))
+    },
+    lengths = numbers(n_envs * slots, "integer"),
+    returns = numbers(n_envs * slots * agents)
+  )
+}
+
+check_rows <- function(rows, arg) {
+  if (rows >= 2^31) {
+    abort_argument(
+      "{.arg {arg}} would have {format_count(rows)} rows, and a data frame can
+       have 2^31 - 1."
+    )
+  }
+}
+
+# A launch takes no more steps than every environment has room for episodes.
+run_episodes <- function(self, program, steps, outputs) {
+  agents <- self$spec$n_agents * self$has_rewards
+  parts <- list()
+  kept <- 0
+  while (steps > 0) {
+    count <- if (self$auto_reset) min(steps, outputs$slots - kept) else steps
+    kept <- run_stages(self, program, "choose", last_group(self), count, outputs = outputs)
+    steps <- steps - count
+    if (kept > 0) self$condition <- "unknown" # until they are taken
+    if (kept > outputs$slots / 2 || steps == 0 && kept > 0) {
+      part <- cpp_env_episodes(outputs, self$arrays$.episodes, agents)
+      cpp_array_zero(self$status)
+      self$condition <- "sound"
+      parts[[length(parts) + 1]] <- part
+      kept <- 0
+    }
+  }
+  if (length(parts) == 1) parts[[1]] else joined_episodes(parts, agents)
+}
+
+joined_episodes <- function(parts, agents) {
+  none <- list(
+    returns = matrix(0, 0, agents), lengths = integer(), envs = integer(),
+    terminated = logical()
+  )
+  if (length(parts) == 0) {
+    return(none)
+  }
+  each <- function(name) lapply(parts, `[[`, name)
+  order <- order(unlist(each("envs")))
+  c(
+    list(returns = do.call(rbind, each("returns"))[order, , drop = FALSE]),
+    sapply(names(none)[-1], \(name) unlist(each(name))[order], simplify = FALSE)
+  )
+}
+
+record_frame <- function(self, record, outputs, steps) {
+  width <- length(record$types)
+  values <- matrix(download(outputs$record), width + 1)
+  names <- if (width == 1) "value" else paste0("value", seq_len(width))
+  is_named <- nzchar(record$names)
+  names[which(is_named)] <- record$names[is_named]
+  columns <- c(
+    list(
+      step = rep(seq_len(steps), each = self$n_envs),
+      env = rep(seq_len(self$n_envs), steps), time = as.integer(values[1, ])
+    ),
+    lapply(seq_len(width), function(k) as_type(values[k + 1, ], record$types[k]))
+  )
+  names(columns) <- make.unique(c("step", "env", "time", names))
+  list2DF(columns)
+}
+
+# A phase's integers don't overflow, so they may have to stay doubles.
+as_type <- function(x, type) {
+  if (type %in% real_types || !holds_exactly(type, x)) x else as.vector(x, type)
+}
+
+#' @rdname cuda_rollout
+#' @export
+as.data.frame.cuda_rollout <- function(x, ...) {
+  agents <- max(ncol(x$returns), 1)
+  each <- function(values) rep(values, each = agents)
+  frame <- data.frame(
+    env = each(x$envs), episode = each(sequence(rle(x$envs)$lengths)),
+    length = each(x$lengths), terminated = each(x$terminated)
+  )
+  if (ncol(x$returns) > 0) {
+    frame$agent <- rep(seq_len(agents), length(x$envs))
+    frame$return <- as.vector(t(x$returns))
+  }
+  frame
+}
+
+#' @export
+print.cuda_rollout <- function(x, ...) {
+  spread <- function(label, values) {
+    if (length(values) > 0) {
+      shown <- vapply(c(mean(values), range(values)), format, "", digits = 4)
+      report_line(label, "mean ", shown[1], ", from ", shown[2], " to ", shown[3])
+    }
+  }
+  frames <- Filter(is.data.frame, x)
+  writeLines(c(
+    paste0(
+      "<cuda_rollout> ", format_count(attr(x, "steps")), " steps of ",
+      format_count(attr(x, "n_envs")), " environments"
+    ),
+    report_line("Episodes", format_count(length(x$lengths)), " finished"),
+    spread("Length", x$lengths), spread("Return", x$returns),
+    if (length(frames) > 0) {
+      rows <- format_count(vapply(frames, nrow, 0))
+      report_line("Frames", toString(paste0("$", names(frames), " (", rows, " rows)")))
+    }
+  ))
+  invisible(x)
+}

@@ -1,0 +1,79 @@
+# An environment's settings: its specification's defaults, and the user's
+# `config`, which may give each environment its own.
+
+with_defaults <- function(config, defaults) {
+  config <- check_named_list(config, "config")
+  unknown <- setdiff(names(config), names(defaults))
+  if (length(unknown) > 0) {
+    abort_argument(c(
+      "There is no setting {.code {unknown[1]}}.",
+      i = "The setting{?s} {?is/are} {.code {names(defaults)}}."
+    ))
+  }
+  defaults[names(config)] <- config
+  defaults
+}
+
+spec_defaults <- function(spec) {
+  c(spec$config, list(episode_length = spec$episode_length))
+}
+
+# Each has its `value`, and whether that `varies` along its first dimension.
+resolve_settings <- function(spec, config, n_envs) {
+  defaults <- spec_defaults(spec)
+  values <- with_defaults(config, defaults)
+  settings <- Map(new_setting, values, defaults, names(values), n_envs)
+  for (steps in unique(values$episode_length)) check_size(steps, "episode_length")
+  settings
+}
+
+new_setting <- function(value, default, name, n_envs) {
+  if (!is_numbers(default)) {
+    return(list(value = value, varies = FALSE))
+  }
+  if (!is_numbers(value)) {
+    abort_argument(
+      "The setting {.code {name}} must be
+       {if (is.logical(default)) 'logical' else 'numeric'}, not {describe(value)}."
+    )
+  }
+  if (length(default) > 1 || !is.null(dim(default))) {
+    dim <- c(n_envs, dim(default) %||% length(default))
+    varies <- identical(dim(value), as.integer(dim))
+    return(list(value = value, varies = varies, dim = dim[-1]))
+  }
+  if (length(default) == 1 && !length(value) %in% c(1, n_envs)) {
+    abort_argument(
+      "The setting {.code {name}} must have one value, or one for each of the
+       {format_count(n_envs)} environments, not {format_count(length(value))}."
+    )
+  }
+  if (length(default) == 1) value <- as.vector(value)
+  list(value = value, varies = length(default) == 1 && length(value) > 1)
+}
+
+is_numeric_setting <- function(setting) {
+  is_numbers(setting$value) && length(setting$value) > 0
+}
+
+# Whole numbers may be lengths, and short vectors may be tables of those.
+is_compiled_in <- function(setting) {
+  x <- setting$value
+  if (!is_numeric_setting(setting)) {
+    return(TRUE)
+  }
+  !setting$varies &&
+    if (length(x) == 1) isTRUE(x == trunc(x)) else length(x) <= 32
+}
+
+setting_field <- function(setting) {
+  x <- setting$value
+  type <- if (is.logical(x)) "logical" else "double"
+  if (setting$varies) {
+    new_field(type, setting$dim, names = if (is.matrix(x)) colnames(x))
+  } else if (length(x) == 1) {
+    new_field(type)
+  } else {
+    new_field(type, dim(x) %||% length(x), "common", names = names(x))
+  }
+}

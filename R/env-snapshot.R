@@ -1,0 +1,86 @@
+# An environment's state as plain R data. tests/testthat/fixtures has a snapshot
+# of each format, which must always open.
+
+snapshot_format <- 1L
+
+# All else is constant, or is set afresh by whatever uses it.
+snapshot_fields <- function(self) c(unname(public_fields(self)), ".ticks", ".returns")
+
+numeric_settings <- function(self) {
+  settings <- Filter(function(x) is.atomic(x$value), self$settings)
+  lapply(settings, function(x) {
+    if (is.numeric(x$value)) as.double(x$value) else as.vector(x$value)
+  })
+}
+
+take_snapshot <- function(self) {
+  check_env_is_sound(self)
+  structure(class = "cuda_env_snapshot", list(
+    format_version = snapshot_format, name = self$spec$name,
+    n_envs = self$n_envs, config = numeric_settings(self), key = self$key,
+    arrays = lapply(self$arrays[snapshot_fields(self)], pull_replicated)
+  ))
+}
+
+restore_snapshot <- function(self, snapshot) {
+  check_env_is_here(self)
+  check_snapshot(self, snapshot)
+  names <- snapshot_fields(self)
+  values <- lapply(names, function(name) {
+    array <- self$arrays[[name]]
+    what <- paste0("The snapshot's `", name, "`")
+    value <- snapshot$arrays[[name]]
+    dim <- replicated_dim(array)
+    check_replicated_shape(value, dim, what, may_fill = FALSE)
+    as_replicated(value, dim, array@type, what)
+  })
+  forget_failure(self)
+  suspendInterrupts({
+    Map(upload, values, self$arrays[names])
+    self$key <- snapshot$key
+  })
+}
+
+check_snapshot <- function(self, snapshot) {
+  is_snapshot <- is.list(snapshot) && is_count(snapshot$format_version)
+  if (is_snapshot && snapshot$format_version > snapshot_format) {
+    abort_argument(
+      "The snapshot has format {snapshot$format_version}, from a newer rcudaenv.
+       This one reads up to format {snapshot_format}."
+    )
+  }
+  is_key <- function(x) is.double(x) && length(x) == 2 && all(vapply(x, is_count, NA) & x < 2^32)
+  if (!is_snapshot || !is_key(snapshot$key) || !is.list(snapshot$arrays)) {
+    abort_argument(
+      "{.arg snapshot} must come from {.code env$snapshot()}, and be whole."
+    )
+  }
+  if (!identical(snapshot$name, self$spec$name) ||
+    !setequal(names(snapshot$arrays), snapshot_fields(self))) {
+    abort_argument(paste(
+      "The snapshot is of another kind of environment:",
+      if (is.null(snapshot$name)) "its state differs." else "{.val {snapshot$name}}."
+    ))
+  }
+  if (!identical(snapshot$n_envs, self$n_envs)) {
+    abort_argument(
+      "The snapshot has {snapshot$n_envs} environment{?s}, not {self$n_envs}."
+    )
+  }
+  settings <- numeric_settings(self)
+  for (name in names(snapshot$config)) {
+    if (identical(snapshot$config[[name]], settings[[name]])) next
+    abort_argument(c(
+      "The snapshot has another value of the setting {.code {name}}.",
+      i = "{.code snapshot$config} has its settings."
+    ))
+  }
+}
+
+#' @export
+print.cuda_env_snapshot <- function(x, ...) {
+  writeLines(paste(
+    "<cuda_env_snapshot>", format_count(x$n_envs), "x", x$name %||% "a model"
+  ))
+  invisible(x)
+}

@@ -1,0 +1,131 @@
+# Arrays with a part for each environment. R sees `[env, agent, ...]`. A device
+# has them row-major, which is R's own order with the dimensions reversed.
+
+new_replicated <- function(dim, type, device) {
+  cuda_zeros(rev(dim), type, device)
+}
+
+reversed <- function(x, dim) {
+  if (length(dim) < 2) as.vector(x) else aperm(array(as.vector(x), dim))
+}
+
+pull_replicated <- function(array) reversed(download(array), dim(array))
+
+replicated_dim <- function(array) rev(dim(array) %||% length(array))
+
+# `value`, checked against `dim` and `type`. From R, it is in the device's order
+# now. `what` names it in errors.
+as_replicated <- function(value, dim, type, what) {
+  if (is.data.frame(value)) value <- as.matrix(value)
+  if (!is_cuda_array(value) && !is_numbers(value)) {
+    abort_argument(
+      "{what} must be numeric, logical or a {.cls cuda_array},
+       not {describe(value)}."
+    )
+  }
+  check_replicated_shape(value, dim, what)
+  if (is_cuda_array(value)) {
+    return(value)
+  }
+  if (!holds_exactly(type, value)) {
+    first <- Find(function(x) !holds_exactly(type, x), unique(c(value)))
+    abort_argument("{what} holds {type}s, and {describe(first)} isn't one.")
+  }
+  if (length(value) == 1) as.vector(value) else reversed(value, dim)
+}
+
+push_replicated <- function(array, value, what) {
+  value <- as_replicated(value, replicated_dim(array), array@type, what)
+  if (is_cuda_array(value)) {
+    check_holds(array, value@type, "name", what)
+    cpp_common_device(list(array, value))
+  }
+  if (is_cuda_array(value) && length(value) == length(array)) {
+    cpp_array_copy(value, array)
+  } else {
+    cuda_copy(array, value)
+  }
+}
+
+# Extents of 1 at either end may be left out, and one number fills all.
+check_replicated_shape <- function(value, dim, what, may_fill = TRUE) {
+  is_reversed <- is_cuda_array(value)
+  given <- dim(value) %||% length(value)
+  wanted <- if (is_reversed) rev(dim) else dim
+  fits <- length(given) <= length(wanted) &&
+    identical(as.numeric(given[given != 1]), as.numeric(wanted[wanted != 1])) &&
+    (length(given) < length(wanted) || all(given == wanted))
+  if (!fits && !(may_fill && length(value) == 1)) {
+    abort_argument(c(
+      "{what} must have {format_shape(wanted)}, not {format_shape(given)}.",
+      i = if (is_reversed && length(dim) > 1) {
+        "A {.cls cuda_array} has its dimensions reversed: {.code [agent, env]}."
+      } else if (length(dim) > 1) {
+        "R's arrays go {.code [env, agent, ...]}."
+      }
+    ))
+  }
+}
+
+format_shape <- function(dim) {
+  paste(
+    if (length(dim) > 1) "the dimensions" else "length",
+    paste(format_count(dim), collapse = " x ")
+  )
+}
+
+# The numbers of the environments that `which` chooses.
+chosen_envs <- function(which, n_envs, arg = "which") {
+  if (is_cuda_array(which)) which <- as.vector(which) != 0
+  if (is.logical(which) && length(which) == n_envs && !anyNA(which)) {
+    return(base::which(as.vector(which)))
+  }
+  if (!is_numbers(which) || is.logical(which) ||
+    !isTRUE(all(which >= 1 & which <= n_envs & which == trunc(which)))) {
+    abort_argument(
+      "{.arg {arg}} must be numbers of environments, from 1 to
+       {format_count(n_envs)}, or a logical for each, not {describe(which)}."
+    )
+  }
+  if (anyDuplicated(which)) {
+    abort_argument(
+      "{.arg {arg}} has environment {which[anyDuplicated(which)]} twice."
+    )
+  }
+  as.integer(which)
+}
+
+check_size <- function(x, arg, most = 1e9, least = 1) {
+  if (!is_count(x) || x < least || x > most) {
+    abort_argument(
+      "{.arg {arg}} must be a whole number from {least} to {format_count(most)},
+       not {describe(x)}."
+    )
+  }
+  as.integer(x)
+}
+
+# The package's own function `name`, as a kernel. Left in the namespace, it
+# would count as part of the compiler's library.
+own_kernel <- function(name) {
+  if (is.null(the$kernels[[name]])) {
+    fn <- topenv()[[name]]
+    environment(fn) <- new.env(parent = topenv())
+    the$kernels[[name]] <- cuda_kernel(fn)
+  }
+  the$kernels[[name]]
+}
+
+# The names of a kernel's parameters, and whether each can take an array.
+kernel_parameters <- function(kernel) {
+  state <- attr(kernel, "state")
+  if (is.null(state$module)) {
+    names <- names(formals(state$fn))
+    return(list(names = names, types = rep(NA_character_, length(names))))
+  }
+  types <- state$module$symbols[[state$name]]$types
+  list(
+    names = parameter_names(state$module, state$name, length(types)),
+    types = types
+  )
+}

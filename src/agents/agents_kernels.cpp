@@ -1,0 +1,8 @@
+#include "agents/episodes.h"
+#include "runtime/built_in_entry.h"
+
+namespace rcudaenv {
+
+RCUDAENV_BUILT_IN(ForEach<agents::PackEpisodes>);
+
+}  // namespace rcudaenv
