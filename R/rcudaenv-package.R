@@ -34,7 +34,9 @@
 #'   or [cuda_free()].
 #' * `rcudaenv_error_compile`: a function is outside [cuda_language], or CUDA C
 #'   doesn't compile.
-#' * `rcudaenv_error_kernel`: a thread of a kernel, or a graph's replay, fails.
+#' * `rcudaenv_error_kernel`: a thread of a kernel, a graph's replay or an
+#'   environment's phase fails.
+#' * `rcudaenv_error_environment`: a [cuda_env()] can't go on as it is.
 #' * `rcudaenv_error_capture`: work can't be recorded in a graph.
 #' * `rcudaenv_error_row`: a function fails in a row or element, whose number is
 #'   the condition's `row`.

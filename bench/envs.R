@@ -20,7 +20,8 @@ time_grid <- function(workload, n_envs) {
   built_in <- cuda_env("TagGridWorld", n_envs, config)
   in_r <- cuda_env(grid_in_r, n_envs)
   for (env in list(built_in, in_r)) {
-    withr::with_seed(1, env$reset())
+    set.seed(1)
+    env$reset()
     env$rollout(150)
   }
   for (name in c("obs", "rewards")) {

@@ -6,7 +6,7 @@
 \alias{rcudaenv-package}
 \title{rcudaenv: Fast Likelihoods on a GPU or CPU, with R's Answer}
 \description{
-Compiles log-likelihoods written in plain R to fused double-precision kernels with exact gradients and Hessians, for an 'NVIDIA' GPU through 'CUDA' or for the threads and vector units of a CPU. Data can stay on the device, in arrays that have R's operators and linear algebra. Users can write their own kernels in R or 'CUDA' C, with streams and graphs. The same script runs with or without a GPU.
+Compiles log-likelihoods written in plain R to fused double-precision kernels with exact gradients and Hessians, for an 'NVIDIA' GPU through 'CUDA' or for the threads and vector units of a CPU. Data can stay on the device, in arrays that have R's operators and linear algebra. Users can write their own kernels in R or 'CUDA' C, with streams and graphs, and run many replicas of agent-based models and multi-agent environments. The same script runs with or without a GPU.
 }
 \section{Devices}{
 
@@ -52,7 +52,9 @@ The package's errors have the class \code{rcudaenv_error}, and one of these:
 or \code{\link[=cuda_free]{cuda_free()}}.
 \item \code{rcudaenv_error_compile}: a function is outside \link{cuda_language}, or CUDA C
 doesn't compile.
-\item \code{rcudaenv_error_kernel}: a thread of a kernel, or a graph's replay, fails.
+\item \code{rcudaenv_error_kernel}: a thread of a kernel, a graph's replay or an
+environment's phase fails.
+\item \code{rcudaenv_error_environment}: a \code{\link[=cuda_env]{cuda_env()}} can't go on as it is.
 \item \code{rcudaenv_error_capture}: work can't be recorded in a graph.
 \item \code{rcudaenv_error_row}: a function fails in a row or element, whose number is
 the condition's \code{row}.

@@ -36,6 +36,13 @@ bool is_its_load(Term x) {
   return otherwise.is_constant() && to_bits(otherwise->number) == 0;
 }
 
+bool divides_by_count(Term x) {
+  if (!x.is(Op::divide) || x->type != Type::real) return false;
+  const Term count = to_index(x.arg(1));
+  return count.is_constant() && count->type == Type::index && count->number >= 1 &&
+         count->number <= 0x1p31;
+}
+
 bool is_straight(const Block& block) {
   return std::all_of(block.begin(), block.end(), [](const Step& step) {
     return step.kind == Step::Kind::term && !step.terms[0].is(Op::check) &&
@@ -214,6 +221,8 @@ class KernelEmitter final : StepWriter {
   void write_pure(Term x) {
     const string code = operation_of(x->op).code;
     has_maths_ = has_maths_ || is_maths(x->op);
+    if (body_.is_phase && divides_by_count(x))
+      return define(x, "divide_by_count(" + names(x->args) + ")");
     if (is_its_load(x)) return define(x, name(x.arg(1)));
     if (x->type != Type::index || x.is(Op::clamp)) return write_operation(x);
     if (x.is(Op::select))

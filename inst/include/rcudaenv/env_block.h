@@ -87,6 +87,16 @@ struct PhaseReporter {
   }
 };
 
+// x / y for a constant whole y from 1 to 2^31. A GPU divides in software, and takes a slow path for
+// 0. One correction of x times the reciprocal is exact (Markstein, 1990), but for ties among
+// subnormals.
+RCUDAENV_INLINE double divide_by_count(double x, double y) {
+  if constexpr (!on_gpu) return x / y;
+  const double rough = x * (1 / y);
+  const double corrected = fused(-fused(rough, y, -x), 1 / y, rough);
+  return is_nan(corrected) ? rough : corrected;
+}
+
 // Faults rank by step, stage, environment and item, however the environments are grouped.
 RCUDAENV_OUTLINE void report(Mailbox box, int first_site, int site, int step, int stage,
                              Dim3 where, double detail, double second_detail) {

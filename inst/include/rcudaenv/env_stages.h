@@ -35,11 +35,11 @@ RCUDAENV_INLINE void begin_step(B& block, Rewards rewards) {
   block.sync();
 }
 
+// It needs no barrier, since each thread goes on to have the same elements.
 template <class B, class Rewards, class Returns>
 RCUDAENV_INLINE void add_rewards(B& block, Rewards rewards, Returns returns) {
   block.template each_selected<Rewards::size>(
       [&](int env, int i) RCUDAENV_LAMBDA { returns.of(env)[i] += rewards.of(env)[i]; });
-  block.sync();
 }
 
 // Selects those whose episode has just ended, and notes its length. If none has, the step is over.
@@ -48,7 +48,9 @@ RCUDAENV_INLINE void choose_finished(B& block) {
   const Clock& clock = block.clock;
   const Episodes& kept = block.launch.episodes;
   bool has_any = false;
-  block.template each_selected<1>([&](int env, int /*item*/) RCUDAENV_LAMBDA {
+  block.template each<1>([&](int env, int /*item*/) RCUDAENV_LAMBDA {
+    // Otherwise idle threads may read it too, which compute-sanitizer takes for a race.
+    if (static_cast<volatile int*>(clock.selected)[env] == 0) return;
     const bool is_over = clock.terminated[env] != 0 || clock.truncated[env] != 0;
     clock.selected[env] = is_over;
     has_any = has_any || is_over;
@@ -182,11 +184,14 @@ RCUDAENV_INLINE void write_rows(B& block, Field<T, Agents, Features> obs,
         const unsigned at = turn * 32 + lane;
         to[turn * 32] = tile[stride == Features ? at : at + at / Features];
       };
-      if (wanted == ~0U) {
+      if ((wanted & (wanted + 1)) == 0) {  // the first so many rows
+        const int left = __popc(wanted) * Features - static_cast<int>(lane);
         RCUDAENV_UNROLL
-        for (int turn = 0; turn < Features; ++turn) write(turn);
+        for (int turn = 0; turn < Features; ++turn) {
+          if (turn * 32 < left) write(turn);
+        }
       } else {
-        RCUDAENV_UNROLL_BY_4
+        RCUDAENV_NO_UNROLL
         for (int turn = 0; turn < Features; ++turn) {
           if ((wanted >> (turn * 32 + lane) / Features & 1) != 0) write(turn);
         }

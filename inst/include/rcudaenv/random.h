@@ -9,18 +9,24 @@ struct Words {
   unsigned at[4];
 };
 
+RCUDAENV_INLINE unsigned high_product(unsigned x, unsigned y) {
+#ifdef __CUDACC__
+  return __umulhi(x, y);
+#else
+  return static_cast<unsigned>(u64{x} * y >> 32);
+#endif
+}
+
 // Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
 RCUDAENV_INLINE Words philox(Words counter, u64 key) {
   auto low_key = static_cast<unsigned>(key);
   auto high_key = static_cast<unsigned>(key >> 32);
   RCUDAENV_UNROLL
   for (int round = 0; round < 10; ++round) {
-    const u64 first = u64{0xd2511f53} * counter.at[0];
-    const u64 second = u64{0xcd9e8d57} * counter.at[2];
-    counter = {{static_cast<unsigned>(second >> 32) ^ counter.at[1] ^ low_key,
-                static_cast<unsigned>(second),
-                static_cast<unsigned>(first >> 32) ^ counter.at[3] ^ high_key,
-                static_cast<unsigned>(first)}};
+    constexpr unsigned first = 0xd2511f53;
+    constexpr unsigned second = 0xcd9e8d57;
+    counter = {{high_product(second, counter.at[2]) ^ counter.at[1] ^ low_key, second * counter.at[2],
+                high_product(first, counter.at[0]) ^ counter.at[3] ^ high_key, first * counter.at[0]}};
     low_key += 0x9e3779b9;
     high_key += 0xbb67ae85;
   }
