@@ -169,8 +169,8 @@ cpp_env_code <- function(program) {
     .Call(`_rcudaenv_cpp_env_code`, program)
 }
 
-cpp_env_launch <- function(program, arrays, stages, steps, may_stop, key, status, outputs) {
-    invisible(.Call(`_rcudaenv_cpp_env_launch`, program, arrays, stages, steps, may_stop, key, status, outputs))
+cpp_env_launch <- function(program, arrays, stages, steps, is_whole_step, key, status, outputs) {
+    invisible(.Call(`_rcudaenv_cpp_env_launch`, program, arrays, stages, steps, is_whole_step, key, status, outputs))
 }
 
 cpp_env_episodes <- function(outputs, counts, agents) {

@@ -53,12 +53,12 @@
 #' * Subscripts: `[`, `[[`, `[<-` and `[[<-`, by positive or negative numbers,
 #'   logicals, a vector's names, or a matrix of coordinates.
 #' * Summaries: `length`, `sum`, `prod`, `mean`, `min`, `max`, `any`, `all`,
-#'   `which.min`, `which.max`.
+#'   `var`, `sd`, `which`, `which.min`, `which.max`.
 #' * Along a vector: `pmin`, `pmax`, `cumsum`, `cumprod`, `cummin`, `cummax`,
 #'   `diff`, `sapply`, `vapply`.
 #' * Matrices: `matrix`, `as.matrix`, `rbind`, `cbind`, `diag`, `diag<-`, `dim`,
 #'   `dim<-`, `nrow`, `ncol`, `NROW`, `NCOL`, `t`, `drop`, `%*%`, `crossprod`,
-#'   `tcrossprod`, `outer`, `rowSums`, `colSums`.
+#'   `tcrossprod`, `outer`, `rowSums`, `colSums`, `rowMeans`, `colMeans`.
 #' * Lists: `list` and `$`.
 #' * Factors and text: `levels`, `nlevels`, `as.character`. A factor is its code
 #'   as an index or a number, and its label in a comparison.
@@ -86,9 +86,11 @@
 #' @section Only in an environment:
 #' The functions of a [cuda_env_spec()] can `print` and `cat`, and draw with
 #' `runif`, `rnorm`, `rexp`, `rbinom`, `rpois`, `sample.int` and `sample`. A
-#' sample without replacement needs a `size` that is known when it is compiled.
-#' To draw for each element of a vector of over 32, use a `for` loop or a vector
-#' of parameters, and not `sapply`.
+#' sample by `prob` without replacement needs a `size` that is known when it is
+#' compiled. Other samples without replacement take time in the square of
+#' `size`, unless both counts are known and up to 1,024. To draw for each element
+#' of a vector of over 32, use a `for` loop or a vector of parameters, and not
+#' `sapply`.
 #'
 #' @section What is refused:
 #' * Any other function of R, recursion, and `<<-`.
@@ -123,7 +125,8 @@
 #'   result may be either.
 #' * `switch` on a numeric NA is an error. So is a `NULL` from `switch` or `if`
 #'   that reaches a variable of a long loop, or a result of `sapply`.
-#' * `which.min` and `which.max` give no name, and an error if all is missing.
+#' * `which`, `which.min` and `which.max` give no names. The last two give an
+#'   error if all is missing.
 #' * A variable that only a loop sets is NA if the loop takes no steps.
 #' * Classes are ignored: no method is dispatched.
 #'

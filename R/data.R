@@ -149,6 +149,12 @@ exposed <- function(self, entry) {
 
 entry_named <- function(self, name) {
   entry <- if (is_string(name)) self$entries[[name]]
+  if (!is.null(entry) && length(entry$array) > 0 && !cpp_is_live(entry$array@pointer)) {
+    abort_environment(c(
+      "These data come from another R process, and their values are gone.",
+      i = "Save what {.code $pull()} gives instead, and {.code $add()} it again."
+    ))
+  }
   entry %||% abort_argument(c(
     "The data have nothing named {describe_name(name)}.",
     i = if (length(self$entries) > 0) "They have {.val {names(self$entries)}}."

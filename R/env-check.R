@@ -13,8 +13,8 @@
 #' matches a phase in which every agent calls `runif(1)`.
 #'
 #' @inheritParams cuda_env
-#' @param reference Another [cuda_env_spec()] with the same state, whose `step`
-#'   and `observe` may use all of R. Or a function for a whole step of one
+#' @param reference Another [cuda_env_spec()] with the same state, whose
+#'   functions may use all of R. Or a function for a whole step of one
 #'   environment. That takes what a phase of `per_env()` can, and returns a list
 #'   of all the state that changes, with `reward` and `terminated`.
 #' @param steps How many steps to take.
@@ -53,9 +53,10 @@ cuda_env_check <- function(spec, reference = NULL, config = list(), n_envs = 2,
   structure(class = "cuda_env_check", list(
     ok = is.null(difference), difference = difference, steps = steps,
     n_envs = self$n_envs, device = self$device,
-    unchecked = if (is.null(reference)) {
-      unlist(lapply(c(self$reset, self$step), \(x) if (!is.null(x$kernel)) x$label))
-    }
+    unchecked = unlist(lapply(
+      do.call(c, check$phases[setdiff(names(check$phases), names(check$reference))]),
+      function(phase) if (!is.null(phase$kernel)) phase$label
+    ), use.names = FALSE)
   ))
 }
 
@@ -64,30 +65,39 @@ as_plain <- function(phase) {
   phase
 }
 
-# A function of `values` and `draws` that gives the values after a step.
+# For the `step`, and perhaps the `reset`, a function of `values` and `draws`
+# that gives the values afterwards.
 plain_reference <- function(reference, spec) {
+  if (is.null(reference)) {
+    return(list())
+  }
   if (inherits(reference, "cuda_env_spec")) {
     shapes <- function(x) lapply(x$state, `[[`, "dim")[sort(names(x$state))]
-    is_r <- vapply(reference$step, function(x) is.null(x$kernel), NA)
+    parts <- Filter(length, reference[c("step", "reset")])
+    is_r <- vapply(do.call(c, parts), function(x) is.null(x$kernel), NA)
     if (!identical(shapes(reference), shapes(spec)) || !all(is_r)) {
       abort_argument(
         "{.arg reference} must have the state of {.arg spec}, and phases in R."
       )
     }
-    phases <- lapply(reference$step, as_plain)
-    function(values, draws) {
-      values <- c(values, reference$config[setdiff(names(reference$config), names(values))])
-      for (phase in phases) values <- plain_phase(reference, phase, values, draws, NULL)
-      values
-    }
-  } else if (!is.null(reference)) {
-    phase <- labelled_phase("env", reference, "reference")
-    check_phase(spec, phase, in_step = TRUE)
-    phase <- as_plain(phase)
-    function(values, draws) {
-      changes <- plain_results(spec, phase, values, draws, NULL)[[1]]$value
-      with_changes(values, changes, c(names(spec$state), "reward", "terminated"))
-    }
+    return(lapply(parts, plain_phases, reference))
+  }
+  phase <- labelled_phase("env", reference, "reference")
+  check_phase(spec, phase, in_step = TRUE)
+  phase <- as_plain(phase)
+  list(step = function(values, draws) {
+    changes <- plain_results(spec, phase, values, draws, NULL)[[1]]$value
+    with_changes(values, changes, c(names(spec$state), "reward", "terminated"))
+  })
+}
+
+plain_phases <- function(phases, spec) {
+  phases <- lapply(phases, as_plain)
+  function(values, draws) {
+    own <- spec$config[setdiff(names(spec$config), names(values))]
+    values <- c(values, with_our_samplers(own))
+    for (phase in phases) values <- plain_phase(spec, phase, values, draws, NULL)
+    values
   }
 }
 
@@ -95,7 +105,13 @@ with_changes <- function(values, changes, known) {
   if (!is.list(changes) || !all(rlang::names2(changes) %in% known)) {
     stop("It must return a list with names among ", toString(known), ".", call. = FALSE)
   }
-  for (name in names(changes)) values[[name]][] <- changes[[name]]
+  for (name in names(changes)) {
+    size <- length(values[[name]])
+    if (!length(changes[[name]]) %in% c(1, size)) {
+      stop("`", name, "` must have length ", size, ".", call. = FALSE)
+    }
+    values[[name]][] <- changes[[name]]
+  }
   values
 }
 
@@ -127,7 +143,7 @@ selected_values <- function(self) {
   arrays <- sapply(names, function(name) pull_field(self, name), simplify = FALSE)
   lapply(which(download(self$arrays$.selected)), function(env) {
     settings <- lapply(self$settings, function(x) {
-      if (x$varies) part_of(x$value, env) else x$value
+      if (x$varies) part_of(x$value, env) else with_our_samplers(x$value)
     })
     c(lapply(arrays, part_of, env), settings, n_agents = self$spec$n_agents, .env = env)
   })
@@ -141,7 +157,7 @@ part_of <- function(x, env) {
 
 check_phases <- function(check, part) {
   self <- check$self
-  by_reference <- part == "step" && !is.null(check$reference)
+  by_reference <- !is.null(check$reference[[part]])
   first <- after <- selected_values(self)
   draws <- lapply(first, function(values) new_draws(self$key))
   for (k in seq_along(check$phases[[part]])) {
@@ -161,8 +177,8 @@ check_phases <- function(check, part) {
   }
   Map(function(first, after, draws) {
     replay_draws(draws)
-    expected <- in_plain_r("`reference`", check$reference(first, draws))
-    compare_values(check, "the step", after, expected)
+    expected <- in_plain_r("`reference`", check$reference[[part]](first, draws))
+    compare_values(check, paste("the", part), after, expected)
   }, first, after, draws)
 }
 
@@ -210,7 +226,8 @@ print.cuda_env_check <- function(x, ...) {
   writeLines(c(
     if (x$ok) {
       sprintf(
-        "<cuda_env_check> R agrees with %s over %d steps of %d environments.",
+        "<cuda_env_check> %s with %s over %d steps of %d environments.",
+        if (length(x$unchecked) > 0) "What R could run agrees" else "R agrees",
         x$device, x$steps, x$n_envs
       )
     } else {

@@ -45,9 +45,8 @@ compile_for_rollout <- function(self, fn, role) {
   key <- list(role, self$serial)
   compiled <- kept_map(fn, key)
   if (is.null(compiled)) {
-    phase$takes_obs <- is_policy && !is.null(self$fields[["obs"]]) &&
-      length(formals(fn)) > 0
-    check_phase(self$spec, phase, TRUE, skipped = phase$takes_obs)
+    if (is_policy) phase$obs_formal <- obs_formal(self, fn)
+    check_phase(self$spec, phase, in_step = TRUE)
     journal <- new_journal()
     compiled <- compile_phase(
       self, phase, streams[[role]], if (is_policy) "action" else "row",
@@ -57,6 +56,22 @@ compile_for_rollout <- function(self, fn, role) {
     keep_map(fn, key, compiled, journal)
   }
   compiled
+}
+
+# The argument of a policy that gets the observation, if any does.
+obs_formal <- function(self, fn) {
+  names <- names(formals(fn))
+  if (is.null(self$fields[["obs"]]) || length(names) == 0) {
+    return()
+  }
+  name <- if ("obs" %in% names) "obs" else names[1]
+  if (name %in% visible_names(self$spec, "agent", TRUE)) {
+    cli::cli_warn(class = "rcudaenv_warning_policy", c(
+      "The policy's first argument gets the observation, not {.code {name}}.",
+      i = "Write {.code function(obs, {name})} for both."
+    ))
+  }
+  name
 }
 
 compile_phase <- function(self, phase, stream, result, in_step = TRUE,
@@ -120,11 +135,11 @@ phase_arguments <- function(self, phase, in_step) {
     )
   }
   names <- names(formals(phase$fn))
-  obs <- if (isTRUE(phase$takes_obs)) {
+  obs <- if (!is.null(phase$obs_formal)) {
     shape <- field_shape("double", NULL, self$fields[["obs"]]$features)
-    list(argument("", "own_part", shape, "obs"))
+    list(argument(sub("^[.]{3}$", "", phase$obs_formal), "own_part", shape, "obs"))
   }
-  if (!is.null(obs)) names <- names[-1]
+  names <- setdiff(names, phase$obs_formal)
   names <- intersect(names, visible_names(self$spec, phase$level, in_step))
   c(obs, lapply(names, function(name) {
     setting <- self$settings[[name]]

@@ -102,6 +102,24 @@ field_named <- function(self, name) {
   known[[name]]
 }
 
+# What the user gave for a field, with its columns in order if they are named.
+for_field <- function(self, name, value) {
+  if (is.data.frame(value)) value <- as.matrix(value)
+  names <- self$fields[[name]]$names
+  if (is.matrix(value) && has_same_names(colnames(value), names)) {
+    value <- value[, names, drop = FALSE]
+  }
+  is_time <- name == "time" && (is_numbers(value) || is_cuda_array(value))
+  if (is_time && !isTRUE(all(value >= 0 & value <= 1e9))) {
+    abort_argument("{.code time} must be from 0 to 1e9.")
+  }
+  value
+}
+
+has_same_names <- function(x, y) {
+  length(y) > 0 && !anyDuplicated(y) && length(x) == length(y) && setequal(x, y)
+}
+
 pull_field <- function(self, name) {
   values <- pull_replicated(self$arrays[[name]])
   field <- self$fields[[name]]

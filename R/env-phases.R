@@ -28,9 +28,10 @@
 #' A named list of new values for its own level: one number for the agent's `x`,
 #' say. `per_agent()` may also set `reward`, and `per_env()` may set
 #' `terminated`. What is left out or `NULL` stays as it is, and different paths
-#' may return different names.
+#' may return different names. A vector that has its state's names is matched
+#' by them.
 #'
-#' `add_at()` in that list adds to any state, of any level, or to `reward`:
+#' `add_at()` in that list adds to numeric state of any level, or to `reward`:
 #' `list(fish = add_at(-catch, row[i], col[i]))`. All additions count, also to
 #' one element. They follow the phase's new values, and are summed in the same
 #' order on every run. A name may come several times.
@@ -42,7 +43,8 @@
 #' `x[blockIdx.x * n_agents + threadIdx.x]`, and the kernel writes in place.
 #' Discrete actions are `int` from 1, and so are `time` and logicals. Rewards,
 #' settings and continuous actions are `double`. A setting that is the same in
-#' all environments can go by value too, like `n_agents` and `n_envs`.
+#' all environments can go by value too, like `n_agents` and `n_envs`. If such a
+#' setting is a vector, its pointer has just the one copy.
 #'
 #' The kernel runs on all environments, and what it writes to those that aren't
 #' stepping or resetting is undone. It costs two more launches a step.

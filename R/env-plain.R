@@ -70,8 +70,19 @@ with_our_samplers <- function(x, seen = new.env()) {
   home$`::` <- function(package, name) {
     with_our_samplers(getExportedValue(substitute(package), substitute(name)))
   }
+  body(x) <- with_eager_functions(body(x))
   environment(x) <- home
   eager(x)
+}
+
+with_eager_functions <- function(code) {
+  if (!is.call(code)) {
+    return(code)
+  }
+  for (k in seq_along(code)) {
+    if (is.call(code[[k]])) code[[k]] <- with_eager_functions(code[[k]])
+  }
+  if (identical(code[[1]], quote(`function`))) as.call(list(eager, code)) else code
 }
 
 our_sampler <- function(name) {
@@ -124,6 +135,7 @@ plain_phase <- function(spec, phase, values, draws, where) {
       at <- if (length(value$.at) > 1) rbind(value$.at) else value$.at %||% 1
       x[at] <- x[at] + value$.amount
     } else if (length(value) > 0) {
+      if (has_same_names(names(value), names(x))) value <- value[names(x)]
       x[own_positions(x, phase$level, change$position)] <- value
     }
     values[[change$name]] <- x

@@ -90,7 +90,11 @@ draw_frames <- function(log, cells, roles, state, title) {
   has_plane <- !is.null(plane) && all(plane %in% state)
   if (has_plane) state <- setdiff(state, plane)
 
-  local_panels(length(state) + has_plane, title)
+  is_one_row <- nrow(log) == 1 && !has_plane && !any(state %in% maps)
+  local_panels(if (is_one_row) 1 else length(state) + has_plane, title)
+  if (is_one_row) {
+    return(draw_values(vapply(log[state], as.double, 0)))
+  }
   if (has_plane) draw_plane(log, roles)
   for (name in state) {
     if (name %in% maps) draw_map(cells, name) else draw_by_agent(log, name, roles)
@@ -107,6 +111,9 @@ finite_range <- function(x) if (any(is.finite(x))) range(x, finite = TRUE) else 
 
 # The more lines there are, the fainter each is.
 draw_lines <- function(x, y, colours) {
+  if (!any(is.finite(y))) {
+    return()
+  }
   opacity <- max(0.05, min(1, 3 / sqrt(ncol(y))))
   graphics::matlines(x, y, lty = 1, col = grDevices::adjustcolor(colours, opacity))
 }
@@ -141,6 +148,12 @@ draw_by_agent <- function(log, name, roles) {
   } else {
     graphics::points(log$agent, values, col = colours, pch = 19)
   }
+}
+
+draw_values <- function(values) {
+  limits <- finite_range(c(0, values))
+  graphics::dotchart(rev(values), pch = 19, xlim = limits, xlab = "value")
+  graphics::abline(v = 0, lty = 3)
 }
 
 # At the last time.

@@ -5,15 +5,17 @@
 #' without coming back to R in between. It goes on from the current state.
 #'
 #' * `policy` is random by default. Or it is a function that gives one agent's
-#'   action, as a number for each component. Its first argument is that agent's
-#'   observation, if the environment has any. Others are named as for a phase of
+#'   action, as a number for each component. Its argument `obs`, or else its first,
+#'   is that agent's observation, if the environment has any. Others are named as for a phase of
 #'   a step, such as `i`: see [cuda_phases]. It can draw random numbers.
 #' * `log` chooses environments, by number, whose every state is wanted.
 #' * `record` is a function that summarises one environment after each step,
 #'   before any reset, such as `function(sick) sum(sick)`. It takes what a phase
 #'   of `per_env()` can, and returns numbers, or a named list of them.
 #'
-#' The first use of a policy, of a record or of a log compiles a new kernel.
+#' The first use of a policy, of a record or of a log compiles a new kernel, and
+#' so does a change in a variable that they read from outside. To try many
+#' weights, make them state or a setting, which can differ between replicas.
 #'
 #' @param x What `$rollout()` returned.
 #' @param ... Ignored.
@@ -32,7 +34,8 @@
 #' * `cells`: the same for cell state, with `i` and `j` for `agent`.
 #' * `record`: a data frame with a row for each `step` and `env`, the latter
 #'   changing fastest. It has the `time`, and the summary as `value` or under its
-#'   own names. Without `auto_reset`, a finished environment repeats its last.
+#'   own names. Without `auto_reset`, a finished environment goes on being
+#'   recorded as it ended, but for rewards of 0.
 #'
 #' `as.data.frame()` gives a row for each episode and agent.
 #' @seealso [plot.cuda_rollout()]
@@ -112,7 +115,6 @@ run_episodes <- function(self, program, steps, outputs) {
     count <- if (self$auto_reset) min(steps, outputs$slots - kept) else steps
     kept <- run_stages(self, program, "choose", last_group(self), count, outputs = outputs)
     steps <- steps - count
-    if (kept > 0) self$condition <- "unknown" # until they are taken
     if (kept > outputs$slots / 2 || steps == 0 && kept > 0) {
       part <- cpp_env_episodes(outputs, self$arrays$.episodes, agents)
       cpp_array_zero(self$status)

@@ -9,9 +9,9 @@ run_stages <- function(self, program, from, to = from, steps = 1,
   policy <- program$ranges$policy
   skipped <- if (has_actions && policy[1] == policy[2]) policy[1] else 0L
   pauses <- program$pauses[program$pauses >= first & program$pauses <= last]
-  launch <- function(first, last, steps = 1, may_stop = FALSE) {
+  launch <- function(first, last, steps = 1, is_whole_step = FALSE) {
     cpp_env_launch(
-      program$pointer, self$arrays, c(first, last, skipped), steps, may_stop,
+      program$pointer, self$arrays, c(first, last, skipped), steps, is_whole_step,
       self$key, self$status, outputs
     )
   }
@@ -27,7 +27,7 @@ run_stages <- function(self, program, from, to = from, steps = 1,
 
   self$condition <- if (length(pauses) > 0) "broken" else "unknown"
   if (length(pauses) == 0) {
-    launch(first, last, steps, may_stop = from == "choose" && to != from)
+    launch(first, last, steps, is_whole_step = from == "choose" && to != from)
   } else if (steps == 1) {
     launch_in_parts()
   } else {
@@ -36,9 +36,8 @@ run_stages <- function(self, program, from, to = from, steps = 1,
     cuda_launch(graph, times = steps)
   }
   status <- cpp_array_download(self$status, 3)
-  self$condition <- if (status[1] != 0) "broken" else "sound"
+  self$condition <- if (any(status != 0)) "unknown" else "sound"
   if (status[2] != 0) {
-    self$condition <- "unknown"
     abort_environment("The work was interrupted, and can't be resumed.")
   }
   status[3]
@@ -119,9 +118,11 @@ reset_env <- function(self, state, which) {
 start_afresh <- function(self) {
   forget_failure(self)
   self$key <- new_key()
-  for (name in intersect(c(".ticks", "final_obs", "action"), names(self$arrays))) {
+  for (name in intersect(c(".ticks", "final_obs"), names(self$arrays))) {
     cpp_array_zero(self$arrays[[name]])
   }
+  actions <- self$arrays[["action"]]
+  if (!is.null(actions)) cuda_copy(actions, actions@type == "integer")
 }
 
 # Unless it is for all environments, each value comes back with a row for each
@@ -140,7 +141,7 @@ checked_state <- function(self, state, envs, is_for_all) {
     field <- self$fields[[name]]
     what <- paste0("`state$", name, "`")
     if (is_cuda_array(value)) value <- pull_replicated(value)
-    if (is.data.frame(value)) value <- as.matrix(value)
+    value <- for_field(self, name, value)
     has_all <- is_for_all || length(envs) < self$n_envs &&
       length(value) == self$n_envs * prod(field$dim)
     rows <- if (has_all) self$n_envs else length(envs)

@@ -22,13 +22,24 @@ spec_defaults <- function(spec) {
 resolve_settings <- function(spec, config, n_envs) {
   defaults <- spec_defaults(spec)
   values <- with_defaults(config, defaults)
+  for (name in intersect(names(config), spec$fixed)) {
+    if (isTRUE(all.equal(values[[name]], defaults[[name]]))) next
+    abort_argument(c(
+      "The setting {.code {name}} is built into this specification.",
+      i = "To change it, give {.fn cuda_env} the name {.val {spec$name}}."
+    ))
+  }
   settings <- Map(new_setting, values, defaults, names(values), n_envs)
+  if (is.data.frame(config)) check_columns_vary(settings[names(config)])
   for (steps in unique(values$episode_length)) check_size(steps, "episode_length")
   settings
 }
 
 new_setting <- function(value, default, name, n_envs) {
   if (!is_numbers(default)) {
+    is_label <- is.character(default) && length(default) == 1
+    if (is_label && length(value) != 1) abort_not_varying(name)
+    if (is_label && is.factor(value)) value <- as.character(value)
     return(list(value = value, varies = FALSE))
   }
   if (!is_numbers(value)) {
@@ -40,6 +51,12 @@ new_setting <- function(value, default, name, n_envs) {
   if (length(default) > 1 || !is.null(dim(default))) {
     dim <- c(n_envs, dim(default) %||% length(default))
     varies <- identical(dim(value), as.integer(dim))
+    if (!varies && length(dim(value)) > length(dim) - 1) {
+      abort_argument(
+        "With a row for each environment, the setting {.code {name}} must have
+         {format_shape(dim)}, not {format_shape(dim(value))}."
+      )
+    }
     return(list(value = value, varies = varies, dim = dim[-1]))
   }
   if (length(default) == 1 && !length(value) %in% c(1, n_envs)) {
@@ -50,6 +67,20 @@ new_setting <- function(value, default, name, n_envs) {
   }
   if (length(default) == 1) value <- as.vector(value)
   list(value = value, varies = length(default) == 1 && length(value) > 1)
+}
+
+check_columns_vary <- function(settings) {
+  for (name in names(settings)) {
+    is_one <- length(settings[[name]]$value) == 1
+    if (!is_one && !settings[[name]]$varies) abort_not_varying(name)
+  }
+}
+
+abort_not_varying <- function(name) {
+  abort_argument(c(
+    "The setting {.code {name}} can't take one value for each environment.",
+    i = "Only numbers can differ. A vector needs a matrix, with a row for each."
+  ))
 }
 
 is_numeric_setting <- function(setting) {

@@ -6,18 +6,20 @@ snapshot_format <- 1L
 # All else is constant, or is set afresh by whatever uses it.
 snapshot_fields <- function(self) c(unname(public_fields(self)), ".ticks", ".returns")
 
-numeric_settings <- function(self) {
-  settings <- Filter(function(x) is.atomic(x$value), self$settings)
-  lapply(settings, function(x) {
-    if (is.numeric(x$value)) as.double(x$value) else as.vector(x$value)
-  })
+# Functions are left out.
+saved_settings <- function(self) {
+  plain <- function(x) {
+    if (is.list(x)) lapply(x, plain) else if (is.numeric(x)) as.double(x) else if (is.atomic(x)) as.vector(x)
+  }
+  lapply(self$settings, function(setting) plain(setting$value))
 }
 
 take_snapshot <- function(self) {
   check_env_is_sound(self)
   structure(class = "cuda_env_snapshot", list(
     format_version = snapshot_format, name = self$spec$name,
-    n_envs = self$n_envs, config = numeric_settings(self), key = self$key,
+    n_envs = self$n_envs, auto_reset = self$auto_reset,
+    config = saved_settings(self), key = self$key,
     arrays = lapply(self$arrays[snapshot_fields(self)], pull_replicated)
   ))
 }
@@ -67,7 +69,10 @@ check_snapshot <- function(self, snapshot) {
       "The snapshot has {snapshot$n_envs} environment{?s}, not {self$n_envs}."
     )
   }
-  settings <- numeric_settings(self)
+  if (!identical(snapshot$auto_reset, self$auto_reset)) {
+    abort_argument("The snapshot needs {.code auto_reset = {!self$auto_reset}}.")
+  }
+  settings <- saved_settings(self)
   for (name in names(snapshot$config)) {
     if (identical(snapshot$config[[name]], settings[[name]])) next
     abort_argument(c(

@@ -159,20 +159,27 @@ visible_names <- function(spec, level, in_step) {
   )
 }
 
-check_phase <- function(spec, phase, in_step, skipped = 0) {
+check_phase <- function(spec, phase, in_step) {
   if (phase$level == "cell" && is.null(cell_dim(spec))) {
     abort_argument("{.fn per_cell} needs {.code cell} in {.arg state}.")
   }
   visible <- visible_names(spec, phase$level, in_step)
   if (is.null(phase$kernel)) {
     formals <- as.list(formals(phase$fn))
-    formals <- formals[seq_along(formals) > skipped]
+    formals <- formals[setdiff(names(formals), phase$obs_formal)]
     needed <- setdiff(names(Filter(rlang::is_missing, formals)), "...")
   } else {
     visible <- c(setdiff(visible, c("i", "j")), "n_envs")
     needed <- phase$args
     items <- prod(item_dim(spec, phase$level))
     check_threads_for(items, phase$threads, paste0(phase$level, "s"))
+  }
+  forgotten <- intersect(outside_variables(phase$fn), visible)
+  if (length(forgotten) > 0) {
+    abort_argument(c(
+      "{.code {forgotten[1]}} isn't an argument of {phase$label}, which uses it.",
+      i = "Add it to the arguments, or rename the variable that you mean."
+    ))
   }
   unknown <- setdiff(needed, visible)
   if (length(unknown) > 0) {
@@ -181,6 +188,13 @@ check_phase <- function(spec, phase, in_step, skipped = 0) {
       i = "It can take {.code {visible}}."
     ))
   }
+}
+
+outside_variables <- function(fn) {
+  if (is.null(fn)) {
+    return()
+  }
+  suppressWarnings(codetools::findGlobals(fn, merge = FALSE))$variables
 }
 
 cell_dim <- function(spec) {

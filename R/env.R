@@ -23,8 +23,8 @@
 #'   that you give as actions or values.
 #' * `$snapshot()` returns all that decides the future, as plain R data.
 #'   `$restore(snapshot)` continues from there, in an environment with the same
-#'   specification, settings and `n_envs`, also in another R process. On the same
-#'   kind of device, it continues bit for bit.
+#'   state, settings, `n_envs` and `auto_reset`, also in another R process. With
+#'   the same phases and kind of device, it continues bit for bit.
 #'
 #' `$n_envs`, `$n_agents`, `$config`, `$spec` and `$device` describe it. Methods
 #' wait for the device, so they can't be captured in a graph.
@@ -126,8 +126,9 @@ env_object <- function(self) {
     },
     pull = function(name) pull_field(self, array_named(name)),
     push = function(name, value) {
-      array <- self$arrays[[array_named(name)]]
-      push_replicated(array, value, paste0("`", name, "`"))
+      field <- array_named(name)
+      value <- for_field(self, field, value)
+      push_replicated(self$arrays[[field]], value, paste0("`", name, "`"))
       invisible()
     },
     array = function(name) self$arrays[[array_named(name)]],
@@ -139,6 +140,14 @@ env_object <- function(self) {
     n_envs = self$n_envs, n_agents = self$spec$n_agents,
     config = lapply(self$settings, `[[`, "value"), spec = self$spec,
     device = self$device
+  ))
+}
+
+#' @export
+`$<-.cuda_env` <- function(x, name, value) { # nolint: object_name_linter.
+  abort_argument(c(
+    "A {.cls cuda_env} has nothing that {.code <-} can change.",
+    i = "{.code $push()} changes its state. For other settings, make a new one."
   ))
 }
 

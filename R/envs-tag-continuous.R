@@ -62,7 +62,10 @@ tag_continuous <- function(config) {
 
   motion <- c("x", "y", "speed", "direction", "acceleration")
   state <- c(sapply(motion, \(name) 0, simplify = FALSE), in_game = 1L, was_in_game = 1L)
-  fixed <- c("agent_type", "num_taggers", "num_runners")
+  fixed <- c(
+    "agent_type", "num_taggers", "num_runners", "num_acceleration_levels",
+    "num_turn_levels", "use_full_observation", "num_other_agents_observed"
+  )
   defaults <- tag_defaults()
   defaults[fixed] <- settings[fixed]
   spec <- cuda_env_spec(

@@ -57,6 +57,7 @@ tag_grid_world <- function(config) {
     step = list(per_agent(move), per_env(catch), per_agent(pay)),
     observe = if (settings$use_full_observation) see_all else see_nearest
   )
+  spec$fixed <- c("num_taggers", "use_full_observation")
   spec$roles <- tag_roles(seq_len(runner) < runner)
   spec
 }

@@ -81,7 +81,8 @@
 #' @name cuda_envs
 NULL
 
-# Its `spec`, and the `config` that is left to apply to that.
+# Its `spec`, and the `config` that is left to apply to that. The settings that
+# are `fixed` have shaped the first.
 built_in_env <- function(name, config) {
   makers <- list(
     "TagGridWorld" = tag_grid_world, "TagContinuous" = tag_continuous,
@@ -105,6 +106,9 @@ built_in_env <- function(name, config) {
   }
   spec <- makers[[name]](config)
   spec$name <- as.vector(name)
+  shared <- names(Filter(function(x) is_numbers(x) && length(x) == 1, config))
+  own <- intersect(shared, names(spec$config))
+  spec$config[own] <- config[own]
   list(spec = spec, config = config[setdiff(names(config), spec$fixed)])
 }
 

@@ -119,12 +119,9 @@ by_rejection <- function(ticket, a, b, centre, most, sure, height, log_mass) {
 }
 
 lib_sample <- function(x, size, replace = FALSE, prob = NULL) {
-  if (is_constant(length(x)) && length(x) == 1) {
-    return(sample.int(x, if (missing(size)) x else size, replace, prob))
-  }
-  if (missing(size)) size <- length(x)
-  is_count <- length(x) == 1 && isTRUE(x[1] >= 1)
-  chosen <- sample.int(if (is_count) x[1] else length(x), size, replace, prob)
+  is_count <- length(x) == 1 && is.finite(x[1]) && x[1] >= 1
+  n <- if (is_count) x[1] else length(x)
+  chosen <- sample.int(n, if (missing(size)) n else size, replace, prob)
   if (is_count) chosen else x[chosen]
 }
 
@@ -138,8 +135,10 @@ lib_sample.int <- function(n, size = n, # nolint: object_name_linter.
   u <- draw_uniform(draw_tickets(size), 0)
   as_integers(if (replace || is_constant(size) && size == 1) {
     elementwise(function(u) position_at(u, n, prob), u)
+  } else if (is.null(prob)) {
+    shuffled(u, n)
   } else {
-    without_replacement(u, n, prob)
+    weighted_shuffle(u, n, prob)
   })
 }
 
@@ -162,25 +161,40 @@ position_at <- function(u, n, prob) {
   chosen
 }
 
-without_replacement <- function(u, n, prob) {
-  chosen <- u + Inf
-  for (j in seq_along(u)) {
-    chosen[j] <- if (is.null(prob)) {
-      nth_other(floor(u[j] * (n - j + 1)) + 1, chosen)
-    } else {
-      position_at(u[j], n, prob * !(seq_along(prob) %in% chosen))
+# The start of Fisher and Yates's shuffle of 1 to `n`. Where a thread can't hold
+# them all, or needs few, it follows each back through the earlier swaps.
+shuffled <- function(u, n) {
+  partner <- function(j) j + floor(u[j] * (n - j + 1))
+  traced <- function(j) {
+    place <- partner(j)
+    for (back in seq_len(j - 1)) {
+      if (place == partner(j - back)) place <- j - back
     }
+    place
   }
-  chosen
+  if (is_constant(n + length(u)) && n <= 1024 && length(u) > 4) {
+    all <- as.numeric(seq_len(n))
+    j <- 1
+    while (j <= length(u)) {
+      other <- all[partner(j)]
+      all[partner(j)] <- all[j]
+      all[j] <- other
+      j <- j + 1
+    }
+    all[seq_along(u)]
+  } else {
+    elementwise(traced, seq_along(u))
+  }
 }
 
-# The `rank`-th whole number that isn't `taken`.
-nth_other <- function(rank, taken) {
-  k <- 0
-  further <- rank
-  while (further > k) {
-    k <- further
-    further <- rank + sum(taken <= k)
+weighted_shuffle <- function(u, n, prob) {
+  chosen <- numeric(length(u))
+  j <- 1
+  while (j <= length(u)) {
+    is_left <- elementwise(function(k) !any(chosen == k), seq_along(prob))
+    drawn <- position_at(u[j], n, prob * is_left)
+    chosen[j] <- drawn
+    j <- j + 1
   }
-  k
+  chosen
 }

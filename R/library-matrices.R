@@ -114,3 +114,11 @@ lib_rowSums <- function(x, na.rm = FALSE) { # nolint: object_name_linter.
 lib_colSums <- function(x, na.rm = FALSE) { # nolint: object_name_linter.
   sapply(seq_len(ncol(x)), function(j) sum(x[, j], na.rm = na.rm))
 }
+
+lib_rowMeans <- function(x, na.rm = FALSE) { # nolint: object_name_linter.
+  sapply(seq_len(nrow(x)), function(i) mean(x[i, ], na.rm = na.rm))
+}
+
+lib_colMeans <- function(x, na.rm = FALSE) { # nolint: object_name_linter.
+  sapply(seq_len(ncol(x)), function(j) mean(x[, j], na.rm = na.rm))
+}

@@ -76,6 +76,22 @@ lib_mean <- function(x, trim = 0, na.rm = FALSE) {
   sum(x, na.rm = na.rm) / (if (na.rm) sum(!is.na(x)) else length(x))
 }
 
+lib_var <- function(x, na.rm = FALSE) {
+  if (length(dim(x)) > 1) refuse("It takes a vector, not a matrix.")
+  spread_of(x, na.rm)
+}
+
+lib_sd <- function(x, na.rm = FALSE) sqrt(spread_of(x, na.rm))
+
+spread_of <- function(x, na.rm) {
+  count <- if (na.rm) sum(!is.na(x)) else length(x)
+  squares <- (x - mean(x, na.rm = na.rm))^2
+  if (na.rm) squares <- ifelse(is.na(x), 0, squares)
+  if (count < 2) NA_real_ else sum(squares) / (count - 1)
+}
+
+lib_which <- function(x) seq_along(x)[as.vector(x & !is.na(x))]
+
 lib_pmax <- function(..., na.rm = FALSE) in_parallel(max, na.rm, list(...))
 
 lib_pmin <- function(..., na.rm = FALSE) in_parallel(min, na.rm, list(...))

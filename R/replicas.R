@@ -37,7 +37,9 @@ as_replicated <- function(value, dim, type, what) {
 push_replicated <- function(array, value, what) {
   value <- as_replicated(value, replicated_dim(array), array@type, what)
   if (is_cuda_array(value)) {
-    check_holds(array, value@type, "name", what)
+    if (type_rank(array@type) < type_rank(value@type)) {
+      abort_argument("{what} holds {array@type}s, not {value@type}s.")
+    }
     cpp_common_device(list(array, value))
   }
   if (is_cuda_array(value) && length(value) == length(array)) {
@@ -77,7 +79,8 @@ format_shape <- function(dim) {
 # The numbers of the environments that `which` chooses.
 chosen_envs <- function(which, n_envs, arg = "which") {
   if (is_cuda_array(which)) which <- as.vector(which) != 0
-  if (is.logical(which) && length(which) == n_envs && !anyNA(which)) {
+  if (is.atomic(which) && anyNA(which)) abort_argument("{.arg {arg}} has an NA.")
+  if (is.logical(which) && length(which) == n_envs) {
     return(base::which(as.vector(which)))
   }
   if (!is_numbers(which) || is.logical(which) ||

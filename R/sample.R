@@ -45,6 +45,7 @@ cuda_sample <- function(probs = NULL, logits = NULL, mask = NULL, sizes = NULL,
   if (is_on_device) {
     check_array_device(x, device, paste0("`", arg, "`"))
   } else {
+    check_sample_values(x, arg)
     x <- cuda_array(reversed(x, dim(x)), "double", device)
   }
   is_misplaced <- if (arg == "mean") !is.null(mask) || !is.null(sizes) else !missing(sd)
@@ -57,9 +58,32 @@ cuda_sample <- function(probs = NULL, logits = NULL, mask = NULL, sizes = NULL,
   actions <- if (arg == "mean") {
     sample_normals(x, sd, greedy)
   } else {
-    sample_choices(x, arg == "logits", mask, sizes, greedy)
+    sample_choices(x, arg == "logits", mask, sizes, greedy, !is_on_device)
   }
-  if (is_on_device) actions else pull_replicated(actions)
+  if (is_on_device) {
+    return(actions)
+  }
+  actions <- pull_replicated(actions)
+  if (anyNA(actions)) {
+    at <- arrayInd(which.max(is.na(actions)), dim(actions) %||% length(actions))
+    abort_argument("No choice is possible for the action at [{toString(at)}].")
+  }
+  actions
+}
+
+# A kernel checks the same of a <cuda_array>, but can name only its own thread.
+check_sample_values <- function(x, arg) {
+  is_valid <- switch(arg,
+    probs = ,
+    sd = is.finite(x) & x >= 0,
+    logits = !is.na(x) & x < Inf,
+    is.finite(x)
+  )
+  first <- match(FALSE, is_valid)
+  if (!is.na(first)) {
+    at <- toString(arrayInd(first, dim(x) %||% length(x)))
+    abort_argument("{.code {arg}[{at}]} can't be {x[first]}.")
+  }
 }
 
 # `y` on the device of `x`, with a length that divides its length.
@@ -69,7 +93,11 @@ laid_out_like <- function(y, x, arg) {
   dim <- replicated_dim(x)
   is_short <- length(dim(y)) < 2 && length(y) %in% c(1, dim[length(dim)])
   if (!is_short) check_replicated_shape(y, dim, paste0("`", arg, "`"))
-  if (is_cuda_array(y)) y else cuda_array(reversed(y, dim(y)), device = x@device)
+  if (is_cuda_array(y)) {
+    return(y)
+  }
+  check_sample_values(y, arg)
+  cuda_array(reversed(y, dim(y)), device = x@device)
 }
 
 sample_normals <- function(mean, sd, greedy) {
@@ -90,7 +118,7 @@ shift_and_scale <- function(z, mean, sd) {
   }
 }
 
-sample_choices <- function(x, are_logits, mask, sizes, greedy) {
+sample_choices <- function(x, are_logits, mask, sizes, greedy, waits) {
   dim <- dim(x) %||% length(x)
   sizes <- vapply(sizes %||% dim[1], check_size, 0L, "sizes")
   if (sum(sizes) != dim[1]) {
@@ -102,7 +130,7 @@ sample_choices <- function(x, are_logits, mask, sizes, greedy) {
   actions <- cuda_empty(if (length(dim) > 0) dim else 1, "integer", x@device)
   uniforms <- if (!greedy) cuda_runif(length(actions), device = x@device)
   if (!is.null(mask)) mask <- laid_out_like(mask, x, "mask")
-  how <- list(are_logits = are_logits, ends = c(0L, cumsum(sizes)))
+  how <- list(are_logits = are_logits, ends = c(0L, cumsum(sizes)), waits = waits)
   own_kernel("choose_each")[n = length(actions)](actions, x, mask, uniforms, how)
   actions
 }
@@ -126,8 +154,9 @@ choose_each <- function(actions, x, mask, uniforms, how) {
     start <- (k - 1) %/% components * how$ends[components + 1] + before
     values <- sapply(seq_len(count), function(j) value_at(start + j))
     top <- max(values)
-    if (top == (if (how$are_logits) -Inf else 0)) stop("No choice is possible.")
-    actions[k] <- if (is.null(uniforms)) {
+    actions[k] <- if (top == (if (how$are_logits) -Inf else 0)) {
+      if (how$waits) NA else stop("No choice is possible.")
+    } else if (is.null(uniforms)) {
       which.max(values)
     } else {
       weights <- if (how$are_logits) exp(values - top) else values / top

@@ -52,8 +52,8 @@ reversed, as \verb{[feature, agent, env]}, and so are those of any \code{cuda_ar
 that you give as actions or values.
 \item \verb{$snapshot()} returns all that decides the future, as plain R data.
 \verb{$restore(snapshot)} continues from there, in an environment with the same
-specification, settings and \code{n_envs}, also in another R process. On the same
-kind of device, it continues bit for bit.
+state, settings, \code{n_envs} and \code{auto_reset}, also in another R process. With
+the same phases and kind of device, it continues bit for bit.
 }
 
 \verb{$n_envs}, \verb{$n_agents}, \verb{$config}, \verb{$spec} and \verb{$device} describe it. Methods

@@ -17,8 +17,8 @@ cuda_env_check(
 \arguments{
 \item{spec}{The name of a built-in environment, or a \code{\link[=cuda_env_spec]{cuda_env_spec()}}.}
 
-\item{reference}{Another \code{\link[=cuda_env_spec]{cuda_env_spec()}} with the same state, whose \code{step}
-and \code{observe} may use all of R. Or a function for a whole step of one
+\item{reference}{Another \code{\link[=cuda_env_spec]{cuda_env_spec()}} with the same state, whose
+functions may use all of R. Or a function for a whole step of one
 environment. That takes what a phase of \code{per_env()} can, and returns a list
 of all the state that changes, with \code{reward} and \code{terminated}.}
 

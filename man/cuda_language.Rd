@@ -70,12 +70,12 @@ continuous one, shapes included.
 \item Subscripts: \code{[}, \code{[[}, \verb{[<-} and \verb{[[<-}, by positive or negative numbers,
 logicals, a vector's names, or a matrix of coordinates.
 \item Summaries: \code{length}, \code{sum}, \code{prod}, \code{mean}, \code{min}, \code{max}, \code{any}, \code{all},
-\code{which.min}, \code{which.max}.
+\code{var}, \code{sd}, \code{which}, \code{which.min}, \code{which.max}.
 \item Along a vector: \code{pmin}, \code{pmax}, \code{cumsum}, \code{cumprod}, \code{cummin}, \code{cummax},
 \code{diff}, \code{sapply}, \code{vapply}.
 \item Matrices: \code{matrix}, \code{as.matrix}, \code{rbind}, \code{cbind}, \code{diag}, \verb{diag<-}, \code{dim},
 \verb{dim<-}, \code{nrow}, \code{ncol}, \code{NROW}, \code{NCOL}, \code{t}, \code{drop}, \code{\%*\%}, \code{crossprod},
-\code{tcrossprod}, \code{outer}, \code{rowSums}, \code{colSums}.
+\code{tcrossprod}, \code{outer}, \code{rowSums}, \code{colSums}, \code{rowMeans}, \code{colMeans}.
 \item Lists: \code{list} and \code{$}.
 \item Factors and text: \code{levels}, \code{nlevels}, \code{as.character}. A factor is its code
 as an index or a number, and its label in a comparison.
@@ -110,9 +110,11 @@ a factor, pass its codes.
 
 The functions of a \code{\link[=cuda_env_spec]{cuda_env_spec()}} can \code{print} and \code{cat}, and draw with
 \code{runif}, \code{rnorm}, \code{rexp}, \code{rbinom}, \code{rpois}, \code{sample.int} and \code{sample}. A
-sample without replacement needs a \code{size} that is known when it is compiled.
-To draw for each element of a vector of over 32, use a \code{for} loop or a vector
-of parameters, and not \code{sapply}.
+sample by \code{prob} without replacement needs a \code{size} that is known when it is
+compiled. Other samples without replacement take time in the square of
+\code{size}, unless both counts are known and up to 1,024. To draw for each element
+of a vector of over 32, use a \code{for} loop or a vector of parameters, and not
+\code{sapply}.
 }
 
 \section{What is refused}{
@@ -154,7 +156,8 @@ compiled, and only for fixed lengths. Where NA meets NaN in arithmetic, the
 result may be either.
 \item \code{switch} on a numeric NA is an error. So is a \code{NULL} from \code{switch} or \code{if}
 that reaches a variable of a long loop, or a result of \code{sapply}.
-\item \code{which.min} and \code{which.max} give no name, and an error if all is missing.
+\item \code{which}, \code{which.min} and \code{which.max} give no names. The last two give an
+error if all is missing.
 \item A variable that only a loop sets is NA if the loop takes no steps.
 \item Classes are ignored: no method is dispatched.
 }

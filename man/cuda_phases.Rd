@@ -65,9 +65,10 @@ random numbers included. Variables from outside it are read once, by
 A named list of new values for its own level: one number for the agent's \code{x},
 say. \code{per_agent()} may also set \code{reward}, and \code{per_env()} may set
 \code{terminated}. What is left out or \code{NULL} stays as it is, and different paths
-may return different names.
+may return different names. A vector that has its state's names is matched
+by them.
 
-\code{add_at()} in that list adds to any state, of any level, or to \code{reward}:
+\code{add_at()} in that list adds to numeric state of any level, or to \code{reward}:
 \code{list(fish = add_at(-catch, row[i], col[i]))}. All additions count, also to
 one element. They follow the phase's new values, and are summed in the same
 order on every run. A name may come several times.
@@ -81,7 +82,8 @@ without \code{i} and \code{j}. A pointer gets all environments, row-major, as in
 \code{x[blockIdx.x * n_agents + threadIdx.x]}, and the kernel writes in place.
 Discrete actions are \code{int} from 1, and so are \code{time} and logicals. Rewards,
 settings and continuous actions are \code{double}. A setting that is the same in
-all environments can go by value too, like \code{n_agents} and \code{n_envs}.
+all environments can go by value too, like \code{n_agents} and \code{n_envs}. If such a
+setting is a vector, its pointer has just the one copy.
 
 The kernel runs on all environments, and what it writes to those that aren't
 stepping or resetting is undone. It costs two more launches a step.

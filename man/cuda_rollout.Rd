@@ -28,7 +28,8 @@ for each agent. Episodes count from 1 in each rollout.
 \item \code{cells}: the same for cell state, with \code{i} and \code{j} for \code{agent}.
 \item \code{record}: a data frame with a row for each \code{step} and \code{env}, the latter
 changing fastest. It has the \code{time}, and the summary as \code{value} or under its
-own names. Without \code{auto_reset}, a finished environment repeats its last.
+own names. Without \code{auto_reset}, a finished environment goes on being
+recorded as it ended, but for rewards of 0.
 }
 
 \code{as.data.frame()} gives a row for each episode and agent.
@@ -41,8 +42,8 @@ without coming back to R in between. It goes on from the current state.
 \details{
 \itemize{
 \item \code{policy} is random by default. Or it is a function that gives one agent's
-action, as a number for each component. Its first argument is that agent's
-observation, if the environment has any. Others are named as for a phase of
+action, as a number for each component. Its argument \code{obs}, or else its first,
+is that agent's observation, if the environment has any. Others are named as for a phase of
 a step, such as \code{i}: see \link{cuda_phases}. It can draw random numbers.
 \item \code{log} chooses environments, by number, whose every state is wanted.
 \item \code{record} is a function that summarises one environment after each step,
@@ -50,7 +51,9 @@ before any reset, such as \code{function(sick) sum(sick)}. It takes what a phase
 of \code{per_env()} can, and returns numbers, or a named list of them.
 }
 
-The first use of a policy, of a record or of a log compiles a new kernel.
+The first use of a policy, of a record or of a log compiles a new kernel, and
+so does a change in a variable that they read from outside. To try many
+weights, make them state or a setting, which can differ between replicas.
 }
 \examples{
 env <- cuda_env("CartPole-v1", n_envs = 50)

@@ -484,18 +484,18 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_env_launch
-void cpp_env_launch(SEXP program, SEXP arrays, const std::vector<int>& stages, int steps, bool may_stop, const std::vector<double>& key, SEXP status, SEXP outputs);
-RcppExport SEXP _rcudaenv_cpp_env_launch(SEXP programSEXP, SEXP arraysSEXP, SEXP stagesSEXP, SEXP stepsSEXP, SEXP may_stopSEXP, SEXP keySEXP, SEXP statusSEXP, SEXP outputsSEXP) {
+void cpp_env_launch(SEXP program, SEXP arrays, const std::vector<int>& stages, int steps, bool is_whole_step, const std::vector<double>& key, SEXP status, SEXP outputs);
+RcppExport SEXP _rcudaenv_cpp_env_launch(SEXP programSEXP, SEXP arraysSEXP, SEXP stagesSEXP, SEXP stepsSEXP, SEXP is_whole_stepSEXP, SEXP keySEXP, SEXP statusSEXP, SEXP outputsSEXP) {
 BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type program(programSEXP);
     Rcpp::traits::input_parameter< SEXP >::type arrays(arraysSEXP);
     Rcpp::traits::input_parameter< const std::vector<int>& >::type stages(stagesSEXP);
     Rcpp::traits::input_parameter< int >::type steps(stepsSEXP);
-    Rcpp::traits::input_parameter< bool >::type may_stop(may_stopSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_whole_step(is_whole_stepSEXP);
     Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
     Rcpp::traits::input_parameter< SEXP >::type status(statusSEXP);
     Rcpp::traits::input_parameter< SEXP >::type outputs(outputsSEXP);
-    cpp_env_launch(program, arrays, stages, steps, may_stop, key, status, outputs);
+    cpp_env_launch(program, arrays, stages, steps, is_whole_step, key, status, outputs);
     return R_NilValue;
 END_RCPP
 }

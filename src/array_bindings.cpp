@@ -147,7 +147,6 @@ void cpp_array_draw(bool is_normal, double location, double scale, const std::ve
                     SEXP to) {
   guarded([&] {
     label_call(is_normal ? "cuda_rnorm" : "cuda_runif");
-    draw({is_normal, location, scale}, key_from(key),
-         array_at(to));
+    draw({is_normal, location, scale}, key_from(key), array_at(to));
   });
 }

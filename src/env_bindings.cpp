@@ -69,7 +69,7 @@ std::string cpp_env_code(SEXP program) {
 // `stages` has the first, the last and the one to skip, from 1. `outputs` are a rollout's.
 // [[Rcpp::export(rng = false)]]
 void cpp_env_launch(SEXP program, SEXP arrays, const std::vector<int>& stages, int steps,
-                    bool may_stop, const std::vector<double>& key, SEXP status, SEXP outputs) {
+                    bool is_whole_step, const std::vector<double>& key, SEXP status, SEXP outputs) {
   guarded([&] {
     label_call("environment");
     env::Launch launch{};
@@ -77,7 +77,7 @@ void cpp_env_launch(SEXP program, SEXP arrays, const std::vector<int>& stages, i
     launch.end_stage = stages.at(1);
     launch.skipped_stage = stages.at(2) - 1;
     launch.steps = steps;
-    launch.may_stop = may_stop;
+    launch.is_whole_step = is_whole_step;
     launch.key = key_from(key);
     launch.status = data_of<env::Status>(status);
     launch.episodes = episodes_in(outputs);
@@ -112,12 +112,12 @@ Rcpp::List cpp_env_episodes(SEXP outputs, SEXP counts, int agents) {
     device.upload(on_device.get(), starts.data(), starts.size() * sizeof(int));
     Array lengths(device, ElementType::int32, total);
     Array returns(device, ElementType::float64, i64{total} * agents);
-    for_each_index(device, i64{n_envs} * std::max(agents, 1),
-                   agents::PackEpisodes{episodes_in(outputs),
-                                        reinterpret_cast<const int*>(on_device.get(Access::read)),
-                                        n_envs, agents,
-                                        static_cast<int*>(lengths.destination().data),
-                                        static_cast<double*>(returns.destination().data)});
+    for_each_index(
+        device, i64{n_envs} * std::max(agents, 1),
+        agents::PackEpisodes{episodes_in(outputs),
+                             reinterpret_cast<const int*>(on_device.get(Access::read)), n_envs,
+                             agents, static_cast<int*>(lengths.destination().data),
+                             static_cast<double*>(returns.destination().data)});
 
     Rcpp::IntegerVector envs(allocate_vector(INTSXP, total));
     for (int env = 0; env < n_envs; ++env) {

@@ -36,7 +36,8 @@ void prepare_for_graph(Map& map, SEXP compiled) {
   std::vector<FaultSite> sites;
   for (const compiler::FailureSite& site : map.lowered().sites) {
     SEXP code = field(VECTOR_ELT(field(compiled, "sites"), compiler::count_of(sites)), "code");
-    sites.push_back({Rcpp::as<std::string>(call_package("quote_code", code)), site.message, Culprit::element});
+    sites.push_back(
+        {Rcpp::as<std::string>(call_package("quote_code", code)), site.message, Culprit::element});
   }
   map.first_site = register_sites(sites);
   SEXP label = field(compiled, "label");

@@ -35,18 +35,16 @@ PhaseRequest request_in(SourceReader& source, SEXP list) {
                        integer_in(list, "target") - 1,
                        type_named(text_in(list, "row_type"))};
   for (SEXP x : Rcpp::List(field(list, "fields"))) {
-    request.fields.push_back({text_in(x, "name"), type_named(text_in(x, "type")),
-                              source.read_object(field(x, "shape")), integer_in(x, "length"),
-                              integer_in(x, "own"), text_in(x, "setter"),
-                              Rcpp::as<std::vector<int>>(field(x, "codes")),
-                              integer_in(x, "is_finite") != 0});
+    request.fields.push_back(
+        {text_in(x, "name"), type_named(text_in(x, "type")), source.read_object(field(x, "shape")),
+         integer_in(x, "length"), integer_in(x, "own"), text_in(x, "setter"),
+         Rcpp::as<std::vector<int>>(field(x, "codes")), integer_in(x, "is_finite") != 0});
   }
   const Strings sources = {"constant", "field", "own_part", "position", "row", "column"};
   for (SEXP x : Rcpp::List(field(list, "arguments"))) {
-    request.arguments.push_back({text_in(x, "tag"),
-                                 choice_in<PhaseArgument::Source>(x, "source", sources),
-                                 source.read_object(field(x, "constant")),
-                                 integer_in(x, "field") - 1});
+    request.arguments.push_back(
+        {text_in(x, "tag"), choice_in<PhaseArgument::Source>(x, "source", sources),
+         source.read_object(field(x, "constant")), integer_in(x, "field") - 1});
   }
   return request;
 }
@@ -84,7 +82,8 @@ Rcpp::List cpp_compile_phase(SEXP reader, SEXP fn, SEXP request) {
     Strings types;
     types.reserve(lowered.kinds.size());
     for (const Kind kind : lowered.kinds)
-      types.emplace_back(kind == Kind::real ? "double" : (kind == Kind::integer ? "integer" : "logical"));
+      types.emplace_back(kind == Kind::real ? "double"
+                                            : (kind == Kind::integer ? "integer" : "logical"));
     return Rcpp::List::create(
         Named("pointer") = make_handle(std::make_unique<PhaseHandle>(PhaseHandle{phase})),
         Named("changed") = changed, Named("names") = lowered.names, Named("types") = types,
@@ -97,5 +96,6 @@ Rcpp::List cpp_compile_phase(SEXP reader, SEXP fn, SEXP request) {
 double cpp_env_uniform(const std::vector<double>& key, const std::vector<double>& where,
                        double ticket, double attempt) {
   const auto whole = [&](std::size_t i) { return static_cast<int>(where.at(i)); };
-  return env::Draws{key_from(key), whole(0), where.at(2), whole(3), whole(1)}.uniform(ticket, attempt);
+  return env::Draws{key_from(key), whole(0), where.at(2), whole(3), whole(1)}.uniform(ticket,
+                                                                                      attempt);
 }

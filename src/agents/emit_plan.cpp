@@ -167,7 +167,8 @@ class PlanEmitter {
       return write_call(stage, "write_record<" + width + ">(block, ", ", double* row");
     }
     const string type = c_name_of(item(plan_.fields, stage.fields[0]).type);
-    write_call(stage, "write_rows<" + to_string(plan_.tile) + ">(block" + names(stage.fields) + ", ",
+    write_call(stage,
+               "write_rows<" + to_string(plan_.tile) + ">(block" + names(stage.fields) + ", ",
                ", " + type + "* row");
   }
 

@@ -20,7 +20,8 @@ struct PackEpisodes {
     for (int to = starts[env]; to < starts[env + 1]; ++to) {
       const i64 from = env * kept.slots + (to - starts[env]);
       if (agent == 0) lengths[to] = kept.lengths[from];
-      if (agent < agents) returns[agent * starts[n_envs] + to] = kept.returns[from * agents + agent];
+      if (agent < agents)
+        returns[agent * starts[n_envs] + to] = kept.returns[from * agents + agent];
     }
   }
 };

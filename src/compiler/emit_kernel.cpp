@@ -172,8 +172,8 @@ class KernelEmitter final : StepWriter {
   void write_print(Term x) {
     string values;
     for (std::size_t i = 1; i < x->args.size(); ++i) values += ", " + name(x.arg(i));
-    write_where(x,
-                "mail::print(reporter.box, " + text_literal(item(body_.formats, x->owner)) + values + ");");
+    write_where(x, "mail::print(reporter.box, " + text_literal(item(body_.formats, x->owner)) +
+                       values + ");");
   }
 
   void write_term(Term x) override {

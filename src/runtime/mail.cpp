@@ -58,7 +58,8 @@ std::string where(const FaultSite& site, const Fault& fault) {
   const std::string rest = "environment " + to_string(env + 1) + ", at time " + to_string(time);
   if (site.culprit == Culprit::environment) return "in " + rest;
   return (site.culprit == Culprit::agent ? "for agent " : "for cell ") +
-         coordinates({item / site.columns, item % site.columns, 0}, {1, site.columns, 1}) + " of " + rest;
+         coordinates({item / site.columns, item % site.columns, 0}, {1, site.columns, 1}) + " of " +
+         rest;
 }
 
 struct LogValue {

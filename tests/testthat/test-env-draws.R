@@ -78,8 +78,9 @@ test_on_devices("cuda_sample() draws choices as their weights say", {
 
   seeded <- function(x) withr::with_seed(2, cuda_sample(logits = x))
   expect_identical(seeded(logits[1:7, , ]), seeded(logits)[1:7, ])
-  expect_error_of(cuda_sample(c(0, 0)), "kernel", "No choice is possible")
-  expect_error_of(cuda_sample(c(1, -1)), "kernel", "negative")
+  expect_argument_error(cuda_sample(rbind(1:2, 0)), "No choice .* at \\[2\\]")
+  expect_argument_error(cuda_sample(rbind(1, c(1, -1))), "probs\\[2, 2\\]` can't")
+  expect_error_of(as.vector(cuda_sample(cuda_zeros(2))), "kernel", "No choice")
   expect_argument_error(cuda_sample(probs, sizes = 2:3), "add up to the 4")
   expect_argument_error(cuda_sample(probs, mask = TRUE * 1:3), "`mask` must have")
   expect_argument_error(cuda_sample(), "Give one of")
@@ -93,4 +94,25 @@ test_on_devices("cuda_sample() draws normal actions", {
   expect_gt(ks.test(z[, , 1], "pnorm")$p.value, 1e-4)
   expect_gt(ks.test(z[, , 2], "pnorm", 0, 3)$p.value, 1e-4)
   expect_identical(cuda_sample(mean = mean, sd = 1:2 + 0, greedy = TRUE), mean + 0)
+})
+
+test_on_devices("shuffles of any length are uniform, and are plain R's", {
+  withr::local_seed(1)
+  state <- list(short = 1:6, long = 1:300, few = 1:40, weighted = 1:40, one = 0)
+  model <- one_phase(state = list(env = state), per_env(function(long, time) {
+    list(
+      short = sample(6), long = sample(long), few = sample.int(1e9 + time, 40),
+      weighted = sample.int(50, 40, prob = 1:50),
+      one = sample(c(0.5, 2)[which(c(TRUE, time < 0))], 1)
+    )
+  }))
+  expect_agrees_with_r(model, steps = 2, device = device)
+  env <- cuda_env(model, 7200, device = device)
+  env$step()
+  counts <- table(env$pull("short") %*% 10^(0:5))
+  expect_length(counts, 720)
+  expect_gt(chisq.test(counts)$p.value, 1e-4)
+  expect_identical(sort(env$pull("long")[9, ]), 1:300)
+  expect_identical(anyDuplicated(env$pull("weighted")[9, ]), 0L)
+  expect_identical(unique(env$pull("one")), 0.5)
 })

@@ -136,6 +136,7 @@ test_that("what a phase can't do is refused by name", {
     expect_error_of(cuda_env(one_phase(level(fn)), 1), "compile", pattern)
   }
   refuses(function(x) list(x = x), "phase 1 of `step`.*needs 1 number here, not 3.*\\[i\\]")
+  refuses(function() list(x = 1 + NULL), "needs 1 number here, not 0")
   refuses(function() list(y = 1), "`y`, which is no state")
   refuses(function() list(1), "needs a name")
   refuses(function() 1, "must return a named list")
@@ -153,6 +154,7 @@ test_that("a wrong specification is named", {
   refuses <- function(pattern, ...) expect_argument_error(one_phase(...), pattern)
   refuses("Wrap each function", function(x) x)
   refuses("no `y` for phase 1 of `step`", per_agent(function(y) NULL))
+  refuses("`i` isn't an argument of phase 1", per_agent(\(x) list(x = x[i])))
   refuses("no `i` for", per_env(function(i) NULL))
   refuses("no `action` for", per_agent(function(action) NULL))
   refuses("needs `cell`", per_cell(function() NULL))
@@ -166,4 +168,35 @@ test_that("a wrong specification is named", {
   expect_argument_error(cuda_env_spec(1, 1, list()), "`step` is missing")
   expect_argument_error(discrete_actions(0), "`n` must")
   expect_argument_error(continuous_actions(1, 0), "no lower bound above")
+})
+
+test_on_devices("names are matched, and helpers anywhere can draw", {
+  model <- one_phase(
+    per_env(function(n, noise, time) {
+      second <- function(a, b) if (a > 2) b else 0
+      gain <- second(time, runif(1)) + noise()
+      list(n = c(I = n[["I"]] + gain, S = n[["S"]] - 1))
+    }),
+    list(env = list(n = c(S = 99, I = 1))),
+    config = list(noise = function() runif(1))
+  )
+  expect_agrees_with_r(model, steps = 4, device = device)
+  env <- cuda_env(model, 1, device = device)
+  env$reset(list(n = cbind(I = 5, S = 95)))
+  env$step()
+  expect_identical(env$pull("n")[, "S"], c(S = 94))
+  expect_argument_error(
+    cuda_env_check(model, function() list(n = 1:3), device = device),
+    "`n` must have length 2"
+  )
+})
+
+test_that("a sweep that can't be one is refused", {
+  model <- one_phase(per_env(function() NULL), config = list(v = 1:2, m = "a"))
+  refuses <- function(config, pattern) {
+    expect_argument_error(cuda_env(model, 3, config), pattern)
+  }
+  refuses(data.frame(v = 1:3), "`v` can't take one value for each")
+  refuses(list(m = c("a", "b", "c")), "`m` can't take one value for each")
+  refuses(list(v = diag(3)), "3 x 2, not the dimensions 3 x 3")
 })

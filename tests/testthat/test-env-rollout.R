@@ -45,6 +45,7 @@ test_on_devices("a policy sees its agent's observation, and may change", {
   env$rollout(20, policy)
   expect_lte(max(abs(env$pull("x")[, -1] - 8)), 1)
 
+  expect_warning(env$rollout(0, function(x) 1), "gets the observation, not `x`")
   expect_error_of(
     env$rollout(5, function(obs, i, time) if (i == 4 && time == 42) 0 else 1),
     "kernel", "`policy` fails for agent 4 of environment 1, at time 42.*is 0.*1 to 3"

@@ -92,3 +92,10 @@ test_that("wrong names and settings are named", {
   refuses("TagContinuous", list(agent_type = c(0, 2)), "1 or 0 for each agent")
   refuses("TagContinuous", list(agent_type = 0:1, num_runners = 3), "must be 1, as in")
 })
+
+test_that("a built-in specification keeps the settings that shaped it", {
+  config <- list(num_taggers = 2, grid_length = 6)
+  spec <- cuda_env("TagGridWorld", 1, config)$spec
+  expect_identical(cuda_env(spec, 1)$pull("x"), cbind(3L, 3L, 0L))
+  expect_argument_error(cuda_env(spec, 1, list(num_taggers = 9)), "built into")
+})

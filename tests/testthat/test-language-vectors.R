@@ -22,6 +22,7 @@ test_on_devices("vectors are made and reduced as in R", {
     max(z), min(z, b), max(seq_len(n)), max(long * x), min(long), sum(long * x),
     pmax(z, b, 0), pmin(long, x), cumsum(z), cumprod(z), cumsum(long * x), diff(z),
     diff(long, lag = 2), diff(z, differences = 2), diff(x), diff(seq_len(n)^2),
+    var(z), sd(long * x), sd(x), var(c(z, NA), na.rm = TRUE), which(c(z, NA) > 0), rowMeans(w), colMeans(w * x),
     any(z > 3), all(z > 0), any(long > x), all(logical(0)), sum(z > 0), mean(long > x),
     cumsum(seq_len(n) * x), sum(cumprod(rep(a, n))),
     sapply(1:3, function(i) z[i] * i), sapply(z, exp), sapply(b, `-`, x),

@@ -98,11 +98,12 @@ RCUDAENV_INLINE double divide_by_count(double x, double y) {
 }
 
 // Faults rank by step, stage, environment and item, however the environments are grouped.
-RCUDAENV_OUTLINE void report(Mailbox box, int first_site, int site, int step, int stage,
-                             Dim3 where, double detail, double second_detail) {
+RCUDAENV_OUTLINE void report(Mailbox box, int first_site, int site, int step, int stage, Dim3 where,
+                             double detail, double second_detail) {
   const Rank rank{u64{static_cast<unsigned>(step)} << 32 | static_cast<unsigned>(stage),
                   u64{where.x} << 32 | where.y};
-  mail::post(box, {first_site, first_site + site, rank, {{}, where, {}, {}}, {detail, second_detail}});
+  mail::post(box,
+             {first_site, first_site + site, rank, {{}, where, {}, {}}, {detail, second_detail}});
 }
 
 template <int Envs, int Threads>
@@ -211,21 +212,21 @@ class Block {
   }
 
  private:
-  // A GPU reads the host's flag across the bus, so one thread does every few milliseconds, and tells
-  // the blocks that are yet to start.
+  // A GPU reads the host's flag across the bus, so one thread does every few milliseconds, and
+  // tells the blocks that are yet to start.
   RCUDAENV_INLINE bool is_cancelled() {
-    if (!launch.may_stop) return false;
     volatile int& was_stopped = launch.status->was_stopped;
 #ifdef __CUDACC__
     if (threadIdx.x != 0) return false;
     const auto now = static_cast<unsigned>(clock64());
     if (steps_ == 0) looked_at_ = now;
-    if (steps_ == 0) return was_stopped != 0;
-    if (now - looked_at_ < 1U << 22) return false;
+    if (steps_ == 0 && was_stopped == 0) return false;
+    if (steps_ > 0 && now - looked_at_ < 1U << 22) return false;
     looked_at_ = now;
 #endif
     if (*launch.box.cancelled == 0) return false;
     was_stopped = 1;
+    if (!launch.is_whole_step) launch.status->is_broken = 1;
     return true;
   }
 
@@ -243,21 +244,21 @@ class Block {
 // `block_index`.
 #ifdef __CUDACC__
 #define RCUDAENV_PHASE RCUDAENV_INLINE
-#define RCUDAENV_ENV_KERNEL(threads, fields)                                                   \
-  RCUDAENV_INLINE void run_block(const Launch&, const Addresses<fields>&, i64);                \
-  RCUDAENV_KERNEL void __launch_bounds__(threads) env_kernel(                                  \
-      const __grid_constant__ Launch launch, const __grid_constant__ Addresses<fields> at) {   \
-    run_block(launch, at, blockIdx.x);                                                         \
-  }                                                                                            \
-  RCUDAENV_INLINE void run_block(const Launch& launch, const Addresses<fields>& addresses,     \
+#define RCUDAENV_ENV_KERNEL(threads, fields)                                                 \
+  RCUDAENV_INLINE void run_block(const Launch&, const Addresses<fields>&, i64);              \
+  RCUDAENV_KERNEL void __launch_bounds__(threads) env_kernel(                                \
+      const __grid_constant__ Launch launch, const __grid_constant__ Addresses<fields> at) { \
+    run_block(launch, at, blockIdx.x);                                                       \
+  }                                                                                          \
+  RCUDAENV_INLINE void run_block(const Launch& launch, const Addresses<fields>& addresses,   \
                                  i64 block_index)
 #else
 #define RCUDAENV_PHASE static inline
-#define RCUDAENV_ENV_KERNEL(threads, fields)                                                   \
-  static void run_block(Launch, const Addresses<fields>&, i64);                                \
-  RCUDAENV_KERNEL void env_kernel(const void* const* arguments, i64 block) {                   \
-    run_block(*static_cast<const Launch*>(arguments[0]),                                       \
-              *static_cast<const Addresses<fields>*>(arguments[1]), block);                    \
-  }                                                                                            \
+#define RCUDAENV_ENV_KERNEL(threads, fields)                                 \
+  static void run_block(Launch, const Addresses<fields>&, i64);              \
+  RCUDAENV_KERNEL void env_kernel(const void* const* arguments, i64 block) { \
+    run_block(*static_cast<const Launch*>(arguments[0]),                     \
+              *static_cast<const Addresses<fields>*>(arguments[1]), block);  \
+  }                                                                          \
   static void run_block(const Launch launch, const Addresses<fields>& addresses, i64 block_index)
 #endif

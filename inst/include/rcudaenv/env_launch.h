@@ -28,7 +28,7 @@ struct Launch {
   int envs_per_block;
   int first_stage, end_stage, skipped_stage;
   int steps;
-  bool may_stop;  // at Ctrl-C, before any of those times
+  bool is_whole_step;  // so that Ctrl-C does no harm before any of those times
   u64 key;
   Status* status;
   Episodes episodes;

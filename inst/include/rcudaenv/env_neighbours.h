@@ -79,7 +79,14 @@ struct Neighbours {
                             const IsPresent& is_present) const {
     sort(block, x, y, sides, is_present);
     block.template each_selected<Agents>([&](int env, int place) RCUDAENV_LAMBDA {
-      if (place < starts.of(env)[Strips]) search(env, place, strip_width(sides, env));
+      if (place >= starts.of(env)[Strips]) return;
+      Nearest<Slots> nearest;
+      block.call(0, 0, env, place, [&](PhaseReporter& reporter, Draws& /*draws*/) RCUDAENV_LAMBDA {
+        constexpr int cost_of_look = 32;
+        reporter.allows(cost_of_look * search(env, place, strip_width(sides, env), nearest));
+      });
+      nearest.list([&](int slot, int agent)
+                       RCUDAENV_LAMBDA { found.of(env)[slot * Agents + place] = agent; });
     });
     block.sync();
   }
@@ -101,8 +108,8 @@ struct Neighbours {
       const float strip = x.of(env)[i] / strip_width(sides, env);
       return strip > 0 ? static_cast<int>(lesser<float>(strip, Strips - 1)) : 0;
     };
-    block.template each_selected<Strips + 1>(
-        [&](int env, int strip) RCUDAENV_LAMBDA { starts.of(env)[strip] = 0; });
+    block.template each_selected<Strips + 1>([&](int env, int strip)
+                                                 RCUDAENV_LAMBDA { starts.of(env)[strip] = 0; });
     block.sync();
     block.template each_selected<Agents>([&](int env, int i) RCUDAENV_LAMBDA {
       int* count = starts.of(env) + strip_of(env, i) + 1;
@@ -126,11 +133,11 @@ struct Neighbours {
     block.sync();
   }
 
-  RCUDAENV_INLINE void search(int env, int place, float width) const {
+  // Returns how far it went.
+  RCUDAENV_INLINE int search(int env, int place, float width, Nearest<Slots>& nearest) const {
     const Point* all = points_of(env);
     const int count = starts.of(env)[Strips];
     const Point self = all[place];
-    Nearest<Slots> nearest;
 
     // Whether to go on. The gap leaves out one strip, and a little more for rounding.
     const auto look_at = [&](int other_place) RCUDAENV_LAMBDA {
@@ -144,12 +151,12 @@ struct Neighbours {
     };
     bool goes_left = true;
     bool goes_right = true;
-    for (int distance = 1; goes_left || goes_right; ++distance) {
+    int distance = 1;
+    for (; goes_left || goes_right; ++distance) {
       goes_left = goes_left && look_at(place - distance);
       goes_right = goes_right && look_at(place + distance);
     }
-    nearest.list([&](int slot, int agent)
-                     RCUDAENV_LAMBDA { found.of(env)[slot * Agents + place] = agent; });
+    return distance;
   }
 };
 

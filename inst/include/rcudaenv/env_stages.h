@@ -31,15 +31,16 @@ RCUDAENV_INLINE void begin_step(B& block, Rewards rewards) {
     clock.terminated[env] = 0;
     clock.truncated[env] = clock.time[env] >= clock.episode_length[env];
   });
-  block.template each<Rewards::size>([&](int env, int i) RCUDAENV_LAMBDA { rewards.of(env)[i] = 0; });
+  block.template each<Rewards::size>([&](int env, int i)
+                                         RCUDAENV_LAMBDA { rewards.of(env)[i] = 0; });
   block.sync();
 }
 
-// It needs no barrier, since each thread goes on to have the same elements.
 template <class B, class Rewards, class Returns>
 RCUDAENV_INLINE void add_rewards(B& block, Rewards rewards, Returns returns) {
   block.template each_selected<Rewards::size>(
       [&](int env, int i) RCUDAENV_LAMBDA { returns.of(env)[i] += rewards.of(env)[i]; });
+  block.sync();
 }
 
 // Selects those whose episode has just ended, and notes its length. If none has, the step is over.
@@ -80,22 +81,22 @@ RCUDAENV_INLINE void begin_episode(B& block, Returns returns) {
     block.clock.time[env] = 0;
     block.clock.ticks[env] += 1;
   });
-  block.template each_selected<Returns::size>(
-      [&](int env, int i) RCUDAENV_LAMBDA { returns.of(env)[i] = 0; });
+  block.template each_selected<Returns::size>([&](int env, int i)
+                                                  RCUDAENV_LAMBDA { returns.of(env)[i] = 0; });
   block.sync();
 }
 
 template <int Value, class B, class To>
 RCUDAENV_INLINE void fill(B& block, To to) {
-  block.template each_selected<To::size>(
-      [&](int env, int k) RCUDAENV_LAMBDA { to.of(env)[k] = Value; });
+  block.template each_selected<To::size>([&](int env, int k)
+                                             RCUDAENV_LAMBDA { to.of(env)[k] = Value; });
   block.sync();
 }
 
 template <class B, class From, class To>
 RCUDAENV_INLINE void copy(B& block, From from, To to) {
-  block.template each_selected<To::size>(
-      [&](int env, int k) RCUDAENV_LAMBDA { to.of(env)[k] = from.of(env)[k]; });
+  block.template each_selected<To::size>([&](int env, int k)
+                                             RCUDAENV_LAMBDA { to.of(env)[k] = from.of(env)[k]; });
   block.sync();
 }
 
@@ -165,8 +166,7 @@ RCUDAENV_INLINE T* shared_tile() {
 // own, which takes eight times the transactions. So given a tile, with a row of odd length for
 // each thread, a warp fills its part of that and writes it out together.
 template <int Tile, class B, class T, int Agents, int Features, class Observe>
-RCUDAENV_INLINE void write_rows(B& block, Field<T, Agents, Features> obs,
-                                const Observe& observe) {
+RCUDAENV_INLINE void write_rows(B& block, Field<T, Agents, Features> obs, const Observe& observe) {
 #ifdef __CUDACC__
   if constexpr (Tile > 0) {
     constexpr int stride = Features | 1;

@@ -1,4 +1,5 @@
-// The observations of "TagContinuous". R/envs-tag-continuous.R has its phases, and these in plain R.
+// The observations of "TagContinuous". R/envs-tag-continuous.R has its phases, and these in plain
+// R.
 #pragma once
 
 #include "env_neighbours.h"

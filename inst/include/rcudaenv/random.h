@@ -25,8 +25,9 @@ RCUDAENV_INLINE Words philox(Words counter, u64 key) {
   for (int round = 0; round < 10; ++round) {
     constexpr unsigned first = 0xd2511f53;
     constexpr unsigned second = 0xcd9e8d57;
-    counter = {{high_product(second, counter.at[2]) ^ counter.at[1] ^ low_key, second * counter.at[2],
-                high_product(first, counter.at[0]) ^ counter.at[3] ^ high_key, first * counter.at[0]}};
+    counter = {
+        {high_product(second, counter.at[2]) ^ counter.at[1] ^ low_key, second * counter.at[2],
+         high_product(first, counter.at[0]) ^ counter.at[3] ^ high_key, first * counter.at[0]}};
     low_key += 0x9e3779b9;
     high_key += 0xbb67ae85;
   }

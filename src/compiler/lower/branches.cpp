@@ -142,8 +142,9 @@ Value Lowering::merge(Term condition, const Value& yes, const Value& no) {
   }
   const bool are_alike = yes->is_vector() && no->is_vector() && first->labels == second->labels;
   if (!are_alike || (yes->dim != no->dim && yes->length == no->length && !yes->is_scalar())) {
-    return undecided(make_unusable("A value is " + describe(yes) + " on one path and " + describe(no) +
-                         " on another, and their kinds or dimensions must agree."));
+    return undecided(make_unusable("A value is " + describe(yes) + " on one path and " +
+                                   describe(no) +
+                                   " on another, and their kinds or dimensions must agree."));
   }
 
   const Value merged =

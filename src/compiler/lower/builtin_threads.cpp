@@ -206,7 +206,8 @@ Builtin in_kernel(const char* name, const char* signature,
                   InPhase in_phase = InPhase::refused) {
   return {
       name, signature, [=](const Call& call) {
-        if (call.lowering.effects == nullptr || (call.lowering.is_phase() && in_phase == InPhase::refused))
+        if (call.lowering.effects == nullptr ||
+            (call.lowering.is_phase() && in_phase == InPhase::refused))
           call.lowering.refuse("`" + std::string(name) + "()` works only in a `cuda_kernel()`.");
         return implementation(call);
       }};
@@ -231,8 +232,10 @@ Builtins thread_builtins() {
       by_reference(in_kernel("atomic_add", "x, i, value", atomic<Op::atomic_add>)),
       by_reference(in_kernel("atomic_min", "x, i, value", atomic<Op::atomic_min>)),
       by_reference(in_kernel("atomic_max", "x, i, value", atomic<Op::atomic_max>)),
-      in_kernel("print", "...", [](C call) { return show(call, true); }, InPhase::allowed),
-      in_kernel("cat", "..., sep?", [](C call) { return show(call, false); }, InPhase::allowed),
+      in_kernel(
+          "print", "...", [](C call) { return show(call, true); }, InPhase::allowed),
+      in_kernel(
+          "cat", "..., sep?", [](C call) { return show(call, false); }, InPhase::allowed),
       {"draw_tickets", "n", draw_tickets},
       {"draw_uniform", "ticket, attempt", draw_uniform},
   };

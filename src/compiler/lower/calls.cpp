@@ -71,7 +71,8 @@ Value call_builtin(Lowering& lowering, const Builtin& builtin, const Arguments& 
       if (is_dots && is_empty && builtin.name[0] != '[')
         lowering.refuse("An argument of " + name + " is empty.");
       const bool is_only_kept = !is_empty && value->is_undecided() && name == "`list()`";
-      if (!is_empty && value->kind == Kind::unusable && !is_only_kept) lowering.refuse(value->problem);
+      if (!is_empty && value->kind == Kind::unusable && !is_only_kept)
+        lowering.refuse(value->problem);
       if (is_dots) call.dots.push_back({arguments[i].name, is_empty ? nullptr : value});
       if (!is_dots && !is_empty) call.args.back() = value;
     }

@@ -73,7 +73,8 @@ void Lowering::with_vectors_in_memory(const Footprint& footprint,
                                       const std::function<void()>& loop) {
   Variables vectors;
   for (const auto& [name, symbols] : footprint.subscripts) {
-    const Value x = effects != nullptr && !is_in_library() ? find(name, false, &frame()) : nullptr;
+    const bool has_memory = effects != nullptr && (is_phase() || !is_in_library());
+    const Value x = has_memory ? find(name, false, &frame()) : nullptr;
     if (x && suits_memory(x)) vectors[name] = x;
   }
   const auto run_as = [&](Kind least) {

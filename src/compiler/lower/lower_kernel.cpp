@@ -20,10 +20,10 @@ Value kernel_argument(Lowering& lowering, const KernelArgument& argument, int po
       count_of(body.parameters), position, is_by_value || argument.is_written_number, is_by_value});
   const Kind kind = kind_of(argument.type);
   if (is_by_value) {
-    Value x = make_scalar(argument.passing == Passing::integer
-                              ? effects.add_parameter("int", -most, most)
-                              : effects.add_parameter("double"),
-                          kind);
+    Value x =
+        make_scalar(argument.passing == Passing::integer ? effects.add_parameter("int", -most, most)
+                                                         : effects.add_parameter("double"),
+                    kind);
     x->elements->array = &array;
     return x;
   }

@@ -140,6 +140,28 @@ class PhaseLowering {
     return static_cast<int>(found - fields.begin());
   }
 
+  // Where it is the NULL of an `if`, and not a vector that has come out empty.
+  Term is_null(const Value& x) {
+    const bool may_be = x->is_vector() && !x->has_fixed_length() &&
+                        lowering_.without_nulls(x, graph_.mask(false))->has_fixed_length();
+    return may_be ? equal(x->length, 0) : graph_.mask(false);
+  }
+
+  // If x has the field's names in another order.
+  Value in_order_of(const PhaseField& field, const Value& x) {
+    const Strings& names = field.shape.names;
+    if (!x->names || names.empty() ||
+        !std::is_permutation(names.begin(), names.end(), x->names->begin(), x->names->end()) ||
+        names == *x->names)
+      return x;
+    Terms items;
+    for (const std::string& name : names) {
+      const auto found = std::find(x->names->begin(), x->names->end(), name);
+      items.push_back(x->at(static_cast<int>(found - x->names->begin())));
+    }
+    return make_vector(graph_, items, x->kind);
+  }
+
   void store_changes(const Value& list) {
     if (list->kind == Kind::null) return;
     if (list->kind != Kind::list || is_addition(list)) {
@@ -150,38 +172,44 @@ class PhaseLowering {
       const int field = field_named(list->names ? item(*list->names, k) : "");
       decide(item(list->fields, k), [&](const Value& x) {
         if (is_addition(x)) return add_to(field, x->fields[0], x->fields[1]);
-        const auto unless_empty = [&] {
+        if (x->kind == Kind::null) return;
+        const auto store_it = [&] {
           store(field, x);
           return lowering_.null();
         };
-        lowering_.branch(x->is_vector() ? equal(x->length, 0) : graph_.mask(false),
-                         [&] { return lowering_.null(); }, unless_empty);
+        lowering_.branch(
+            is_null(x), [&] { return lowering_.null(); }, store_it);
       });
     }
   }
 
-  void check_element(const PhaseField& field, Term x, Term position) {
+  Term checked(const PhaseField& field, Term x, Term position) {
     if (field.is_finite) {
       lowering_.fail(~less(apply(Op::magnitude, x), HUGE_VAL), "`" + field.name + "` can't be {}.",
                      x);
     }
-    if (field.codes.empty()) return;
+    if (field.codes.empty()) return x;
     Terms codes;
     for (const int count : field.codes) codes.push_back(graph_.number(count));
     const Term most = make_vector(graph_, codes, Kind::integer)->at(position);
     lowering_.fail_in_thread(~(at_most(1, x) & at_most(x, most) & equal(apply(Op::trunc, x), x)),
                              "The action is {}, but must be a whole number from 1 to {}.", x, most);
+    return to_real(as_index(x, graph_.number(0x1p30)));
   }
 
   void store(int number, const Value& value) {
     const PhaseField& field = item(request_.fields, number);
     if (field.own == 0) {
       lowering_.refuse("A `" + request_.caller + "` phase can't set `" + field.name + "`. Use `" +
-                       field.setter + "`, or `add_at()`.");
+                       field.setter +
+                       (field.type == ElementType::logical ? "`." : "`, or `add_at()`."));
     }
     const std::string rule = "`" + field.name + "` needs " + std::to_string(field.own) +
                              (field.own == 1 ? " number" : " numbers") + " here, not ";
-    const Value x = lowering_.numeric(value);
+    const Value x = in_order_of(field, lowering_.numeric(value));
+    if (field.own == field.length && x->dim.size() > 1 && !field.shape.dim.empty() &&
+        x->dim != field.shape.dim)
+      lowering_.refuse("The new value of `" + field.name + "` has other dimensions.");
     if (x->has_fixed_length() && x->size() != field.own) {
       lowering_.refuse(rule + std::to_string(x->size()) + "." +
                        (x->size() == field.length ? " Is a subscript such as `[i]` missing?" : ""));
@@ -189,12 +217,13 @@ class PhaseLowering {
     lowering_.fail(~equal(x->length, field.own), rule + "{}.", x->length);
 
     KernelArray*& array = outputs_[number];
-    if (array == nullptr) array = &add_output(Use::write, number, field.name, field.type, field.own);
+    if (array == nullptr)
+      array = &add_output(Use::write, number, field.name, field.type, field.own);
     if (!lowering_.mask().equals(1)) item(phase_.parameters, array->parameter).is_partial = true;
     const Value fixed = with(x, [&](ValueData& y) { y.length = array->length; });
     lowering_.fold(fixed, {}, [&](const Terms&, Term element, Term position) {
-      check_element(field, element, position);
-      write(lowering_, Op::store, *array, as_index(position, array->length), element);
+      write(lowering_, Op::store, *array, as_index(position, array->length),
+            checked(field, element, position));
       return Terms();
     });
   }
@@ -267,7 +296,7 @@ class PhaseLowering {
   Effects effects_;
   Lowering lowering_;
   LoweredPhase phase_;
-  Term row_, column_, position_;  // from 0
+  Term row_, column_, position_;         // from 0
   std::map<int, KernelArray*> outputs_;  // by field
 };
 

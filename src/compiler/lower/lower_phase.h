@@ -12,8 +12,8 @@ struct PhaseField {
   ElementType type;
   Object shape;  // without numbers
   int length;
-  int own;               // how many of its numbers belong to the item, or 0
-  std::string setter;    // what may set it, such as "per_env()". Empty if nothing may change it
+  int own;                 // how many of its numbers belong to the item, or 0
+  std::string setter;      // what may set it, such as "per_env()". Empty if nothing may change it
   std::vector<int> codes;  // of discrete actions: how many each component has
   bool is_finite;
 };
