@@ -88,9 +88,9 @@
 #' `runif`, `rnorm`, `rexp`, `rbinom`, `rpois`, `sample.int` and `sample`. A
 #' sample by `prob` without replacement needs a `size` that is known when it is
 #' compiled. Other samples without replacement take time in the square of
-#' `size`, unless both counts are known and up to 1,024. To draw for each element
-#' of a vector of over 32, use a `for` loop or a vector of parameters, and not
-#' `sapply`.
+#' `size`, unless both counts are known and up to 1,024. To draw for each
+#' element of a vector of over 32, use a `for` loop or a vector of parameters,
+#' and not `sapply`.
 #'
 #' @section What is refused:
 #' * Any other function of R, recursion, and `<<-`.

@@ -27,7 +27,9 @@ data_module <- function(self, code, file, defines, include) {
 
 defines_index_helper <- function(source) {
   headers <- lapply(headers_reached(source$lines, source$include), text_lines)
-  code <- without_comments(paste(c(source$lines, unlist(headers)), collapse = "\n"))
+  code <- without_comments(paste(
+    c(source$lines, unlist(headers)), collapse = "\n"
+  ))
   definition <- paste0(
     "\\b(int|long|unsigned|size_t|u?int\\d+_t|auto|__\\w+__|inline)\\s+",
     "get_flattened_array_index\\s*\\([^;{}]*\\)\\s*\\{",
@@ -56,7 +58,9 @@ prepare_launch <- function(self, kernel, args, threads, shared) {
     abort_argument("{.arg args} must be names of data, not {describe(args)}.")
   }
   check_threads_for(self$meta$n_agents, threads, "agents")
-  sizes <- c(self$meta, num_envs = self$meta$n_envs, num_agents = self$meta$n_agents)
+  sizes <- c(
+    self$meta, num_envs = self$meta$n_envs, num_agents = self$meta$n_agents
+  )
   can_repeat <- TRUE
   value_for <- function(name, type) {
     if (name %in% setdiff(names(sizes), names(self$entries))) {

@@ -29,7 +29,8 @@
 #'   to pass, by default as the kernel names its parameters. A single number
 #'   goes by value unless the parameter is a pointer. `"n_envs"`, `"n_agents"`
 #'   and `"episode_length"` need no adding, nor do `"num_envs"` and
-#'   `"num_agents"`. Beyond 1,024 agents, give `threads`, and loop in the kernel.
+#'   `"num_agents"`. Beyond 1,024 agents, give `threads`, and loop in the
+#'   kernel.
 #' * `$meta` is a list of `n_envs`, `n_agents` and `episode_length`.
 #'
 #' @section Layout:
@@ -149,10 +150,14 @@ exposed <- function(self, entry) {
 
 entry_named <- function(self, name) {
   entry <- if (is_string(name)) self$entries[[name]]
-  if (!is.null(entry) && length(entry$array) > 0 && !cpp_is_live(entry$array@pointer)) {
+  if (
+    !is.null(entry) &&
+      length(entry$array) > 0 &&
+      !cpp_is_live(entry$array@pointer)
+  ) {
     abort_environment(c(
       "These data come from another R process, and their values are gone.",
-      i = "Save what {.code $pull()} gives instead, and {.code $add()} it again."
+      i = "Save what {.code $pull()} gives, and {.code $add()} it again."
     ))
   }
   entry %||% abort_argument(c(

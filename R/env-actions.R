@@ -36,8 +36,8 @@ continuous_actions <- function(lower, upper) {
   if (!size %in% 1:max_components || !is_bound(lower) || !is_bound(upper) ||
     any(lower > upper)) {
     abort_argument(
-      "{.arg lower} and {.arg upper} must be 1 to {max_components} finite numbers
-       each, with no lower bound above its upper one."
+      "{.arg lower} and {.arg upper} must be 1 to {max_components} finite
+       numbers each, with no lower bound above its upper one."
     )
   }
   bounds <- lapply(list(lower = lower, upper = upper), function(x) {
@@ -51,7 +51,10 @@ max_components <- 256
 #' @export
 format.cuda_actions <- function(x, ...) {
   if (is.null(x$n)) {
-    paste("continuous in", paste0("[", x$lower, ", ", x$upper, "]", collapse = " x "))
+    paste(
+      "continuous in",
+      paste0("[", x$lower, ", ", x$upper, "]", collapse = " x ")
+    )
   } else {
     paste("discrete,", paste(x$n, collapse = " x "))
   }
@@ -96,8 +99,14 @@ set_actions <- function(self, actions) {
     actions <- rep_len(as.vector(actions), length(to))
   }
   first <- first_bad_action(actions, field$codes)
-  if (is.finite(first)) abort_action(actions, first, dim, field$codes)
-  if (is_cuda_array(actions)) cpp_array_copy(actions, to) else upload(actions, to)
+  if (is.finite(first)) {
+    abort_action(actions, first, dim, field$codes)
+  }
+  if (is_cuda_array(actions)) {
+    cpp_array_copy(actions, to)
+  } else {
+    upload(actions, to)
+  }
 }
 
 is_action <- function(x, most) {

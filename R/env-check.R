@@ -7,10 +7,10 @@
 #' Without a `reference`, R runs the specification's own functions, and each
 #' phase is compared. A phase that is a kernel is left out.
 #'
-#' A `reference` is compared after each whole step. It gets the random numbers in
-#' the order that the device's phases drew them: phase by phase, and within each
-#' agent by agent, or cell by cell along the rows. So `runif(n_agents)` there
-#' matches a phase in which every agent calls `runif(1)`.
+#' A `reference` is compared after each whole step. It gets the random numbers
+#' in the order that the device's phases drew them: phase by phase, and within
+#' each agent by agent, or cell by cell along the rows. So `runif(n_agents)`
+#' there matches a phase in which every agent calls `runif(1)`.
 #'
 #' @inheritParams cuda_env
 #' @param reference Another [cuda_env_spec()] with the same state, whose
@@ -21,9 +21,9 @@
 #' @param tolerance Numbers agree if they differ by at most this times 1 plus
 #'   their size. For floats it is at least 1e-5.
 #' @returns A `cuda_env_check`. `$ok` is whether all agreed. If not,
-#'   `$difference` has the `step` (0 for the first reset), `env`, `phase`, `name`
-#'   and `index` of the first difference, and the values on the `device` and in
-#'   `r`.
+#'   `$difference` has the `step` (0 for the first reset), `env`, `phase`,
+#'   `name` and `index` of the first difference, and the values on the `device`
+#'   and in `r`.
 #' @examples
 #' walk <- cuda_env_spec(
 #'   n_agents = 3, episode_length = 5, state = list(agent = list(x = 0)),
@@ -38,9 +38,13 @@ cuda_env_check <- function(spec, reference = NULL, config = list(), n_envs = 2,
   steps <- check_size(steps, "steps", least = 0)
   check_number(tolerance, "tolerance", least = 0)
   self <- new_env(spec, n_envs, config, TRUE, device)
-  check <- list2env(list(self = self, step = 0L, tolerance = tolerance), parent = emptyenv())
+  check <- list2env(
+    list(self = self, step = 0L, tolerance = tolerance), parent = emptyenv()
+  )
   check$reference <- plain_reference(reference, self$spec)
-  check$phases <- lapply(list(reset = self$reset, step = self$step), lapply, as_plain)
+  check$phases <- lapply(
+    list(reset = self$reset, step = self$step), lapply, as_plain
+  )
   observe <- if (inherits(reference, "cuda_env_spec")) reference$observe
   observe <- observe %||% self$spec$observe
   if (!is.null(self$fields[["obs"]])) {
@@ -50,14 +54,23 @@ cuda_env_check <- function(spec, reference = NULL, config = list(), n_envs = 2,
     run_check(check, steps),
     rcudaenv_difference = function(found) found$difference
   )
-  structure(class = "cuda_env_check", list(
-    ok = is.null(difference), difference = difference, steps = steps,
-    n_envs = self$n_envs, device = self$device,
-    unchecked = unlist(lapply(
-      do.call(c, check$phases[setdiff(names(check$phases), names(check$reference))]),
-      function(phase) if (!is.null(phase$kernel)) phase$label
-    ), use.names = FALSE)
-  ))
+  structure(
+    class = "cuda_env_check",
+    list(
+      ok = is.null(difference), difference = difference, steps = steps,
+      n_envs = self$n_envs, device = self$device,
+      unchecked = unlist(
+        lapply(
+          do.call(
+            c,
+            check$phases[setdiff(names(check$phases), names(check$reference))]
+          ),
+          function(phase) if (!is.null(phase$kernel)) phase$label
+        ),
+        use.names = FALSE
+      )
+    )
+  )
 }
 
 as_plain <- function(phase) {
@@ -96,14 +109,19 @@ plain_phases <- function(phases, spec) {
   function(values, draws) {
     own <- spec$config[setdiff(names(spec$config), names(values))]
     values <- c(values, with_our_samplers(own))
-    for (phase in phases) values <- plain_phase(spec, phase, values, draws, NULL)
+    for (phase in phases) {
+      values <- plain_phase(spec, phase, values, draws, NULL)
+    }
     values
   }
 }
 
 with_changes <- function(values, changes, known) {
   if (!is.list(changes) || !all(rlang::names2(changes) %in% known)) {
-    stop("It must return a list with names among ", toString(known), ".", call. = FALSE)
+    stop(
+      "It must return a list with names among ", toString(known), ".",
+      call. = FALSE
+    )
   }
   for (name in names(changes)) {
     size <- length(values[[name]])
@@ -140,12 +158,17 @@ run_check <- function(check, steps) {
 # The values of each selected environment, with its `.env` and `.ticks`.
 selected_values <- function(self) {
   names <- setdiff(c(public_fields(self), ".ticks"), "final_obs")
-  arrays <- sapply(names, function(name) pull_field(self, name), simplify = FALSE)
+  arrays <- sapply(
+    names, function(name) pull_field(self, name), simplify = FALSE
+  )
   lapply(which(download(self$arrays$.selected)), function(env) {
     settings <- lapply(self$settings, function(x) {
       if (x$varies) part_of(x$value, env) else with_our_samplers(x$value)
     })
-    c(lapply(arrays, part_of, env), settings, n_agents = self$spec$n_agents, .env = env)
+    c(
+      lapply(arrays, part_of, env), settings, n_agents = self$spec$n_agents,
+      .env = env
+    )
   })
 }
 
@@ -165,12 +188,19 @@ check_phases <- function(check, part) {
     before <- after
     run_stages(self, self$program, paste0(part, k))
     after <- selected_values(self)
-    if (!is.null(phase$kernel)) next
-    Map(function(before, after, draws) {
-      where <- c(before$.env - 1, before$.ticks)
-      expected <- in_plain_r(phase$label, plain_phase(self$spec, phase, before, draws, where))
-      if (!by_reference) compare_values(check, phase$label, after, expected)
-    }, before, after, draws)
+    if (!is.null(phase$kernel)) {
+      next
+    }
+    Map(
+      function(before, after, draws) {
+        where <- c(before$.env - 1, before$.ticks)
+        expected <- in_plain_r(
+          phase$label, plain_phase(self$spec, phase, before, draws, where)
+        )
+        if (!by_reference) compare_values(check, phase$label, after, expected)
+      },
+      before, after, draws
+    )
   }
   if (!by_reference) {
     return()
@@ -198,7 +228,8 @@ in_plain_r <- function(label, code) {
   withCallingHandlers(suppressWarnings(code), error = function(error) {
     rlang::abort(
       paste0("In plain R, ", label, " fails."),
-      class = error_class("argument"), parent = error, call = quote(cuda_env_check())
+      class = error_class("argument"), parent = error,
+      call = quote(cuda_env_check())
     )
   })
 }
@@ -237,13 +268,17 @@ print.cuda_env_check <- function(x, ...) {
           found$phase, found$step, found$env
         ),
         sprintf(
-          "`%s[%s]` is %s on %s, and %s in R.", found$name, toString(found$index),
-          format(found$device, digits = 15), x$device, format(found$r, digits = 15)
+          "`%s[%s]` is %s on %s, and %s in R.", found$name,
+          toString(found$index), format(found$device, digits = 15), x$device,
+          format(found$r, digits = 15)
         )
       )
     },
     if (length(x$unchecked) > 0) {
-      paste0("Kernels need a `reference`, so this left out ", toString(x$unchecked), ".")
+      paste0(
+        "Kernels need a `reference`, so this left out ", toString(x$unchecked),
+        "."
+      )
     }
   ))
   invisible(x)

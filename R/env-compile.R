@@ -26,7 +26,9 @@ compile_spec <- function(self) {
   self$has_rewards <- "reward" %in% changed
   if (!is.null(spec$actions)) {
     random <- labelled_phase("agent", random_policy(spec$actions), "policy")
-    self$random_policy <- compile_phase(self, random, streams[["policy"]], "action")
+    self$random_policy <- compile_phase(
+      self, random, streams[["policy"]], "action"
+    )
   }
 }
 
@@ -77,8 +79,12 @@ obs_formal <- function(self, fn) {
 compile_phase <- function(self, phase, stream, result, in_step = TRUE,
                           row_type = "double", journal = new_journal()) {
   items <- c(item_dim(self$spec, phase$level), 1L)
-  fields <- Map(phase_field, self$fields, names(self$fields), phase$level, in_step)
-  if (result == "action") fields$action$own <- prod(self$fields[["action"]]$dim[-1])
+  fields <- Map(
+    phase_field, self$fields, names(self$fields), phase$level, in_step
+  )
+  if (result == "action") {
+    fields$action$own <- prod(self$fields[["action"]]$dim[-1])
+  }
   request <- list(
     caller = paste0("per_", phase$level, "()"), level = phase$level,
     label = phase$label, rows = items[1], columns = items[2], fields = fields,
@@ -109,7 +115,9 @@ blame_phase <- function(error, phase) {
 
 phase_field <- function(field, name, level, in_step) {
   can_change <- !is.null(field$level) && (in_step || !name %in% step_names)
-  own <- switch(level, env = prod(field$dim), cell = 1, agent = prod(field$dim[-1]))
+  own <- switch(
+    level, env = prod(field$dim), cell = 1, agent = prod(field$dim[-1])
+  )
   is_own <- identical(field$level, level) || name == "obs"
   list(
     name = enc2utf8(name), type = field$type, length = prod(field$dim),
@@ -128,7 +136,9 @@ field_shape <- function(type, dim, names) {
 }
 
 phase_arguments <- function(self, phase, in_step) {
-  argument <- function(tag, source, constant = describe_object(NULL), field = "") {
+  argument <- function(
+    tag, source, constant = describe_object(NULL), field = ""
+  ) {
     list(
       tag = enc2utf8(tag), source = source, constant = constant,
       field = match(field, names(self$fields), 0L)
@@ -137,7 +147,9 @@ phase_arguments <- function(self, phase, in_step) {
   names <- names(formals(phase$fn))
   obs <- if (!is.null(phase$obs_formal)) {
     shape <- field_shape("double", NULL, self$fields[["obs"]]$features)
-    list(argument(sub("^[.]{3}$", "", phase$obs_formal), "own_part", shape, "obs"))
+    list(argument(
+      sub("^[.]{3}$", "", phase$obs_formal), "own_part", shape, "obs"
+    ))
   }
   names <- setdiff(names, phase$obs_formal)
   names <- intersect(names, visible_names(self$spec, phase$level, in_step))

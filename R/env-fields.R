@@ -53,7 +53,9 @@ add_declared_fields <- function(self) {
     x <- spec$state[[name]]
     add_field(self, name, new_field(x$type, x$dim, "state", x$level, x$names))
     initial <- if (length(x$dim) > 0) array(x$initial, x$dim) else x$initial
-    add_field(self, initial_of(name), new_field(x$type, x$dim, "common"), initial)
+    add_field(
+      self, initial_of(name), new_field(x$type, x$dim, "common"), initial
+    )
   }
   for (name in names(spec$config)) {
     setting <- self$settings[[name]]
@@ -75,7 +77,9 @@ action_field <- function(spec) {
 }
 
 add_obs_fields <- function(self, size, names = NULL) {
-  field <- new_field(self$spec$obs_type, c(self$spec$n_agents, size), "in_place")
+  field <- new_field(
+    self$spec$obs_type, c(self$spec$n_agents, size), "in_place"
+  )
   field$features <- if (any(nzchar(names))) names
   add_field(self, "obs", field)
   add_field(self, "final_obs", field)
@@ -84,8 +88,9 @@ add_obs_fields <- function(self, size, names = NULL) {
 # The fields that users can reach, named as they know them.
 public_fields <- function(self) {
   own <- c(
-    obs = "obs", final_obs = "final_obs", actions = "action", rewards = "reward",
-    terminated = "terminated", truncated = "truncated", time = "time"
+    obs = "obs", final_obs = "final_obs", actions = "action",
+    rewards = "reward", terminated = "terminated", truncated = "truncated",
+    time = "time"
   )
   state <- as.character(names(self$spec$state))
   c(`names<-`(state, state), own[own %in% names(self$fields)])
@@ -123,7 +128,11 @@ has_same_names <- function(x, y) {
 pull_field <- function(self, name) {
   values <- pull_replicated(self$arrays[[name]])
   field <- self$fields[[name]]
-  if (!is.null(field$names)) colnames(values) <- field$names
-  if (!is.null(field$features)) dimnames(values) <- list(NULL, NULL, field$features)
+  if (!is.null(field$names)) {
+    colnames(values) <- field$names
+  }
+  if (!is.null(field$features)) {
+    dimnames(values) <- list(NULL, NULL, field$features)
+  }
   values
 }

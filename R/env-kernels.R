@@ -28,7 +28,9 @@ bind_kernel <- function(self, phase) {
   )
   for (name in phase$changed) {
     field <- self$fields[[name]]
-    add_field(self, spare_of(name), new_field(field$type, field$dim, "in_place"))
+    add_field(
+      self, spare_of(name), new_field(field$type, field$dim, "in_place")
+    )
   }
   phase$threads <- phase$threads %||% prod(item_dim(self$spec, phase$level))
   phase

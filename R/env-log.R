@@ -19,7 +19,9 @@ new_log <- function(self, steps, logged) {
 }
 
 start_log <- function(self, program, outputs) {
-  cuda_copy(self$arrays$.log_slot, match(seq_len(self$n_envs), outputs$logged, 0L))
+  cuda_copy(
+    self$arrays$.log_slot, match(seq_len(self$n_envs), outputs$logged, 0L)
+  )
   cuda_copy(self$arrays$.selected, TRUE)
   run_stages(self, program, "log", outputs = outputs)
 }
@@ -51,13 +53,18 @@ log_frames <- function(self, outputs) {
 
 # Each of `parts` has a column for each frame, in the device's order.
 frames_of <- function(self, keys, parts) {
-  is_cell <- vapply(self$fields[names(parts)], \(x) identical(x$level, "cell"), NA)
+  is_cell <- vapply(
+    self$fields[names(parts)], \(x) identical(x$level, "cell"), NA
+  )
   agents <- list(agent = seq_len(self$spec$n_agents))
   c(
     list(log = log_frame(self, keys, agents, parts[!is_cell])),
     if (any(is_cell)) {
       dim <- c(cell_dim(self$spec), 1L)
-      cells <- list(i = rep(seq_len(dim[1]), each = dim[2]), j = rep(seq_len(dim[2]), dim[1]))
+      cells <- list(
+        i = rep(seq_len(dim[1]), each = dim[2]),
+        j = rep(seq_len(dim[2]), dim[1])
+      )
       list(cells = log_frame(self, keys, cells, parts[is_cell]))
     }
   )
@@ -65,17 +72,27 @@ frames_of <- function(self, keys, parts) {
 
 log_frame <- function(self, keys, items, parts) {
   count <- length(items[[1]])
-  columns <- c(lapply(keys, rep, each = count), lapply(items, rep, length(keys$env)))
+  columns <- c(
+    lapply(keys, rep, each = count), lapply(items, rep, length(keys$env))
+  )
   for (name in names(parts)) {
     field <- self$fields[[name]]
     is_shared <- identical(field$level, "env")
     width <- nrow(parts[[name]]) / (if (is_shared) 1 else count)
     values <- matrix(parts[[name]], width)
-    order <- if (is_shared) reversed(seq_len(width), rev(field$dim)) else seq_len(width)
+    order <- if (is_shared) {
+      reversed(seq_len(width), rev(field$dim))
+    } else {
+      seq_len(width)
+    }
     own <- lapply(order, function(k) {
       rep(as_type(values[k, ], field$type), each = if (is_shared) count else 1)
     })
-    names(own) <- if (width == 1) name else paste0(name, "_", field$names %||% seq_len(width))
+    names(own) <- if (width == 1) {
+      name
+    } else {
+      paste0(name, "_", field$names %||% seq_len(width))
+    }
     columns <- c(columns, own)
   }
   list2DF(`names<-`(columns, make.unique(names(columns))))

@@ -1,3 +1,4 @@
+# nolint start: line_length_linter.
 #' The phases of an environment
 #'
 #' A step of a [cuda_env_spec()] is a series of phases, and so is a reset. A
@@ -37,10 +38,10 @@
 #' order on every run. A name may come several times.
 #'
 #' @section A kernel as a phase:
-#' A kernel of a [cuda_module()] gets a block for each environment, with a thread
-#' for each agent, for each cell, or just one. Its parameters are named as above,
-#' without `i` and `j`. A pointer gets all environments, row-major, as in
-#' `x[blockIdx.x * n_agents + threadIdx.x]`, and the kernel writes in place.
+#' A kernel of a [cuda_module()] gets a block for each environment, with a
+#' thread for each agent, for each cell, or just one. Its parameters are named
+#' as above, without `i` and `j`. A pointer gets all environments, row-major, as
+#' in `x[blockIdx.x * n_agents + threadIdx.x]`, and the kernel writes in place.
 #' Discrete actions are `int` from 1, and so are `time` and logicals. Rewards,
 #' settings and continuous actions are `double`. A setting that is the same in
 #' all environments can go by value too, like `n_agents` and `n_envs`. If such a
@@ -74,6 +75,7 @@
 #' cuda_env_check(fishery, steps = 3)
 #' @name cuda_phases
 NULL
+# nolint end
 
 #' @rdname cuda_phases
 #' @export

@@ -4,7 +4,9 @@
 # It hands out tickets, and remembers whose they were. `where` is as for
 # cpp_env_uniform().
 new_draws <- function(key) {
-  draws <- list2env(list(key = key, queue = list(), taken = 0), parent = emptyenv())
+  draws <- list2env(
+    list(key = key, queue = list(), taken = 0), parent = emptyenv()
+  )
   draws$start <- function(where) {
     draws$where <- where
     draws$issued <- 0
@@ -35,7 +37,9 @@ replay_draws <- function(draws) {
   draws$taken <- 0
 }
 
-samplers <- c("runif", "rnorm", "rexp", "rbinom", "rpois", "sample", "sample.int")
+samplers <- c(
+  "runif", "rnorm", "rexp", "rbinom", "rpois", "sample", "sample.int"
+)
 
 # `x`, with our samplers for R's in it and in its helpers. As on the device,
 # arguments are evaluated at once and in order.
@@ -82,12 +86,18 @@ with_eager_functions <- function(code) {
   for (k in seq_along(code)) {
     if (is.call(code[[k]])) code[[k]] <- with_eager_functions(code[[k]])
   }
-  if (identical(code[[1]], quote(`function`))) as.call(list(eager, code)) else code
+  if (identical(code[[1]], quote(`function`))) {
+    as.call(list(eager, code))
+  } else {
+    code
+  }
 }
 
 our_sampler <- function(name) {
   sampler <- topenv()[[paste0("lib_", name)]]
-  environment(sampler) <- list2env(list(sample.int = lib_sample.int), parent = topenv())
+  environment(sampler) <- list2env(
+    list(sample.int = lib_sample.int), parent = topenv()
+  )
   sampler
 }
 
@@ -100,10 +110,17 @@ eager <- function(f) {
 }
 
 call_by_name <- function(fn, values) {
-  do.call(fn, values[intersect(attr(fn, "formals") %||% names(formals(fn)), names(values))], quote = TRUE)
+  do.call(
+    fn,
+    values[intersect(
+      attr(fn, "formals") %||% names(formals(fn)), names(values)
+    )],
+    quote = TRUE
+  )
 }
 
-# What the phase's `plain` function returns for each item, in the device's order.
+# What the phase's `plain` function returns for each item, in the device's
+# order.
 plain_results <- function(spec, phase, values, draws, where) {
   dim <- c(item_dim(spec, phase$level), 1L)
   has_j <- phase$level == "cell" && "j" %in% names(formals(phase$fn))
@@ -124,9 +141,15 @@ is_addition <- function(x) identical(names(x), c(".amount", ".at"))
 
 plain_phase <- function(spec, phase, values, draws, where) {
   results <- plain_results(spec, phase, values, draws, where)
-  changes <- unlist(recursive = FALSE, lapply(results, function(result) {
-    Map(list, name = names(result$value), value = result$value, position = result$position)
-  }))
+  changes <- unlist(
+    recursive = FALSE,
+    lapply(results, function(result) {
+      Map(
+        list, name = names(result$value), value = result$value,
+        position = result$position
+      )
+    })
+  )
   adds <- vapply(changes, function(x) is_addition(x$value), NA)
   for (change in changes[order(adds)]) {
     x <- values[[change$name]]

@@ -1,9 +1,9 @@
 #' Draw an environment, or a logged episode
 #'
 #' Agents with the state `x` and `y` are drawn on a plane, and as paths for an
-#' episode. Each cell state is a map, with row 1 at the top. Any other state gets
-#' a panel, by agent for an environment and by time for an episode. A rollout
-#' with only a `record` shows that, with a line for each environment.
+#' episode. Each cell state is a map, with row 1 at the top. Any other state
+#' gets a panel, by agent for an environment and by time for an episode. A
+#' rollout with only a `record` shows that, with a line for each environment.
 #'
 #' @param x A [cuda_env()], or what its `$rollout()` returned.
 #' @param env The number of an environment. For a rollout, the default is the
@@ -72,7 +72,8 @@ chosen_state <- function(state, all, default) {
 # Until the caller returns.
 local_panels <- function(count, title, frame = parent.frame()) {
   old <- graphics::par(
-    mfrow = rev(grDevices::n2mfrow(count)), mar = c(4, 4, 2, 1), oma = c(0, 0, 2, 0)
+    mfrow = rev(grDevices::n2mfrow(count)), mar = c(4, 4, 2, 1),
+    oma = c(0, 0, 2, 0)
   )
   finish <- function() {
     graphics::title(title, outer = TRUE, line = 0.3)
@@ -85,7 +86,11 @@ draw_frames <- function(log, cells, roles, state, title) {
   own <- setdiff(names(log), c("env", "episode", "time", "agent"))
   maps <- setdiff(names(cells), c("env", "episode", "time", "i", "j"))
   plane <- if (all(c("x", "y") %in% own)) c("x", "y")
-  default <- c(plane %||% grep("^(action(_\\d+)?|reward)$", own, invert = TRUE, value = TRUE), maps)
+  default <- c(
+    plane %||%
+      grep("^(action(_\\d+)?|reward)$", own, invert = TRUE, value = TRUE),
+    maps
+  )
   state <- chosen_state(state, c(own, maps), default)
   has_plane <- !is.null(plane) && all(plane %in% state)
   if (has_plane) state <- setdiff(state, plane)
@@ -97,7 +102,11 @@ draw_frames <- function(log, cells, roles, state, title) {
   }
   if (has_plane) draw_plane(log, roles)
   for (name in state) {
-    if (name %in% maps) draw_map(cells, name) else draw_by_agent(log, name, roles)
+    if (name %in% maps) {
+      draw_map(cells, name)
+    } else {
+      draw_by_agent(log, name, roles)
+    }
   }
 }
 
@@ -107,7 +116,9 @@ agent_colours <- function(roles, count) {
   if (is.null(roles)) rep(role_colours[2], count) else role_colours[roles]
 }
 
-finite_range <- function(x) if (any(is.finite(x))) range(x, finite = TRUE) else 0:1
+finite_range <- function(x) {
+  if (any(is.finite(x))) range(x, finite = TRUE) else 0:1
+}
 
 # The more lines there are, the fainter each is.
 draw_lines <- function(x, y, colours) {
@@ -115,7 +126,9 @@ draw_lines <- function(x, y, colours) {
     return()
   }
   opacity <- max(0.05, min(1, 3 / sqrt(ncol(y))))
-  graphics::matlines(x, y, lty = 1, col = grDevices::adjustcolor(colours, opacity))
+  graphics::matlines(
+    x, y, lty = 1, col = grDevices::adjustcolor(colours, opacity)
+  )
 }
 
 draw_plane <- function(log, roles) {
@@ -124,10 +137,17 @@ draw_plane <- function(log, roles) {
   x <- by_time(log$x)
   y <- by_time(log$y)
   colours <- agent_colours(roles, count)
-  plot(finite_range(x), finite_range(y), type = "n", asp = 1, xlab = "x", ylab = "y")
-  if (nrow(x) > 1) draw_lines(x, y, colours)
+  plot(
+    finite_range(x), finite_range(y), type = "n", asp = 1, xlab = "x",
+    ylab = "y"
+  )
+  if (nrow(x) > 1) {
+    draw_lines(x, y, colours)
+  }
   is_out <- (utils::tail(log[["in_game"]], count) %||% 1) == 0
-  graphics::points(x[nrow(x), ], y[nrow(y), ], col = colours, pch = ifelse(is_out, 4, 19))
+  graphics::points(
+    x[nrow(x), ], y[nrow(y), ], col = colours, pch = ifelse(is_out, 4, 19)
+  )
   if (!is.null(roles)) {
     graphics::legend(
       "bottom", c(levels(roles), if (any(is_out)) "out"),
@@ -142,7 +162,10 @@ draw_by_agent <- function(log, name, roles) {
   values <- t(matrix(as.double(log[[name]]), count))
   colours <- agent_colours(roles, count)
   along <- if (nrow(values) > 1) "time" else "agent"
-  plot(range(log[[along]]), finite_range(values), type = "n", xlab = along, ylab = name)
+  plot(
+    range(log[[along]]), finite_range(values), type = "n", xlab = along,
+    ylab = name
+  )
   if (along == "time") {
     draw_lines(unique(log$time), values, colours)
   } else {
@@ -162,12 +185,14 @@ draw_map <- function(cells, name) {
   values <- matrix(as.double(cells[[name]]), max(cells$j))
   limits <- finite_range(values)
   graphics::image(
-    0:nrow(values) + 0.5, 0:ncol(values) + 0.5, values,
-    zlim = limits, ylim = c(ncol(values), 0) + 0.5, xlab = "column", ylab = "row",
+    0:nrow(values) + 0.5, 0:ncol(values) + 0.5, values, zlim = limits,
+    ylim = c(ncol(values), 0) + 0.5, xlab = "column", ylab = "row",
     col = grDevices::hcl.colors(64)
   )
   shown <- vapply(limits, format, "", digits = 3)
-  graphics::mtext(paste0(name, ": ", shown[1], " (dark) to ", shown[2]), cex = 0.8)
+  graphics::mtext(
+    paste0(name, ": ", shown[1], " (dark) to ", shown[2]), cex = 0.8
+  )
 }
 
 draw_record <- function(record, state) {
@@ -185,7 +210,9 @@ draw_record <- function(record, state) {
   for (name in state) {
     values <- t(matrix(as.double(record[[name]]), count))
     steps <- seq_len(nrow(values))
-    plot(range(steps), finite_range(values), type = "n", xlab = "step", ylab = name)
+    plot(
+      range(steps), finite_range(values), type = "n", xlab = "step", ylab = name
+    )
     draw_lines(steps, values[, shown, drop = FALSE], role_colours[2])
     graphics::lines(steps, rowMeans(values), lwd = 2)
   }

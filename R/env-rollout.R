@@ -5,9 +5,10 @@
 #' without coming back to R in between. It goes on from the current state.
 #'
 #' * `policy` is random by default. Or it is a function that gives one agent's
-#'   action, as a number for each component. Its argument `obs`, or else its first,
-#'   is that agent's observation, if the environment has any. Others are named as for a phase of
-#'   a step, such as `i`: see [cuda_phases]. It can draw random numbers.
+#'   action, as a number for each component. Its argument `obs`, or else its
+#'   first, is that agent's observation, if the environment has any. Others are
+#'   named as for a phase of a step, such as `i`: see [cuda_phases]. It can draw
+#'   random numbers.
 #' * `log` chooses environments, by number, whose every state is wanted.
 #' * `record` is a function that summarises one environment after each step,
 #'   before any reset, such as `function(sick) sum(sick)`. It takes what a phase
@@ -26,15 +27,16 @@
 #' * `returns`: the sums of rewards, as `[episode, agent]`. It has no columns if
 #'   no phase gives a reward.
 #' * `lengths`, `envs`: each episode's steps, and its environment.
-#' * `terminated`: whether it ended by its rules, and not just at the time limit.
-#' * `log`: a data frame with a row for each `env`, `episode`, `time` and `agent`.
-#'   It has the state at that time, and the `action` and `reward` that led there,
-#'   which are NA in an episode's first row. State of the environment is repeated
-#'   for each agent. Episodes count from 1 in each rollout.
+#' * `terminated`: whether it ended by its rules, and not just at the time
+#'   limit.
+#' * `log`: a data frame with a row for each `env`, `episode`, `time` and
+#'   `agent`. It has the state at that time, and the `action` and `reward` that
+#'   led there, which are NA in an episode's first row. State of the environment
+#'   is repeated for each agent. Episodes count from 1 in each rollout.
 #' * `cells`: the same for cell state, with `i` and `j` for `agent`.
 #' * `record`: a data frame with a row for each `step` and `env`, the latter
-#'   changing fastest. It has the `time`, and the summary as `value` or under its
-#'   own names. Without `auto_reset`, a finished environment goes on being
+#'   changing fastest. It has the `time`, and the summary as `value` or under
+#'   its own names. Without `auto_reset`, a finished environment goes on being
 #'   recorded as it ended, but for rewards of 0.
 #'
 #' `as.data.frame()` gives a row for each episode and agent.
@@ -55,8 +57,14 @@ roll_out <- function(self, steps, policy, log, record) {
     abort_argument("This environment has no actions, so it takes no policy.")
   }
   logged <- if (!is.null(log)) chosen_envs(log, self$n_envs, "log")
-  policy <- if (is.null(policy)) self$random_policy else compile_for_rollout(self, policy, "policy")
-  if (!is.null(record)) record <- compile_for_rollout(self, record, "record")
+  policy <- if (is.null(policy)) {
+    self$random_policy
+  } else {
+    compile_for_rollout(self, policy, "policy")
+  }
+  if (!is.null(record)) {
+    record <- compile_for_rollout(self, record, "record")
+  }
 
   outputs <- rollout_outputs(self, steps, logged, record)
   on.exit(for (array in outputs) if (isS4(array)) cpp_array_free(array))
@@ -113,7 +121,9 @@ run_episodes <- function(self, program, steps, outputs) {
   kept <- 0
   while (steps > 0) {
     count <- if (self$auto_reset) min(steps, outputs$slots - kept) else steps
-    kept <- run_stages(self, program, "choose", last_group(self), count, outputs = outputs)
+    kept <- run_stages(
+      self, program, "choose", last_group(self), count, outputs = outputs
+    )
     steps <- steps - count
     if (kept > outputs$slots / 2 || steps == 0 && kept > 0) {
       part <- cpp_env_episodes(outputs, self$arrays$.episodes, agents)
@@ -153,7 +163,9 @@ record_frame <- function(self, record, outputs, steps) {
       step = rep(seq_len(steps), each = self$n_envs),
       env = rep(seq_len(self$n_envs), steps), time = as.integer(values[1, ])
     ),
-    lapply(seq_len(width), function(k) as_type(values[k + 1, ], record$types[k]))
+    lapply(seq_len(width), function(k) {
+      as_type(values[k + 1, ], record$types[k])
+    })
   )
   names(columns) <- make.unique(c("step", "env", "time", names))
   list2DF(columns)
@@ -185,7 +197,9 @@ print.cuda_rollout <- function(x, ...) {
   spread <- function(label, values) {
     if (length(values) > 0) {
       shown <- vapply(c(mean(values), range(values)), format, "", digits = 4)
-      report_line(label, "mean ", shown[1], ", from ", shown[2], " to ", shown[3])
+      report_line(
+        label, "mean ", shown[1], ", from ", shown[2], " to ", shown[3]
+      )
     }
   }
   frames <- Filter(is.data.frame, x)
@@ -198,7 +212,9 @@ print.cuda_rollout <- function(x, ...) {
     spread("Length", x$lengths), spread("Return", x$returns),
     if (length(frames) > 0) {
       rows <- format_count(vapply(frames, nrow, 0))
-      report_line("Frames", toString(paste0("$", names(frames), " (", rows, " rows)")))
+      report_line(
+        "Frames", toString(paste0("$", names(frames), " (", rows, " rows)"))
+      )
     }
   ))
   invisible(x)

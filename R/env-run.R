@@ -11,8 +11,8 @@ run_stages <- function(self, program, from, to = from, steps = 1,
   pauses <- program$pauses[program$pauses >= first & program$pauses <= last]
   launch <- function(first, last, steps = 1, is_whole_step = FALSE) {
     cpp_env_launch(
-      program$pointer, self$arrays, c(first, last, skipped), steps, is_whole_step,
-      self$key, self$status, outputs
+      program$pointer, self$arrays, c(first, last, skipped), steps,
+      is_whole_step, self$key, self$status, outputs
     )
   }
   launch_in_parts <- function() {

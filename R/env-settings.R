@@ -30,8 +30,12 @@ resolve_settings <- function(spec, config, n_envs) {
     ))
   }
   settings <- Map(new_setting, values, defaults, names(values), n_envs)
-  if (is.data.frame(config)) check_columns_vary(settings[names(config)])
-  for (steps in unique(values$episode_length)) check_size(steps, "episode_length")
+  if (is.data.frame(config)) {
+    check_columns_vary(settings[names(config)])
+  }
+  for (steps in unique(values$episode_length)) {
+    check_size(steps, "episode_length")
+  }
   settings
 }
 
@@ -45,7 +49,8 @@ new_setting <- function(value, default, name, n_envs) {
   if (!is_numbers(value)) {
     abort_argument(
       "The setting {.code {name}} must be
-       {if (is.logical(default)) 'logical' else 'numeric'}, not {describe(value)}."
+       {if (is.logical(default)) 'logical' else 'numeric'},
+       not {describe(value)}."
     )
   }
   if (length(default) > 1 || !is.null(dim(default))) {

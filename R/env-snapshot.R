@@ -4,12 +4,20 @@
 snapshot_format <- 1L
 
 # All else is constant, or is set afresh by whatever uses it.
-snapshot_fields <- function(self) c(unname(public_fields(self)), ".ticks", ".returns")
+snapshot_fields <- function(self) {
+  c(unname(public_fields(self)), ".ticks", ".returns")
+}
 
 # Functions are left out.
 saved_settings <- function(self) {
   plain <- function(x) {
-    if (is.list(x)) lapply(x, plain) else if (is.numeric(x)) as.double(x) else if (is.atomic(x)) as.vector(x)
+    if (is.list(x)) {
+      lapply(x, plain)
+    } else if (is.numeric(x)) {
+      as.double(x)
+    } else if (is.atomic(x)) {
+      as.vector(x)
+    }
   }
   lapply(self$settings, function(setting) plain(setting$value))
 }
@@ -51,7 +59,9 @@ check_snapshot <- function(self, snapshot) {
        This one reads up to format {snapshot_format}."
     )
   }
-  is_key <- function(x) is.double(x) && length(x) == 2 && all(vapply(x, is_count, NA) & x < 2^32)
+  is_key <- function(x) {
+    is.double(x) && length(x) == 2 && all(vapply(x, is_count, NA) & x < 2^32)
+  }
   if (!is_snapshot || !is_key(snapshot$key) || !is.list(snapshot$arrays)) {
     abort_argument(
       "{.arg snapshot} must come from {.code env$snapshot()}, and be whole."
@@ -61,7 +71,11 @@ check_snapshot <- function(self, snapshot) {
     !setequal(names(snapshot$arrays), snapshot_fields(self))) {
     abort_argument(paste(
       "The snapshot is of another kind of environment:",
-      if (is.null(snapshot$name)) "its state differs." else "{.val {snapshot$name}}."
+      if (is.null(snapshot$name)) {
+        "its state differs."
+      } else {
+        "{.val {snapshot$name}}."
+      }
     ))
   }
   if (!identical(snapshot$n_envs, self$n_envs)) {
@@ -70,7 +84,9 @@ check_snapshot <- function(self, snapshot) {
     )
   }
   if (!identical(snapshot$auto_reset, self$auto_reset)) {
-    abort_argument("The snapshot needs {.code auto_reset = {!self$auto_reset}}.")
+    abort_argument(
+      "The snapshot needs {.code auto_reset = {!self$auto_reset}}."
+    )
   }
   settings <- saved_settings(self)
   for (name in names(snapshot$config)) {

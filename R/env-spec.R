@@ -1,3 +1,4 @@
+# nolint start: line_length_linter.
 #' Write an environment or agent-based model in R
 #'
 #' A specification says what state one environment has, and how a step changes
@@ -5,9 +6,9 @@
 #' `vignette("environments")` is an introduction.
 #'
 #' A reset sets the state to its initial values, runs the `reset` phases and
-#' observes. A step adds 1 to the time, sets rewards to 0, runs the `step` phases
-#' and observes. The episode is over once a phase has set `terminated`, or the
-#' time has reached `episode_length`, which sets `truncated`.
+#' observes. A step adds 1 to the time, sets rewards to 0, runs the `step`
+#' phases and observes. The episode is over once a phase has set `terminated`,
+#' or the time has reached `episode_length`, which sets `truncated`.
 #'
 #' @section State:
 #' | Level | Initial value | A phase sees | `$pull()` gives |
@@ -17,9 +18,10 @@
 #' | `cell` | A matrix or vector, the same for all cell state | That shape | `[env, row, column]` |
 #' | `env` | A number, vector or matrix | That shape | `[env, ...]` |
 #'
-#' State is double, unless its initial value is an integer or logical, or `types`
-#' says otherwise. Storing what the type can't hold is an error. Observations are
-#' floats by default. Arithmetic is in doubles whatever the types.
+#' State is double, unless its initial value is an integer or logical, or
+#' `types` says otherwise. Storing what the type can't hold is an error.
+#' Observations are floats by default. Arithmetic is in doubles whatever the
+#' types.
 #'
 #' @section Settings:
 #' A whole number that all environments share is compiled in, so it can be a
@@ -36,8 +38,8 @@
 #'   of initial values.
 #' @param step,reset A phase or a list of them: see [cuda_phases].
 #' @param config A named list of settings, with their defaults.
-#' @param actions [discrete_actions()] or [continuous_actions()], or `NULL` for a
-#'   model that runs by itself.
+#' @param actions [discrete_actions()] or [continuous_actions()], or `NULL` for
+#'   a model that runs by itself.
 #' @param observe A function that gives agent `i`'s observation, as numbers. It
 #'   takes what a phase of `reset` can.
 #' @param types A named vector of `"double"`, `"float"`, `"integer"` or
@@ -91,6 +93,7 @@ cuda_env_spec <- function(n_agents, episode_length, state, step,
   if (!is.null(observe)) check_phase(spec, spec$observe, in_step = FALSE)
   spec
 }
+# nolint end
 
 max_items <- 2^24
 
@@ -116,7 +119,9 @@ labelled_phase <- function(level, fn, arg) {
 check_named_list <- function(x, arg) {
   if (is.atomic(x) || is.data.frame(x)) x <- as.list(x)
   names <- rlang::names2(x)
-  if (!is.null(x) && !is.list(x) || !all(nzchar(names)) || anyDuplicated(names)) {
+  if (
+    !is.null(x) && !is.list(x) || !all(nzchar(names)) || anyDuplicated(names)
+  ) {
     abort_argument(
       "{.arg {arg}} must be a list with a different name for each element."
     )
@@ -177,7 +182,8 @@ check_phase <- function(spec, phase, in_step) {
   forgotten <- intersect(outside_variables(phase$fn), visible)
   if (length(forgotten) > 0) {
     abort_argument(c(
-      "{.code {forgotten[1]}} isn't an argument of {phase$label}, which uses it.",
+      "{.code {forgotten[1]}} isn't an argument of {phase$label},
+       which uses it.",
       i = "Add it to the arguments, or rename the variable that you mean."
     ))
   }
@@ -228,6 +234,8 @@ spec_lines <- function(spec, settings) {
   c(
     if (length(state) > 0) report_line("State", paste(state, collapse = "; ")),
     if (!is.null(spec$actions)) report_line("Actions", format(spec$actions)),
-    if (length(settings) > 0) report_line("Settings", toString(names(settings), 200))
+    if (length(settings) > 0) {
+      report_line("Settings", toString(names(settings), 200))
+    }
   )
 }

@@ -16,7 +16,10 @@ env_program <- function(self, policy = self$random_policy, record = NULL,
       return(program)
     }
   }
-  program <- c(build_program(self, env_stages(self, policy, record, has_log)), list(key = key))
+  program <- c(
+    build_program(self, env_stages(self, policy, record, has_log)),
+    list(key = key)
+  )
   self$programs <- utils::head(c(list(program), self$programs), max_programs)
   program
 }
@@ -49,7 +52,9 @@ env_stages <- function(self, policy, record, has_log) {
   start <- lapply(names(self$spec$state), function(name) {
     stage("copy", initial_of(name), name)
   })
-  clear <- lapply(c("reward", "terminated", "truncated"), stage, routine = "fill<0>")
+  clear <- lapply(
+    c("reward", "terminated", "truncated"), stage, routine = "fill<0>"
+  )
   resets <- tolower(self$auto_reset)
   c(
     list(
@@ -68,7 +73,9 @@ env_stages <- function(self, policy, record, has_log) {
       finish = c(
         list(stage("choose_finished")),
         if (self$has_rewards) list(stage("keep_returns", ".returns")),
-        if (!is.null(self$fields[["obs"]])) list(stage("copy", "obs", "final_obs"))
+        if (!is.null(self$fields[["obs"]])) {
+          list(stage("copy", "obs", "final_obs"))
+        }
       ),
       start = c(list(stage("begin_episode", ".returns")), start)
     ),
@@ -91,7 +98,9 @@ phase_groups <- function(phases, prefix, may_be_partial) {
 observe_stages <- function(self) {
   observer <- self$spec$observer
   if (!is.null(observer)) {
-    list(stage(observer$routine, "obs", names(observer$scratch), observer$reads))
+    list(stage(
+      observer$routine, "obs", names(observer$scratch), observer$reads
+    ))
   } else if (!is.null(self$observe)) {
     list(stage("observe", "obs", phase = self$observe))
   }

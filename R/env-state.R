@@ -17,7 +17,9 @@ declared_state <- function(state, n_agents, types) {
     for (name in names(values)) check_initial(values[[name]], name)
     dims <- switch(level,
       agent = Map(agent_state_dim, values, names(values), n_agents),
-      env = lapply(values, function(x) if (length(x) > 1) dim(x) %||% length(x)),
+      env = lapply(values, function(x) {
+        if (length(x) > 1) dim(x) %||% length(x)
+      }),
       cell = rep(list(shared_cell_dim(values)), length(values))
     )
     declared <- c(declared, Map(new_state, values, level, dims))
@@ -28,7 +30,8 @@ declared_state <- function(state, n_agents, types) {
 check_initial <- function(x, name) {
   if (!is_numbers(x) || length(x) == 0) {
     abort_argument(c(
-      "The state {.code {name}} must be numbers or logicals, not {describe(x)}.",
+      "The state {.code {name}} must be numbers or logicals,
+       not {describe(x)}.",
       i = if (is.factor(x) || is.character(x)) "Use integer codes."
     ))
   }
@@ -47,11 +50,15 @@ agent_state_dim <- function(x, name, n_agents) {
 
 shared_cell_dim <- function(values) {
   dims <- lapply(values, function(x) dim(x) %||% length(x))
-  dims <- unique(dims[lengths(values) == max(0, lengths(values)) | lengths(values) > 1])
+  dims <- unique(dims[
+    lengths(values) == max(0, lengths(values)) | lengths(values) > 1
+  ])
   if (length(dims) == 0) {
     return()
   }
-  if (length(dims) > 1 || length(dims[[1]]) > 2 || prod(dims[[1]]) > max_items) {
+  if (
+    length(dims) > 1 || length(dims[[1]]) > 2 || prod(dims[[1]]) > max_items
+  ) {
     abort_argument(
       "All cell state must be matrices or vectors of one shape, with at most
        {format_count(max_items)} cells, or single numbers."

@@ -1,3 +1,4 @@
+# nolint start: line_length_linter.
 #' Run many replicas of an environment on a device
 #'
 #' `cuda_env()` makes `n_envs` independent replicas of a built-in environment
@@ -5,17 +6,17 @@
 #' `vignette("environments")` is an introduction.
 #'
 #' @section Methods:
-#' * `$reset(state = NULL, which = NULL)` starts new episodes, and computes their
-#'   observations. `state` is a named list of `[env, agent]` matrices and the
-#'   like, which replace those parts of the random start. It may have `time`.
-#'   `which` chooses environments by number, by a logical or device flag for
-#'   each, or by a name such as `"terminated"`. `state` then has rows for those,
-#'   or for all.
+#' * `$reset(state = NULL, which = NULL)` starts new episodes, and computes
+#'   their observations. `state` is a named list of `[env, agent]` matrices and
+#'   the like, which replace those parts of the random start. It may have
+#'   `time`. `which` chooses environments by number, by a logical or device flag
+#'   for each, or by a name such as `"terminated"`. `state` then has rows for
+#'   those, or for all.
 #' * `$step(actions)` takes one step. `actions` is `[env, agent]`, or
 #'   `[env, agent, component]`, or one number for all. Discrete ones count from
 #'   1. If any is wrong, nothing changes.
-#' * `$rollout(steps, policy = NULL, log = NULL, record = NULL)` takes many steps
-#'   on the device: see [cuda_rollout].
+#' * `$rollout(steps, policy = NULL, log = NULL, record = NULL)` takes many
+#'   steps on the device: see [cuda_rollout].
 #' * `$pull(name)` copies an array to R, and `$push(name, value)` overwrites it.
 #'   A push doesn't update the observations.
 #' * `$array(name)` is its memory, as a [cuda_array()]. Its dimensions are
@@ -39,22 +40,22 @@
 #' | `"time"` | `[env]` | Steps since the reset |
 #' | `"final_obs"` | As `"obs"` | The last observation of the last finished episode |
 #'
-#' With `auto_reset`, an environment that finishes is reset in the same step. Its
-#' rewards and flags are then the old episode's, and its state, observations and
-#' time the new one's. Without, it stays as it ended, with rewards of 0 from the
-#' next step on, until you reset it.
+#' With `auto_reset`, an environment that finishes is reset in the same step.
+#' Its rewards and flags are then the old episode's, and its state, observations
+#' and time the new one's. Without, it stays as it ended, with rewards of 0 from
+#' the next step on, until you reset it.
 #'
 #' @section Random numbers:
 #' `cuda_env()` and a `$reset()` of all environments take a key from R's
 #' generator, so call [set.seed()] before those. All later draws follow from the
-#' key and the environment's number. They don't depend on `n_envs`, or on how the
-#' steps are divided among calls. A CPU and a GPU draw the same uniforms, and
-#' agree on the rest to rounding.
+#' key and the environment's number. They don't depend on `n_envs`, or on how
+#' the steps are divided among calls. A CPU and a GPU draw the same uniforms,
+#' and agree on the rest to rounding.
 #'
 #' @section Errors and Ctrl-C:
-#' A mistake in a phase is an error of class `rcudaenv_error_kernel`, which names
-#' the expression, agent, environment and time. The step is then half done, so
-#' only `$reset()` or `$restore()` lets it go on.
+#' A mistake in a phase is an error of class `rcudaenv_error_kernel`, which
+#' names the expression, agent, environment and time. The step is then half
+#' done, so only `$reset()` or `$restore()` lets it go on.
 #'
 #' Ctrl-C stops environments between steps, perhaps after different numbers of
 #' them, and they can go on. It breaks into a step, as an error would, only if
@@ -83,6 +84,7 @@ cuda_env <- function(spec, n_envs, config = list(), auto_reset = TRUE,
   self <- new_env(spec, n_envs, config, auto_reset, device)
   env_object(self)
 }
+# nolint end
 
 new_env <- function(spec, n_envs, config, auto_reset, device) {
   n_envs <- check_size(n_envs, "n_envs")

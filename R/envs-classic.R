@@ -95,7 +95,10 @@ acrobot <- function(config) {
     },
     ends = function(reward) list(terminated = reward == 0),
     observe = function(theta1, theta2, theta1_dot, theta2_dot) {
-      c(cos(theta1), sin(theta1), cos(theta2), sin(theta2), theta1_dot, theta2_dot)
+      c(
+        cos(theta1), sin(theta1), cos(theta2), sin(theta2), theta1_dot,
+        theta2_dot
+      )
     }
   )
 }

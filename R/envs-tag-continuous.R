@@ -5,7 +5,9 @@ tag_continuous <- function(config) {
 
   start <- function(grid_length) {
     place <- stats::runif(2, 0, grid_length)
-    list(x = place[1], y = place[2], direction = (sample.int(4, 1) - 1) * pi / 2)
+    list(
+      x = place[1], y = place[2], direction = (sample.int(4, 1) - 1) * pi / 2
+    )
   }
 
   move <- function(i, x, y, speed, direction, acceleration, in_game, action,
@@ -18,7 +20,8 @@ tag_continuous <- function(config) {
       return(list(speed = 0, direction = 0, acceleration = 0, was_in_game = 0))
     }
     is_tagger <- agent_type[i] == 1
-    limit <- max_speed * (if (is_tagger) skill_level_tagger else skill_level_runner)
+    limit <- max_speed *
+      (if (is_tagger) skill_level_tagger else skill_level_runner)
     heading <- direction[i] +
       change_for(action[i, 2], min_turn, max_turn, num_turn_levels)
     heading <- heading - 2 * pi * floor(heading / (2 * pi))
@@ -61,7 +64,9 @@ tag_continuous <- function(config) {
   }
 
   motion <- c("x", "y", "speed", "direction", "acceleration")
-  state <- c(sapply(motion, \(name) 0, simplify = FALSE), in_game = 1L, was_in_game = 1L)
+  state <- c(
+    sapply(motion, \(name) 0, simplify = FALSE), in_game = 1L, was_in_game = 1L
+  )
   fixed <- c(
     "agent_type", "num_taggers", "num_runners", "num_acceleration_levels",
     "num_turn_levels", "use_full_observation", "num_other_agents_observed"
@@ -78,14 +83,20 @@ tag_continuous <- function(config) {
     step = list(per_agent(move), per_agent(tag), per_env(ends)),
     observe = tag_observation
   )
-  spec$observer <- tag_observer(settings, c(names(state), "agent_type", "grid_length", "max_speed"))
+  spec$observer <- tag_observer(
+    settings, c(names(state), "agent_type", "grid_length", "max_speed")
+  )
   spec$roles <- tag_roles(types == 1)
   spec$fixed <- fixed
   spec
 }
 
 change_for <- function(action, least, most, levels) {
-  if (action == 1) 0 else least + (action - 2) * (most - least) / max(levels - 1, 1)
+  if (action == 1) {
+    0
+  } else {
+    least + (action - 2) * (most - least) / max(levels - 1, 1)
+  }
 }
 
 is_at_limit <- function(speed, limit) speed <= 0 || speed >= limit
@@ -94,12 +105,13 @@ tag_defaults <- function() {
   list(
     num_taggers = 5, num_runners = 100, agent_type = NULL, grid_length = 20,
     max_speed = 1, skill_level_tagger = 1, skill_level_runner = 1,
-    min_acceleration = -0.1, max_acceleration = 0.1, num_acceleration_levels = 20,
-    min_turn = -2.356, max_turn = 2.356, num_turn_levels = 20,
-    tagging_distance = 0.02, use_full_observation = FALSE,
+    min_acceleration = -0.1, max_acceleration = 0.1,
+    num_acceleration_levels = 20, min_turn = -2.356, max_turn = 2.356,
+    num_turn_levels = 20, tagging_distance = 0.02, use_full_observation = FALSE,
     num_other_agents_observed = 10, runner_exits_game_after_tagged = TRUE,
-    edge_hit_penalty = 0, tag_reward_for_tagger = 10, tag_penalty_for_runner = -10,
-    step_penalty_for_tagger = 0, step_reward_for_runner = 0,
+    edge_hit_penalty = 0, tag_reward_for_tagger = 10,
+    tag_penalty_for_runner = -10, step_penalty_for_tagger = 0,
+    step_reward_for_runner = 0,
     end_of_game_reward_for_runner = 1
   )
 }
@@ -108,16 +120,22 @@ tag_settings <- function(config) {
   settings <- with_defaults(config, c(tag_defaults(), episode_length = 500))
   types <- settings$agent_type
   if (!is.null(types)) {
-    check_setting(settings, "agent_type", \(x) x %in% 0:1, "1 or 0 for each agent")
+    check_setting(
+      settings, "agent_type", \(x) x %in% 0:1, "1 or 0 for each agent"
+    )
     counts <- list(num_taggers = sum(types == 1), num_runners = sum(types == 0))
     for (name in intersect(names(counts), names(config))) {
       count <- counts[[name]]
-      check_setting(settings, name, \(x) x == count, paste0(count, ", as in `agent_type`"))
+      check_setting(
+        settings, name, \(x) x == count, paste0(count, ", as in `agent_type`")
+      )
     }
     settings[names(counts)] <- counts
   }
   taggers <- check_size(settings$num_taggers, "num_taggers", 65536)
-  runners <- check_size(settings$num_runners, "num_runners", max_items - taggers)
+  runners <- check_size(
+    settings$num_runners, "num_runners", max_items - taggers
+  )
   settings$agent_type <- as.double(types %||% rep(1:0, c(taggers, runners)))
 
   for (name in c("num_acceleration_levels", "num_turn_levels")) {
@@ -125,10 +143,14 @@ tag_settings <- function(config) {
   }
   check_flag(settings$use_full_observation, "use_full_observation")
   if (!settings$use_full_observation) {
-    check_size(settings$num_other_agents_observed, "num_other_agents_observed", 1000)
+    check_size(
+      settings$num_other_agents_observed, "num_other_agents_observed", 1000
+    )
   }
   check_setting(settings, "grid_length", \(x) is.numeric(x) & x > 0, "positive")
-  for (name in c("max_speed", "skill_level_tagger", "skill_level_runner", "tagging_distance")) {
+  for (name in c(
+    "max_speed", "skill_level_tagger", "skill_level_runner", "tagging_distance"
+  )) {
     check_setting(settings, name, \(x) is.numeric(x) & x >= 0, "0 or more")
   }
   settings
@@ -141,17 +163,26 @@ tag_observer <- function(settings, reads) {
   memory <- list(.scales = scratch("float", 3))
   if (settings$use_full_observation) {
     size <- 7 * (n_agents - 1) + 1
-    return(list(routine = "observe_all_others", size = size, scratch = memory, reads = reads))
+    return(list(
+      routine = "observe_all_others", size = size, scratch = memory,
+      reads = reads
+    ))
   }
   slots <- settings$num_other_agents_observed
   strips <- min(ceiling(8 * sqrt(n_agents)), 4096)
-  memory <- c(memory, list(
-    .starts = scratch("integer", strips + 1),
-    .places = scratch("integer", n_agents),
-    .points = scratch("float", n_agents, 4),
-    .found = scratch("integer", min(slots, n_agents - 1), n_agents)
-  ))
-  list(routine = "observe_nearest", size = 7 * slots + 1, scratch = memory, reads = reads)
+  memory <- c(
+    memory,
+    list(
+      .starts = scratch("integer", strips + 1),
+      .places = scratch("integer", n_agents),
+      .points = scratch("float", n_agents, 4),
+      .found = scratch("integer", min(slots, n_agents - 1), n_agents)
+    )
+  )
+  list(
+    routine = "observe_nearest", size = 7 * slots + 1, scratch = memory,
+    reads = reads
+  )
 }
 
 # Only cuda_env_check() runs this.
@@ -168,7 +199,9 @@ tag_observation <- function(i, x, y, speed, direction, acceleration, in_game,
     by_distance <- order((x[others] - x[i])^2 + (y[others] - y[i])^2)
     others <- utils::head(others[by_distance], slots)
   }
-  gaps <- function(values, scale) is_seen[i] * (values[others] - values[i]) / scale
+  gaps <- function(values, scale) {
+    is_seen[i] * (values[others] - values[i]) / scale
+  }
   features <- matrix(0, slots, 7)
   features[seq_along(others), ] <- cbind(
     gaps(x, grid_length * sqrt(2)), gaps(y, grid_length * sqrt(2)),

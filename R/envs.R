@@ -1,17 +1,18 @@
+# nolint start: line_length_linter.
 #' The built-in environments
 #'
 #' These names can be the `spec` of [cuda_env()]. Each is a [cuda_env_spec()],
 #' which `env$spec` shows. Tests replay episodes that were recorded from
 #' WarpDrive and from Gymnasium 1.2.3. Unlike there, actions count from 1.
 #'
-#' Every one has the setting `episode_length`. Numbers may differ from replica to
-#' replica, except those that decide the size of an array.
+#' Every one has the setting `episode_length`. Numbers may differ from replica
+#' to replica, except those that decide the size of an array.
 #'
 #' @section `"TagGridWorld"`:
-#' Taggers chase one runner, the last agent, on a board whose `x` and `y` go from
-#' 0 to `grid_length`. They start in the middle, and the runner at 0, 0. Actions
-#' 1 to 5 stay, or move to `x + 1`, `x - 1`, `y + 1` or `y - 1`. The episode ends
-#' when a tagger is on the runner's cell.
+#' Taggers chase one runner, the last agent, on a board whose `x` and `y` go
+#' from 0 to `grid_length`. They start in the middle, and the runner at 0, 0.
+#' Actions 1 to 5 stay, or move to `x + 1`, `x - 1`, `y + 1` or `y - 1`. The
+#' episode ends when a tagger is on the runner's cell.
 #'
 #' | Setting | Default | |
 #' |---|---|---|
@@ -32,10 +33,10 @@
 #' `was_in_game`, which is that before the last step. Agents start at rest,
 #' anywhere, facing along an axis.
 #'
-#' An action has two components, which change the acceleration and the direction.
-#' In each, 1 is no change, and the others are evenly spaced from the least
-#' change to the greatest. A runner within reach of a tagger is tagged by the
-#' nearest. The episode ends when no runner is left.
+#' An action has two components, which change the acceleration and the
+#' direction. In each, 1 is no change, and the others are evenly spaced from the
+#' least change to the greatest. A runner within reach of a tagger is tagged by
+#' the nearest. The episode ends when no runner is left.
 #'
 #' | Setting | Default | |
 #' |---|---|---|
@@ -80,6 +81,7 @@
 #' colMeans(env$rollout(200)$returns)
 #' @name cuda_envs
 NULL
+# nolint end
 
 # Its `spec`, and the `config` that is left to apply to that. The settings that
 # are `fixed` have shaped the first.

@@ -28,10 +28,16 @@ as_replicated <- function(value, dim, type, what) {
     return(value)
   }
   if (!holds_exactly(type, value)) {
-    first <- Find(function(x) !holds_exactly(type, x), unique(c(value)))
-    abort_argument("{what} holds {type}s, and {describe(first)} isn't one.")
+    abort_argument(
+      "{what} holds {type}s, and {describe(first_misfit(value, type))} isn't
+       one."
+    )
   }
   if (length(value) == 1) as.vector(value) else reversed(value, dim)
+}
+
+first_misfit <- function(x, type) {
+  Find(function(y) !holds_exactly(type, y), unique(c(x)))
 }
 
 push_replicated <- function(array, value, what) {
@@ -78,8 +84,12 @@ format_shape <- function(dim) {
 
 # The numbers of the environments that `which` chooses.
 chosen_envs <- function(which, n_envs, arg = "which") {
-  if (is_cuda_array(which)) which <- as.vector(which) != 0
-  if (is.atomic(which) && anyNA(which)) abort_argument("{.arg {arg}} has an NA.")
+  if (is_cuda_array(which)) {
+    which <- as.vector(which) != 0
+  }
+  if (is.atomic(which) && anyNA(which)) {
+    abort_argument("{.arg {arg}} has an NA.")
+  }
   if (is.logical(which) && length(which) == n_envs) {
     return(base::which(as.vector(which)))
   }

@@ -5,21 +5,21 @@
 #'
 #' R's arrays go `[env, agent, choice]`, and give an R array `[env, agent]`. A
 #' [cuda_array()] goes `[choice, agent, env]`, like those of a [cuda_env()], and
-#' gives one `[agent, env]` without waiting. Either suits `env$step()`. There may
-#' be fewer or more dimensions beside the choices.
+#' gives one `[agent, env]` without waiting. Either suits `env$step()`. There
+#' may be fewer or more dimensions beside the choices.
 #'
 #' Each call takes a key from R's generator. An environment's draws depend on
 #' that and on its number, and not on how many environments follow it.
 #'
 #' @param probs Weights from 0 up, which needn't add up to 1.
 #' @param logits Their logarithms. `-Inf` rules a choice out.
-#' @param mask Logicals of the same shape, or one for each choice. `FALSE` rules a
-#'   choice out. It is an error if none is left.
-#' @param sizes For an action with several components, how many choices each has.
-#'   They lie one after another, and the result has a dimension for the
+#' @param mask Logicals of the same shape, or one for each choice. `FALSE` rules
+#'   a choice out. It is an error if none is left.
+#' @param sizes For an action with several components, how many choices each
+#'   has. They lie one after another, and the result has a dimension for the
 #'   components where the choices were.
-#' @param mean,sd Of normal actions, which have the shape of `mean`. `sd` has that
-#'   shape too, or is one number, or one for each component.
+#' @param mean,sd Of normal actions, which have the shape of `mean`. `sd` has
+#'   that shape too, or is one number, or one for each component.
 #' @param greedy `TRUE` takes the most likely action, or the first of those.
 #' @param device Where to draw, if no argument is an array.
 #' @returns Integers from 1, or doubles.
@@ -30,9 +30,13 @@
 #' cuda_sample(logits = matrix(0, 2, 5), sizes = c(2, 3))
 #' cuda_sample(mean = matrix(0, 2, 4), sd = 0.1)
 #' @export
-cuda_sample <- function(probs = NULL, logits = NULL, mask = NULL, sizes = NULL,
-                        mean = NULL, sd = 1, greedy = FALSE, device = NULL) {
-  given <- Filter(Negate(is.null), list(probs = probs, logits = logits, mean = mean))
+cuda_sample <- function(
+  probs = NULL, logits = NULL, mask = NULL, sizes = NULL, mean = NULL, sd = 1,
+  greedy = FALSE, device = NULL
+) {
+  given <- Filter(
+    Negate(is.null), list(probs = probs, logits = logits, mean = mean)
+  )
   if (length(given) != 1) {
     abort_argument("Give one of {.arg probs}, {.arg logits} and {.arg mean}.")
   }
@@ -48,7 +52,11 @@ cuda_sample <- function(probs = NULL, logits = NULL, mask = NULL, sizes = NULL,
     check_sample_values(x, arg)
     x <- cuda_array(reversed(x, dim(x)), "double", device)
   }
-  is_misplaced <- if (arg == "mean") !is.null(mask) || !is.null(sizes) else !missing(sd)
+  is_misplaced <- if (arg == "mean") {
+    !is.null(mask) || !is.null(sizes)
+  } else {
+    !missing(sd)
+  }
   if (is_misplaced) {
     abort_argument(
       "{.arg mask} and {.arg sizes} are for choices, and {.arg sd} for
@@ -65,8 +73,9 @@ cuda_sample <- function(probs = NULL, logits = NULL, mask = NULL, sizes = NULL,
   }
   actions <- pull_replicated(actions)
   if (anyNA(actions)) {
-    at <- arrayInd(which.max(is.na(actions)), dim(actions) %||% length(actions))
-    abort_argument("No choice is possible for the action at [{toString(at)}].")
+    abort_argument(
+      "No choice is possible for the action at [{first_place(is.na(actions))}]."
+    )
   }
   actions
 }
@@ -79,11 +88,15 @@ check_sample_values <- function(x, arg) {
     logits = !is.na(x) & x < Inf,
     is.finite(x)
   )
-  first <- match(FALSE, is_valid)
-  if (!is.na(first)) {
-    at <- toString(arrayInd(first, dim(x) %||% length(x)))
-    abort_argument("{.code {arg}[{at}]} can't be {x[first]}.")
+  if (!all(is_valid)) {
+    abort_argument(
+      "{.code {arg}[{first_place(!is_valid)}]} can't be {x[!is_valid][1]}."
+    )
   }
+}
+
+first_place <- function(flags) {
+  toString(arrayInd(which.max(flags), dim(flags) %||% length(flags)))
 }
 
 # `y` on the device of `x`, with a length that divides its length.
@@ -112,8 +125,12 @@ sample_normals <- function(mean, sd, greedy) {
 shift_and_scale <- function(z, mean, sd) {
   for (k in grid_stride(length(z))) {
     spread <- sd[(k - 1) %% length(sd) + 1]
-    if (!is.finite(mean[k])) stop("A mean isn't finite.")
-    if (!is.finite(spread) || spread < 0) stop("`sd` must be finite, from 0 up.")
+    if (!is.finite(mean[k])) {
+      stop("A mean isn't finite.")
+    }
+    if (!is.finite(spread) || spread < 0) {
+      stop("`sd` must be finite, from 0 up.")
+    }
     z[k] <- mean[k] + spread * z[k]
   }
 }
@@ -129,20 +146,25 @@ sample_choices <- function(x, are_logits, mask, sizes, greedy, waits) {
   dim <- c(if (length(sizes) > 1) length(sizes), dim[-1])
   actions <- cuda_empty(if (length(dim) > 0) dim else 1, "integer", x@device)
   uniforms <- if (!greedy) cuda_runif(length(actions), device = x@device)
-  if (!is.null(mask)) mask <- laid_out_like(mask, x, "mask")
-  how <- list(are_logits = are_logits, ends = c(0L, cumsum(sizes)), waits = waits)
-  own_kernel("choose_each")[n = length(actions)](actions, x, mask, uniforms, how)
+  if (!is.null(mask)) {
+    mask <- laid_out_like(mask, x, "mask")
+  }
+  how <- list(
+    are_logits = are_logits, ends = c(0L, cumsum(sizes)), waits = waits
+  )
+  own_kernel("choose_each")[n = length(actions)](
+    actions, x, mask, uniforms, how
+  )
   actions
 }
 
 choose_each <- function(actions, x, mask, uniforms, how) {
   components <- length(how$ends) - 1
+  impossible <- if (how$are_logits) -Inf else 0
   value_at <- function(k) {
-    value <- as.double(x[k])
-    if (!is.null(mask) && !mask[(k - 1) %% length(mask) + 1]) {
-      return(if (how$are_logits) -Inf else 0)
-    }
-    if (is.na(value) || value == Inf || !how$are_logits && value < 0) {
+    is_allowed <- is.null(mask) || mask[(k - 1) %% length(mask) + 1]
+    value <- if (is_allowed) as.double(x[k]) else impossible
+    if (!isTRUE(value >= impossible & value < Inf)) {
       stop("A probability or logit is missing, negative or infinite.")
     }
     value
@@ -154,7 +176,7 @@ choose_each <- function(actions, x, mask, uniforms, how) {
     start <- (k - 1) %/% components * how$ends[components + 1] + before
     values <- sapply(seq_len(count), function(j) value_at(start + j))
     top <- max(values)
-    actions[k] <- if (top == (if (how$are_logits) -Inf else 0)) {
+    actions[k] <- if (top == impossible) {
       if (how$waits) NA else stop("No choice is possible.")
     } else if (is.null(uniforms)) {
       which.max(values)

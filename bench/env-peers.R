@@ -2,15 +2,23 @@
 
 grid_in_r <- cuda_env_spec(
   n_agents = 5, episode_length = 100, config = list(side = 100),
-  state = list(agent = list(x = c(50, 50, 50, 50, 0), y = c(50, 50, 50, 50, 0))),
+  state = list(
+    agent = list(x = c(50, 50, 50, 50, 0), y = c(50, 50, 50, 50, 0))
+  ),
   actions = discrete_actions(5),
   step = list(
     per_agent(function(i, x, y, action, side) {
       to <- c(x[i], y[i]) +
         c(c(0, 1, -1, 0, 0)[action[i]], c(0, 0, 0, 1, -1)[action[i]])
-      if (any(to < 0 | to > side)) list(reward = -0.1) else list(x = to[1], y = to[2])
+      if (any(to < 0 | to > side)) {
+        list(reward = -0.1)
+      } else {
+        list(x = to[1], y = to[2])
+      }
     }),
-    per_env(function(x, y) list(terminated = any(x[-5] == x[5] & y[-5] == y[5]))),
+    per_env(function(x, y) {
+      list(terminated = any(x[-5] == x[5] & y[-5] == y[5]))
+    }),
     per_agent(function(i, reward, terminated) {
       gains <- if (terminated) c(10, -2) else c(-0.01, 0.01)
       list(reward = reward[i] + gains[1 + (i == 5)])
@@ -26,7 +34,8 @@ grid_in_r <- cuda_env_spec(
 tag_step_in_r <- function(s, actions, time) {
   change <- function(code, most) c(0, seq(-most, most, length.out = 20))[code]
   live <- s$in_game
-  s$direction <- live * ((s$direction + change(actions[, , 2], 2.356)) %% (2 * pi))
+  s$direction <- live *
+    ((s$direction + change(actions[, , 2], 2.356)) %% (2 * pi))
   s$acceleration <- s$acceleration + change(actions[, , 1], 0.1)
   s$speed <- live * pmin(pmax(s$speed + s$acceleration, 0), 1)
   s$acceleration <- s$acceleration * (s$speed > 0 & s$speed < 1)
@@ -56,7 +65,8 @@ nearest_in_r <- function(x, y, live) {
 tag_obs_in_r <- function(s, time) {
   dim <- dim(s$x)
   nearest <- vapply(
-    seq_len(dim[1]), function(e) nearest_in_r(s$x[e, ], s$y[e, ], s$in_game[e, ]),
+    seq_len(dim[1]),
+    function(e) nearest_in_r(s$x[e, ], s$y[e, ], s$in_game[e, ]),
     numeric(10 * dim[2])
   )
   other <- c(aperm(array(nearest, c(10, rev(dim)))))

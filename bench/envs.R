@@ -41,7 +41,9 @@ time_in_r <- function(n_envs, steps) {
   env <- tag_env(100, n_envs)
   names <- c("x", "y", "speed", "direction", "acceleration", "in_game")
   start <- sapply(names, env$pull, simplify = FALSE)
-  draw <- function() array(sample.int(21, n_envs * 210, TRUE), c(n_envs, 105, 2))
+  draw <- function() {
+    array(sample.int(21, n_envs * 210, TRUE), c(n_envs, 105, 2))
+  }
 
   actions <- draw()
   expected <- tag_step_in_r(start, actions, 1)

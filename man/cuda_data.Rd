@@ -47,7 +47,8 @@ environment, by default with a thread for each agent. \code{args} names the data
 to pass, by default as the kernel names its parameters. A single number
 goes by value unless the parameter is a pointer. \code{"n_envs"}, \code{"n_agents"}
 and \code{"episode_length"} need no adding, nor do \code{"num_envs"} and
-\code{"num_agents"}. Beyond 1,024 agents, give \code{threads}, and loop in the kernel.
+\code{"num_agents"}. Beyond 1,024 agents, give \code{threads}, and loop in the
+kernel.
 \item \verb{$meta} is a list of \code{n_envs}, \code{n_agents} and \code{episode_length}.
 }
 }

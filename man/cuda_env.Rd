@@ -32,19 +32,19 @@ A \code{cuda_env}, which lasts as long as its R process.
 \section{Methods}{
 
 \itemize{
-\item \verb{$reset(state = NULL, which = NULL)} starts new episodes, and computes their
-observations. \code{state} is a named list of \verb{[env, agent]} matrices and the
-like, which replace those parts of the random start. It may have \code{time}.
-\code{which} chooses environments by number, by a logical or device flag for
-each, or by a name such as \code{"terminated"}. \code{state} then has rows for those,
-or for all.
+\item \verb{$reset(state = NULL, which = NULL)} starts new episodes, and computes
+their observations. \code{state} is a named list of \verb{[env, agent]} matrices and
+the like, which replace those parts of the random start. It may have
+\code{time}. \code{which} chooses environments by number, by a logical or device flag
+for each, or by a name such as \code{"terminated"}. \code{state} then has rows for
+those, or for all.
 \item \verb{$step(actions)} takes one step. \code{actions} is \verb{[env, agent]}, or
 \verb{[env, agent, component]}, or one number for all. Discrete ones count from
 \enumerate{
 \item If any is wrong, nothing changes.
 }
-\item \verb{$rollout(steps, policy = NULL, log = NULL, record = NULL)} takes many steps
-on the device: see \link{cuda_rollout}.
+\item \verb{$rollout(steps, policy = NULL, log = NULL, record = NULL)} takes many
+steps on the device: see \link{cuda_rollout}.
 \item \verb{$pull(name)} copies an array to R, and \verb{$push(name, value)} overwrites it.
 A push doesn't update the observations.
 \item \verb{$array(name)} is its memory, as a \code{\link[=cuda_array]{cuda_array()}}. Its dimensions are
@@ -72,26 +72,26 @@ wait for the device, so they can't be captured in a graph.
 }
 
 
-With \code{auto_reset}, an environment that finishes is reset in the same step. Its
-rewards and flags are then the old episode's, and its state, observations and
-time the new one's. Without, it stays as it ended, with rewards of 0 from the
-next step on, until you reset it.
+With \code{auto_reset}, an environment that finishes is reset in the same step.
+Its rewards and flags are then the old episode's, and its state, observations
+and time the new one's. Without, it stays as it ended, with rewards of 0 from
+the next step on, until you reset it.
 }
 
 \section{Random numbers}{
 
 \code{cuda_env()} and a \verb{$reset()} of all environments take a key from R's
 generator, so call \code{\link[=set.seed]{set.seed()}} before those. All later draws follow from the
-key and the environment's number. They don't depend on \code{n_envs}, or on how the
-steps are divided among calls. A CPU and a GPU draw the same uniforms, and
-agree on the rest to rounding.
+key and the environment's number. They don't depend on \code{n_envs}, or on how
+the steps are divided among calls. A CPU and a GPU draw the same uniforms,
+and agree on the rest to rounding.
 }
 
 \section{Errors and Ctrl-C}{
 
-A mistake in a phase is an error of class \code{rcudaenv_error_kernel}, which names
-the expression, agent, environment and time. The step is then half done, so
-only \verb{$reset()} or \verb{$restore()} lets it go on.
+A mistake in a phase is an error of class \code{rcudaenv_error_kernel}, which
+names the expression, agent, environment and time. The step is then half
+done, so only \verb{$reset()} or \verb{$restore()} lets it go on.
 
 Ctrl-C stops environments between steps, perhaps after different numbers of
 them, and they can go on. It breaks into a step, as an error would, only if

@@ -39,9 +39,9 @@ their size. For floats it is at least 1e-5.}
 }
 \value{
 A \code{cuda_env_check}. \verb{$ok} is whether all agreed. If not,
-\verb{$difference} has the \code{step} (0 for the first reset), \code{env}, \code{phase}, \code{name}
-and \code{index} of the first difference, and the values on the \code{device} and in
-\code{r}.
+\verb{$difference} has the \code{step} (0 for the first reset), \code{env}, \code{phase},
+\code{name} and \code{index} of the first difference, and the values on the \code{device}
+and in \code{r}.
 }
 \description{
 Runs a few replicas with random actions, and repeats every reset, step and
@@ -52,10 +52,10 @@ It stops at the first difference.
 Without a \code{reference}, R runs the specification's own functions, and each
 phase is compared. A phase that is a kernel is left out.
 
-A \code{reference} is compared after each whole step. It gets the random numbers in
-the order that the device's phases drew them: phase by phase, and within each
-agent by agent, or cell by cell along the rows. So \code{runif(n_agents)} there
-matches a phase in which every agent calls \code{runif(1)}.
+A \code{reference} is compared after each whole step. It gets the random numbers
+in the order that the device's phases drew them: phase by phase, and within
+each agent by agent, or cell by cell along the rows. So \code{runif(n_agents)}
+there matches a phase in which every agent calls \code{runif(1)}.
 }
 \examples{
 walk <- cuda_env_spec(

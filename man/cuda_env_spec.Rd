@@ -26,8 +26,8 @@ of initial values.}
 
 \item{config}{A named list of settings, with their defaults.}
 
-\item{actions}{\code{\link[=discrete_actions]{discrete_actions()}} or \code{\link[=continuous_actions]{continuous_actions()}}, or \code{NULL} for a
-model that runs by itself.}
+\item{actions}{\code{\link[=discrete_actions]{discrete_actions()}} or \code{\link[=continuous_actions]{continuous_actions()}}, or \code{NULL} for
+a model that runs by itself.}
 
 \item{observe}{A function that gives agent \code{i}'s observation, as numbers. It
 takes what a phase of \code{reset} can.}
@@ -45,9 +45,9 @@ it. \code{\link[=cuda_env]{cuda_env()}} compiles it to one kernel, which runs th
 }
 \details{
 A reset sets the state to its initial values, runs the \code{reset} phases and
-observes. A step adds 1 to the time, sets rewards to 0, runs the \code{step} phases
-and observes. The episode is over once a phase has set \code{terminated}, or the
-time has reached \code{episode_length}, which sets \code{truncated}.
+observes. A step adds 1 to the time, sets rewards to 0, runs the \code{step}
+phases and observes. The episode is over once a phase has set \code{terminated},
+or the time has reached \code{episode_length}, which sets \code{truncated}.
 }
 \section{State}{
 \tabular{llll}{
@@ -59,9 +59,10 @@ time has reached \code{episode_length}, which sets \code{truncated}.
 }
 
 
-State is double, unless its initial value is an integer or logical, or \code{types}
-says otherwise. Storing what the type can't hold is an error. Observations are
-floats by default. Arithmetic is in doubles whatever the types.
+State is double, unless its initial value is an integer or logical, or
+\code{types} says otherwise. Storing what the type can't hold is an error.
+Observations are floats by default. Arithmetic is in doubles whatever the
+types.
 }
 
 \section{Settings}{

@@ -9,15 +9,15 @@ which \code{env$spec} shows. Tests replay episodes that were recorded from
 WarpDrive and from Gymnasium 1.2.3. Unlike there, actions count from 1.
 }
 \details{
-Every one has the setting \code{episode_length}. Numbers may differ from replica to
-replica, except those that decide the size of an array.
+Every one has the setting \code{episode_length}. Numbers may differ from replica
+to replica, except those that decide the size of an array.
 }
 \section{\code{"TagGridWorld"}}{
 
-Taggers chase one runner, the last agent, on a board whose \code{x} and \code{y} go from
-0 to \code{grid_length}. They start in the middle, and the runner at 0, 0. Actions
-1 to 5 stay, or move to \code{x + 1}, \code{x - 1}, \code{y + 1} or \code{y - 1}. The episode ends
-when a tagger is on the runner's cell.\tabular{lll}{
+Taggers chase one runner, the last agent, on a board whose \code{x} and \code{y} go
+from 0 to \code{grid_length}. They start in the middle, and the runner at 0, 0.
+Actions 1 to 5 stay, or move to \code{x + 1}, \code{x - 1}, \code{y + 1} or \code{y - 1}. The
+episode ends when a tagger is on the runner's cell.\tabular{lll}{
    Setting \tab Default \tab  \cr
    \code{num_taggers}, \code{grid_length}, \code{episode_length} \tab 4, 10, 100 \tab  \cr
    \code{wall_hit_penalty} \tab 0.1 \tab Subtracted for a move off the board, which isn't made \cr
@@ -40,10 +40,10 @@ Taggers chase runners in a square. The state is \code{x}, \code{y}, \code{speed}
 \code{was_in_game}, which is that before the last step. Agents start at rest,
 anywhere, facing along an axis.
 
-An action has two components, which change the acceleration and the direction.
-In each, 1 is no change, and the others are evenly spaced from the least
-change to the greatest. A runner within reach of a tagger is tagged by the
-nearest. The episode ends when no runner is left.\tabular{lll}{
+An action has two components, which change the acceleration and the
+direction. In each, 1 is no change, and the others are evenly spaced from the
+least change to the greatest. A runner within reach of a tagger is tagged by
+the nearest. The episode ends when no runner is left.\tabular{lll}{
    Setting \tab Default \tab  \cr
    \code{num_taggers}, \code{num_runners} \tab 5, 100 \tab  \cr
    \code{agent_type} \tab Taggers first \tab 1 for each tagger and 0 for each runner \cr

@@ -112,9 +112,9 @@ The functions of a \code{\link[=cuda_env_spec]{cuda_env_spec()}} can \code{print
 \code{runif}, \code{rnorm}, \code{rexp}, \code{rbinom}, \code{rpois}, \code{sample.int} and \code{sample}. A
 sample by \code{prob} without replacement needs a \code{size} that is known when it is
 compiled. Other samples without replacement take time in the square of
-\code{size}, unless both counts are known and up to 1,024. To draw for each element
-of a vector of over 32, use a \code{for} loop or a vector of parameters, and not
-\code{sapply}.
+\code{size}, unless both counts are known and up to 1,024. To draw for each
+element of a vector of over 32, use a \code{for} loop or a vector of parameters,
+and not \code{sapply}.
 }
 
 \section{What is refused}{

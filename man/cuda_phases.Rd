@@ -76,10 +76,10 @@ order on every run. A name may come several times.
 
 \section{A kernel as a phase}{
 
-A kernel of a \code{\link[=cuda_module]{cuda_module()}} gets a block for each environment, with a thread
-for each agent, for each cell, or just one. Its parameters are named as above,
-without \code{i} and \code{j}. A pointer gets all environments, row-major, as in
-\code{x[blockIdx.x * n_agents + threadIdx.x]}, and the kernel writes in place.
+A kernel of a \code{\link[=cuda_module]{cuda_module()}} gets a block for each environment, with a
+thread for each agent, for each cell, or just one. Its parameters are named
+as above, without \code{i} and \code{j}. A pointer gets all environments, row-major, as
+in \code{x[blockIdx.x * n_agents + threadIdx.x]}, and the kernel writes in place.
 Discrete actions are \code{int} from 1, and so are \code{time} and logicals. Rewards,
 settings and continuous actions are \code{double}. A setting that is the same in
 all environments can go by value too, like \code{n_agents} and \code{n_envs}. If such a

@@ -20,15 +20,16 @@ They count the steps that an episode took before it.
 \item \code{returns}: the sums of rewards, as \verb{[episode, agent]}. It has no columns if
 no phase gives a reward.
 \item \code{lengths}, \code{envs}: each episode's steps, and its environment.
-\item \code{terminated}: whether it ended by its rules, and not just at the time limit.
-\item \code{log}: a data frame with a row for each \code{env}, \code{episode}, \code{time} and \code{agent}.
-It has the state at that time, and the \code{action} and \code{reward} that led there,
-which are NA in an episode's first row. State of the environment is repeated
-for each agent. Episodes count from 1 in each rollout.
+\item \code{terminated}: whether it ended by its rules, and not just at the time
+limit.
+\item \code{log}: a data frame with a row for each \code{env}, \code{episode}, \code{time} and
+\code{agent}. It has the state at that time, and the \code{action} and \code{reward} that
+led there, which are NA in an episode's first row. State of the environment
+is repeated for each agent. Episodes count from 1 in each rollout.
 \item \code{cells}: the same for cell state, with \code{i} and \code{j} for \code{agent}.
 \item \code{record}: a data frame with a row for each \code{step} and \code{env}, the latter
-changing fastest. It has the \code{time}, and the summary as \code{value} or under its
-own names. Without \code{auto_reset}, a finished environment goes on being
+changing fastest. It has the \code{time}, and the summary as \code{value} or under
+its own names. Without \code{auto_reset}, a finished environment goes on being
 recorded as it ended, but for rewards of 0.
 }
 
@@ -42,9 +43,10 @@ without coming back to R in between. It goes on from the current state.
 \details{
 \itemize{
 \item \code{policy} is random by default. Or it is a function that gives one agent's
-action, as a number for each component. Its argument \code{obs}, or else its first,
-is that agent's observation, if the environment has any. Others are named as for a phase of
-a step, such as \code{i}: see \link{cuda_phases}. It can draw random numbers.
+action, as a number for each component. Its argument \code{obs}, or else its
+first, is that agent's observation, if the environment has any. Others are
+named as for a phase of a step, such as \code{i}: see \link{cuda_phases}. It can draw
+random numbers.
 \item \code{log} chooses environments, by number, whose every state is wanted.
 \item \code{record} is a function that summarises one environment after each step,
 before any reset, such as \code{function(sick) sum(sick)}. It takes what a phase

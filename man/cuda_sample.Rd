@@ -20,15 +20,15 @@ cuda_sample(
 
 \item{logits}{Their logarithms. \code{-Inf} rules a choice out.}
 
-\item{mask}{Logicals of the same shape, or one for each choice. \code{FALSE} rules a
-choice out. It is an error if none is left.}
+\item{mask}{Logicals of the same shape, or one for each choice. \code{FALSE} rules
+a choice out. It is an error if none is left.}
 
-\item{sizes}{For an action with several components, how many choices each has.
-They lie one after another, and the result has a dimension for the
+\item{sizes}{For an action with several components, how many choices each
+has. They lie one after another, and the result has a dimension for the
 components where the choices were.}
 
-\item{mean, sd}{Of normal actions, which have the shape of \code{mean}. \code{sd} has that
-shape too, or is one number, or one for each component.}
+\item{mean, sd}{Of normal actions, which have the shape of \code{mean}. \code{sd} has
+that shape too, or is one number, or one for each component.}
 
 \item{greedy}{\code{TRUE} takes the most likely action, or the first of those.}
 
@@ -44,8 +44,8 @@ those, or independent normals. Give one of \code{probs}, \code{logits} and \code
 \details{
 R's arrays go \verb{[env, agent, choice]}, and give an R array \verb{[env, agent]}. A
 \code{\link[=cuda_array]{cuda_array()}} goes \verb{[choice, agent, env]}, like those of a \code{\link[=cuda_env]{cuda_env()}}, and
-gives one \verb{[agent, env]} without waiting. Either suits \code{env$step()}. There may
-be fewer or more dimensions beside the choices.
+gives one \verb{[agent, env]} without waiting. Either suits \code{env$step()}. There
+may be fewer or more dimensions beside the choices.
 
 Each call takes a key from R's generator. An environment's draws depend on
 that and on its number, and not on how many environments follow it.

@@ -27,9 +27,9 @@ and \code{y} and the cells if there are those.}
 }
 \description{
 Agents with the state \code{x} and \code{y} are drawn on a plane, and as paths for an
-episode. Each cell state is a map, with row 1 at the top. Any other state gets
-a panel, by agent for an environment and by time for an episode. A rollout
-with only a \code{record} shows that, with a line for each environment.
+episode. Each cell state is a map, with row 1 at the top. Any other state
+gets a panel, by agent for an environment and by time for an episode. A
+rollout with only a \code{record} shows that, with a line for each environment.
 }
 \examples{
 env <- cuda_env("TagGridWorld", n_envs = 10)

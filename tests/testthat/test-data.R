@@ -20,8 +20,12 @@ test_on_devices("kernels see the data row-major, with its sizes defined", {
   expect_identical(data$pull("x"), x)
   expect_identical(data$pull("calls"), 24L)
   expect_identical(as.array(data$array("x")), aperm(x))
-  expect_identical(data$meta, list(n_envs = 3L, n_agents = 4L, episode_length = 10L))
-  expect_output(print(data), "3 environments of 4 agents.*x: float \\[3 x 4 x 2\\]")
+  expect_identical(
+    data$meta, list(n_envs = 3L, n_agents = 4L, episode_length = 10L)
+  )
+  expect_output(
+    print(data), "3 environments of 4 agents.*x: float \\[3 x 4 x 2\\]"
+  )
 
   own <- data$module("
     __device__ int get_flattened_array_index(const int* i, const int* d, int n)
@@ -71,7 +75,9 @@ test_on_devices("the log gives back an episode", {
   expect_identical(data$pull_log("done", 2), c(TRUE, TRUE, TRUE, NA, TRUE))
   data$log(0)
   expect_equal(data$pull_log("x"), outer(4, x[1, , ]))
-  expect_argument_error(data$log(5), "`step` must be a whole number from 0 to 4")
+  expect_argument_error(
+    data$log(5), "`step` must be a whole number from 0 to 4"
+  )
 })
 
 test_that("wrong data are named", {
@@ -79,7 +85,9 @@ test_that("wrong data are named", {
   data$add("x", matrix(0L, 2, 3))
   expect_argument_error(data$add("x", 1), "already")
   expect_argument_error(data$add("y", "a"), "`value` must be numeric")
-  expect_argument_error(data$add("y", 1:3, reset = TRUE), "first dimension of 2")
+  expect_argument_error(
+    data$add("y", 1:3, reset = TRUE), "first dimension of 2"
+  )
   expect_argument_error(data$add("y", 0.5, "integer"), "`0.5` isn't one")
   expect_argument_error(data$pull("y"), 'nothing named "y"')
   expect_argument_error(data$push("x", matrix(0, 3, 2)), "2 x 3, not .* 3 x 2")

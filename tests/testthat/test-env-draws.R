@@ -2,7 +2,9 @@
 fit_of_counts <- function(x, cdf) {
   breaks <- unique(quantile(x, 1:19 / 20, type = 1, names = FALSE))
   breaks <- breaks[breaks < max(x)]
-  observed <- tabulate(findInterval(x, breaks, left.open = TRUE) + 1, length(breaks) + 1)
+  observed <- tabulate(
+    findInterval(x, breaks, left.open = TRUE) + 1, length(breaks) + 1
+  )
   chisq.test(observed, p = diff(c(0, cdf(breaks), 1)))$p.value
 }
 
@@ -57,7 +59,9 @@ test_on_devices("cuda_sample() draws choices as their weights say", {
     counts <- tabulate(actions, length(weights))
     expect_identical(counts == 0, weights == 0)
     possible <- weights > 0
-    test <- chisq.test(counts[possible], p = weights[possible], rescale.p = TRUE)
+    test <- chisq.test(
+      counts[possible], p = weights[possible], rescale.p = TRUE
+    )
     expect_gt(test$p.value, 1e-4)
   }
   fits(cuda_sample(each_agent(weights)), weights)
@@ -73,16 +77,22 @@ test_on_devices("cuda_sample() draws choices as their weights say", {
   mask <- probs < 0.8
   expected <- apply(probs * mask, 1:2, which.max)
   expect_identical(cuda_sample(probs, mask = mask, greedy = TRUE), expected)
-  on_device <- cuda_sample(cuda_array(aperm(probs * mask), "float"), greedy = TRUE)
+  on_device <- cuda_sample(
+    cuda_array(aperm(probs * mask), "float"), greedy = TRUE
+  )
   expect_identical(as.matrix(on_device), t(expected))
 
   seeded <- function(x) withr::with_seed(2, cuda_sample(logits = x))
   expect_identical(seeded(logits[1:7, , ]), seeded(logits)[1:7, ])
   expect_argument_error(cuda_sample(rbind(1:2, 0)), "No choice .* at \\[2\\]")
-  expect_argument_error(cuda_sample(rbind(1, c(1, -1))), "probs\\[2, 2\\]` can't")
+  expect_argument_error(
+    cuda_sample(rbind(1, c(1, -1))), "probs\\[2, 2\\]` can't"
+  )
   expect_error_of(as.vector(cuda_sample(cuda_zeros(2))), "kernel", "No choice")
   expect_argument_error(cuda_sample(probs, sizes = 2:3), "add up to the 4")
-  expect_argument_error(cuda_sample(probs, mask = TRUE * 1:3), "`mask` must have")
+  expect_argument_error(
+    cuda_sample(probs, mask = TRUE * 1:3), "`mask` must have"
+  )
   expect_argument_error(cuda_sample(), "Give one of")
 })
 
@@ -93,7 +103,9 @@ test_on_devices("cuda_sample() draws normal actions", {
   z <- cuda_sample(mean = mean, sd = c(1, 3)) - mean
   expect_gt(ks.test(z[, , 1], "pnorm")$p.value, 1e-4)
   expect_gt(ks.test(z[, , 2], "pnorm", 0, 3)$p.value, 1e-4)
-  expect_identical(cuda_sample(mean = mean, sd = 1:2 + 0, greedy = TRUE), mean + 0)
+  expect_identical(
+    cuda_sample(mean = mean, sd = 1:2 + 0, greedy = TRUE), mean + 0
+  )
 })
 
 test_on_devices("shuffles of any length are uniform, and are plain R's", {

@@ -1,7 +1,11 @@
 test_on_devices("a phase reads the state as it was when it began", {
   for (n in c(5, 1500)) {
     model <- cuda_env_spec(
-      n, 10, list(agent = list(x = 1:n + 0, pair = cbind(1:n, 0)), env = list(v = 1:40 + 0)),
+      n, 10,
+      list(
+        agent = list(x = 1:n + 0, pair = cbind(1:n, 0)),
+        env = list(v = 1:40 + 0)
+      ),
       list(
         per_agent(function(i, x, pair, n_agents) {
           if (i == 2) {
@@ -29,7 +33,9 @@ test_on_devices("cells follow plain R, and every addition counts", {
       agent = list(row = 1L, col = 1L, hold = 0, visits = 0L),
       cell = list(fish = sea, boats = 0L), env = list(landed = 0)
     ),
-    reset = per_agent(function() list(row = sample.int(3, 1), col = sample(7, 1))),
+    reset = per_agent(function() {
+      list(row = sample.int(3, 1), col = sample(7, 1))
+    }),
     step = list(
       per_agent(function(i, row, col, hold, fish, effort, depth, weights) {
         catch <- effort * fish[row[i], col[i]] * weights[i %% 40 + 1]
@@ -67,9 +73,14 @@ test_on_devices("the check finds the first difference from a reference", {
   }
   expect_agrees_with_r(walk, by_loop, device = device)
 
-  check <- cuda_env_check(walk, \(x, time) by_loop(x, time, 1e-4), device = device)
+  check <- cuda_env_check(
+    walk, \(x, time) by_loop(x, time, 1e-4), device = device
+  )
   found <- check$difference
-  expect_identical(found[c("step", "env", "name", "index")], list(step = 4L, env = 1L, name = "x", index = 2L))
+  expect_identical(
+    found[c("step", "env", "name", "index")],
+    list(step = 4L, env = 1L, name = "x", index = 2L)
+  )
   expect_equal(found$r - found$device, 1e-4, tolerance = 1e-6)
   expect_output(print(check), "step 4 of environment 1.*`x\\[2\\]`")
   expect_argument_error(
@@ -122,10 +133,15 @@ test_on_devices("a failure names its place, whichever thread is first", {
     )
   )
   fails <- function(slip, pattern) {
-    env <- cuda_env(model, 500, list(slip = rep(c(0, slip), c(299, 201))), device = device)
+    env <- cuda_env(
+      model, 500, list(slip = rep(c(0, slip), c(299, 201))), device = device
+    )
     expect_error_of(env$rollout(3), "kernel", pattern)
   }
-  fails(1, "`n\\[i \\+ time\\]` fails for agent 40 of environment 300, at time 1.*41")
+  fails(
+    1,
+    "`n\\[i \\+ time\\]` fails for agent 40 of environment 300, at time 1.*41"
+  )
   fails(2, "phase 1 of `step` fails for agent 1 .*`n` holds integers, and 0.5")
   fails(3, "cell \\(1, 2\\) of environment 300.*Too far")
   fails(4, "in environment 300.*`terminated` can't be NA")
@@ -135,23 +151,32 @@ test_that("what a phase can't do is refused by name", {
   refuses <- function(fn, pattern, level = per_agent) {
     expect_error_of(cuda_env(one_phase(level(fn)), 1), "compile", pattern)
   }
-  refuses(function(x) list(x = x), "phase 1 of `step`.*needs 1 number here, not 3.*\\[i\\]")
+  refuses(
+    function(x) list(x = x),
+    "phase 1 of `step`.*needs 1 number here, not 3.*\\[i\\]"
+  )
   refuses(function() list(x = 1 + NULL), "needs 1 number here, not 0")
   refuses(function() list(y = 1), "`y`, which is no state")
   refuses(function() list(1), "needs a name")
   refuses(function() 1, "must return a named list")
-  refuses(function() list(x = 1), "can't set `x`. Use `per_agent\\(\\)`", per_env)
+  refuses(
+    function() list(x = 1), "can't set `x`. Use `per_agent\\(\\)`", per_env
+  )
   refuses(function() list(time = 1), "`time`, which is no state")
   refuses(function() list(x = add_at(1, 1, 2)), "one position in `x`")
   refuses(function() list(x = rgamma(1, 2)), "`rgamma\\(1, 2\\)`, in phase 1")
   refuses(function() list(x = thread_idx()), "only in a `cuda_kernel")
   refuses(function() list(x = sum(sapply(1:99, \(k) runif(1)))), "draw random")
-  expect_error_of(cuda_map(function(x) x + runif(1), 1), "compile", "only in an environment")
+  expect_error_of(
+    cuda_map(function(x) x + runif(1), 1), "compile", "only in an environment"
+  )
 })
 
 test_that("a wrong specification is named", {
   idle <- per_env(function() NULL)
-  refuses <- function(pattern, ...) expect_argument_error(one_phase(...), pattern)
+  refuses <- function(pattern, ...) {
+    expect_argument_error(one_phase(...), pattern)
+  }
   refuses("Wrap each function", function(x) x)
   refuses("no `y` for phase 1 of `step`", per_agent(function(y) NULL))
   refuses("`i` isn't an argument of phase 1", per_agent(\(x) list(x = x[i])))

@@ -10,7 +10,9 @@ test_on_devices("a rollout's episodes, log and record tell one story", {
   expect_identical(unclass(twin$rollout(40))[1:4], unclass(run)[1:4])
 
   log <- run$log
-  expect_named(log, c("env", "episode", "time", "agent", "x", "lead", "action", "reward"))
+  expect_named(
+    log, c("env", "episode", "time", "agent", "x", "lead", "action", "reward")
+  )
   steps <- log[log$time > 0, ]
   earlier <- log[which(log$time > 0) - 10, ]
   expect_identical(nrow(steps), 6L * 40L * 10L)
@@ -48,7 +50,8 @@ test_on_devices("a policy sees its agent's observation, and may change", {
   expect_warning(env$rollout(0, function(x) 1), "gets the observation, not `x`")
   expect_error_of(
     env$rollout(5, function(obs, i, time) if (i == 4 && time == 42) 0 else 1),
-    "kernel", "`policy` fails for agent 4 of environment 1, at time 42.*is 0.*1 to 3"
+    "kernel",
+    "`policy` fails for agent 4 of environment 1, at time 42.*is 0.*1 to 3"
   )
   expect_error_of(env$step(1), "environment", "middle of a step")
   expect_error_of(env$reset(which = 1), "environment", "middle of a step")
@@ -68,7 +71,9 @@ test_on_devices("episodes beyond the room for them are all kept, in order", {
   envs <- rep(seq_len(n_envs), 7 %/% lengths)
   expect_identical(run$envs, envs)
   expect_identical(run$lengths, lengths[envs])
-  expect_identical(run$returns[, c(1, 1000)], outer(envs * lengths[envs], c(1, 1000)))
+  expect_identical(
+    run$returns[, c(1, 1000)], outer(envs * lengths[envs], c(1, 1000))
+  )
 })
 
 test_on_devices("state of every shape is logged and drawn", {
@@ -98,8 +103,13 @@ test_on_devices("state of every shape is logged and drawn", {
     withr::with_pdf(file, plot(...), compress = FALSE, useKerning = FALSE)
     paste(readLines(file, warn = FALSE, encoding = "bytes"), collapse = "\n")
   }
-  expect_match(labels_drawn(env, env = 2), "grass: 11.*Environment 2 at time 1", useBytes = TRUE)
-  expect_match(labels_drawn(run, state = "bag_1"), "bag_1.*episode 1", useBytes = TRUE)
+  expect_match(
+    labels_drawn(env, env = 2), "grass: 11.*Environment 2 at time 1",
+    useBytes = TRUE
+  )
+  expect_match(
+    labels_drawn(run, state = "bag_1"), "bag_1.*episode 1", useBytes = TRUE
+  )
   run$log <- NULL
   expect_match(labels_drawn(run), "cod.*hake", useBytes = TRUE)
   expect_argument_error(plot(env, state = "z"), "`state` must be among")

@@ -24,7 +24,9 @@ test_on_devices("a step follows the rules, and finished environments restart", {
 })
 
 test_on_devices("without auto_reset, a finished environment waits", {
-  env <- new_race(3, device, list(episode_length = c(2, 4, 9)), auto_reset = FALSE)
+  env <- new_race(
+    3, device, list(episode_length = c(2, 4, 9)), auto_reset = FALSE
+  )
   start <- env$pull("x")
   for (t in 1:5) env$step(3)
   expect_equal(env$pull("x"), start + c(2, 4, 5))
@@ -61,23 +63,35 @@ test_on_devices("wrong input is named, and changes nothing", {
   actions <- matrix(1, 4, 10)
   with_action <- function(value) replace(actions, cbind(3, 7), value)
   on_device <- function(x) cuda_array(x, device = device)
-  expect_argument_error(env$step(with_action(0)), "agent 7 in environment 3 is 0.*from 1")
+  expect_argument_error(
+    env$step(with_action(0)), "agent 7 in environment 3 is 0.*from 1"
+  )
   expect_argument_error(env$step(with_action(1.5)), "is 1.5.*from 1 to 3")
-  expect_argument_error(env$step(on_device(t(with_action(NA)))), "agent 7 in environment 3 is NA")
-  expect_argument_error(env$step(t(actions)), "dimensions 4 x 10, not the dimensions 10 x 4")
+  expect_argument_error(
+    env$step(on_device(t(with_action(NA)))), "agent 7 in environment 3 is NA"
+  )
+  expect_argument_error(
+    env$step(t(actions)), "dimensions 4 x 10, not the dimensions 10 x 4"
+  )
   expect_argument_error(env$step(on_device(actions)), "10 x 4.*reversed")
   expect_argument_error(env$step(), "`actions` must be numbers")
   expect_argument_error(env$pull("y"), 'nothing named "y".*"lead"')
-  expect_argument_error(env$push("time", 0.5), "`time` holds integers, and `0.5`")
+  expect_argument_error(
+    env$push("time", 0.5), "`time` holds integers, and `0.5`"
+  )
   expect_argument_error(env$reset(list(y = 1)), "`y`, which is no state")
   expect_argument_error(env$reset(list(x = 1:3)), "`state\\$x` must have")
   expect_argument_error(env$reset(which = 0:1), "`which` must be numbers of")
   expect_argument_error(env$reset(list(time = -1)), "`time` must be from 0")
   expect_argument_error(env$config$size <- 1, "make a new one")
   expect_argument_error(env$rollout(-1), "`steps` must")
-  expect_argument_error(env$rollout(1, function(obs, y) 1), "no `y` for `policy`")
+  expect_argument_error(
+    env$rollout(1, function(obs, y) 1), "no `y` for `policy`"
+  )
   expect_identical(env$snapshot(), before)
-  expect_output(print(env), "4 x a model with 10 agents.*lead \\(env\\).*2 numbers")
+  expect_output(
+    print(env), "4 x a model with 10 agents.*lead \\(env\\).*2 numbers"
+  )
 })
 
 test_on_devices("draws depend on the seed and the environment's number alone", {
