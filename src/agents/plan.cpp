@@ -97,8 +97,9 @@ void Plan::share_memory() {
   for (Field& field : fields) {
     if (field.is_used && field.storage <= Storage::scratch) candidates.push_back(&field);
   }
-  std::stable_sort(candidates.begin(), candidates.end(),
-                   [](const Field* x, const Field* y) { return x->bytes() < y->bytes(); });
+  std::sort(candidates.begin(), candidates.end(), [](const Field* x, const Field* y) {
+    return std::pair(x->bytes(), x) < std::pair(y->bytes(), y);
+  });
   for (Field* field : candidates) {
     room -= divide_up(field->bytes() * envs, 16) * 16;
     field->is_shared = room >= 0;
