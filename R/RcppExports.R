@@ -161,6 +161,22 @@ cpp_settled_time <- function() {
     .Call(`_rcudaenv_cpp_settled_time`)
 }
 
+cpp_dlpack_place <- function(x) {
+    .Call(`_rcudaenv_cpp_dlpack_place`, x)
+}
+
+cpp_dlpack_lend <- function(x, shape, is_versioned) {
+    .Call(`_rcudaenv_cpp_dlpack_lend`, x, shape, is_versioned)
+}
+
+cpp_dlpack_shape <- function(address) {
+    .Call(`_rcudaenv_cpp_dlpack_shape`, address)
+}
+
+cpp_dlpack_borrow <- function(address, shape) {
+    .Call(`_rcudaenv_cpp_dlpack_borrow`, address, shape)
+}
+
 cpp_env_program <- function(fields, stages, width, n_envs, device) {
     .Call(`_rcudaenv_cpp_env_program`, fields, stages, width, n_envs, device)
 }
@@ -199,6 +215,14 @@ cpp_variant_info <- function(pointer, threads, shared) {
 
 cpp_variant_notes <- function(pointer) {
     .Call(`_rcudaenv_cpp_variant_notes`, pointer)
+}
+
+cpp_new_learner <- function(features, hidden, choices, components, obs_type, learns, rows, steps, device) {
+    .Call(`_rcudaenv_cpp_new_learner`, features, hidden, choices, components, obs_type, learns, rows, steps, device)
+}
+
+cpp_learn <- function(learner, what, number, world, key) {
+    invisible(.Call(`_rcudaenv_cpp_learn`, learner, what, number, world, key))
 }
 
 cpp_are_plain_sets <- function(a, b, iterations) {

@@ -77,6 +77,18 @@ random_policy <- function(actions) {
   }
 }
 
+masked_policy <- function(actions) {
+  n <- actions$n
+  starts <- cumsum(n) - n
+  function(action_mask) {
+    u <- stats::runif(length(n))
+    sapply(seq_along(n), function(k) {
+      allowed <- action_mask[starts[k] + seq_len(n[k])]
+      position_at(u[k], n[k], allowed | !any(allowed))
+    })
+  }
+}
+
 # Checks all of them before it changes any.
 set_actions <- function(self, actions) {
   field <- self$fields[["action"]]

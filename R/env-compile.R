@@ -2,7 +2,11 @@
 # random numbers, and tells the `names` and `types` of a row that it returns, or
 # which fields it has `changed`.
 
-streams <- c(policy = 0L, observe = 1L, record = 2L, reset = 10L, step = 120L)
+# Networks have stream 3.
+streams <- c(
+  policy = 0L, observe = 1L, record = 2L, action_mask = 4L, active = 5L,
+  reset = 10L, step = 120L
+)
 
 compile_spec <- function(self) {
   spec <- self$spec
@@ -22,14 +26,41 @@ compile_spec <- function(self) {
     )
     add_obs_fields(self, length(self$observe$types), self$observe$names)
   }
+  if (!is.null(spec$action_mask)) {
+    compile_flags(self, "action_mask", "action_mask", sum(spec$actions$n))
+  }
+  if (!is.null(spec$active)) {
+    compile_flags(self, "active", c(".active", ".final_active"), 1)
+  }
   changed <- unlist(lapply(self$step, `[[`, "changed"))
   self$has_rewards <- "reward" %in% changed
   if (!is.null(spec$actions)) {
-    random <- labelled_phase("agent", random_policy(spec$actions), "policy")
+    has_mask <- !is.null(spec$action_mask)
+    random <- (if (has_mask) masked_policy else random_policy)(spec$actions)
+    random <- labelled_phase("agent", random, "policy")
+    random$own_parts <- own_parts(self, random$fn, takes_obs = FALSE)
     self$random_policy <- compile_phase(
       self, random, streams[["policy"]], "action"
     )
   }
+}
+
+# The function `name` fills the first of the `fields`, with `size` logicals an
+# agent.
+compile_flags <- function(self, name, fields, size) {
+  phase <- compile_phase(
+    self, self$spec[[name]], streams[[name]], "row", FALSE, "logical"
+  )
+  if (length(phase$types) != size) {
+    abort_argument(
+      "{.arg {name}} must give {size} logical{?s}, not {length(phase$types)}."
+    )
+  }
+  field <- new_field("logical", c(self$spec$n_agents, size), "in_place")
+  for (each in fields) add_field(self, each, field)
+  self$flag_stages <- c(
+    self$flag_stages, list(stage("rows", fields[1], phase = phase))
+  )
 }
 
 ready_phase <- function(self, phase, stream, in_step) {
@@ -47,7 +78,7 @@ compile_for_rollout <- function(self, fn, role) {
   key <- list(role, self$serial)
   compiled <- kept_map(fn, key)
   if (is.null(compiled)) {
-    if (is_policy) phase$obs_formal <- obs_formal(self, fn)
+    if (is_policy) phase$own_parts <- own_parts(self, fn)
     check_phase(self$spec, phase, in_step = TRUE)
     journal <- new_journal()
     compiled <- compile_phase(
@@ -60,11 +91,16 @@ compile_for_rollout <- function(self, fn, role) {
   compiled
 }
 
-# The argument of a policy that gets the observation, if any does.
-obs_formal <- function(self, fn) {
+# The fields of which a policy gets just its agent's part, by argument.
+own_parts <- function(self, fn, takes_obs = TRUE) {
   names <- names(formals(fn))
-  if (is.null(self$fields[["obs"]]) || length(names) == 0) {
-    return()
+  parts <- character()
+  if ("action_mask" %in% intersect(names, names(self$fields))) {
+    parts[["action_mask"]] <- "action_mask"
+    names <- setdiff(names, "action_mask")
+  }
+  if (!takes_obs || is.null(self$fields[["obs"]]) || length(names) == 0) {
+    return(parts)
   }
   name <- if ("obs" %in% names) "obs" else names[1]
   if (name %in% visible_names(self$spec, "agent", TRUE)) {
@@ -73,7 +109,7 @@ obs_formal <- function(self, fn) {
       i = "Write {.code function(obs, {name})} for both."
     ))
   }
-  name
+  `[[<-`(parts, name, "obs")
 }
 
 compile_phase <- function(self, phase, stream, result, in_step = TRUE,
@@ -118,7 +154,8 @@ phase_field <- function(field, name, level, in_step) {
   own <- switch(
     level, env = prod(field$dim), cell = 1, agent = prod(field$dim[-1])
   )
-  is_own <- identical(field$level, level) || name == "obs"
+  is_own <- identical(field$level, level) ||
+    name %in% c("obs", "action_mask")
   list(
     name = enc2utf8(name), type = field$type, length = prod(field$dim),
     shape = field_shape(field$type, field$dim, field$names),
@@ -145,15 +182,14 @@ phase_arguments <- function(self, phase, in_step) {
     )
   }
   names <- names(formals(phase$fn))
-  obs <- if (!is.null(phase$obs_formal)) {
-    shape <- field_shape("double", NULL, self$fields[["obs"]]$features)
-    list(argument(
-      sub("^[.]{3}$", "", phase$obs_formal), "own_part", shape, "obs"
-    ))
-  }
-  names <- setdiff(names, phase$obs_formal)
+  parts <- Map(function(name, field) {
+    own <- self$fields[[field]]
+    shape <- field_shape(own$type, NULL, own$features)
+    argument(if (name == "...") "" else name, "own_part", shape, field)
+  }, names(phase$own_parts), phase$own_parts)
+  names <- setdiff(names, names(phase$own_parts))
   names <- intersect(names, visible_names(self$spec, phase$level, in_step))
-  c(obs, lapply(names, function(name) {
+  c(parts, lapply(names, function(name) {
     setting <- self$settings[[name]]
     if (name == "i") {
       argument(name, if ("j" %in% names) "row" else "position")

@@ -89,7 +89,8 @@ add_obs_fields <- function(self, size, names = NULL) {
 public_fields <- function(self) {
   own <- c(
     obs = "obs", final_obs = "final_obs", actions = "action",
-    rewards = "reward", terminated = "terminated", truncated = "truncated",
+    rewards = "reward", action_mask = "action_mask",
+    terminated = "terminated", truncated = "truncated",
     time = "time"
   )
   state <- as.character(names(self$spec$state))

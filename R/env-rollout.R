@@ -9,6 +9,8 @@
 #'   first, is that agent's observation, if the environment has any. Others are
 #'   named as for a phase of a step, such as `i`: see [cuda_phases]. It can draw
 #'   random numbers.
+#'   `action_mask` is its agent's. Or `policy` is a run of [cuda_train()], whose
+#'   networks then draw the actions.
 #' * `log` chooses environments, by number, whose every state is wanted.
 #' * `record` is a function that summarises one environment after each step,
 #'   before any reset, such as `function(sick) sum(sick)`. It takes what a phase
@@ -57,7 +59,8 @@ roll_out <- function(self, steps, policy, log, record) {
     abort_argument("This environment has no actions, so it takes no policy.")
   }
   logged <- if (!is.null(log)) chosen_envs(log, self$n_envs, "log")
-  policy <- if (is.null(policy)) {
+  act <- if (inherits(policy, "cuda_run")) acting(self, policy)
+  policy <- if (is.null(policy) || !is.null(act)) {
     self$random_policy
   } else {
     compile_for_rollout(self, policy, "policy")
@@ -74,7 +77,7 @@ roll_out <- function(self, steps, policy, log, record) {
   }
   if (length(logged) > 0) start_log(self, program, outputs)
 
-  run <- run_episodes(self, program, steps, outputs)
+  run <- run_episodes(self, program, steps, act, outputs)
   if (length(logged) > 0) run <- c(run, log_frames(self, outputs))
   if (!is.null(record)) run$record <- record_frame(self, record, outputs, steps)
   attributes(run) <- list(
@@ -115,14 +118,14 @@ check_rows <- function(rows, arg) {
 }
 
 # A launch takes no more steps than every environment has room for episodes.
-run_episodes <- function(self, program, steps, outputs) {
+run_episodes <- function(self, program, steps, act, outputs) {
   agents <- self$spec$n_agents * self$has_rewards
   parts <- list()
   kept <- 0
   while (steps > 0) {
     count <- if (self$auto_reset) min(steps, outputs$slots - kept) else steps
     kept <- run_stages(
-      self, program, "choose", last_group(self), count, outputs = outputs
+      self, program, "choose", last_group(self), count, act, outputs = outputs
     )
     steps <- steps - count
     if (kept > outputs$slots / 2 || steps == 0 && kept > 0) {

@@ -1,37 +1,47 @@
 # Runs an environment's stages, and keeps track of whether that went well.
 
-# From the start of the group `from` to the end of `to`, `steps` times. Returns
-# the most episodes that one environment has among the `outputs` of a rollout.
-run_stages <- function(self, program, from, to = from, steps = 1,
-                       has_actions = FALSE, outputs = list(slots = 0L)) {
+# Queues the stages from the start of the group `from` to the end of `to`. They
+# can be repeated `steps` times only if no kernel of the user's is among them.
+queue_stages <- function(self, program, from, to, steps = 1,
+                         has_actions = FALSE, outputs = list(slots = 0L)) {
   first <- program$ranges[[from]][1]
   last <- program$ranges[[to]][2]
   policy <- program$ranges$policy
   skipped <- if (has_actions && policy[1] == policy[2]) policy[1] else 0L
   pauses <- program$pauses[program$pauses >= first & program$pauses <= last]
-  launch <- function(first, last, steps = 1, is_whole_step = FALSE) {
+  is_whole_step <- from == "choose" && to == last_group(self) &&
+    length(pauses) == 0
+  launch <- function(first, last) {
     cpp_env_launch(
       program$pointer, self$arrays, c(first, last, skipped), steps,
       is_whole_step, self$key, self$status, outputs
     )
   }
-  launch_in_parts <- function() {
-    for (pause in pauses) {
-      if (pause > first) launch(first, pause - 1L)
-      phase <- program$stages[[pause]]$kernel_phase
-      if (!is.null(phase)) launch_kernel_phase(self, phase)
-      first <- pause + 1L
-    }
-    launch(first, last)
+  for (pause in pauses) {
+    if (pause > first) launch(first, pause - 1L)
+    phase <- program$stages[[pause]]$kernel_phase
+    if (!is.null(phase)) launch_kernel_phase(self, phase)
+    first <- pause + 1L
   }
+  launch(first, last)
+}
 
-  self$condition <- if (length(pauses) > 0) "broken" else "unknown"
-  if (length(pauses) == 0) {
-    launch(first, last, steps, is_whole_step = from == "choose" && to != from)
+# Runs them, after `act()` if that is to choose the actions. Returns the most
+# episodes that one environment has among a rollout's outputs.
+run_stages <- function(self, program, from, to = from, steps = 1, act = NULL,
+                       has_actions = !is.null(act), ...) {
+  one_step <- function() {
+    if (!is.null(act)) act()
+    queue_stages(self, program, from, to, 1, has_actions, ...)
+  }
+  has_kernels <- length(program$pauses) > 0
+  self$condition <- if (has_kernels) "broken" else "unknown"
+  if (!has_kernels && is.null(act)) {
+    queue_stages(self, program, from, to, steps, has_actions, ...)
   } else if (steps == 1) {
-    launch_in_parts()
+    one_step()
   } else {
-    graph <- cuda_capture(launch_in_parts())
+    graph <- cuda_capture(one_step())
     on.exit(cuda_free(graph))
     cuda_launch(graph, times = steps)
   }

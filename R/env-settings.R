@@ -1,8 +1,8 @@
 # An environment's settings: its specification's defaults, and the user's
 # `config`, which may give each environment its own.
 
-with_defaults <- function(config, defaults) {
-  config <- check_named_list(config, "config")
+with_defaults <- function(config, defaults, arg = "config") {
+  config <- check_named_list(config, arg)
   unknown <- setdiff(names(config), names(defaults))
   if (length(unknown) > 0) {
     abort_argument(c(

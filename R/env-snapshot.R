@@ -24,18 +24,21 @@ saved_settings <- function(self) {
 
 take_snapshot <- function(self) {
   check_env_is_sound(self)
+  snapshot_of(self, self$arrays[snapshot_fields(self)])
+}
+
+snapshot_of <- function(self, arrays) {
   structure(class = "cuda_env_snapshot", list(
     format_version = snapshot_format, name = self$spec$name,
     n_envs = self$n_envs, auto_reset = self$auto_reset,
     config = saved_settings(self), key = self$key,
-    arrays = lapply(self$arrays[snapshot_fields(self)], pull_replicated)
+    arrays = lapply(arrays, pull_replicated)
   ))
 }
 
-restore_snapshot <- function(self, snapshot) {
+restore_snapshot <- function(self, snapshot, names = snapshot_fields(self)) {
   check_env_is_here(self)
-  check_snapshot(self, snapshot)
-  names <- snapshot_fields(self)
+  check_snapshot(self, snapshot, names)
   values <- lapply(names, function(name) {
     array <- self$arrays[[name]]
     what <- paste0("The snapshot's `", name, "`")
@@ -51,7 +54,7 @@ restore_snapshot <- function(self, snapshot) {
   })
 }
 
-check_snapshot <- function(self, snapshot) {
+check_snapshot <- function(self, snapshot, names) {
   is_snapshot <- is.list(snapshot) && is_count(snapshot$format_version)
   if (is_snapshot && snapshot$format_version > snapshot_format) {
     abort_argument(
@@ -68,7 +71,7 @@ check_snapshot <- function(self, snapshot) {
     )
   }
   if (!identical(snapshot$name, self$spec$name) ||
-    !setequal(names(snapshot$arrays), snapshot_fields(self))) {
+    !setequal(names(snapshot$arrays), names)) {
     abort_argument(paste(
       "The snapshot is of another kind of environment:",
       if (is.null(snapshot$name)) {

@@ -42,6 +42,12 @@
 #'   a model that runs by itself.
 #' @param observe A function that gives agent `i`'s observation, as numbers. It
 #'   takes what a phase of `reset` can.
+#' @param action_mask A function like `observe`, which gives a logical for each
+#'   discrete choice, component after component. Random and trained policies take
+#'   only those that are `TRUE`, unless a component has none. `$step()` doesn't
+#'   check.
+#' @param active A function like `observe`, which says whether agent `i` is still
+#'   in the game. [cuda_train()] learns nothing from one that isn't.
 #' @param types A named vector of `"double"`, `"float"`, `"integer"` or
 #'   `"logical"`, for state. `obs` can be `"double"`.
 #' @returns A `cuda_env_spec`, which is plain R data.
@@ -65,7 +71,8 @@
 #' @export
 cuda_env_spec <- function(n_agents, episode_length, state, step,
                           config = list(), actions = NULL, reset = NULL,
-                          observe = NULL, types = character()) {
+                          observe = NULL, action_mask = NULL, active = NULL,
+                          types = character()) {
   required <- c("n_agents", "episode_length", "state", "step")
   for (arg in setdiff(required, names(match.call()))) {
     abort_argument("{.arg {arg}} is missing.")
@@ -84,27 +91,34 @@ cuda_env_spec <- function(n_agents, episode_length, state, step,
     config = check_named_list(config, "config"),
     actions = actions,
     reset = as_phases(reset, "reset"), step = as_phases(step, "step"),
-    observe = as_observer(observe),
+    observe = as_observer(observe, "observe"),
+    action_mask = as_observer(action_mask, "action_mask"),
+    active = as_observer(active, "active"),
     obs_type = if ("obs" %in% names(types)) types[["obs"]] else "float"
   ))
   check_spec_names(spec)
   for (phase in spec$reset) check_phase(spec, phase, in_step = FALSE)
   for (phase in spec$step) check_phase(spec, phase, in_step = TRUE)
-  if (!is.null(observe)) check_phase(spec, spec$observe, in_step = FALSE)
+  for (phase in spec[c("observe", "action_mask", "active")]) {
+    if (!is.null(phase)) check_phase(spec, phase, in_step = FALSE)
+  }
+  if (!is.null(action_mask) && is.null(actions$n)) {
+    abort_argument("{.arg action_mask} needs {.fn discrete_actions}.")
+  }
   spec
 }
 # nolint end
 
 max_items <- 2^24
 
-as_observer <- function(observe) {
+as_observer <- function(observe, arg) {
   if (is.null(observe)) {
     return()
   }
   if (inherits(observe, "cuda_phase") && observe$level == "agent") {
     observe <- observe$fn %||% observe$kernel
   }
-  labelled_phase("agent", observe, "observe")
+  labelled_phase("agent", observe, arg)
 }
 
 labelled_phase <- function(level, fn, arg) {
@@ -133,7 +147,7 @@ step_names <- c("action", "reward", "terminated", "truncated")
 
 reserved_names <- c(
   step_names, "i", "j", "time", "n_agents", "n_envs", "episode_length", "obs",
-  "final_obs", "actions", "rewards", "env", "episode", "agent"
+  "final_obs", "actions", "rewards", "action_mask", "env", "episode", "agent"
 )
 
 check_spec_names <- function(spec) {
@@ -171,7 +185,7 @@ check_phase <- function(spec, phase, in_step) {
   visible <- visible_names(spec, phase$level, in_step)
   if (is.null(phase$kernel)) {
     formals <- as.list(formals(phase$fn))
-    formals <- formals[setdiff(names(formals), phase$obs_formal)]
+    formals <- formals[setdiff(names(formals), names(phase$own_parts))]
     needed <- setdiff(names(Filter(rlang::is_missing, formals)), "...")
   } else {
     visible <- c(setdiff(visible, c("i", "j")), "n_envs")

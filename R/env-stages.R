@@ -72,6 +72,9 @@ env_stages <- function(self, policy, record, has_log) {
       ),
       finish = c(
         list(stage("choose_finished")),
+        if (!is.null(self$spec$active)) {
+          list(stage("copy", ".active", ".final_active"))
+        },
         if (self$has_rewards) list(stage("keep_returns", ".returns")),
         if (!is.null(self$fields[["obs"]])) {
           list(stage("copy", "obs", "final_obs"))
@@ -97,11 +100,12 @@ phase_groups <- function(phases, prefix, may_be_partial) {
 
 observe_stages <- function(self) {
   observer <- self$spec$observer
-  if (!is.null(observer)) {
+  stages <- if (!is.null(observer)) {
     list(stage(
       observer$routine, "obs", names(observer$scratch), observer$reads
     ))
   } else if (!is.null(self$observe)) {
     list(stage("observe", "obs", phase = self$observe))
   }
+  c(stages, self$flag_stages)
 }

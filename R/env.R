@@ -35,6 +35,7 @@
 #' |---|---|---|
 #' | Each state | `[env, agent]` and so on | |
 #' | `"obs"` | `[env, agent, feature]` | What agents see now |
+#' | `"action_mask"` | `[env, agent, choice]` | What they may do, if the specification says |
 #' | `"actions"`, `"rewards"` | `[env, agent]` | Those of the last step |
 #' | `"terminated"`, `"truncated"` | `[env]` | Whether that step ended the episode by its rules, or at the time limit |
 #' | `"time"` | `[env]` | Steps since the reset |

@@ -81,7 +81,7 @@ tag_continuous <- function(config) {
     ),
     reset = per_agent(start),
     step = list(per_agent(move), per_agent(tag), per_env(ends)),
-    observe = tag_observation
+    observe = tag_observation, active = function(i, in_game) in_game[i] != 0
   )
   spec$observer <- tag_observer(
     settings, c(names(state), "agent_type", "grid_length", "max_speed")

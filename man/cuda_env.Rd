@@ -65,6 +65,7 @@ wait for the device, so they can't be captured in a graph.
    Name \tab Shape \tab Is \cr
    Each state \tab \verb{[env, agent]} and so on \tab  \cr
    \code{"obs"} \tab \verb{[env, agent, feature]} \tab What agents see now \cr
+   \code{"action_mask"} \tab \verb{[env, agent, choice]} \tab What they may do, if the specification says \cr
    \code{"actions"}, \code{"rewards"} \tab \verb{[env, agent]} \tab Those of the last step \cr
    \code{"terminated"}, \code{"truncated"} \tab \verb{[env]} \tab Whether that step ended the episode by its rules, or at the time limit \cr
    \code{"time"} \tab \verb{[env]} \tab Steps since the reset \cr

@@ -47,6 +47,8 @@ action, as a number for each component. Its argument \code{obs}, or else its
 first, is that agent's observation, if the environment has any. Others are
 named as for a phase of a step, such as \code{i}: see \link{cuda_phases}. It can draw
 random numbers.
+\code{action_mask} is its agent's. Or \code{policy} is a run of \code{\link[=cuda_train]{cuda_train()}}, whose
+networks then draw the actions.
 \item \code{log} chooses environments, by number, whose every state is wanted.
 \item \code{record} is a function that summarises one environment after each step,
 before any reset, such as \code{function(sick) sum(sick)}. It takes what a phase

@@ -459,6 +459,49 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_dlpack_place
+std::vector<int> cpp_dlpack_place(SEXP x);
+RcppExport SEXP _rcudaenv_cpp_dlpack_place(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_dlpack_place(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_dlpack_lend
+std::string cpp_dlpack_lend(SEXP x, const std::vector<double>& shape, bool is_versioned);
+RcppExport SEXP _rcudaenv_cpp_dlpack_lend(SEXP xSEXP, SEXP shapeSEXP, SEXP is_versionedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type shape(shapeSEXP);
+    Rcpp::traits::input_parameter< bool >::type is_versioned(is_versionedSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_dlpack_lend(x, shape, is_versioned));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_dlpack_shape
+std::vector<double> cpp_dlpack_shape(const std::string& address);
+RcppExport SEXP _rcudaenv_cpp_dlpack_shape(SEXP addressSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type address(addressSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_dlpack_shape(address));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_dlpack_borrow
+Rcpp::RObject cpp_dlpack_borrow(const std::string& address, SEXP shape);
+RcppExport SEXP _rcudaenv_cpp_dlpack_borrow(SEXP addressSEXP, SEXP shapeSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type address(addressSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type shape(shapeSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_dlpack_borrow(address, shape));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_env_program
 Rcpp::RObject cpp_env_program(const Rcpp::List& fields, const Rcpp::List& stages, int width, int n_envs, const std::string& device);
 RcppExport SEXP _rcudaenv_cpp_env_program(SEXP fieldsSEXP, SEXP stagesSEXP, SEXP widthSEXP, SEXP n_envsSEXP, SEXP deviceSEXP) {
@@ -583,6 +626,37 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_variant_notes(pointer));
     return rcpp_result_gen;
+END_RCPP
+}
+// cpp_new_learner
+Rcpp::List cpp_new_learner(int features, const std::vector<int>& hidden, const std::vector<int>& choices, int components, const std::string& obs_type, bool learns, int rows, int steps, const std::string& device);
+RcppExport SEXP _rcudaenv_cpp_new_learner(SEXP featuresSEXP, SEXP hiddenSEXP, SEXP choicesSEXP, SEXP componentsSEXP, SEXP obs_typeSEXP, SEXP learnsSEXP, SEXP rowsSEXP, SEXP stepsSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< int >::type features(featuresSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type hidden(hiddenSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type choices(choicesSEXP);
+    Rcpp::traits::input_parameter< int >::type components(componentsSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type obs_type(obs_typeSEXP);
+    Rcpp::traits::input_parameter< bool >::type learns(learnsSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< int >::type steps(stepsSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_new_learner(features, hidden, choices, components, obs_type, learns, rows, steps, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_learn
+void cpp_learn(SEXP learner, const std::string& what, int number, SEXP world, const std::vector<double>& key);
+RcppExport SEXP _rcudaenv_cpp_learn(SEXP learnerSEXP, SEXP whatSEXP, SEXP numberSEXP, SEXP worldSEXP, SEXP keySEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type learner(learnerSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type what(whatSEXP);
+    Rcpp::traits::input_parameter< int >::type number(numberSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type world(worldSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
+    cpp_learn(learner, what, number, world, key);
+    return R_NilValue;
 END_RCPP
 }
 // cpp_are_plain_sets
@@ -1111,6 +1185,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_memory", (DL_FUNC) &_rcudaenv_cpp_memory, 1},
     {"_rcudaenv_cpp_synchronize", (DL_FUNC) &_rcudaenv_cpp_synchronize, 1},
     {"_rcudaenv_cpp_settled_time", (DL_FUNC) &_rcudaenv_cpp_settled_time, 0},
+    {"_rcudaenv_cpp_dlpack_place", (DL_FUNC) &_rcudaenv_cpp_dlpack_place, 1},
+    {"_rcudaenv_cpp_dlpack_lend", (DL_FUNC) &_rcudaenv_cpp_dlpack_lend, 3},
+    {"_rcudaenv_cpp_dlpack_shape", (DL_FUNC) &_rcudaenv_cpp_dlpack_shape, 1},
+    {"_rcudaenv_cpp_dlpack_borrow", (DL_FUNC) &_rcudaenv_cpp_dlpack_borrow, 2},
     {"_rcudaenv_cpp_env_program", (DL_FUNC) &_rcudaenv_cpp_env_program, 5},
     {"_rcudaenv_cpp_env_code", (DL_FUNC) &_rcudaenv_cpp_env_code, 1},
     {"_rcudaenv_cpp_env_launch", (DL_FUNC) &_rcudaenv_cpp_env_launch, 8},
@@ -1121,6 +1199,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_variant_for", (DL_FUNC) &_rcudaenv_cpp_variant_for, 2},
     {"_rcudaenv_cpp_variant_info", (DL_FUNC) &_rcudaenv_cpp_variant_info, 3},
     {"_rcudaenv_cpp_variant_notes", (DL_FUNC) &_rcudaenv_cpp_variant_notes, 1},
+    {"_rcudaenv_cpp_new_learner", (DL_FUNC) &_rcudaenv_cpp_new_learner, 9},
+    {"_rcudaenv_cpp_learn", (DL_FUNC) &_rcudaenv_cpp_learn, 5},
     {"_rcudaenv_cpp_are_plain_sets", (DL_FUNC) &_rcudaenv_cpp_are_plain_sets, 3},
     {"_rcudaenv_cpp_log_sum_exp", (DL_FUNC) &_rcudaenv_cpp_log_sum_exp, 5},
     {"_rcudaenv_cpp_map_compile", (DL_FUNC) &_rcudaenv_cpp_map_compile, 5},

@@ -61,6 +61,12 @@ void* numbers_of(SEXP x);
 // The array behind a cuda_array, or behind its pointer.
 Array& array_at(SEXP x);
 
+// Its memory, to read and write in work that is about to be queued. Null for NULL.
+template <class T>
+T* data_of(SEXP array) {
+  return array == R_NilValue ? nullptr : static_cast<T*>(array_at(array).destination().data);
+}
+
 // What new_key() in R makes: the low and high words.
 inline u64 key_from(const std::vector<double>& words) {
   return static_cast<u64>(words.at(1)) << 32 | static_cast<u64>(words.at(0));

@@ -34,12 +34,6 @@ agents::Stage stage_from(SEXP x) {
   return stage;
 }
 
-// Null for NULL.
-template <class T>
-T* data_of(SEXP array) {
-  return array == R_NilValue ? nullptr : static_cast<T*>(array_at(array).destination().data);
-}
-
 env::Episodes episodes_in(SEXP outputs) {
   return {data_of<int>(field(outputs, "lengths")), data_of<double>(field(outputs, "returns")),
           Rf_asInteger(field(outputs, "slots"))};

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "bindings.h"
+#include "runtime/dlpack.h"
 
 // Rcpp brings in R's graphics headers, which declare the flag for other systems.
 #ifdef _WIN32
@@ -111,6 +112,7 @@ void bindings::begin_call(Options options) {
   ++call.number;
   call.label.clear();
   current_settings.reset();
+  dlpack::release_returned();
   if (options == Options::checked_first) host::settings();
 }
 

@@ -26,7 +26,8 @@ struct Field {
   i64 bytes() const;
 };
 
-// A function of env_stages.h with its fields. With a phase, it is "change", "observe" or "record".
+// A function of env_stages.h with its fields. With a phase, it is "change", "observe",
+// "rows" or "record". Of the two that write a row for each agent, only the first has a tile.
 struct Stage {
   std::string routine;
   std::vector<int> fields;

@@ -42,10 +42,10 @@ void stream_to_device(Device& device, const HostVector& vector,
 }
 
 Array::Array(Device& device, ElementType type, i64 length, Memory memory)
-    : device_(&device),
-      type_(type),
-      length_(length),
-      buffer_(device.allocate(bytes_of(type, length), memory)) {}
+    : Array(device, type, length, device.allocate(bytes_of(type, length), memory)) {}
+
+Array::Array(Device& device, ElementType type, i64 length, Buffer buffer)
+    : device_(&device), type_(type), length_(length), buffer_(std::move(buffer)) {}
 
 Array::Array(Destination borrowed, i64 length)
     : device_(&cpu_device()),

@@ -32,12 +32,15 @@ class Array {
  public:
   Array(Device& device, ElementType type, i64 length, Memory memory = Memory::device);
 
+  Array(Device& device, ElementType type, i64 length, Buffer buffer);
+
   // On the CPU, over memory that the caller keeps alive.
   Array(Destination borrowed, i64 length);
 
   Device& device() const { return *device_; }
   ElementType type() const { return type_; }
   i64 length() const { return length_; }
+  const Buffer& buffer() const { return buffer_; }
   bool is_pinned() const { return buffer_.is_pinned(); }
 
   // To read and to write, in work that is about to go to the current stream: see Buffer::get().

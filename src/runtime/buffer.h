@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -26,6 +27,8 @@ struct Allocation {
   std::size_t bytes;
   Memory memory;
   Usage usage;
+  bool is_shared = false;            // with another library, by DLPack
+  std::function<void()> give_back{};  // if it belongs to that one
   bool awaits_graph = false;  // it was made in a capture, and nothing has filled it yet
 };
 
@@ -37,6 +40,9 @@ class Buffer {
 
   explicit operator bool() const { return allocation_ != nullptr; }
   bool is_pinned() const { return allocation_ && allocation_->memory == Memory::pinned; }
+  void share() const {
+    if (allocation_) allocation_->is_shared = true;
+  }
   void reset() { allocation_.reset(); }
 
   // The address, for work that is about to go to the current stream. Asking is what orders that

@@ -26,6 +26,12 @@ std::string format_bytes(std::size_t bytes) {
 }  // namespace
 
 Allocation::~Allocation() {
+  // Neither library knows what the other has queued, so nothing may be using the memory.
+  if (is_shared) device->finish_all_work();
+  if (give_back) {
+    give_back();
+    return;
+  }
   device->used_ -= bytes;
   device->surviving_ = std::min(device->surviving_, device->used_);
   device->deallocate(data, memory, device->streams_.users_of(usage));

@@ -127,6 +127,8 @@ class Device {
   virtual void* try_allocate(std::size_t bytes, Memory memory) = 0;
   virtual void deallocate(void* data, Memory memory, const std::vector<Queue*>& users) noexcept = 0;
   virtual std::unique_ptr<Queue> make_queue() = 0;
+  virtual void finish_all_work() noexcept {}  // that of other libraries too
+  virtual void follow_default_stream() {}     // makes the current stream wait for CUDA's own
   virtual void use_waiting_time() {}
   virtual void tidy_up() {}  // after a wait
 

@@ -46,3 +46,9 @@ one_phase <- function(phase, state = list(agent = list(x = 0)), n_agents = 3,
                       ...) {
   cuda_env_spec(n_agents, episode_length = 10, state, phase, ...)
 }
+
+labels_drawn <- function(...) {
+  file <- withr::local_tempfile()
+  withr::with_pdf(file, plot(...), compress = FALSE, useKerning = FALSE)
+  paste(readLines(file, warn = FALSE, encoding = "bytes"), collapse = "\n")
+}

@@ -98,11 +98,6 @@ test_on_devices("state of every shape is logged and drawn", {
   expect_named(run$record, c("step", "env", "time", "cod", "hake"))
   expect_identical(env$pull("grass")[2, , ], grass + 10L)
 
-  labels_drawn <- function(...) {
-    file <- withr::local_tempfile()
-    withr::with_pdf(file, plot(...), compress = FALSE, useKerning = FALSE)
-    paste(readLines(file, warn = FALSE, encoding = "bytes"), collapse = "\n")
-  }
   expect_match(
     labels_drawn(env, env = 2), "grass: 11.*Environment 2 at time 1",
     useBytes = TRUE

@@ -130,6 +130,20 @@ class CudaDevice final : public Device {
     return data;
   }
 
+  void finish_all_work() noexcept override {
+    int current = 0;
+    if (!owns_cuda() || cudaGetDevice(&current) != cudaSuccess) return;
+    cudaSetDevice(index_);
+    cudaDeviceSynchronize();
+    cudaSetDevice(current);
+  }
+
+  void follow_default_stream() override {
+    activate();
+    check(cudaEventRecord(last_use_.get(), cudaStreamLegacy), "record an event");
+    check(cudaStreamWaitEvent(stream(), last_use_.get()), "wait for an event");
+  }
+
   // R frees late, so a loop's first results each make the pool grow, which takes longer than
   // filling them. Where results of one size follow each other, this makes room for the next.
   void use_waiting_time() override {

@@ -1,0 +1,87 @@
+#' Share arrays with PyTorch, JAX and NumPy
+#'
+#' `cuda_dlpack()` wraps a [cuda_array()] for any Python function called
+#' `from_dlpack()`. `cuda_from_dlpack()` goes the other way. Neither copies, so
+#' what one side writes, the other sees. They need the package reticulate.
+#'
+#' Python sees the dimensions reversed, in its own row-major order. So an
+#' environment's `$array("obs")` is `[env, agent, feature]` there. Logicals are
+#' `int32`. Import modules with `convert = FALSE`, or reticulate copies NumPy's
+#' results to R. JAX and older NumPy only read what they share, and expect it not
+#' to change.
+#'
+#' @section Lifetimes and order:
+#' The memory lasts until both sides have let go, also after [cuda_free()].
+#' Giving it back waits for the whole GPU, so share an array once and keep it.
+#'
+#' * `from_dlpack()` waits for all that rcudaenv has queued on the array.
+#' * From then on, rcudaenv's work on it waits for what is queued on CUDA's
+#'   default stream, which is PyTorch's. Synchronise any other stream yourself.
+#' * Before Python reads what rcudaenv has written since, call [cuda_sync()]. An
+#'   environment's methods have waited already.
+#'
+#' @param x For `cuda_dlpack()`, a `cuda_array`. For `cuda_from_dlpack()`, a
+#'   Python array that is contiguous, and holds `float64`, `float32` or `int32`.
+#' @returns A Python object, or a `cuda_array`.
+#' @examples
+#' \dontrun{
+#' torch <- reticulate::import("torch", convert = FALSE)
+#' env <- cuda_env("CartPole-v1", n_envs = 1000)
+#' obs <- torch$from_dlpack(cuda_dlpack(env$array("obs")))
+#' actions <- torch$from_dlpack(cuda_dlpack(env$array("actions")))
+#' for (t in 1:100) {
+#'   actions$copy_(obs$select(2L, 3L)$gt(0)$add(1L))
+#'   env$step(env$array("actions"))
+#' }
+#' }
+#' @export
+cuda_dlpack <- function(x) {
+  check_array(x, "x")
+  place <- cpp_dlpack_place(x)
+  lend <- function(is_versioned) {
+    cpp_dlpack_lend(x, replicated_dim(x), is_true_in_python(is_versioned))
+  }
+  dlpack_module()$SharedArray(lend, place)
+}
+
+is_true_in_python <- function(x) {
+  isTRUE(x) || is_python(x) && isTRUE(reticulate::py_to_r(x))
+}
+
+is_python <- function(x) inherits(x, "python.builtin.object")
+
+#' @rdname cuda_dlpack
+#' @export
+cuda_from_dlpack <- function(x) {
+  module <- dlpack_module()
+  if (!is_python(x) || !reticulate::py_has_attr(x, "__dlpack__")) {
+    abort_argument(c(
+      "{.arg x} must be a Python array, not {describe(x)}.",
+      i = if (is_numbers(x)) "Import its module with {.code convert = FALSE}."
+    ))
+  }
+  capsule <- tryCatch(module$capsule_of(x), error = function(error) {
+    abort_argument("{.arg x} can't be shared: {conditionMessage(error)}")
+  })
+  address <- reticulate::py_to_r(module$address_in(capsule))
+  dim <- rev(cpp_dlpack_shape(address))
+  if (length(dim) > 1) check_dim(dim)
+  suspendInterrupts({
+    module$mark_used(capsule)
+    cpp_dlpack_borrow(address, new_shape(if (length(dim) > 1) as.integer(dim)))
+  })
+}
+
+dlpack_module <- function() {
+  if (is.null(the$dlpack)) {
+    if (!requireNamespace("reticulate", quietly = TRUE)) {
+      abort_argument("Sharing arrays with Python needs the package reticulate.")
+    }
+    folder <- system.file("python", package = "rcudaenv")
+    the$dlpack <- reticulate::import_from_path(
+      "rcudaenv_dlpack", folder,
+      convert = FALSE
+    )
+  }
+  the$dlpack
+}

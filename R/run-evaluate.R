@@ -1,0 +1,72 @@
+#' Measure a trained run
+#'
+#' Resets `env`, and plays whole episodes with the run's policies. Each
+#' environment plays one at a time, and all count, so short episodes aren't
+#' favoured.
+#'
+#' @param run A [cuda_run], or the path of a checkpoint.
+#' @param env A [cuda_env()] with the agents, observations and actions that it
+#'   was trained on. Its `n_envs` and other settings may differ.
+#' @param episodes How many to play.
+#' @param greedy `TRUE` takes the most likely actions instead of drawing them.
+#' @param random Names of policies to replace by random ones, as
+#'   [cuda_policy()] describes those. That gives a baseline.
+#' @returns A data frame with a row for each `episode` and `policy`. `return` is
+#'   the mean over the policy's agents. `length` and `terminated` are the
+#'   episode's.
+#' @examples
+#' env <- cuda_env("CartPole-v1", n_envs = 64)
+#' run <- cuda_train(env, iterations = 20)
+#' mean(cuda_evaluate(run, env, episodes = 64)$return)
+#' mean(cuda_evaluate(run, env, episodes = 64, random = "policy")$return)
+#' @export
+cuda_evaluate <- function(run, env, episodes = 100, greedy = FALSE,
+                          random = character()) {
+  run <- as_run(run, "run")
+  self <- checked_env(env)
+  episodes <- check_size(episodes, "episodes", 1e8)
+  check_flag(greedy, "greedy")
+  names <- names(run$policies)
+  if (length(random) > 0 && !(is.character(random) && all(random %in% names))) {
+    abort_argument("{.arg random} must be among {.val {names}}.")
+  }
+  run$greedy <- greedy
+  for (name in random) run$policies[[name]] <- as_random(run$policies[[name]])
+  acting(self, run)
+
+  counts <- diff(unique(c(seq(0, episodes, by = self$n_envs), episodes)))
+  played <- do.call(rbind, lapply(counts, first_episodes, self = self, run = run))
+  each <- function(x) rep(x, each = length(names))
+  data.frame(
+    episode = each(seq_len(episodes)), policy = rep(names, episodes),
+    return = as.vector(t(played[, -(1:2), drop = FALSE])),
+    length = as.integer(each(played[, 1])), terminated = each(played[, 2] == 1)
+  )
+}
+
+as_random <- function(policy) {
+  last <- length(policy$actor)
+  policy$actor[[last]] <- lapply(policy$actor[[last]], `*`, 0)
+  policy$log_sd[] <- first_log_sd
+  policy$is_random <- TRUE
+  policy
+}
+
+# For each of the first `count` environments: its length, whether it terminated,
+# and each policy's return.
+first_episodes <- function(self, run, count) {
+  reset_env(self, NULL, NULL)
+  played <- matrix(NA_real_, count, 2 + length(run$policies))
+  while (anyNA(played[, 1])) {
+    part <- roll_out(self, min(max(self$settings$episode_length$value), 128), run, NULL, NULL)
+    rows <- match(which(is.na(played[, 1])), part$envs, 0L)
+    returns <- lapply(run$policies, function(policy) {
+      if (!self$has_rewards) {
+        return(0 * rows[rows > 0])
+      }
+      rowMeans(part$returns[rows, policy$agents, drop = FALSE])
+    })
+    played[part$envs[rows], ] <- cbind(part$lengths[rows], part$terminated[rows], do.call(cbind, returns))
+  }
+  played
+}

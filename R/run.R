@@ -1,0 +1,169 @@
+#' A trained set of policies
+#'
+#' What [cuda_train()] returns. It is plain R data, which can be saved and opens
+#' without a GPU. `env$rollout(steps, policy = run)` lets it play.
+#'
+#' * `$history` has a row for each `iteration` and `policy`.
+#'   * `steps` counts environment steps so far, and `steps_per_second` is their
+#'     rate in this iteration.
+#'   * `episodes` is how many ended in it. `length` is their mean, and `return` the
+#'     mean over the policy's agents too. Both are NA if none did.
+#'   * `policy_loss`, `value_loss`, `entropy`, `kl` (the divergence from the
+#'     rollout's policy) and `clipped` (a share of rows) are means over the
+#'     updates. They are NA for a frozen policy.
+#' * `$policies` has each one's `agents`, its `actor` and `critic` as layers of
+#'   `weights` and `bias`, and the `scales` that standardise for them.
+#' * `$settings` are those of the last call, and `$phases` the seconds that the
+#'   parts of one of its iterations took.
+#'
+#' `predict()` runs the networks in plain R. `plot()` draws the history.
+#'
+#' @param object,x A run.
+#' @param obs One observation, a matrix with a row for each, or an array
+#'   `[env, agent, feature]` such as `env$pull("obs")`. A [cuda_array()] has its
+#'   dimensions reversed.
+#' @param type `"action"` is the most likely one. `"probabilities"` are those of
+#'   all discrete choices, component after component. `"value"` is the critic's.
+#' @param policy A policy's name. By default each agent of an array has its own.
+#' @param mask Logicals shaped like the probabilities, or one for each choice.
+#' @param what Columns of the history.
+#' @param ... Must be empty.
+#' @returns `predict()` gives the shape of `obs`, with the features replaced by
+#'   the components or choices, or dropped if there is just one.
+#' @examples
+#' env <- cuda_env("CartPole-v1", n_envs = 16)
+#' run <- cuda_train(env, iterations = 5)
+#' tail(run$history, 2)
+#' predict(run, c(0, 0, 0.1, 0), type = "probabilities")
+#' env$step(predict(run, env$pull("obs")))
+#' @name cuda_run
+NULL
+
+# tests/testthat/fixtures has a run of each format, which must always open.
+run_format <- 1L
+
+new_run <- function(self, chosen) {
+  structure(class = "cuda_run", c(
+    list(format_version = run_format, name = self$spec$name), chosen,
+    list(
+      features = self$fields[["obs"]]$dim[2], actions = self$spec$actions,
+      settings = default_settings(chosen$algorithm), iterations = 0L
+    )
+  ))
+}
+
+# From a run, or the path of one.
+as_run <- function(x, arg) {
+  run <- x
+  if (is_string(x)) {
+    refuse <- function(condition) {
+      abort_argument("Can't read {.file {x}}: {conditionMessage(condition)}")
+    }
+    run <- tryCatch(readRDS(x), error = identity, warning = identity)
+    if (inherits(run, "condition")) refuse(run)
+  }
+  if (!inherits(run, "cuda_run") || !is_count(run$format_version)) {
+    abort_argument(
+      "{.arg {arg}} must be a run of {.fn cuda_train}, not {describe(run)}."
+    )
+  }
+  if (run$format_version > run_format) {
+    abort_argument(
+      "The run has format {run$format_version}, from a newer rcudaenv. This one
+       reads up to format {run_format}."
+    )
+  }
+  run
+}
+
+checkpoint_path <- function(path) {
+  is_possible <- is_string(path) && nzchar(path) && !dir.exists(path) &&
+    dir.exists(dirname(path)) && file.access(dirname(path), 2) == 0
+  if (!is_possible) {
+    abort_argument(
+      "{.arg checkpoint} must be a file in a folder that can be written,
+       not {describe(path)}."
+    )
+  }
+  is_run <- function() inherits(try(readRDS(path), silent = TRUE), "cuda_run")
+  if (isTRUE(file.size(path) > 0) && !suppressWarnings(is_run())) {
+    abort_argument("{.file {path}} is no run, so a checkpoint won't replace it.")
+  }
+  file.path(normalizePath(dirname(path)), basename(path))
+}
+
+# A full disk shouldn't cost the training too.
+save_atomically <- function(x, path) {
+  draft <- tempfile(".checkpoint", dirname(path))
+  on.exit(unlink(draft))
+  problem <- tryCatch(
+    {
+      saveRDS(x, draft)
+      file.rename(draft, path)
+    },
+    error = identity, warning = identity
+  )
+  if (inherits(problem, "condition")) {
+    cli::cli_warn(
+      "Can't write the checkpoint {.file {path}}: {conditionMessage(problem)}",
+      class = "rcudaenv_warning_checkpoint"
+    )
+  }
+}
+
+#' @export
+print.cuda_run <- function(x, ...) {
+  recent <- x$history[x$history$iteration > x$iterations - 20, ]
+  describe_result <- function(policy, name) {
+    own <- recent[recent$policy == name & recent$episodes > 0, ]
+    mean_of <- function(column) {
+      format(stats::weighted.mean(own[[column]], own$episodes), digits = 4)
+    }
+    paste0(
+      name, ": ", describe_policy(policy),
+      if (nrow(own) > 0) {
+        paste0(", lately return ", mean_of("return"), " in ", mean_of("length"), " steps")
+      }
+    )
+  }
+  writeLines(c(
+    paste0(
+      "<cuda_run> ", toupper(x$algorithm), " on ", x$name %||% "a model", ", ",
+      format_count(x$iterations), " iterations, ",
+      format_count(max(0, x$history$steps)), " steps"
+    ),
+    unlist(Map(describe_result, x$policies, names(x$policies)))
+  ))
+  invisible(x)
+}
+
+#' @rdname cuda_run
+#' @export
+plot.cuda_run <- function(x, what = c("return", "length", "entropy", "value_loss"),
+                          ...) {
+  check_no_dots(...)
+  history <- as_run(x, "x")$history
+  columns <- setdiff(names(history), c("iteration", "policy"))
+  if (!is.character(what) || length(what) == 0 || !all(what %in% columns)) {
+    abort_argument("{.arg what} must be among {.val {columns}}.")
+  }
+  if (nrow(history) == 0) abort_argument("The run has no iterations to draw.")
+  policies <- names(x$policies)
+  colours <- if (length(policies) <= 2) role_colours else grDevices::hcl.colors(length(policies), "Dark 3")
+  local_panels(length(what), paste(toupper(x$algorithm), "on", x$name %||% "a model"))
+  for (column in what) {
+    values <- history[[column]]
+    plot(range(history$iteration), finite_range(values), type = "n", xlab = "iteration", ylab = column)
+    for (k in seq_along(policies)) {
+      shown <- history$policy == policies[k] & !is.na(values)
+      graphics::lines(
+        history$iteration[shown], values[shown],
+        col = colours[k], type = if (sum(shown) == 1) "p" else "l"
+      )
+    }
+    if (column == what[1] && length(policies) > 1) {
+      graphics::legend("bottom", policies, col = colours, lty = 1, horiz = TRUE, bty = "n", inset = 1, xpd = NA)
+    }
+  }
+  invisible(x)
+}

@@ -1,0 +1,134 @@
+# A policy on a device: its kernels, and the arrays of learn_job.h. In the
+# `role` "act" it only chooses actions. To "watch" is to count its episodes too.
+
+plan_learner <- function(self, policy, settings, role) {
+  actions <- self$spec$actions
+  rows <- as.double(self$n_envs) * length(policy$agents)
+  if (rows * (settings$steps + 1) >= 2^31) {
+    abort_argument(
+      "A policy's batch would have {format_count(rows * settings$steps)} rows,
+       and the limit is 2^31. Use fewer {.arg steps} or environments."
+    )
+  }
+  if (sum(actions$n) > 4096 || length(policy$scales$mean) > 65536) {
+    abort_argument(
+      "A network takes up to 65,536 observed numbers, and has up to 4,096
+       choices."
+    )
+  }
+  learner <- cpp_new_learner(
+    length(policy$scales$mean), hidden_widths(policy), as.integer(actions$n),
+    length(actions$n %||% actions$lower), self$spec$obs_type, role == "learn",
+    rows, settings$steps, self$device
+  )
+  c(learner, list(
+    role = role, rows = rows, n_agents = self$spec$n_agents, settings = settings,
+    positions = weight_positions(policy)
+  ))
+}
+
+# The type and length of each array that starts as zeros.
+learner_layout <- function(self, learner, steps = learner$settings$steps) {
+  floats <- function(length) list(type = "float", length = length)
+  doubles <- function(length) list(type = "double", length = length)
+  integers <- function(length) list(type = "integer", length = length)
+  width <- function(name) prod(self$fields[[name]]$dim[-1])
+  batch <- learner$rows * steps
+  size <- attr(learner$positions, "size")
+  c(
+    list(weights = floats(size), tiles = floats(learner$lengths$tiles)),
+    if (learner$role != "act") {
+      list(
+        flags = integers(batch), rewards = floats(batch),
+        running = doubles(2 * learner$rows), dials = doubles(4),
+        report = doubles(length(report_names)),
+        partial_sums = doubles(learner$lengths$partial_sums)
+      )
+    },
+    if (learner$role == "learn") {
+      list(
+        seen = floats(batch * width("obs")),
+        taken = floats(batch * width("action")), log_densities = floats(batch),
+        values = floats(batch + learner$rows), tails = floats(batch),
+        advantages = floats(batch), moments = floats(2 * size),
+        gradient = floats(learner$lengths$gradient),
+        partial_gradients = floats(learner$lengths$partial_gradients)
+      )
+    },
+    if (learner$role == "learn" && !is.null(self$spec$action_mask)) {
+      list(allowed = integers(batch * width("action_mask")))
+    }
+  )
+}
+
+report_names <- c(
+  "active", "advantages", "advantage_squares", "targets", "target_squares",
+  "episodes", "returns", "lengths", "policy_loss", "entropy", "kl", "clipped",
+  "value_loss", "weights_check"
+)
+
+load_learner <- function(self, learner, policy) {
+  copy <- function(x, type = "double") cuda_array(x, type, self$device)
+  scales <- policy$scales
+  actions <- self$spec$actions
+  arrays <- c(
+    lapply(learner_layout(self, learner), function(x) {
+      cuda_zeros(x$length, x$type, self$device)
+    }),
+    list(
+      agents = copy(policy$agents, "integer"),
+      scales = copy(c(scales$count, scales$value_mean, scales$value_variance)),
+      feature_moments = copy(c(scales$mean, scales$variance)),
+      bounds = if (is.null(actions$n)) copy(c(actions$lower, actions$upper))
+    )
+  )
+  upload(flat_weights(policy, learner$positions), arrays$weights)
+  if (learner$role == "learn" && !is.null(policy$adam)) {
+    moments <- lapply(policy$adam[c("mean", "square")], flat_weights, learner$positions)
+    upload(unlist(moments, use.names = FALSE), arrays$moments)
+  }
+  if (learner$role != "act" && !is.null(policy$running)) {
+    push_replicated(arrays$running, c(t(policy$running)), "The run")
+  }
+  c(learner, list(arrays = arrays))
+}
+
+lasting_arrays <- c("weights", "moments", "scales", "feature_moments", "running")
+
+# `policy`, as the learner's lasting `arrays` now have it.
+unload_learner <- function(policy, learner, arrays, updates) {
+  values <- lapply(arrays, download)
+  policy$running <- matrix(values$running, ncol = 2, byrow = TRUE)
+  if (learner$role != "learn") {
+    return(policy)
+  }
+  shaped <- function(flat) shaped_weights(flat, learner$positions)
+  policy[names(learner$positions)] <- shaped(values$weights)
+  features <- matrix(values$feature_moments, ncol = 2)
+  policy$scales[] <- c(as.list(values$scales), list(features[, 1], features[, 2]))
+  moments <- matrix(values$moments, ncol = 2)
+  policy$adam <- list(updates = updates, mean = shaped(moments[, 1]), square = shaped(moments[, 2]))
+  policy
+}
+
+# `what` is a method of the Learner in src/learn.
+queue_learners <- function(self, learners, what, number = 0L) {
+  for (learner in learners) cpp_learn(learner, what, number, self$arrays, self$key)
+}
+
+# A function that queues the choice of every agent's next action.
+acting <- function(self, run) {
+  key <- list(run$policies, run$greedy)
+  if (!identical(key, self$actors$key)) {
+    run <- as_run(run, "policy")
+    check_run_suits(self, run)
+    check_agents_covered(run$policies, seq_len(self$spec$n_agents))
+    learners <- lapply(run$policies, function(policy) {
+      greedy <- isTRUE(run$greedy) && !policy$is_random
+      settings <- kernel_settings(`[[<-`(run$settings, "steps", 1L), greedy)
+      load_learner(self, plan_learner(self, policy, settings, "act"), policy)
+    })
+    self$actors <- list(key = key, learners = learners)
+  }
+  function() queue_learners(self, self$actors$learners, "act")
+}

@@ -1,0 +1,131 @@
+#' Say which agents share a policy
+#'
+#' An element of the `policies` of [cuda_train()]. All of a policy's agents use
+#' one network, and it learns from them all.
+#'
+#' @param agents Their numbers. Every agent needs exactly one policy.
+#' @param trainable `FALSE` freezes it. Without `from`, it is then random: all
+#'   discrete choices are equally likely, and a continuous action is normal,
+#'   about the middle of its range with a quarter of that for standard deviation.
+#' @param from A run of [cuda_train()], to start from its policy of the same name,
+#'   or its only one. The observations and actions must have the same sizes.
+#' @param hidden The widths of its hidden layers, if they aren't the run's.
+#' @returns A `cuda_policy`.
+#' @examples
+#' policies <- list(
+#'   tagger = cuda_policy(1:4),
+#'   runner = cuda_policy(5, trainable = FALSE)
+#' )
+#' env <- cuda_env("TagGridWorld", n_envs = 16)
+#' cuda_train(env, iterations = 2, policies = policies)
+#' @export
+cuda_policy <- function(agents, trainable = TRUE, from = NULL, hidden = NULL) {
+  if (!is.numeric(agents) || length(agents) == 0 ||
+    !all(is.finite(agents) & agents >= 1 & agents == trunc(agents))) {
+    abort_argument(
+      "{.arg agents} must be numbers of agents, not {describe(agents)}."
+    )
+  }
+  check_flag(trainable, "trainable")
+  if (!is.null(from)) from <- as_run(from, "from")
+  if (!is.null(from) && !is.null(hidden)) {
+    abort_argument("A policy {.arg from} a run keeps that one's {.arg hidden}.")
+  }
+  structure(class = "cuda_policy", list(
+    agents = as.vector(agents), trainable = trainable, from = from,
+    hidden = if (!is.null(hidden)) check_hidden(hidden)
+  ))
+}
+
+#' @export
+print.cuda_policy <- function(x, ...) {
+  writeLines(paste("<cuda_policy>", describe_policy(x)))
+  invisible(x)
+}
+
+describe_policy <- function(policy) {
+  count <- length(policy$agents)
+  paste0(
+    format_count(count), if (count == 1) " agent" else " agents",
+    if (!policy$trainable) ", frozen"
+  )
+}
+
+check_hidden <- function(hidden) {
+  if (!is.null(hidden) && !is.numeric(hidden) || length(hidden) > 8) {
+    abort_argument(
+      "{.arg hidden} must be up to 8 widths, not {describe(hidden)}."
+    )
+  }
+  vapply(unname(hidden), check_size, 0L, "hidden", 4096)
+}
+
+starting_policies <- function(self, policies, hidden) {
+  agents <- seq_len(self$spec$n_agents)
+  policies <- policies %||% split(agents, self$spec$roles %||% "policy")
+  if (inherits(policies, "cuda_policy")) policies <- list(policy = policies)
+  policies <- lapply(check_named_list(policies, "policies"), function(x) {
+    if (inherits(x, "cuda_policy")) x else cuda_policy(x)
+  })
+  check_agents_covered(policies, agents)
+  if (!any(vapply(policies, `[[`, NA, "trainable"))) {
+    abort_argument("At least one of {.arg policies} must be trainable.")
+  }
+  Map(function(policy, name) {
+    networks <- if (is.null(policy$from)) {
+      new_networks(
+        self$fields[["obs"]]$dim[2], policy$hidden %||% hidden,
+        self$spec$actions, policy$trainable
+      )
+    } else {
+      networks_from(self, policy$from, name)
+    }
+    networks$is_random <- networks$is_random && !policy$trainable
+    c(list(agents = as.integer(policy$agents), trainable = policy$trainable), networks)
+  }, policies, names(policies))
+}
+
+check_agents_covered <- function(policies, agents) {
+  given <- unlist(lapply(policies, `[[`, "agents"))
+  if (length(setdiff(given, agents)) > 0) {
+    abort_argument(
+      "A policy has agent {max(given)}, but the environment has
+       {length(agents)}."
+    )
+  }
+  counts <- tabulate(as.integer(given), length(agents))
+  if (any(counts != 1)) {
+    abort_argument(
+      "Every agent needs one policy, but agent {which.max(counts != 1)} has
+       {counts[counts != 1][1]}."
+    )
+  }
+}
+
+networks_from <- function(self, run, name) {
+  check_run_suits(self, run)
+  if (length(run$policies) == 1) name <- names(run$policies)
+  if (!name %in% names(run$policies)) {
+    abort_argument(c(
+      "The run has no policy {.val {name}}.",
+      i = "It has {.val {names(run$policies)}}."
+    ))
+  }
+  run$policies[[name]][c("actor", "log_sd", "critic", "is_random", "scales")]
+}
+
+check_run_suits <- function(self, run) {
+  features <- self$fields[["obs"]]$dim[2] %||% 0
+  if (features != run$features) {
+    abort_argument(
+      "The run observes {run$features} number{?s}, and the environment gives
+       {features}."
+    )
+  }
+  if (!identical(self$spec$actions, run$actions)) {
+    abort_argument(
+      "The run's actions are {format(run$actions)}, and the environment's are
+       {format(self$spec$actions %||% 'none')}."
+    )
+  }
+}

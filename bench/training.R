@@ -1,0 +1,37 @@
+# PPO beside ppo_jax.py, with its settings, and on TagContinuous. In ms.
+Sys.setenv(R_USER_CACHE_DIR = tempfile()) # so that the first run compiles all
+library(rcudaenv)
+source("bench/timing.R")
+options(rcudaenv.device = "cuda")
+report_machine() # starts CUDA, as importing JAX does
+set.seed(1)
+
+line <- function(workload, what, seconds) {
+  cat(sprintf("%s,%s,rcudaenv,%.5f\n", workload, what, 1000 * seconds))
+}
+
+time_cartpole <- function() {
+  start <- Sys.time()
+  run <- cuda_train(
+    cuda_env("CartPole-v1", 4096),
+    iterations = 100, steps = 32, hidden = c(64, 64), epochs = 4,
+    minibatches = 4, learning_rate = 1e-3, entropy = 0.01, progress = FALSE
+  )
+  seconds <- as.numeric(Sys.time() - start, units = "secs")
+  stopifnot(with(run$history[81:100, ], weighted.mean(length, episodes)) > 475)
+  seconds
+}
+
+line("ppo", "first run with compilation", time_cartpole())
+line("ppo", "one iteration", median(replicate(5, time_cartpole())) / 100)
+
+env <- cuda_env("TagContinuous", 2000)
+run <- cuda_train(env, iterations = 5, hidden = c(256, 256), progress = FALSE)
+rate <- median(run$history$steps_per_second)
+line("tag", "one iteration", 2000 * 32 / rate)
+count <- function(x) format(signif(x, 3), big.mark = ",", scientific = FALSE)
+shares <- sprintf("%s %.1f%%", names(run$phases), 100 * prop.table(run$phases))
+writeLines(paste0(
+  "# `tag`: ", count(rate), " environment steps and ", count(105 * rate),
+  " agent steps a second; ", toString(shares)
+))

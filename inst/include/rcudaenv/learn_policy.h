@@ -1,0 +1,77 @@
+// What the kernels of one policy share, and how they are defined.
+#pragma once
+
+#define RCUDAENV_ONE_LANE
+#include "learn_heads.h"
+#include "learn_network.h"
+
+namespace rcudaenv::learn {
+
+// `Obs` is the type of the environment's observations.
+template <class ActorNetwork, class CriticNetwork, class ActionHead, class ObsType, bool IsShared>
+struct Policy {
+  using Actor = ActorNetwork;
+  using Critic = CriticNetwork;
+  using Head = ActionHead;
+  using Obs = ObsType;
+
+  static constexpr int features = Actor::features;
+  static constexpr int critic_start = Actor::size + Head::spreads;
+  static constexpr int size = critic_start + Critic::size;
+
+  // After the network's units come the slopes in the spreads, and four losses.
+  static constexpr int units = Actor::units + Head::spreads + 4;
+
+  static RCUDAENV_INLINE float* tile_of([[maybe_unused]] const Job& job,
+                                        [[maybe_unused]] i64 block) {
+    if constexpr (IsShared) return dynamic_shared<float>();
+    return job.tiles + block * units * tile_stride;
+  }
+
+  // Fills the tile's inputs, standardised, from `source` at each of `places`, or -1 for zeros.
+  template <class T>
+  static RCUDAENV_INLINE void load(const Job& job, const T* source, const i64* places,
+                                   float* tile) {
+    constexpr float limit = 10;
+    const double* means = job.feature_moments;
+    each_task(Actor::inputs * tile_rows, [&](unsigned task) RCUDAENV_LAMBDA {
+      const unsigned row = task / Actor::inputs;
+      const unsigned k = task % Actor::inputs;
+      float x = 0;
+      if (k < features && places[row] >= 0) {
+        x = static_cast<float>(source[places[row] * features + k]) - static_cast<float>(means[k]);
+        if (job.scales->count > 0) {
+          x /= RCUDAENV_LIBM(sqrtf)(static_cast<float>(means[features + k]) + 1e-8F);
+          x = x > limit ? limit : (x < -limit ? -limit : x);
+        }
+      }
+      tile[k * tile_stride + row] = x;
+    });
+    sync_block();
+  }
+};
+
+// The critic predicts standardised values.
+RCUDAENV_INLINE double value_sd(const Scales& scales) {
+  return RCUDAENV_LIBM(sqrt)(scales.value_variance + 1e-8);
+}
+
+// A GPU's work is queued in short pieces instead.
+RCUDAENV_INLINE bool is_cancelled(const Job& job) { return !on_gpu && *job.cancelled != 0; }
+
+}  // namespace rcudaenv::learn
+
+// Defines the kernel `name`, which calls learn::name<P>(job, block).
+#ifdef __CUDACC__
+#define RCUDAENV_LEARN_KERNEL(name, P, threads)                                               \
+  RCUDAENV_KERNEL void __launch_bounds__(threads)                                             \
+      name(const __grid_constant__ rcudaenv::learn::Job job) {                                \
+    rcudaenv::learn::name<P>(job, blockIdx.x);                                                \
+  }
+#else
+#define RCUDAENV_LEARN_KERNEL(name, P, threads)                                               \
+  RCUDAENV_KERNEL void name(const void* const* arguments, rcudaenv::i64 block) {              \
+    const auto job = *static_cast<const rcudaenv::learn::Job*>(arguments[0]);                 \
+    rcudaenv::learn::name<P>(job, static_cast<int>(block));                                   \
+  }
+#endif

@@ -1,0 +1,51 @@
+// See R/dlpack.R. An address is decimal text, which R and Python both carry exactly.
+#include <cstdint>
+
+#include "array_object.h"
+#include "runtime/dlpack.h"
+
+using namespace rcudaenv;
+using namespace rcudaenv::bindings;
+
+namespace {
+
+void* address_from(const std::string& text) {
+  return reinterpret_cast<void*>(std::stoull(text));  // NOLINT(performance-no-int-to-ptr)
+}
+
+}  // namespace
+
+// [[Rcpp::export(rng = false)]]
+std::vector<int> cpp_dlpack_place(SEXP x) {
+  return guarded([&] {
+    const dlpack::Place place = dlpack::place_of(array_at(x).device());
+    return std::vector{place.kind, place.index};
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+std::string cpp_dlpack_lend(SEXP x, const std::vector<double>& shape, bool is_versioned) {
+  return guarded([&] {
+    const void* tensor = dlpack::lend(array_at(x), {shape.begin(), shape.end()}, is_versioned);
+    return std::to_string(reinterpret_cast<std::uintptr_t>(tensor));
+  });
+}
+
+// It throws whatever cpp_dlpack_borrow() would.
+// [[Rcpp::export(rng = false)]]
+std::vector<double> cpp_dlpack_shape(const std::string& address) {
+  return guarded([&] {
+    const dlpack::Outline outline = dlpack::outline_of(address_from(address));
+    device_named(outline.device).refuse_capture();
+    return std::vector<double>(outline.shape.begin(), outline.shape.end());
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject cpp_dlpack_borrow(const std::string& address, SEXP shape) {
+  return guarded([&] {
+    void* tensor = address_from(address);
+    Device& device = device_named(dlpack::outline_of(tensor).device);
+    return make_array_object(std::make_unique<Array>(dlpack::borrow(device, tensor)), shape);
+  });
+}

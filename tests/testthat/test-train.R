@@ -1,0 +1,149 @@
+test_on_devices("the defaults learn CartPole", {
+  skip_on_cran()
+  env <- cuda_env("CartPole-v1", 256, device = device)
+  run <- train_seeded(env)
+  played <- withr::with_seed(1, cuda_evaluate(run, env, episodes = 300))
+  expect_identical(played$episode, 1:300)
+  expect_gt(mean(played$return), 475)
+  expect_identical(played$return, as.double(played$length))
+  expect_lt(mean(cuda_evaluate(run, env, random = "policy")$return), 30)
+  expect_lt(run$history$return[1], 30)
+  expect_identical(run$history$steps, 256 * 32 * 1:200)
+  expect_output(print(run), "PPO on CartPole-v1, 200 iterations.*return \\d+")
+  expect_match(labels_drawn(run), "return.*value_loss", useBytes = TRUE)
+})
+
+train_walkers <- function(env, ..., policies = list(first = 1, others = 2:3)) {
+  train_seeded(env, steps = 7, hidden = c(5, 7), policies = policies, ...)
+}
+
+test_on_devices("resuming gives the bits of an unbroken run", {
+  new_env <- function() cuda_env(masked_walkers(), 70, device = device)
+  rate <- data.frame(iteration = c(1, 9), value = c(0.01, 0))
+  whole <- train_walkers(new_env(), iterations = 9, learning_rate = rate)
+  path <- file.path(withr::local_tempdir(), "a b.rds")
+  train_walkers(new_env(), iterations = 4, learning_rate = rate, checkpoint = path)
+  expect_identical(list.files(dirname(path), all.files = TRUE, no.. = TRUE), "a b.rds")
+  withr::local_options(rcudaenv.threads = 1)
+  rest <- train_seeded(new_env(), iterations = 5, resume = path, seed = 2)
+  expect_identical(lasting_parts(rest), lasting_parts(whole))
+  decayed <- train_walkers(new_env(), iterations = 9, learning_rate = c(0.01, 0))
+  expect_identical(decayed$policies, whole$policies)
+})
+
+test_on_devices("each policy plays as it predicts, and a frozen one stays", {
+  env <- cuda_env(masked_walkers(), 3000, device = device)
+  first <- train_walkers(env, iterations = 3, learning_rate = 0.03)
+  policies <- list(first = cuda_policy(1, FALSE, from = first), others = 2:3)
+  run <- train_walkers(env, iterations = 2, policies = policies, learning_rate = 0.03)
+  expect_identical(run$policies$first$actor, first$policies$first$actor)
+  expect_identical(is.na(run$history$entropy), c(TRUE, FALSE, TRUE, FALSE))
+
+  env$reset(list(x = matrix(c(0.5, -1, 1), 3000, 3, byrow = TRUE)))
+  chances <- predict(run, env$pull("obs"), "probabilities", mask = env$pull("action_mask"))[1, , ]
+  expect_identical(chances == 0, !env$pull("action_mask")[1, , ])
+  shares <- function() {
+    actions <- env$pull("actions")
+    t(sapply(1:3, \(i) c(tabulate(actions[, i, 1], 3), tabulate(actions[, i, 2], 2)))) / 3000
+  }
+  start <- env$snapshot()
+  env$rollout(1, run)
+  expect_within(shares(), chances, 0.03)
+  env$restore(start)
+  env$rollout(1)
+  expect_within(shares()[2, ], c(0.5, 0, 0.5, 1, 0), 0.03)
+
+  played <- withr::with_seed(1, cuda_evaluate(run, env, 4, greedy = TRUE))
+  withr::with_seed(1, env$reset())
+  returns <- matrix(0, 4, 3)
+  is_running <- rep(TRUE, 4)
+  for (t in 1:5) {
+    env$step(predict(run, env$pull("obs"), mask = env$pull("action_mask")))
+    returns <- returns + is_running * env$pull("rewards")[1:4, ]
+    is_running <- is_running & !env$pull("terminated")[1:4]
+  }
+  expect_equal(played$return, c(rbind(returns[, 1], rowMeans(returns[, 2:3]))))
+  expect_identical(played$policy, rep(c("first", "others"), 4))
+})
+
+test_on_devices("a NaN stops the training, with the last good weights", {
+  model <- cuda_env_spec(
+    1, 100, list(), config = list(slip = 0), actions = discrete_actions(2),
+    step = per_agent(function(time, slip, action) {
+      if (time == 25 && slip == 2) stop("It broke.")
+      list(reward = if (time == 25 && slip == 1) NaN else action)
+    }),
+    observe = function(time) time
+  )
+  train <- function(slip, ...) {
+    env <- cuda_env(model, 3, list(slip = c(0, slip, 0.5)), device = device)
+    list(run = train_seeded(env, steps = 10, hidden = NULL, ...), env = env)
+  }
+  expected <- train(1, iterations = 2)$run$policies
+  expect_warning(stopped <- train(1), "iteration 3 gave a NaN")
+  expect_identical(stopped$run$policies, expected)
+  expect_identical(stopped$env$pull("obs")[, 1, 1], rep(20, 3))
+  error <- expect_error(train(2), "It broke", class = "rcudaenv_error_kernel")
+  expect_identical(error$run$policies, expected)
+})
+
+test_on_devices("Ctrl-C returns a run that resumes bit for bit", {
+  skip_on_cran()
+  started <- withr::local_tempfile()
+  child <- in_new_process(function(started, device) {
+    env <- cuda_env("CartPole-v1", 256, device = device)
+    train <- function(...) {
+      set.seed(1)
+      cuda_train(env, ...)
+    }
+    run <- train(iterations = 1e6, checkpoint = started, checkpoint_every = 2)
+    stopped <- Sys.time()
+    list(
+      stopped = stopped, saved = readRDS(started), run = run,
+      resumed = train(iterations = 1, resume = run),
+      whole = train(iterations = run$iterations + 1)
+    )
+  }, started, device, run = callr::r_bg)
+  expect_quick_interrupt(child, started)
+  result <- child$get_result()
+  expect_identical(result$saved, result$run)
+  expect_identical(lasting_parts(result$resumed), lasting_parts(result$whole))
+})
+
+test_on_devices("a run of format 1 still opens", {
+  saved <- readRDS(test_path("fixtures", "run-1.rds"))
+  expect_equal(predict(saved$run, saved$obs, "probabilities"), saved$chances)
+  env <- cuda_env("CartPole-v1", 8, device = device)
+  expect_gt(mean(cuda_evaluate(saved$run, env, 16, greedy = TRUE)$return), 100)
+  more <- train_seeded(env, iterations = 1, resume = saved$run)
+  expect_identical(more$history$iteration, seq_len(saved$run$iterations + 1))
+})
+
+test_that("what can't be trained is named before it starts", {
+  env <- cuda_env("CartPole-v1", 8)
+  run <- readRDS(test_path("fixtures", "run-1.rds"))$run
+  refuses <- function(pattern, ...) expect_argument_error(cuda_train(env, ...), pattern)
+  refuses("no setting `lr`", lr = 1)
+  refuses("no setting `epochs`", "a2c", epochs = 2)
+  refuses("`gamma` must be from 0 to 1", gamma = 2)
+  refuses("`learning_rate` must be", learning_rate = -1)
+  refuses("`hidden` must be", hidden = 0)
+  refuses("agent 1 has 2", policies = list(a = 1, b = 1))
+  refuses("must be trainable", policies = cuda_policy(1, FALSE))
+  refuses("keeps its `hidden`", resume = run, hidden = 3)
+  refuses("format 2, from a newer", resume = `[[<-`(run, "format_version", 2))
+  refuses("Can't read", resume = tempfile())
+  refuses("folder that can be written", checkpoint = file.path(tempfile(), "x"))
+  refuses("is no run", checkpoint = withr::local_tempfile(lines = "notes"))
+  expect_argument_error(cuda_train(cuda_env("CartPole-v1", 9), resume = run), "8 environments")
+  expect_argument_error(cuda_train(new_race(1, "cpu", auto_reset = FALSE)), "auto_reset = TRUE")
+  expect_argument_error(new_race(1, "cpu")$rollout(1, run), "observes 4 numbers")
+  expect_argument_error(predict(run, 1:3), "4 numbers along its last")
+
+  gc()
+  withr::local_options(rcudaenv.memory_limit = cuda_memory()$used + 3e7)
+  big <- cuda_env("CartPole-v1", 1000)
+  error <- expect_error(cuda_train(big, steps = 1e4), class = "rcudaenv_error_memory")
+  steps <- as.numeric(sub(".*`steps = (\\d+)`.*", "\\1", conditionMessage(error)))
+  expect_identical(cuda_train(big, steps = steps, iterations = 0)$iterations, 0L)
+})
