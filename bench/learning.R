@@ -70,10 +70,10 @@ for (task in if (length(chosen) > 0) chosen else names(tasks)) {
     set.seed(seed)
     result <- tasks[[task]]()
     score <- rapply(result[[2]], signif, "numeric", how = "replace", digits = 4)
+    print(cbind(task, seed, score), row.names = FALSE)
     scores <- rbind(scores, cbind(task, seed, score))
     curves <- rbind(curves, cbind(task, seed, curve_of(result[[1]])))
   }
 }
-print(scores, row.names = FALSE)
 write.csv(scores, file.path(folder, "learning-scores.csv"), row.names = FALSE)
 write.csv(curves, file.path(folder, "learning-curves.csv"), row.names = FALSE)

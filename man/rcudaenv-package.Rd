@@ -6,7 +6,7 @@
 \alias{rcudaenv-package}
 \title{rcudaenv: Fast Likelihoods on a GPU or CPU, with R's Answer}
 \description{
-Compiles log-likelihoods written in plain R to fused double-precision kernels with exact gradients and Hessians, for an 'NVIDIA' GPU through 'CUDA' or for the threads and vector units of a CPU. Data can stay on the device, in arrays that have R's operators and linear algebra. Users can write their own kernels in R or 'CUDA' C, with streams and graphs, and run many replicas of agent-based models and multi-agent environments. The same script runs with or without a GPU.
+Compiles log-likelihoods written in plain R to fused double-precision kernels with exact gradients and Hessians, for an 'NVIDIA' GPU through 'CUDA' or for the threads and vector units of a CPU. Data can stay on the device, in arrays that have R's operators and linear algebra. Users can write their own kernels in R or 'CUDA' C, with streams and graphs, and run many replicas of agent-based models and multi-agent environments, whose agents they can train. The same script runs with or without a GPU.
 }
 \section{Devices}{
 

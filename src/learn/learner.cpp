@@ -53,6 +53,11 @@ Learner::Learner(Device& device, PolicyShape shape, bool learns)
   }
 }
 
+int Learner::threads_for(const string& kernel) const {
+  if (!has_tiles(kernel)) return plain_threads;
+  return kernel == "act" ? std::max(threads_, plain_threads) : threads_;
+}
+
 int Learner::outputs() const {
   const std::vector<int>& choices = shape_.choices;
   return choices.empty() ? shape_.components : std::accumulate(choices.begin(), choices.end(), 0);
@@ -88,7 +93,7 @@ string Learner::source(bool learns) const {
       (shared_bytes_ > 0 ? "true" : "false") + ">;\n}\n";
   for (const string& name : kernel_names(learns)) {
     code += "RCUDAENV_LEARN_KERNEL(" + name + ", rcudaenv::learn::Given, " +
-            to_string(has_tiles(name) ? threads_ : plain_threads) + ")\n";
+            to_string(threads_for(name)) + ")\n";
   }
   return code;
 }
@@ -111,7 +116,7 @@ WorkingMemory Learner::working_memory(int rows, int steps) const {
 }
 
 void Learner::launch(const char* name, const Job& job, i64 blocks) const {
-  Grid grid = LaunchShape{blocks, has_tiles(name) ? threads_ : plain_threads}.grid();
+  Grid grid = LaunchShape{blocks, threads_for(name)}.grid();
   if (has_tiles(name)) grid.shared_bytes = static_cast<unsigned>(shared_bytes_);
   const void* value = &job;
   const std::size_t size = sizeof job;

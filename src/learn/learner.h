@@ -39,6 +39,7 @@ class Learner {
   void rescale(Job job) const;  // after the updates
 
  private:
+  int threads_for(const std::string& kernel) const;
   int outputs() const;
   int spreads() const;
   i64 weights() const;
@@ -49,7 +50,7 @@ class Learner {
 
   Device* device_;
   PolicyShape shape_;
-  int threads_;  // of a block that has a tile
+  int threads_;  // of a block that differentiates
   std::size_t shared_bytes_ = 0;
   std::string code_;
   std::shared_ptr<const Module> module_;

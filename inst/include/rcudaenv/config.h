@@ -11,6 +11,7 @@
 #define RCUDAENV_LAMBDA
 #define RCUDAENV_LIBM(name) ::name
 #define RCUDAENV_NO_UNROLL _Pragma("unroll 1")
+#define RCUDAENV_UNROLL_BY_2 _Pragma("unroll 2")
 #define RCUDAENV_UNROLL_BY_4 _Pragma("unroll 4")
 #define RCUDAENV_UNROLL_BY_8 _Pragma("unroll 8")
 #define RCUDAENV_TABLE static __device__ const
@@ -22,6 +23,7 @@
 #define RCUDAENV_KERNEL extern "C" __attribute__((visibility("default")))
 #define RCUDAENV_LIBM(name) __builtin_##name
 #define RCUDAENV_NO_UNROLL
+#define RCUDAENV_UNROLL_BY_2
 #define RCUDAENV_UNROLL_BY_4
 #define RCUDAENV_UNROLL_BY_8
 #define RCUDAENV_LAMBDA __attribute__((always_inline))

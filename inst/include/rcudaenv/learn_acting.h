@@ -27,7 +27,7 @@ RCUDAENV_INLINE void choose_actions(const Job& job, int first, const i64* places
   const i64 start = i64{job.step} * job.rows + first;
   const int count = lesser(tile_rows, job.rows - first);
   P::load(job, obs, places, tile);
-  P::Actor::forward(job.weights, tile);
+  P::Actor::template forward<P::acting_span>(job.weights, tile);
 
   each_task(count, [&](int r) RCUDAENV_LAMBDA {
     const i64 place = places[r];
@@ -60,7 +60,7 @@ template <class P>
 RCUDAENV_INLINE void store_values(const Job& job, const void* obs, const i64* places, int count,
                                   float* tile, float* to) {
   P::load(job, static_cast<const typename P::Obs*>(obs), places, tile);
-  P::Critic::forward(job.weights + P::critic_start, tile);
+  P::Critic::template forward<P::acting_span>(job.weights + P::critic_start, tile);
   each_task(count, [&](int r) RCUDAENV_LAMBDA {
     const double output = tile[P::Critic::first_output * tile_stride + r];
     const double value = job.scales->value_mean + value_sd(*job.scales) * output;
@@ -104,9 +104,13 @@ RCUDAENV_INLINE void look_back_and_ahead(const Job& job, int first, i64* places,
   each_task(job.step < job.settings.steps ? count : 0, [&](int r) RCUDAENV_LAMBDA {
     batch.flags[start + r] = holds(job.world.active, places[r]) ? is_active : 0;
   });
-  if (learns) store_values<P>(job, job.world.obs, places, count, tile, batch.values + start);
-  if (job.step > 0 && note_outcomes(job, first, count, places) && learns)
-    store_values<P>(job, job.world.final_obs, places, count, tile, batch.tails + start - job.rows);
+  RCUDAENV_NO_UNROLL
+  for (int looks_back = 0; looks_back < 2; ++looks_back) {
+    if (looks_back != 0 && (job.step == 0 || !note_outcomes(job, first, count, places))) break;
+    if (!learns) continue;
+    store_values<P>(job, looks_back != 0 ? job.world.final_obs : job.world.obs, places, count, tile,
+                    looks_back != 0 ? batch.tails + start - job.rows : batch.values + start);
+  }
 }
 
 template <class P>
@@ -115,6 +119,7 @@ RCUDAENV_INLINE void act(const Job& job, int block) {
   if (is_actor && job.step == job.settings.steps) return;
   RCUDAENV_SHARED i64 places[tile_rows];
   float* tile = P::tile_of(job, block);
+  P::fetch_weights(job, is_actor);
   for (i64 first = block % job.blocks * tile_rows; first < job.rows && !is_cancelled(job);
        first += job.blocks * tile_rows) {
     const auto row = static_cast<int>(first);

@@ -14,13 +14,14 @@ RCUDAENV_INLINE void sum_in_block(int first, int end, i64 parts, const Term& ter
   each_task(slices * Width, [&](unsigned task) RCUDAENV_LAMBDA {
     const int k = first + static_cast<int>(task % Width);
     double sum = 0;
-    RCUDAENV_UNROLL_BY_8
+    RCUDAENV_UNROLL_BY_4
     for (i64 part = task / Width; part < (k < end ? parts : 0); part += slices) sum += term(part, k);
     sums[task / Width][task % Width] = sum;
   });
   sync_block();
   each_task(end - first, [&](int k) RCUDAENV_LAMBDA {
     double sum = 0;
+    RCUDAENV_UNROLL_BY_4
     for (int slice = 0; slice < slices; ++slice) sum += sums[slice][k];
     use(first + k, sum);
   });
@@ -32,7 +33,7 @@ RCUDAENV_INLINE void estimate_advantages(const Job& job, int row, double* tallie
   const Batch& batch = job.batch;
   const Settings& settings = job.settings;
   float later = 0;
-  RCUDAENV_UNROLL_BY_8
+  RCUDAENV_UNROLL_BY_2
   for (int step = settings.steps - 1; step >= 0; --step) {
     const i64 at = i64{step} * job.rows + row;
     const float next = batch.values[at + job.rows] + settings.lambda * later;
@@ -53,7 +54,7 @@ RCUDAENV_INLINE void count_episodes(const Job& job, int row, double* tallies) {
   double* running = job.batch.running + 2 * i64{row};
   double total = running[0];
   double length = running[1];
-  RCUDAENV_UNROLL_BY_8
+  RCUDAENV_UNROLL_BY_2
   for (int step = 0; step < job.settings.steps; ++step) {
     const i64 at = i64{step} * job.rows + row;
     total += job.batch.rewards[at];
@@ -94,7 +95,7 @@ RCUDAENV_INLINE void tally(const Job& job, int block) {
   const auto moment = [&](i64 r, int slot) RCUDAENV_LAMBDA {
     const int k = (slot - tally_slots) % P::features;
     double sum = 0;
-    RCUDAENV_UNROLL_BY_8
+    RCUDAENV_UNROLL_BY_4
     for (int step = 0; step < job.settings.steps; ++step) {
       const i64 at = i64{step} * job.rows + first + r;
       const double gap = job.batch.seen[at * P::features + k] - means[k];

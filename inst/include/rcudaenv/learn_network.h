@@ -33,15 +33,16 @@ RCUDAENV_INLINE void add_row_sums(float* tile, int count, Sink sink) {
 // For each of `To` units and each row, sums `From` units times their weights. A task has four
 // units and one or two groups of rows, so that each number that it loads serves four or eight
 // products. Then it calls finish(unit, group, sum).
-template <int From, int To, bool IsBackward, class Finish>
+template <int From, int To, bool IsBackward, int Span, class Finish>
 RCUDAENV_INLINE void propagate(float* from, const float* __restrict__ weights,
                                const Finish& finish) {
-  constexpr int span = on_gpu && To < 64 ? 1 : 2;
+  constexpr int span = on_gpu && To < 64 ? 1 : Span;
   constexpr int across = row_groups / span;
   each_task(To / 4 * across, [&](unsigned task) RCUDAENV_LAMBDA {
     const int unit = static_cast<int>(task / across * 4);
     const int group = static_cast<int>(task % across);
     Lanes sums[4][span] = {};
+    RCUDAENV_UNROLL_BY_2
     for (int k = 0; k < From; k += 4) {
       Four square[4];
       RCUDAENV_UNROLL
@@ -65,16 +66,33 @@ RCUDAENV_INLINE void propagate(float* from, const float* __restrict__ weights,
   sync_block();
 }
 
+// The same forwards, where there are too few units for tasks of four to fill a GPU's block.
+template <int From, int To, class Finish>
+RCUDAENV_INLINE void propagate_to_few(float* from, const float* __restrict__ weights,
+                                      const Finish& finish) {
+  each_task(To * row_groups, [&](unsigned task) RCUDAENV_LAMBDA {
+    const int unit = static_cast<int>(task / row_groups);
+    const int group = static_cast<int>(task % row_groups);
+    Lanes sum{};
+    RCUDAENV_UNROLL_BY_8
+    for (int k = 0; k < From; ++k)
+      sum = add_product(lanes_at(from, k, group), weights[k * To + unit], sum);
+    finish(unit, group, sum);
+  });
+  sync_block();
+}
+
 // Adds each input times each output's slope, summed over the rows. Neighbouring tasks have
 // neighbouring outputs.
 template <int Inputs, int Outputs>
 RCUDAENV_INLINE void add_products(float* inputs, float* slopes, Sink sink) {
-  constexpr int span = on_gpu ? (Inputs % 8 == 0 && Inputs * Outputs >= 4096 ? 8 : 4) : 2;
+  constexpr int span = !on_gpu ? 2 : (Inputs * Outputs < 1024 ? 1 : (Inputs % 8 == 0 && Inputs * Outputs >= 4096 ? 8 : 4));
   constexpr int across = Outputs / 4;
   each_task(Inputs / span * across, [&](unsigned task) RCUDAENV_LAMBDA {
     const int input = static_cast<int>(task / across * span);
     const int output = static_cast<int>(task % across);
     Dot sums[span][4] = {};
+    RCUDAENV_UNROLL_BY_2
     for (int group = 0; group < row_groups; ++group) {
       Lanes slope[4];
       RCUDAENV_UNROLL
@@ -117,14 +135,20 @@ struct Network<First, Second, Rest...> {
   static constexpr int first_output = inputs + Later::first_output;
   static constexpr bool is_last = sizeof...(Rest) == 0;
 
+  // A `Span` of 1 is less work for each of more threads.
+  template <int Span = 2>
   static RCUDAENV_INLINE void forward(const float* weights, float* tile) {
     float* next = tile + inputs * tile_stride;
-    propagate<inputs, outputs, false>(
-        tile, weights, [&](int unit, int group, Lanes sum) RCUDAENV_LAMBDA {
-          sum = add_product(all_lanes(1), weights[inputs * outputs + unit], sum);
-          lanes_at(next, unit, group) = is_last ? sum : squash(sum);
-        });
-    if constexpr (!is_last) Later::forward(weights + own_size, next);
+    const auto finish = [&](int unit, int group, Lanes sum) RCUDAENV_LAMBDA {
+      sum = add_product(all_lanes(1), weights[inputs * outputs + unit], sum);
+      lanes_at(next, unit, group) = is_last ? sum : squash(sum);
+    };
+    if constexpr (on_gpu && outputs <= 8) {
+      propagate_to_few<inputs, outputs>(tile, weights, finish);
+    } else {
+      propagate<inputs, outputs, false, Span>(tile, weights, finish);
+    }
+    if constexpr (!is_last) Later::template forward<Span>(weights + own_size, next);
   }
 
   // The outputs have been replaced by the loss's slopes in them.
@@ -137,7 +161,7 @@ struct Network<First, Second, Rest...> {
     add_row_sums(next, outputs, sink.from(inputs * outputs));
     sync_block();
     if constexpr (!IsFirst) {
-      propagate<outputs, inputs, true>(
+      propagate<outputs, inputs, true, 2>(
           next, weights, [&](int unit, int group, Lanes sum) RCUDAENV_LAMBDA {
             lanes_at(tile, unit, group) = through_squash(sum, lanes_at(tile, unit, group));
           });

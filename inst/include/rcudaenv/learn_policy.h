@@ -28,6 +28,20 @@ struct Policy {
     return job.tiles + block * units * tile_stride;
   }
 
+  // A small network acts on few tiles, so what counts is how soon each is done.
+  static constexpr bool is_small = Actor::size <= 8192;
+  static constexpr int acting_span = on_gpu && is_small ? 1 : 2;
+
+  // Starts to bring a small network into a GPU's first cache.
+  static RCUDAENV_INLINE void fetch_weights([[maybe_unused]] const Job& job,
+                                            [[maybe_unused]] bool is_actor) {
+#ifdef __CUDACC__
+    const float* weights = job.weights + (is_actor ? 0 : critic_start);
+    each_task(is_small ? (is_actor ? Actor::size : Critic::size) / 8 : 0,
+              [&](int sector) { asm volatile("prefetch.global.L1 [%0];" ::"l"(weights + 8 * sector)); });
+#endif
+  }
+
   // Fills the tile's inputs, standardised, from `source` at each of `places`, or -1 for zeros.
   template <class T>
   static RCUDAENV_INLINE void load(const Job& job, const T* source, const i64* places,

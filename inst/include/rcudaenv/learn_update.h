@@ -116,6 +116,7 @@ RCUDAENV_INLINE void critic_gradient(const Job& job, const Standards& standards,
 template <class P>
 RCUDAENV_INLINE void differentiate(const Job& job, int block) {
   RCUDAENV_SHARED i64 places[tile_rows];
+  P::fetch_weights(job, block < job.blocks);
   const int minibatches = job.settings.minibatches;
   const i64 count = i64{job.settings.steps} * job.rows;
   const i64 start = count * (job.step % minibatches) / minibatches;
