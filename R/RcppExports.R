@@ -161,6 +161,10 @@ cpp_settled_time <- function() {
     .Call(`_rcudaenv_cpp_settled_time`)
 }
 
+cpp_dlpack_destructor <- function(functions) {
+    .Call(`_rcudaenv_cpp_dlpack_destructor`, functions)
+}
+
 cpp_dlpack_place <- function(x) {
     .Call(`_rcudaenv_cpp_dlpack_place`, x)
 }

@@ -2,13 +2,16 @@
 #'
 #' `cuda_dlpack()` wraps a [cuda_array()] for any Python function called
 #' `from_dlpack()`. `cuda_from_dlpack()` goes the other way. Neither copies, so
-#' what one side writes, the other sees. They need the package reticulate.
+#' what one side writes in place, the other sees. In R that means [cuda_copy()]
+#' and kernels, and not `[<-`. They need the package reticulate.
 #'
 #' Python sees the dimensions reversed, in its own row-major order. So an
 #' environment's `$array("obs")` is `[env, agent, feature]` there. Logicals are
 #' `int32`. Import modules with `convert = FALSE`, or reticulate copies NumPy's
-#' results to R. JAX and older NumPy only read what they share, and expect it not
-#' to change.
+#' results to R. JAX and older NumPy only read what they share, and expect it
+#' not to change. To act from JAX, give `cuda_from_dlpack(actions)` to
+#' `env$step()`. A slice of a Python array may lack the alignment that a
+#' `float4*` needs.
 #'
 #' @section Lifetimes and order:
 #' The memory lasts until both sides have let go, also after [cuda_free()].
@@ -41,7 +44,7 @@ cuda_dlpack <- function(x) {
   lend <- function(is_versioned) {
     cpp_dlpack_lend(x, replicated_dim(x), is_true_in_python(is_versioned))
   }
-  dlpack_module()$SharedArray(lend, place)
+  dlpack_module()$SharedArray(lend, place, the$dlpack_destructor)
 }
 
 is_true_in_python <- function(x) {
@@ -78,10 +81,13 @@ dlpack_module <- function() {
       abort_argument("Sharing arrays with Python needs the package reticulate.")
     }
     folder <- system.file("python", package = "rcudaenv")
-    the$dlpack <- reticulate::import_from_path(
+    module <- reticulate::import_from_path(
       "rcudaenv_dlpack", folder,
       convert = FALSE
     )
+    functions <- reticulate::py_to_r(module$capsule_functions())
+    the$dlpack_destructor <- cpp_dlpack_destructor(unlist(functions))
+    the$dlpack <- module
   }
   the$dlpack
 }

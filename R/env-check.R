@@ -157,7 +157,9 @@ run_check <- function(check, steps) {
 
 # The values of each selected environment, with its `.env` and `.ticks`.
 selected_values <- function(self) {
-  names <- setdiff(c(public_fields(self), ".ticks"), c("final_obs", "action_mask"))
+  names <- setdiff(
+    c(public_fields(self), ".ticks"), c("final_obs", "action_mask")
+  )
   arrays <- sapply(
     names, function(name) pull_field(self, name), simplify = FALSE
   )

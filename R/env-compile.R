@@ -97,8 +97,8 @@ own_parts <- function(self, fn, takes_obs = TRUE) {
   parts <- character()
   if ("action_mask" %in% intersect(names, names(self$fields))) {
     parts[["action_mask"]] <- "action_mask"
-    names <- setdiff(names, "action_mask")
   }
+  names <- setdiff(names, "action_mask")
   if (!takes_obs || is.null(self$fields[["obs"]]) || length(names) == 0) {
     return(parts)
   }

@@ -59,6 +59,7 @@ roll_out <- function(self, steps, policy, log, record) {
     abort_argument("This environment has no actions, so it takes no policy.")
   }
   logged <- if (!is.null(log)) chosen_envs(log, self$n_envs, "log")
+  if (is_string(policy)) policy <- as_run(policy, "policy")
   act <- if (inherits(policy, "cuda_run")) acting(self, policy)
   policy <- if (is.null(policy) || !is.null(act)) {
     self$random_policy

@@ -43,11 +43,11 @@
 #' @param observe A function that gives agent `i`'s observation, as numbers. It
 #'   takes what a phase of `reset` can.
 #' @param action_mask A function like `observe`, which gives a logical for each
-#'   discrete choice, component after component. Random and trained policies take
-#'   only those that are `TRUE`, unless a component has none. `$step()` doesn't
-#'   check.
-#' @param active A function like `observe`, which says whether agent `i` is still
-#'   in the game. [cuda_train()] learns nothing from one that isn't.
+#'   discrete choice, component after component. Random and trained policies
+#'   take only those that are `TRUE`, unless a component has none. `$step()`
+#'   doesn't check.
+#' @param active A function like `observe`, which says whether agent `i` is
+#'   still in the game. [cuda_train()] learns nothing from one that isn't.
 #' @param types A named vector of `"double"`, `"float"`, `"integer"` or
 #'   `"logical"`, for state. `obs` can be `"double"`.
 #' @returns A `cuda_env_spec`, which is plain R data.
@@ -151,7 +151,7 @@ reserved_names <- c(
 )
 
 check_spec_names <- function(spec) {
-  names <- c(names(spec$state), names(spec$config))
+  names <- as.character(c(names(spec$state), names(spec$config)))
   taken <- names[names %in% reserved_names | startsWith(names, ".")]
   if (length(taken) > 0) {
     abort_argument(c(

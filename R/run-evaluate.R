@@ -35,7 +35,9 @@ cuda_evaluate <- function(run, env, episodes = 100, greedy = FALSE,
   acting(self, run)
 
   counts <- diff(unique(c(seq(0, episodes, by = self$n_envs), episodes)))
-  played <- do.call(rbind, lapply(counts, first_episodes, self = self, run = run))
+  played <- do.call(
+    rbind, lapply(counts, first_episodes, self = self, run = run)
+  )
   each <- function(x) rep(x, each = length(names))
   data.frame(
     episode = each(seq_len(episodes)), policy = rep(names, episodes),
@@ -58,7 +60,9 @@ first_episodes <- function(self, run, count) {
   reset_env(self, NULL, NULL)
   played <- matrix(NA_real_, count, 2 + length(run$policies))
   while (anyNA(played[, 1])) {
-    part <- roll_out(self, min(max(self$settings$episode_length$value), 128), run, NULL, NULL)
+    part <- roll_out(
+      self, min(max(self$settings$episode_length$value), 128), run, NULL, NULL
+    )
     rows <- match(which(is.na(played[, 1])), part$envs, 0L)
     returns <- lapply(run$policies, function(policy) {
       if (!self$has_rewards) {
@@ -66,7 +70,9 @@ first_episodes <- function(self, run, count) {
       }
       rowMeans(part$returns[rows, policy$agents, drop = FALSE])
     })
-    played[part$envs[rows], ] <- cbind(part$lengths[rows], part$terminated[rows], do.call(cbind, returns))
+    played[part$envs[rows], ] <- cbind(
+      part$lengths[rows], part$terminated[rows], do.call(cbind, returns)
+    )
   }
   played
 }

@@ -18,7 +18,8 @@ predict.cuda_run <- function(object, obs,
     if (!nrow(mask) %in% c(1, nrow(obs)) || anyNA(mask)) {
       abort_argument("{.arg mask} needs a row for each observation, and no NA.")
     }
-    allowed <- mask[rep_len(seq_len(nrow(mask)), nrow(obs)), , drop = FALSE] != 0
+    allowed <- mask[rep_len(seq_len(nrow(mask)), nrow(obs)), , drop = FALSE] !=
+      0
   }
 
   owners <- policies_of_rows(run, policy, dim)
@@ -32,7 +33,9 @@ predict.cuda_run <- function(object, obs,
   all <- do.call(rbind, parts)
   values <- unname(all[order(all[, 1]), -1, drop = FALSE])
   dim <- c(dim, if (ncol(values) > 1) ncol(values))
-  if (type == "action" && !is.null(run$actions$n)) storage.mode(values) <- "integer"
+  if (type == "action" && !is.null(run$actions$n)) {
+    storage.mode(values) <- "integer"
+  }
   `dim<-`(values, if (length(dim) > 1) dim)
 }
 
@@ -44,8 +47,8 @@ as_rows <- function(x, width, arg) {
   dim <- dim(x) %||% length(x)
   if (dim[length(dim)] != width) {
     abort_argument(
-      "{.arg {arg}} must have {width} number{?s} along its last dimension. It has
-       {format_shape(dim)}."
+      "{.arg {arg}} must have {width} element{?s} along its last dimension.
+       It has {format_shape(dim)}."
     )
   }
   structure(matrix(as.double(x), ncol = width), outer = utils::head(dim, -1))
@@ -56,13 +59,16 @@ policies_of_rows <- function(run, policy, dim) {
   agents <- lapply(run$policies, `[[`, "agents")
   if (is.null(policy) && length(names) == 1) policy <- names
   if (is.null(policy) && length(dim) == 2 && dim[2] == sum(lengths(agents))) {
-    return(rep(rep(names, lengths(agents))[order(unlist(agents))], each = dim[1]))
+    return(rep(
+      rep(names, lengths(agents))[order(unlist(agents))], each = dim[1]
+    ))
   }
   if (!is_string(policy) || !policy %in% names) {
-    abort_argument(
-      "Unless {.arg obs} has all agents, {.arg policy} must be
-       {.or {.val {names}}}."
-    )
+    abort_argument(c(
+      "{.arg policy} must be {.or {.val {names}}}, not {describe(policy)}.",
+      i = "Only an array {.code [env, agent, feature]} of all agents needs
+           none."
+    ))
   }
   rep(policy, prod(dim))
 }
@@ -72,7 +78,9 @@ prediction <- function(run, policy, type, obs, allowed) {
   scales <- policy$scales
   if (type == "value") {
     outputs <- run_network(policy$critic, scales, obs)
-    return(scales$value_mean + sqrt(scales$value_variance + 1e-8) * outputs)
+    if (policy$is_random) outputs[] <- NA
+    spread <- standard_spread(scales$value_mean, scales$value_variance)
+    return(scales$value_mean + spread * outputs)
   }
   outputs <- run_network(policy$actor, scales, obs)
   actions <- run$actions
@@ -80,13 +88,18 @@ prediction <- function(run, policy, type, obs, allowed) {
     shares <- t(pmin(pmax((outputs + 1) / 2, 0), 1))
     return(t(actions$lower + shares * (actions$upper - actions$lower)))
   }
-  components <- split(seq_len(ncol(outputs)), rep(seq_along(actions$n), actions$n))
-  do.call(cbind, lapply(components, function(columns) {
-    logits <- outputs[, columns, drop = FALSE]
-    allowed <- allowed[, columns, drop = FALSE]
-    logits[!allowed & rowSums(allowed) > 0] <- -Inf
-    best <- max.col(logits, "first")
-    weights <- exp(logits - logits[cbind(seq_along(best), best)])
-    if (type == "action") best else weights / rowSums(weights)
-  }))
+  components <- split(
+    seq_len(ncol(outputs)), rep(seq_along(actions$n), actions$n)
+  )
+  do.call(
+    cbind,
+    lapply(components, function(columns) {
+      logits <- outputs[, columns, drop = FALSE]
+      allowed <- allowed[, columns, drop = FALSE]
+      logits[!allowed & rowSums(allowed) > 0] <- -Inf
+      best <- max.col(logits, "first")
+      weights <- exp(logits - logits[cbind(seq_along(best), best)])
+      if (type == "action") best else weights / rowSums(weights)
+    })
+  )
 }

@@ -6,13 +6,17 @@
 #' * `$history` has a row for each `iteration` and `policy`.
 #'   * `steps` counts environment steps so far, and `steps_per_second` is their
 #'     rate in this iteration.
-#'   * `episodes` is how many ended in it. `length` is their mean, and `return` the
-#'     mean over the policy's agents too. Both are NA if none did.
+#'   * `episodes` is how many ended in it. `length` is their mean, and `return`
+#'   the
+#'     mean over the policy's agents too. Both are NA if none did. A return has
+#'   all rewards, also those of an agent that isn't active.
 #'   * `policy_loss`, `value_loss`, `entropy`, `kl` (the divergence from the
 #'     rollout's policy) and `clipped` (a share of rows) are means over the
-#'     updates. They are NA for a frozen policy.
+#'     updates. They are NA for a frozen policy. The first two are in
+#'   standardised units.
 #' * `$policies` has each one's `agents`, its `actor` and `critic` as layers of
-#'   `weights` and `bias`, and the `scales` that standardise for them.
+#'   `weights` and `bias`, the `log_sd` of continuous actions in units of half
+#'   their range, and the `scales` that standardise for them.
 #' * `$settings` are those of the last call, and `$phases` the seconds that the
 #'   parts of one of its iterations took.
 #'
@@ -26,10 +30,12 @@
 #'   all discrete choices, component after component. `"value"` is the critic's.
 #' @param policy A policy's name. By default each agent of an array has its own.
 #' @param mask Logicals shaped like the probabilities, or one for each choice.
+#'   An environment with an `action_mask` needs `env$pull("action_mask")` here.
 #' @param what Columns of the history.
 #' @param ... Must be empty.
-#' @returns `predict()` gives the shape of `obs`, with the features replaced by
-#'   the components or choices, or dropped if there is just one.
+#' @returns `predict()` gives an R array with the shape of `obs` in R's order,
+#'   with the features replaced by the components or choices, or dropped if
+#'   there is just one.
 #' @examples
 #' env <- cuda_env("CartPole-v1", n_envs = 16)
 #' run <- cuda_train(env, iterations = 5)
@@ -87,7 +93,9 @@ checkpoint_path <- function(path) {
   }
   is_run <- function() inherits(try(readRDS(path), silent = TRUE), "cuda_run")
   if (isTRUE(file.size(path) > 0) && !suppressWarnings(is_run())) {
-    abort_argument("{.file {path}} is no run, so a checkpoint won't replace it.")
+    abort_argument(
+      "{.file {path}} is no run, so a checkpoint won't replace it."
+    )
   }
   file.path(normalizePath(dirname(path)), basename(path))
 }
@@ -122,7 +130,10 @@ print.cuda_run <- function(x, ...) {
     paste0(
       name, ": ", describe_policy(policy),
       if (nrow(own) > 0) {
-        paste0(", lately return ", mean_of("return"), " in ", mean_of("length"), " steps")
+        paste0(
+          ", lately return ", mean_of("return"), " in ", mean_of("length"),
+          " steps"
+        )
       }
     )
   }
@@ -139,8 +150,9 @@ print.cuda_run <- function(x, ...) {
 
 #' @rdname cuda_run
 #' @export
-plot.cuda_run <- function(x, what = c("return", "length", "entropy", "value_loss"),
-                          ...) {
+plot.cuda_run <- function(
+  x, what = c("return", "length", "entropy", "value_loss"), ...
+) {
   check_no_dots(...)
   history <- as_run(x, "x")$history
   columns <- setdiff(names(history), c("iteration", "policy"))
@@ -149,11 +161,20 @@ plot.cuda_run <- function(x, what = c("return", "length", "entropy", "value_loss
   }
   if (nrow(history) == 0) abort_argument("The run has no iterations to draw.")
   policies <- names(x$policies)
-  colours <- if (length(policies) <= 2) role_colours else grDevices::hcl.colors(length(policies), "Dark 3")
-  local_panels(length(what), paste(toupper(x$algorithm), "on", x$name %||% "a model"))
+  colours <- if (length(policies) <= 2) {
+    role_colours
+  } else {
+    grDevices::hcl.colors(length(policies), "Dark 3")
+  }
+  local_panels(
+    length(what), paste(toupper(x$algorithm), "on", x$name %||% "a model")
+  )
   for (column in what) {
     values <- history[[column]]
-    plot(range(history$iteration), finite_range(values), type = "n", xlab = "iteration", ylab = column)
+    plot(
+      range(history$iteration), finite_range(values), type = "n",
+      xlab = "iteration", ylab = column
+    )
     for (k in seq_along(policies)) {
       shown <- history$policy == policies[k] & !is.na(values)
       graphics::lines(
@@ -162,7 +183,10 @@ plot.cuda_run <- function(x, what = c("return", "length", "entropy", "value_loss
       )
     }
     if (column == what[1] && length(policies) > 1) {
-      graphics::legend("bottom", policies, col = colours, lty = 1, horiz = TRUE, bty = "n", inset = 1, xpd = NA)
+      graphics::legend(
+        "bottom", policies, col = colours, lty = 1, horiz = TRUE, bty = "n",
+        inset = 1, xpd = NA
+      )
     }
   }
   invisible(x)

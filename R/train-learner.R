@@ -10,6 +10,9 @@ plan_learner <- function(self, policy, settings, role) {
        and the limit is 2^31. Use fewer {.arg steps} or environments."
     )
   }
+  if (role == "learn" && rows * settings$steps < 2) {
+    abort_argument("A policy can't learn from one row: raise {.arg steps}.")
+  }
   if (sum(actions$n) > 4096 || length(policy$scales$mean) > 65536) {
     abort_argument(
       "A network takes up to 65,536 observed numbers, and has up to 4,096
@@ -21,10 +24,13 @@ plan_learner <- function(self, policy, settings, role) {
     length(actions$n %||% actions$lower), self$spec$obs_type, role == "learn",
     rows, settings$steps, self$device
   )
-  c(learner, list(
-    role = role, rows = rows, n_agents = self$spec$n_agents, settings = settings,
-    positions = weight_positions(policy)
-  ))
+  c(
+    learner,
+    list(
+      role = role, rows = rows, n_agents = self$spec$n_agents,
+      settings = settings, positions = weight_positions(policy)
+    )
+  )
 }
 
 # The type and length of each array that starts as zeros.
@@ -84,7 +90,9 @@ load_learner <- function(self, learner, policy) {
   )
   upload(flat_weights(policy, learner$positions), arrays$weights)
   if (learner$role == "learn" && !is.null(policy$adam)) {
-    moments <- lapply(policy$adam[c("mean", "square")], flat_weights, learner$positions)
+    moments <- lapply(
+      policy$adam[c("mean", "square")], flat_weights, learner$positions
+    )
     upload(unlist(moments, use.names = FALSE), arrays$moments)
   }
   if (learner$role != "act" && !is.null(policy$running)) {
@@ -93,7 +101,9 @@ load_learner <- function(self, learner, policy) {
   c(learner, list(arrays = arrays))
 }
 
-lasting_arrays <- c("weights", "moments", "scales", "feature_moments", "running")
+lasting_arrays <- c(
+  "weights", "moments", "scales", "feature_moments", "running"
+)
 
 # `policy`, as the learner's lasting `arrays` now have it.
 unload_learner <- function(policy, learner, arrays, updates) {
@@ -105,15 +115,22 @@ unload_learner <- function(policy, learner, arrays, updates) {
   shaped <- function(flat) shaped_weights(flat, learner$positions)
   policy[names(learner$positions)] <- shaped(values$weights)
   features <- matrix(values$feature_moments, ncol = 2)
-  policy$scales[] <- c(as.list(values$scales), list(features[, 1], features[, 2]))
+  policy$scales[] <- c(
+    as.list(values$scales), list(features[, 1], features[, 2])
+  )
   moments <- matrix(values$moments, ncol = 2)
-  policy$adam <- list(updates = updates, mean = shaped(moments[, 1]), square = shaped(moments[, 2]))
+  policy$adam <- list(
+    updates = updates, mean = shaped(moments[, 1]),
+    square = shaped(moments[, 2])
+  )
   policy
 }
 
 # `what` is a method of the Learner in src/learn.
 queue_learners <- function(self, learners, what, number = 0L) {
-  for (learner in learners) cpp_learn(learner, what, number, self$arrays, self$key)
+  for (learner in learners) {
+    cpp_learn(learner, what, number, self$arrays, self$key)
+  }
 }
 
 # A function that queues the choice of every agent's next action.

@@ -17,10 +17,17 @@ observe_anew <- function(self) {
 new_session <- function(self, run) {
   settings <- kernel_settings(run$settings)
   learners <- lapply(run$policies, function(policy) {
-    plan_learner(self, policy, settings, if (policy$trainable) "learn" else "watch")
+    plan_learner(
+      self, policy, settings, if (policy$trainable) "learn" else "watch"
+    )
   })
   world <- self$arrays[lasting_fields(self)]
-  copied <- c(lengths(world), vapply(learners, function(x) 2 * x$rows + 1.5 * attr(x$positions, "size"), 0))
+  copied <- c(
+    lengths(world),
+    vapply(
+      learners, function(x) 2 * x$rows + 1.5 * attr(x$positions, "size"), 0
+    )
+  )
   check_learners_fit(self, learners, 8 * sum(copied))
 
   session <- list2env(parent = emptyenv(), list(
@@ -97,7 +104,8 @@ launch_iteration <- function(session) {
 now <- function() unclass(Sys.time())
 
 updates_of <- function(session, k) {
-  (session$run$policies[[k]]$adam$updates %||% 0) + session$done * session$updates
+  (session$run$policies[[k]]$adam$updates %||% 0) +
+    session$done * session$updates
 }
 
 # Returns whether all stayed finite.
@@ -114,7 +122,8 @@ take_iteration <- function(session, learning_rate, entropy) {
     session$learners, function(x) cpp_array_download(x$arrays$report, Inf),
     numeric(length(report_names))
   )
-  if (!all(is.finite(reports))) {
+  # A return may include what an agent got after it had left.
+  if (!all(is.finite(reports[report_names != "returns", ]))) {
     return(FALSE)
   }
   suspendInterrupts({
@@ -129,7 +138,9 @@ take_iteration <- function(session, learning_rate, entropy) {
 # Puts the environment back where the last good iteration left it.
 roll_back <- function(session) {
   suspendInterrupts({
-    suppressWarnings(forget_failure(session$self), "rcudaenv_warning_interrupted")
+    suppressWarnings(
+      forget_failure(session$self), "rcudaenv_warning_interrupted"
+    )
     copy_all(session$kept[1], session$live[1])
   })
   observe_anew(session$self)
@@ -151,13 +162,17 @@ current_run <- function(session) {
 new_history <- function(session) {
   run <- session$run
   names <- c(report_names, "seconds")
-  sums <- matrix(as.double(unlist(session$reports)), length(names), dimnames = list(names))
+  sums <- matrix(
+    as.double(unlist(session$reports)), length(names), dimnames = list(names)
+  )
   sums <- as.data.frame(t(sums))
   policy <- rep(seq_along(run$policies), session$done)
   done <- rep(seq_len(session$done), each = length(run$policies))
   steps <- as.double(session$self$n_envs) * run$settings$steps
   of_policy <- function(f, type) unname(vapply(run$policies, f, type))[policy]
-  per_episode <- function(x) ifelse(sums$episodes > 0, x / sums$episodes, NA_real_)
+  per_episode <- function(x) {
+    ifelse(sums$episodes > 0, x / sums$episodes, NA_real_)
+  }
   is_trained <- of_policy(function(x) x$trainable, NA) & sums$active > 0
   losses <- lapply(
     sums[c("policy_loss", "value_loss", "entropy", "kl", "clipped")],

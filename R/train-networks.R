@@ -1,8 +1,8 @@
 # A policy as plain R data, and as the flat weights of learn_network.h.
 #
 # It has its `agents`, whether it is `trainable`, an `actor` and a `critic`, the
-# `log_sd` of continuous actions, and the `scales` that standardise. A network is
-# a list of layers, each with `weights` as [input, output] and `bias`.
+# `log_sd` of continuous actions, and the `scales` that standardise. A network
+# is a list of layers, each with `weights` as [input, output] and `bias`.
 
 new_network <- function(widths, last_gain) {
   gains <- c(rep(sqrt(2), length(widths) - 2), last_gain)
@@ -56,7 +56,10 @@ weight_positions <- function(policy) {
   place_layer <- function(layer) {
     dim <- dim(layer$weights)
     block <- matrix(take(prod(padded(dim))), padded(dim[1]), byrow = TRUE)
-    list(weights = block[seq_len(dim[1]), seq_len(dim[2]), drop = FALSE], bias = take(dim[2]))
+    list(
+      weights = block[seq_len(dim[1]), seq_len(dim[2]), drop = FALSE],
+      bias = take(dim[2])
+    )
   }
   parts <- list(
     actor = lapply(policy$actor, place_layer),
@@ -74,14 +77,23 @@ flat_weights <- function(weights, positions) {
 }
 
 shaped_weights <- function(flat, positions) {
-  fill <- function(at) if (is.list(at)) lapply(at, fill) else `[<-`(at, flat[c(at)])
+  fill <- function(at) {
+    if (is.list(at)) lapply(at, fill) else `[<-`(at, flat[c(at)])
+  }
   fill(positions)
+}
+
+# As spread_of() in learn_policy.h.
+standard_spread <- function(mean, variance) {
+  sqrt(variance + 1e-12 * mean^2 + 1e-60)
 }
 
 # The outputs for a matrix of observations, with a row for each.
 run_network <- function(layers, scales, obs) {
   x <- t(obs) - scales$mean
-  if (scales$count > 0) x <- pmin(pmax(x / sqrt(scales$variance + 1e-8), -10), 10)
+  if (scales$count > 0) {
+    x <- pmin(pmax(x / standard_spread(scales$mean, scales$variance), -10), 10)
+  }
   for (k in seq_along(layers)) {
     x <- crossprod(layers[[k]]$weights, x) + layers[[k]]$bias
     if (k < length(layers)) x <- tanh(x)

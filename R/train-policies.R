@@ -6,10 +6,13 @@
 #' @param agents Their numbers. Every agent needs exactly one policy.
 #' @param trainable `FALSE` freezes it. Without `from`, it is then random: all
 #'   discrete choices are equally likely, and a continuous action is normal,
-#'   about the middle of its range with a quarter of that for standard deviation.
-#' @param from A run of [cuda_train()], to start from its policy of the same name,
-#'   or its only one. The observations and actions must have the same sizes.
-#' @param hidden The widths of its hidden layers, if they aren't the run's.
+#'   about the middle of its range, with a standard deviation of a quarter of
+#'   the range.
+#' @param from A run of [cuda_train()] or its path, to start from its policy of
+#'   the same name, or its only one. The observations and actions must have the
+#'   same sizes.
+#' @param hidden The widths of its hidden layers, if they aren't those that
+#'   [cuda_train()] is given. It can't go with `from`.
 #' @returns A `cuda_policy`.
 #' @examples
 #' policies <- list(
@@ -81,7 +84,8 @@ starting_policies <- function(self, policies, hidden) {
       networks_from(self, policy$from, name)
     }
     networks$is_random <- networks$is_random && !policy$trainable
-    c(list(agents = as.integer(policy$agents), trainable = policy$trainable), networks)
+    agents <- as.integer(policy$agents)
+    c(list(agents = agents, trainable = policy$trainable), networks)
   }, policies, names(policies))
 }
 

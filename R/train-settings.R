@@ -2,8 +2,8 @@
 
 default_settings <- function(algorithm) {
   settings <- list(
-    steps = 32, learning_rate = 1e-3, entropy = 0.01, gamma = 0.99,
-    lambda = 0.95, value_weight = 0.5, max_grad_norm = 0.5, normalise = TRUE
+    steps = 32, learning_rate = 2e-3, entropy = 0.01, gamma = 0.99,
+    lambda = 0.99, value_weight = 0.5, max_grad_norm = 0.5, normalise = TRUE
   )
   if (algorithm == "ppo") {
     c(settings, epochs = 4, minibatches = 4, clip = 0.2)
@@ -15,7 +15,9 @@ default_settings <- function(algorithm) {
 # `iterations` are the numbers of the first and last that are to come.
 checked_settings <- function(given, defaults, iterations) {
   settings <- with_defaults(given, defaults, "...")
-  for (name in intersect(c("steps", "epochs", "minibatches"), names(settings))) {
+  for (name in intersect(
+    c("steps", "epochs", "minibatches"), names(settings)
+  )) {
     settings[[name]] <- check_size(settings[[name]], name, 1e4)
   }
   for (name in c("learning_rate", "entropy")) {
@@ -41,7 +43,10 @@ checked_settings <- function(given, defaults, iterations) {
 # One number, or a data frame of `iteration` and `value`.
 as_schedule <- function(x, arg, iterations) {
   if (is.numeric(x) && is.null(dim(x)) && length(x) > 1) {
-    at <- seq(iterations[1], max(iterations[2], iterations[1] + 1), length.out = length(x))
+    at <- seq(
+      iterations[1], max(iterations[2], iterations[1] + 1),
+      length.out = length(x)
+    )
     x <- list(iteration = at, value = as.vector(x))
   }
   knots <- if (is.list(x)) x else list(iteration = 1, value = x)

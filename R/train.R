@@ -7,24 +7,25 @@
 #' introduction.
 #'
 #' An iteration takes `steps` steps in every environment, and then updates the
-#' networks. Training starts with a reset, so [set.seed()] governs it all. On one
-#' kind of device, every run has the same bits.
+#' networks. Training starts with a reset, so [set.seed()] governs it all. On
+#' one kind of device, every run has the same bits.
 #'
 #' @section Settings:
 #' | Name | Default | Is |
 #' |---|---|---|
-#' | `learning_rate` | 0.001, or 0.003 for A2C | Adam's step, or a schedule |
+#' | `learning_rate` | 0.002, or 0.003 for A2C | Adam's step, or a schedule |
 #' | `entropy` | 0.01 | The weight of the entropy bonus, or a schedule |
-#' | `gamma`, `lambda` | 0.99, 0.95 | The discount, and that of generalised advantage estimation |
+#' | `gamma`, `lambda` | 0.99, 0.99 | The discount, and that of generalised advantage estimation |
 #' | `value_weight` | 0.5 | The weight of the critic's loss |
 #' | `max_grad_norm` | 0.5 | A longer gradient is scaled down to this |
 #' | `normalise` | `TRUE` | Whether to standardise observations and values by their running moments |
 #' | `epochs`, `minibatches` | 4, 4 | PPO's passes over a rollout, and its updates in each |
 #' | `clip` | 0.2 | How far PPO lets a probability move from the rollout's |
 #'
-#' A schedule is a data frame of `iteration` and `value`, which is linear between
-#' its rows and flat beyond them. Or it is a vector, spread evenly over this
-#' call's iterations: `c(1e-3, 0)` decays to nothing.
+#' A schedule is a data frame of `iteration` and `value`, which is linear
+#' between its rows and flat beyond them. Those count from the start of the run,
+#' also when it is resumed. Or it is a vector, spread evenly over this call's
+#' iterations: `c(1e-3, 0)` decays to nothing.
 #'
 #' @section Method:
 #' A policy has an actor and a critic, each with `tanh` layers in float32.
@@ -33,25 +34,27 @@
 #' and are clamped to their bounds before the environment gets them. Advantages
 #' are standardised over each rollout.
 #'
-#' At a time limit, the future is worth the critic's value of `"final_obs"`. It is
-#' worth nothing where the episode is terminated, or an agent stops being
+#' At a time limit, the future is worth the critic's value of `"final_obs"`. It
+#' is worth nothing where the episode is terminated, or an agent stops being
 #' `active`. Steps of an agent that isn't active add nothing to any loss.
 #'
 #' @section Stopping and going on:
-#' Ctrl-C returns the run up to the last whole iteration, with a message. So does
-#' a loss or weight that isn't finite, with a warning of class
-#' `rcudaenv_warning_diverged`. An error in the environment has it as its `run`.
+#' Ctrl-C returns the run up to the last whole iteration, with a message. So
+#' does a loss or weight that isn't finite, with a warning of class
+#' `rcudaenv_warning_diverged`. Any error has it as its `run`. Each of these
+#' writes the checkpoint too.
 #'
-#' With `resume`, training goes on exactly as if it had never stopped. That needs
-#' an environment like the first, with the same `n_envs`. To carry networks over
-#' to another, see `from` in [cuda_policy()].
+#' With `resume`, training goes on exactly as if it had never stopped. That
+#' needs an environment like the first, with the same `n_envs`. To carry
+#' networks over to another, see `from` in [cuda_policy()].
 #'
 #' @param env A [cuda_env()] with actions, observations, rewards and
 #'   `auto_reset`.
 #' @param algorithm `"ppo"`, or `"a2c"` for one update after each rollout.
 #' @param iterations How many to take. With `resume`, how many more, and by
 #'   default the rest of what it was asked for.
-#' @param steps How many steps each environment takes in an iteration.
+#' @param steps How many steps each environment takes in an iteration, up to
+#'   10,000.
 #' @param hidden The widths of up to 8 hidden layers, each at most 4,096.
 #' @param policies A named list, each a [cuda_policy()] or just its agents. By
 #'   default the tag games have `tagger` and `runner`, and all agents of other
@@ -66,8 +69,8 @@
 #' @param progress Whether to show a progress bar.
 #' @returns A [cuda_run].
 #' @seealso [cuda_evaluate()], [cuda_dlpack()] for a network of your own
-#' @references Schulman, J., Wolski, F., Dhariwal, P., Radford, A. and Klimov, O.
-#'   (2017). Proximal policy optimization algorithms. arXiv:1707.06347.
+#' @references Schulman, J., Wolski, F., Dhariwal, P., Radford, A. and Klimov,
+#'   O. (2017). Proximal policy optimization algorithms. arXiv:1707.06347.
 #' @examples
 #' env <- cuda_env("CartPole-v1", n_envs = 64)
 #' run <- cuda_train(env, iterations = 20)
@@ -97,8 +100,16 @@ cuda_train <- function(env, algorithm = c("ppo", "a2c"), iterations = 200,
     if (missing(iterations)) iterations <- run$planned - run$iterations
   }
   run$planned <- run$iterations + as.integer(iterations)
-  run$settings <- checked_settings(given, run$settings, c(run$iterations + 1, run$planned))
-  if (is.null(resume)) run$policies <- starting_policies(self, policies, run$hidden)
+  run$settings <- checked_settings(
+    given, run$settings, c(run$iterations + 1, run$planned)
+  )
+  if (is.null(resume)) {
+    run$policies <- starting_policies(self, policies, run$hidden)
+    widths <- lapply(run$policies, hidden_widths)
+    if (!missing(hidden) && !any(vapply(widths, identical, NA, run$hidden))) {
+      abort_argument("No policy takes {.arg hidden}: each has its own widths.")
+    }
+  }
 
   session <- new_session(self, run)
   on.exit(end_session(session))
@@ -123,7 +134,9 @@ trainable_env <- function(env) {
     "`auto_reset = TRUE`" = self$auto_reset
   )
   if (!all(needs)) {
-    abort_argument("To be trained, the environment needs {names(needs)[!needs]}.")
+    abort_argument(
+      "To be trained, the environment needs {names(needs)[!needs]}."
+    )
   }
   self
 }
@@ -138,27 +151,45 @@ check_can_resume <- function(self, run, chosen, policies) {
     ))
   }
   check_run_suits(self, run)
-  check_snapshot(self, run$env, lasting_fields(self))
+  tryCatch(
+    check_snapshot(self, run$env, lasting_fields(self)),
+    rcudaenv_error_argument = function(error) {
+      abort_argument(c(
+        "{.arg resume} needs an environment like that of the run's snapshot.",
+        x = "{error$message[[1]]}",
+        i = "To start from its networks, see {.arg from} in {.fn cuda_policy}."
+      ))
+    }
+  )
 }
 
 train <- function(session, checkpoint, checkpoint_every, progress) {
-  save <- function(run) {
-    if (!is.null(checkpoint)) save_atomically(run, checkpoint)
+  saved_run <- function() {
+    run <- current_run(session)
+    is_new <- session$done > 0 || !file.exists(checkpoint %||% "")
+    if (!is.null(checkpoint) && is_new) save_atomically(run, checkpoint)
     run
   }
   outcome <- tryCatch(
     iterate(session, progress, function() {
       is_due <- !is.null(checkpoint) && session$done %% checkpoint_every == 0
-      if (is_due) save(current_run(session))
+      if (is_due) saved_run()
     }),
     interrupt = function(condition) "interrupted",
-    rcudaenv_error = function(error) {
-      error$run <- tryCatch(current_run(session), error = function(e) NULL)
+    error = function(error) {
+      error$run <- tryCatch(saved_run(), error = function(e) NULL)
       stop(error)
     }
   )
-  if (outcome == "finished") session$self$condition <- "sound" else roll_back(session)
-  run <- save(current_run(session))
+  # Another Ctrl-C mustn't lose it.
+  repeat {
+    run <- tryCatch(interrupt = function(condition) NULL, {
+      if (outcome != "finished") roll_back(session)
+      session$self$condition <- "sound"
+      saved_run()
+    })
+    if (!is.null(run)) break
+  }
   if (outcome == "interrupted") {
     cli::cli_inform(
       "Ctrl-C stopped the training after iteration {run$iterations}.",
@@ -180,11 +211,25 @@ iterate <- function(session, progress, after_each) {
   iterations <- run$iterations + seq_len(run$planned - run$iterations)
   rates <- scheduled(run$settings$learning_rate, iterations)
   entropies <- scheduled(run$settings$entropy, iterations)
-  if (progress) {
-    cli::cli_progress_bar("Training", total = length(iterations), format = paste(
-      "{cli::pb_name}{cli::pb_bar} {cli::pb_current}/{cli::pb_total} |",
-      "return {latest_returns(session)} | ETA {cli::pb_eta}"
+  if (
+    length(rates) > 1 && all(rates == 0) && is.list(run$settings$learning_rate)
+  ) {
+    cli::cli_warn(
+      class = "rcudaenv_warning_schedule",
+      c(
+        "The learning rate is 0 in all of iterations {min(iterations)} to
+       {max(iterations)}.",
+      i = "Give a new {.arg learning_rate}."
     ))
+  }
+  if (progress) {
+    cli::cli_progress_bar(
+      "Training", total = length(iterations),
+      format = paste(
+        "{cli::pb_name}{cli::pb_bar} {cli::pb_current}/{cli::pb_total} |",
+        "return {latest_returns(session)} | ETA {cli::pb_eta}"
+      )
+    )
   }
   for (k in seq_along(iterations)) {
     if (!take_iteration(session, rates[k], entropies[k])) {

@@ -1,5 +1,6 @@
-# Trains each task from five seeds. Writes the scores and the curves as CSV to
-# the folder given, for vignette("training"). Usage: learning.R FOLDER [TASK...]
+# Trains each task from five seeds, which had no part in choosing the defaults.
+# Writes the scores and the curves as CSV, for vignette("training").
+# Usage: learning.R FOLDER [TASK...]
 library(rcudaenv)
 
 train <- function(env, ...) cuda_train(env, ..., progress = FALSE)
@@ -66,7 +67,7 @@ folder <- commandArgs(TRUE)[1]
 chosen <- commandArgs(TRUE)[-1]
 scores <- curves <- NULL
 for (task in if (length(chosen) > 0) chosen else names(tasks)) {
-  for (seed in 1:5) {
+  for (seed in 101:105) {
     set.seed(seed)
     result <- tasks[[task]]()
     score <- rapply(result[[2]], signif, "numeric", how = "replace", digits = 4)

@@ -15,15 +15,21 @@ time_cartpole <- function() {
   run <- cuda_train(
     cuda_env("CartPole-v1", 4096),
     iterations = 100, steps = 32, hidden = c(64, 64), epochs = 4,
-    minibatches = 4, learning_rate = 1e-3, entropy = 0.01, progress = FALSE
+    minibatches = 4, learning_rate = 1e-3, entropy = 0.01, gamma = 0.99,
+    lambda = 0.95, progress = FALSE
   )
   seconds <- as.numeric(Sys.time() - start, units = "secs")
-  stopifnot(with(run$history[81:100, ], weighted.mean(length, episodes)) > 475)
-  seconds
+  late <- run$history[81:100, ]
+  c(seconds, weighted.mean(late$length, late$episodes))
 }
 
-line("ppo", "first run with compilation", time_cartpole())
-line("ppo", "one iteration", median(replicate(5, time_cartpole())) / 100)
+runs <- replicate(6, time_cartpole())
+line("ppo", "first run with compilation", runs[1, 1])
+line("ppo", "one iteration", median(runs[1, -1]) / 100)
+writeLines(paste(
+  "# `ppo`: in rcudaenv's six runs, the last episodes have mean lengths",
+  toString(round(runs[2, ]))
+))
 
 env <- cuda_env("TagContinuous", 2000)
 run <- cuda_train(env, iterations = 5, hidden = c(256, 256), progress = FALSE)

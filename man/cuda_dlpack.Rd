@@ -19,14 +19,17 @@ A Python object, or a \code{cuda_array}.
 \description{
 \code{cuda_dlpack()} wraps a \code{\link[=cuda_array]{cuda_array()}} for any Python function called
 \code{from_dlpack()}. \code{cuda_from_dlpack()} goes the other way. Neither copies, so
-what one side writes, the other sees. They need the package reticulate.
+what one side writes in place, the other sees. In R that means \code{\link[=cuda_copy]{cuda_copy()}}
+and kernels, and not \verb{[<-}. They need the package reticulate.
 }
 \details{
 Python sees the dimensions reversed, in its own row-major order. So an
 environment's \verb{$array("obs")} is \verb{[env, agent, feature]} there. Logicals are
 \code{int32}. Import modules with \code{convert = FALSE}, or reticulate copies NumPy's
-results to R. JAX and older NumPy only read what they share, and expect it not
-to change.
+results to R. JAX and older NumPy only read what they share, and expect it
+not to change. To act from JAX, give \code{cuda_from_dlpack(actions)} to
+\code{env$step()}. A slice of a Python array may lack the alignment that a
+\verb{float4*} needs.
 }
 \section{Lifetimes and order}{
 

@@ -35,12 +35,12 @@ a model that runs by itself.}
 takes what a phase of \code{reset} can.}
 
 \item{action_mask}{A function like \code{observe}, which gives a logical for each
-discrete choice, component after component. Random and trained policies take
-only those that are \code{TRUE}, unless a component has none. \verb{$step()} doesn't
-check.}
+discrete choice, component after component. Random and trained policies
+take only those that are \code{TRUE}, unless a component has none. \verb{$step()}
+doesn't check.}
 
-\item{active}{A function like \code{observe}, which says whether agent \code{i} is still
-in the game. \code{\link[=cuda_train]{cuda_train()}} learns nothing from one that isn't.}
+\item{active}{A function like \code{observe}, which says whether agent \code{i} is
+still in the game. \code{\link[=cuda_train]{cuda_train()}} learns nothing from one that isn't.}
 
 \item{types}{A named vector of \code{"double"}, \code{"float"}, \code{"integer"} or
 \code{"logical"}, for state. \code{obs} can be \code{"double"}.}

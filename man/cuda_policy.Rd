@@ -11,12 +11,15 @@ cuda_policy(agents, trainable = TRUE, from = NULL, hidden = NULL)
 
 \item{trainable}{\code{FALSE} freezes it. Without \code{from}, it is then random: all
 discrete choices are equally likely, and a continuous action is normal,
-about the middle of its range with a quarter of that for standard deviation.}
+about the middle of its range, with a standard deviation of a quarter of
+the range.}
 
-\item{from}{A run of \code{\link[=cuda_train]{cuda_train()}}, to start from its policy of the same name,
-or its only one. The observations and actions must have the same sizes.}
+\item{from}{A run of \code{\link[=cuda_train]{cuda_train()}} or its path, to start from its policy of
+the same name, or its only one. The observations and actions must have the
+same sizes.}
 
-\item{hidden}{The widths of its hidden layers, if they aren't the run's.}
+\item{hidden}{The widths of its hidden layers, if they aren't those that
+\code{\link[=cuda_train]{cuda_train()}} is given. It can't go with \code{from}.}
 }
 \value{
 A \code{cuda_policy}.

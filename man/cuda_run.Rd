@@ -29,15 +29,17 @@ all discrete choices, component after component. \code{"value"} is the critic's.
 
 \item{policy}{A policy's name. By default each agent of an array has its own.}
 
-\item{mask}{Logicals shaped like the probabilities, or one for each choice.}
+\item{mask}{Logicals shaped like the probabilities, or one for each choice.
+An environment with an \code{action_mask} needs \code{env$pull("action_mask")} here.}
 
 \item{...}{Must be empty.}
 
 \item{what}{Columns of the history.}
 }
 \value{
-\code{predict()} gives the shape of \code{obs}, with the features replaced by
-the components or choices, or dropped if there is just one.
+\code{predict()} gives an R array with the shape of \code{obs} in R's order,
+with the features replaced by the components or choices, or dropped if
+there is just one.
 }
 \description{
 What \code{\link[=cuda_train]{cuda_train()}} returns. It is plain R data, which can be saved and opens
@@ -49,14 +51,18 @@ without a GPU. \code{env$rollout(steps, policy = run)} lets it play.
 \itemize{
 \item \code{steps} counts environment steps so far, and \code{steps_per_second} is their
 rate in this iteration.
-\item \code{episodes} is how many ended in it. \code{length} is their mean, and \code{return} the
-mean over the policy's agents too. Both are NA if none did.
+\item \code{episodes} is how many ended in it. \code{length} is their mean, and \code{return}
+the
+mean over the policy's agents too. Both are NA if none did. A return has
+all rewards, also those of an agent that isn't active.
 \item \code{policy_loss}, \code{value_loss}, \code{entropy}, \code{kl} (the divergence from the
 rollout's policy) and \code{clipped} (a share of rows) are means over the
-updates. They are NA for a frozen policy.
+updates. They are NA for a frozen policy. The first two are in
+standardised units.
 }
 \item \verb{$policies} has each one's \code{agents}, its \code{actor} and \code{critic} as layers of
-\code{weights} and \code{bias}, and the \code{scales} that standardise for them.
+\code{weights} and \code{bias}, the \code{log_sd} of continuous actions in units of half
+their range, and the \code{scales} that standardise for them.
 \item \verb{$settings} are those of the last call, and \verb{$phases} the seconds that the
 parts of one of its iterations took.
 }

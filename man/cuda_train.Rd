@@ -27,7 +27,8 @@ cuda_train(
 \item{iterations}{How many to take. With \code{resume}, how many more, and by
 default the rest of what it was asked for.}
 
-\item{steps}{How many steps each environment takes in an iteration.}
+\item{steps}{How many steps each environment takes in an iteration, up to
+10,000.}
 
 \item{hidden}{The widths of up to 8 hidden layers, each at most 4,096.}
 
@@ -59,15 +60,15 @@ introduction.
 }
 \details{
 An iteration takes \code{steps} steps in every environment, and then updates the
-networks. Training starts with a reset, so \code{\link[=set.seed]{set.seed()}} governs it all. On one
-kind of device, every run has the same bits.
+networks. Training starts with a reset, so \code{\link[=set.seed]{set.seed()}} governs it all. On
+one kind of device, every run has the same bits.
 }
 \section{Settings}{
 \tabular{lll}{
    Name \tab Default \tab Is \cr
-   \code{learning_rate} \tab 0.001, or 0.003 for A2C \tab Adam's step, or a schedule \cr
+   \code{learning_rate} \tab 0.002, or 0.003 for A2C \tab Adam's step, or a schedule \cr
    \code{entropy} \tab 0.01 \tab The weight of the entropy bonus, or a schedule \cr
-   \code{gamma}, \code{lambda} \tab 0.99, 0.95 \tab The discount, and that of generalised advantage estimation \cr
+   \code{gamma}, \code{lambda} \tab 0.99, 0.99 \tab The discount, and that of generalised advantage estimation \cr
    \code{value_weight} \tab 0.5 \tab The weight of the critic's loss \cr
    \code{max_grad_norm} \tab 0.5 \tab A longer gradient is scaled down to this \cr
    \code{normalise} \tab \code{TRUE} \tab Whether to standardise observations and values by their running moments \cr
@@ -76,9 +77,10 @@ kind of device, every run has the same bits.
 }
 
 
-A schedule is a data frame of \code{iteration} and \code{value}, which is linear between
-its rows and flat beyond them. Or it is a vector, spread evenly over this
-call's iterations: \code{c(1e-3, 0)} decays to nothing.
+A schedule is a data frame of \code{iteration} and \code{value}, which is linear
+between its rows and flat beyond them. Those count from the start of the run,
+also when it is resumed. Or it is a vector, spread evenly over this call's
+iterations: \code{c(1e-3, 0)} decays to nothing.
 }
 
 \section{Method}{
@@ -89,20 +91,21 @@ Discrete components are independent and categorical, within the environment's
 and are clamped to their bounds before the environment gets them. Advantages
 are standardised over each rollout.
 
-At a time limit, the future is worth the critic's value of \code{"final_obs"}. It is
-worth nothing where the episode is terminated, or an agent stops being
+At a time limit, the future is worth the critic's value of \code{"final_obs"}. It
+is worth nothing where the episode is terminated, or an agent stops being
 \code{active}. Steps of an agent that isn't active add nothing to any loss.
 }
 
 \section{Stopping and going on}{
 
-Ctrl-C returns the run up to the last whole iteration, with a message. So does
-a loss or weight that isn't finite, with a warning of class
-\code{rcudaenv_warning_diverged}. An error in the environment has it as its \code{run}.
+Ctrl-C returns the run up to the last whole iteration, with a message. So
+does a loss or weight that isn't finite, with a warning of class
+\code{rcudaenv_warning_diverged}. Any error has it as its \code{run}. Each of these
+writes the checkpoint too.
 
-With \code{resume}, training goes on exactly as if it had never stopped. That needs
-an environment like the first, with the same \code{n_envs}. To carry networks over
-to another, see \code{from} in \code{\link[=cuda_policy]{cuda_policy()}}.
+With \code{resume}, training goes on exactly as if it had never stopped. That
+needs an environment like the first, with the same \code{n_envs}. To carry
+networks over to another, see \code{from} in \code{\link[=cuda_policy]{cuda_policy()}}.
 }
 
 \examples{
@@ -112,8 +115,8 @@ run
 plot(run)
 }
 \references{
-Schulman, J., Wolski, F., Dhariwal, P., Radford, A. and Klimov, O.
-(2017). Proximal policy optimization algorithms. arXiv:1707.06347.
+Schulman, J., Wolski, F., Dhariwal, P., Radford, A. and Klimov,
+O. (2017). Proximal policy optimization algorithms. arXiv:1707.06347.
 }
 \seealso{
 \code{\link[=cuda_evaluate]{cuda_evaluate()}}, \code{\link[=cuda_dlpack]{cuda_dlpack()}} for a network of your own

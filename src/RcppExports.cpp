@@ -459,6 +459,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_dlpack_destructor
+std::string cpp_dlpack_destructor(const std::vector<std::string>& functions);
+RcppExport SEXP _rcudaenv_cpp_dlpack_destructor(SEXP functionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<std::string>& >::type functions(functionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_dlpack_destructor(functions));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_dlpack_place
 std::vector<int> cpp_dlpack_place(SEXP x);
 RcppExport SEXP _rcudaenv_cpp_dlpack_place(SEXP xSEXP) {
@@ -1185,6 +1195,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_memory", (DL_FUNC) &_rcudaenv_cpp_memory, 1},
     {"_rcudaenv_cpp_synchronize", (DL_FUNC) &_rcudaenv_cpp_synchronize, 1},
     {"_rcudaenv_cpp_settled_time", (DL_FUNC) &_rcudaenv_cpp_settled_time, 0},
+    {"_rcudaenv_cpp_dlpack_destructor", (DL_FUNC) &_rcudaenv_cpp_dlpack_destructor, 1},
     {"_rcudaenv_cpp_dlpack_place", (DL_FUNC) &_rcudaenv_cpp_dlpack_place, 1},
     {"_rcudaenv_cpp_dlpack_lend", (DL_FUNC) &_rcudaenv_cpp_dlpack_lend, 3},
     {"_rcudaenv_cpp_dlpack_shape", (DL_FUNC) &_rcudaenv_cpp_dlpack_shape, 1},

@@ -13,7 +13,33 @@ void* address_from(const std::string& text) {
   return reinterpret_cast<void*>(std::stoull(text));  // NOLINT(performance-no-int-to-ptr)
 }
 
+template <class Pointer>
+std::string text_of(Pointer address) {
+  return std::to_string(reinterpret_cast<std::uintptr_t>(address));
+}
+
+// Python's own, which nothing links to.
+int (*capsule_is_valid)(void*, const char*) = nullptr;
+void* (*capsule_pointer)(void*, const char*) = nullptr;
+
+// Whoever takes a tensor renames its capsule.
+void drop_if_unused(void* capsule) {
+  for (const bool is_versioned : {false, true}) {
+    const char* name = is_versioned ? "dltensor_versioned" : "dltensor";
+    if (capsule_is_valid(capsule, name) != 0)
+      dlpack::drop(capsule_pointer(capsule, name), is_versioned);
+  }
+}
+
 }  // namespace
+
+// Takes the addresses of PyCapsule_IsValid() and PyCapsule_GetPointer().
+// [[Rcpp::export(rng = false)]]
+std::string cpp_dlpack_destructor(const std::vector<std::string>& functions) {
+  capsule_is_valid = reinterpret_cast<decltype(capsule_is_valid)>(address_from(functions.at(0)));
+  capsule_pointer = reinterpret_cast<decltype(capsule_pointer)>(address_from(functions.at(1)));
+  return text_of(&drop_if_unused);
+}
 
 // [[Rcpp::export(rng = false)]]
 std::vector<int> cpp_dlpack_place(SEXP x) {
@@ -26,8 +52,7 @@ std::vector<int> cpp_dlpack_place(SEXP x) {
 // [[Rcpp::export(rng = false)]]
 std::string cpp_dlpack_lend(SEXP x, const std::vector<double>& shape, bool is_versioned) {
   return guarded([&] {
-    const void* tensor = dlpack::lend(array_at(x), {shape.begin(), shape.end()}, is_versioned);
-    return std::to_string(reinterpret_cast<std::uintptr_t>(tensor));
+    return text_of(dlpack::lend(array_at(x), {shape.begin(), shape.end()}, is_versioned));
   });
 }
 

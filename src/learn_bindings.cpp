@@ -32,9 +32,9 @@ class Address {
 
 World world_in(SEXP arrays, int n_agents, u64 key) {
   const auto at = [&](const char* name) { return Address(arrays, name); };
-  return {at("obs"),           at("final_obs"), at("action_mask"), at(".active"),
-          at(".final_active"), at("action"),    at("reward"), at("terminated"),
-          at("truncated"),     at(".ticks"),    key,          n_agents};
+  return {at("obs"),    at("final_obs"), at("action_mask"), at(".active"),   at(".final_active"),
+          at("action"), at("reward"),    at("terminated"),  at("truncated"), at(".ticks"),
+          key,          n_agents};
 }
 
 Settings settings_in(SEXP list) {
@@ -42,9 +42,9 @@ Settings settings_in(SEXP list) {
     return static_cast<float>(Rf_asReal(field(list, name)));
   };
   const auto whole = [&](const char* name) { return Rf_asInteger(field(list, name)); };
-  return {real("gamma"),         real("lambda"), real("clip"),         real("value_weight"),
-          real("max_grad_norm"), whole("steps"), whole("minibatches"), whole("normalise") == 1,
-          whole("greedy") == 1};
+  return {real("gamma"),        real("lambda"),          real("clip"),
+          real("value_weight"), real("max_grad_norm"),   whole("steps"),
+          whole("minibatches"), whole("normalise") == 1, whole("greedy") == 1};
 }
 
 Job job_in(SEXP learner, SEXP world, u64 key, Device& device) {
@@ -89,10 +89,11 @@ Rcpp::List cpp_new_learner(int features, const std::vector<int>& hidden,
     return Rcpp::List::create(
         Named("pointer") = make_handle(std::make_unique<LearnerHandle>(LearnerHandle{learner})),
         Named("code") = learner.code(),
-        Named("lengths") = Rcpp::List::create(
-            Named("gradient") = size(memory.gradient),
-            Named("partial_gradients") = size(memory.partial_gradients),
-            Named("partial_sums") = size(memory.partial_sums), Named("tiles") = size(memory.tiles)));
+        Named("lengths") =
+            Rcpp::List::create(Named("gradient") = size(memory.gradient),
+                               Named("partial_gradients") = size(memory.partial_gradients),
+                               Named("partial_sums") = size(memory.partial_sums),
+                               Named("tiles") = size(memory.tiles)));
   });
 }
 

@@ -168,7 +168,8 @@ class PlanEmitter {
     }
     const string type = c_name_of(item(plan_.fields, stage.fields[0]).type);
     write_call(stage,
-               "write_rows<" + to_string(stage.routine == "observe" ? plan_.tile : 0) + ">(block" + names(stage.fields) + ", ",
+               "write_rows<" + to_string(stage.routine == "observe" ? plan_.tile : 0) + ">(block" +
+                   names(stage.fields) + ", ",
                ", " + type + "* row");
   }
 

@@ -104,7 +104,8 @@ int Learner::blocks_for(i64 rows) const {
   const int multiprocessors = device_->info().multiprocessors;
   const i64 filling = device_->is_gpu() ? multiprocessors * std::max(1, 256 / threads_) : 16;
   const i64 affordable = (i64{1} << 27) / weights();
-  return static_cast<int>(std::max<i64>(1, std::min({divide_up(rows, tile_rows), filling, affordable})));
+  return static_cast<int>(
+      std::max<i64>(1, std::min({divide_up(rows, tile_rows), filling, affordable})));
 }
 
 WorkingMemory Learner::working_memory(int rows, int steps) const {

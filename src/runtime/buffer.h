@@ -27,9 +27,9 @@ struct Allocation {
   std::size_t bytes;
   Memory memory;
   Usage usage;
-  bool is_shared = false;            // with another library, by DLPack
+  bool is_shared = false;             // with another library, by DLPack
   std::function<void()> give_back{};  // if it belongs to that one
-  bool awaits_graph = false;  // it was made in a capture, and nothing has filled it yet
+  bool awaits_graph = false;          // it was made in a capture, and nothing has filled it yet
 };
 
 // Copies share the memory, which is how a graph keeps it.

@@ -80,7 +80,8 @@ ElementType type_of(const Tensor& tensor) {
 
 Place place_of(const Device& device) {
   const std::string& id = device.info().id;
-  return device.is_gpu() ? Place{on_cuda, std::stoi(id.substr(id.find(':') + 1))} : Place{on_cpu, 0};
+  return device.is_gpu() ? Place{on_cuda, std::stoi(id.substr(id.find(':') + 1))}
+                         : Place{on_cpu, 0};
 }
 
 void* lend(const Array& array, std::vector<i64> shape, bool is_versioned) {
@@ -106,6 +107,11 @@ void* lend(const Array& array, std::vector<i64> shape, bool is_versioned) {
   loan->versioned = {1, 0, loan.get(), hand_back<Versioned>, 0, tensor};
   Loan* lent = loan.release();
   return is_versioned ? static_cast<void*>(&lent->versioned) : &lent->managed;
+}
+
+void drop(void* tensor, bool is_versioned) {
+  is_versioned ? hand_back(static_cast<Versioned*>(tensor))
+               : hand_back(static_cast<Managed*>(tensor));
 }
 
 void release_returned() {

@@ -21,6 +21,9 @@ Place place_of(const Device& device);
 void* lend(const Array& array, std::vector<i64> shape, bool is_versioned);
 void release_returned();
 
+// Calls the deleter of what lend() gave.
+void drop(void* tensor, bool is_versioned);
+
 // Of a DLManagedTensor. It throws unless an array can have that layout.
 struct Outline {
   std::string device;

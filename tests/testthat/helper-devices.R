@@ -13,6 +13,11 @@ skip_without_gpu <- function() {
   skip_if_not(cuda_available(), "no GPU")
 }
 
+# For files that compile many kernels. tools/sanitize still needs them.
+skip_on_cran_without_gpu <- function() {
+  if (!cuda_available()) skip_on_cran()
+}
+
 skip_without_memory <- function(device, bytes) {
   skip_on_cran()
   gc()

@@ -55,3 +55,7 @@ next_batch <- function(env, run) {
     gradient = shaped_weights(arrays$gradient, learner$positions)
   )
 }
+
+train_walkers <- function(env, ..., policies = list(first = 1, others = 2:3)) {
+  train_seeded(env, steps = 7, hidden = c(5, 7), policies = policies, ...)
+}

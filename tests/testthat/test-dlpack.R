@@ -3,10 +3,15 @@ skip_if_not_installed("reticulate")
 
 # Debian's packages are for its own Python.
 local_python <- function(module, frame = parent.frame()) {
-  pythons <- c(Sys.getenv("RETICULATE_PYTHON"), Sys.which("python3"), "/usr/bin/python3")
+  pythons <- c(
+    Sys.getenv("RETICULATE_PYTHON"), Sys.which("python3"), "/usr/bin/python3"
+  )
   has_module <- function(python) {
     file.exists(python) &&
-      system2(python, c("-c", shQuote(paste("import", module))), FALSE, FALSE) == 0
+      system2(
+        python, c("-c", shQuote(paste("import", module))), FALSE, FALSE
+      ) ==
+        0
   }
   python <- Find(has_module, pythons)
   skip_if(is.null(python), paste("no", module))
@@ -27,7 +32,11 @@ test_that("NumPy shares memory both ways, for as long as either needs it", {
     seen <- list()
     x <- cuda_array(array(1:24, 2:4), "float")
     ours <- np$from_dlpack(cuda_dlpack(x))
-    unused <- cuda_dlpack(x)$`__dlpack__`(max_version = reticulate::tuple(1L, 0L))
+    unused <- cuda_dlpack(x)$`__dlpack__`(
+      max_version = reticulate::tuple(1L, 0L)
+    )
+    refuser <- reticulate::py_eval("lambda x: [x.__dlpack__(), 1 / 0]", FALSE)
+    seen$error <- c(try(reticulate::py_call(refuser, cuda_dlpack(0 * x)), TRUE))
     cuda_copy(x, x * 2)
     cuda_free(x)
     seen$lent <- to_r(ours$copy())
@@ -42,7 +51,9 @@ test_that("NumPy shares memory both ways, for as long as either needs it", {
     seen$borrowed <- as.matrix(y)
     cuda_copy(y, y + 10L)
     seen$written <- to_r(theirs$copy())
-    refusal <- function(x) conditionMessage(tryCatch(cuda_from_dlpack(x), rcudaenv_error = identity))
+    refusal <- function(x) {
+      conditionMessage(tryCatch(cuda_from_dlpack(x), rcudaenv_error = identity))
+    }
     seen$refusals <- c(refusal(theirs$T), refusal(np$arange(3L)), refusal(1:3))
     rm(theirs)
     collect()
@@ -53,11 +64,14 @@ test_that("NumPy shares memory both ways, for as long as either needs it", {
     seen
   })
   expect_identical(seen$lent, aperm(array(2 * 1:24, 2:4)))
-  expect_identical(seen$used, c(96, 0))
+  expect_match(seen$error, "division by zero")
+  expect_identical(seen$used[1] - seen$used[2], 96)
   expect_identical(seen$borrowed, matrix(0:5, 3))
   expect_identical(seen$written, t(matrix(10:15, 3)))
   expect_identical(seen$alive, c(TRUE, FALSE))
-  Map(expect_match, seen$refusals, c("contiguous", "or int32", "convert = FALSE"))
+  Map(
+    expect_match, seen$refusals, c("contiguous", "or int32", "convert = FALSE")
+  )
 })
 
 test_that("PyTorch reads observations and writes actions in place, in order", {

@@ -1,3 +1,5 @@
+skip_on_cran_without_gpu()
+
 # The p-value of counts against the distribution function `cdf`.
 fit_of_counts <- function(x, cdf) {
   breaks <- unique(quantile(x, 1:19 / 20, type = 1, names = FALSE))
@@ -71,7 +73,8 @@ test_on_devices("cuda_sample() draws choices as their weights say", {
 
   both <- cuda_sample(each_agent(weights), sizes = c(3, 2))
   expect_identical(dim(both), c(5000L, 4L, 2L))
-  fits(both[, , 1] + 3 * (both[, , 2] - 1), c(outer(weights[1:3], weights[4:5])))
+  pairs <- both[, , 1] + 3 * (both[, , 2] - 1)
+  fits(pairs, c(outer(weights[1:3], weights[4:5])))
 
   probs <- array(runif(24), c(2, 3, 4))
   mask <- probs < 0.8

@@ -1,3 +1,5 @@
+skip_on_cran_without_gpu()
+
 test_on_devices("a phase reads the state as it was when it began", {
   for (n in c(5, 1500)) {
     model <- cuda_env_spec(

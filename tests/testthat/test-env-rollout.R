@@ -1,3 +1,5 @@
+skip_on_cran_without_gpu()
+
 test_on_devices("a rollout's episodes, log and record tell one story", {
   env <- new_race(6, device, list(episode_length = 12), seed = 3)
   env$reset(list(x = matrix(17.5 + 1:6 / 4, 6, 10)))

@@ -1,3 +1,5 @@
+skip_on_cran_without_gpu()
+
 for (episode in recorded_episodes()) {
   test_on_devices(paste("the recorded episode", episode$case, "replays"), {
     n_envs <- 3

@@ -1,4 +1,4 @@
-skip_on_cran() # each network is compiled
+skip_on_cran_without_gpu()
 
 test_on_devices("advantages bootstrap at a time limit, and at no true end", {
   env <- cuda_env(masked_walkers(), 30, device = device)
@@ -16,11 +16,17 @@ test_on_devices("advantages bootstrap at a time limit, and at no true end", {
   steps <- lapply(1:12, function(step) {
     before <- list(value = value_of("obs"), active = c(t(env$pull("inside"))))
     log <- env$rollout(1, run, log = 1:30)$log
-    c(before, list(
-      reward = c(t(env$pull("rewards"))), stays = log$inside[!is.na(log$reward)],
-      terminated = by_row("terminated"), truncated = by_row("truncated"),
-      next_value = ifelse(by_row("truncated"), value_of("final_obs"), value_of("obs"))
-    ))
+    c(
+      before,
+      list(
+        reward = c(t(env$pull("rewards"))),
+        stays = log$inside[!is.na(log$reward)],
+        terminated = by_row("terminated"), truncated = by_row("truncated"),
+        next_value = ifelse(
+          by_row("truncated"), value_of("final_obs"), value_of("obs")
+        )
+      )
+    )
   })
   expected <- matrix(0, 13, 90)
   for (t in 12:1) {
@@ -40,7 +46,9 @@ test_on_devices("advantages bootstrap at a time limit, and at no true end", {
 loss_in_r <- function(policy, batch, run) {
   rows <- function(x) matrix(x, length(batch$active))[c(batch$active), ]
   forward <- function(layers) {
-    x <- scale(rows(batch$seen), policy$scales$mean, sqrt(policy$scales$variance + 1e-8))
+    x <- scale(
+      rows(batch$seen), policy$scales$mean, sqrt(policy$scales$variance)
+    )
     for (k in seq_along(layers)) {
       x <- sweep(x %*% layers[[k]]$weights, 2, layers[[k]]$bias, "+")
       if (k < length(layers)) x <- tanh(x)
@@ -65,7 +73,7 @@ loss_in_r <- function(policy, batch, run) {
   advantage <- (raw - mean(raw)) / sqrt(mean((raw - mean(raw))^2))
   bounded <- pmin(pmax(ratio, 1 - run$settings$clip), 1 + run$settings$clip)
   target <- raw + rows(batch$values[seq_len(run$settings$steps), ])
-  target <- (target - batch$scales[2]) / sqrt(batch$scales[3] + 1e-8)
+  target <- (target - batch$scales[2]) / sqrt(batch$scales[3])
   structure(
     -mean(pmin(ratio * advantage, bounded * advantage)) -
       run$settings$entropy * entropy +
@@ -81,7 +89,9 @@ second_gradient <- function(env, run) {
   session <- new_session(self, run)
   on.exit(end_session(session))
   arrays <- session$learners[[1]]$arrays
-  shaped <- function(x) shaped_weights(as.vector(x), session$learners[[1]]$positions)
+  shaped <- function(x) {
+    shaped_weights(as.vector(x), session$learners[[1]]$positions)
+  }
   upload(c(run$iterations + 1, 0, 0.03, run$settings$entropy), arrays$dials)
   session$updates <- 2
   seen <- list()
@@ -89,14 +99,20 @@ second_gradient <- function(env, run) {
     if (phase != "updates") {
       return()
     }
-    seen[[length(seen) + 1]] <<- lapply(arrays[c("weights", "gradient")], shaped)
+    seen[[length(seen) + 1]] <<- lapply(
+      arrays[c("weights", "gradient")], shaped
+    )
   })
   list(weights = seen[[1]]$weights, gradient = seen[[2]]$gradient)
 }
 
 for (kind in c("discrete", "continuous")) {
   test_on_devices(paste(kind, "gradients are those of finite differences"), {
-    spec <- if (kind == "discrete") masked_walkers() else walkers(continuous_actions(c(-1, 0), 2))
+    spec <- if (kind == "discrete") {
+      masked_walkers()
+    } else {
+      walkers(continuous_actions(c(-1, 0), 2))
+    }
     env <- cuda_env(spec, 30, device = device)
     run <- train_seeded(
       env,
@@ -113,7 +129,8 @@ for (kind in c("discrete", "continuous")) {
     at <- unlist(found$weights)
     expect_gt(attr(loss(at), "clipped"), 0.05)
     slope <- function(k, h = 1e-7) {
-      (loss(replace(at, k, at[k] + h)) - loss(replace(at, k, at[k] - h))) / (2 * h)
+      (loss(replace(at, k, at[k] + h)) - loss(replace(at, k, at[k] - h))) /
+        (2 * h)
     }
     expect_within(unlist(found$gradient), sapply(seq_along(at), slope), 2e-5)
   })
@@ -130,27 +147,41 @@ test_on_devices("an update is Adam's, on a clipped gradient", {
   expect_gt(sqrt(sum(gradient^2)), 0.02)
   gradient <- 0.01 * gradient / sqrt(sum(gradient^2))
   rate <- data.frame(iteration = c(2, 6), value = c(0.1, 0.3))
-  after <- train_seeded(env, iterations = 1, resume = before, learning_rate = rate)
+  after <- train_seeded(
+    env, iterations = 1, resume = before, learning_rate = rate
+  )
 
   old <- before$policies$policy
   new <- after$policies$policy
   mean <- (0.9 * unlist(old$adam$mean) + 0.1 * gradient) / (1 - 0.9^4)
-  square <- (0.999 * unlist(old$adam$square) + 0.001 * gradient^2) / (1 - 0.999^4)
+  square <- (0.999 * unlist(old$adam$square) + 0.001 * gradient^2) /
+    (1 - 0.999^4)
   weights <- function(x) unlist(x[c("actor", "critic")])
-  expect_within(weights(new), weights(old) - 0.2 * mean / (sqrt(square) + 1e-8), 2e-5)
+  expect_within(
+    weights(new), weights(old) - 0.2 * mean / (sqrt(square) + 1e-8), 2e-5
+  )
 
   seen <- matrix(batch$seen, ncol = 3)[c(batch$active), ]
   expect_equal(new$scales$count, old$scales$count + nrow(seen))
-  total <- function(scales) scales$count * rbind(scales$mean, scales$variance + scales$mean^2)
-  expect_equal(total(new$scales), total(old$scales) + rbind(colSums(seen), colSums(seen^2)))
+  total <- function(scales) {
+    scales$count * rbind(scales$mean, scales$variance + scales$mean^2)
+  }
+  expect_equal(
+    total(new$scales), total(old$scales) + rbind(colSums(seen), colSums(seen^2))
+  )
 })
 
 test_on_devices("minibatches share out the rows, also for wide layers", {
   env <- cuda_env(masked_walkers(), 30, device = device)
   for (hidden in list(c(64, 72), c(900, 6))) {
-    run <- train_seeded(env, iterations = 1, steps = 12, hidden = hidden, learning_rate = 0, epochs = 1, minibatches = 1)
+    run <- train_seeded(
+      env, iterations = 1, steps = 12, hidden = hidden, learning_rate = 0,
+      epochs = 1, minibatches = 1
+    )
     losses <- function(minibatches) {
-      more <- train_seeded(env, iterations = 1, resume = run, minibatches = minibatches)
+      more <- train_seeded(
+        env, iterations = 1, resume = run, minibatches = minibatches
+      )
       unlist(more$history[2, c("value_loss", "entropy")])
     }
     expect_equal(losses(7), losses(1), tolerance = 1e-5)
@@ -164,7 +195,8 @@ test_on_devices("minibatches share out the rows, also for wide layers", {
       c(loss_in_r(policy, batch, run))
     }
     expect_equal(
-      sum(unlist(batch$gradient) * direction), (loss(1e-7) - loss(-1e-7)) / 2e-7,
+      sum(unlist(batch$gradient) * direction),
+      (loss(1e-7) - loss(-1e-7)) / 2e-7,
       tolerance = 1e-3
     )
   }

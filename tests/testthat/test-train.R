@@ -1,3 +1,5 @@
+skip_on_cran_without_gpu()
+
 test_on_devices("the defaults learn CartPole", {
   skip_on_cran()
   env <- cuda_env("CartPole-v1", 256, device = device)
@@ -13,38 +15,50 @@ test_on_devices("the defaults learn CartPole", {
   expect_match(labels_drawn(run), "return.*value_loss", useBytes = TRUE)
 })
 
-train_walkers <- function(env, ..., policies = list(first = 1, others = 2:3)) {
-  train_seeded(env, steps = 7, hidden = c(5, 7), policies = policies, ...)
-}
-
 test_on_devices("resuming gives the bits of an unbroken run", {
   new_env <- function() cuda_env(masked_walkers(), 70, device = device)
   rate <- data.frame(iteration = c(1, 9), value = c(0.01, 0))
   whole <- train_walkers(new_env(), iterations = 9, learning_rate = rate)
   path <- file.path(withr::local_tempdir(), "a b.rds")
-  train_walkers(new_env(), iterations = 4, learning_rate = rate, checkpoint = path)
-  expect_identical(list.files(dirname(path), all.files = TRUE, no.. = TRUE), "a b.rds")
+  train_walkers(
+    new_env(), iterations = 4, learning_rate = rate, checkpoint = path
+  )
+  expect_identical(
+    list.files(dirname(path), all.files = TRUE, no.. = TRUE), "a b.rds"
+  )
   withr::local_options(rcudaenv.threads = 1)
   rest <- train_seeded(new_env(), iterations = 5, resume = path, seed = 2)
   expect_identical(lasting_parts(rest), lasting_parts(whole))
-  decayed <- train_walkers(new_env(), iterations = 9, learning_rate = c(0.01, 0))
+  decayed <- train_walkers(
+    new_env(), iterations = 9, learning_rate = c(0.01, 0)
+  )
   expect_identical(decayed$policies, whole$policies)
+  expect_warning(
+    train_seeded(new_env(), iterations = 2, resume = whole), "is 0"
+  )
 })
 
 test_on_devices("each policy plays as it predicts, and a frozen one stays", {
   env <- cuda_env(masked_walkers(), 3000, device = device)
   first <- train_walkers(env, iterations = 3, learning_rate = 0.03)
   policies <- list(first = cuda_policy(1, FALSE, from = first), others = 2:3)
-  run <- train_walkers(env, iterations = 2, policies = policies, learning_rate = 0.03)
+  run <- train_walkers(
+    env, iterations = 2, policies = policies, learning_rate = 0.03
+  )
   expect_identical(run$policies$first$actor, first$policies$first$actor)
   expect_identical(is.na(run$history$entropy), c(TRUE, FALSE, TRUE, FALSE))
 
   env$reset(list(x = matrix(c(0.5, -1, 1), 3000, 3, byrow = TRUE)))
-  chances <- predict(run, env$pull("obs"), "probabilities", mask = env$pull("action_mask"))[1, , ]
+  chances <- predict(
+    run, env$pull("obs"), "probabilities", mask = env$pull("action_mask")
+  )[1, , ]
   expect_identical(chances == 0, !env$pull("action_mask")[1, , ])
   shares <- function() {
     actions <- env$pull("actions")
-    t(sapply(1:3, \(i) c(tabulate(actions[, i, 1], 3), tabulate(actions[, i, 2], 2)))) / 3000
+    t(sapply(1:3, \(i) {
+      c(tabulate(actions[, i, 1], 3), tabulate(actions[, i, 2], 2))
+    })) /
+      3000
   }
   start <- env$snapshot()
   env$rollout(1, run)
@@ -73,7 +87,7 @@ test_on_devices("a NaN stops the training, with the last good weights", {
       if (time == 25 && slip == 2) stop("It broke.")
       list(reward = if (time == 25 && slip == 1) NaN else action)
     }),
-    observe = function(time) time
+    observe = function(time, slip) if (time == 25 && slip == 3) Inf else time
   )
   train <- function(slip, ...) {
     env <- cuda_env(model, 3, list(slip = c(0, slip, 0.5)), device = device)
@@ -83,8 +97,33 @@ test_on_devices("a NaN stops the training, with the last good weights", {
   expect_warning(stopped <- train(1), "iteration 3 gave a NaN")
   expect_identical(stopped$run$policies, expected)
   expect_identical(stopped$env$pull("obs")[, 1, 1], rep(20, 3))
-  error <- expect_error(train(2), "It broke", class = "rcudaenv_error_kernel")
+  expect_warning(stopped <- train(3), "iteration 3 gave a NaN")
+  expect_identical(stopped$run$policies, expected)
+  path <- withr::local_tempfile()
+  error <- expect_error(train(2, checkpoint = path), "It broke")
+  expect_identical(readRDS(path), error$run)
   expect_identical(error$run$policies, expected)
+})
+
+test_on_devices("A2C learns at any scale, and from active agents alone", {
+  model <- cuda_env_spec(
+    2, 4, list(agent = list(x = 0)),
+    config = list(unit = 0.5), actions = discrete_actions(2),
+    step = per_agent(function(i, x, action) {
+      reward <- if (i == 2) NaN else action[i] == x[i] + 1
+      list(x = rbinom(1, 1, 0.5), reward = reward)
+    }),
+    observe = function(i, x, unit) unit * x[i], active = function(i) i == 1
+  )
+  for (unit in c(1e-12, 1e25)) {
+    env <- cuda_env(model, 32, list(unit = rep(unit, 32)), device = device)
+    run <- train_seeded(
+      env, "a2c",
+      iterations = 150, steps = 8, hidden = 8, gamma = 0, learning_rate = 0.01
+    )
+    chances <- predict(run, cbind(c(0, unit)), "probabilities")
+    expect_gt(min(diag(chances)), 0.95)
+  }
 })
 
 test_on_devices("Ctrl-C returns a run that resumes bit for bit", {
@@ -122,7 +161,9 @@ test_on_devices("a run of format 1 still opens", {
 test_that("what can't be trained is named before it starts", {
   env <- cuda_env("CartPole-v1", 8)
   run <- readRDS(test_path("fixtures", "run-1.rds"))$run
-  refuses <- function(pattern, ...) expect_argument_error(cuda_train(env, ...), pattern)
+  refuses <- function(pattern, ...) {
+    expect_argument_error(cuda_train(env, ...), pattern)
+  }
   refuses("no setting `lr`", lr = 1)
   refuses("no setting `epochs`", "a2c", epochs = 2)
   refuses("`gamma` must be from 0 to 1", gamma = 2)
@@ -135,15 +176,27 @@ test_that("what can't be trained is named before it starts", {
   refuses("Can't read", resume = tempfile())
   refuses("folder that can be written", checkpoint = file.path(tempfile(), "x"))
   refuses("is no run", checkpoint = withr::local_tempfile(lines = "notes"))
-  expect_argument_error(cuda_train(cuda_env("CartPole-v1", 9), resume = run), "8 environments")
-  expect_argument_error(cuda_train(new_race(1, "cpu", auto_reset = FALSE)), "auto_reset = TRUE")
-  expect_argument_error(new_race(1, "cpu")$rollout(1, run), "observes 4 numbers")
-  expect_argument_error(predict(run, 1:3), "4 numbers along its last")
+  expect_argument_error(
+    cuda_train(cuda_env("CartPole-v1", 9), resume = run), "8 environments"
+  )
+  expect_argument_error(
+    cuda_train(new_race(1, "cpu", auto_reset = FALSE)), "auto_reset = TRUE"
+  )
+  expect_argument_error(
+    new_race(1, "cpu")$rollout(1, run), "observes 4 numbers"
+  )
+  expect_argument_error(predict(run, 1:3), "4 elements along its last")
 
   gc()
   withr::local_options(rcudaenv.memory_limit = cuda_memory()$used + 3e7)
   big <- cuda_env("CartPole-v1", 1000)
-  error <- expect_error(cuda_train(big, steps = 1e4), class = "rcudaenv_error_memory")
-  steps <- as.numeric(sub(".*`steps = (\\d+)`.*", "\\1", conditionMessage(error)))
-  expect_identical(cuda_train(big, steps = steps, iterations = 0)$iterations, 0L)
+  error <- expect_error(
+    cuda_train(big, steps = 1e4), class = "rcudaenv_error_memory"
+  )
+  steps <- as.numeric(sub(
+    ".*`steps = (\\d+)`.*", "\\1", conditionMessage(error)
+  ))
+  expect_identical(
+    cuda_train(big, steps = steps, iterations = 0)$iterations, 0L
+  )
 })

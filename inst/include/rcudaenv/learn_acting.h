@@ -27,7 +27,7 @@ RCUDAENV_INLINE void choose_actions(const Job& job, int first, const i64* places
   const i64 start = i64{job.step} * job.rows + first;
   const int count = lesser(tile_rows, job.rows - first);
   P::load(job, obs, places, tile);
-  P::Actor::template forward<P::acting_span>(job.weights, tile);
+  P::Actor::template forward<Layers::all, P::acting_span>(job.weights, tile);
 
   each_task(count, [&](int r) RCUDAENV_LAMBDA {
     const i64 place = places[r];
@@ -60,7 +60,7 @@ template <class P>
 RCUDAENV_INLINE void store_values(const Job& job, const void* obs, const i64* places, int count,
                                   float* tile, float* to) {
   P::load(job, static_cast<const typename P::Obs*>(obs), places, tile);
-  P::Critic::template forward<P::acting_span>(job.weights + P::critic_start, tile);
+  P::Critic::template forward<Layers::all, P::acting_span>(job.weights + P::critic_start, tile);
   each_task(count, [&](int r) RCUDAENV_LAMBDA {
     const double output = tile[P::Critic::first_output * tile_stride + r];
     const double value = job.scales->value_mean + value_sd(*job.scales) * output;

@@ -15,7 +15,8 @@ RCUDAENV_INLINE void sum_in_block(int first, int end, i64 parts, const Term& ter
     const int k = first + static_cast<int>(task % Width);
     double sum = 0;
     RCUDAENV_UNROLL_BY_4
-    for (i64 part = task / Width; part < (k < end ? parts : 0); part += slices) sum += term(part, k);
+    for (i64 part = task / Width; part < (k < end ? parts : 0); part += slices)
+      sum += term(part, k);
     sums[task / Width][task % Width] = sum;
   });
   sync_block();
@@ -105,12 +106,14 @@ RCUDAENV_INLINE void tally(const Job& job, int block) {
     return sum;
   };
   constexpr int width = P::features < 16 ? 2 * P::features : 32;
-  for (int slot = tally_slots; slot < partial_width<P> && learns && !is_cancelled(job); slot += width)
+  for (int slot = tally_slots; slot < partial_width<P> && learns && !is_cancelled(job);
+       slot += width)
     sum_in_block<width>(slot, lesser(slot + width, partial_width<P>), count, moment, keep);
 }
 
 // Gives a `share` to new values, whose deviations from the old mean have these two moments.
-RCUDAENV_INLINE void blend(double& mean, double& variance, double share, double gap, double square) {
+RCUDAENV_INLINE void blend(double& mean, double& variance, double share, double gap,
+                           double square) {
   variance = (1 - share) * variance + share * square - (share * gap) * (share * gap);
   variance = variance < 0 ? 0 : variance;
   mean += share * gap;
@@ -122,7 +125,8 @@ RCUDAENV_INLINE void start_updates(const Job& job, int /*block*/) {
   double* tallies = job.report->tallies;
   sum_in_block<tally_slots>(
       0, tally_slots, job.blocks,
-      [&](i64 block, int k) RCUDAENV_LAMBDA { return job.partial_sums[block * partial_width<P> + k]; },
+      [&](i64 block, int k)
+          RCUDAENV_LAMBDA { return job.partial_sums[block * partial_width<P> + k]; },
       [&](int k, double sum) RCUDAENV_LAMBDA { tallies[k] = sum; });
   each_task(loss_slots, [&](int k) RCUDAENV_LAMBDA {
     job.report->losses[k] = 0;
@@ -154,6 +158,7 @@ RCUDAENV_INLINE void rescale(const Job& job, int /*block*/) {
     const double* gaps = sums + tally_slots;
     blend(means[k], means[P::features + k], share, gaps[k], gaps[P::features + k]);
     if (k == 0) job.scales->count += count;
+    if (!is_finite(means[P::features + k])) job.report->losses[weights_check] = not_a_number();
   });
 }
 

@@ -11,9 +11,9 @@
 namespace rcudaenv::learn {
 
 struct Outputs {
-  float* first;           // in a tile. The slopes in the spreads go after the padded outputs
-  const float* log_sds;   // among the weights
-  const int* allowed;     // or null
+  float* first;          // in a tile. The slopes in the spreads go after the padded outputs
+  const float* log_sds;  // among the weights
+  const int* allowed;    // or null
 
   RCUDAENV_INLINE float& operator[](int unit) const { return first[unit * tile_stride]; }
 };
@@ -60,6 +60,7 @@ class Softmax {
  private:
   template <class F>
   RCUDAENV_INLINE void each(const F& f) const {
+    RCUDAENV_NO_UNROLL
     for (int k = start_; k < end_; ++k) {
       if (allows(k)) f(k);
     }
@@ -101,6 +102,7 @@ struct Choices {
     each_component(row, [&](int component, int start, int end, const Softmax& p) RCUDAENV_LAMBDA {
       const int chosen = start + static_cast<int>(taken[component]);
       const float entropy = p.entropy();
+      RCUDAENV_NO_UNROLL
       for (int k = start; k < end; ++k) {
         const float log_p = p.log_p(k);
         const float chance = RCUDAENV_LIBM(expf)(log_p);
@@ -119,6 +121,7 @@ struct Choices {
   template <class F>
   static RCUDAENV_INLINE void each_component(Outputs row, const F& f) {
     constexpr int sizes[] = {Sizes...};
+    RCUDAENV_NO_UNROLL
     for (int k = 0, start = 0; k < components; start += sizes[k++])
       f(k, start, start + sizes[k], Softmax(row, start, sizes[k]));
   }

@@ -19,7 +19,8 @@ constexpr int stepped_weights = 256;
 // A layer's width in memory. The extra units have no weights, and never get any.
 RCUDAENV_INLINE constexpr int padded(int width) { return (width + 3) / 4 * 4; }
 
-// After a gradient come the sums of these over its rows. The last is NaN once a weight isn't finite.
+// After a gradient come the sums of these over its rows. The last is NaN once a weight isn't
+// finite.
 enum Loss { policy_loss, entropy, divergence, clipped, value_loss, weights_check, loss_slots };
 
 // What each block of rows adds up after a rollout.

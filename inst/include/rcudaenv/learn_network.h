@@ -24,6 +24,7 @@ struct Sink {
 RCUDAENV_INLINE void add_row_sums(float* tile, int count, Sink sink) {
   each_task(count, [&](int unit) RCUDAENV_LAMBDA {
     Dot sum{};
+    RCUDAENV_UNROLL_BY_2
     for (int group = 0; group < row_groups; ++group)
       sum = add_dot(lanes_at(tile, unit, group), all_lanes(1), sum);
     sink.add(unit, total_of(sum));
@@ -86,13 +87,16 @@ RCUDAENV_INLINE void propagate_to_few(float* from, const float* __restrict__ wei
 // neighbouring outputs.
 template <int Inputs, int Outputs>
 RCUDAENV_INLINE void add_products(float* inputs, float* slopes, Sink sink) {
-  constexpr int span = !on_gpu ? 2 : (Inputs * Outputs < 1024 ? 1 : (Inputs % 8 == 0 && Inputs * Outputs >= 4096 ? 8 : 4));
+  constexpr int span =
+      !on_gpu
+          ? 2
+          : (Inputs * Outputs < 1024 ? 1 : (Inputs % 8 == 0 && Inputs * Outputs >= 4096 ? 8 : 4));
   constexpr int across = Outputs / 4;
   each_task(Inputs / span * across, [&](unsigned task) RCUDAENV_LAMBDA {
     const int input = static_cast<int>(task / across * span);
     const int output = static_cast<int>(task % across);
     Dot sums[span][4] = {};
-    RCUDAENV_UNROLL_BY_2
+    RCUDAENV_NO_UNROLL
     for (int group = 0; group < row_groups; ++group) {
       Lanes slope[4];
       RCUDAENV_UNROLL
@@ -112,6 +116,9 @@ RCUDAENV_INLINE void add_products(float* inputs, float* slopes, Sink sink) {
     }
   });
 }
+
+// An actor and its critic differ only in the last, so the code for the others can be compiled once.
+enum class Layers { all, hidden, last };
 
 template <int... Widths>
 struct Network;
@@ -136,37 +143,43 @@ struct Network<First, Second, Rest...> {
   static constexpr bool is_last = sizeof...(Rest) == 0;
 
   // A `Span` of 1 is less work for each of more threads.
-  template <int Span = 2>
+  template <Layers Which, int Span = 2>
   static RCUDAENV_INLINE void forward(const float* weights, float* tile) {
     float* next = tile + inputs * tile_stride;
     const auto finish = [&](int unit, int group, Lanes sum) RCUDAENV_LAMBDA {
       sum = add_product(all_lanes(1), weights[inputs * outputs + unit], sum);
       lanes_at(next, unit, group) = is_last ? sum : squash(sum);
     };
-    if constexpr (on_gpu && outputs <= 8) {
+    if constexpr (is_among<Which> && on_gpu && outputs <= 8) {
       propagate_to_few<inputs, outputs>(tile, weights, finish);
-    } else {
+    } else if constexpr (is_among<Which>) {
       propagate<inputs, outputs, false, Span>(tile, weights, finish);
     }
-    if constexpr (!is_last) Later::template forward<Span>(weights + own_size, next);
+    if constexpr (!is_last) Later::template forward<Which, Span>(weights + own_size, next);
   }
 
   // The outputs have been replaced by the loss's slopes in them.
-  template <bool IsFirst = true>
+  template <Layers Which, bool IsFirst = true>
   static RCUDAENV_INLINE void backward(const float* weights, float* tile, Sink sink) {
     float* next = tile + inputs * tile_stride;
     if constexpr (!is_last)
-      Later::template backward<false>(weights + own_size, next, sink.from(own_size));
-    add_products<inputs, outputs>(tile, next, sink);
-    add_row_sums(next, outputs, sink.from(inputs * outputs));
-    sync_block();
-    if constexpr (!IsFirst) {
+      Later::template backward<Which, false>(weights + own_size, next, sink.from(own_size));
+    if constexpr (is_among<Which>) {
+      add_products<inputs, outputs>(tile, next, sink);
+      add_row_sums(next, outputs, sink.from(inputs * outputs));
+      sync_block();
+    }
+    if constexpr (is_among<Which> && !IsFirst) {
       propagate<outputs, inputs, true, 2>(
           next, weights, [&](int unit, int group, Lanes sum) RCUDAENV_LAMBDA {
             lanes_at(tile, unit, group) = through_squash(sum, lanes_at(tile, unit, group));
           });
     }
   }
+
+ private:
+  template <Layers Which>
+  static constexpr bool is_among = Which == Layers::all || is_last == (Which == Layers::last);
 };
 
 }  // namespace rcudaenv::learn

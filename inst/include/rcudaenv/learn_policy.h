@@ -7,6 +7,11 @@
 
 namespace rcudaenv::learn {
 
+// What standardises. It is never zero, nor as small as a float's rounding.
+RCUDAENV_OUTLINE double spread_of(double mean, double variance) {
+  return RCUDAENV_LIBM(sqrt)(variance + 1e-12 * mean * mean + 1e-60);
+}
+
 // `Obs` is the type of the environment's observations.
 template <class ActorNetwork, class CriticNetwork, class ActionHead, class ObsType, bool IsShared>
 struct Policy {
@@ -37,8 +42,9 @@ struct Policy {
                                             [[maybe_unused]] bool is_actor) {
 #ifdef __CUDACC__
     const float* weights = job.weights + (is_actor ? 0 : critic_start);
-    each_task(is_small ? (is_actor ? Actor::size : Critic::size) / 8 : 0,
-              [&](int sector) { asm volatile("prefetch.global.L1 [%0];" ::"l"(weights + 8 * sector)); });
+    each_task(is_small ? (is_actor ? Actor::size : Critic::size) / 8 : 0, [&](int sector) {
+      asm volatile("prefetch.global.L1 [%0];" ::"l"(weights + 8 * sector));
+    });
 #endif
   }
 
@@ -46,18 +52,19 @@ struct Policy {
   template <class T>
   static RCUDAENV_INLINE void load(const Job& job, const T* source, const i64* places,
                                    float* tile) {
-    constexpr float limit = 10;
+    constexpr double limit = 10;
     const double* means = job.feature_moments;
     each_task(Actor::inputs * tile_rows, [&](unsigned task) RCUDAENV_LAMBDA {
       const unsigned row = task / Actor::inputs;
       const unsigned k = task % Actor::inputs;
       float x = 0;
       if (k < features && places[row] >= 0) {
-        x = static_cast<float>(source[places[row] * features + k]) - static_cast<float>(means[k]);
+        double y = source[places[row] * features + k];
         if (job.scales->count > 0) {
-          x /= RCUDAENV_LIBM(sqrtf)(static_cast<float>(means[features + k]) + 1e-8F);
-          x = x > limit ? limit : (x < -limit ? -limit : x);
+          y = (y - means[k]) / spread_of(means[k], means[features + k]);
+          y = y > limit ? limit : (y < -limit ? -limit : y);
         }
+        x = static_cast<float>(y);
       }
       tile[k * tile_stride + row] = x;
     });
@@ -67,7 +74,7 @@ struct Policy {
 
 // The critic predicts standardised values.
 RCUDAENV_INLINE double value_sd(const Scales& scales) {
-  return RCUDAENV_LIBM(sqrt)(scales.value_variance + 1e-8);
+  return spread_of(scales.value_mean, scales.value_variance);
 }
 
 // A GPU's work is queued in short pieces instead.
@@ -77,15 +84,15 @@ RCUDAENV_INLINE bool is_cancelled(const Job& job) { return !on_gpu && *job.cance
 
 // Defines the kernel `name`, which calls learn::name<P>(job, block).
 #ifdef __CUDACC__
-#define RCUDAENV_LEARN_KERNEL(name, P, threads)                                               \
-  RCUDAENV_KERNEL void __launch_bounds__(threads)                                             \
-      name(const __grid_constant__ rcudaenv::learn::Job job) {                                \
-    rcudaenv::learn::name<P>(job, blockIdx.x);                                                \
+#define RCUDAENV_LEARN_KERNEL(name, P, threads)                \
+  RCUDAENV_KERNEL void __launch_bounds__(threads)              \
+      name(const __grid_constant__ rcudaenv::learn::Job job) { \
+    rcudaenv::learn::name<P>(job, blockIdx.x);                 \
   }
 #else
-#define RCUDAENV_LEARN_KERNEL(name, P, threads)                                               \
-  RCUDAENV_KERNEL void name(const void* const* arguments, rcudaenv::i64 block) {              \
-    const auto job = *static_cast<const rcudaenv::learn::Job*>(arguments[0]);                 \
-    rcudaenv::learn::name<P>(job, static_cast<int>(block));                                   \
+#define RCUDAENV_LEARN_KERNEL(name, P, threads)                                  \
+  RCUDAENV_KERNEL void name(const void* const* arguments, rcudaenv::i64 block) { \
+    const auto job = *static_cast<const rcudaenv::learn::Job*>(arguments[0]);    \
+    rcudaenv::learn::name<P>(job, static_cast<int>(block));                      \
   }
 #endif

@@ -18,7 +18,8 @@ class Shuffle {
     do {
       for (const unsigned key : keys_.at) {
         const unsigned mixed = ((x & low) + key) * 0x9e3779b1;
-        x = (x & low) << bits_ | ((x >> bits_) ^ high_product(mixed ^ mixed >> 15, key | 1U << 31)) & low;
+        x = (x & low) << bits_ |
+            ((x >> bits_) ^ high_product(mixed ^ mixed >> 15, key | 1U << 31)) & low;
       }
     } while (x >= count_);
     return x;
@@ -43,7 +44,7 @@ struct Standards {
     const double variance = magnitude(tallies[advantage_squares] / count - mean * mean);
     weight = static_cast<float>(job.settings.minibatches / count);
     advantage_mean = static_cast<float>(mean);
-    advantage_scale = static_cast<float>(1 / (RCUDAENV_LIBM(sqrt)(variance) + 1e-8));
+    advantage_scale = static_cast<float>(1 / spread_of(mean, variance));
     value_mean = static_cast<float>(job.scales->value_mean);
     value_scale = static_cast<float>(1 / value_sd(*job.scales));
   }
@@ -71,13 +72,14 @@ RCUDAENV_INLINE void actor_slopes(const Job& job, const Standards& standards, i6
   Head::differentiate(row, taken, {is_clipped ? 0 : losses[policy_loss], -weight * entropy_weight});
 }
 
+// This and the next take the last layer forwards and back.
 template <class P>
 RCUDAENV_INLINE void actor_gradient(const Job& job, const Standards& standards, const i64* places,
                                     float* tile, Sink sink) {
   using Actor = typename P::Actor;
   using Head = typename P::Head;
   constexpr int first_loss = Actor::units + Head::spreads;
-  Actor::forward(job.weights, tile);
+  Actor::template forward<Layers::last>(job.weights, tile);
   each_task(tile_rows, [&](int r) RCUDAENV_LAMBDA {
     const i64 at = places[r];
     const int* allowed = job.batch.allowed;
@@ -89,7 +91,7 @@ RCUDAENV_INLINE void actor_gradient(const Job& job, const Standards& standards, 
   sync_block();
   add_row_sums(tile + Actor::units * tile_stride, Head::spreads, sink.from(Actor::size));
   add_row_sums(tile + first_loss * tile_stride, value_loss, sink.from(P::size));
-  Actor::backward(job.weights, tile, sink);
+  Actor::template backward<Layers::last>(job.weights, tile, sink);
 }
 
 template <class P>
@@ -98,25 +100,28 @@ RCUDAENV_INLINE void critic_gradient(const Job& job, const Standards& standards,
   using Critic = typename P::Critic;
   const float* weights = job.weights + P::critic_start;
   float* losses = tile + Critic::units * tile_stride;
-  Critic::forward(weights, tile);
+  Critic::template forward<Layers::last>(weights, tile);
   each_task(tile_rows, [&](int r) RCUDAENV_LAMBDA {
     const i64 at = places[r];
     float& output = tile[Critic::first_output * tile_stride + r];
     const float target = at < 0 ? 0 : job.batch.advantages[at] + job.batch.values[at];
-    const float error = at < 0 ? 0 : output - (target - standards.value_mean) * standards.value_scale;
+    const float error =
+        at < 0 ? 0 : output - (target - standards.value_mean) * standards.value_scale;
     losses[r] = 0.5F * standards.weight * error * error;
     output = job.settings.value_weight * standards.weight * error;
   });
   sync_block();
   add_row_sums(losses, 1, sink.from(P::size + value_loss));
-  Critic::backward(weights, tile, sink.from(P::critic_start));
+  Critic::template backward<Layers::last>(weights, tile, sink.from(P::critic_start));
 }
 
 // The first `blocks` blocks are the actor's, and as many again the critic's.
 template <class P>
 RCUDAENV_INLINE void differentiate(const Job& job, int block) {
   RCUDAENV_SHARED i64 places[tile_rows];
-  P::fetch_weights(job, block < job.blocks);
+  const bool is_actor = block < job.blocks;
+  const int offset = is_actor ? 0 : P::critic_start;
+  P::fetch_weights(job, is_actor);
   const int minibatches = job.settings.minibatches;
   const i64 count = i64{job.settings.steps} * job.rows;
   const i64 start = count * (job.step % minibatches) / minibatches;
@@ -137,8 +142,10 @@ RCUDAENV_INLINE void differentiate(const Job& job, int block) {
     });
     sync_block();
     P::load(job, job.batch.seen, places, tile);
-    block < job.blocks ? actor_gradient<P>(job, standards, places, tile, sink)
-                       : critic_gradient<P>(job, standards, places, tile, sink);
+    P::Actor::template forward<Layers::hidden>(job.weights + offset, tile);
+    is_actor ? actor_gradient<P>(job, standards, places, tile, sink)
+             : critic_gradient<P>(job, standards, places, tile, sink);
+    P::Actor::template backward<Layers::hidden>(job.weights + offset, tile, sink.from(offset));
     sink.is_first = false;
   }
 }
@@ -196,7 +203,8 @@ RCUDAENV_INLINE void adam(const Job& job, int block) {
     mean = first_decay * mean + (1 - first_decay) * slope;
     square = second_decay * square + (1 - second_decay) * slope * slope;
     job.weights[k] -= rate * mean / (RCUDAENV_LIBM(sqrtf)(square / second_bias) + 1e-8F);
-    if (!is_finite(static_cast<double>(job.weights[k]))) job.report->losses[weights_check] = not_a_number();
+    if (!is_finite(static_cast<double>(job.weights[k])))
+      job.report->losses[weights_check] = not_a_number();
   });
 }
 

@@ -97,7 +97,7 @@ struct Reporter {
 template <class T>
 RCUDAENV_INLINE T* dynamic_shared() {
 #ifdef __CUDACC__
-  extern __shared__ double dynamic_memory[];
+  extern __shared__ __align__(16) double dynamic_memory[];
   return reinterpret_cast<T*>(dynamic_memory);
 #else
   return static_cast<T*>(current_thread->shared);
