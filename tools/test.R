@@ -31,7 +31,7 @@ run_files <- function(filter, invert = FALSE) {
 run_all <- function() {
   beside <- paste0(
     "^(language|library|derivatives|random|toolchain|array-|map|matmul",
-    "|kernel|module|graph)"
+    "|kernel|module|graph|env|data)"
   )
   alone <- "^(memory|cuda-log)"
   log <- tempfile()

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "runtime/toolchain.h"
+
 namespace rcudaenv::learn {
 namespace {
 
@@ -85,12 +87,13 @@ i64 Learner::tile_length() const {
 string Learner::source(bool learns) const {
   const string head = shape_.choices.empty() ? "Normals<" + to_string(shape_.components) + ">"
                                              : "Choices<" + listed(shape_.choices) + ">";
-  string code =
-      "#include <rcudaenv/learn_acting.h>\n#include <rcudaenv/learn_update.h>\n"
-      "namespace rcudaenv::learn {\nusing Given = Policy<Network<" +
-      listed(widths_of(shape_, outputs())) + ">, Network<" + listed(widths_of(shape_, 1)) + ">, " +
-      head + (shape_.obs_type == ElementType::float32 ? ", float, " : ", double, ") +
-      (shared_bytes_ > 0 ? "true" : "false") + ">;\n}\n";
+  string code = string(many_kernels_mark) +
+                "#include <rcudaenv/learn_acting.h>\n#include <rcudaenv/learn_update.h>\n"
+                "namespace rcudaenv::learn {\nusing Given = Policy<Network<" +
+                listed(widths_of(shape_, outputs())) + ">, Network<" +
+                listed(widths_of(shape_, 1)) + ">, " + head +
+                (shape_.obs_type == ElementType::float32 ? ", float, " : ", double, ") +
+                (shared_bytes_ > 0 ? "true" : "false") + ">;\n}\n";
   for (const string& name : kernel_names(learns)) {
     code += "RCUDAENV_LEARN_KERNEL(" + name + ", rcudaenv::learn::Given, " +
             to_string(threads_for(name)) + ")\n";

@@ -11,6 +11,9 @@
 
 namespace rcudaenv {
 
+// A source that starts with this has several large kernels, which may be compiled side by side.
+constexpr const char* many_kernels_mark = "// Many kernels\n";
+
 // A compiler has refused the code.
 struct CompilerError : Error {
   CompilerError(const Error& error, std::string messages)

@@ -110,6 +110,9 @@ Output compile(const Request& request) {
   const int release = api().major * 100 + api().minor;
   if (release >= 1204 && !request.is_users) options.emplace_back("--minimal");  // starts sooner
 
+  if (release >= 1300 && !request.is_users && request.source.rfind(many_kernels_mark, 0) == 0)
+    options.insert(options.end(), {"--split-compile=4", "--ptxas-options=--split-compile=4"});
+
   // From 12.9 it starts the driver to reach a cache of its own.
   if (release >= 1209) options.emplace_back("--no-cache");
 
