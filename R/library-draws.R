@@ -51,7 +51,7 @@ one_poisson <- function(ticket, lambda, unused) {
     by_rejection(
       ticket, -0.059 + 0.02483 * b, b, lambda + 0.43, Inf,
       0.9277 - 3.6224 / (b - 2), 1.1239 + 1.1328 / (b - 3.4),
-      function(k) dpois(k, lambda, log = TRUE)
+      function(k) stats::dpois(k, lambda, log = TRUE)
     )
   }
 }
@@ -80,11 +80,11 @@ rare_binomial <- function(ticket, size, p) {
   # Hormann (1993), Journal of Statistical Computation and Simulation 46, 101.
   spread <- sqrt(size * p * (1 - p))
   b <- 1.15 + 2.53 * spread
-  peak <- dbinom(floor((size + 1) * p), size, p, log = TRUE)
+  peak <- stats::dbinom(floor((size + 1) * p), size, p, log = TRUE)
   by_rejection(
     ticket, -0.0873 + 0.0248 * b + 0.01 * p, b, size * p + 0.5, size,
     0.92 - 4.2 / b, (2.83 + 5.1 / b) * spread,
-    function(k) dbinom(k, size, p, log = TRUE) - peak
+    function(k) stats::dbinom(k, size, p, log = TRUE) - peak
   )
 }
 
