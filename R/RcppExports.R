@@ -253,8 +253,8 @@ cpp_source_reader <- function(journal) {
     .Call(`_rcudaenv_cpp_source_reader`, journal)
 }
 
-cpp_model <- function(reader, fn, arguments, weights, rows, device, row_describer) {
-    .Call(`_rcudaenv_cpp_model`, reader, fn, arguments, weights, rows, device, row_describer)
+cpp_model <- function(reader, fn, arguments, weights, rows, groups, device, row_describer) {
+    .Call(`_rcudaenv_cpp_model`, reader, fn, arguments, weights, rows, groups, device, row_describer)
 }
 
 cpp_model_evaluate <- function(pointer, par, order, row) {
@@ -267,6 +267,14 @@ cpp_model_rows <- function(pointer, par, row, allows_missing, is_literal) {
 
 cpp_model_scores <- function(pointer, par) {
     .Call(`_rcudaenv_cpp_model_scores`, pointer, par)
+}
+
+cpp_model_ascend <- function(pointer, tasks, resamples, lower, upper, max_iterations, epsilon) {
+    .Call(`_rcudaenv_cpp_model_ascend`, pointer, tasks, resamples, lower, upper, max_iterations, epsilon)
+}
+
+cpp_draw_resamples <- function(counts, ends, units, draws, first, count, key) {
+    invisible(.Call(`_rcudaenv_cpp_draw_resamples`, counts, ends, units, draws, first, count, key))
 }
 
 cpp_model_coefficients <- function(pointer) {

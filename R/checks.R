@@ -37,6 +37,16 @@ check_number <- function(x, arg, least = -Inf) {
   }
 }
 
+check_size <- function(x, arg, most = 1e9, least = 1) {
+  if (!is_count(x) || x < least || x > most) {
+    abort_argument(
+      "{.arg {arg}} must be a whole number from {least} to {format_count(most)},
+       not {describe(x)}."
+    )
+  }
+  as.integer(x)
+}
+
 check_fraction <- function(x, arg) {
   if (!is.numeric(x) || length(x) != 1 || !isTRUE(x > 0 & x < 1)) {
     abort_argument("{.arg {arg}} must be between 0 and 1, not {describe(x)}.")

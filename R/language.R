@@ -3,6 +3,10 @@
 # Functions that are the same as one that the compiler knows.
 aliases <- c(as.double = "as.numeric", invisible = "identity", seq.int = "seq")
 
+model_functions <- c("halton_normal", "matrix_exp", "normal_expectation")
+
+own_functions <- function() c(model_functions, thread_functions)
+
 # R's functions that a kernel can call, by name. Each is either built in, or
 # replaced by `lib_<name>` of the files library-*.R.
 supported_functions <- function() {
@@ -14,8 +18,8 @@ supported_functions <- function() {
       mode = "function", ifnotfound = list(NULL), inherits = TRUE
     )
     is_r <- names %in% c(names(baseenv()), getNamespaceExports("stats"))
-    the$supported <- c(found[is_r], mget(thread_functions, topenv()))
-    the$intrinsics <- names[!is_r]
+    the$supported <- c(found[is_r], mget(own_functions(), topenv()))
+    the$intrinsics <- setdiff(names[!is_r], model_functions)
   }
   the$supported
 }
@@ -34,7 +38,7 @@ find_name <- function(env, name, must_be_function, journal) {
   }
   if (!exists(name, env, mode = mode)) {
     # A kernel needn't attach the package.
-    is_ours <- must_be_function && name %in% thread_functions
+    is_ours <- must_be_function && name %in% own_functions()
     return(if (is_ours) describe_supported(name))
   }
   tryCatch(
@@ -58,6 +62,13 @@ find_exported <- function(package, name) {
 
 describe_literal <- function(boxed) {
   describe_object(boxed[[1]], "constant")
+}
+
+describe_computed <- function(name, arguments) {
+  tryCatch(
+    describe_object(do.call(topenv()[[name]], as.list(arguments)), name),
+    rcudaenv_error = function(error) unusable(conditionMessage(error))
+  )
 }
 
 unusable <- function(...) list(kind = "unusable", text = paste0(...))

@@ -69,6 +69,17 @@ whole_quotient <- function(x, y) x %/% y
 
 whole_remainder <- function(x, y) x %% y
 
+whole_cell <- function(row, column, rows) row + column * rows
+
+# `x %*% y`, with no loop.
+small_product <- function(x, y) x %*% y
+
+# f(1) + ... + f(n), with one copy of the code of `f`.
+sum_in_loop <- function(n, f) sum(vapply(seq_len(n), f, numeric(1)))
+
+# Calls one of the package's functions while compiling, on constant numbers.
+computed_in_r <- function(name, ...) topenv()[[name]](...)
+
 rearrange <- function(x, n, f) x[vapply(seq_len(n), f, numeric(1))]
 
 # f(x[1], x[2]), then f of that and x[3], and so on, after x[1] itself.

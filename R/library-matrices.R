@@ -43,7 +43,8 @@ lib_t <- function(x) {
   rows <- NROW(x)
   columns <- NCOL(x)
   transposed <- rearrange(x, length(x), function(i) {
-    whole_quotient(i - 1, columns) + whole_remainder(i - 1, columns) * rows + 1
+    row <- whole_quotient(i - 1, columns)
+    whole_cell(row, whole_remainder(i - 1, columns), rows) + 1
   })
   shaped(transposed, columns, rows)
 }
@@ -63,15 +64,22 @@ side_by_side <- function(parts, turn) {
     if (!is.null(dim(part))) rows <- c(rows, nrow(turn(part)))
   }
   if (length(rows) > 1 && any(rows != rows[1])) {
-    refuse("The matrices don't fit together.")
+    if (all(is_constant(rows))) refuse("The matrices don't fit together.")
+    stop("The matrices don't fit together.")
   }
   rows <- c(rows, longest)[1]
   all <- NULL
+  columns <- 0
   for (part in parts) {
-    is_vector <- is.null(dim(part)) && length(part) > 0
-    all <- c(all, if (is_vector) rep_len(part, rows) else as.vector(turn(part)))
+    if (!is.null(dim(part))) {
+      all <- c(all, turn(part))
+      columns <- columns + ncol(turn(part))
+    } else if (!is_constant(length(part)) || length(part) > 0) {
+      all <- c(all, rep_len(part, rows))
+      columns <- columns + 1
+    }
   }
-  shaped(all, rows, length(all) / rows)
+  shaped(all, rows, columns)
 }
 
 lib_diag <- function(x = 1, nrow, ncol) {

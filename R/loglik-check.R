@@ -12,8 +12,8 @@ check_against_r <- function(model) {
     if (agree(actual, expected)) next
     if (!r_lost_digits(model, row, actual, expected)) {
       abort_rows(row = original_row(model, row), c(
-        "The compiled {.arg fn} differs from plain R in row
-         {format_count(original_row(model, row))}.",
+        "The compiled {.arg fn} differs from plain R in
+         {name_row(model, row)}.",
         x = "It gives {format(actual, digits = 15)},
              and R gives {format(expected, digits = 15)}.",
         i = "Does {.arg fn} depend on something that changes, or on the units

@@ -1,5 +1,6 @@
 # A column is a list of its `array` on the device, its `shape` for the compiler,
-# its `width`, and for dates and times the attributes that make up their `time`.
+# its `width`, `is_matrix`, and for dates and times the attributes that make up
+# their `time`.
 
 max_columns <- 2500
 
@@ -117,14 +118,15 @@ upload_column <- function(x, name, device, before = NULL) {
   x <- match_time(x, name, before)
   time <- time_of(x)
   if (is_time(x)) x <- unclass(x)
-  width <- if (length(dim(x)) == 2) dim(x)[2] else 1L
+  is_matrix <- length(dim(x)) == 2
+  width <- if (is_matrix) dim(x)[2] else 1L
   shape <- if (is_cuda_array(x)) {
     list(kind = if (x@type == "float") "double" else x@type)
   } else {
     list(kind = kind_of(x), labels = labels_of(x))
   }
   if (!is.null(before)) shape <- match_shape(shape, width, before, x, name)
-  if (length(dim(x)) == 2) shape$names <- dimnames(x)[[2]]
+  if (is_matrix) shape$names <- dimnames(x)[[2]]
 
   if (!is.null(shape$labels)) {
     x <- if (is.factor(x)) {
@@ -134,7 +136,10 @@ upload_column <- function(x, name, device, before = NULL) {
     }
   }
   array <- if (is_cuda_array(x)) x else bare_array(x, device)
-  list(array = array, shape = shape, width = width, time = time)
+  list(
+    array = array, shape = shape, width = width, time = time,
+    is_matrix = is_matrix
+  )
 }
 
 time_of <- function(x) {
@@ -201,11 +206,25 @@ new_labels <- function(x, old, name, may_grow = FALSE) {
 }
 
 # NULL, or an array on the device.
-upload_weights <- function(weights, rows, device) {
+upload_weights <- function(model, weights) {
   if (is.null(weights)) {
     return(NULL)
   }
-  bare_array(as_row_numbers(weights, "weights", rows, least = 0), device)
+  weights <- as_row_numbers(weights, "weights", given_rows(model), least = 0)
+  bare_array(from_given_rows(model, c(weights), "weights"), model$device)
+}
+
+# The columns that the function doesn't read, and that could name the clusters
+# of a bootstrap. Measurements with no ties couldn't.
+other_columns <- function(data, used, rows) {
+  could_label <- function(x) {
+    if (!is.atomic(x) || length(x) != rows || NCOL(x) != 1) {
+      return(FALSE)
+    }
+    some <- if (is.double(x)) unclass(x[seq_len(min(rows, 1e4))]) else 0
+    all(some == floor(some), na.rm = TRUE) || anyDuplicated(some) > 0
+  }
+  Filter(could_label, as.list(data)[setdiff(names(data), c(used, ""))])
 }
 
 # Work on arrays runs where they are.
@@ -234,13 +253,23 @@ column_row <- function(column, row, rows) {
   `names<-`(as_column_type(x, column), column$shape$names)
 }
 
+column_rows <- function(column, chosen, rows) {
+  positions <- outer(chosen, rows * (seq_len(column$width) - 1), `+`)
+  x <- cpp_array_elements(column$array@pointer, c(positions))
+  as_column(x, column, length(chosen))
+}
+
 # A column with all its `rows`, or with none.
 download_column <- function(column, rows) {
   x <- cpp_array_download(column$array@pointer, rows * column$width)
+  as_column(x, column, rows)
+}
+
+as_column <- function(x, column, rows) {
   if (column$shape$kind != "double" || !is.null(column$time)) {
     x <- as_column_type(x, column)
   }
-  if (column$width != 1 || !is.null(column$shape$names)) {
+  if (column$is_matrix) {
     dim(x) <- c(rows, column$width)
     dimnames(x) <- list(NULL, column$shape$names)
   }

@@ -31,7 +31,7 @@ abort_row <- function(problem, boxed, detail, row, set, model) {
     c(
       paste0(
         quote_code(boxed), " fails",
-        if (row > 0) paste(" in row", format_count(number)),
+        if (row > 0) paste(" in", name_row(model, row)),
         if (set > 1) paste(" with parameter set", format_count(set)), "."
       ),
       x = fill_in(problem, detail),
@@ -60,13 +60,13 @@ abort_missing <- function(model, values, bad, is_missing) {
   first <- which.max(bad)
   abort_rows(row = original_row(model, first), c(
     "The log-likelihood is {values[first]} at {.arg start} in
-     {format_count(sum(bad))} of {format_count(model$rows)} rows.",
+     {format_count(sum(bad))} of {format_count(model$rows)} {row_noun(model)}s.",
     i = paste0(
-      "The first is row {format_count(original_row(model, first))}",
+      "The first is {name_row(model, first)}",
       if (length(model$columns) > 0) ", where {describe_row(model, first)}", "."
     ),
     i = if (is_missing[first]) {
-      "{.code na.action = na.omit} drops the rows that miss data."
+      "{.code na.action = na.omit} drops the {row_noun(model)}s that miss data."
     }
   ))
 }
@@ -81,7 +81,7 @@ describe_row <- function(model, row) {
 }
 
 describe_entry <- function(x) {
-  shown <- utils::head(x, 6)
+  shown <- x[seq_len(min(length(x), 6))]
   texts <- if (is_numbers(x)) {
     vapply(shown, format, "")
   } else {

@@ -2,7 +2,8 @@
 # that holds its constants and the `journal` that lists them, `start`, `labels`,
 # `design`, `columns`, `weights`, `rows`, `device`, and the `pointer` to its
 # kernels. If rows were dropped, `kept` has the original numbers of the others,
-# and `omitted` theirs.
+# and `omitted` theirs. It may have the names `group` and `by`, and with them
+# what loglik-groups.R describes. `others` are from other_columns().
 
 new_model <- function(fn, start) {
   start <- as_start(start)
@@ -10,7 +11,8 @@ new_model <- function(fn, start) {
   list(
     fn = fn, source = describe_closure(fn),
     reader = cpp_source_reader(journal), journal = journal,
-    start = start, labels = parameter_labels(start), design = list()
+    start = start, labels = parameter_labels(start), design = list(),
+    omits = FALSE
   )
 }
 
@@ -39,21 +41,28 @@ set_data <- function(model, data, device) {
       columns[name] <- list(clean_column(data[[name]], name))
     }
   }
-  model$rows <- count_rows(columns, data)
+  rows <- count_rows(columns, data)
+  model <- arrange_rows(model, data, rows)
   model$device <- data_device(columns, device)
   model$columns <- sapply(names, simplify = FALSE, function(name) {
-    upload_column(columns[[name]], name, model$device, model$columns[[name]])
+    x <- take_rows(columns[[name]], model$order)
+    upload_column(x, name, model$device, model$columns[[name]])
   })
-  model[c("kept", "omitted")] <- NULL
+  model$others <- other_columns(data, names, rows)
+  model$order <- NULL
   model
 }
 
 compile_model <- function(model) {
+  groups <- if (!is.null(model$groups)) {
+    list(sizes = model$groups$sizes, keeps_order = !is.null(model$parts))
+  }
   parameter <- function(name, x) {
     list(name = name, shape = shape_for_compiler(x), length = length(x))
   }
   column <- function(name, x) {
     pointer <- x$array@pointer
+    if (!is.null(groups) && x$is_matrix) x$shape$dim <- c(0L, x$width)
     list(name = name, shape = x$shape, length = x$width, pointer = pointer)
   }
   arguments <- c(
@@ -63,7 +72,8 @@ compile_model <- function(model) {
   compiled <- cpp_model(
     model$reader, model$source, arguments,
     if (!is.null(model$weights)) model$weights@pointer,
-    model$rows, model$device, model[c("columns", "rows", "kept")]
+    model$rows, groups, model$device,
+    model[c("columns", "rows", "kept", "groups")]
   )
   model$pointer <- compiled$pointer
   model$warnings <- compiled$warnings
@@ -72,8 +82,9 @@ compile_model <- function(model) {
 
 start_vector <- function(model) unlist(model$start, use.names = FALSE)
 
-# The model, once its value at `start` is known not to be NA.
-settle_missing <- function(model) {
+# The model, once its value at `start` is known not to be NA. Unless `is_strict`,
+# it only drops the rows that miss data.
+settle_missing <- function(model, is_strict = TRUE) {
   par <- start_vector(model)
   value <- tryCatch(
     cpp_model_evaluate(model$pointer, par, 0L, NULL)[[1]],
@@ -84,11 +95,15 @@ settle_missing <- function(model) {
   }
   values <- cpp_model_rows(model$pointer, par, NULL, TRUE, FALSE)
   bad <- is.na(values) & has_weight(model)
+  is_missing <- bad & through_missing_data(model, values)
+  if (!is_strict) {
+    if (any(is_missing)) model <- compile_model(omit_rows(model, is_missing))
+    return(model)
+  }
   if (!any(bad)) {
     abort_rows("The log-likelihood at {.arg start} is NaN, since it is Inf in
-                some rows and -Inf in others.")
+                some {row_noun(model)}s and -Inf in others.")
   }
-  is_missing <- bad & through_missing_data(model, values)
   if (any(bad & !is_missing) || !model$omits) {
     if (model$omits) bad <- bad & !is_missing
     abort_missing(model, values, bad, is_missing)
@@ -99,10 +114,10 @@ settle_missing <- function(model) {
 # Missing data give NA, and arithmetic gives NaN. So that this holds for data
 # with NaN too, those are tried as NA.
 through_missing_data <- function(model, values) {
-  has_missing <- logical(model$rows)
+  has_missing <- logical(data_rows(model))
   has_nan <- FALSE
   for (name in names(model$columns)) {
-    x <- matrix(as.vector(model$columns[[name]]$array), model$rows)
+    x <- matrix(as.vector(model$columns[[name]]$array), data_rows(model))
     has_missing <- has_missing | rowSums(is.na(x)) > 0
     if (any(is.nan(x))) {
       has_nan <- TRUE
@@ -114,30 +129,37 @@ through_missing_data <- function(model, values) {
     pointer <- compile_model(model)$pointer
     values <- cpp_model_rows(pointer, start_vector(model), NULL, TRUE, FALSE)
   }
+  if (!is.null(model$groups)) {
+    has_missing <- diff(c(0, cumsum(has_missing)[cumsum(model$groups$sizes)])) > 0
+  }
   has_missing & !is.nan(values)
 }
 
 omit_rows <- function(model, is_missing) {
-  if (all(is_missing)) abort_rows("Every row is missing data.")
+  if (all(is_missing)) abort_rows("Every {row_noun(model)} is missing data.")
   rows <- model$rows
+  stays <- rep(!is_missing, model$groups$sizes %||% rep(1, rows))
+  if (!is.null(model$groups)) {
+    model$groups$sizes <- model$groups$sizes[!is_missing]
+  }
   dropped <- original_row(model, which(is_missing))
   model$omitted <- sort(c(model$omitted, dropped))
   model$kept <- original_row(model, which(!is_missing))
   model$rows <- length(model$kept)
   for (name in names(model$columns)) {
     array <- model$columns[[name]]$array
-    model$columns[[name]]$array <- keep_rows(array, !is_missing, rows)
+    model$columns[[name]]$array <- keep_rows(array, stays, length(stays))
   }
   if (!is.null(model$weights)) {
     model$weights <- keep_rows(model$weights, !is_missing, rows)
   }
-  inform_omitted(sum(is_missing), rows)
+  inform_omitted(sum(is_missing), rows, row_noun(model))
   model
 }
 
-inform_omitted <- function(dropped, rows) {
+inform_omitted <- function(dropped, rows, noun = "row") {
   cli::cli_inform(
-    "Dropped {format_count(dropped)} of {format_count(rows)} rows for missing
+    "Dropped {format_count(dropped)} of {format_count(rows)} {noun}s for missing
      data.",
     class = "rcudaenv_message_omitted"
   )
@@ -145,10 +167,6 @@ inform_omitted <- function(dropped, rows) {
 
 original_row <- function(model, row) {
   if (is.null(model$kept)) row else model$kept[row]
-}
-
-row_values <- function(model, row) {
-  lapply(model$columns, column_row, row, model$rows)
 }
 
 has_weight <- function(model) {

@@ -41,12 +41,13 @@ new_loglik <- function(model) {
     },
     rows = function(par = start, negate = FALSE) {
       par <- flatten_par(par, start, labels)
-      signed(cpp_model_rows(pointer, par, NULL, FALSE, FALSE), negate)
+      values <- cpp_model_rows(pointer, par, NULL, FALSE, FALSE)
+      signed(`names<-`(values, group_labels(model)), negate)
     },
     scores = function(par = start, negate = FALSE) {
       scores <- cpp_model_scores(pointer, flatten_par(par, start, labels))
       dim(scores) <- c(model$rows, p)
-      dimnames(scores) <- list(NULL, labels)
+      dimnames(scores) <- list(group_labels(model), labels)
       signed(scores, negate)
     },
     code = function(order = 0, exact = FALSE) {
@@ -106,7 +107,11 @@ print.cuda_loglik <- function(x, ...) {
   writeLines(c(
     paste0(
       "<cuda_loglik> ", format_count(x$n_rows),
-      if (!is.null(model$weights)) " weighted", " rows on ", x$device,
+      if (!is.null(model$weights)) " weighted",
+      if (!is.null(model$groups)) {
+        paste(" groups with", format_count(data_rows(model)))
+      },
+      " rows on ", x$device,
       if (length(x$omitted) > 0) {
         paste0(" (", format_count(length(x$omitted)), " dropped)")
       }

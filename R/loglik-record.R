@@ -1,6 +1,7 @@
 # A cuda_loglik as plain R data, for a fit to keep: `start`, the `design`'s
 # recipes, and `columns` with no rows, which show their types. With the data it
-# also has `fn`, `data` and `weights`, and the numbers of rows `omitted`.
+# also has `fn`, `data` and `weights`, the numbers of rows `omitted`, and the
+# model's `group`, `groups` and `others`.
 
 record_loglik <- function(ll, keep_data) {
   model <- model_of(ll)
@@ -18,25 +19,30 @@ record_loglik <- function(ll, keep_data) {
   }
   c(record, list(
     fn = with_reads(model$fn, model$journal$reads),
-    data = lapply(model$columns, download_column, model$rows),
+    data = lapply(model$columns, download_column, data_rows(model)),
     weights = if (!is.null(model$weights)) as.vector(model$weights),
-    rows = model$rows, omits = model$omits, omitted = model$omitted
+    rows = model$rows, omits = model$omits, omitted = model$omitted,
+    group = model[["group"]], groups = model$groups, others = model$others
   ))
 }
 
 restore_loglik <- function(record, device) {
   if (is.null(record$fn)) abort_no_rows()
   data <- if (length(record$data) > 0) record$data
-  ll <- unchecked_loglik(
-    record$fn, data %||% list(.row = seq_len(record$rows)), record$start,
-    record$weights, device
+  model <- set_data(
+    new_model(record$fn, record$start),
+    data %||% list(.row = seq_len(record$rows)), device
   )
-  model <- model_of(ll)
+  if (!is.null(record$weights)) {
+    model$weights <- borrow_array(record$weights, model$device)
+  }
+  for (name in c("group", "groups", "others")) model[name] <- list(record[[name]])
+  model$rows <- record$rows %||% model$rows
   model$design <- record$design
   model$omits <- isTRUE(record$omits)
   if (length(record$omitted) > 0) {
     model$omitted <- record$omitted
     model$kept <- seq_len(model$rows + length(record$omitted))[-record$omitted]
   }
-  new_loglik(model)
+  new_loglik(compile_model(model))
 }

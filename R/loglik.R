@@ -16,6 +16,20 @@
 #' a `difftime` is in its own units, also after subtracting. Labelled columns
 #' are their numbers, and SPSS's codes for missing values are NA.
 #'
+#' @section Groups:
+#' With `group`, `fn` is called once for each value of that column. A vector
+#' column gives the group's elements, and a matrix its rows, in their original
+#' order. The rows needn't be sorted, and groups may have any sizes.
+#'
+#' All that this page says of a row then holds for a group: its log-likelihood
+#' and scores, `na.omit`, and a fit's `nobs()` and sandwich errors. Groups come
+#' in sorted order, as from [split()], and their labels name the results.
+#' `weights` still has an element for each row, which must be constant within a
+#' group. A row without a label is an error, unless `na.omit` drops it.
+#'
+#' A GPU's threads share a large group's sums, and its sums over draws or nodes.
+#' A recursion runs in one thread. See `vignette("subjects")`.
+#'
 #' @section The result:
 #' In these, `par` is a list like `start`, or a vector in the order of
 #' `unlist(start)`; it defaults to `start`. Results are labelled `a`, `b[1]`,
@@ -51,7 +65,7 @@
 #' What would stop R, such as `stop()` or `if (NA)`, is an error that names the
 #' row, and so is an index out of range.
 #'
-#' @param fn A function that returns one row's log-likelihood.
+#' @param fn A function that returns one row's log-likelihood, or one group's.
 #' @param data A data frame, or a named list of vectors and matrices with the
 #'   same number of rows. Columns may be [cuda_array()]s.
 #' @param start The parameters: a named list of numbers, vectors and matrices,
@@ -69,6 +83,7 @@
 #' @param device `"auto"`, `"cpu"`, `"cuda"` or `"cuda:N"`. If a column is a
 #'   `cuda_array`, the work runs where it is. Otherwise see [rcudaenv-package]
 #'   for the default.
+#' @param group The name of a column of `data`: see "Groups".
 #' @returns An object of class `cuda_loglik`: see "The result".
 #' @seealso [cuda_mle()] fits it.
 #' @examples
@@ -83,19 +98,28 @@
 #' update(ll, data = mtcars[1:10, ])$value(fit$par)
 #' @export
 cuda_loglik <- function(fn, data, start, design = NULL, weights = NULL,
-                        na.action = NULL, check = TRUE, device = NULL) {
-  check_closure(fn)
+                        na.action = NULL, check = TRUE, device = NULL,
+                        group = NULL) {
   check_flag(check, "check")
-  model <- new_model(fn, start)
-  model$design <- check_design(design)
-  model$omits <- omits_missing(na.action)
-  model <- set_data(model, data, device)
-  model$weights <- upload_weights(weights, model$rows, model$device)
-  model <- compile_model(model)
-  warn_of_slips(model$warnings)
-  model <- settle_missing(model)
+  model <- settle_missing(
+    users_model(fn, data, start, design, weights, na.action, device, group)
+  )
   if (check) check_against_r(model)
   new_loglik(model)
+}
+
+users_model <- function(fn, data, start, design, weights, na_action, device,
+                        group, by = NULL) {
+  check_closure(fn)
+  model <- new_model(fn, start)
+  model$design <- check_design(design)
+  model$omits <- omits_missing(na_action)
+  model[c("group", "by")] <- list(check_column_name(group, "group"), by)
+  model <- set_data(model, data, device)
+  model$weights <- upload_weights(model, weights)
+  model <- compile_model(model)
+  warn_of_slips(model$warnings)
+  model
 }
 
 # For functions and data that are known to be sound. It runs no kernel.
@@ -153,12 +177,6 @@ update.cuda_loglik <- function(object, data = NULL, weights = NULL, ...) {
     }
     model <- set_data(model, data, model$device)
   }
-  if (!missing(weights)) {
-    given_rows <- model$rows + length(model$omitted)
-    model$weights <- upload_weights(weights, given_rows, model$device)
-    if (!is.null(model$kept) && !is.null(weights)) {
-      model$weights <- keep_rows(model$weights, model$kept, given_rows)
-    }
-  }
+  if (!missing(weights)) model$weights <- upload_weights(model, weights)
   new_loglik(settle_missing(compile_model(model)))
 }

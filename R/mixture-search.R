@@ -32,14 +32,14 @@ search_mixture <- function(rows, k, family, starts, control, device) {
     1e-10
   }
   thin <- thin_sample(sample, 2000)
-  quiet <- list(maxit = 100, epsilon = 1e-6, trace = FALSE, progress = FALSE)
-  explore <- mixture_fitter(thin, k, family, least, quiet, device)
   numbers <- seq_len(starts)
   if (control$progress) numbers <- cli::cli_progress_along(numbers, "Starts")
-  tried <- lapply(numbers, function(number) {
-    start <- em_steps(thin, mixture_start(thin, k, family, number), least)
-    explore(list(components = start, iterations = 0, number = number))
+  starts <- lapply(numbers, function(number) {
+    em_steps(thin, mixture_start(thin, k, family, number), least)
   })
+  tried <- explore_mixture(
+    mixture_problem(thin, k, family, least, device), starts, control$progress
+  )
 
   # A spike that the plainest start finds is part of the usual answer.
   is_degenerate <- function(found) {
@@ -51,7 +51,8 @@ search_mixture <- function(rows, k, family, starts, control, device) {
     ranking <- order(vapply(fits, is_degenerate, NA), -values)
     fits[ranking[!duplicated(signif(values[ranking], 7))]]
   }
-  finish <- mixture_fitter(sample, k, family, least, control, device)
+  problem <- mixture_problem(sample, k, family, least, device)
+  finish <- function(from) finish_mixture(from, problem, control)
   finalists <- lapply(Filter(length, utils::head(rank(tried), 3)), finish)
   best <- if (length(finalists) > 0) rank(finalists)[[1]]
   if (is.null(best)) abort_rows("No start gave a finite likelihood.")
@@ -158,10 +159,9 @@ em_update <- function(sample, membership, family, least) {
   components
 }
 
-# A function from a start's `number`, `components` and `iterations` so far to
-# maximise()'s result, with those. It gives NULL where the likelihood isn't
-# finite. `least` bounds a normal's standard deviation, or a Poisson's mean.
-mixture_fitter <- function(sample, k, family, least, control, device) {
+# The likelihood `ll` of a sample, and its `box`. `least` bounds a normal's
+# standard deviation, or a Poisson's mean.
+mixture_problem <- function(sample, k, family, least, device) {
   is_normal <- family == "normal"
   shape <- list(log_odds = numeric(k), mean = numeric(k), log_sd = numeric(k))
   shape <- shape[c(TRUE, TRUE, is_normal)]
@@ -172,27 +172,57 @@ mixture_fitter <- function(sample, k, family, least, control, device) {
     if (is_normal) c(-Inf, -Inf, log(least)) else c(-Inf, least),
     each = k
   )
-  box <- list(lower = lower, upper = Inf)
+  list(ll = ll, box = list(
+    start = unlist(shape), lower = lower, upper = Inf,
+    is_free = seq_along(lower) != k
+  ))
+}
 
-  function(from) {
-    components <- from$components
-    sorted <- lapply(components, `[`, order(components$mean))
-    odds <- log(pmax(sorted$proportion, 1e-100))
-    par <- c(odds - odds[k], sorted$mean, if (is_normal) log(sorted$sd))
-    found <- maximise_from_best(
-      ll, rbind(pmax(par, lower)), control, box, seq_along(par) != k
-    )
-    if (!is.null(found)) {
-      found$iterations <- found$iterations + from$iterations
-      found$number <- from$number
-      par <- relist_like(found$par, shape)
-      found$components <- list(
-        proportion = c(softmax(rbind(par$log_odds))), mean = par$mean
+to_searched <- function(components, problem) {
+  sorted <- lapply(components, `[`, order(components$mean))
+  odds <- log(pmax(sorted$proportion, 1e-100))
+  log_sd <- if (!is.null(sorted$sd)) log(sorted$sd)
+  pmax(c(odds - odds[length(odds)], sorted$mean, log_sd), problem$box$lower)
+}
+
+to_components <- function(par, problem) {
+  par <- relist_like(par, problem$ll$start)
+  Filter(length, list(
+    proportion = c(softmax(rbind(par$log_odds))), mean = par$mean,
+    sd = if (!is.null(par$log_sd)) exp(par$log_sd)
+  ))
+}
+
+# What each of the `starts` reached, with its `number`, or NULL where the
+# likelihood isn't finite.
+explore_mixture <- function(problem, starts, progress) {
+  rough <- list(maxit = 100, epsilon = 1e-6, trace = FALSE, progress = progress)
+  columns <- vapply(starts, to_searched, problem$box$lower, problem)
+  found <- maximise_together(model_of(problem$ll), columns, problem$box, rough)
+  lapply(seq_along(starts), function(number) {
+    par <- found$par[, number]
+    if (found$outcome[number] != "impossible") {
+      list(
+        value = found$value[number], components = to_components(par, problem),
+        problems = list(bound = par <= problem$box$lower),
+        iterations = found$iterations[number], number = number
       )
-      if (is_normal) found$components$sd <- exp(par$log_sd)
     }
-    found
+  })
+}
+
+# maximise()'s result from one of those, with the same fields, or NULL.
+finish_mixture <- function(from, problem, control) {
+  found <- maximise_from_best(
+    problem$ll, rbind(to_searched(from$components, problem)), control,
+    problem$box, problem$box$is_free
+  )
+  if (!is.null(found)) {
+    found$iterations <- found$iterations + from$iterations
+    found$number <- from$number
+    found$components <- to_components(found$par, problem)
   }
+  found
 }
 
 to_natural <- function(found, least) {

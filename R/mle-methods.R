@@ -6,7 +6,8 @@
 #' [update()][update.cuda_mle].
 #'
 #' `vcov()` is the inverse of the observed information. `coef()` includes fixed
-#' parameters, and `vcov()` doesn't. `nobs()` is the sum of the weights.
+#' parameters, and `vcov()` doesn't. `nobs()` is the sum of the weights, of
+#' rows or of groups.
 #'
 #' @section Other packages:
 #' * sandwich: `sandwich()`, and `vcovCL()` with a vector as `cluster`. As for a
@@ -226,5 +227,6 @@ print_footing <- function(fit, digits) {
       cli::pluralize("{fit$iterations} iteration{?s}"), " on ", fit$device, "."
     )
   ))
+  print_maxima(fit)
   print_problems(fit$problems)
 }

@@ -29,6 +29,14 @@
 #' errors, the parameters should be of similar sizes, and `converged` is NA at
 #' best.
 #'
+#' @section Many starts:
+#' With `starts`, searches from all of them run together, and the fit is at the
+#' highest maximum. `fit$maxima` is a data frame of the distinct ones, best
+#' first: the `logLik`, how many `starts` reached it, and the parameters. Those
+#' that only swap the labels of components count as distinct. `fit$starts` has
+#' the log-likelihood that each start reached, or NA if it found no maximum. If
+#' one of those went higher than every maximum, there is a warning.
+#'
 #' @section Names:
 #' Parameters are labelled as in [cuda_loglik()]. Those that multiply the
 #' columns of a matrix, as in `x %*% beta`, take the columns' names: `age`, or
@@ -38,6 +46,8 @@
 #' A fit is plain R data with a format version. After [saveRDS()] it opens in
 #' any R process that has this package, with a GPU or without. It keeps the
 #' columns that were used, and the function with just its helpers and constants.
+#' For [cuda_boot()] it also keeps the other columns that could name clusters,
+#' which are all vectors but those of fractions without ties.
 #'
 #' With `keep_data = FALSE` it has neither rows nor function. Summaries, Wald
 #' intervals, tests and [cuda_delta()] still work. Profiles, sandwich errors and
@@ -60,10 +70,16 @@
 #'     the log-likelihood.
 #'   * `trace = FALSE`: whether to give a message at each iteration.
 #'   * `progress = TRUE`: whether a long fit shows a progress bar.
+#' @param starts For up to 1,000 parameters: a matrix or data frame with a row
+#'   for each start, or a list of starts, each as for `start`. Or a count: the
+#'   first is then `start`, and the others are random, so use [set.seed()].
+#'   Those are uniform between finite bounds, and otherwise normal about
+#'   `start`, with its size or 1 as the standard deviation, whichever is more.
 #' @returns An object of class `cuda_mle`, for [cuda_mle-methods] and
 #'   [cuda_delta()]. Its `par` has the estimates as a list like `start`. It also
 #'   has `converged`, `problems`, `iterations` and `device`.
 #' @seealso [cuda_glm()], [cuda_multinom()] and [cuda_mixture()] are ready-made.
+#'   [cuda_mle_many()] and [cuda_boot()] make many fits at once.
 #' @examples
 #' ll <- cuda_loglik(
 #'   function(dist, x, beta, shape) {
@@ -79,7 +95,7 @@
 #' anova(update(fit, fixed = list(beta = c(NA, 2))), fit)
 #' @export
 cuda_mle <- function(ll, start = NULL, lower = NULL, upper = NULL, fixed = NULL,
-                     keep_data = TRUE, control = list()) {
+                     keep_data = TRUE, control = list(), starts = NULL) {
   if (!inherits(ll, "cuda_loglik")) {
     abort_argument(
       "{.arg ll} must be from {.fn cuda_loglik}, not {describe(ll)}."
@@ -93,15 +109,22 @@ cuda_mle <- function(ll, start = NULL, lower = NULL, upper = NULL, fixed = NULL,
   names <- coefficient_names(model)
   box <- as_box(model, names, start, lower, upper, fixed)
 
+  tried <- if (!is.null(starts)) {
+    try_starts(model, as_starts(starts, model, names, box), names, box, control)
+  }
   found <- maximise(
-    ll, box$start, control, box$lower, box$upper, box$is_free,
+    ll, tried$best %||% box$start, control, box$lower, box$upper, box$is_free,
     size = size
   )
+  found$iterations <- sum(found$iterations, tried$iterations)
   likelihood <- record_loglik(ll, keep_data)
   likelihood$start <- relist_like(box$start, model$start)
   fit <- new_mle(found, names, likelihood, box, size, ll$device, control)
   fit$call <- compact_call(match.call(), "cuda_mle", keep_data)
   fit$settings <- list(lower = lower, upper = upper, fixed = fixed)
+  fit$settings$starts <- starts
+  fit$maxima <- tried$maxima
+  fit$starts <- tried$reached
   warn_of_problems(fit$problems)
   if (is.null(fit$vcov)) {
     cli::cli_warn(

@@ -108,16 +108,6 @@ chosen_envs <- function(which, n_envs, arg = "which") {
   as.integer(which)
 }
 
-check_size <- function(x, arg, most = 1e9, least = 1) {
-  if (!is_count(x) || x < least || x > most) {
-    abort_argument(
-      "{.arg {arg}} must be a whole number from {least} to {format_count(most)},
-       not {describe(x)}."
-    )
-  }
-  as.integer(x)
-}
-
 # The package's own function `name`, as a kernel. Left in the namespace, it
 # would count as part of the compiler's library.
 own_kernel <- function(name) {

@@ -12,11 +12,12 @@ cuda_loglik(
   weights = NULL,
   na.action = NULL,
   check = TRUE,
-  device = NULL
+  device = NULL,
+  group = NULL
 )
 }
 \arguments{
-\item{fn}{A function that returns one row's log-likelihood.}
+\item{fn}{A function that returns one row's log-likelihood, or one group's.}
 
 \item{data}{A data frame, or a named list of vectors and matrices with the
 same number of rows. Columns may be \code{\link[=cuda_array]{cuda_array()}}s.}
@@ -41,6 +42,8 @@ lost the digits.}
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. If a column is a
 \code{cuda_array}, the work runs where it is. Otherwise see \link{rcudaenv-package}
 for the default.}
+
+\item{group}{The name of a column of \code{data}: see "Groups".}
 }
 \value{
 An object of class \code{cuda_loglik}: see "The result".
@@ -62,6 +65,22 @@ A factor acts as in R: as an index or in \code{as.integer()} it is its code, whi
 \code{status == 1} means the label "1". Dates are days, times are seconds and
 a \code{difftime} is in its own units, also after subtracting. Labelled columns
 are their numbers, and SPSS's codes for missing values are NA.
+}
+
+\section{Groups}{
+
+With \code{group}, \code{fn} is called once for each value of that column. A vector
+column gives the group's elements, and a matrix its rows, in their original
+order. The rows needn't be sorted, and groups may have any sizes.
+
+All that this page says of a row then holds for a group: its log-likelihood
+and scores, \code{na.omit}, and a fit's \code{nobs()} and sandwich errors. Groups come
+in sorted order, as from \code{\link[=split]{split()}}, and their labels name the results.
+\code{weights} still has an element for each row, which must be constant within a
+group. A row without a label is an error, unless \code{na.omit} drops it.
+
+A GPU's threads share a large group's sums, and its sums over draws or nodes.
+A recursion runs in one thread. See \code{vignette("subjects")}.
 }
 
 \section{The result}{

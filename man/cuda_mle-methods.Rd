@@ -41,7 +41,8 @@ methods: \code{print()}, \code{summary()}, \code{coef()}, \code{vcov()}, \code{l
 }
 \details{
 \code{vcov()} is the inverse of the observed information. \code{coef()} includes fixed
-parameters, and \code{vcov()} doesn't. \code{nobs()} is the sum of the weights.
+parameters, and \code{vcov()} doesn't. \code{nobs()} is the sum of the weights, of
+rows or of groups.
 }
 \section{Other packages}{
 

@@ -11,7 +11,8 @@ cuda_mle(
   upper = NULL,
   fixed = NULL,
   keep_data = TRUE,
-  control = list()
+  control = list(),
+  starts = NULL
 )
 }
 \arguments{
@@ -37,6 +38,12 @@ the log-likelihood.
 \item \code{trace = FALSE}: whether to give a message at each iteration.
 \item \code{progress = TRUE}: whether a long fit shows a progress bar.
 }}
+
+\item{starts}{For up to 1,000 parameters: a matrix or data frame with a row
+for each start, or a list of starts, each as for \code{start}. Or a count: the
+first is then \code{start}, and the others are random, so use \code{\link[=set.seed]{set.seed()}}.
+Those are uniform between finite bounds, and otherwise normal about
+\code{start}, with its size or 1 as the standard deviation, whichever is more.}
 }
 \value{
 An object of class \code{cuda_mle}, for \link{cuda_mle-methods} and
@@ -75,6 +82,16 @@ errors, the parameters should be of similar sizes, and \code{converged} is NA at
 best.
 }
 
+\section{Many starts}{
+
+With \code{starts}, searches from all of them run together, and the fit is at the
+highest maximum. \code{fit$maxima} is a data frame of the distinct ones, best
+first: the \code{logLik}, how many \code{starts} reached it, and the parameters. Those
+that only swap the labels of components count as distinct. \code{fit$starts} has
+the log-likelihood that each start reached, or NA if it found no maximum. If
+one of those went higher than every maximum, there is a warning.
+}
+
 \section{Names}{
 
 Parameters are labelled as in \code{\link[=cuda_loglik]{cuda_loglik()}}. Those that multiply the
@@ -87,6 +104,8 @@ where that would be ambiguous, \code{beta[age]} and \code{gamma[age]}.
 A fit is plain R data with a format version. After \code{\link[=saveRDS]{saveRDS()}} it opens in
 any R process that has this package, with a GPU or without. It keeps the
 columns that were used, and the function with just its helpers and constants.
+For \code{\link[=cuda_boot]{cuda_boot()}} it also keeps the other columns that could name clusters,
+which are all vectors but those of fractions without ties.
 
 With \code{keep_data = FALSE} it has neither rows nor function. Summaries, Wald
 intervals, tests and \code{\link[=cuda_delta]{cuda_delta()}} still work. Profiles, sandwich errors and
@@ -109,4 +128,5 @@ anova(update(fit, fixed = list(beta = c(NA, 2))), fit)
 }
 \seealso{
 \code{\link[=cuda_glm]{cuda_glm()}}, \code{\link[=cuda_multinom]{cuda_multinom()}} and \code{\link[=cuda_mixture]{cuda_mixture()}} are ready-made.
+\code{\link[=cuda_mle_many]{cuda_mle_many()}} and \code{\link[=cuda_boot]{cuda_boot()}} make many fits at once.
 }

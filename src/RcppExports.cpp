@@ -742,8 +742,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_model
-Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double rows, const std::string& device, SEXP row_describer);
-RcppExport SEXP _rcudaenv_cpp_model(SEXP readerSEXP, SEXP fnSEXP, SEXP argumentsSEXP, SEXP weightsSEXP, SEXP rowsSEXP, SEXP deviceSEXP, SEXP row_describerSEXP) {
+Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double rows, SEXP groups, const std::string& device, SEXP row_describer);
+RcppExport SEXP _rcudaenv_cpp_model(SEXP readerSEXP, SEXP fnSEXP, SEXP argumentsSEXP, SEXP weightsSEXP, SEXP rowsSEXP, SEXP groupsSEXP, SEXP deviceSEXP, SEXP row_describerSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type reader(readerSEXP);
@@ -751,9 +751,10 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type weights(weightsSEXP);
     Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type groups(groupsSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
     Rcpp::traits::input_parameter< SEXP >::type row_describer(row_describerSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model(reader, fn, arguments, weights, rows, device, row_describer));
+    rcpp_result_gen = Rcpp::wrap(cpp_model(reader, fn, arguments, weights, rows, groups, device, row_describer));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -793,6 +794,37 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type par(parSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_model_scores(pointer, par));
     return rcpp_result_gen;
+END_RCPP
+}
+// cpp_model_ascend
+Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, std::vector<double> lower, std::vector<double> upper, int max_iterations, double epsilon);
+RcppExport SEXP _rcudaenv_cpp_model_ascend(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP, SEXP lowerSEXP, SEXP upperSEXP, SEXP max_iterationsSEXP, SEXP epsilonSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type resamples(resamplesSEXP);
+    Rcpp::traits::input_parameter< std::vector<double> >::type lower(lowerSEXP);
+    Rcpp::traits::input_parameter< std::vector<double> >::type upper(upperSEXP);
+    Rcpp::traits::input_parameter< int >::type max_iterations(max_iterationsSEXP);
+    Rcpp::traits::input_parameter< double >::type epsilon(epsilonSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_ascend(pointer, tasks, resamples, lower, upper, max_iterations, epsilon));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_draw_resamples
+void cpp_draw_resamples(SEXP counts, SEXP ends, int units, int draws, int first, int count, const std::vector<double>& key);
+RcppExport SEXP _rcudaenv_cpp_draw_resamples(SEXP countsSEXP, SEXP endsSEXP, SEXP unitsSEXP, SEXP drawsSEXP, SEXP firstSEXP, SEXP countSEXP, SEXP keySEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type counts(countsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type ends(endsSEXP);
+    Rcpp::traits::input_parameter< int >::type units(unitsSEXP);
+    Rcpp::traits::input_parameter< int >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< int >::type first(firstSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
+    cpp_draw_resamples(counts, ends, units, draws, first, count, key);
+    return R_NilValue;
 END_RCPP
 }
 // cpp_model_coefficients
@@ -1218,10 +1250,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_map_run", (DL_FUNC) &_rcudaenv_cpp_map_run, 4},
     {"_rcudaenv_cpp_builtin_names", (DL_FUNC) &_rcudaenv_cpp_builtin_names, 0},
     {"_rcudaenv_cpp_source_reader", (DL_FUNC) &_rcudaenv_cpp_source_reader, 1},
-    {"_rcudaenv_cpp_model", (DL_FUNC) &_rcudaenv_cpp_model, 7},
+    {"_rcudaenv_cpp_model", (DL_FUNC) &_rcudaenv_cpp_model, 8},
     {"_rcudaenv_cpp_model_evaluate", (DL_FUNC) &_rcudaenv_cpp_model_evaluate, 4},
     {"_rcudaenv_cpp_model_rows", (DL_FUNC) &_rcudaenv_cpp_model_rows, 5},
     {"_rcudaenv_cpp_model_scores", (DL_FUNC) &_rcudaenv_cpp_model_scores, 2},
+    {"_rcudaenv_cpp_model_ascend", (DL_FUNC) &_rcudaenv_cpp_model_ascend, 7},
+    {"_rcudaenv_cpp_draw_resamples", (DL_FUNC) &_rcudaenv_cpp_draw_resamples, 7},
     {"_rcudaenv_cpp_model_coefficients", (DL_FUNC) &_rcudaenv_cpp_model_coefficients, 1},
     {"_rcudaenv_cpp_model_code", (DL_FUNC) &_rcudaenv_cpp_model_code, 4},
     {"_rcudaenv_cpp_cache_clear", (DL_FUNC) &_rcudaenv_cpp_cache_clear, 0},

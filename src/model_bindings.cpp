@@ -3,7 +3,8 @@
 #include <array>
 #include <memory>
 
-#include "likelihood/model.h"
+#include "likelihood/ascend_together.h"
+#include "likelihood/resample.h"
 #include "source_reader.h"
 
 using namespace rcudaenv;
@@ -47,14 +48,31 @@ const char* element_name(ElementType type) {
 // `row` is from 1, or NULL for all.
 RowRange rows_of(const Model& model, SEXP row) {
   if (row == R_NilValue) return {0, model.rows()};
-  const auto end = static_cast<i64>(Rf_asReal(row));
-  return {end - 1, end};
+  return model.places_of(static_cast<i64>(Rf_asReal(row)) - 1);
 }
 
 Rcpp::RObject zeros(i64 length) {
   Rcpp::RObject out = allocate_vector(REALSXP, length);
   std::fill_n(REAL(out), length, 0);
   return out;
+}
+
+Rcpp::List describe_searches(const std::vector<Ascent>& searches) {
+  std::vector<double> parameters;
+  std::vector<double> variances;
+  std::vector<double> values;
+  std::vector<int> outcomes;
+  std::vector<int> iterations;
+  for (const Ascent& search : searches) {
+    parameters.insert(parameters.end(), search.parameters().begin(), search.parameters().end());
+    variances.insert(variances.end(), search.variances().begin(), search.variances().end());
+    values.push_back(search.value());
+    outcomes.push_back(static_cast<int>(search.outcome()) + 1);
+    iterations.push_back(search.iterations());
+  }
+  return Rcpp::List::create(Rcpp::Named("par") = parameters, Rcpp::Named("variance") = variances,
+                            Rcpp::Named("value") = values, Rcpp::Named("outcome") = outcomes,
+                            Rcpp::Named("iterations") = iterations);
 }
 
 }  // namespace
@@ -69,9 +87,9 @@ SEXP cpp_source_reader(SEXP journal) {
 }
 
 // Each of `arguments` has `name`, `shape` and `length`, and a column has `pointer`. `row_describer`
-// goes to abort_row().
+// goes to abort_row(). `groups` is NULL, or has their `sizes`, and `keeps_order`.
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double rows,
+Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double rows, SEXP groups,
                      const std::string& device, SEXP row_describer) {
   return with_model(R_NilValue, [&] {
     SourceReader& source = *Rcpp::XPtr<SourceReader>(reader);
@@ -80,6 +98,11 @@ Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double 
               static_cast<i64>(rows),
               {},
               weights != R_NilValue ? &array_at(weights) : nullptr};
+    signature.has_groups = groups != R_NilValue;
+    if (signature.has_groups) {
+      data.groups.emplace(*data.device, Rcpp::as<std::vector<int>>(field(groups, "sizes")),
+                          Rf_asLogical(field(groups, "keeps_order")) == TRUE);
+    }
     const auto add_column = [&](const std::string& name, SEXP pointer) {
       data.columns.push_back(&array_at(pointer));
       signature.columns.push_back({name, element_name(data.columns.back()->type())});
@@ -146,6 +169,46 @@ Rcpp::RObject cpp_model_scores(SEXP pointer, SEXP par) {
     Rcpp::RObject out = zeros(model.rows() * model.parameters());
     model.scores(REAL(par), REAL(out));
     return out;
+  });
+}
+
+// `tasks` has `starts`, as columns, and for each its `first` and `end` row, from 0. `resamples` is
+// NULL, or has `draws` with a column for each task, `unit_count`, and perhaps `units`.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, std::vector<double> lower,
+                            std::vector<double> upper, int max_iterations, double epsilon) {
+  return with_model(pointer, [&] {
+    Model& model = model_at(pointer);
+    const i64 p = model.parameters();
+    const auto firsts = Rcpp::as<std::vector<double>>(field(tasks, "first"));
+    const auto ends = Rcpp::as<std::vector<double>>(field(tasks, "end"));
+    std::vector<Task> all;
+    for (i64 i = 0; i < compiler::count_of(firsts); ++i) {
+      const auto row = [&](const auto& rows) { return static_cast<i64>(compiler::item(rows, i)); };
+      all.push_back({REAL(field(tasks, "starts")) + i * p, {row(firsts), row(ends)}, i});
+    }
+    const auto array = [&](const char* name) -> const Array* {
+      return field(resamples, name) != R_NilValue ? &array_at(field(resamples, name)) : nullptr;
+    };
+    const Resamples draws =
+        resamples == R_NilValue
+            ? Resamples{}
+            : Resamples{array("draws"), array("units"), Rf_asInteger(field(resamples, "unit_count"))};
+    const SearchSettings settings{std::move(lower), std::move(upper), max_iterations, epsilon};
+    return describe_searches(ascend_together(model, all, draws, settings));
+  });
+}
+
+// Fills the first `count` columns of the integer matrix `counts`. `ends` is as DrawUnits has it.
+// [[Rcpp::export(rng = false)]]
+void cpp_draw_resamples(SEXP counts, SEXP ends, int units, int draws, int first, int count,
+                        const std::vector<double>& key) {
+  guarded([&] {
+    Device& device = array_at(counts).device();
+    device.fill_zero(data_of<int>(counts), bytes_of(ElementType::int32, i64{units} * count));
+    for_each_index(device, divide_up(draws, 2) * count,
+                   DrawUnits{data_of<int>(counts), data_of<const double>(ends), units, draws, first,
+                             key_from(key)});
   });
 }
 

@@ -64,6 +64,13 @@ class SourceReader::Scope final : public Environment {
                       [&] { return call_package("find_exported", utf8(package), utf8(name)); });
   }
 
+  const Object* compute(const std::string& name, const std::vector<double>& arguments) override {
+    const std::string bytes(reinterpret_cast<const char*>(arguments.data()),
+                            arguments.size() * sizeof(double));
+    return remembered({name + "()", bytes},
+                      [&] { return call_package("describe_computed", name, arguments); });
+  }
+
  private:
   using Key = std::pair<std::string, std::string>;
 

@@ -34,14 +34,14 @@ Adjoint combine(const Adjoints& parts) {
   return sum;
 }
 
-Term times(Term x, Term y, bool is_exact) {
-  if (y.equals(0)) return y;
-  return is_exact ? apply(Op::chain, x, y) : x * y;
-}
-
 bool is_nan_constant(Term x) { return x.is_constant() && std::isnan(x->number); }
 
 }  // namespace
+
+Term chain_product(Term x, Term y, bool is_exact) {
+  if (y.equals(0)) return y;
+  return is_exact ? apply(Op::chain, x, y) : x * y;
+}
 
 // One reverse sweep, as far as the variables and free values of `boundary`, or else the inputs.
 class Differentiator::Sweep {
@@ -73,7 +73,7 @@ class Differentiator::Sweep {
   }
 
   void send_scaled(Term x, Adjoint adjoint, Term slope) {
-    send(x, {adjoint.guard, times(adjoint.value, slope, is_exact_)});
+    send(x, {adjoint.guard, chain_product(adjoint.value, slope, is_exact_)});
   }
 
   void visit(Term y, Adjoint adjoint) {
@@ -107,7 +107,7 @@ class Differentiator::Sweep {
   void visit_arithmetic(Term y, Adjoint adjoint) {
     const Operation& operation = operation_of(y->op);
     if (operation.first_factor != nullptr)
-      adjoint.value = times(adjoint.value, operation.first_factor(y), is_exact_);
+      adjoint.value = chain_product(adjoint.value, operation.first_factor(y), is_exact_);
     for (std::size_t i = 0; i < y->args.size(); ++i) {
       if (y.arg(i)->active) send_scaled(y.arg(i), adjoint, operation.slope(y, i));
     }
@@ -220,7 +220,7 @@ Term Differentiator::through_tangents(Scope& loop, Term term, Term source) {
     if (x == source) sum = accumulate(sum, slope);
     if (x->scope != loop.id) continue;
     sum =
-        accumulate(sum, times(slope, tangent(loop, x, source), is_exact_ || loop.goes_on.exists()));
+        accumulate(sum, chain_product(slope, tangent(loop, x, source), is_exact_ || loop.goes_on.exists()));
   }
   return sum;
 }

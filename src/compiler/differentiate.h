@@ -29,6 +29,9 @@ struct Gradient {
   std::vector<Share> computed;  // from lookups
 };
 
+// A product in the chain rule.
+Term chain_product(Term x, Term y, bool is_exact);
+
 class Differentiator {
  public:
   // Where `is_exact`, a zero slope stays zero when it meets Inf or NaN. Otherwise that holds only
@@ -37,8 +40,13 @@ class Differentiator {
 
   Gradient gradient(Term y);
 
+  // The slope of `y` in one direction, whose part for input i is the input `inputs + i`. The
+  // gradient of that is the Hessian times the direction, from far less code than the whole takes.
+  Term along_direction(Term y, int inputs);
+
  private:
   class Sweep;
+  class Forward;
   using Slopes = std::map<Term, Term>;
 
   // What a loop carries for its slopes.

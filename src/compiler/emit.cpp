@@ -34,6 +34,8 @@ class Emitter final : StepWriter {
     row_.members = code_.text();
     row_.steps = schedule_.size;
     row_.cost = 1 + cost_of(schedule_.main, schedule_);
+    row_.has_groups = graph_.has_groups;
+    if (graph_.has_groups) row_.group_cost = GroupCost(schedule_);
     return std::move(row_);
   }
 
@@ -43,9 +45,13 @@ class Emitter final : StepWriter {
   void write_row() {
     code_.line("static constexpr int outputs = " + to_string(row_.outputs) + ";");
     code_.line("");
-    code_.open(
-        "RCUDAENV_INLINE void operator()(const double* given, const Rows& rows, double "
-        "(&out)[outputs][lanes])");
+    code_.open("RCUDAENV_INLINE void operator()(const double* given, const Rows& " +
+               string(graph_.has_groups ? "strip" : "rows") + ", double (&out)[outputs][lanes])");
+    if (graph_.has_groups) {
+      code_.line("const Team team(memory.team);");
+      code_.line("const Rows rows = team.groups_of(strip);");
+      code_.line("const Group group(memory, rows);");
+    }
     if (row_.has_tally) code_.line("Tally sums(memory.tallies);");
     if (factors_ > 0) code_.line("Real factors[" + to_string(factors_) + "];");
     write(schedule_.main);
@@ -76,12 +82,15 @@ class Emitter final : StepWriter {
 
   void write_term(Term x) override {
     if (x.is(Op::column) && x->owner == weight_column) {
-      define(x, "weight(rows)");
+      define(x, graph_.has_groups ? "group_weight(rows)" : "weight(rows)");
+    } else if (x.is(Op::size)) {
+      define(x, "group.size()");
     } else if (x.is(Op::column)) {
       const ColumnSource& column = item(inputs_.columns, x->owner);
+      const string rows = graph_.has_groups ? "group.row(" + name(x.arg(1)) + ")" : "rows";
       define(x,
              "load<" + string(column.element) + ">(" + to_string(x->owner) + ", " + name(x.arg(0)) +
-                 ", rows)",
+                 ", " + rows + ")",
              column.name);
     } else if (x.is(Op::lookup)) {
       auto& tables = row_.tables;
@@ -98,8 +107,12 @@ class Emitter final : StepWriter {
     }
   }
 
-  // The mask of the lanes that take this step, or "" if all take every step.
-  string open_loop(const Step& step) {
+  // The part of a team that works together here.
+  string partners() const { return dealt_.draws ? "team.rows" : "team.whole"; }
+
+  // The mask of the lanes that take this step, or "" if all take every step. `way` is the part of a
+  // team that shares the steps, or "".
+  string open_loop(const Step& step, const string& way) {
     const Scope& loop = *step.loop;
     const string i = name(loop.counter);
     const double cost = std::min(2 + cost_of(step.body, schedule_), 1e9);
@@ -112,10 +125,13 @@ class Emitter final : StepWriter {
     string condition =
         i + " < " +
         to_string(static_cast<int>(loop.count.is_constant() ? loop.count->number : max_steps));
-    const string allows = cooperates ? "allows_all" : "allows";
-    if (is_watched)
-      condition += " && memory.watch." + allows + "(" + to_string(static_cast<int>(cost)) + ")";
-    code_.open("for (int " + i + " = 0; " + condition + "; ++" + i + ")");
+    string allows = "memory.watch." + string(cooperates ? "allows_all(" : "allows(") +
+                    to_string(static_cast<int>(cost)) + ")";
+    if (has_teams() && has_meetings(step.body, dealt_, schedule_))
+      allows = partners() + ".agree(" + allows + ", memory.watch)";
+    if (is_watched) condition += " && " + allows;
+    code_.open("for (int " + i + " = " + (way.empty() ? "0" : way + ".member()") + "; " + condition +
+               "; " + (way.empty() ? "++" + i : i + " += " + way + ".size") + ")");
     if (is_fixed) return "";
 
     string runs = loop.goes_on.exists() ? name(loop.goes_on) : "";
@@ -148,8 +164,8 @@ class Emitter final : StepWriter {
     code_.open("for (int " + i + " = " + i + "_start; " + i + " < lesser(" + i + "_start + 32, " +
                count + "); ++" + i + ")");
     write({step.body.begin(), step.body.end() - 1});
-    code_.line("sums.hold(" + names({step.body.back().effect.slot, step.body.back().effect.value}) +
-               ");");
+    const Effect& effect = step.body.back().effect;
+    code_.line("sums.hold(" + name(effect.slot) + ", " + counted(effect.value) + ");");
     code_.close();
     code_.line("sums.flush();");
     code_.close();
@@ -159,11 +175,16 @@ class Emitter final : StepWriter {
     if (is_tally_loop(step)) return write_tally_loop(step);
     const Scope& loop = *step.loop;
     start_loop(step, "");
+    row_.most_carried = std::max(row_.most_carried, count_of(step.variables) + count_of(step.terms));
     const string outer = running_;
-    const string runs = open_loop(step);
+    const Dealt around = dealt_;
+    if (has_teams()) dealt_ = deal_out(step, around, schedule_);
+    const string way = dealt_ == around ? "" : (dealt_.rows ? "team.rows" : "team.draws");
+    const string runs = open_loop(step, way);
     if (!runs.empty()) running_ = runs;
     write(step.body);
     running_ = outer;
+    dealt_ = around;
     end_step(step, [&](const string& yes, const string& no) {
       return runs.empty() ? yes : "select(" + runs + ", " + yes + ", " + no + ")";
     });
@@ -171,18 +192,33 @@ class Emitter final : StepWriter {
       code_.line("memory.watch.report(" + name(loop.goes_on) +
                  (outer.empty() ? "" : " & " + outer) + ", rows);");
     }
+    if (!way.empty() && !step.terms.empty()) code_.line(way + ".add_up(" + names(step.terms) + ");");
     end_loop(step);
+  }
+
+  bool has_teams() const { return graph_.has_groups && !is_in_function_; }
+
+  // Of the threads that have the same value, one passes it on.
+  string leads() const {
+    const char* idle = dealt_.rows ? "team.draws" : (dealt_.draws ? "team.rows" : "team.whole");
+    return dealt_.rows && dealt_.draws ? "true" : string(idle) + ".member() == 0";
+  }
+
+  string counted(Term value) {
+    return has_teams() ? "select(mask(" + leads() + "), " + name(value) + ", real(0))" : name(value);
   }
 
   void write_run() {
     if (run_.empty()) return;
-    code_.line("sums.add_run(" + to_string(run_start_) + ", {" + names(run_) + "});");
+    code_.line("sums.add_run(" + to_string(run_start_) + ", {" +
+               joined(run_, [&](Term x) { return counted(x); }) + "});");
     run_.clear();
   }
 
   void write_effect(const Effect& effect) override {
     const string slot = name(effect.slot);
-    string value = name(effect.value);
+    const bool is_by_memory = effect.sink == Sink::scatter || effect.sink == Sink::store;
+    string value = is_by_memory ? name(effect.value) : counted(effect.value);
     if (!running_.empty()) value = "select(" + running_ + ", " + value + ", real(0))";
     if (effect.sink == Sink::output) {
       code_.line("put(out[" + slot + "], " + value + ");");
@@ -201,7 +237,8 @@ class Emitter final : StepWriter {
     } else if (effect.sink == Sink::tally) {
       code_.line("sums.add(" + slot + ", " + value + ");");
     } else {
-      code_.line((effect.sink == Sink::scatter ? "scatter(" : "store(") + slot + ", " + value +
+      code_.line((has_teams() ? "if (" + leads() + ") " : "") +
+                 (effect.sink == Sink::scatter ? "scatter(" : "store(") + slot + ", " + value +
                  ", rows);");
     }
   }
@@ -212,6 +249,7 @@ class Emitter final : StepWriter {
   string running_;  // the mask of the lanes that are still in the enclosing loops
   Terms run_;       // the values of tallies in neighbouring slots, yet to be written
   int run_start_ = 0;
+  Dealt dealt_;
   int factors_ = 0;  // of the largest outer product
 };
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "compiler/schedule.h"
+#include "compiler/teams.h"
 
 namespace rcudaenv::compiler {
 
@@ -27,6 +27,9 @@ struct RowFunction {
   int outputs = 0;
   std::size_t steps = 0;
   double cost = 0;  // of a row, in multiply-adds
+  GroupCost group_cost;
+  int most_carried = 0;  // by one loop: its variables and totals
+  bool has_groups = false;
   bool has_tally = false;
   bool has_scatter = false;
   bool has_watched_loops = false;

@@ -14,6 +14,8 @@ class Given {
   // Writes the row function's `parameters` numbers.
   void pack(const double* inputs, double* out);
 
+  void stop_polling() { interpreter_.stop_polling(); }
+
  private:
   const Graph* graph_;
   const RowFunction* row_;

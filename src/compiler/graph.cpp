@@ -86,7 +86,7 @@ Term Graph::make(Op op, Terms args, int owner, int position) {
       op == Op::quick_exp || op == Op::quick_log || op == Op::quick_reciprocal || op == Op::quick;
   node.active = op == Op::input || (op == Op::lookup && table(owner).constants.empty());
   if (node.active || op == Op::seed) node.rate = Rate::parameters;
-  if (op == Op::column) node.rate = Rate::row;
+  if (op == Op::column || op == Op::size) node.rate = Rate::row;
   return intern(std::move(node));
 }
 

@@ -138,6 +138,9 @@ class Graph {
   // Whether it is for a user's kernel.
   bool is_for_threads = false;
 
+  // Whether a "row" is a group of the data's rows, whose columns are vectors and matrices.
+  bool has_groups = false;
+
   // Indices stay within plus and minus this.
   double index_limit() const { return is_for_threads ? 0x1p52 : 2e9; }
 

@@ -34,7 +34,7 @@ void Interpreter::run(const double* inputs, const double* seeds, double* out) {
 
 void Interpreter::run(const Block& block) {
   steps_ += block.size() + 1;
-  if (steps_ > std::size_t{1} << 20) {
+  if (polls_ && steps_ > std::size_t{1} << 20) {
     steps_ = 0;
     graph_->poll();
   }

@@ -23,6 +23,9 @@ class Interpreter {
   // Adds each effect to its slot of `out`.
   void run(const double* inputs, const double* seeds, double* out);
 
+  // For a copy that another thread runs, since only the main one may look for an interrupt.
+  void stop_polling() { polls_ = false; }
+
  private:
   double& value(Term x) { return item(values_, x->id); }
   void run(const Block& block);
@@ -34,6 +37,7 @@ class Interpreter {
   Schedule schedule_;
   std::vector<double> values_;  // by node
   std::size_t steps_ = 0;
+  bool polls_ = true;
 
   const double* inputs_ = nullptr;
   const double* seeds_ = nullptr;

@@ -71,8 +71,8 @@ Operation libm(Op op, const char* code, int cost, Term (*slope)(Term, Which)) {
 // clang-format off
 const std::vector<Operation> operations = {
   structure(Op::constant), structure(Op::input), structure(Op::seed), structure(Op::column, 8),
-  structure(Op::lookup, 4), structure(Op::pick, 8), structure(Op::counter), structure(Op::variable),
-  structure(Op::last), structure(Op::total), structure(Op::call),
+  structure(Op::size), structure(Op::lookup, 4), structure(Op::pick, 8), structure(Op::counter),
+  structure(Op::variable), structure(Op::last), structure(Op::total), structure(Op::call),
 
   structure(Op::argument), structure(Op::place), structure(Op::shared_bytes),
   structure(Op::uniform, 80, "draws.uniform"), structure(Op::load, 8),
@@ -98,6 +98,7 @@ const std::vector<Operation> operations = {
   {Op::remainder, " % ", 2, [](Args a) { return std::fmod(a[0], a[1]); }, nullptr, Gives::same},
   {Op::clamp, "clamp", 2, [](Args a) { return a[0] > 0 ? std::fmin(a[0], a[1]) : 0; }, nullptr,
    Gives::same},
+  {Op::cell, "cell", 1, [](Args a) { return a[0] + a[1] * a[2]; }, nullptr},
 
   {Op::narrow, "narrow", 1, [](Args a) -> double { return static_cast<float>(a[0]); }, nullptr,
    Gives::single},

@@ -14,7 +14,8 @@ enum class Op {
   constant,
   input,     // a parameter, or after staging a value computed from parameters
   seed,      // like an input, but with no slope
-  column,    // (index): an element of this row of the column `owner`
+  column,    // (index): an element of this row of the column `owner`. (index, row) in a group
+  size,      // how many rows the group has
   lookup,    // (index): an element of the table `owner`
   pick,      // (index, choices...)
   counter,   // of the loop `owner`, from 0
@@ -43,6 +44,7 @@ enum class Op {
   to_index,  // (x): without its fraction. Its `number` is the most that it can be where it is used
   to_real, quotient, remainder,
   clamp,     // (x, last): x within 0 to last, and 0 for NaN
+  cell,      // (row, column, rows): the position in a matrix, which can be taken apart again
 
   // Between reals and singles
   narrow, widen,

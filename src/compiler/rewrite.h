@@ -22,6 +22,9 @@ class Rewriter {
   // The copy of the loop, with the variables that `inner`, a term of it, needs.
   Scope& copy_loop(const Scope& loop, Term inner);
 
+  // Loops within `from` are copied to within `to`.
+  void move_steps(const Scope& from, Scope& to) { loops_[from.id] = &to; }
+
  private:
   Term copy(Term term);
 

@@ -272,22 +272,26 @@ Schedule make_schedule(const Statements& statements) {
   return Scheduler([](Term) { return false; }).run(statements);
 }
 
-double cost_of(const Block& block, const Schedule& schedule) {
+double cost_of(const Step& step, const Schedule& schedule) {
   constexpr double typical_steps = 16;
-  double cost = 0;
-  for (const Step& step : block) {
-    if (step.kind == Step::Kind::term) {
-      cost += operation_of(step.terms[0]->op).cost;
-    } else if (step.kind == Step::Kind::call) {
-      cost += cost_of(schedule.functions.at(step.terms[0]->owner).body, schedule);
-    } else if (step.kind == Step::Kind::loop) {
-      const bool is_known = step.loop->has_fixed_steps();
-      cost += (is_known ? step.loop->count->number : typical_steps) *
-              (2 + cost_of(step.body, schedule));
-    } else if (step.kind == Step::Kind::effect) {
-      cost += cost_of(step.effect);
-    }
+  switch (step.kind) {
+    case Step::Kind::term:
+      return operation_of(step.terms[0]->op).cost;
+    case Step::Kind::call:
+      return cost_of(schedule.functions.at(step.terms[0]->owner).body, schedule);
+    case Step::Kind::loop:
+      return (step.loop->has_fixed_steps() ? step.loop->count->number : typical_steps) *
+             (2 + cost_of(step.body, schedule));
+    case Step::Kind::effect:
+      return cost_of(step.effect);
+    default:
+      return 0;
   }
+}
+
+double cost_of(const Block& block, const Schedule& schedule) {
+  double cost = 0;
+  for (const Step& step : block) cost += cost_of(step, schedule);
   return cost;
 }
 

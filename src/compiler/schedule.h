@@ -63,6 +63,7 @@ Schedule make_schedule(const std::vector<Effect>& effects,
 Schedule make_schedule(const Statements& statements);
 
 // The work of one run, in multiply-adds. A loop of unknown length is taken to be short.
+double cost_of(const Step& step, const Schedule& schedule);
 double cost_of(const Block& block, const Schedule& schedule);
 
 }  // namespace rcudaenv::compiler

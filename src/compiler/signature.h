@@ -11,6 +11,7 @@ struct Signature {
   std::vector<RowArgument> arguments;
   std::vector<ColumnSource> columns;
   int parameters;
+  bool has_groups = false;
 
   // For a comment in the code.
   std::string input_name(int input) const;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "compiler/sizes.h"
 #include "compiler/terms.h"
 
 namespace rcudaenv::compiler {
@@ -187,6 +188,7 @@ Term simplify_narrow(Term x) {
 Term simplify(const Node& node) {
   if (node.args.empty()) return {};
   if (const Term constant = fold(node); constant.exists()) return constant;
+  if (const Term simpler = simplify_with_sizes(node); simpler.exists()) return simpler;
 
   const Term x = node.args[0];
   switch (node.op) {

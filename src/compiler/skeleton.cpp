@@ -18,14 +18,16 @@ string definitions(const RowFunction& row, const string& header, const string& b
 
 }  // namespace
 
-string reduction_source(const RowFunction& row, int columns, bool is_single_task) {
-  const bool is_inline = is_single_task && row.parameters <= ReducePlan::max_inline_parameters;
-  const int blocks = row.has_tally || row.outputs > 40 ? 2 : (row.outputs > 12 ? 3 : 4);
+string reduction_source(const RowFunction& row, int columns, Tasking tasking) {
+  const bool is_inline = tasking == Tasking::one && row.parameters <= ReducePlan::max_inline_parameters;
+  const int held = row.outputs + (row.has_groups ? row.most_carried : 0);
+  const int blocks = row.has_tally || held > 40 ? 2 : (held > 12 ? 3 : 4);
   const string settings =
       "  static constexpr bool inline_parameters = " + string(is_inline ? "true" : "false") +
       ";\n  static constexpr int blocks_per_multiprocessor = " + to_string(blocks) + ";\n";
-  const string base = "GeneratedRow<" + to_string(std::max(1, columns)) + ">";
-  return definitions(row, "generated.h", base, settings) + "RCUDAENV_REDUCE_KERNEL(reduce, Row)\n" +
+  const string base = "GeneratedRow<" + to_string(std::max(1, columns)) +
+                      (tasking == Tasking::separate ? ", true>" : ">");
+  return definitions(row, row.has_groups ? "group.h" : "generated.h", base, settings) + "RCUDAENV_REDUCE_KERNEL(reduce, Row)\n" +
          (row.has_tally || row.has_scatter ? "RCUDAENV_COLLECT_KERNEL(collect)\n" : "");
 }
 

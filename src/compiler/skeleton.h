@@ -5,8 +5,15 @@
 
 namespace rcudaenv::compiler {
 
+// What one launch of a reduction can take.
+enum class Tasking {
+  one,
+  several,   // parameter sets, for the same rows and weights
+  separate,  // each with its own rows and resample too
+};
+
 // It has the kernel `reduce`, and `collect` if there are tallies or scatters.
-std::string reduction_source(const RowFunction& row, int columns, bool is_single_task);
+std::string reduction_source(const RowFunction& row, int columns, Tasking tasking);
 
 struct MapSource {
   std::string code;  // has the kernel `map`

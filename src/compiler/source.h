@@ -65,6 +65,9 @@ class Environment {
   virtual ~Environment() = default;
   virtual const Object* find(const std::string& name, bool must_be_function) = 0;
   virtual const Object* find_exported(const std::string& package, const std::string& name) = 0;
+
+  // The value of one of the package's own functions.
+  virtual const Object* compute(const std::string& name, const std::vector<double>& arguments) = 0;
 };
 
 struct Closure {

@@ -85,6 +85,10 @@ bool is_counter_below(Term x, Term y) {
   return reaches(to_index(y), to_index(x->graph->scope(i->owner).count));
 }
 
+bool is_within_group(Term x, Term y) {
+  return x->graph->has_groups && (less(x, y) & at_most(0, x)).equals(1);
+}
+
 bool divides_as_indices(Term x, Term y) {
   return to_index(x)->type == Type::index && to_index(x)->low >= 0 &&
          to_index(y)->type == Type::index && to_index(y)->low > 0 &&
@@ -100,15 +104,23 @@ bool is_counter_of(Term index, Term count) {
 
 Term quotient(Term x, Term y) {
   if (y.equals(1)) return x;
+  if (x.is(Op::cell) && x.arg(2) == y) return x.arg(1);
+  if (is_within_group(x, y)) return number(x, 0);
   if (divides_as_indices(x, y)) return to_real(apply(Op::quotient, to_index(x), to_index(y)));
   return apply(Op::floor, x / y);
 }
 
 Term remainder(Term x, Term y) {
   if (y.equals(1)) return number(x, 0);
-  if (is_counter_below(x, y)) return x;
+  if (x.is(Op::cell) && x.arg(2) == y) return x.arg(0);
+  if (is_counter_below(x, y) || is_within_group(x, y)) return x;
   if (divides_as_indices(x, y)) return to_real(apply(Op::remainder, to_index(x), to_index(y)));
   return x - quotient(x, y) * y;
+}
+
+std::pair<Term, Term> row_and_column(Term position, Term rows, Term columns) {
+  if (columns.equals(1) && !position.is(Op::cell)) return {position, number(position, 0)};
+  return {remainder(position, rows), quotient(position, rows)};
 }
 
 Term place_within(Term x, int length) {

@@ -65,6 +65,9 @@ bool is_counter_of(Term index, Term count);
 Term quotient(Term x, Term y);
 Term remainder(Term x, Term y);
 
+// Of a position in a matrix.
+std::pair<Term, Term> row_and_column(Term position, Term rows, Term columns);
+
 // The place to read in an array of `length` for the whole number x: x if that is within it.
 Term place_within(Term x, int length);
 

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <utility>
+
+#include "runtime/parallel.h"
 
 namespace rcudaenv {
 namespace {
@@ -43,41 +46,83 @@ LoadedProgram::LoadedProgram(std::unique_ptr<Program> program, const Data& data)
               module_->blocks_per_multiprocessor(kernel, gpu_block_threads)};
 }
 
-RowMemory LoadedProgram::plain_memory() const {
+RowMemory LoadedProgram::memory_for(const Resamples& resamples) const {
+  const auto address = [](const Array* x) { return x != nullptr ? x->column().data : nullptr; };
   RowMemory memory{};
   memory.rows = data_->rows;
-  if (data_->weights != nullptr)
-    memory.weights = static_cast<const double*>(data_->weights->column().data);
+  memory.weights = static_cast<const double*>(address(data_->weights));
   memory.watch = make_watch(*data_->device);
+  if (data_->groups) data_->groups->describe(memory);
+  memory.draws = static_cast<const int*>(address(resamples.draws));
+  memory.units = static_cast<const int*>(address(resamples.units));
+  memory.unit_count = resamples.unit_count;
   return memory;
 }
 
-std::vector<Sum> LoadedProgram::run(const RowMemory& memory, RowRange rows, const Tasks& tasks,
-                                    int tally_blocks) {
+std::vector<Band> LoadedProgram::bands_for(const std::vector<Task>& tasks) const {
+  RowRange span = tasks[0].places;
+  double places = 0;
+  for (const Task& task : tasks) {
+    span = {std::min(span.first, task.places.first), std::max(span.end, task.places.end)};
+    places += static_cast<double>(length_of(task.places));
+  }
+  const compiler::RowFunction& source = program_->kernel();
+  if (!data_->groups) return {{span, {1, 1}, source.cost}};
+  const int threads = data_->device->info().multiprocessors * kernels_.blocks_per_multiprocessor *
+                      gpu_block_threads;
+  return data_->groups->bands(span, places / static_cast<double>(length_of(span)),
+                              source.group_cost, threads);
+}
+
+std::vector<Sum> LoadedProgram::run(RowMemory memory, const Batch& batch, int tally_blocks) {
   // A GeneratedRow, which has room for at least one column.
   constexpr std::size_t header = sizeof memory / sizeof(void*);
   std::vector<const void*> row(header + std::max<std::size_t>(1, data_->columns.size()));
-  std::memcpy(row.data(), &memory, sizeof memory);
   for (std::size_t i = 0; i < data_->columns.size(); ++i)
     row[header + i] = data_->columns[i]->column().data;
 
   const compiler::RowFunction& source = program_->kernel();
-  return reduce(*data_->device,
-                {kernels_, row.data(), rows.first, rows.end, source.cost, tally_blocks,
-                 source.has_watched_loops},
-                tasks);
+  const bool is_separate = program_->purpose().tasking == compiler::Tasking::separate;
+  std::vector<Sum> sums;
+  for (const Band& band : bands_for(batch.tasks)) {
+    memory.team = band.team;
+    std::memcpy(row.data(), &memory, sizeof memory);
+
+    // The skeleton counts a row for each member of a team.
+    const int members = band.team.rows * band.team.draws;
+    std::vector<TaskRows> own;
+    RowRange rows{0, 0};
+    for (const Task& task : batch.tasks) {
+      const RowRange places = overlap(task.places, band.places);
+      own.push_back({{places.first * members, places.end * members}, task.resample});
+      rows.end = std::max(rows.end, length_of(own.back().rows));
+    }
+    if (!is_separate) rows = own[0].rows;
+
+    std::vector<Sum> more =
+        reduce(*data_->device,
+               {kernels_, row.data(), rows.first, rows.end, band.cost, tally_blocks,
+                source.has_watched_loops},
+               {batch.packed.data(), source.parameters, compiler::count_of(batch.tasks),
+                is_separate ? own.data() : nullptr});
+    for (std::size_t i = 0; i < sums.size(); ++i) more[i].add(sums[i]);
+    sums = std::move(more);
+  }
+  return sums;
 }
 
 // For one task. Adds its tallies and scattered sums to `sums`.
-std::vector<Sum> LoadedProgram::run_collecting(RowRange rows, const Tasks& task, double* sums) {
+std::vector<Sum> LoadedProgram::run_collecting(RowMemory memory, const Batch& batch, double* sums) {
   Device& device = *data_->device;
-  RowMemory memory = plain_memory();
+  i64 rows = 0;
+  for (const Band& band : bands_for(batch.tasks))
+    rows += length_of(band.places) * band.team.rows * band.team.draws;
   memory.tally_slots = program_->tally_slots;
   memory.scatter_slots = program_->scattered.size();
   const int slots = memory.tally_slots + memory.scatter_slots;
   const int blocks =
       memory.tally_slots > 0
-          ? blocks_for_tallies(device, kernels_, rows.end - rows.first, memory.tally_slots)
+          ? blocks_for_tallies(device, kernels_, rows, memory.tally_slots)
           : 0;
   memory.shares = blocks * (device.is_gpu() ? warps_per_block : 1);
 
@@ -89,7 +134,7 @@ std::vector<Sum> LoadedProgram::run_collecting(RowRange rows, const Tasks& task,
   memory.tallies = reinterpret_cast<double*>(tallies.get());
   memory.scattered = reinterpret_cast<ExactSum*>(scattered.get());
   memory.results = reinterpret_cast<double*>(results.get());
-  std::vector<Sum> outputs = run(memory, rows, task, blocks);
+  std::vector<Sum> outputs = run(memory, batch, blocks);
 
   const void* const arguments[] = {&memory};
   device.launch(module_->kernel("collect"),
@@ -104,51 +149,97 @@ std::vector<Sum> LoadedProgram::run_collecting(RowRange rows, const Tasks& task,
   return outputs;
 }
 
-void LoadedProgram::sum(const std::vector<const double*>& sets, RowRange rows, const UseSums& use) {
-  const bool collects = program_->tally_slots + program_->scattered.size() > 0;
-  const int stride = program_->kernel().parameters;
-  const std::size_t batch =
-      std::min(sets.size(), collects ? 1 : static_cast<std::size_t>(max_tasks(kernels_, stride)));
-  std::vector<double> packed(batch * static_cast<std::size_t>(stride));
-  std::vector<double> sums(static_cast<std::size_t>(program_->slots()));
+// The work on parameters takes microseconds a task, which for thousands outlasts the kernel.
+void LoadedProgram::share_out(i64 tasks,
+                              const std::function<void(i64 first, i64 end, HostWork&)>& body) {
+  constexpr i64 worth_a_thread = 48;
+  const i64 threads =
+      tasks < 2 * worth_a_thread ? 1 : std::min<i64>(thread_count(), tasks / worth_a_thread);
+  if (threads == 1) return body(0, tasks, program_->host_work());
 
-  for (std::size_t first = 0; first < sets.size(); first += batch) {
-    const auto count = static_cast<int>(std::min(batch, sets.size() - first));
-    for (int i = 0; i < count; ++i)
-      program_->pack(sets[first + static_cast<std::size_t>(i)], packed.data() + i64{i} * stride);
-    const Tasks tasks{packed.data(), stride, count};
-    std::fill(sums.begin(), sums.end(), 0);
-    const std::vector<Sum> outputs =
-        collects ? run_collecting(rows, tasks, sums.data()) : run(plain_memory(), rows, tasks, 0);
-
-    for (int i = 0; i < count; ++i) {
-      for (int k = 0; k < kernels_.outputs; ++k) {
-        double& sum = item(sums, item(program_->outputs, k));
-        sum = (collects ? sum : 0) + item(outputs, i * kernels_.outputs + k).value();
-      }
-      use(first + static_cast<std::size_t>(i), sums.data());
+  while (compiler::count_of(helpers_) < threads)
+    helpers_.push_back(program_->host_work().for_another_thread());
+  std::vector<std::exception_ptr> errors(helpers_.size());
+  parallel_for(threads, 1, [&](i64 first, i64 end) {
+    try {
+      body(tasks * first / threads, tasks * end / threads, item(helpers_, first));
+    } catch (...) {
+      item(errors, first) = std::current_exception();
     }
+  });
+  for (const std::exception_ptr& error : errors) {
+    if (error) std::rethrow_exception(error);
   }
 }
 
-void LoadedProgram::by_row(const double* parameters, RowRange rows, const UseChunk& use) {
+void LoadedProgram::sum_batch(const Batch& batch, const Resamples& resamples, const UseSums& use) {
+  std::vector<double> collected(static_cast<std::size_t>(program_->slots()));
+  const RowMemory memory = memory_for(resamples);
+  const std::vector<Sum> outputs =
+      collects() ? run_collecting(memory, batch, collected.data()) : run(memory, batch, 0);
+
+  const i64 tasks = compiler::count_of(batch.tasks);
+  share_out(tasks, [&](i64 first, i64 end, HostWork& work) {
+    std::vector<double> sums = tasks == 1 ? std::move(collected) : collected;
+    for (i64 i = first; i < end; ++i) {
+      for (int k = 0; k < kernels_.outputs; ++k) {
+        double& sum = item(sums, item(program_->outputs, k));
+        sum = (collects() ? sum : 0) + item(outputs, i * kernels_.outputs + k).value();
+      }
+      use(static_cast<std::size_t>(i), sums.data(), work.staged());
+    }
+  });
+}
+
+// A launch has the shape that suits its longest task, so it takes only tasks of like lengths.
+void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resamples,
+                        const UseSums& use) {
+  const int stride = program_->kernel().parameters;
+  const auto most = static_cast<std::size_t>(collects() ? 1 : max_tasks(kernels_, stride));
+  const auto length = [&](std::size_t i) { return length_of(tasks[i].places); };
+  const auto is_longer = [&](std::size_t i, std::size_t j) { return length(i) > length(j); };
+  std::vector<std::size_t> order(tasks.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (!std::is_sorted(order.begin(), order.end(), is_longer))
+    std::stable_sort(order.begin(), order.end(), is_longer);
+
+  Batch batch;
+  for (std::size_t first = 0; first < order.size(); first += batch.tasks.size()) {
+    batch.tasks.clear();
+    for (std::size_t i = first; i < std::min(first + most, order.size()); ++i) {
+      if (4 * length(order[i]) < length(order[first])) break;
+      batch.tasks.push_back(tasks[order[i]]);
+    }
+    batch.packed.resize(batch.tasks.size() * static_cast<std::size_t>(stride));
+    share_out(compiler::count_of(batch.tasks), [&](i64 begin, i64 end, HostWork& work) {
+      for (i64 i = begin; i < end; ++i)
+        work.pack(item(batch.tasks, i).parameters, batch.packed.data() + i * stride);
+    });
+    sum_batch(batch, resamples, [&](std::size_t i, const double* sums, StagedWork& staged) {
+      use(order[first + i], sums, staged);
+    });
+  }
+}
+
+void LoadedProgram::by_row(const double* parameters, RowRange places, const UseChunk& use) {
   constexpr i64 results_per_chunk = i64{1} << 22;
   constexpr i64 rows_per_chunk = i64{1} << 17;  // fills a GPU, and stays in a CPU's cache
   const int slots = program_->stored.size();
-  std::vector<double> task(static_cast<std::size_t>(program_->kernel().parameters));
-  program_->pack(parameters, task.data());
+  Batch batch{{}, std::vector<double>(static_cast<std::size_t>(program_->kernel().parameters))};
+  program_->host_work().pack(parameters, batch.packed.data());
 
   std::vector<double> results;
-  RowMemory memory = plain_memory();
-  for (memory.chunk_start = rows.first; memory.chunk_start < rows.end;
+  RowMemory memory = memory_for({});
+  for (memory.chunk_start = places.first; memory.chunk_start < places.end;
        memory.chunk_start += memory.chunk_rows) {
     memory.chunk_rows =
-        std::min({1 + results_per_chunk / slots, rows_per_chunk, rows.end - memory.chunk_start});
+        std::min({1 + results_per_chunk / slots, rows_per_chunk, places.end - memory.chunk_start});
     const RowRange chunk{memory.chunk_start, memory.chunk_start + memory.chunk_rows};
     results.resize(static_cast<std::size_t>(memory.chunk_rows * slots));
     const Buffer buffer = data_->device->allocate_zeros(doubles(memory.chunk_rows * slots));
     memory.results = reinterpret_cast<double*>(buffer.get());
-    run(memory, chunk, {task.data(), compiler::count_of(task), 1}, 0);
+    batch.tasks = {{parameters, chunk}};
+    run(memory, batch, 0);
     data_->device->download(results.data(), buffer.get(), doubles(memory.chunk_rows * slots));
     use(chunk, results.data());
   }

@@ -1,10 +1,9 @@
 // Runs a Program's kernel on a device.
 #pragma once
 
-#include <rcudaenv/row_memory.h>
-
 #include <functional>
 
+#include "likelihood/groups.h"
 #include "likelihood/program.h"
 #include "likelihood/reduction.h"
 #include "runtime/array.h"
@@ -14,14 +13,27 @@ namespace rcudaenv {
 // The columns of a Signature, on one device. The caller keeps them alive.
 struct Data {
   Device* device;
-  i64 rows;
+  i64 rows;  // or groups
   std::vector<const Array*> columns;
   const Array* weights;  // of doubles, or null
+  std::optional<Groups> groups{};
+
+  // A kernel takes them by place.
+  i64 row_at(i64 place) const { return groups ? groups->at(place) : place; }
+  i64 place_of(i64 row) const { return groups ? groups->place_of(row) : row; }
 };
 
-struct RowRange {
-  i64 first;
-  i64 end;
+struct Task {
+  const double* parameters;
+  RowRange places;
+  i64 resample = 0;
+};
+
+// Integer arrays, as a RowMemory has them.
+struct Resamples {
+  const Array* draws = nullptr;
+  const Array* units = nullptr;
+  i64 unit_count = 0;
 };
 
 class LoadedProgram {
@@ -30,25 +42,36 @@ class LoadedProgram {
 
   Program& program() { return *program_; }
 
-  // Calls use(set, sums) for each of the parameter sets, with program().slots() sums.
-  using UseSums = std::function<void(std::size_t set, const double* sums)>;
-  void sum(const std::vector<const double*>& sets, RowRange rows, const UseSums& use);
+  // Calls use(task, sums, staged) for each, with program().slots() sums, from several threads at
+  // once. Unless the program is for separate tasks, they must all have the same places.
+  using UseSums = std::function<void(std::size_t task, const double* sums, StagedWork& staged)>;
+  void sum(const std::vector<Task>& tasks, const Resamples& resamples, const UseSums& use);
 
-  // Calls use(chunk, results) for each chunk of rows. The results are
-  // [slot][row], packed as program().stored says.
+  // Calls use(chunk, results) for each chunk of places. The results are [slot][place], packed as
+  // program().stored says.
   using UseChunk = std::function<void(RowRange chunk, const double* results)>;
-  void by_row(const double* parameters, RowRange rows, const UseChunk& use);
+  void by_row(const double* parameters, RowRange places, const UseChunk& use);
 
  private:
-  std::vector<Sum> run(const RowMemory& memory, RowRange rows, const Tasks& tasks,
-                       int tally_blocks);
-  std::vector<Sum> run_collecting(RowRange rows, const Tasks& task, double* sums);
-  RowMemory plain_memory() const;
+  // Tasks that go in one launch, and their packed parameters.
+  struct Batch {
+    std::vector<Task> tasks;
+    std::vector<double> packed;
+  };
+
+  RowMemory memory_for(const Resamples& resamples) const;
+  std::vector<Band> bands_for(const std::vector<Task>& tasks) const;
+  std::vector<Sum> run(RowMemory memory, const Batch& batch, int tally_blocks);
+  std::vector<Sum> run_collecting(RowMemory memory, const Batch& batch, double* sums);
+  void sum_batch(const Batch& batch, const Resamples& resamples, const UseSums& use);
+  void share_out(i64 tasks, const std::function<void(i64 first, i64 end, HostWork&)>& body);
+  bool collects() const { return program_->tally_slots + program_->scattered.size() > 0; }
 
   std::unique_ptr<Program> program_;
   const Data* data_;
   std::shared_ptr<const Module> module_;
   RowKernels kernels_{};
+  std::vector<HostWork> helpers_;  // one for each thread
 };
 
 }  // namespace rcudaenv

@@ -2,23 +2,25 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
+
+#include "compiler/compile_error.h"
 
 namespace rcudaenv {
 namespace {
 
 using compiler::item;
 using compiler::Precision;
+using compiler::Tasking;
 
 // Runs `body`, and reports an endless loop as any other failure.
 template <class Body>
-void bounded(const Body& body) {
+auto bounded(const Data& data, const Body& body) {
   static const compiler::FailureSite site{nullptr, compiler::EndlessLoop::message, false};
   try {
-    body();
+    return body();
   } catch (const EndlessRow& endless) {
-    throw RowFailure{endless.row, 0, site, 0, true};
+    throw RowFailure{data.row_at(endless.row), 0, site, 0, true};
   } catch (const compiler::EndlessLoop&) {
     throw RowFailure{-1, 0, site, 0, true};
   }
@@ -28,33 +30,66 @@ bool all_finite(const double* x, i64 n) {
   return std::all_of(x, x + n, [](double y) { return std::isfinite(y); });
 }
 
-void write_results(Program& program, const double* parameters, const double* sums, i64 p, i64 set,
-                   Model::Results results) {
-  const double value = results.value[set] = sums[Program::value_slot];
+Model::Results from_task(Model::Results all, i64 task, i64 p) {
+  return {all.order, all.value + task, all.order >= 1 ? all.gradient + task * p : nullptr,
+          all.order >= 2 ? all.hessian + task * p * p : nullptr};
+}
+
+void fill_one(Model::Results results, i64 p, double value) {
+  *results.value = value;
+  if (results.order >= 1) std::fill_n(results.gradient, p, value);
+  if (results.order >= 2) std::fill_n(results.hessian, p * p, value);
+}
+
+void write_one(StagedWork& staged, const double* parameters, const double* sums, i64 p,
+               Model::Results results) {
+  const double value = *results.value = sums[Program::value_slot];
+  if (std::isnan(value)) return fill_one(results, p, value);
   const double* derivatives = sums + Program::derivatives_slot;
-  if (results.order >= 1)
-    program.staged().gradient(parameters, derivatives, results.gradient + set * p);
-  if (results.order >= 2)
-    program.staged().hessian(parameters, derivatives, results.hessian + set * p * p);
-  if (!std::isnan(value)) return;
-  if (results.order >= 1) std::fill_n(results.gradient + set * p, p, value);
-  if (results.order >= 2) std::fill_n(results.hessian + set * p * p, p * p, value);
+  if (results.order >= 1) staged.gradient(parameters, derivatives, results.gradient);
+  if (results.order >= 2) staged.hessian(parameters, derivatives, results.hessian);
+}
+
+// Columns that were computed apart differ from their rows by rounding.
+void make_symmetric(double* matrix, i64 p) {
+  for (i64 i = 0; i < p; ++i) {
+    for (i64 j = 0; j < i; ++j)
+      matrix[i * p + j] = matrix[j * p + i] = (matrix[i * p + j] + matrix[j * p + i]) / 2;
+  }
+}
+
+std::unique_ptr<Program> unless_too_large(const Signature& signature, const Purpose& purpose) {
+  try {
+    return Program::build(signature, purpose);
+  } catch (const compiler::TooLarge&) {
+    return nullptr;
+  }
 }
 
 }  // namespace
 
 Model::Model(Signature signature, Data data)
     : signature_(std::move(signature)), data_(std::move(data)) {
-  bounded([&] {
-    const auto program = Program::build(signature_, {0, false, Precision::quick, false, true});
+  bounded(data_, [&] {
+    const auto program = Program::build(signature_, purpose_for(0, false, Precision::quick));
     warnings_ = program->lowered().warnings;
     coefficients_ = find_coefficients(program->lowered().value());
   });
 }
 
-LoadedProgram& Model::loaded(int order, bool is_by_row, Precision precision, bool is_single_task) {
+RowRange Model::places_of(i64 row) const {
+  const i64 place = data_.place_of(row);
+  return {place, place + 1};
+}
+
+// A CPU gains nothing from a kernel for one task.
+Purpose Model::purpose_for(int order, bool is_by_row, Precision precision, Tasking tasking) const {
   const bool is_gpu = data_.device->is_gpu();
-  const Purpose purpose{order, is_by_row, precision, is_gpu, is_single_task && is_gpu};
+  return {order, is_by_row, precision, is_gpu,
+          tasking == Tasking::one && !is_gpu ? Tasking::several : tasking};
+}
+
+LoadedProgram& Model::loaded(const Purpose& purpose) {
   const auto found = programs_.find(purpose.key());
   if (found != programs_.end()) return found->second;
   return programs_.emplace(purpose.key(), LoadedProgram(Program::build(signature_, purpose), data_))
@@ -62,17 +97,124 @@ LoadedProgram& Model::loaded(int order, bool is_by_row, Precision precision, boo
 }
 
 std::string Model::code(int order, Precision precision, bool is_for_gpu) const {
-  return Program::build(signature_, {order, false, precision, is_for_gpu, is_for_gpu})->code();
+  const Tasking tasking = is_for_gpu ? Tasking::one : Tasking::several;
+  return Program::build(signature_, {order, false, precision, is_for_gpu, tasking})->code();
 }
 
-void Model::evaluate(const std::vector<const double*>& sets, RowRange rows, Results results) {
+// A whole Hessian's code grows with the square of what a loop carries, and its work with the square
+// of a loop's steps if that looks up parameters. A column's grow with neither.
+bool Model::prefers_columns(Tasking tasking) {
+  constexpr std::size_t many_steps = 6000;
+  constexpr double much_work = 2e4;
+  if (const auto known = prefers_columns_.find(tasking); known != prefers_columns_.end())
+    return known->second;
+  if (parameters() > max_hessian_inputs) return false;
+
+  const Purpose purpose = purpose_for(2, false, Precision::quick, tasking);
+  std::unique_ptr<Program> whole = unless_too_large(signature_, purpose);
+  const auto columns_are_better = [&] {
+    if (whole && whole->kernel().steps < many_steps && whole->kernel().cost < much_work)
+      return false;
+    Purpose for_column = purpose_for(1, false, Precision::quick, std::max(tasking, Tasking::several));
+    for_column.is_directional = true;
+    const std::unique_ptr<Program> column = unless_too_large(signature_, for_column);
+    if (!whole || !column) return column != nullptr;
+    const bool saves_code =
+        whole->kernel().steps >= std::max(many_steps, 2 * column->kernel().steps);
+    return column->kernel().cost * parameters() < whole->kernel().cost * (saves_code ? 6 : 0.5);
+  };
+  const bool prefers = columns_are_better();
+  if (whole && !prefers) programs_.emplace(purpose.key(), LoadedProgram(std::move(whole), data_));
+  return prefers_columns_[tasking] = prefers;
+}
+
+std::optional<std::size_t> Model::sum(const Request& request, Results results) {
+  if (request.tasks.empty()) return std::nullopt;
+  return bounded(data_, [&] {
+    const bool is_by_columns = results.order == 2 && prefers_columns(request.tasking);
+    return is_by_columns ? sum_by_columns(request, results) : sum_directly(request, results);
+  });
+}
+
+std::optional<std::size_t> Model::sum_directly(const Request& request, Results results) {
+  enum State : char { unsettled, settled, failed };
+  const i64 p = i64{parameters()} * (request.is_directional ? 2 : 1);
+  std::vector<State> states(request.tasks.size(), unsettled);
+
+  for (const Precision precision : {Precision::quick, Precision::exact}) {
+    std::vector<std::size_t> numbers;
+    std::vector<Task> tasks;
+    for (std::size_t i = 0; i < states.size(); ++i) {
+      if (states[i] != unsettled) continue;
+      numbers.push_back(i);
+      tasks.push_back(request.tasks[i]);
+    }
+    if (tasks.empty()) break;
+
+    Purpose purpose = purpose_for(results.order, false, precision, request.tasking);
+    purpose.is_directional = request.is_directional;
+    LoadedProgram& kernel = loaded(purpose);
+    const i64 slots = kernel.program().slots();
+    kernel.sum(tasks, request.resamples, [&](std::size_t i, const double* sums, StagedWork& work) {
+      if (precision == Precision::quick && !all_finite(sums, slots)) return;
+      states[numbers[i]] = sums[Program::failure_slot] > 0 ? failed : settled;
+      write_one(work, tasks[i].parameters, sums, p,
+                from_task(results, static_cast<i64>(numbers[i]), p));
+    });
+  }
+  const auto first = std::find(states.begin(), states.end(), failed);
+  if (first == states.end()) return std::nullopt;
+  return static_cast<std::size_t>(first - states.begin());
+}
+
+std::optional<std::size_t> Model::sum_by_columns(const Request& request, Results results) {
+  const auto failed = sum_directly(request, {1, results.value, results.gradient, nullptr});
+  const i64 p = parameters();
+  const i64 count = compiler::count_of(request.tasks);
+  std::vector<i64> wanted;  // columns, counted through all the tasks
+  for (i64 task = 0; task < count; ++task) {
+    const double value = results.value[task];
+    if (std::isnan(value)) fill_one(from_task(results, task, p), p, value);
+    for (i64 j = 0; j < p && !std::isnan(value); ++j) wanted.push_back(task * p + j);
+  }
+
+  const i64 at_once = 1 + (1 << 21) / p;
+  for (i64 first = 0; first < compiler::count_of(wanted); first += at_once) {
+    const i64 n = std::min(at_once, compiler::count_of(wanted) - first);
+    std::vector<double> inputs(static_cast<std::size_t>(n * 2 * p));
+    Request columns{{}, std::max(request.tasking, Tasking::several), request.resamples, true};
+    for (i64 i = 0; i < n; ++i) {
+      Task& task = columns.tasks.emplace_back(item(request.tasks, item(wanted, first + i) / p));
+      double* direction = std::copy_n(task.parameters, p, &item(inputs, i * 2 * p));
+      direction[item(wanted, first + i) % p] = 1;
+      task.parameters = direction - p;
+    }
+    std::vector<double> slopes(static_cast<std::size_t>(n));
+    std::vector<double> products(inputs.size());
+    sum_directly(columns, {1, slopes.data(), products.data(), nullptr});
+    for (i64 i = 0; i < n; ++i)
+      std::copy_n(&item(products, i * 2 * p), p, results.hessian + item(wanted, first + i) * p);
+  }
+  for (i64 task = 0; task < count; ++task) make_symmetric(results.hessian + task * p * p, p);
+  return failed;
+}
+
+void Model::evaluate(const std::vector<const double*>& sets, RowRange places, Results results) {
+  Request request{{}, sets.size() == 1 ? Tasking::one : Tasking::several};
+  for (const double* set : sets) request.tasks.push_back({set, places});
+  std::size_t blamed = 0;
   try {
-    evaluate_together(sets, rows, results);
-  } catch (const RowFailure& together) {
+    const std::optional<std::size_t> failed = sum(request, results);
+    if (!failed) return;
+    blamed = *failed;
+    by_row(loaded(purpose_for(0, true, Precision::exact)), sets[blamed], places, false,
+           [](RowRange, const double*) {});
+  } catch (RowFailure& failure) {
+    failure.set = blamed;
     // An endless loop stops the whole launch, so its set has to be looked for.
-    for (std::size_t set = 0; together.is_endless && sets.size() > 1 && set < sets.size(); ++set) {
+    for (std::size_t set = 0; failure.is_endless && sets.size() > 1 && set < sets.size(); ++set) {
       try {
-        evaluate_together({sets[set]}, rows, results);
+        evaluate({sets[set]}, places, results);
       } catch (RowFailure& alone) {
         alone.set = set;
         throw;
@@ -82,92 +224,71 @@ void Model::evaluate(const std::vector<const double*>& sets, RowRange rows, Resu
   }
 }
 
-void Model::evaluate_together(const std::vector<const double*>& sets, RowRange rows,
-                              Results results) {
-  std::vector<std::size_t> pending(sets.size());
-  std::iota(pending.begin(), pending.end(), 0);
-  std::optional<std::size_t> failed;
-
-  for (const Precision precision : {Precision::quick, Precision::exact}) {
-    if (pending.empty()) return;
-    std::vector<const double*> chosen;
-    chosen.reserve(pending.size());
-    for (const std::size_t set : pending) chosen.push_back(sets[set]);
-
-    std::vector<std::size_t> unsettled;
-    bounded([&] {
-      LoadedProgram& kernel = loaded(results.order, false, precision, sets.size() == 1);
-      kernel.sum(chosen, rows, [&](std::size_t i, const double* sums) {
-        const std::size_t set = pending[i];
-        if (precision == Precision::quick && !all_finite(sums, kernel.program().slots()))
-          return unsettled.push_back(set);
-        if (sums[Program::failure_slot] > 0 && !failed) failed = set;
-        write_results(kernel.program(), sets[set], sums, parameters(), static_cast<i64>(set),
-                      results);
-      });
-    });
-    pending = std::move(unsettled);
-  }
-
-  if (!failed) return;
+void Model::evaluate_separately(const std::vector<Task>& tasks, const Resamples& resamples,
+                                Results results) {
   try {
-    by_row(loaded(0, true, Precision::exact), sets[*failed], rows, false,
-           [](RowRange, const double*) {});
-  } catch (RowFailure& failure) {
-    failure.set = *failed;
-    throw;
+    sum({tasks, Tasking::separate, resamples}, results);
+  } catch (const RowFailure&) {
+    // An endless loop, which is in one half or both.
+    if (tasks.size() == 1) return fill_one(results, parameters(), NAN);
+    const i64 half = compiler::count_of(tasks) / 2;
+    evaluate_separately({tasks.begin(), tasks.begin() + half}, resamples, results);
+    evaluate_separately({tasks.begin() + half, tasks.end()}, resamples,
+                        from_task(results, half, parameters()));
   }
 }
 
 // The first three slots are always stored, so they keep their places.
-void Model::by_row(LoadedProgram& kernel, const double* parameters, RowRange rows,
+void Model::by_row(LoadedProgram& kernel, const double* parameters, RowRange places,
                    bool allows_missing, const LoadedProgram::UseChunk& use) {
-  bounded([&] {
-    kernel.by_row(parameters, rows, [&](RowRange chunk, const double* results) {
+  bounded(data_, [&] {
+    kernel.by_row(parameters, places, [&](RowRange chunk, const double* results) {
       const i64 n = chunk.end - chunk.first;
       for (i64 i = 0; i < n; ++i) {
         const auto number = static_cast<int>(results[Program::failure_slot * n + i]);
         if (number == 0) continue;
         const compiler::FailureSite& site = item(kernel.program().lowered().sites, number - 1);
         if (allows_missing && site.is_from_missing) continue;
-        throw RowFailure{chunk.first + i, 0, site, results[Program::detail_slot * n + i]};
+        throw RowFailure{data_.row_at(chunk.first + i), 0, site, results[Program::detail_slot * n + i]};
       }
       use(chunk, results);
     });
   });
 }
 
-void Model::row_values(const double* parameters, RowRange rows, Precision precision,
+void Model::row_values(const double* parameters, RowRange places, Precision precision,
                        bool allows_missing, double* out) {
-  by_row(loaded(0, true, precision), parameters, rows, allows_missing,
+  by_row(loaded(purpose_for(0, true, precision)), parameters, places, allows_missing,
          [&](RowRange chunk, const double* results) {
-           std::copy_n(results, chunk.end - chunk.first, out + (chunk.first - rows.first));
+           for (i64 place = chunk.first; place < chunk.end; ++place)
+             out[length_of(places) > 1 ? data_.row_at(place) : 0] = results[place - chunk.first];
          });
 }
 
 void Model::scores(const double* parameters, double* out) {
-  LoadedProgram& kernel = loaded(1, true, Precision::exact);
+  LoadedProgram& kernel = loaded(purpose_for(1, true, Precision::exact));
   Program& program = kernel.program();
   const int p = signature_.parameters;
 
   by_row(kernel, parameters, {0, rows()}, false, [&](RowRange chunk, const double* results) {
     const i64 n = chunk.end - chunk.first;
     const auto add = [&](int parameter, double factor, const double* slopes) {
-      double* column = out + parameter * rows() + chunk.first;
-      for (i64 i = 0; i < n; ++i) column[i] += slopes[i] != 0 ? factor * slopes[i] : 0;
+      double* column = out + parameter * rows();
+      for (i64 i = 0; i < n; ++i)
+        column[data_.row_at(chunk.first + i)] += slopes[i] != 0 ? factor * slopes[i] : 0;
     };
     program.stored.for_each([&](int slot, int packed) {
       const int input = slot - Program::derivatives_slot;
       if (input >= 0 && input < p) add(input, 1, results + packed * n);
       if (input < p) return;
-      const std::vector<double> slopes = program.staged().slopes_of(input - p, parameters);
+      const std::vector<double> slopes = program.host_work().staged().slopes_of(input - p, parameters);
       for (int j = 0; j < p; ++j) {
         if (item(slopes, j) != 0) add(j, item(slopes, j), results + packed * n);
       }
     });
     for (i64 i = 0; i < n; ++i) {
       for (int j = 0; j < p && std::isnan(results[i]); ++j)
-        out[j * rows() + chunk.first + i] = results[i];
+        out[j * rows() + data_.row_at(chunk.first + i)] = results[i];
     }
   });
 }

@@ -24,6 +24,7 @@ class Model {
 
   int parameters() const { return signature_.parameters; }
   i64 rows() const { return data_.rows; }
+  RowRange places_of(i64 row) const;
 
   const compiler::Warnings& warnings() const { return warnings_; }
   const std::vector<Coefficient>& coefficients() const { return coefficients_; }
@@ -37,11 +38,15 @@ class Model {
   };
 
   // The quick kernel runs first, and the exact one for any set whose results are not all finite.
-  void evaluate(const std::vector<const double*>& sets, RowRange rows, Results results);
+  void evaluate(const std::vector<const double*>& sets, RowRange places, Results results);
 
-  // `out` has an element for each row. Where a missing value would make R stop, it is NA if
+  // Where the R code would stop, a task's results are NaN, and the others go on.
+  void evaluate_separately(const std::vector<Task>& tasks, const Resamples& resamples,
+                           Results results);
+
+  // `places` are all, or one. `out` has an element for each row. Where a missing value would make R stop, it is NA if
   // `allows_missing`.
-  void row_values(const double* parameters, RowRange rows, compiler::Precision precision,
+  void row_values(const double* parameters, RowRange places, compiler::Precision precision,
                   bool allows_missing, double* out);
 
   // `out` is a column-major matrix of zeros, with a row for each row.
@@ -50,10 +55,23 @@ class Model {
   std::string code(int order, compiler::Precision precision, bool is_for_gpu) const;
 
  private:
-  void evaluate_together(const std::vector<const double*>& sets, RowRange rows, Results results);
-  LoadedProgram& loaded(int order, bool is_by_row, compiler::Precision precision,
-                        bool is_single_task = true);
-  void by_row(LoadedProgram& kernel, const double* parameters, RowRange rows, bool allows_missing,
+  struct Request {
+    std::vector<Task> tasks;
+    compiler::Tasking tasking;
+    Resamples resamples{};
+    bool is_directional = false;
+  };
+
+  // These return the first task in which a row fails.
+  std::optional<std::size_t> sum(const Request& request, Results results);
+  std::optional<std::size_t> sum_directly(const Request& request, Results results);
+  std::optional<std::size_t> sum_by_columns(const Request& request, Results results);
+
+  Purpose purpose_for(int order, bool is_by_row, compiler::Precision precision,
+                      compiler::Tasking tasking = compiler::Tasking::one) const;
+  bool prefers_columns(compiler::Tasking tasking);
+  LoadedProgram& loaded(const Purpose& purpose);
+  void by_row(LoadedProgram& kernel, const double* parameters, RowRange places, bool allows_missing,
               const LoadedProgram::UseChunk& use);
 
   Signature signature_;
@@ -61,6 +79,7 @@ class Model {
   compiler::Warnings warnings_;
   std::vector<Coefficient> coefficients_;
   std::map<decltype(Purpose().key()), LoadedProgram> programs_;
+  std::map<compiler::Tasking, bool> prefers_columns_;
 };
 
 }  // namespace rcudaenv

@@ -3,8 +3,8 @@
 #include <rcudaenv/bits.h>
 
 #include <algorithm>
+#include <utility>
 
-#include "compiler/skeleton.h"
 #include "compiler/stage.h"
 #include "compiler/terms.h"
 #include "compiler/unrolling.h"
@@ -17,11 +17,12 @@ using namespace compiler;
 
 namespace {
 
-constexpr int max_hessian_inputs = 5000;
-
 // How many sums a thread keeps to itself.
 constexpr int gpu_outputs = 80;
 constexpr int cpu_outputs = 2048;
+
+// Tallies take one task at a time, which for many small ones is far slower than spilling registers.
+constexpr int separate_outputs = 400;
 
 bool is_same_in_all_lanes(const Share& sum) {
   const auto is_fixed = [](const Scope* loop) { return loop->has_fixed_steps(); };
@@ -42,7 +43,10 @@ std::vector<OuterProduct> take_products(std::vector<Share>& sums, const Purpose&
 std::unique_ptr<Program> Program::build(const Signature& signature, const Purpose& purpose) {
   // The host's compiler is slow over each of the skeleton's outputs.
   const auto size = [&](const Program& program) {
-    return program.kernel().steps + (purpose.is_for_gpu ? 0 : 3 * program.outputs.size());
+    const std::size_t steps =
+        program.kernel().steps + (purpose.is_for_gpu ? 0 : 3 * program.outputs.size());
+    // In a loop over a group's rows, a loop over parameters has to scatter their slopes.
+    return signature.has_groups && program.kernel().has_scatter ? 16 * steps : steps;
   };
   return best_unrolled(
       [&](int short_vector) { return std::make_unique<Program>(signature, purpose, short_vector); },
@@ -50,8 +54,11 @@ std::unique_ptr<Program> Program::build(const Signature& signature, const Purpos
 }
 
 Program::Program(const Signature& signature, const Purpose& purpose, int short_vector)
-    : parameters_(signature.parameters) {
+    : purpose_(purpose) {
+  const int parameters = signature.parameters * (purpose.is_directional ? 2 : 1);
+  const bool is_exact = purpose.precision != Precision::quick;
   graph_.poll = host::check_interrupt;
+  graph_.has_groups = signature.has_groups;
   lowered_ =
       lower(graph_, *signature.function, signature.arguments, {purpose.precision, short_vector});
 
@@ -59,8 +66,10 @@ Program::Program(const Signature& signature, const Purpose& purpose, int short_v
   const Term weight = graph_.make(Op::column, {graph_.index(0)}, weight_column);
   const Term counts = ~equal(weight, 0);
   Term value = lowered_.value();
+  if (purpose.is_directional)
+    value = Differentiator(is_exact).along_direction(value, signature.parameters);
   if (!purpose.is_by_row) value = weight * value;
-  if (!purpose.is_by_row && purpose.precision != Precision::quick) value = select(counts, value, 0);
+  if (!purpose.is_by_row && is_exact) value = select(counts, value, 0);
   const Failure& failure = lowered_.failure;
   const Term failed = purpose.is_by_row ? failure.failed : failure.failed & counts;
 
@@ -68,39 +77,41 @@ Program::Program(const Signature& signature, const Purpose& purpose, int short_v
   Terms roots = {value, select(~failed, value, na_real())};
   if (purpose.is_by_row) {
     roots.insert(roots.end(), {select(counts, failure.site, 0), failure.detail});
-  } else if (purpose.precision != Precision::quick) {
+  } else if (is_exact) {
     roots.push_back(logical(failed));
   }
 
-  const Staged staged = stage(roots, {parameters_, std::min(16, short_vector), purpose.order > 0});
-  const int inputs = parameters_ + count_of(staged.values);
+  const Staged staged = stage(roots, {parameters, std::min(16, short_vector), purpose.order > 0});
+  const int inputs = parameters + count_of(staged.values);
   if (purpose.order == 2 && inputs > max_hessian_inputs) {
     throw TooLarge("A Hessian takes at most 5,000 parameters and values computed from them.");
   }
-  staged_.emplace(graph_, staged.values, parameters_, purpose.order);
+  StagedWork staged_work(graph_, staged.values, parameters, purpose.order);
   slots_ = derivatives_slot + derivative_slots(inputs, purpose.order);
-  inputs_.resize(static_cast<std::size_t>(inputs));
 
   std::vector<Share> sums;
   for (int slot = value_slot; slot + 1 < count_of(roots); ++slot) {
     sums.push_back({{}, graph_.number(slot), slot, slot, item(staged.roots, slot + 1)});
   }
-  for (const Share& sum : derivative_sums(staged.roots[0], inputs, purpose.order,
-                                          purpose.precision != Precision::quick)) {
+  for (const Share& sum : derivative_sums(staged.roots[0], inputs, purpose.order, is_exact)) {
     sums.push_back({sum.loops, sum.slot + derivatives_slot, sum.first_slot + derivatives_slot,
                     sum.last_slot + derivatives_slot, sum.value});
   }
   const auto name = [&](int input) { return signature.input_name(input); };
-  kernel_ = emit_row(graph_, route(sums, purpose), {signature.columns, name});
-  code_ = reduction_source(kernel_, count_of(signature.columns), purpose.is_single_task);
-  given_.emplace(graph_, kernel_);
+  kernel_ = emit_row(graph_, route(sums), {signature.columns, name});
+  code_ = reduction_source(kernel_, count_of(signature.columns), purpose.tasking);
+  host_work_.emplace(std::move(staged_work), Given(graph_, kernel_), parameters);
 }
 
-std::vector<Effect> Program::route(std::vector<Share> sums, const Purpose& purpose) {
-  const std::vector<OuterProduct> products = take_products(sums, purpose);
+std::vector<Effect> Program::route(std::vector<Share> sums) {
+  const Purpose& purpose = purpose_;
   const auto is_fixed = [](const Share& sum) { return sum.has_fixed_slot(); };
+  const bool keeps_all = purpose.tasking == Tasking::separate &&
+                         count_of(sums) <= separate_outputs &&
+                         std::all_of(sums.begin(), sums.end(), is_fixed);
+  const auto products = keeps_all ? std::vector<OuterProduct>() : take_products(sums, purpose);
   const int room = !purpose.is_for_gpu ? cpu_outputs : (products.empty() ? gpu_outputs : 0);
-  const bool all_fit = std::count_if(sums.begin(), sums.end(), is_fixed) <= room;
+  const bool all_fit = keeps_all || std::count_if(sums.begin(), sums.end(), is_fixed) <= room;
   const auto sink_of = [&](const Share& sum) {
     if (purpose.is_by_row) return Sink::store;
     if (is_fixed(sum) && (all_fit || sum.first_slot < derivatives_slot)) return Sink::output;
@@ -150,10 +161,23 @@ void Program::add_product(const OuterProduct& product, int width, std::vector<Ef
   tally_slots += (across + width - 1) / width * width * down;
 }
 
-void Program::pack(const double* parameters, double* task) {
+HostWork::HostWork(StagedWork staged, Given given, int parameters)
+    : staged_(std::move(staged)),
+      given_(std::move(given)),
+      parameters_(parameters),
+      inputs_(static_cast<std::size_t>(staged_.inputs())) {}
+
+void HostWork::pack(const double* parameters, double* task) {
   std::copy_n(parameters, parameters_, inputs_.begin());
-  staged_->complete(inputs_.data());
-  given_->pack(inputs_.data(), task);
+  staged_.complete(inputs_.data());
+  given_.pack(inputs_.data(), task);
+}
+
+HostWork HostWork::for_another_thread() const {
+  HostWork copy = *this;
+  copy.staged_.stop_polling();
+  copy.given_.stop_polling();
+  return copy;
 }
 
 }  // namespace rcudaenv

@@ -7,6 +7,7 @@
 #include "compiler/differentiate.h"
 #include "compiler/given.h"
 #include "compiler/signature.h"
+#include "compiler/skeleton.h"
 #include "likelihood/outer_products.h"
 #include "likelihood/slot_map.h"
 #include "likelihood/staged_work.h"
@@ -20,10 +21,36 @@ struct Purpose {
   bool is_by_row;  // each row's results, unweighted, rather than their sums
   compiler::Precision precision;
   bool is_for_gpu;
-  bool is_single_task;
+  compiler::Tasking tasking;
 
-  auto key() const { return std::tuple(order, is_by_row, precision, is_for_gpu, is_single_task); }
+  // The parameters are followed by a direction, and the value is the slope along that.
+  bool is_directional = false;
+
+  auto key() const {
+    return std::tuple(order, is_by_row, precision, is_for_gpu, tasking, is_directional);
+  }
 };
+
+// The host's work before and after a kernel. Each thread needs its own copy.
+class HostWork {
+ public:
+  HostWork(StagedWork staged, compiler::Given given, int parameters);
+
+  StagedWork& staged() { return staged_; }
+
+  // Writes the RowFunction's `parameters` numbers for one task.
+  void pack(const double* parameters, double* task);
+
+  HostWork for_another_thread() const;
+
+ private:
+  StagedWork staged_;
+  compiler::Given given_;
+  int parameters_;
+  std::vector<double> inputs_;
+};
+
+constexpr int max_hessian_inputs = 5000;
 
 class Program {
  public:
@@ -42,7 +69,8 @@ class Program {
   const compiler::RowFunction& kernel() const { return kernel_; }
   const std::string& code() const { return code_; }
   const compiler::Lowered& lowered() const { return lowered_; }
-  StagedWork& staged() { return *staged_; }
+  HostWork& host_work() { return *host_work_; }
+  const Purpose& purpose() const { return purpose_; }
   i64 slots() const { return slots_; }
 
   // Where the kernel's results belong. By row, all are in `stored`.
@@ -53,22 +81,17 @@ class Program {
   std::vector<std::pair<int, int>> from_products;  // a slot, and its place among the tallies
   int tally_slots = 0;                             // those of `tallied`, and then the products
 
-  // Writes the kernel().parameters numbers of one task.
-  void pack(const double* parameters, double* task);
-
  private:
-  std::vector<compiler::Effect> route(std::vector<compiler::Share> sums, const Purpose& purpose);
+  std::vector<compiler::Effect> route(std::vector<compiler::Share> sums);
   void add_product(const OuterProduct& product, int width, std::vector<compiler::Effect>& effects);
 
+  Purpose purpose_;
   compiler::Graph graph_;
   compiler::Lowered lowered_;
-  std::optional<StagedWork> staged_;
   compiler::RowFunction kernel_;
   std::string code_;
-  std::optional<compiler::Given> given_;
-  int parameters_;
+  std::optional<HostWork> host_work_;
   i64 slots_ = 0;
-  std::vector<double> inputs_;
 };
 
 }  // namespace rcudaenv

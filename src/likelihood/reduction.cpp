@@ -98,6 +98,16 @@ Buffer place_parameters(Device& device, const Tasks& tasks, ReducePlan& plan) {
   return buffer;
 }
 
+Buffer place_rows(Device& device, const Tasks& tasks, ReducePlan& plan) {
+  plan.task_rows = tasks.rows;
+  if (!device.is_gpu() || tasks.rows == nullptr) return {};
+  const std::size_t bytes = static_cast<std::size_t>(tasks.count) * sizeof(TaskRows);
+  Buffer buffer = device.allocate(bytes);
+  device.upload(buffer.get(), tasks.rows, bytes);
+  plan.task_rows = reinterpret_cast<const TaskRows*>(buffer.get());
+  return buffer;
+}
+
 }  // namespace
 
 int max_tasks(const RowKernels& kernels, int parameters_per_task) {
@@ -115,6 +125,7 @@ std::vector<Sum> reduce(Device& device, const Reduction& reduction, const Tasks&
   plan.tickets = static_cast<unsigned*>(scratch.zeroed);
   plan.totals = static_cast<Sum*>(scratch.shared);
   const Buffer parameters = place_parameters(device, tasks, plan);
+  const Buffer task_rows = place_rows(device, tasks, plan);
 
   std::vector<Sum> sums(static_cast<std::size_t>(i64{tasks.count} * reduction.kernels.outputs));
   const i64 step = rows_per_slice(device, reduction, tasks.count);

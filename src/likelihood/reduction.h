@@ -27,6 +27,9 @@ struct Tasks {
   const double* parameters;  // [task][parameter]
   int parameters_per_task;
   int count;  // from 1 to max_tasks()
+
+  // For a row function that has separate tasks. The Reduction's rows are then 0 to the most of any.
+  const TaskRows* rows = nullptr;
 };
 
 // How many tasks one call of reduce() takes.

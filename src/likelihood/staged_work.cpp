@@ -36,6 +36,13 @@ StagedWork::StagedWork(Graph& graph, const Terms& values, int parameters, int or
   if (order >= 2) both_derivatives_ = derivatives(weighted, parameters, 2);
 }
 
+void StagedWork::stop_polling() {
+  polls_ = false;
+  values_.stop_polling();
+  if (first_derivatives_) first_derivatives_->stop_polling();
+  if (both_derivatives_) both_derivatives_->stop_polling();
+}
+
 void StagedWork::complete(double* inputs) {
   std::fill_n(inputs + parameters_, staged_, -0.0);
   values_.run(inputs, nullptr, inputs + parameters_);
@@ -67,9 +74,10 @@ void StagedWork::hessian(const double* parameters, const double* sums, double* o
   double* half = own.data() + p;
 
   std::vector<double> row(static_cast<std::size_t>(p));  // of AJ
+  std::vector<double> of_inputs(static_cast<std::size_t>(n));
   for (i64 i = 0; i < n; ++i) {
-    if (i % 64 == 63) host::check_interrupt();
-    std::vector<double> of_inputs(sums + n + i * n, sums + n + (i + 1) * n);
+    if (polls_ && i % 64 == 63) host::check_interrupt();
+    std::copy_n(sums + n + i * n, n, of_inputs.begin());
     item(of_inputs, i) += sums[n + n * n + i];
     std::copy_n(of_inputs.begin(), p, row.begin());
     if (i < p) half[i * p + i] += half[p * p + i];

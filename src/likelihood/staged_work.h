@@ -25,9 +25,12 @@ class StagedWork {
   // The slopes of one of the staged values in the parameters.
   std::vector<double> slopes_of(int value, const double* parameters);
 
+  void stop_polling();  // as an Interpreter does
+
  private:
   int parameters_;
   int staged_;
+  bool polls_ = true;
   compiler::Interpreter values_;
 
   // Of the sum of the values, each times its seed.

@@ -92,13 +92,11 @@ void Array::wait_for_values() const {
   device_->wait();
 }
 
-double Array::element(i64 position) const {
+void Array::read_elements(i64 first, i64 count, double* out) const {
   wait_for_values();
-  double raw = 0;  // room for any type
-  device_->download(&raw, data(Access::read) + bytes_of(type_, position), bytes_of(type_, 1));
-  if (type_ == ElementType::float64) return raw;
-  const auto word = static_cast<unsigned>(to_bits(raw));
-  return type_ == ElementType::float32 ? bit_cast<float>(word) : to_double(bit_cast<int>(word));
+  std::vector<std::byte> raw(bytes_of(type_, count));
+  device_->download(raw.data(), data(Access::read) + bytes_of(type_, first), raw.size());
+  convert({raw.data(), type_}, count, out, ElementType::float64);
 }
 
 void Array::download(void* to, i64 count) const {

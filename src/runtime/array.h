@@ -61,7 +61,7 @@ class Array {
   // Waits, and copies out the first `count` elements, floats as doubles.
   void download(void* to, i64 count) const;
 
-  double element(i64 position) const;
+  void read_elements(i64 first, i64 count, double* out) const;
 
  private:
   std::byte* data(Access access) const;

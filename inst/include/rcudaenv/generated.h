@@ -13,8 +13,15 @@ RCUDAENV_INLINE int lane_index(Real index, int lane) {
   return static_cast<int>(lane_of(index, lane));
 }
 
-template <int Columns>
+// The rows of the data that a strip's lanes read, where they aren't neighbours.
+struct Places {
+  i64 at[lanes];
+};
+
+template <int Columns, bool HasSeparateTasks = false>
 struct GeneratedRow : RowDefaults {
+  static constexpr bool has_separate_tasks = HasSeparateTasks;
+
   RowMemory memory;
   const void* columns[Columns];
 
@@ -25,18 +32,46 @@ struct GeneratedRow : RowDefaults {
     memory.tallies += block * memory.tally_slots;
   }
 
+  RCUDAENV_INLINE void choose_resample(i64 resample) {
+    if (memory.draws != nullptr) memory.draws += resample * memory.unit_count;
+  }
+
   // Element `at` of each row of a column, which is stored as R stores a matrix of T.
   template <class T, class Index>
   RCUDAENV_INLINE Real load(int column, Index at, const Rows& rows) const {
     return read(static_cast<const T*>(columns[column]), at, rows);
   }
 
+  template <class T, class Index>
+  RCUDAENV_INLINE Real load(int column, Index at, const Places& rows) const {
+    return from_lanes([&](int lane) RCUDAENV_LAMBDA {
+      const T* data = static_cast<const T*>(columns[column]) + lane_index(at, lane) * memory.rows;
+#ifdef __CUDACC__
+      return to_double(__ldg(data + rows.at[lane]));
+#else
+      return to_double(data[rows.at[lane]]);
+#endif
+    });
+  }
+
   // It is 0 in the lanes past the last row.
   RCUDAENV_INLINE Real weight(const Rows& rows) const {
-    const Real given = memory.weights != nullptr ? read(memory.weights, 0, rows) : real(1);
+    Real given = memory.weights != nullptr ? read(memory.weights, 0, rows) : real(1);
+    if (has_separate_tasks && memory.draws != nullptr) {
+      given *= from_lanes([&](int lane) RCUDAENV_LAMBDA { return times_drawn(rows.row(lane)); });
+    }
     if (rows.is_real(lanes - 1)) return given;
     return from_lanes(
         [&](int lane) RCUDAENV_LAMBDA { return rows.is_real(lane) ? lane_of(given, lane) : 0.0; });
+  }
+
+  RCUDAENV_INLINE Real group_weight(const Rows& places) const {
+    return from_lanes([&](int lane) RCUDAENV_LAMBDA {
+      const int group = memory.order[places.row(lane)];
+      double given = memory.weights != nullptr ? memory.weights[group] : 1;
+      if (has_separate_tasks && memory.draws != nullptr) given *= times_drawn(group);
+      return places.is_real(lane) ? given : 0.0;
+    });
   }
 
   // Adds to a slot that may differ from lane to lane.
@@ -57,6 +92,10 @@ struct GeneratedRow : RowDefaults {
   }
 
  private:
+  RCUDAENV_INLINE double times_drawn(i64 row) const {
+    return memory.draws[memory.units != nullptr ? memory.units[row] : row];
+  }
+
   template <class T, class Index>
   RCUDAENV_INLINE Real read(const T* data, Index at, const Rows& rows) const {
 #ifdef __CUDACC__

@@ -39,6 +39,8 @@ RCUDAENV_INLINE Real clamp(Real x, Real last) {
   return select(x > 0, select(x < last, x, last), real(0));
 }
 
+RCUDAENV_INLINE Real cell(Real row, Real column, Real rows) { return row + column * rows; }
+
 RCUDAENV_INLINE Real lookup(const double* table, int at) { return real(table[at]); }
 RCUDAENV_INLINE Real lookup(const double* table, Real at) {
   return from_lanes([&](int lane)

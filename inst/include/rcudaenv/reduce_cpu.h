@@ -11,19 +11,20 @@ namespace detail {
 template <class Row, int Width>
 RCUDAENV_INLINE void sum_part(const ReducePlan& plan, Row& row, int task, int part,
                               Sum (&sums)[Row::outputs]) {
-  const i64 strips = (plan.end_row - plan.first_row + Width - 1) / Width;
-  const i64 begin = plan.first_row + strips * part / plan.parts * Width;
-  const i64 end = plan.first_row + strips * (part + 1) / plan.parts * Width;
+  const RowRange rows = plan.assign(task, row);
+  const i64 strips = (rows.end - rows.first + Width - 1) / Width;
+  const i64 begin = rows.first + strips * part / plan.parts * Width;
+  const i64 end = rows.first + strips * (part + 1) / plan.parts * Width;
   const double* parameters = plan.parameters_of(task);
 
   double high[Row::outputs][Width] = {};
   double low[Width] = {};
   for (i64 first = begin; first < end; first += Width) {
-    const Strip<Width> strip{first, plan.end_row - 1, 1};
+    const Strip<Width> strip{first, rows.end - 1, 1};
     double values[Row::outputs][Width];
     row(parameters, strip, values);
 
-    for (i64 lane = plan.end_row - first; lane < Width; ++lane) {
+    for (i64 lane = rows.end - first; lane < Width; ++lane) {
       for (auto& output : values) output[lane] = 0;
     }
     RCUDAENV_EACH_LANE

@@ -36,10 +36,11 @@ RCUDAENV_INLINE void sum_share(const ReducePlan& plan, Row row, int task, int pa
   const double* parameters =
       Row::inline_parameters ? plan.inline_parameters : plan.parameters_of(task);
   row.start(blockIdx.x);
+  const RowRange rows = plan.assign(task, row);
 
   RCUDAENV_NO_UNROLL
-  for (i64 first = plan.first_row + part * tile; first < plan.end_row; first += plan.parts * tile) {
-    const Strip<Width> strip{first + member, plan.end_row - 1, plan.team_size};
+  for (i64 first = rows.first + part * tile; first < rows.end; first += plan.parts * tile) {
+    const Strip<Width> strip{first + member, rows.end - 1, plan.team_size};
     double values[Row::outputs][Width];
     row(parameters, strip, values);
 

@@ -24,8 +24,22 @@ struct RowDefaults {
   // Promises one task, with its parameters in the plan. A GPU then reads them as operands.
   static constexpr bool inline_parameters = false;
 
+  // Whether it heeds a plan's `task_rows`. If so it has `choose_resample()`.
+  static constexpr bool has_separate_tasks = false;
+
   // Each thread calls it on its own copy, before its first row.
   RCUDAENV_INLINE void start(i64 /*block*/) {}
+};
+
+struct RowRange {
+  i64 first;
+  i64 end;
+};
+
+// What a task sums over, where that is its own.
+struct TaskRows {
+  RowRange rows;
+  i64 resample;
 };
 
 // A task is one parameter set, summed over a range of rows. Its rows are dealt to `parts` teams of
@@ -41,6 +55,7 @@ struct ReducePlan {
 
   int parameters_per_task;
   const double* parameters;  // [task][parameter], or null if they are in `inline_parameters`
+  const TaskRows* task_rows;  // [task], or null. The rows above then count from each one's first
 
   Sum* partials;      // [task][output][part]
   unsigned* tickets;  // [task]: the parts finished so far, and zero between launches
@@ -52,6 +67,19 @@ struct ReducePlan {
   RCUDAENV_INLINE const double* parameters_of(int task) const {
     return (parameters != nullptr ? parameters : inline_parameters) +
            i64{task} * parameters_per_task;
+  }
+
+  // Tells `row` of the task, and returns the rows that this launch takes of it.
+  template <class Row>
+  RCUDAENV_INLINE RowRange assign(int task, Row& row) const {
+    if constexpr (Row::has_separate_tasks) {
+      const TaskRows own = task_rows[task];
+      row.choose_resample(own.resample);
+      return {lesser(own.rows.first + first_row, own.rows.end),
+              lesser(own.rows.first + end_row, own.rows.end)};
+    } else {
+      return {first_row, end_row};
+    }
   }
 };
 

@@ -6,10 +6,28 @@
 
 namespace rcudaenv {
 
+// How many threads of a GPU share a group's loops over its rows, and over draws or nodes. Both are
+// powers of two. Together they are at most a warp, or else a block, with rows that are at most a
+// warp or all of it.
+struct TeamShape {
+  int rows;
+  int draws;
+};
+
 struct RowMemory {
   i64 rows;               // of each column of a matrix
   const double* weights;  // or null
   Watch watch;
+
+  // With groups, a row function's "rows" are places in `order`.
+  const int* order;         // [place]: a group. Null without groups
+  const i64* group_starts;  // [group], and then the end of the last
+  TeamShape team;
+
+  // A resample multiplies each weight by how often it drew that row's unit.
+  const int* draws;  // [resample][unit], or null
+  const int* units;  // [row], or null if each row is a unit
+  i64 unit_count;
 
   // Sums that are not in registers. All start as zeros.
   double* tallies;  // [share][slot]

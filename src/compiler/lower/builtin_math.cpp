@@ -202,6 +202,7 @@ Builtins math_builtins() {
            [](L, X x) { return accumulate(x[2], x[0] * x[1]); }),
       each("whole_quotient", "x, y", Kind::integer, [](L, X x) { return quotient(x[0], x[1]); }),
       each("whole_remainder", "x, y", Kind::integer, [](L, X x) { return remainder(x[0], x[1]); }),
+      operation("whole_cell", "row, column, rows", Op::cell, Kind::integer),
       each("polygamma", "n, x", Kind::real, [](L, X x) { return apply(Op::psigamma, x[1], x[0]); }),
       each("is_constant", "x", Kind::logical,
            [](L, X x) { return number(x[0], x[0].is_constant() ? 1 : 0); }),

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "compiler/lower/arrays.h"
+#include "compiler/lower/filling.h"
 #include "compiler/lower/subscripts.h"
 #include "compiler/terms.h"
 
@@ -42,9 +43,7 @@ Value extract(const Call& call, bool drops) {
     extents.erase(std::remove(extents.begin(), extents.end(), call.graph.number(1)), extents.end());
   if (drops && extents.size() == 1) extents.clear();
   return with(with_extents(like(result, x), extents), [&](ValueData& y) {
-    if (!y.extents.empty() && lowering.effects == nullptr)
-      lowering.refuse("The size of a matrix can't depend on the data.");
-    y.names = names_at(lowering, x, positions);
+    y.names = selection.names && drops ? selection.names : names_at(lowering, x, positions);
   });
 }
 
@@ -148,6 +147,8 @@ Value replace(const Call& call) {
   }
 
   x = lowering.without_nulls(x, call.graph.mask(true));
+  if (!x->has_fixed_length() && lowering.effects == nullptr)
+    return replace_in_varying(lowering, x, select_elements(lowering, x, call.dots, false).positions, value);
   Terms items = lowering.items(x);
   const Value chosen = select_elements(lowering, x, call.dots, true).positions;
   if (!chosen->has_fixed_length() || (!chosen->is_scalar() && !value->has_fixed_length()))

@@ -87,11 +87,52 @@ Value with_dim(const Value& x, std::vector<int> dim) {
   return with(x, [&](ValueData& y) { y.dim = std::move(dim); });
 }
 
+// R's rules, where the rows of a group are among the dimensions.
+std::pair<Terms, Terms> varying_shapes(const Value& x, const Value& y) {
+  const Term one = number(x->length, 1);
+  Terms left = extents_of(x);
+  Terms right = extents_of(y);
+  if (left.size() != 2) {
+    const bool is_column = right.size() == 2 ? right[0] == one : y->is_scalar();
+    left = is_column ? Terms{x->length, one} : Terms{one, x->length};
+  }
+  if (right.size() != 2) right = left[1] == one ? Terms{one, y->length} : Terms{y->length, one};
+  return {left, right};
+}
+
+// Its dimensions needn't be constants.
+Value product_by_cells(Lowering& lowering, Value x, Value y) {
+  constexpr int most_unrolled = 256;  // a loop over parameters would have to scatter its slopes
+  const std::pair<Terms, Terms> shapes = varying_shapes(x, y);
+  const Terms& left = shapes.first;
+  const Terms& right = shapes.second;
+  const Term differ = ~equal(left[1], right[0]);
+  if (differ.equals(1)) lowering.refuse("The dimensions don't conform.");
+  lowering.fail(differ, "The dimensions don't conform.");
+
+  for (Value* z : {&x, &y}) {
+    if ((*z)->has_fixed_length() && (*z)->elements->is_costly) *z = lowering.listed(*z);
+  }
+  const Term inner = left[1].is_constant() ? left[1] : right[0];
+  const auto element = [=, &lowering](Term position) {
+    const std::pair<Term, Term> at = row_and_column(position, left[0], right[1]);
+    const Value terms = make_view(inner, Kind::real, [=](Term k) {
+      return x->at(apply(Op::cell, at.first, k, left[0])) *
+             y->at(right[1].equals(1) && y->extents.empty() ? k : apply(Op::cell, k, at.second, right[0]));
+    });
+    const bool is_unrolled = inner.is_constant() && inner->number <= most_unrolled;
+    return lowering.sum(is_unrolled ? lowering.listed(terms) : terms);
+  };
+  return with_extents(lowering.generate(left[0] * right[1], Kind::real, element),
+                      {left[0], right[1]});
+}
+
 Value matrix_product(const Call& call) {
   Lowering& lowering = call.lowering;
   Value x = call.numbers(0);
   Value y = call.numbers(1);
   if (!x->has_fixed_length() || !y->has_fixed_length()) {
+    if (call.graph.has_groups) return product_by_cells(lowering, x, y);
     if (!x->extents.empty() || !y->extents.empty())
       lowering.refuse(
           "A matrix that is an argument can be multiplied a row or a column at a time.");
@@ -146,6 +187,11 @@ Builtins summary_builtins() {
       summary("all", Kind::logical, 1, fold_by<logical_and, 1>),
       summary("any", Kind::logical, 0, fold_by<logical_or, 0>),
       {"%*%", "x, y", matrix_product},
+      {"small_product", "x, y",
+       [](const Call& call) {
+         return call.lowering.listed(
+             product_by_cells(call.lowering, call.numbers(0), call.numbers(1)));
+       }},
   };
 }
 

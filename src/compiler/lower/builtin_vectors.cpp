@@ -7,6 +7,10 @@
 #include "compiler/interpret.h"
 #include "compiler/lower/builtins.h"
 #include "compiler/lower/subscripts.h"
+#include "compiler/prefixes.h"
+#include "compiler/scopes.h"
+#include "compiler/sizes.h"
+#include "compiler/stage.h"
 #include "compiler/terms.h"
 
 namespace rcudaenv::compiler {
@@ -22,7 +26,7 @@ Value without_shape(const Value& x) {
   return with(x, [](ValueData& y) {
     y.dim.clear();
     y.extents.clear();
-    y.names = nullptr;
+    y.names = y.column_names = nullptr;
   });
 }
 
@@ -55,7 +59,8 @@ Value range(const Call& call) {
   const Term from = fold_fully(lowering.scalar(call.numbers(0), "The start of a range"));
   const Term to = fold_fully(lowering.scalar(call.numbers(1), "The end of a range"));
   const Term span = apply(Op::magnitude, to - from);
-  const Term length = lowering.count(span + (span.is(Op::to_real) ? 1 : 1 + 1e-10));
+  const bool is_exact = span.is(Op::to_real) || as_of_size(to - from).has_value();
+  const Term length = lowering.count(span + (is_exact ? 1 : 1 + 1e-10));
   const bool is_whole = call[0]->kind != Kind::real || to_index(from)->type == Type::index;
   return distinct(make_view(length, is_whole ? Kind::integer : Kind::real,
                             [=](Term i) { return select(less(to, from), from - i, from + i); }));
@@ -67,13 +72,22 @@ Value as_function(Lowering& lowering, const Value& x) {
 }
 
 // cumsum() and its kin, which start from `neutral`. Where the length varies there is nowhere to
-// keep the results, so each is computed from the start.
+// keep the results. A thread computes each from the start.
 Value running(const Call& call) {
   Lowering& lowering = call.lowering;
   const Value x = call.numbers(1);
   const auto combine = [&lowering, function = call[0]](Term before, Term element) {
     return lowering.call(function, {{"", make_scalar(before)}, {"", make_scalar(element)}})->at(0);
   };
+  if (!x->has_fixed_length() && lowering.effects == nullptr) {
+    Term variable;
+    lowering.fold_in_loop(x, {call[2]->at(0)}, [&](const Terms& state, Term element, Term) {
+      variable = state[0];
+      return Terms{combine(variable, element)};
+    });
+    const auto prefixes = std::make_shared<Prefixes>(call.graph.scope(variable->owner));
+    return make_view(x->length, x->kind, [=](Term i) { return prefixes->after(variable, i + 1); });
+  }
   if (!x->has_fixed_length()) {
     const auto up_to = [=, &lowering, neutral = call[2]->at(0)](Term last) {
       const Term count = select(at_most(0, last) & less(last, x->length), last + 1, 0);
@@ -87,6 +101,35 @@ Value running(const Call& call) {
   Terms items = lowering.items(x);
   for (std::size_t i = 1; i < items.size(); ++i) items[i] = combine(items[i - 1], items[i]);
   return with(make_vector(call.graph, items, x->kind), [&](ValueData& y) { y.names = x->names; });
+}
+
+// Whether each element of `x` gives a result like `first`, that takes a pass over a group's rows.
+bool is_one_of_many_passes(const Value& x, Term first) {
+  constexpr int few = 4;
+  if (!first->graph->has_groups || !x->has_fixed_length() || x->size() <= few) return false;
+  const Terms parts = all_terms({first});
+  return std::any_of(parts.begin(), parts.end(), is_loop_result);
+}
+
+// f(1) + ... + f(n) in a loop, however few they are.
+Value sum_in_loop(const Call& call) {
+  Lowering& lowering = call.lowering;
+  const Term n = lowering.count(lowering.scalar(call.numbers(0), "A length"));
+  const Value numbers = make_view(n, Kind::integer, [](Term i) { return i + 1; });
+  return make_scalar(
+      lowering.fold_in_loop(numbers, {number(n, 0)}, [&](const Terms& sum, Term i, Term) {
+        const Value term = lowering.call(call[1], {{"", make_scalar(i, Kind::integer)}});
+        return Terms{sum[0] + lowering.scalar(term, "Each term")};
+      })[0]);
+}
+
+// A table that one of the package's functions makes in R, from numbers that are known now.
+Value computed_in_r(const Call& call) {
+  std::vector<double> arguments;
+  for (const Argument& x : call.dots)
+    arguments.push_back(call.lowering.constant(x.value, "`" + x.name + "`"));
+  Environment& library = *call.lowering.frame().home->environment;
+  return call.lowering.from_object(*library.compute(constant_text(call[0]).value_or(""), arguments));
 }
 
 // R's sapply(), for a function whose results all have one length.
@@ -112,11 +155,12 @@ Value apply_to_each(const Call& call) {
                   [&] { return lowering.null(); });
   if (!first) return make_vector(call.graph, {}, Kind::real);
 
-  if (first->is_scalar() && x->kind != Kind::list && !lowering.is_unrolled(x)) {
+  if (first->is_scalar() && x->kind != Kind::list &&
+      (is_one_of_many_passes(x, first->at(0)) || !lowering.is_unrolled(x))) {
     const auto generator = [=, &lowering](Term i) {
       return lowering.scalar(apply_to(element(i)), "Each result");
     };
-    return with(lowering.generate(x->length, Kind::real, generator, Work::runs_code),
+    return with(lowering.generate_lazily(x->length, Kind::real, generator, Work::runs_code),
                 [&](ValueData& y) { y.names = x->names; });
   }
   if (!x->has_fixed_length())
@@ -201,21 +245,26 @@ Value dimensions(const Call& call) {
   return make_vector(call.graph, extents, extents.empty() ? Kind::null : Kind::integer);
 }
 
+// Only a group's matrices may vary in size.
 Value set_dimensions(const Call& call) {
   Lowering& lowering = call.lowering;
-  const Value x = call.numbers(0);
-  std::vector<int> dim;
-  double size = 1;
-  for (const Term extent : lowering.items(call.numbers(1))) {
-    const double n = lowering.constant(make_scalar(lowering.count(extent)), "The size of a matrix");
-    dim.push_back(static_cast<int>(n));
-    size *= n;
+  const Value x = without_shape(call.numbers(0));
+  const bool may_vary = call.graph.has_groups;
+  Terms extents;
+  Term size = call.graph.number(1);
+  for (const Term given : lowering.items(call.numbers(1))) {
+    Term extent = lowering.count(given);
+    if (!may_vary)
+      extent = number(extent, lowering.constant(make_scalar(extent), "The size of a matrix"));
+    extents.push_back(extent);
+    size = size * extent;
   }
-  if (!dim.empty() && !x->length.equals(size))
-    lowering.refuse(x->has_fixed_length()
-                        ? "The dimensions don't match the length."
-                        : "It needs a vector whose length doesn't depend on the data.");
-  return with(without_shape(x), [&](ValueData& y) { y.dim = dim; });
+  if (extents.empty() || x->length == size) return with_extents(x, extents);
+  const char* problem = "The dimensions don't match the length.";
+  if (x->has_fixed_length() && size.is_constant()) lowering.refuse(problem);
+  if (!may_vary) lowering.refuse("It needs a vector whose length doesn't depend on the data.");
+  lowering.fail(~equal(x->length, size), problem);
+  return with_extents(make_view(size, x->kind, [x](Term i) { return x->at(i); }), extents);
 }
 
 Value make_list(const Call& call) {
@@ -291,6 +340,8 @@ Builtins vector_builtins() {
        }},
       {"sapply", "X, FUN, ...", apply_to_each},
       {"elementwise", "f, ...", elementwise},
+      {"sum_in_loop", "n, f", sum_in_loop},
+      {"computed_in_r", "name, ...", computed_in_r},
       {"running", "f, x, neutral", running},
       {"as_function", "f", [](C call) { return as_function(call.lowering, call[0]); }},
       {"rearrange", "x, n, f", rearrange},

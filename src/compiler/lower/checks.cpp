@@ -6,6 +6,7 @@
 #include "compiler/interpret.h"
 #include "compiler/lower/lowering.h"
 #include "compiler/scopes.h"
+#include "compiler/sizes.h"
 #include "compiler/terms.h"
 
 namespace rcudaenv::compiler {
@@ -80,8 +81,9 @@ void Lowering::LoopEffects::finish() {
   close_loop(loop_, floor);
 
   owner_.failure_ = before_;
-  owner_.add_failure({last_value(loop_, carried.failed), last_value(loop_, carried.site),
-                      last_value(loop_, carried.detail)});
+  // Counting them leaves the steps independent, where a kernel doesn't ask which came first.
+  owner_.add_failure({less(owner_.graph.number(0), total(loop_, logical(step.failed))),
+                      last_value(loop_, carried.site), last_value(loop_, carried.detail)});
 }
 
 Value Lowering::numeric(const Value& x) const {
@@ -111,6 +113,7 @@ Term Lowering::condition(const Value& x) {
 
 Term Lowering::count(Term x) {
   x = apply(Op::floor, fold_fully(x));
+  if (const auto known = as_of_size(x); known && known->times > 0 && known->least() >= 0) return x;
   const Term is_valid = at_most(0, x) & less(x, max_steps);
   if (is_valid.equals(0) && mask().equals(1)) refuse("A length must be from 0 to 1e9.");
   fail(is_missing(x), "A length or the end of a range is NA.", {}, true);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/lower/arrays.h"
+#include "compiler/lower/filling.h"
 #include "compiler/terms.h"
 
 namespace rcudaenv::compiler {
@@ -102,10 +103,18 @@ void Lowering::for_loop(const std::string& variable, const Value& sequence, cons
 
 void Lowering::lower_for(const std::string& variable, const Value& sequence, const Expr& body,
                          const Footprint& footprint) {
+  const bool fills_varying =
+      std::any_of(footprint.subscripts.begin(), footprint.subscripts.end(), [&](const auto& target) {
+        const Value x = effects == nullptr ? find(target.first, false, &frame()) : nullptr;
+        return x && x->is_vector() && !x->has_fixed_length();
+      });
+  const auto element = [&](Term i) {
+    return fills_varying ? rising(*this, sequence->at(i)) : sequence->at(i);
+  };
   const Step step = [&](Term i) {
     frame().variables[variable] = sequence->kind == Kind::list
                                       ? item(sequence->fields, static_cast<int>(i->number))
-                                      : like(make_scalar(sequence->at(i)), sequence);
+                                      : like(make_scalar(element(i)), sequence);
     evaluate(body);
   };
   const auto roll_all = [&] {

@@ -1,6 +1,8 @@
 // The start and end of lowering: a row's arguments in, and its numbers out.
 #include <rcudaenv/bits.h>
 
+#include <utility>
+
 #include "compiler/lower/lowering.h"
 #include "compiler/terms.h"
 
@@ -15,6 +17,7 @@ Lowering::Lowering(Graph& target, LowerOptions options)
 
 Value Lowering::row_argument(const RowArgument& argument) {
   if (!argument.shape.numbers.empty()) return from_object(argument.shape);
+  if (graph.has_groups && !argument.is_parameter) return group_argument(argument);
   const int length = argument.length;
   const bool is_float = argument.is_float;
   const Op op = argument.is_parameter ? Op::lookup : Op::column;
@@ -28,6 +31,26 @@ Value Lowering::row_argument(const RowArgument& argument) {
   return with(from_object(argument.shape), [&](ValueData& x) {
     x.length = numbers->length;
     x.elements = numbers->elements;
+    if (x.has_labels()) x.column = argument.name;
+  });
+}
+
+// The shape has dimensions if the column is a matrix, and then its names are its columns'.
+Value Lowering::group_argument(const RowArgument& argument) {
+  const int width = argument.length;
+  const bool is_matrix = !argument.shape.dim.empty();
+  const Term rows = graph.make(Op::size, {});
+  const Value numbers = make_view(rows * width, Kind::real, [=, owner = argument.place](Term i) {
+    if (width == 0) return graph.number(na_real());
+    const Term row = width > 1 || i.is(Op::cell) ? remainder(i, rows) : i;
+    return graph.make(Op::column, {place_within(quotient(i, rows), width), to_index(row)}, owner);
+  });
+  return with(from_object(argument.shape), [&](ValueData& x) {
+    x.length = numbers->length;
+    x.elements = numbers->elements;
+    x.dim.clear();
+    x.column_names = std::exchange(x.names, nullptr);
+    if (is_matrix) x.extents = {rows, graph.number(width)};
     if (x.has_labels()) x.column = argument.name;
   });
 }

@@ -85,6 +85,7 @@ class Lowering {
   Value generate(Term length, Kind kind, const Generator& generator, Work work = Work::plain);
   Value map(const std::vector<Value>& args, Kind kind, const std::function<Term(const Terms&)>& f,
             Work work = Work::plain);
+  Value generate_lazily(Term length, Kind kind, const Generator& generator, Work work);
   Terms items(const Value& x);
   Value listed(const Value& x);
   Value without_nulls(const Value& x, Term where);
@@ -92,6 +93,7 @@ class Lowering {
   Term sum(const Value& x);
   using Fold = std::function<Terms(const Terms& state, Term element, Term position)>;
   Terms fold(const Value& x, Terms state, const Fold& step);
+  Terms fold_in_loop(const Value& x, Terms state, const Fold& step);
 
   // checks.cpp
   [[noreturn]] void refuse(const std::string& problem) const;
@@ -161,6 +163,7 @@ class Lowering {
   Value evaluate_call(const Expr& expr);
   Value find(const std::string& name, bool must_be_function, Frame* start);
   Value force(Frame& owner, const std::string& name);
+  Value group_argument(const RowArgument& argument);
   std::vector<Result> results_of(const Value& x);
 
   Value call_code(const Value& function, Arguments arguments);

@@ -5,7 +5,7 @@
 #include <tuple>
 #include <utility>
 
-#include "compiler/lower/lowering.h"
+#include "compiler/lower/filling.h"
 #include "compiler/lower/syntax.h"
 #include "compiler/scopes.h"
 #include "compiler/terms.h"
@@ -52,6 +52,10 @@ class Lowering::RolledLoop {
       if (value->array() != nullptr && footprint_.subscripts.count(name) > 0)
         throw WritesToValue{value->array()->argument};
       if (!value->is_assigned.exists()) value = owner_.without_nulls(value, graph_.mask(true));
+      if (may_fill(name, value)) {
+        filled_[name] = {value};
+        continue;
+      }
       entry_[name] = can_carry(value) ? owner_.listed(value) : varying(name);
       if (entry_[name]->kind == Kind::real) widths_[name] = width_of(entry_[name]->elements->items);
     }
@@ -66,11 +70,39 @@ class Lowering::RolledLoop {
   }
 
  private:
+  struct Filled {
+    Value before;
+    Filling::Reach reach{};
+    std::shared_ptr<Filling> filling{};
+  };
+
+  bool may_fill(const std::string& name, const Value& x) const {
+    return owner_.effects == nullptr && count_.exists() && !footprint_.may_leave &&
+           footprint_.subscripts.count(name) > 0 && x->is_numeric() && !x->has_fixed_length() &&
+           !x->is_assigned.exists();
+  }
+
+  // False if the next try knows better.
+  bool carry_filled(const std::string& name, const Value& value) {
+    Filled& filled = filled_[name];
+    if (!filled.filling->is_kept_in(value)) {
+      filled_.erase(name);
+      entry_[name] = varying(name);
+      return false;
+    }
+    const bool is_steady = filled.reach.exists() && value->kind <= filled.before->kind;
+    filled.reach = filled.filling->reach();
+    filled.before = like(filled.before, value);
+    if (is_steady) filled.filling->carry(value);
+    return is_steady;
+  }
+
   static Value varying(const std::string& name) {
     return make_unusable("`" + name +
                          "` is carried from step to step of a long loop, so it must be a "
                          "vector that keeps one length, of at most 1,024. That must be known when "
-                         "it is compiled, as that of `m[i, 1:3]` is.");
+                         "it is compiled, as that of `m[i, 1:3]` is. In a likelihood, a `for` loop with no "
+                         "`break` can also fill a vector of any length, upwards at its counter.");
   }
 
   // `model`, with a variable of the loop for each element.
@@ -127,6 +159,10 @@ class Lowering::RolledLoop {
     }
 
     LoopEffects steps(owner_, *loop_);
+    for (auto& [name, filled] : filled_) {
+      filled.filling = std::make_shared<Filling>(owner_, *loop_, filled.before, filled.reach);
+      variables[name] = filled.filling->at_start_of_step();
+    }
     Jumps jumps = lower_step();
     Term goes_on = graph_.mask(false);
     for (const Exit& exit : jumps.nexts) goes_on = goes_on | exit.path;
@@ -164,6 +200,10 @@ class Lowering::RolledLoop {
         if (value->array() == arrays_[name]) continue;
         owner_.refuse("`" + name +
                       "` names an array, so a long loop can assign only to its elements.");
+      }
+      if (filled_.count(name) > 0) {
+        is_steady = carry_filled(name, value) && is_steady;
+        continue;
       }
       if (carried_.count(name) == 0) {
         const bool is_kept = can_carry(value) && value->size() <= 64;
@@ -226,6 +266,7 @@ class Lowering::RolledLoop {
     variables = before_;
     for (const auto& [name, value] : fresh_) variables[name] = after(value);
     for (const auto& [name, value] : carried_) variables[name] = after(value);
+    for (const auto& [name, filled] : filled_) variables[name] = filled.filling->after_loop();
     for (const auto& [name, dim] : dims_after_) {
       if (carried_.count(name) > 0)
         variables[name] = with(variables[name], [shape = dim](ValueData& x) { x.dim = shape; });
@@ -254,6 +295,7 @@ class Lowering::RolledLoop {
   Variables carried_;  // those, as variables of the loop
   Variables fresh_;    // the ones that a step sets without reading
   std::map<std::string, std::vector<int>> dims_after_;
+  std::map<std::string, Filled> filled_;
   std::map<std::string, Width> widths_;
   std::map<std::string, const KernelArray*> arrays_;  // which need no carrying
 };

@@ -167,18 +167,24 @@ Value by_coordinates(Lowering& lowering, const Value& x, const Value& coordinate
   });
 }
 
+std::shared_ptr<const Strings> chosen_names(Lowering& lowering,
+                                            const std::shared_ptr<const Strings>& all,
+                                            const Value& positions) {
+  if (!all || !positions->has_fixed_length()) return nullptr;
+  Strings names;
+  for (const Term position : lowering.items(positions)) {
+    if (!position.is_constant() || !(position->number >= 0 && position->number < count_of(*all)))
+      return nullptr;
+    names.push_back(item(*all, static_cast<int>(position->number)));
+  }
+  return std::make_shared<Strings>(names);
+}
+
 }  // namespace
 
 std::shared_ptr<const Strings> names_at(Lowering& lowering, const Value& x,
                                         const Value& positions) {
-  if (!x->names || !positions->has_fixed_length()) return nullptr;
-  Strings names;
-  for (const Term position : lowering.items(positions)) {
-    if (!position.is_constant() || !(position->number >= 0 && position->number < x->size()))
-      return nullptr;
-    names.push_back(item(*x->names, static_cast<int>(position->number)));
-  }
-  return std::make_shared<Strings>(names);
+  return chosen_names(lowering, x->names, positions);
 }
 
 Selection select_elements(Lowering& lowering, const Value& x, const Arguments& subscripts,
@@ -209,9 +215,17 @@ Selection select_elements(Lowering& lowering, const Value& x, const Arguments& s
   Term length = lowering.graph.number(1);
   for (std::size_t i = 0; i < subscripts.size(); ++i) {
     axes.push_back(positions_on(lowering, subscripts[i].value,
-                                {extents[i], nullptr, false, x->source, static_cast<int>(i)}));
+                                {extents[i], i == 1 ? x->column_names : nullptr, false, x->source, static_cast<int>(i)}));
     selection.extents.push_back(axes[i]->length);
     length = length * axes[i]->length;
+  }
+  if (axes.size() == 2 && !x->extents.empty() && lowering.effects == nullptr) {
+    selection.positions = make_view(length, Kind::integer, [axes, extents](Term i) {
+      const auto [row, column] = row_and_column(i, axes[0]->length, axes[1]->length);
+      return apply(Op::cell, axes[0]->at(row), axes[1]->at(column), extents[0]);
+    });
+    if (axes[0]->is_scalar()) selection.names = chosen_names(lowering, x->column_names, axes[1]);
+    return selection;
   }
   selection.positions = make_view(length, Kind::integer, [axes, extents](Term i) {
     Term position = number(i, 0);

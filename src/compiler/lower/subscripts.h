@@ -9,6 +9,7 @@ namespace rcudaenv::compiler {
 struct Selection {
   Value positions;
   Terms extents;  // of the result, before dropping; empty for a single subscript
+  std::shared_ptr<const Strings> names{};  // from the columns, if it is one row of a matrix
 };
 
 // With `may_extend`, a constant position may be beyond the end.

@@ -12,6 +12,7 @@ namespace rcudaenv::compiler {
 
 struct Builtin;
 struct Frame;
+class Filling;
 
 // Gives the element at a position: a whole real, from 0. It must tolerate any position.
 using Generator = std::function<Term(Term position)>;
@@ -35,6 +36,8 @@ struct Elements {
   KernelArray* array = nullptr;  // of which this is a reference, and not a copy
   std::optional<Stride> stride{};
   bool is_distinct = false;  // it is known that no two are equal
+
+  std::shared_ptr<Filling> filling{};  // within a step of the loop that fills it
 };
 
 struct ValueData;
@@ -42,10 +45,11 @@ using Value = std::shared_ptr<const ValueData>;
 
 struct ValueData {
   Kind kind = Kind::null;
-  Term length{};  // it may differ from row to row, except in a matrix or list
+  Term length{};  // it may differ from row to row, except in a list
   std::shared_ptr<Elements> elements{};
   std::vector<int> dim{};
   std::shared_ptr<const Strings> names{};
+  std::shared_ptr<const Strings> column_names{};  // of a group's matrix
   std::shared_ptr<const Strings> labels{};
   std::string column{};  // that the labels came from, if any
   std::vector<Value> fields{};
@@ -61,9 +65,9 @@ struct ValueData {
   std::string problem{};  // why it is unusable, or the name of a missing argument
   Term is_assigned{};     // a mask, if only some paths have assigned the variable
 
-  // Of an array in a kernel: its dimensions if only the launch gives them, and its name.
-  Terms extents{};
-  std::string source{};
+  Terms extents{};  // its dimensions in place of `dim`, unless all are constants
+
+  std::string source{};  // the name of a kernel's array
   bool is_choice_of_arrays = false;  // which differs from path to path, so can only be read
 
   KernelArray* array() const { return elements ? elements->array : nullptr; }

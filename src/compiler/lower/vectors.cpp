@@ -6,6 +6,7 @@
 #include "compiler/lower/lowering.h"
 #include "compiler/rewrite.h"
 #include "compiler/scopes.h"
+#include "compiler/sizes.h"
 #include "compiler/stage.h"
 #include "compiler/terms.h"
 
@@ -23,15 +24,15 @@ constexpr int max_staged = 4096;
 Term recycled_length(const std::vector<Value>& args) {
   Term length = args[0]->length;
   for (const Value& x : args) {
-    if (x->length == length || x->length.equals(1)) continue;
+    if (x->length == length || x->length.equals(1) || is_multiple(length, x->length)) continue;
     const Term longer = select(less(length, x->length), x->length, length);
     length =
-        length.equals(1) ? x->length : select(~equal(length, 0) & ~equal(x->length, 0), longer, 0);
+        length.equals(1) || is_multiple(x->length, length) ? x->length : select(~equal(length, 0) & ~equal(x->length, 0), longer, 0);
   }
   return length;
 }
 
-// For the dimensions that only a launch gives.
+// For dimensions that aren't constants.
 void check_extents(Lowering& lowering, const std::vector<Value>& args) {
   Terms first;
   for (const Value& x : args) {
@@ -95,7 +96,10 @@ Value Lowering::generate(Term length, Kind kind, const Generator& generator, Wor
     for (int i = 0; i < length->number; ++i) elements.push_back(generator(graph.number(i)));
     return make_vector(graph, std::move(elements), kind);
   }
+  return generate_lazily(length, kind, generator, work);
+}
 
+Value Lowering::generate_lazily(Term length, Kind kind, const Generator& generator, Work work) {
   // The first element shows what the work is like, and whether it compiles.
   const Value lazy = make_view(length, kind, deferred(length, generator, work));
   const std::size_t before = graph.size();
@@ -113,7 +117,10 @@ Value Lowering::generate(Term length, Kind kind, const Generator& generator, Wor
 Value Lowering::map(const std::vector<Value>& args, Kind kind,
                     const std::function<Term(const Terms&)>& f, Work work) {
   const Term length = recycled_length(args);
-  if (effects != nullptr && effects->body.has_checks) check_extents(*this, args);
+  const auto has_extents = [](const Value& x) { return !x->extents.empty(); };
+  if (effects != nullptr ? effects->body.has_checks
+                         : std::any_of(args.begin(), args.end(), has_extents))
+    check_extents(*this, args);
   for (const Value& x : args) {
     if (work == Work::runs_code || !length.is_constant() || !x->has_fixed_length() ||
         x->size() == 0)
@@ -202,10 +209,12 @@ bool Lowering::is_short(Term length) {
 bool Lowering::is_unrolled(const Value& x) { return x->is_listed() || is_short(x->length); }
 
 Terms Lowering::fold(const Value& x, Terms state, const Fold& step) {
-  if (is_unrolled(x)) {
-    for (int i = 0; i < x->size(); ++i) state = step(state, x->at(i), graph.number(i));
-    return state;
-  }
+  if (!is_unrolled(x)) return fold_in_loop(x, std::move(state), step);
+  for (int i = 0; i < x->size(); ++i) state = step(state, x->at(i), graph.number(i));
+  return state;
+}
+
+Terms Lowering::fold_in_loop(const Value& x, Terms state, const Fold& step) {
   Scope& loop = open_loop(x->has_fixed_length() ? x->length : select(mask(), x->length, 0));
   LoopEffects steps(*this, loop);
   for (Term& term : state) term = add_variable(loop, term);

@@ -1,0 +1,134 @@
+#' Intervals and covariances from a bootstrap
+#'
+#' A [cuda_boot()] has `print()`, `coef()`, `vcov()`, `confint()`,
+#' `as.data.frame()` and `plot()`. All but `as.data.frame()` leave out the
+#' refits that failed.
+#'
+#' @param object,x A `cuda_boot`.
+#' @param parm Names or numbers of parameters. A vector's own name stands for
+#'   all of it. The default is all that aren't fixed, or for `plot()` the first
+#'   12 of those.
+#' @param level The confidence level.
+#' @param type `"percentile"`: quantiles of the replicates, of [quantile()]'s
+#'   type 6. `"basic"`: those, reflected about the estimate. `"bca"`: quantiles
+#'   corrected for bias and skewness, with the acceleration from the scores.
+#'   There is a warning if a limit needs more replicates than there are.
+#' @param ... For `plot()`, arguments of [hist()].
+#' @returns `confint()` gives a matrix with a row for each parameter, and
+#'   `as.data.frame()` has a row for each resample and a column for each
+#'   parameter. `plot()` draws each one's replicates, with lines at its estimate
+#'   and percentile interval.
+#' @references Efron, B. (1987). Better bootstrap confidence intervals. *Journal
+#'   of the American Statistical Association*, 82, 171-185.
+#' @examples
+#' set.seed(1)
+#' boot <- cuda_boot(cuda_glm(breaks ~ wool, poisson, warpbreaks), 2000)
+#' confint(boot, "woolB", type = "basic")
+#' quantile(exp(as.data.frame(boot)$woolB))
+#' @name cuda_boot-methods
+NULL
+
+#' @rdname cuda_boot-methods
+#' @export
+confint.cuda_boot <- function(object, parm = NULL, level = 0.95,
+                              type = c("percentile", "basic", "bca"), ...) {
+  check_no_dots(...)
+  check_fraction(level, "level")
+  type <- check_choice(type, c("percentile", "basic", "bca"), "type")
+  chosen <- chosen_parameters(object, parm)
+  replicates <- good_replicates(object)
+  tails <- vapply(chosen, FUN.VALUE = numeric(2), function(j) {
+    tails <- (1 + c(-1, 1) * level) / 2
+    if (type != "bca") {
+      return(tails)
+    }
+    estimate <- object$coefficients[j]
+    corrected_tails(tails, replicates[, j], estimate, object$acceleration[j])
+  })
+  if (any((nrow(replicates) + 1) * pmin(tails, 1 - tails) < 0.999, na.rm = TRUE)) {
+    cli::cli_warn(
+      "A limit is beyond the {format_count(nrow(replicates))} replicates, so it
+       is their most extreme. Raise {.arg R}.",
+      class = "rcudaenv_warning_fit"
+    )
+  }
+  limits <- t(vapply(seq_along(chosen), FUN.VALUE = numeric(2), function(i) {
+    x <- replicates[, chosen[i]]
+    stats::quantile(x, tails[, i], na.rm = TRUE, names = FALSE, type = 6)
+  }))
+  if (type == "basic") {
+    limits <- 2 * object$coefficients[chosen] - limits[, 2:1, drop = FALSE]
+  }
+  `dimnames<-`(limits, list(colnames(replicates)[chosen], limit_names(level)))
+}
+
+corrected_tails <- function(tails, replicates, estimate, acceleration) {
+  below <- mean((replicates < estimate) + (replicates == estimate) / 2)
+  bias <- stats::qnorm(below)
+  if (is.infinite(bias)) {
+    return(c(below, below))
+  }
+  z <- bias + stats::qnorm(tails)
+  stats::pnorm(bias + z / pmax(1 - acceleration * z, 0))
+}
+
+good_replicates <- function(boot) {
+  check_format(boot)$replicates[boot$converged, , drop = FALSE]
+}
+
+#' @export
+coef.cuda_boot <- function(object, ...) check_format(object)$coefficients
+
+#' @export
+vcov.cuda_boot <- function(object, ...) {
+  stats::cov(good_replicates(object)[, object$is_free, drop = FALSE])
+}
+
+#' @export
+as.data.frame.cuda_boot <- function(x, ...) {
+  as.data.frame(check_format(x)$replicates)
+}
+
+#' @export
+print.cuda_boot <- function(x, digits = max(3, getOption("digits") - 3), ...) {
+  replicates <- good_replicates(x)
+  failed <- sum(!x$converged)
+  writeLines(paste0(
+    "<cuda_boot> ", format_count(length(x$converged)), " resamples of ",
+    format_count(x$units), " ", x$noun, "s on ", x$device,
+    if (failed > 0) paste0(" (", format_count(failed), " did not converge)")
+  ))
+  table <- cbind(
+    Estimate = x$coefficients, Bias = colMeans(replicates) - x$coefficients,
+    `Std. Error` = apply(replicates, 2, stats::sd)
+  )
+  print(table[x$is_free, , drop = FALSE], digits = digits)
+  invisible(x)
+}
+
+#' @rdname cuda_boot-methods
+#' @export
+plot.cuda_boot <- function(x, parm = NULL, level = 0.95, ...) {
+  chosen <- chosen_parameters(x, parm)
+  if (is.null(parm)) chosen <- utils::head(chosen, 12)
+  if (!any(x$converged)) abort_argument("No refit converged.")
+  limits <- confint(x, chosen, level)
+  old <- graphics::par(
+    mfrow = rev(grDevices::n2mfrow(length(chosen))), mar = c(4.1, 4.1, 1, 1)
+  )
+  on.exit(graphics::par(old))
+  for (i in seq_along(chosen)) {
+    replicates <- good_replicates(x)[, chosen[i]] # nolint: object_usage_linter.
+    style <- list(
+      main = NULL, xlab = rownames(limits)[i], ylab = "Resamples",
+      breaks = 30, border = "white", col = "grey70"
+    )
+    do.call(graphics::hist, c(
+      quote(replicates), utils::modifyList(style, list(...), keep.null = TRUE)
+    ))
+    graphics::abline(
+      v = c(x$coefficients[chosen[i]], limits[i, ]), lty = c(1, 2, 2)
+    )
+  }
+  invisible(x)
+}

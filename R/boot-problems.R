@@ -1,0 +1,118 @@
+# What it takes to fit a model again: its `model`, the `box` that starts at the
+# maximum, and the `vcov` of the free parameters, to a constant factor.
+# `report()` is the linear map from columns of parameters to the fit's
+# `coefficients`, of which some are `is_free`. `column(name)` is one of the
+# data's, and `has_frequencies` says whether weights count observations.
+
+refit_problem <- function(fit) {
+  if (!inherits(fit, c("cuda_mle", "cuda_glm"))) {
+    abort_argument(
+      "{.arg fit} must be a fit such as {.fn cuda_mle}'s, not {describe(fit)}."
+    )
+  }
+  check_dense(length(check_format(fit)$coefficients))
+  if (inherits(fit, "cuda_glm")) glm_refit_problem(fit) else mle_refit_problem(fit)
+}
+
+mle_refit_problem <- function(fit) {
+  model <- model_of(loglik_of(fit))
+  start <- unlist(fit$par, use.names = FALSE)
+  list(
+    model = model, vcov = fit$vcov, report = identity,
+    box = c(list(start = start), fit[c("lower", "upper", "is_free")]),
+    coefficients = fit$coefficients, is_free = fit$is_free,
+    has_frequencies = TRUE,
+    column = function(name) {
+      if (is.null(fit$terms)) kept_column(fit, model, name) else called_column(fit, name)
+    }
+  )
+}
+
+# With an element for each row as it was given, or for each of the model's.
+kept_column <- function(fit, model, name) {
+  groups <- model$groups
+  x <- fit$likelihood$data[[name]]
+  if (identical(name, model[["group"]])) {
+    groups$of_row
+  } else if (is.null(x) || name %in% names(model$design)) {
+    model$others[[name]] %||% abort_argument(c(
+      "The fit has no column {.code {name}} that could name clusters.",
+      i = "{.arg cluster} can also be a vector with an element for each row."
+    ))
+  } else if (is.null(groups)) {
+    x
+  } else {
+    numbers <- original_row(model, seq_len(model$rows))
+    each <- one_for_each_group(x, rep(numbers, groups$sizes), groups$labels, name)
+    each[groups$of_row]
+  }
+}
+
+# As R's own tools do, it evaluates the call's `data` and `subset` again.
+called_column <- function(fit, name) {
+  if (name %in% names(fit[["model"]])) {
+    return(fit[["model"]][[name]])
+  }
+  env <- environment(fit$terms)
+  data <- tryCatch(eval(fit$call$data, env), error = function(error) NULL)
+  if (!is.list(data) || !name %in% names(data)) {
+    abort_argument(c(
+      "Can't find a column {.code {name}} in the {.arg data} of the fit's call.",
+      i = "{.arg cluster} can also be a vector with an element for each row."
+    ))
+  }
+  x <- take_rows(data[[name]], eval(fit$call$subset, data, env))
+  take_rows(x, if (length(fit$na.action) > 0) -c(fit$na.action))
+}
+
+glm_refit_problem <- function(fit) {
+  rows <- .subset2(fit, "rows") %||% abort_no_rows()
+  spec <- fit$spec
+  kept <- which(!is.na(fit$coefficients))
+  if (length(kept) == 0) abort_argument("The fit has no coefficients.")
+  x <- stats::model.matrix(fit)[, kept, drop = FALSE]
+  basis <- fit$whitened$basis
+  start <- list(beta = unname(fit$coefficients[kept]))
+  if (length(basis) > 0) {
+    x <- x %*% basis
+    start$beta <- backsolve(basis, start$beta)
+  }
+  if (spec$has_free_theta) {
+    start$log_theta <- log(spec$theta)
+  } else {
+    start$theta <- spec$theta
+  }
+
+  # Tolerances are for a log-likelihood, which is a deviance over a dispersion.
+  weights <- rows$weights
+  if (isTRUE(fit$dispersion > 0 & fit$dispersion != 1)) {
+    weights <- rep_len(weights %||% 1, nrow(x)) / fit$dispersion
+  }
+  model <- model_of(unchecked_loglik(
+    if (spec$has_free_theta) negbin_row(spec) else deviance_row(spec),
+    Filter(length, list(x = x, y = rows$y, offset = rows$offset)),
+    start, weights, device_of(fit)
+  ))
+  model$omitted <- c(fit$na.action)
+  if (length(model$omitted) > 0) {
+    model$kept <- seq_len(given_rows(model))[-model$omitted]
+  }
+
+  own <- seq_along(kept)
+  is_free <- c(own > 0, if (length(start) > 1) spec$has_free_theta)
+  vcov <- diag(0, sum(is_free))
+  vcov[own, own] <- fit$whitened$covariance
+  report <- function(par) {
+    all <- matrix(0, length(fit$coefficients), ncol(par))
+    all[kept, ] <- to_basis(par[own, , drop = FALSE], basis)
+    all
+  }
+  box <- list(
+    start = start_vector(model), lower = -Inf, upper = Inf, is_free = is_free
+  )
+  list(
+    model = model, box = box, vcov = vcov, report = report,
+    coefficients = fit$coefficients, is_free = !is.na(fit$coefficients),
+    has_frequencies = FALSE, column = function(name) called_column(fit, name)
+  )
+}

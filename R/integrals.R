@@ -1,0 +1,118 @@
+#' Integrate over a random effect
+#'
+#' `normal_expectation()` gives the expected value of `f(u)` for a standard
+#' normal `u`, by adaptive Gauss-Hermite quadrature. `halton_normal()` gives
+#' evenly spread normal draws, for a simulated likelihood in more dimensions.
+#' Both work in plain R, and inside the function of a [cuda_loglik()].
+#'
+#' @section Quadrature:
+#' At each evaluation, the nodes are centred on the peak of the integrand times
+#' the normal density, and scaled by its curvature there. They spread no wider
+#' than the normal's own. Where the integrand isn't positive about `u = 0`, they
+#' are the normal's own, which are exact for polynomials of a degree below
+#' `2 * nodes`. The integrand should be smooth, with one peak.
+#'
+#' Derivatives hold the nodes fixed, so they are those of the true integral to
+#' the accuracy of the rule. Raise `nodes` until the fit stops changing. With
+#' too few, the slopes don't match the values, and [cuda_mle()] may not
+#' converge. One node gives the value of Laplace's approximation, but not its
+#' derivatives, so don't fit with that.
+#'
+#' Calls can be nested, for two or three effects.
+#'
+#' @section Draws:
+#' Column `j` is [qnorm()] of the Halton sequence in the `j`th prime, from its
+#' first point. They use no random numbers. Beyond about ten columns,
+#' neighbouring ones are correlated unless `n` is in the thousands.
+#'
+#' @param f A function of one number, that gives one number.
+#' @param nodes How many, from 1 to 200. In a kernel, it is a constant.
+#' @param log Whether `f` and the result are both logarithms. That is safe from
+#'   underflow, however many observations `f` has.
+#' @param n,dim The rows and columns: at most 1e8 numbers, in up to 1,000
+#'   columns. In a kernel they are constants, for up to 1e7 numbers.
+#' @returns `normal_expectation()` gives a number, and `halton_normal()` a
+#'   matrix with a row for each draw.
+#' @references Liu, Q. and Pierce, D. A. (1994). A note on Gauss-Hermite
+#'   quadrature. *Biometrika*, 81, 624-629.
+#' @seealso `vignette("subjects")`
+#' @examples
+#' normal_expectation(exp)
+#' mean(exp(halton_normal(1000)))
+#' exp(1 / 2)
+#'
+#' # Counts, with a random intercept for each spray
+#' spray <- function(count, mu, log_sd) {
+#'   normal_expectation(log = TRUE, function(u) {
+#'     sum(dpois(count, exp(mu + exp(log_sd) * u), log = TRUE))
+#'   })
+#' }
+#' start <- c(mu = 1, log_sd = 0)
+#' cuda_loglik(spray, InsectSprays, start, group = "spray")$rows()
+#' @export
+normal_expectation <- function(f, nodes = 15, log = FALSE) {
+  if (!is.function(f)) {
+    abort_argument("{.arg f} must be a function, not {describe(f)}.")
+  }
+  check_flag(log, "log")
+  checked <- function(u) {
+    value <- f(u)
+    if (!is_numbers(value) || length(value) != 1) {
+      abort_argument("{.arg f} must give one number, not {describe(value)}.")
+    }
+    value
+  }
+  lib_normal_expectation(checked, nodes, log)
+}
+
+#' @rdname normal_expectation
+#' @export
+halton_normal <- function(n, dim = 1) {
+  check_size(n, "n", 1e8)
+  check_size(dim, "dim", min(1000, 1e8 %/% n))
+  primes <- 2
+  while (length(primes) < dim) {
+    candidate <- primes[length(primes)] + 1
+    while (any(candidate %% primes == 0)) candidate <- candidate + 1
+    primes <- c(primes, candidate)
+  }
+  matrix(stats::qnorm(vapply(primes, reflected_digits, numeric(n), n)), n)
+}
+
+# 1 to `n` in this base, with their digits reflected about the point.
+reflected_digits <- function(base, n) {
+  rest <- seq_len(n)
+  x <- 0
+  place <- 1
+  while (rest[n] > 0) {
+    place <- place / base
+    x <- x + rest %% base * place
+    rest <- rest %/% base
+  }
+  x
+}
+
+# The nodes `at` for a standard normal, and the logarithm of each one's weight
+# times exp(at^2 / 2).
+hermite_rule <- function(nodes) {
+  check_size(nodes, "nodes", 200)
+  if (length(the$hermite_rule$at) == nodes) {
+    return(the$hermite_rule)
+  }
+  # The nodes are the eigenvalues of the recurrence (Golub and Welsch, 1969).
+  recurrence <- matrix(0, nodes, nodes)
+  recurrence[row(recurrence) == col(recurrence) + 1] <- sqrt(seq_len(nodes - 1))
+  at <- eigen(recurrence, symmetric = TRUE, only.values = TRUE)$values
+  at <- (rev(at) - at) / 2
+
+  # Eigenvectors would lose the small weights, and Christoffel's sum doesn't.
+  before <- squares <- 0
+  polynomial <- exp(-at^2 / 4)
+  for (degree in seq_len(nodes)) {
+    squares <- squares + polynomial^2
+    following <- (at * polynomial - sqrt(degree - 1) * before) / sqrt(degree)
+    before <- polynomial
+    polynomial <- following
+  }
+  the$hermite_rule <- list(at = at, log_weight = -log(squares))
+}

@@ -1,0 +1,66 @@
+# Integrals over a standard normal. Plain R runs this code too.
+
+lib_halton_normal <- function(n, dim = 1) {
+  computed_in_r("halton_normal", n = n, dim = dim)
+}
+
+# Adaptive Gauss-Hermite quadrature (Liu and Pierce, 1994).
+lib_normal_expectation <- function(f, nodes = 15, log = FALSE) {
+  rule <- computed_in_r("hermite_rule", nodes = nodes)
+  integrand <- function(u) {
+    value <- as_function(f)(u)
+    if (length(value) != 1) stop("The integrand must give one number.")
+    value[[1]]
+  }
+  peak <- find_peak(function(u) {
+    value <- no_slope(integrand(u))
+    (if (log) value else libm_log(max(value, 0))) - 0.5 * u * u
+  })
+  total <- sum_in_loop(length(rule$at), function(k) {
+    u <- peak$at + peak$scale * rule$at[k]
+    lift <- rule$log_weight[k] - 0.5 * u * u
+    if (log) exp(integrand(u) + (lift - peak$top)) else integrand(u) * exp(lift)
+  })
+  if (log) {
+    libm_log(total) + (peak$top + libm_log(peak$scale))
+  } else {
+    total * peak$scale
+  }
+}
+
+# Where the logarithm `height` is greatest, that value, and the scale of a
+# normal with its curvature. Newton's method takes its slopes from differences,
+# since plain R has no others. Where `height` isn't finite about 0, the answer
+# is the standard normal itself.
+find_peak <- function(height) {
+  at <- trial <- move <- doubt <- 0
+  scale <- 1
+  top <- -Inf
+  reach <- 2
+  for (step in seq_len(100)) {
+    gap <- 0.003 * scale
+    below <- height(trial - gap)
+    middle <- height(trial)
+    above <- height(trial + gap)
+    bend <- ((middle - below) + (middle - above)) / gap^2
+    # What only the quick formulas can't do mustn't steer the search.
+    doubt <- doubt + quick_or_exact(0 * bend, 0)
+    distance <- abs(trial - at)
+    if (is.finite(bend) && (middle >= top || distance < gap)) {
+      at <- trial
+      top <- middle
+      scale <- 1 / sqrt(max(bend, 1))
+      move <- (above - below) / (2 * gap * max(bend, 0.1))
+      reach <- max(reach, 2 * distance)
+    } else {
+      reach <- distance / 4
+    }
+    trial <- at + max(min(move, reach), -reach)
+    if (abs(trial - at) <= 1e-5 * scale && gap < 0.01 * scale) break
+  }
+
+  # At a kink, the curvature says nothing of the width. A normal falls by 4.
+  fall <- 2 * top - height(at - 2 * scale) - height(at + 2 * scale)
+  if (isTRUE(fall < 1)) scale <- min(4 * scale / max(fall, 0), 1)
+  list(at = at + doubt, scale = scale, top = if (top > -Inf) top else 0)
+}

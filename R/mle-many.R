@@ -1,0 +1,103 @@
+#' Fit one model to each of many groups
+#'
+#' Fits the same likelihood to the rows of each value of a column. The fits run
+#' together, but each takes its own Newton's steps and has its own verdict, by
+#' the rules of [cuda_mle()].
+#'
+#' A fit that fails harms no other. It has `converged = FALSE` and no standard
+#' errors, and one warning counts all such. Its estimates are where the search
+#' ended, or NA if the log-likelihood wasn't finite at `start`: through missing
+#' data, for instance, or because `fn` stops.
+#'
+#' A `design` is made once, from all the data. So a group that lacks a level of
+#' one of its factors is singular.
+#'
+#' It takes up to 1,000 parameters, and is quickest with under 25.
+#'
+#' @inheritParams cuda_loglik
+#' @inheritParams cuda_mle
+#' @param by The name of the column of `data` whose values are fitted apart.
+#' @param lower,upper,fixed As in [cuda_mle()], for every fit.
+#' @param group As in [cuda_loglik()]: the name of a column of subjects, within
+#'   each value of `by`.
+#' @returns A data frame with a row for each fit and parameter, sorted by
+#'   `group`, which has the values of `by`. The other columns are `term`,
+#'   `estimate`, `std.error`, `logLik` and `converged`. Its attribute `problems`
+#'   is a data frame of each failed `group` and its `problem`: `"separation"`,
+#'   `"singular"` or `"unfinished"` as in [cuda_mle()], or `"impossible"`.
+#' @seealso `vignette("subjects")`
+#' @examples
+#' cuda_mle_many(
+#'   function(breaks, x, beta) dpois(breaks, exp(x %*% beta), log = TRUE),
+#'   warpbreaks, list(beta = c(3, 0)),
+#'   by = "tension", design = list(x = ~wool)
+#' )
+#' @export
+cuda_mle_many <- function(fn, data, start, by, design = NULL, weights = NULL,
+                          group = NULL, lower = NULL, upper = NULL,
+                          fixed = NULL, na.action = NULL, check = TRUE,
+                          control = list(), device = NULL) {
+  if (missing(by) || is.null(check_column_name(by, "by"))) {
+    abort_argument("{.arg by} must name the column whose values to fit apart.")
+  }
+  check_flag(check, "check")
+  control <- check_control(control)
+  check_dense(length(unlist(as_start(start))))
+  model <- users_model(
+    fn, data, start, design, weights, na.action, device, group, by
+  )
+  terms <- coefficient_names(model)
+  box <- as_box(model, terms, NULL, lower, upper, fixed)
+  if (model$omits) model <- settle_missing(model, is_strict = FALSE)
+  if (check) check_against_r(model)
+
+  found <- maximise_parts(model, box, control)
+  if (all(found$outcome == "impossible")) settle_missing(model)
+  labels <- model$parts$labels
+  converged <- found$outcome == "converged"
+  each <- function(x) rep(x, each = length(terms))
+  errors <- sqrt(c(found$variance))
+  errors[is.na(errors) | !each(converged)] <- NA
+  fits <- data.frame(
+    group = each(labels), term = terms, estimate = c(found$par),
+    std.error = errors, logLik = each(found$value), converged = each(converged)
+  )
+  attr(fits, "problems") <- data.frame(
+    group = labels[!converged], problem = found$outcome[!converged]
+  )
+  if (!all(converged)) warn_of_failed_parts(attr(fits, "problems"), converged)
+  fits
+}
+
+maximise_parts <- function(model, box, control) {
+  parts <- model$parts
+  sizes <- if (is.null(model$groups) && is.null(model$omitted)) {
+    parts$sizes
+  } else {
+    tabulate(take_rows(parts$of_row, model$kept), length(parts$labels))
+  }
+  ends <- cumsum(as.double(sizes))
+  starts <- matrix(box$start, length(box$start), length(sizes))
+  found <- maximise_together(model, starts, box, control, ends - sizes, ends)
+  found$outcome[sizes == 0] <- "impossible"
+  found$par[, found$outcome == "impossible"] <- NA
+  found$value[found$outcome == "impossible"] <- NA
+  found
+}
+
+warn_of_failed_parts <- function(problems, converged) {
+  first <- vapply( # nolint: object_usage_linter.
+    seq_len(min(nrow(problems), 5)),
+    function(i) describe_entry(problems$group[i]), ""
+  )
+  cli::cli_warn(
+    c(
+      "{format_count(nrow(problems))} of {format_count(length(converged))} fits
+       did not converge: {toString(c(first, if (nrow(problems) > 5) '...'))}.",
+      count_failures(problems$problem),
+      i = "They have {.code converged = FALSE}, and the attribute
+           {.code problems} lists them."
+    ),
+    class = "rcudaenv_warning_fit"
+  )
+}

@@ -1,0 +1,18 @@
+# A test of 40 items, each with its own slope and intercept on a pupil's normal
+# ability. It is mirt::mirt(right, 1, "2PL").
+set.seed(1)
+slope <- runif(40, 0.6, 2)
+eta <- outer(rnorm(1000), slope) + rep(rnorm(40), each = 1000)
+right <- matrix(rbinom(length(eta), 1, plogis(eta)), 1000)
+
+library(rcudaenv)
+
+# A pupil is one row, so this needs no groups.
+pupil <- function(right, slope, intercept) {
+  normal_expectation(nodes = 15, log = TRUE, function(ability) {
+    sum(dbinom(right, 1, plogis(intercept + slope * ability), log = TRUE))
+  })
+}
+start <- list(slope = rep(1, 40), intercept = numeric(40))
+fit <- cuda_mle(cuda_loglik(pupil, list(right = right), start))
+print(head(cbind(true = slope, as.data.frame(fit$par))))

@@ -1,0 +1,101 @@
+// The threads that work on one group. All compute the same numbers, except in a loop whose steps
+// are independent: there each takes some steps, and then all get the same totals. A CPU's team is
+// one thread.
+#pragma once
+
+#include "reduce.h"
+#include "row.h"
+#include "row_memory.h"
+
+namespace rcudaenv {
+
+#ifdef __CUDACC__
+
+// `size` threads, `stride` apart. If they reach beyond a warp, the whole block calls together.
+struct Partners {
+  int size;
+  int stride;
+
+  RCUDAENV_INLINE int member() const { return (threadIdx.x >> (__ffs(stride) - 1)) & (size - 1); }
+
+  // A butterfly, so that all get the same bits.
+  template <class... Totals>
+  RCUDAENV_INLINE void add_up(Totals&... totals) const {
+    if (size == 1) return;
+    const unsigned members = within_warp();
+    RCUDAENV_NO_UNROLL
+    for (int distance = stride; distance < lesser(size * stride, warp_threads); distance *= 2) {
+      ((totals += __shfl_xor_sync(members, totals, distance)), ...);
+    }
+    if (spans_warps()) ((totals = sum_over_warps(totals)), ...);
+  }
+
+  // Ctrl-C must stop all at the same step, or some would wait for ever.
+  RCUDAENV_INLINE bool agree(bool goes_on, Watch& watch) const {
+    if (size == 1) return goes_on;
+    goes_on = spans_warps() ? __syncthreads_and(goes_on) : __all_sync(within_warp(), goes_on);
+    watch.stopped = !goes_on;
+    return goes_on;
+  }
+
+ private:
+  RCUDAENV_INLINE bool spans_warps() const { return size * stride > warp_threads; }
+
+  RCUDAENV_INLINE unsigned within_warp() const {
+    const int span = lesser(size * stride, warp_threads);
+    unsigned members = 1;
+    for (int distance = stride; distance < span; distance *= 2) members |= members << distance;
+    return members << (threadIdx.x % warp_threads & ~(span - stride));
+  }
+
+  static __device__ __noinline__ double sum_over_warps(double x) {
+    __shared__ double shares[gpu_block_threads];
+    shares[threadIdx.x] = x;
+    __syncthreads();
+    double sum = shares[threadIdx.x % warp_threads];
+    for (int at = warp_threads; at < gpu_block_threads; at += warp_threads) {
+      sum += shares[at + threadIdx.x % warp_threads];
+    }
+    __syncthreads();
+    return sum;
+  }
+};
+
+struct Team {
+  Partners rows;
+  Partners draws;
+  Partners whole;
+
+  RCUDAENV_INLINE explicit Team(TeamShape shape)
+      : rows{shape.rows, 1}, draws{shape.draws, shape.rows}, whole{shape.rows * shape.draws, 1} {}
+
+  // The skeleton counts a row for each member.
+  RCUDAENV_INLINE Rows groups_of(const Rows& strip) const {
+    const int shift = __ffs(whole.size) - 1;
+    return {strip.first >> shift, strip.last >> shift, 1};
+  }
+};
+
+#else
+
+struct Partners {
+  static constexpr int size = 1;
+
+  static RCUDAENV_INLINE int member() { return 0; }
+  template <class... Totals>
+  static RCUDAENV_INLINE void add_up(Totals&... /*totals*/) {}
+  static RCUDAENV_INLINE bool agree(bool goes_on, Watch& /*watch*/) { return goes_on; }
+};
+
+struct Team {
+  Partners rows;
+  Partners draws;
+  Partners whole;
+
+  RCUDAENV_INLINE explicit Team(TeamShape /*shape*/) {}
+  static RCUDAENV_INLINE Rows groups_of(const Rows& strip) { return strip; }
+};
+
+#endif
+
+}  // namespace rcudaenv

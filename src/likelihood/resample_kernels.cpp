@@ -1,0 +1,8 @@
+#include "likelihood/resample.h"
+#include "runtime/built_in_entry.h"
+
+namespace rcudaenv {
+
+RCUDAENV_BUILT_IN(ForEach<DrawUnits>);
+
+}  // namespace rcudaenv
