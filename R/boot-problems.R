@@ -15,7 +15,7 @@ refit_problem <- function(fit) {
 }
 
 mle_refit_problem <- function(fit) {
-  model <- model_of(loglik_of(fit))
+  model <- without_rows(model_of(loglik_of(fit)), fit[["na.action"]])
   start <- unlist(fit$par, use.names = FALSE)
   list(
     model = model, vcov = fit$vcov, report = identity,
@@ -93,10 +93,7 @@ glm_refit_problem <- function(fit) {
     Filter(length, list(x = x, y = rows$y, offset = rows$offset)),
     start, weights, device_of(fit)
   ))
-  model$omitted <- c(fit$na.action)
-  if (length(model$omitted) > 0) {
-    model$kept <- seq_len(given_rows(model))[-model$omitted]
-  }
+  model <- without_rows(model, fit$na.action)
 
   own <- seq_along(kept)
   is_free <- c(own > 0, if (length(start) > 1) spec$has_free_theta)

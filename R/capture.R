@@ -16,9 +16,8 @@ note_read <- function(journal, env, name, mode, value) {
 # Whether the name will find this value again, in any later version.
 is_r_own <- function(read) {
   value <- without_dispatch(read$value)
-  identical(value, baseenv()[[read$name]]) ||
-    read$name %in% model_functions && identical(value, topenv()[[read$name]]) ||
-    identical(value, asNamespace("stats")[[read$name]])
+  identical(value, r_own_value(read$name)) ||
+    read$name %in% model_functions && identical(value, topenv()[[read$name]])
 }
 
 # A function of the user's own.

@@ -48,8 +48,8 @@
 #'
 #' @section Vectors, matrices and lists:
 #' * Making vectors: `c`, `:`, `seq`, `seq.int`, `seq_len`, `seq_along`, `rep`,
-#'   `rep_len`, `rev`, `numeric`, `double`, `integer`, `logical`, `vector`,
-#'   `as.vector`, `names<-`, `unname`.
+#'   `rep_len`, `rev`, `head`, `tail`, `replace`, `numeric`, `double`,
+#'   `integer`, `logical`, `vector`, `as.vector`, `names<-`, `unname`.
 #' * Subscripts: `[`, `[[`, `[<-` and `[[<-`, by positive or negative numbers,
 #'   logicals, a vector's names, or a matrix of coordinates.
 #' * Summaries: `length`, `sum`, `prod`, `mean`, `min`, `max`, `any`, `all`,
@@ -59,14 +59,29 @@
 #' * Matrices: `matrix`, `as.matrix`, `rbind`, `cbind`, `diag`, `diag<-`, `dim`,
 #'   `dim<-`, `nrow`, `ncol`, `NROW`, `NCOL`, `t`, `drop`, `%*%`, `crossprod`,
 #'   `tcrossprod`, `outer`, `rowSums`, `colSums`, `rowMeans`, `colMeans`.
+#' * Square matrices of up to 16 rows: `solve`, `backsolve`, `forwardsolve`,
+#'   `chol`, `chol2inv`, `det`, `determinant`, `matrix_exp`.
+#' * Integrals: `normal_expectation`, `halton_normal`.
 #' * Lists: `list` and `$`.
 #' * Factors and text: `levels`, `nlevels`, `as.character`. A factor is its code
 #'   as an index or a number, and its label in a comparison.
 #'
+#' @section Lengths that vary:
 #' A vector's length may differ from row to row, as in `seq_len(n)` or
-#' `x[x > 0]`. A row has no memory to keep such a vector in, so cumulating it,
-#' or selecting by logicals that vary, takes time in the square of the length.
-#' For long vectors, `sum(ifelse(x > 0, x, 0))` is quicker than `sum(x[x > 0])`.
+#' `x[x > 0]`. So may a group's vectors, and the rows of its matrices. There is
+#' no memory to keep these in, so an element is computed where it is read.
+#'
+#' Their elements can be replaced. A `for` loop with no `break` or `return` can
+#' fill one upwards, as in `for (t in 2:n) h[t] <- a * h[t - 1]`, or a matrix by
+#' rows or columns. Meanwhile it reads that vector only at a constant, or at its
+#' counter plus a constant.
+#'
+#' One that is filled, cumulated or selected by logicals is quick to read
+#' forwards, element after element. Reading it otherwise, or replacing scattered
+#' elements by a vector, takes time in the square of the length.
+#'
+#' In a [cuda_kernel()] or an environment they can't be assigned to, and
+#' cumulating or selecting always takes that long.
 #'
 #' @section Only in `cuda_kernel()`:
 #' * Assigning to the elements of an argument in place.
@@ -94,9 +109,9 @@
 #'
 #' @section What is refused:
 #' * Any other function of R, recursion, and `<<-`.
-#' * A matrix size, `na.rm` or `drop` that depends on the data or
-#'   parameters. Row and column names as subscripts.
-#' * Assigning to elements of a vector whose length varies.
+#' * An `na.rm` or `drop` that depends on the data or parameters, and without
+#'   groups a matrix size that does.
+#' * Row and column names as subscripts, except a matrix column's own.
 #' * In a loop whose number of steps varies, a list or function that it changes,
 #'   or a vector that grows after the first step. Make the vector beforehand, as
 #'   `numeric(10)`.

@@ -7,17 +7,24 @@ model_functions <- c("halton_normal", "matrix_exp", "normal_expectation")
 
 own_functions <- function() c(model_functions, thread_functions)
 
+# What base, stats or utils exports by this name, or NULL.
+r_own_value <- function(name) {
+  for (package in c("stats", "utils")) {
+    if (exists(name, getNamespaceInfo(package, "exports"), inherits = FALSE)) {
+      return(getExportedValue(package, name))
+    }
+  }
+  baseenv()[[name]]
+}
+
 # R's functions that a kernel can call, by name. Each is either built in, or
 # replaced by `lib_<name>` of the files library-*.R.
 supported_functions <- function() {
   if (is.null(the$supported)) {
     replaced <- sub("^lib_", "", ls(topenv(), pattern = "^lib_"))
     names <- c(cpp_builtin_names(), replaced, names(aliases))
-    found <- mget(
-      names, asNamespace("stats"),
-      mode = "function", ifnotfound = list(NULL), inherits = TRUE
-    )
-    is_r <- names %in% c(names(baseenv()), getNamespaceExports("stats"))
+    found <- sapply(names, r_own_value, simplify = FALSE)
+    is_r <- !vapply(found, is.null, NA)
     the$supported <- c(found[is_r], mget(own_functions(), topenv()))
     the$intrinsics <- setdiff(names[!is_r], model_functions)
   }

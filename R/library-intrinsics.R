@@ -78,7 +78,7 @@ small_product <- function(x, y) x %*% y
 sum_in_loop <- function(n, f) sum(vapply(seq_len(n), f, numeric(1)))
 
 # Calls one of the package's functions while compiling, on constant numbers.
-computed_in_r <- function(name, ...) topenv()[[name]](...)
+computed_in_r <- function(what, ...) topenv()[[what]](...)
 
 rearrange <- function(x, n, f) x[vapply(seq_len(n), f, numeric(1))]
 

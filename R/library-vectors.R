@@ -145,3 +145,20 @@ lib_diff <- function(x, lag = 1L, differences = 1L) {
   }
   x
 }
+
+lib_head <- function(x, n = 6L) x[seq_len(part_length(x, n))]
+
+lib_tail <- function(x, n = 6L) {
+  kept <- part_length(x, n)
+  x[length(x) - kept + seq_len(kept)]
+}
+
+part_length <- function(x, n) {
+  if (length(dim(x)) > 1) refuse("It takes a vector, not a matrix.")
+  if (n < 0) max(length(x) + n, 0) else min(n, length(x))
+}
+
+lib_replace <- function(x, list, values) {
+  x[list] <- values
+  x
+}

@@ -40,9 +40,14 @@ restore_loglik <- function(record, device) {
   model$rows <- record$rows %||% model$rows
   model$design <- record$design
   model$omits <- isTRUE(record$omits)
-  if (length(record$omitted) > 0) {
-    model$omitted <- record$omitted
-    model$kept <- seq_len(model$rows + length(record$omitted))[-record$omitted]
+  new_loglik(compile_model(without_rows(model, record$omitted)))
+}
+
+# The model, told which rows were dropped before it was made.
+without_rows <- function(model, omitted) {
+  if (length(omitted) > 0) {
+    model$omitted <- as.vector(omitted)
+    model$kept <- seq_len(model$rows + length(omitted))[-omitted]
   }
-  new_loglik(compile_model(model))
+  model
 }

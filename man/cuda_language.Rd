@@ -65,8 +65,8 @@ continuous one, shapes included.
 
 \itemize{
 \item Making vectors: \code{c}, \code{:}, \code{seq}, \code{seq.int}, \code{seq_len}, \code{seq_along}, \code{rep},
-\code{rep_len}, \code{rev}, \code{numeric}, \code{double}, \code{integer}, \code{logical}, \code{vector},
-\code{as.vector}, \verb{names<-}, \code{unname}.
+\code{rep_len}, \code{rev}, \code{head}, \code{tail}, \code{replace}, \code{numeric}, \code{double},
+\code{integer}, \code{logical}, \code{vector}, \code{as.vector}, \verb{names<-}, \code{unname}.
 \item Subscripts: \code{[}, \code{[[}, \verb{[<-} and \verb{[[<-}, by positive or negative numbers,
 logicals, a vector's names, or a matrix of coordinates.
 \item Summaries: \code{length}, \code{sum}, \code{prod}, \code{mean}, \code{min}, \code{max}, \code{any}, \code{all},
@@ -76,15 +76,32 @@ logicals, a vector's names, or a matrix of coordinates.
 \item Matrices: \code{matrix}, \code{as.matrix}, \code{rbind}, \code{cbind}, \code{diag}, \verb{diag<-}, \code{dim},
 \verb{dim<-}, \code{nrow}, \code{ncol}, \code{NROW}, \code{NCOL}, \code{t}, \code{drop}, \code{\%*\%}, \code{crossprod},
 \code{tcrossprod}, \code{outer}, \code{rowSums}, \code{colSums}, \code{rowMeans}, \code{colMeans}.
+\item Square matrices of up to 16 rows: \code{solve}, \code{backsolve}, \code{forwardsolve},
+\code{chol}, \code{chol2inv}, \code{det}, \code{determinant}, \code{matrix_exp}.
+\item Integrals: \code{normal_expectation}, \code{halton_normal}.
 \item Lists: \code{list} and \code{$}.
 \item Factors and text: \code{levels}, \code{nlevels}, \code{as.character}. A factor is its code
 as an index or a number, and its label in a comparison.
 }
+}
+
+\section{Lengths that vary}{
 
 A vector's length may differ from row to row, as in \code{seq_len(n)} or
-\code{x[x > 0]}. A row has no memory to keep such a vector in, so cumulating it,
-or selecting by logicals that vary, takes time in the square of the length.
-For long vectors, \code{sum(ifelse(x > 0, x, 0))} is quicker than \code{sum(x[x > 0])}.
+\code{x[x > 0]}. So may a group's vectors, and the rows of its matrices. There is
+no memory to keep these in, so an element is computed where it is read.
+
+Their elements can be replaced. A \code{for} loop with no \code{break} or \code{return} can
+fill one upwards, as in \code{for (t in 2:n) h[t] <- a * h[t - 1]}, or a matrix by
+rows or columns. Meanwhile it reads that vector only at a constant, or at its
+counter plus a constant.
+
+One that is filled, cumulated or selected by logicals is quick to read
+forwards. Reading it in another order, or replacing elements that aren't
+neighbours by a vector, takes time in the square of the length.
+
+In a \code{\link[=cuda_kernel]{cuda_kernel()}} or an environment they can't be assigned to, and
+cumulating or selecting always takes that long.
 }
 
 \section{Only in \code{cuda_kernel()}}{
@@ -121,9 +138,9 @@ and not \code{sapply}.
 
 \itemize{
 \item Any other function of R, recursion, and \verb{<<-}.
-\item A matrix size, \code{na.rm} or \code{drop} that depends on the data or
-parameters. Row and column names as subscripts.
-\item Assigning to elements of a vector whose length varies.
+\item An \code{na.rm} or \code{drop} that depends on the data or parameters, and without
+groups a matrix size that does.
+\item Row and column names as subscripts, except a matrix column's own.
 \item In a loop whose number of steps varies, a list or function that it changes,
 or a vector that grows after the first step. Make the vector beforehand, as
 \code{numeric(10)}.

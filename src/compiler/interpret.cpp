@@ -1,6 +1,6 @@
 #include "compiler/interpret.h"
 
-#include <array>
+#include <utility>
 
 #include "compiler/scopes.h"
 
@@ -17,7 +17,9 @@ std::vector<Effect> in_slots(Graph& graph, const Terms& terms) {
 }  // namespace
 
 Interpreter::Interpreter(Graph& graph, const std::vector<Effect>& effects)
-    : graph_(&graph), schedule_(make_schedule(effects, [](Term) { return false; })) {
+    : graph_(&graph), schedule_(std::make_shared<Schedule>(make_schedule(effects, [](Term) { return false; }))) {
+  std::map<int, int> functions;
+  translate(schedule_->main, functions);
   values_.reserve(graph.size());
   for (const Node& node : graph.nodes()) values_.push_back(node.number);
 }
@@ -29,52 +31,79 @@ void Interpreter::run(const double* inputs, const double* seeds, double* out) {
   inputs_ = inputs;
   seeds_ = seeds;
   out_ = out;
-  run(schedule_.main);
+  run_block(count_of(blocks_) - 1);
 }
 
-void Interpreter::run(const Block& block) {
-  steps_ += block.size() + 1;
+int Interpreter::translate(const Block& block, std::map<int, int>& functions) {
+  std::vector<Instruction> code;
+  for (const Step& step : block) {
+    Instruction& made = code.emplace_back(Instruction{nullptr, 0, {}, &step, 0});
+    if (step.kind == Step::Kind::loop) made.body = translate(step.body, functions);
+    if (step.kind == Step::Kind::call) {
+      const int id = step.terms[0]->owner;
+      if (functions.count(id) == 0)
+        functions[id] = translate(schedule_->functions.at(id).body, functions);
+      made.body = functions[id];
+    }
+    if (step.kind != Step::Kind::term) continue;
+    const Term x = step.terms[0];
+    made.evaluate = operation_of(x->op).evaluate;
+    made.result = x->id;
+    for (std::size_t i = 0; made.evaluate != nullptr && i < x->args.size(); ++i)
+      made.args[i] = x.arg(i)->id;
+  }
+  blocks_.push_back(std::move(code));
+  return count_of(blocks_) - 1;
+}
+
+void Interpreter::run_block(int block) {
+  steps_ += item(blocks_, block).size() + 1;
   if (polls_ && steps_ > std::size_t{1} << 20) {
     steps_ = 0;
     graph_->poll();
   }
-  for (const Step& step : block) {
-    if (step.kind == Step::Kind::call) {
-      run_call(step);
-    } else if (step.kind == Step::Kind::loop) {
-      run_loop(step);
-    } else if (step.kind == Step::Kind::effect) {
-      out_[static_cast<i64>(value(step.effect.slot))] += value(step.effect.value);
+  double* values = values_.data();
+  for (const auto& [evaluate, result, args, step, body] : item(blocks_, block)) {
+    if (evaluate == nullptr) {
+      run_step(*step, body);
     } else {
-      value(step.terms[0]) = compute(step.terms[0]);
+      const std::array<double, 3> numbers = {values[args[0]], values[args[1]], values[args[2]]};
+      values[result] = evaluate(numbers.data());
     }
   }
 }
 
-double Interpreter::compute(Term x) {
+void Interpreter::run_step(const Step& step, int body) {
+  if (step.kind == Step::Kind::call) {
+    run_call(step, body);
+  } else if (step.kind == Step::Kind::loop) {
+    run_loop(step, body);
+  } else if (step.kind == Step::Kind::effect) {
+    out_[static_cast<i64>(value(step.effect.slot))] += value(step.effect.value);
+  } else {
+    value(step.terms[0]) = read(step.terms[0]);
+  }
+}
+
+double Interpreter::read(Term x) {
   if (x.is(Op::input)) return inputs_[x->position];
   if (x.is(Op::seed)) return seeds_[x->position];
   if (x.is(Op::pick)) return value(item(x->args, static_cast<int>(value(x.arg(0))) + 1));
-  if (x.is(Op::lookup)) {
-    const Table& table = graph_->table(x->owner);
-    const auto at = static_cast<int>(value(x.arg(0)));
-    return table.constants.empty() ? inputs_[table.first + at] : item(table.constants, at);
-  }
-  std::array<double, 3> args{};
-  for (std::size_t i = 0; i < x->args.size(); ++i) args[i] = value(x.arg(i));
-  return operation_of(x->op).evaluate(args.data());
+  const Table& table = graph_->table(x->owner);
+  const auto at = static_cast<int>(value(x.arg(0)));
+  return table.constants.empty() ? inputs_[table.first + at] : item(table.constants, at);
 }
 
-void Interpreter::run_call(const Step& step) {
+void Interpreter::run_call(const Step& step, int body) {
   const Term first = step.terms[0];
   const Scope& function = scope_of(first);
   for (const Term argument : function.variables)
     value(argument) = value(item(first->args, argument->position));
-  run(schedule_.functions.at(function.id).body);
+  run_block(body);
   for (const Term result : step.terms) value(result) = value(inner_term(result));
 }
 
-void Interpreter::run_loop(const Step& step) {
+void Interpreter::run_loop(const Step& step, int body) {
   const Scope& loop = *step.loop;
   for (const Term variable : step.variables)
     value(variable) = value(item(loop.initial, variable->position));
@@ -84,7 +113,7 @@ void Interpreter::run_loop(const Step& step) {
   std::vector<double> next(step.variables.size());
   for (value(loop.counter) = 0; value(loop.counter) < value(loop.count) && goes_on();
        ++value(loop.counter)) {
-    run(step.body);
+    run_block(body);
     for (const Term result : step.terms) {
       if (result.is(Op::total)) value(result) += value(inner_term(result));
     }

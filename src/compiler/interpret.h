@@ -2,6 +2,8 @@
 // compile.
 #pragma once
 
+#include <array>
+#include <memory>
 #include <stdexcept>
 
 #include "compiler/schedule.h"
@@ -27,14 +29,26 @@ class Interpreter {
   void stop_polling() { polls_ = false; }
 
  private:
+  // A step, with what arithmetic needs laid out side by side: that is three times as quick.
+  struct Instruction {
+    double (*evaluate)(const double* args);  // null unless it is arithmetic
+    int result;
+    std::array<int, 3> args;
+    const Step* step;
+    int body;  // of a loop or call, in `blocks_`
+  };
+
   double& value(Term x) { return item(values_, x->id); }
-  void run(const Block& block);
-  double compute(Term x);
-  void run_call(const Step& step);
-  void run_loop(const Step& step);
+  int translate(const Block& block, std::map<int, int>& functions);
+  void run_block(int block);
+  void run_step(const Step& step, int body);
+  double read(Term x);
+  void run_call(const Step& step, int body);
+  void run_loop(const Step& step, int body);
 
   Graph* graph_;
-  Schedule schedule_;
+  std::shared_ptr<const Schedule> schedule_;
+  std::vector<std::vector<Instruction>> blocks_;  // the main one is last
   std::vector<double> values_;  // by node
   std::size_t steps_ = 0;
   bool polls_ = true;

@@ -28,6 +28,8 @@ class StagedWork {
   void stop_polling();  // as an Interpreter does
 
  private:
+  std::vector<double> jacobian(const double* parameters);  // [value][parameter]
+
   int parameters_;
   int staged_;
   bool polls_ = true;
@@ -36,6 +38,9 @@ class StagedWork {
   // Of the sum of the values, each times its seed.
   std::optional<compiler::Interpreter> first_derivatives_;
   std::optional<compiler::Interpreter> both_derivatives_;
+
+  // For a few values, which then share what their slopes have in common.
+  std::optional<compiler::Interpreter> all_slopes_;
 };
 
 }  // namespace rcudaenv

@@ -341,7 +341,7 @@ Builtins vector_builtins() {
       {"sapply", "X, FUN, ...", apply_to_each},
       {"elementwise", "f, ...", elementwise},
       {"sum_in_loop", "n, f", sum_in_loop},
-      {"computed_in_r", "name, ...", computed_in_r},
+      {"computed_in_r", "what, ...", computed_in_r},
       {"running", "f, x, neutral", running},
       {"as_function", "f", [](C call) { return as_function(call.lowering, call[0]); }},
       {"rearrange", "x, n, f", rearrange},

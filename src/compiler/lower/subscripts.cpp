@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "compiler/lower/arrays.h"
+#include "compiler/scopes.h"
 #include "compiler/terms.h"
 
 namespace rcudaenv::compiler {
@@ -69,7 +70,28 @@ bool is_known(Lowering& lowering, const Value& x) {
   return std::all_of(items.begin(), items.end(), [](Term y) { return y.is_constant(); });
 }
 
-// Each position is found by counting the flags again, since a row has no memory to list them in.
+// The index of chosen flag number `i`, from 0. The search goes on from where it ended in the last
+// step of `host`, so a pass over all of them reads each flag once.
+Term search_onwards(Lowering& lowering, const Value& flags, Term i, Scope& host) {
+  const Term passed = add_variable(host, number(i, 0));
+  const Term chosen = add_variable(host, number(i, 0));
+  const Term goes_on = at_most(chosen, i);
+  const Term from = select(goes_on, apply(Op::no_slope, passed), 0);
+  const Value rest =
+      make_view(flags->length - from, Kind::logical, [=](Term j) { return flags->at(from + j); });
+  const Terms start = {from, select(goes_on, chosen, 0), number(i, 1), i->graph->mask(true)};
+  const Terms end = lowering.fold_in_loop(rest, start, [&](const Terms& state, Term flag, Term j) {
+    i->graph->scope(state[3]->owner).goes_on = state[3];
+    const Term is_found = ~is_false(flag) & equal(state[1], i);
+    return Terms{from + j + logical(~is_found), state[1] + logical(~is_false(flag) & ~is_found),
+                 select(is_found, flag * (from + j + 1), state[2]), ~is_found};
+  });
+  item(host.next, passed->position) = end[0];
+  item(host.next, chosen->position) = end[1];
+  return end[2];
+}
+
+// Each position is found by counting the flags, since a row has no memory to list them in.
 Value by_computed_flags(Lowering& lowering, const Value& subscript, const Axis& axis) {
   const Value flags = lowering.map({subscript, all_but(axis, {})}, Kind::logical,
                                    [](const Terms& x) { return x[0]; });
@@ -77,7 +99,11 @@ Value by_computed_flags(Lowering& lowering, const Value& subscript, const Axis& 
     lowering.fail(is_missing(all), "A quick formula gave up.");
   const Term length = lowering.sum(lowering.map(
       {flags}, Kind::logical, [](const Terms& x) { return logical(~is_false(x[0])); }));
-  const auto index = [=, &lowering](Term i) {
+  const auto index = [=, &lowering, age = lowering.graph.size()](Term i) {
+    Scope& host = lowering.graph.scope(i->scope);
+    const bool is_later_loop = host.is_loop() && static_cast<std::size_t>(host.counter->id) >= age;
+    if (is_later_loop && !flags->has_fixed_length() && lowering.effects == nullptr)
+      return search_onwards(lowering, flags, i, host);
     return lowering.fold(
         flags, {number(i, 0), number(i, 1)}, [&](const Terms& state, Term flag, Term j) {
           const Term is_chosen = ~is_false(flag);
