@@ -51,14 +51,16 @@ def time_jax(
 ) -> None:
     on_device = [jnp.asarray(d) for d in data]
     forms = {"value": f, "gradient": jax.value_and_grad(f)}
-    if not workload.startswith("lse"):
+    if workload in ("logit", "mixture", "negbin"):
         forms["hessian"] = jax.hessian(f)
     for what, form in forms.items():
         compiled = jax.jit(form)
         report(workload, what, peer, lambda: jax.device_get(compiled(theta, *on_device)))
 
 
-def time_torch(workload: str, f: TorchModel, theta: np.ndarray, *data: np.ndarray) -> None:
+def time_torch(
+    workload: str, f: TorchModel, theta: np.ndarray, *data: np.ndarray, form: str = ""
+) -> None:
     on_device = [torch.as_tensor(d, device="cuda") for d in data]
     for peer, g in {"torch": f, "torch.compile": torch.compile(f, dynamic=False)}.items():
 
@@ -71,8 +73,8 @@ def time_torch(workload: str, f: TorchModel, theta: np.ndarray, *data: np.ndarra
             total.backward()
             return total.item(), th.grad.cpu()
 
-        report(workload, "value", peer, value)
-        report(workload, "gradient", peer, gradient)
+        report(workload, "value", peer + form, value)
+        report(workload, "gradient", peer + form, gradient)
 
 
 def lse_rows(th: jax.Array, t: jax.Array) -> jax.Array:
