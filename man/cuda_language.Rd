@@ -97,8 +97,8 @@ rows or columns. Meanwhile it reads that vector only at a constant, or at its
 counter plus a constant.
 
 One that is filled, cumulated or selected by logicals is quick to read
-forwards. Reading it in another order, or replacing elements that aren't
-neighbours by a vector, takes time in the square of the length.
+forwards, element after element. Reading it otherwise, or replacing scattered
+elements by a vector, takes time in the square of the length.
 
 In a \code{\link[=cuda_kernel]{cuda_kernel()}} or an environment they can't be assigned to, and
 cumulating or selecting always takes that long.
