@@ -45,7 +45,8 @@ confint.cuda_boot <- function(object, parm = NULL, level = 0.95,
     estimate <- object$coefficients[j]
     corrected_tails(tails, replicates[, j], estimate, object$acceleration[j])
   })
-  if (any((nrow(replicates) + 1) * pmin(tails, 1 - tails) < 0.999, na.rm = TRUE)) {
+  ranks <- (nrow(replicates) + 1) * pmin(tails, 1 - tails)
+  if (any(ranks < 0.999, na.rm = TRUE)) {
     cli::cli_warn(
       "A limit is beyond the {format_count(nrow(replicates))} replicates, so it
        is their most extreme. Raise {.arg R}.",

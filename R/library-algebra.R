@@ -63,7 +63,8 @@ lib_solve <- function(a, b = diag(nrow(a)), tol = 2^-52) {
 
 lib_backsolve <- function(r, x, upper.tri = TRUE, transpose = FALSE) {
   r <- small_square(r)
-  order <- if (upper.tri != transpose) nrow(r):1 else seq_len(nrow(r))
+  order <- seq_len(nrow(r))
+  if (upper.tri != transpose) order <- rev(order)
   substitute_in(if (transpose) t(r) else r, x, order)
 }
 

@@ -60,7 +60,8 @@ abort_missing <- function(model, values, bad, is_missing) {
   first <- which.max(bad)
   abort_rows(row = original_row(model, first), c(
     "The log-likelihood is {values[first]} at {.arg start} in
-     {format_count(sum(bad))} of {format_count(model$rows)} {row_noun(model)}s.",
+     {format_count(sum(bad))} of {format_count(model$rows)}
+     {row_noun(model)}s.",
     i = paste0(
       "The first is {name_row(model, first)}",
       if (length(model$columns) > 0) ", where {describe_row(model, first)}", "."

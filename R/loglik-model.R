@@ -82,8 +82,8 @@ compile_model <- function(model) {
 
 start_vector <- function(model) unlist(model$start, use.names = FALSE)
 
-# The model, once its value at `start` is known not to be NA. Unless `is_strict`,
-# it only drops the rows that miss data.
+# The model, once its value at `start` is known not to be NA. Unless
+# `is_strict`, it only drops the rows that miss data.
 settle_missing <- function(model, is_strict = TRUE) {
   par <- start_vector(model)
   value <- tryCatch(
@@ -130,7 +130,8 @@ through_missing_data <- function(model, values) {
     values <- cpp_model_rows(pointer, start_vector(model), NULL, TRUE, FALSE)
   }
   if (!is.null(model$groups)) {
-    has_missing <- diff(c(0, cumsum(has_missing)[cumsum(model$groups$sizes)])) > 0
+    so_far <- cumsum(has_missing)[cumsum(model$groups$sizes)]
+    has_missing <- diff(c(0, so_far)) > 0
   }
   has_missing & !is.nan(values)
 }

@@ -36,7 +36,9 @@ restore_loglik <- function(record, device) {
   if (!is.null(record$weights)) {
     model$weights <- borrow_array(record$weights, model$device)
   }
-  for (name in c("group", "groups", "others")) model[name] <- list(record[[name]])
+  for (name in c("group", "groups", "others")) {
+    model[name] <- list(record[[name]])
+  }
   model$rows <- record$rows %||% model$rows
   model$design <- record$design
   model$omits <- isTRUE(record$omits)

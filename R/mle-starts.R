@@ -58,7 +58,8 @@ try_starts <- function(model, starts, names, box, control) {
   if (is_maximum[best] && highest > found$value[best] + 1e-4) {
     cli::cli_warn(
       "A start that found no maximum reached a log-likelihood of
-       {format(highest)}, above the best maximum's {format(found$value[best])}.",
+       {format(highest)}, above the best maximum's
+       {format(found$value[best])}.",
       class = "rcudaenv_warning_fit"
     )
   }

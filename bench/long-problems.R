@@ -49,7 +49,7 @@ many_negbin_problem <- function(fits = 20000, fraction = 0.02) {
   }
   one <- function(i) {
     rows <- 200 * (i - 1) + 1:200
-    coef(MASS::glm.nb(y[rows] ~ x[rows, ] - 1))
+    coef(MASS::glm.nb(y ~ x - 1, list(y = y[rows], x = x[rows, ])))
   }
   list(
     ours = ours, peer = "glm.nb", fraction = fraction,

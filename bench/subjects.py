@@ -13,10 +13,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import torch
+from jax import Array
 
 from peers import rng, time_jax, time_torch
 
-Array = jax.Array
 Arrays = tuple[np.ndarray, np.ndarray, np.ndarray]
 LOG_ROOT_2PI = 0.9189385332046727
 

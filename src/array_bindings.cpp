@@ -101,7 +101,8 @@ std::vector<double> cpp_array_elements(SEXP x, std::vector<double> positions) {
     const Array& array = array_at(x);
     const auto is_gap = [](double at, double next) { return next != at + 1; };
     for (auto run = positions.begin(); run != positions.end();) {
-      const auto last = std::min(std::adjacent_find(run, positions.end(), is_gap), positions.end() - 1);
+      const auto last =
+          std::min(std::adjacent_find(run, positions.end(), is_gap), positions.end() - 1);
       array.read_elements(static_cast<i64>(*run) - 1, last - run + 1, &*run);
       run = last + 1;
     }

@@ -190,10 +190,10 @@ Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, std::vecto
     const auto array = [&](const char* name) -> const Array* {
       return field(resamples, name) != R_NilValue ? &array_at(field(resamples, name)) : nullptr;
     };
-    const Resamples draws =
-        resamples == R_NilValue
-            ? Resamples{}
-            : Resamples{array("draws"), array("units"), Rf_asInteger(field(resamples, "unit_count"))};
+    const Resamples draws = resamples == R_NilValue
+                                ? Resamples{}
+                                : Resamples{array("draws"), array("units"),
+                                            Rf_asInteger(field(resamples, "unit_count"))};
     const SearchSettings settings{std::move(lower), std::move(upper), max_iterations, epsilon};
     return describe_searches(ascend_together(model, all, draws, settings));
   });

@@ -219,8 +219,8 @@ Term Differentiator::through_tangents(Scope& loop, Term term, Term source) {
   for (const auto& [x, slope] : inner_slopes(loop, term)) {
     if (x == source) sum = accumulate(sum, slope);
     if (x->scope != loop.id) continue;
-    sum =
-        accumulate(sum, chain_product(slope, tangent(loop, x, source), is_exact_ || loop.goes_on.exists()));
+    sum = accumulate(
+        sum, chain_product(slope, tangent(loop, x, source), is_exact_ || loop.goes_on.exists()));
   }
   return sum;
 }

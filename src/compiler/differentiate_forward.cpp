@@ -93,7 +93,7 @@ class Differentiator::Forward {
   Differentiator& owner_;
   int inputs_;
   std::unordered_map<Term, Term, TermHash> tangents_;
-  std::map<int, int> directions_;     // by table
+  std::map<int, int> directions_;    // by table
   std::map<int, Terms> unfinished_;  // by loop: variables whose tangents have no next value yet
 };
 

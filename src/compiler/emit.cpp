@@ -130,8 +130,8 @@ class Emitter final : StepWriter {
     if (has_teams() && has_meetings(step.body, dealt_, schedule_))
       allows = partners() + ".agree(" + allows + ", memory.watch)";
     if (is_watched) condition += " && " + allows;
-    code_.open("for (int " + i + " = " + (way.empty() ? "0" : way + ".member()") + "; " + condition +
-               "; " + (way.empty() ? "++" + i : i + " += " + way + ".size") + ")");
+    code_.open("for (int " + i + " = " + (way.empty() ? "0" : way + ".member()") + "; " +
+               condition + "; " + (way.empty() ? "++" + i : i + " += " + way + ".size") + ")");
     if (is_fixed) return "";
 
     string runs = loop.goes_on.exists() ? name(loop.goes_on) : "";
@@ -175,7 +175,8 @@ class Emitter final : StepWriter {
     if (is_tally_loop(step)) return write_tally_loop(step);
     const Scope& loop = *step.loop;
     start_loop(step, "");
-    row_.most_carried = std::max(row_.most_carried, count_of(step.variables) + count_of(step.terms));
+    row_.most_carried =
+        std::max(row_.most_carried, count_of(step.variables) + count_of(step.terms));
     const string outer = running_;
     const Dealt around = dealt_;
     if (has_teams()) dealt_ = deal_out(step, around, schedule_);
@@ -192,7 +193,8 @@ class Emitter final : StepWriter {
       code_.line("memory.watch.report(" + name(loop.goes_on) +
                  (outer.empty() ? "" : " & " + outer) + ", rows);");
     }
-    if (!way.empty() && !step.terms.empty()) code_.line(way + ".add_up(" + names(step.terms) + ");");
+    if (!way.empty() && !step.terms.empty())
+      code_.line(way + ".add_up(" + names(step.terms) + ");");
     end_loop(step);
   }
 
@@ -205,7 +207,8 @@ class Emitter final : StepWriter {
   }
 
   string counted(Term value) {
-    return has_teams() ? "select(mask(" + leads() + "), " + name(value) + ", real(0))" : name(value);
+    return has_teams() ? "select(mask(" + leads() + "), " + name(value) + ", real(0))"
+                       : name(value);
   }
 
   void write_run() {

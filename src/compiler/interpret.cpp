@@ -17,7 +17,8 @@ std::vector<Effect> in_slots(Graph& graph, const Terms& terms) {
 }  // namespace
 
 Interpreter::Interpreter(Graph& graph, const std::vector<Effect>& effects)
-    : graph_(&graph), schedule_(std::make_shared<Schedule>(make_schedule(effects, [](Term) { return false; }))) {
+    : graph_(&graph),
+      schedule_(std::make_shared<Schedule>(make_schedule(effects, [](Term) { return false; }))) {
   std::map<int, int> functions;
   translate(schedule_->main, functions);
   values_.reserve(graph.size());

@@ -49,7 +49,7 @@ class Interpreter {
   Graph* graph_;
   std::shared_ptr<const Schedule> schedule_;
   std::vector<std::vector<Instruction>> blocks_;  // the main one is last
-  std::vector<double> values_;  // by node
+  std::vector<double> values_;                    // by node
   std::size_t steps_ = 0;
   bool polls_ = true;
 

@@ -17,8 +17,8 @@ Form sum_of(const Form& x, const Form& y) {
 
 Form product_of(const Form& x, const Form& y) {
   if (!x || !y || (x->times != 0 && y->times != 0)) return std::nullopt;
-  return OfCounter{x->times != 0 ? x->counter : y->counter,
-                   x->times * y->plus + y->times * x->plus, x->plus * y->plus};
+  return OfCounter{x->times != 0 ? x->counter : y->counter, x->times * y->plus + y->times * x->plus,
+                   x->plus * y->plus};
 }
 
 Form form_of(Term x, int depth) {
@@ -66,7 +66,8 @@ Term Prefixes::after(Term variable, Term steps) {
   if (steps.is_constant() && steps->number <= 0) return item(loop_->initial, variable->position);
   Replay& replay = replay_for(steps);
   const Term carried = carried_in(replay, variable);
-  return replay.rides_along ? item(replay.host->next, carried->position) : last_value(*replay.host, carried);
+  return replay.rides_along ? item(replay.host->next, carried->position)
+                            : last_value(*replay.host, carried);
 }
 
 // A loop with a higher id opened later, and is still open if its counter is in use.

@@ -145,9 +145,8 @@ bool is_multiple(Term length, Term other) {
 }
 
 bool runs_over_rows(const Scope& loop) {
-  const Terms parts = post_order({steps_unless_none(loop)}, [](Term x) {
-    return x.is(Op::column) ? Terms() : x->args;
-  });
+  const Terms parts = post_order({steps_unless_none(loop)},
+                                 [](Term x) { return x.is(Op::column) ? Terms() : x->args; });
   return std::any_of(parts.begin(), parts.end(), [](Term x) { return x.is(Op::size); });
 }
 

@@ -19,7 +19,8 @@ string definitions(const RowFunction& row, const string& header, const string& b
 }  // namespace
 
 string reduction_source(const RowFunction& row, int columns, Tasking tasking) {
-  const bool is_inline = tasking == Tasking::one && row.parameters <= ReducePlan::max_inline_parameters;
+  const bool is_inline =
+      tasking == Tasking::one && row.parameters <= ReducePlan::max_inline_parameters;
   const int held = row.outputs + (row.has_groups ? row.most_carried : 0);
   const int blocks = row.has_tally || held > 40 ? 2 : (held > 12 ? 3 : 4);
   const string settings =
@@ -27,7 +28,8 @@ string reduction_source(const RowFunction& row, int columns, Tasking tasking) {
       ";\n  static constexpr int blocks_per_multiprocessor = " + to_string(blocks) + ";\n";
   const string base = "GeneratedRow<" + to_string(std::max(1, columns)) +
                       (tasking == Tasking::separate ? ", true>" : ">");
-  return definitions(row, row.has_groups ? "group.h" : "generated.h", base, settings) + "RCUDAENV_REDUCE_KERNEL(reduce, Row)\n" +
+  return definitions(row, row.has_groups ? "group.h" : "generated.h", base, settings) +
+         "RCUDAENV_REDUCE_KERNEL(reduce, Row)\n" +
          (row.has_tally || row.has_scatter ? "RCUDAENV_COLLECT_KERNEL(collect)\n" : "");
 }
 

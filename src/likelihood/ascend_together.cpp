@@ -46,7 +46,9 @@ std::vector<Ascent> ascend_together(Model& model, const std::vector<Task>& tasks
       }
     });
     if (lacks_memory) throw std::bad_alloc();
-    const auto has_ended = [&](std::size_t i) { return searches[i].outcome() != Outcome::searching; };
+    const auto has_ended = [&](std::size_t i) {
+      return searches[i].outcome() != Outcome::searching;
+    };
     going.erase(std::remove_if(going.begin(), going.end(), has_ended), going.end());
   }
   return searches;

@@ -82,7 +82,8 @@ class Ascent {
   Newton newton_;
   int restless_steps_ = 0;  // on a plateau, with variances that won't settle
 
-  // The same in the parameters that may move, scaled so that the information's diagonal is at most 1.
+  // The same in the parameters that may move, scaled so that the information's diagonal is at
+  // most 1.
   Vector scale_;
   std::vector<std::size_t> moving_;
   Vector reduced_;

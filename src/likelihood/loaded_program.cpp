@@ -121,9 +121,7 @@ std::vector<Sum> LoadedProgram::run_collecting(RowMemory memory, const Batch& ba
   memory.scatter_slots = program_->scattered.size();
   const int slots = memory.tally_slots + memory.scatter_slots;
   const int blocks =
-      memory.tally_slots > 0
-          ? blocks_for_tallies(device, kernels_, rows, memory.tally_slots)
-          : 0;
+      memory.tally_slots > 0 ? blocks_for_tallies(device, kernels_, rows, memory.tally_slots) : 0;
   memory.shares = blocks * (device.is_gpu() ? warps_per_block : 1);
 
   const Buffer tallies =

@@ -115,7 +115,8 @@ bool Model::prefers_columns(Tasking tasking) {
   const auto columns_are_better = [&] {
     if (whole && whole->kernel().steps < many_steps && whole->kernel().cost < much_work)
       return false;
-    Purpose for_column = purpose_for(1, false, Precision::quick, std::max(tasking, Tasking::several));
+    Purpose for_column =
+        purpose_for(1, false, Precision::quick, std::max(tasking, Tasking::several));
     for_column.is_directional = true;
     const std::unique_ptr<Program> column = unless_too_large(signature_, for_column);
     if (!whole || !column) return column != nullptr;
@@ -249,7 +250,8 @@ void Model::by_row(LoadedProgram& kernel, const double* parameters, RowRange pla
         if (number == 0) continue;
         const compiler::FailureSite& site = item(kernel.program().lowered().sites, number - 1);
         if (allows_missing && site.is_from_missing) continue;
-        throw RowFailure{data_.row_at(chunk.first + i), 0, site, results[Program::detail_slot * n + i]};
+        throw RowFailure{data_.row_at(chunk.first + i), 0, site,
+                         results[Program::detail_slot * n + i]};
       }
       use(chunk, results);
     });
@@ -281,7 +283,8 @@ void Model::scores(const double* parameters, double* out) {
       const int input = slot - Program::derivatives_slot;
       if (input >= 0 && input < p) add(input, 1, results + packed * n);
       if (input < p) return;
-      const std::vector<double> slopes = program.host_work().staged().slopes_of(input - p, parameters);
+      const std::vector<double> slopes =
+          program.host_work().staged().slopes_of(input - p, parameters);
       for (int j = 0; j < p; ++j) {
         if (item(slopes, j) != 0) add(j, item(slopes, j), results + packed * n);
       }

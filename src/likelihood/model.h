@@ -44,8 +44,8 @@ class Model {
   void evaluate_separately(const std::vector<Task>& tasks, const Resamples& resamples,
                            Results results);
 
-  // `places` are all, or one. `out` has an element for each row. Where a missing value would make R stop, it is NA if
-  // `allows_missing`.
+  // `places` are all, or one. `out` has an element for each row. Where a missing value would make R
+  // stop, it is NA if `allows_missing`.
   void row_values(const double* parameters, RowRange places, compiler::Precision precision,
                   bool allows_missing, double* out);
 

@@ -40,7 +40,8 @@ StagedWork::StagedWork(Graph& graph, const Terms& values, int parameters, int or
     weighted = weighted + graph.make(Op::seed, {}, 0, i) * item(values, i);
   if (order >= 1) first_derivatives_ = derivatives({weighted}, parameters, 1);
   if (order >= 2) both_derivatives_ = derivatives({weighted}, parameters, 2);
-  if (order >= 2 && staged_ > 0 && staged_ <= few_values) all_slopes_ = derivatives(values, parameters, 1);
+  if (order >= 2 && staged_ > 0 && staged_ <= few_values)
+    all_slopes_ = derivatives(values, parameters, 1);
 }
 
 void StagedWork::stop_polling() {

@@ -53,7 +53,9 @@ expect_cases_by_group <- function(cases, device, sizes = c(1, 2, 3, 7, 40),
   data$.cases <- (number - 1) %/% length(sizes) + 1
   data$id <- number
   digest <- function(v) length(v) + sum(as.numeric(v) / (1 + seq_along(v)))
-  each <- lapply(cases, function(code) bquote(.(digest)((function() .(code))())))
+  each <- lapply(cases, function(code) {
+    bquote(.(digest)((function() .(code))()))
+  })
   body <- bquote({
     .case <- .cases[1]
     .(switch_among(each))

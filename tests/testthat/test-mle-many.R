@@ -62,7 +62,7 @@ test_on_devices("a hopeless group is flagged, and harms no other", {
   expect_like_glms(fits, data, c(1, 4, 5))
 })
 
-test_on_devices("fits with subjects, bounds and fixed values are cuda_mle()'s", {
+test_on_devices("subjects, bounds and fixed values work as in cuda_mle()", {
   data <- grouped_rows(rep(1:8, 8))
   data$study <- c("b", "a")[1 + as.integer(sub("g", "", data$id)) %% 2]
   fn <- function(y, x, mu, beta, sd) {

@@ -54,7 +54,7 @@ struct ReducePlan {
   int team_size;  // a power of two; 1 on a CPU
 
   int parameters_per_task;
-  const double* parameters;  // [task][parameter], or null if they are in `inline_parameters`
+  const double* parameters;   // [task][parameter], or null if they are in `inline_parameters`
   const TaskRows* task_rows;  // [task], or null. The rows above then count from each one's first
 
   Sum* partials;      // [task][output][part]

@@ -150,8 +150,10 @@ Value Lowering::merge(Term condition, const Value& yes, const Value& no) {
   const Term length = select(condition, yes->length, no->length);
   const Kind kind = std::max(yes->kind, no->kind);
   const auto element = [=](Term i) { return select(condition, first->at(i), second->at(i)); };
-  const bool is_filled = first->elements->filling && first->elements->filling == second->elements->filling;
-  const Value merged = is_filled ? make_view(length, kind, element) : generate(length, kind, element);
+  const bool is_filled =
+      first->elements->filling && first->elements->filling == second->elements->filling;
+  const Value merged =
+      is_filled ? make_view(length, kind, element) : generate(length, kind, element);
   if (is_filled) merged->elements->filling = first->elements->filling;
   return with(merged, [&](ValueData& x) {
     x.labels = first->labels;

@@ -148,7 +148,8 @@ Value replace(const Call& call) {
 
   x = lowering.without_nulls(x, call.graph.mask(true));
   if (!x->has_fixed_length() && lowering.effects == nullptr)
-    return replace_in_varying(lowering, x, select_elements(lowering, x, call.dots, false).positions, value);
+    return replace_in_varying(lowering, x, select_elements(lowering, x, call.dots, false).positions,
+                              value);
   Terms items = lowering.items(x);
   const Value chosen = select_elements(lowering, x, call.dots, true).positions;
   if (!chosen->has_fixed_length() || (!chosen->is_scalar() && !value->has_fixed_length()))

@@ -118,7 +118,9 @@ Value product_by_cells(Lowering& lowering, Value x, Value y) {
     const std::pair<Term, Term> at = row_and_column(position, left[0], right[1]);
     const Value terms = make_view(inner, Kind::real, [=](Term k) {
       return x->at(apply(Op::cell, at.first, k, left[0])) *
-             y->at(right[1].equals(1) && y->extents.empty() ? k : apply(Op::cell, k, at.second, right[0]));
+             y->at(right[1].equals(1) && y->extents.empty()
+                       ? k
+                       : apply(Op::cell, k, at.second, right[0]));
     });
     const bool is_unrolled = inner.is_constant() && inner->number <= most_unrolled;
     return lowering.sum(is_unrolled ? lowering.listed(terms) : terms);

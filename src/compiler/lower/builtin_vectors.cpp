@@ -129,7 +129,8 @@ Value computed_in_r(const Call& call) {
   for (const Argument& x : call.dots)
     arguments.push_back(call.lowering.constant(x.value, "`" + x.name + "`"));
   Environment& library = *call.lowering.frame().home->environment;
-  return call.lowering.from_object(*library.compute(constant_text(call[0]).value_or(""), arguments));
+  return call.lowering.from_object(
+      *library.compute(constant_text(call[0]).value_or(""), arguments));
 }
 
 // R's sapply(), for a function whose results all have one length.

@@ -54,7 +54,8 @@ Value replace_each(Lowering& lowering, const Value& x, const Terms& positions, c
     }
     const auto is_sure = [](Term match) { return match.equals(1); };
     Term element = std::any_of(matches.begin(), matches.end(), is_sure) ? i : x->at(i);
-    for (std::size_t k = 0; k < matches.size(); ++k) element = select(matches[k], values[k], element);
+    for (std::size_t k = 0; k < matches.size(); ++k)
+      element = select(matches[k], values[k], element);
     return element;
   });
   result->elements->filling = filling;
@@ -84,7 +85,8 @@ Value replace_many(Lowering& lowering, const Value& x, const Value& positions, c
   };
   const Value elements = lowering.generate(x->length, x->kind, [=](Term i) {
     const auto [k, is_possible] = number_among(i);
-    const Term element = value->at(value->length == positions->length ? k : remainder(k, value->length));
+    const Term element =
+        value->at(value->length == positions->length ? k : remainder(k, value->length));
     return select(is_possible & at_most(0, k) & less(k, positions->length), element, x->at(i));
   });
   return with_elements(x, std::max(x->kind, value->kind), [=](Term i) { return elements->at(i); });
@@ -141,7 +143,8 @@ Filling::Place Filling::place_of(Term position) const {
   }
   const Term lanes = number(position, lanes_);
   const auto form = as_of_counter(position);
-  if (!form || form->times != lanes_) return {quotient(position, lanes), remainder(position, lanes)};
+  if (!form || form->times != lanes_)
+    return {quotient(position, lanes), remainder(position, lanes)};
   const double offset = std::floor(form->plus / lanes_);
   return {to_real(form->counter) + offset, number(position, form->plus - offset * lanes_)};
 }
@@ -176,7 +179,8 @@ Term Filling::variable_for(Key key) {
 
 Term Filling::read(Term time, int lane) {
   const std::optional<double> offset = offset_of(time);
-  if (!knows_reach_ || (offset && *offset >= reach_.last)) return before_->at(position_of(time, lane));
+  if (!knows_reach_ || (offset && *offset >= reach_.last))
+    return before_->at(position_of(time, lane));
   if (offset) return variable_for({*offset, true, lane});
   if (time.is_constant()) return variable_for({time->number, false, lane});
   lowering_->refuse(
@@ -236,7 +240,8 @@ Value Filling::after_loop() {
       Term value = self->before_->at(self->position_of(place.time, lane));
       for (int k = 0; k <= self->reach_.last - self->reach_.first; ++k) {
         const Key key{self->reach_.first - 1 + k, true, lane};
-        value = select(equal(offset, key.time), prefixes->after(self->variable_for(key), steps), value);
+        value =
+            select(equal(offset, key.time), prefixes->after(self->variable_for(key), steps), value);
       }
       return value;
     });

@@ -103,8 +103,8 @@ void Lowering::for_loop(const std::string& variable, const Value& sequence, cons
 
 void Lowering::lower_for(const std::string& variable, const Value& sequence, const Expr& body,
                          const Footprint& footprint) {
-  const bool fills_varying =
-      std::any_of(footprint.subscripts.begin(), footprint.subscripts.end(), [&](const auto& target) {
+  const bool fills_varying = std::any_of(
+      footprint.subscripts.begin(), footprint.subscripts.end(), [&](const auto& target) {
         const Value x = effects == nullptr ? find(target.first, false, &frame()) : nullptr;
         return x && x->is_vector() && !x->has_fixed_length();
       });

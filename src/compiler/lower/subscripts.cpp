@@ -240,8 +240,9 @@ Selection select_elements(Lowering& lowering, const Value& x, const Arguments& s
   Selection selection;
   Term length = lowering.graph.number(1);
   for (std::size_t i = 0; i < subscripts.size(); ++i) {
-    axes.push_back(positions_on(lowering, subscripts[i].value,
-                                {extents[i], i == 1 ? x->column_names : nullptr, false, x->source, static_cast<int>(i)}));
+    axes.push_back(positions_on(
+        lowering, subscripts[i].value,
+        {extents[i], i == 1 ? x->column_names : nullptr, false, x->source, static_cast<int>(i)}));
     selection.extents.push_back(axes[i]->length);
     length = length * axes[i]->length;
   }

@@ -67,7 +67,7 @@ struct ValueData {
 
   Terms extents{};  // its dimensions in place of `dim`, unless all are constants
 
-  std::string source{};  // the name of a kernel's array
+  std::string source{};              // the name of a kernel's array
   bool is_choice_of_arrays = false;  // which differs from path to path, so can only be read
 
   KernelArray* array() const { return elements ? elements->array : nullptr; }

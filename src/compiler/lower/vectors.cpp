@@ -26,8 +26,9 @@ Term recycled_length(const std::vector<Value>& args) {
   for (const Value& x : args) {
     if (x->length == length || x->length.equals(1) || is_multiple(length, x->length)) continue;
     const Term longer = select(less(length, x->length), x->length, length);
-    length =
-        length.equals(1) || is_multiple(x->length, length) ? x->length : select(~equal(length, 0) & ~equal(x->length, 0), longer, 0);
+    length = length.equals(1) || is_multiple(x->length, length)
+                 ? x->length
+                 : select(~equal(length, 0) & ~equal(x->length, 0), longer, 0);
   }
   return length;
 }
