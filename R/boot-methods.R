@@ -1,6 +1,6 @@
 #' Intervals and covariances from a bootstrap
 #'
-#' A [cuda_boot()] has `print()`, `coef()`, `vcov()`, `confint()`,
+#' A [cuda_boot()] has `print()`, `summary()`, `coef()`, `vcov()`, `confint()`,
 #' `as.data.frame()` and `plot()`. All but `as.data.frame()` leave out the
 #' refits that failed.
 #'
@@ -13,11 +13,12 @@
 #'   type 6. `"basic"`: those, reflected about the estimate. `"bca"`: quantiles
 #'   corrected for bias and skewness, with the acceleration from the scores.
 #'   There is a warning if a limit needs more replicates than there are.
-#' @param ... For `plot()`, arguments of [hist()].
+#' @param ... For `plot()`, arguments of [hist()]. For `summary()`, those of
+#'   `confint()`.
 #' @returns `confint()` gives a matrix with a row for each parameter, and
-#'   `as.data.frame()` has a row for each resample and a column for each
-#'   parameter. `plot()` draws each one's replicates, with lines at its estimate
-#'   and percentile interval.
+#'   `summary()` adds its estimate, bias and standard error. `as.data.frame()`
+#'   has a row for each resample and a column for each parameter. `plot()` draws
+#'   each one's replicates, with lines at its estimate and percentile interval.
 #' @references Efron, B. (1987). Better bootstrap confidence intervals. *Journal
 #'   of the American Statistical Association*, 82, 171-185.
 #' @examples
@@ -92,19 +93,30 @@ as.data.frame.cuda_boot <- function(x, ...) {
 
 #' @export
 print.cuda_boot <- function(x, digits = max(3, getOption("digits") - 3), ...) {
-  replicates <- good_replicates(x)
-  failed <- sum(!x$converged)
+  failed <- sum(!check_format(x)$converged)
   writeLines(paste0(
     "<cuda_boot> ", format_count(length(x$converged)), " resamples of ",
     format_count(x$units), " ", x$noun, "s on ", x$device,
     if (failed > 0) paste0(" (", format_count(failed), " did not converge)")
   ))
-  table <- cbind(
-    Estimate = x$coefficients, Bias = colMeans(replicates) - x$coefficients,
+  print(boot_table(x)[x$is_free, , drop = FALSE], digits = digits)
+  invisible(x)
+}
+
+#' @rdname cuda_boot-methods
+#' @export
+summary.cuda_boot <- function(object, parm = NULL, ...) {
+  table <- boot_table(object)[chosen_parameters(object, parm), , drop = FALSE]
+  cbind(table, confint(object, parm, ...))
+}
+
+boot_table <- function(boot) {
+  replicates <- good_replicates(boot)
+  cbind(
+    Estimate = boot$coefficients,
+    Bias = colMeans(replicates) - boot$coefficients,
     `Std. Error` = apply(replicates, 2, stats::sd)
   )
-  print(table[x$is_free, , drop = FALSE], digits = digits)
-  invisible(x)
 }
 
 #' @rdname cuda_boot-methods

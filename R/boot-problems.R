@@ -11,7 +11,17 @@ refit_problem <- function(fit) {
     )
   }
   check_dense(length(check_format(fit)$coefficients))
-  if (inherits(fit, "cuda_glm")) glm_refit_problem(fit) else mle_refit_problem(fit)
+  if (isFALSE(fit$converged)) {
+    cli::cli_warn(
+      "{.arg fit} did not converge, so its bootstrap may mean little.",
+      class = "rcudaenv_warning_fit"
+    )
+  }
+  if (inherits(fit, "cuda_glm")) {
+    glm_refit_problem(fit)
+  } else {
+    mle_refit_problem(fit)
+  }
 }
 
 mle_refit_problem <- function(fit) {
@@ -23,7 +33,11 @@ mle_refit_problem <- function(fit) {
     coefficients = fit$coefficients, is_free = fit$is_free,
     has_frequencies = TRUE,
     column = function(name) {
-      if (is.null(fit$terms)) kept_column(fit, model, name) else called_column(fit, name)
+      if (is.null(fit$terms)) {
+        kept_column(fit, model, name)
+      } else {
+        called_column(fit, name)
+      }
     }
   )
 }
@@ -43,8 +57,8 @@ kept_column <- function(fit, model, name) {
     x
   } else {
     numbers <- original_row(model, seq_len(model$rows))
-    each <- one_for_each_group(x, rep(numbers, groups$sizes), groups$labels, name)
-    each[groups$of_row]
+    of_row <- rep(numbers, groups$sizes)
+    one_for_each_group(x, of_row, groups$labels, name)[groups$of_row]
   }
 }
 
@@ -55,14 +69,32 @@ called_column <- function(fit, name) {
   }
   env <- environment(fit$terms)
   data <- tryCatch(eval(fit$call$data, env), error = function(error) NULL)
+  hint <- "{.arg cluster} can also be a vector with an element for each row."
   if (!is.list(data) || !name %in% names(data)) {
     abort_argument(c(
-      "Can't find a column {.code {name}} in the {.arg data} of the fit's call.",
-      i = "{.arg cluster} can also be a vector with an element for each row."
+      "Can't find a column {.code {name}} in the {.arg data} of the fit's
+       call.",
+      i = hint
+    ))
+  }
+  if (!has_same_rows(fit, data)) {
+    abort_argument(c(
+      "The {.arg data} of the fit's call have changed, so {.code {name}} may not
+       match its rows.",
+      i = hint
     ))
   }
   x <- take_rows(data[[name]], eval(fit$call$subset, data, env))
   take_rows(x, if (length(fit$na.action) > 0) -c(fit$na.action))
+}
+
+has_same_rows <- function(fit, data) {
+  again <- tryCatch(error = function(error) NULL, read_formula(
+    stats::formula(fit$terms), data, fit$call, stats::na.omit, NULL,
+    environment(fit$terms)
+  ))
+  columns <- function(frame) lapply(frame, as.vector)
+  identical(columns(again$frame), columns(fit[["model"]]))
 }
 
 glm_refit_problem <- function(fit) {

@@ -5,8 +5,8 @@
 #' and fixed values.
 #'
 #' A resample draws as many units as there are, with replacement. It is a count
-#' for each unit, drawn on the device, by which the rows are weighted. Only 64 MB
-#' of counts exist at a time, or one resample's if that is more. [set.seed()]
+#' for each unit, drawn on the device, by which the rows are weighted. Only 64
+#' MB of counts exist at a time, or one resample's if that is more. [set.seed()]
 #' governs them: they are the same on every device, and a larger `R` starts with
 #' the same resamples.
 #'
@@ -22,13 +22,14 @@
 #'   [cuda_multinom()] or [cuda_mixture()], with up to 1,000 parameters.
 #' @param R The number of resamples.
 #' @param cluster The name of a column of the data, whether or not the model
-#'   reads it, or a vector with an element for each row. Rows with the same value
-#'   are drawn together. It must be constant within a group. For a fit from a
-#'   formula, the column is looked for in the `data` of its call.
+#'   reads it, or a vector with an element for each row. Rows with the same
+#'   value are drawn together. It must be constant within a group. For a fit
+#'   from a formula, the column is looked for in the `data` of its call, whose
+#'   rows must not have changed, and a vector is for the rows in its `subset`.
 #' @inheritParams cuda_mle
-#' @returns An object of class `cuda_boot`, for [its methods][cuda_boot-methods].
-#'   It is plain R data, with the fit's `coefficients`, a matrix of `replicates`
-#'   with a row for each resample, and whether each `converged`. It isn't for
+#' @returns A `cuda_boot`, for [its methods][cuda_boot-methods]. It is plain R
+#'   data, with the fit's `coefficients`, a matrix of `replicates` with a row
+#'   for each resample, and whether each `converged`. It isn't for
 #'   `boot::boot.ci()`, which would draw other resamples.
 #' @seealso `vignette("subjects")`
 #' @examples

@@ -80,6 +80,10 @@
 #' forwards, element after element. Reading it otherwise, or replacing scattered
 #' elements by a vector, takes time in the square of the length.
 #'
+#' If no group has over 16 rows, `solve`, `chol`, `det` and their kin take a
+#' matrix with a row and column for each. Every group then costs as much as the
+#' largest, and compiling slows steeply beyond about 6.
+#'
 #' In a [cuda_kernel()] or an environment they can't be assigned to, and
 #' cumulating or selecting always takes that long.
 #'
@@ -142,6 +146,8 @@
 #'   that reaches a variable of a long loop, or a result of `sapply`.
 #' * `which`, `which.min` and `which.max` give no names. The last two give an
 #'   error if all is missing.
+#' * A value that is a vector on one path, and a matrix of one column on
+#'   another, is that matrix.
 #' * A variable that only a loop sets is NA if the loop takes no steps.
 #' * Classes are ignored: no method is dispatched.
 #'

@@ -55,7 +55,8 @@ problem_messages <- list(
     "The fit did not converge: it stopped while {.code {names}} could still
      improve.",
     i = "Another start or a higher {.code maxit} may help, unless the maximum is
-         at a kink, or at the edge of where the likelihood is defined."
+         at a kink, or at the edge of where the likelihood is defined. A
+         {.fn normal_expectation} may need more {.code nodes}."
   )
 )
 

@@ -8,9 +8,13 @@
 #' @section Quadrature:
 #' At each evaluation, the nodes are centred on the peak of the integrand times
 #' the normal density, and scaled by its curvature there. They spread no wider
-#' than the normal's own. Where the integrand isn't positive about `u = 0`, they
-#' are the normal's own, which are exact for polynomials of a degree below
-#' `2 * nodes`. The integrand should be smooth, with one peak.
+#' than the normal's own. So the rule suits a likelihood: a smooth, positive
+#' integrand with one peak. Others, polynomials too, may need many more nodes.
+#'
+#' Where the integrand underflows about `u = 0`, the peak is looked for in steps
+#' of 0.25 out to 8. If none is found, or the integrand changes sign or touches
+#' zero at `u = 0`, the nodes are the normal's own. Sums of log densities, with
+#' `log = TRUE`, never underflow.
 #'
 #' Derivatives hold the nodes fixed, so they are those of the true integral to
 #' the accuracy of the rule. Raise `nodes` until the fit stops changing. With
@@ -27,8 +31,7 @@
 #'
 #' @param f A function of one number, that gives one number.
 #' @param nodes How many, from 1 to 200. In a kernel, it is a constant.
-#' @param log Whether `f` and the result are both logarithms. That is safe from
-#'   underflow, however many observations `f` has.
+#' @param log Whether `f` and the result are both logarithms.
 #' @param n,dim The rows and columns: at most 1e8 numbers, in up to 1,000
 #'   columns. In a kernel they are constants, for up to 1e7 numbers.
 #' @returns `normal_expectation()` gives a number, and `halton_normal()` a

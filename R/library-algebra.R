@@ -3,14 +3,62 @@
 
 max_small_rows <- 16
 
+# A matrix whose size differs from group to group is set in the corner of an
+# identity matrix that suits the largest. That changes none of its factors.
 small_square <- function(x) {
   x <- as.matrix(x) + 0
-  if (!all(is_constant(dim(x)))) {
-    refuse("The matrix must have the same size in every group.")
+  n <- nrow(x)
+  if (is_constant(n - ncol(x)) && n != ncol(x)) {
+    refuse("The matrix must be square.")
   }
-  if (nrow(x) != ncol(x)) refuse("The matrix must be square.")
-  if (nrow(x) > max_small_rows) refuse("The matrix has over 16 rows.")
-  x
+  most <- most_rows(n)
+  if (most > max_small_rows) {
+    refuse("The matrix has over 16 rows, or may in the largest group.")
+  }
+  if (all(is_constant(dim(x)))) {
+    return(x)
+  }
+  if (most < 1) refuse("The matrix's size must be known when it is compiled.")
+  if (n != ncol(x)) stop("The matrix must be square.")
+  if (n > most) stop("The matrix has more rows than the largest group.")
+  in_corner(x, diag(most))
+}
+
+in_corner <- function(x, padding) {
+  for (j in seq_len(ncol(padding))) {
+    for (i in seq_len(nrow(padding))) {
+      is_inside <- i <= nrow(x) && j <= ncol(x)
+      padding[i, j] <- if (is_inside) x[i, j] else padding[i, j]
+    }
+  }
+  padding
+}
+
+# The corner of `x` that has the dimensions of `like`.
+corner_like <- function(x, like) {
+  x[seq_len(NROW(like)), seq_len(NCOL(like)), drop = FALSE]
+}
+
+# The right side `b` of equations in `a`, as a matrix to go with `square`.
+small_right_side <- function(b, a, square) {
+  if (is_constant(NROW(b) - NROW(a)) && NROW(b) != NROW(a)) {
+    refuse("The dimensions don't conform.")
+  }
+  if (NROW(b) != NROW(a)) stop("The dimensions don't conform.")
+  columns <- most_rows(NCOL(b))
+  if (!is_constant(NCOL(b)) && columns > max_small_rows) {
+    refuse("The right side may have over 16 columns in the largest group.")
+  }
+  if (NCOL(b) > columns) stop("The right side has too many columns.")
+  x <- as.matrix(b) + 0
+  if (all(is_constant(dim(x))) && nrow(x) == nrow(square)) {
+    return(x)
+  }
+  in_corner(x, matrix(0, nrow(square), columns))
+}
+
+as_solution <- function(x, b) {
+  if (is.null(dim(b))) x[seq_along(b)] else corner_like(x, b)
 }
 
 # Gaussian elimination with partial pivoting, on the first columns of `m`. Only
@@ -32,12 +80,7 @@ eliminate <- function(m) {
 }
 
 # Solves with one triangle of `m`, whose rows are taken in `order`.
-substitute_in <- function(m, b, order) {
-  x <- as.matrix(b) + 0
-  if (!all(is_constant(dim(x)))) {
-    refuse("The right side must have the same size in every group.")
-  }
-  if (nrow(x) != length(order)) refuse("The dimensions don't conform.")
+substitute_in <- function(m, x, order) {
   for (k in seq_along(order)) {
     pivot <- m[order[k], order[k]]
     if (pivot == 0) stop("The matrix is singular.")
@@ -46,35 +89,47 @@ substitute_in <- function(m, b, order) {
       x[i, ] <- x[i, ] - m[i, order[k]] * x[order[k], ]
     }
   }
-  if (is.null(dim(b))) as.vector(x) else x
+  x
 }
 
-lib_solve <- function(a, b = diag(nrow(a)), tol = 2^-52) {
-  a <- small_square(a)
-  n <- nrow(a)
-  if (!is_constant(length(b))) {
-    refuse("The right side must have the same size in every group.")
+lib_solve <- function(a, b, tol = 2^-52) {
+  square <- small_square(a)
+  n <- nrow(square)
+  right <- if (missing(b)) diag(n) else small_right_side(b, a, square)
+  m <- eliminate(cbind(square, right))$upper
+  is_padding <- seq_len(n) > NROW(a)
+  least <- min(ifelse(is_padding, Inf, abs(diag(m))))
+  if (least < tol * max(abs(square - diag(is_padding + 0, n)))) {
+    stop("The matrix is singular.")
   }
-  if (NROW(b) != n) refuse("The dimensions don't conform.")
-  m <- eliminate(cbind(a, as.matrix(b)))$upper
-  if (min(abs(diag(m))) < tol * max(abs(a))) stop("The matrix is singular.")
-  substitute_in(m, m[, -seq_len(n), drop = is.null(dim(b))], n:1)
+  x <- substitute_in(m, m[, -seq_len(n), drop = FALSE], n:1)
+  if (missing(b)) corner_like(x, a) else as_solution(x, b)
 }
 
 lib_backsolve <- function(r, x, upper.tri = TRUE, transpose = FALSE) {
-  r <- small_square(r)
-  order <- seq_len(nrow(r))
+  square <- small_square(r)
+  order <- seq_len(nrow(square))
   if (upper.tri != transpose) order <- rev(order)
-  substitute_in(if (transpose) t(r) else r, x, order)
+  right <- small_right_side(x, r, square)
+  if (transpose) square <- t(square)
+  as_solution(substitute_in(square, right, order), x)
 }
 
 lib_forwardsolve <- function(l, x, upper.tri = FALSE, transpose = FALSE) {
   backsolve(l, x, upper.tri = upper.tri, transpose = transpose)
 }
 
+# Elimination has no slope past a column of zeros, and mustn't seem to have.
 lib_det <- function(x) {
-  factors <- eliminate(small_square(x))
-  factors$sign * prod(diag(factors$upper))
+  x <- small_square(x)
+  if (nrow(x) == 2) {
+    return(x[1, 1] * x[2, 2] - x[1, 2] * x[2, 1])
+  }
+  factors <- eliminate(x)
+  pivots <- diag(factors$upper)
+  is_stuck <- isTRUE(any(pivots[-nrow(x)] == 0))
+  kink <- if (is_stuck) sqrt(sum(x) - no_slope(sum(x))) else 0
+  factors$sign * prod(pivots) + kink
 }
 
 lib_determinant <- function(x, logarithm = TRUE) {
@@ -87,8 +142,9 @@ lib_determinant <- function(x, logarithm = TRUE) {
 }
 
 # As in R, it reads only the upper triangle.
-lib_chol <- function(x) {
-  x <- small_square(x)
+lib_chol <- function(x) corner_like(upper_root(small_square(x)), x)
+
+upper_root <- function(x) {
   n <- nrow(x)
   root <- matrix(0, n, n)
   for (k in seq_len(n)) {
@@ -102,11 +158,12 @@ lib_chol <- function(x) {
 }
 
 lib_chol2inv <- function(x) {
-  inverse <- backsolve(x, diag(NROW(x)))
-  small_product(inverse, t(inverse))
+  root <- small_square(x)
+  inverse <- substitute_in(root, diag(nrow(root)), rev(seq_len(nrow(root))))
+  corner_like(small_product(inverse, t(inverse)), x)
 }
 
-lib_matrix_exp <- function(x) scale_and_square(small_square(x))
+lib_matrix_exp <- function(x) corner_like(scale_and_square(small_square(x)), x)
 
 # Taylor's series to degree 16 is exact to rounding for a norm up to 0.78
 # (Al-Mohy and Higham, 2011). It is summed in powers of x^4 (Paterson and

@@ -36,6 +36,10 @@ outlined <- function(f, ...) {
 # Whether the compiler knows the number `x`.
 is_constant <- function(x) library_mode$constant
 
+# A constant for the extent `n`: its value in the largest group if it follows
+# from the size, and otherwise that group's size.
+most_rows <- function(n) n
+
 # Whether a user's kernel holds `x` as an integer.
 is_index <- function(x) FALSE
 

@@ -88,17 +88,25 @@ lib_diag <- function(x = 1, nrow, ncol) {
     return(x[diagonal_of(x)])
   }
   if (missing(nrow)) {
-    nrow <- if (length(x) == 1) x else length(x)
+    nrow <- if (length(x) == 1) x[1] else length(x)
     if (length(x) == 1) x <- 1
   }
-  result <- matrix(0, nrow, if (missing(ncol)) nrow else ncol)
-  result[diagonal_of(result)] <- x
-  result
+  if (missing(ncol)) ncol <- nrow
+  `diag<-`(matrix(0, nrow, ncol), rep_len(x, min(nrow, ncol)))
 }
 
 `lib_diag<-` <- function(x, value) { # nolint: object_name_linter.
-  x[diagonal_of(x)] <- value
-  x
+  if (all(is_constant(dim(x)))) {
+    x[diagonal_of(x)] <- value
+    return(x)
+  }
+  if (length(value) != 1 && length(value) != min(dim(x))) {
+    stop("The diagonal has another length than its replacement.")
+  }
+  rows <- rep(seq_len(nrow(x)), ncol(x))
+  is_diagonal <- rows == rep(seq_len(ncol(x)), each = nrow(x))
+  cells <- ifelse(is_diagonal, rep_len(value, nrow(x))[rows], as.vector(x))
+  shaped(cells, nrow(x), ncol(x))
 }
 
 diagonal_of <- function(x) (seq_len(min(dim(x))) - 1) * (nrow(x) + 1) + 1

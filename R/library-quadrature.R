@@ -14,7 +14,8 @@ lib_normal_expectation <- function(f, nodes = 15, log = FALSE) {
   }
   peak <- find_peak(function(u) {
     value <- no_slope(integrand(u))
-    (if (log) value else libm_log(max(value, 0))) - 0.5 * u * u
+    if (!log) value <- libm_log(if (isTRUE(value < 0)) NaN else value)
+    value - 0.5 * u * u
   })
   total <- sum_in_loop(length(rule$at), function(k) {
     u <- peak$at + peak$scale * rule$at[k]
@@ -30,14 +31,14 @@ lib_normal_expectation <- function(f, nodes = 15, log = FALSE) {
 
 # Where the logarithm `height` is greatest, that value, and the scale of a
 # normal with its curvature. Newton's method takes its slopes from differences,
-# since plain R has no others. Where `height` isn't finite about 0, the answer
-# is the standard normal itself.
+# since plain R has no others. Where `height` underflows about 0, it first looks
+# outwards. If that finds nothing, the answer is the standard normal itself.
 find_peak <- function(height) {
   at <- trial <- move <- doubt <- 0
   scale <- 1
   top <- -Inf
   reach <- 2
-  for (step in seq_len(100)) {
+  for (step in seq_len(160)) {
     gap <- 0.003 * scale
     below <- height(trial - gap)
     middle <- height(trial)
@@ -52,6 +53,12 @@ find_peak <- function(height) {
       scale <- 1 / sqrt(max(bend, 1))
       move <- (above - below) / (2 * gap * max(bend, 0.1))
       reach <- max(reach, 2 * distance)
+    } else if (top == -Inf) {
+      is_empty <- min(below, middle, above) == -Inf &
+        (step > 1 | max(below, above) == -Inf)
+      if (!isTRUE(is_empty) || step > 64) break
+      trial <- if (trial > 0) -trial else 0.25 - trial
+      next
     } else {
       reach <- distance / 4
     }

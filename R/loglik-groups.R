@@ -8,7 +8,8 @@
 check_column_name <- function(name, arg) {
   if (!is.null(name) && !is_string(name)) {
     abort_argument(
-      "{.arg {arg}} must be the name of a column, not {describe(name)}."
+      "{.arg {arg}} must be the name of a column, as one string, not
+       {describe(name)}."
     )
   }
   name
@@ -122,7 +123,11 @@ one_for_each_group <- function(x, of_row, labels, what) {
 
 group_labels <- function(model) {
   if (!is.null(model$groups)) {
-    as.character(take_rows(model$groups$labels, model$kept))
+    labels <- take_rows(model$groups$labels, model$kept)
+    texts <- as.character(labels)
+    is_rounded <- is.double(labels) && !is.object(labels) &&
+      anyDuplicated(texts) > 0
+    if (is_rounded) sprintf("%.17g", labels) else texts
   }
 }
 

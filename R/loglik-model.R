@@ -55,7 +55,10 @@ set_data <- function(model, data, device) {
 
 compile_model <- function(model) {
   groups <- if (!is.null(model$groups)) {
-    list(sizes = model$groups$sizes, keeps_order = !is.null(model$parts))
+    list(
+      sizes = model$groups$sizes, keeps_order = !is.null(model$parts),
+      team = the$team # NULL, except in tests
+    )
   }
   parameter <- function(name, x) {
     list(name = name, shape = shape_for_compiler(x), length = length(x))

@@ -72,6 +72,7 @@ cuda_multinom <- function(formula, data = NULL, weights = NULL, ...,
     compact_call(call, "cuda_multinom", keep_data), kept$terms, categories,
     -2 * fit$loglik, kept$omitted
   )
+  if (keep_data) fit$model <- `attr<-`(model$frame, "terms", kept$terms)
   warn_of_problems(fit$problems)
   structure(fit, class = c("cuda_multinom", "cuda_mle"))
 }

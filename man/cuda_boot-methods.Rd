@@ -3,6 +3,7 @@
 \name{cuda_boot-methods}
 \alias{cuda_boot-methods}
 \alias{confint.cuda_boot}
+\alias{summary.cuda_boot}
 \alias{plot.cuda_boot}
 \title{Intervals and covariances from a bootstrap}
 \usage{
@@ -13,6 +14,8 @@
   type = c("percentile", "basic", "bca"),
   ...
 )
+
+\method{summary}{cuda_boot}(object, parm = NULL, ...)
 
 \method{plot}{cuda_boot}(x, parm = NULL, level = 0.95, ...)
 }
@@ -30,16 +33,17 @@ type 6. \code{"basic"}: those, reflected about the estimate. \code{"bca"}: quant
 corrected for bias and skewness, with the acceleration from the scores.
 There is a warning if a limit needs more replicates than there are.}
 
-\item{...}{For \code{plot()}, arguments of \code{\link[=hist]{hist()}}.}
+\item{...}{For \code{plot()}, arguments of \code{\link[=hist]{hist()}}. For \code{summary()}, those of
+\code{confint()}.}
 }
 \value{
 \code{confint()} gives a matrix with a row for each parameter, and
-\code{as.data.frame()} has a row for each resample and a column for each
-parameter. \code{plot()} draws each one's replicates, with lines at its estimate
-and percentile interval.
+\code{summary()} adds its estimate, bias and standard error. \code{as.data.frame()}
+has a row for each resample and a column for each parameter. \code{plot()} draws
+each one's replicates, with lines at its estimate and percentile interval.
 }
 \description{
-A \code{\link[=cuda_boot]{cuda_boot()}} has \code{print()}, \code{coef()}, \code{vcov()}, \code{confint()},
+A \code{\link[=cuda_boot]{cuda_boot()}} has \code{print()}, \code{summary()}, \code{coef()}, \code{vcov()}, \code{confint()},
 \code{as.data.frame()} and \code{plot()}. All but \code{as.data.frame()} leave out the
 refits that failed.
 }

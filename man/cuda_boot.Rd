@@ -13,9 +13,10 @@ cuda_boot(fit, R = 1000, cluster = NULL, control = list())
 \item{R}{The number of resamples.}
 
 \item{cluster}{The name of a column of the data, whether or not the model
-reads it, or a vector with an element for each row. Rows with the same value
-are drawn together. It must be constant within a group. For a fit from a
-formula, the column is looked for in the \code{data} of its call.}
+reads it, or a vector with an element for each row. Rows with the same
+value are drawn together. It must be constant within a group. For a fit
+from a formula, the column is looked for in the \code{data} of its call, whose
+rows must not have changed, and a vector is for the rows in its \code{subset}.}
 
 \item{control}{A list of any of these:
 \itemize{
@@ -27,9 +28,9 @@ the log-likelihood.
 }}
 }
 \value{
-An object of class \code{cuda_boot}, for \link[=cuda_boot-methods]{its methods}.
-It is plain R data, with the fit's \code{coefficients}, a matrix of \code{replicates}
-with a row for each resample, and whether each \code{converged}. It isn't for
+A \code{cuda_boot}, for \link[=cuda_boot-methods]{its methods}. It is plain R
+data, with the fit's \code{coefficients}, a matrix of \code{replicates} with a row
+for each resample, and whether each \code{converged}. It isn't for
 \code{boot::boot.ci()}, which would draw other resamples.
 }
 \description{
@@ -39,8 +40,8 @@ and fixed values.
 }
 \details{
 A resample draws as many units as there are, with replacement. It is a count
-for each unit, drawn on the device, by which the rows are weighted. Only 64 MB
-of counts exist at a time, or one resample's if that is more. \code{\link[=set.seed]{set.seed()}}
+for each unit, drawn on the device, by which the rows are weighted. Only 64
+MB of counts exist at a time, or one resample's if that is more. \code{\link[=set.seed]{set.seed()}}
 governs them: they are the same on every device, and a larger \code{R} starts with
 the same resamples.
 

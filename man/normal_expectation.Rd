@@ -14,8 +14,7 @@ halton_normal(n, dim = 1)
 
 \item{nodes}{How many, from 1 to 200. In a kernel, it is a constant.}
 
-\item{log}{Whether \code{f} and the result are both logarithms. That is safe from
-underflow, however many observations \code{f} has.}
+\item{log}{Whether \code{f} and the result are both logarithms.}
 
 \item{n, dim}{The rows and columns: at most 1e8 numbers, in up to 1,000
 columns. In a kernel they are constants, for up to 1e7 numbers.}
@@ -34,9 +33,13 @@ Both work in plain R, and inside the function of a \code{\link[=cuda_loglik]{cud
 
 At each evaluation, the nodes are centred on the peak of the integrand times
 the normal density, and scaled by its curvature there. They spread no wider
-than the normal's own. Where the integrand isn't positive about \code{u = 0}, they
-are the normal's own, which are exact for polynomials of a degree below
-\code{2 * nodes}. The integrand should be smooth, with one peak.
+than the normal's own. So the rule suits a likelihood: a smooth, positive
+integrand with one peak. Others, polynomials too, may need many more nodes.
+
+Where the integrand underflows about \code{u = 0}, the peak is looked for in steps
+of 0.25 out to 8. If none is found, or the integrand changes sign or touches
+zero at \code{u = 0}, the nodes are the normal's own. Sums of log densities, with
+\code{log = TRUE}, never underflow.
 
 Derivatives hold the nodes fixed, so they are those of the true integral to
 the accuracy of the rule. Raise \code{nodes} until the fit stops changing. With

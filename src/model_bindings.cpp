@@ -87,7 +87,7 @@ SEXP cpp_source_reader(SEXP journal) {
 }
 
 // Each of `arguments` has `name`, `shape` and `length`, and a column has `pointer`. `row_describer`
-// goes to abort_row(). `groups` is NULL, or has their `sizes`, and `keeps_order`.
+// goes to abort_row(). `groups` is NULL, or has their `sizes`, `keeps_order` and perhaps a `team`.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double rows, SEXP groups,
                      const std::string& device, SEXP row_describer) {
@@ -98,10 +98,13 @@ Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double 
               static_cast<i64>(rows),
               {},
               weights != R_NilValue ? &array_at(weights) : nullptr};
-    signature.has_groups = groups != R_NilValue;
-    if (signature.has_groups) {
-      data.groups.emplace(*data.device, Rcpp::as<std::vector<int>>(field(groups, "sizes")),
-                          Rf_asLogical(field(groups, "keeps_order")) == TRUE);
+    if (groups != R_NilValue) {
+      const auto sizes = Rcpp::as<std::vector<int>>(field(groups, "sizes"));
+      std::optional<TeamShape> team;
+      if (SEXP shape = field(groups, "team"); shape != R_NilValue)
+        team = TeamShape{INTEGER(shape)[0], INTEGER(shape)[1]};
+      data.groups.emplace(*data.device, sizes, Rf_asLogical(field(groups, "keeps_order")) == TRUE, team);
+      for (const int size : sizes) signature.largest_group = std::max(signature.largest_group, size);
     }
     const auto add_column = [&](const std::string& name, SEXP pointer) {
       data.columns.push_back(&array_at(pointer));

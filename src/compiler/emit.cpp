@@ -3,6 +3,7 @@
 #include <rcudaenv/reduce_plan.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "compiler/scopes.h"
@@ -117,7 +118,7 @@ class Emitter final : StepWriter {
     const string i = name(loop.counter);
     const double cost = std::min(2 + cost_of(step.body, schedule_), 1e9);
     const bool is_fixed = loop.has_fixed_steps();
-    const bool cooperates = step.has_effects && row_.has_tally && is_fixed && running_.empty();
+    const bool cooperates = step.has_effects && row_.has_tally && is_fixed && running_.empty() && dealt_ == Dealt();
     const bool is_watched =
         !is_in_function_ && (!is_fixed || cost * loop.count->number > unwatched_cost);
     row_.has_watched_loops = row_.has_watched_loops || is_watched;
@@ -193,9 +194,20 @@ class Emitter final : StepWriter {
       code_.line("memory.watch.report(" + name(loop.goes_on) +
                  (outer.empty() ? "" : " & " + outer) + ", rows);");
     }
-    if (!way.empty() && !step.terms.empty())
-      code_.line(way + ".add_up(" + names(step.terms) + ");");
+    if (!way.empty()) write_meeting(step, way);
     end_loop(step);
+  }
+
+  // Gives all the partners what the whole loop would.
+  void write_meeting(const Step& step, const string& way) {
+    Terms totals;
+    std::copy_if(step.terms.begin(), step.terms.end(), std::back_inserter(totals),
+                 [](Term x) { return x.is(Op::total); });
+    if (!totals.empty()) code_.line(way + ".add_up(" + names(totals) + ");");
+    if (step.variables.empty()) return;
+    const Scope::Search& search = step.loop->search;
+    code_.line(way + ".keep_extreme<" + (search.is_for_max ? "1>(" : "-1>(") + name(search.best) +
+               (step.variables.size() > 1 ? ", " + name(search.position) : "") + ");");
   }
 
   bool has_teams() const { return graph_.has_groups && !is_in_function_; }

@@ -98,6 +98,12 @@ struct Scope {
   Terms initial;              // of each variable
   Terms next;
 
+  // Where it is the loop of max() or min(): the variables for that element and its position.
+  struct Search {
+    Term best, position;
+    bool is_for_max = false;
+  } search;
+
   bool is_loop() const { return counter.exists(); }
   bool has_fixed_steps() const { return count.is_constant() && !goes_on.exists(); }
 };
@@ -140,6 +146,7 @@ class Graph {
 
   // Whether a "row" is a group of the data's rows, whose columns are vectors and matrices.
   bool has_groups = false;
+  int largest_group = 0;
 
   // Indices stay within plus and minus this.
   double index_limit() const { return is_for_threads ? 0x1p52 : 2e9; }

@@ -38,6 +38,7 @@ Scope& Rewriter::copy_loop(const Scope& loop, Term inner) {
     const auto parent = loops_.find(loop.parent);
     opened.parent = parent != loops_.end() ? parent->second->id : loop.parent;
     opened.is_unbounded = loop.is_unbounded;
+    opened.search.is_for_max = loop.search.is_for_max;
     copies_[loop.counter] = opened.counter;
     loops_[loop.id] = &opened;
   }
@@ -49,6 +50,8 @@ Scope& Rewriter::copy_loop(const Scope& loop, Term inner) {
     const Term made = add_variable(copy, (*this)(item(loop.initial, variable->position)));
     copies_[variable] = made;
     added.push_back(variable);
+    if (variable == loop.search.best) copy.search.best = made;
+    if (variable == loop.search.position) copy.search.position = made;
   }
   for (const Term variable : added) {
     const Term next = (*this)(item(loop.next, variable->position));

@@ -11,7 +11,7 @@ struct Signature {
   std::vector<RowArgument> arguments;
   std::vector<ColumnSource> columns;
   int parameters;
-  bool has_groups = false;
+  int largest_group = 0;  // 0 without groups. It matters only to the size of a small matrix
 
   // For a comment in the code.
   std::string input_name(int input) const;

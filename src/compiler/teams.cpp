@@ -16,11 +16,17 @@ bool only_scatters(const Block& block) {
   });
 }
 
+bool has_independent_steps(const Step& loop) {
+  const Scope::Search& search = loop.loop->search;
+  return std::all_of(loop.variables.begin(), loop.variables.end(),
+                     [&](Term x) { return x == search.best || x == search.position; });
+}
+
 }  // namespace
 
 Dealt deal_out(const Step& loop, Dealt around, const Schedule& schedule) {
   constexpr double worth_dealing = 1000;
-  if (around.rows || !loop.variables.empty() || !only_scatters(loop.body)) return around;
+  if (around.rows || !has_independent_steps(loop) || !only_scatters(loop.body)) return around;
   if (!loop.loop->has_fixed_steps()) return {true, around.draws};
   const bool is_heavy = loop.loop->count->number * cost_of(loop.body, schedule) >= worth_dealing;
   return {false, around.draws || is_heavy};

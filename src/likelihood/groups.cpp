@@ -10,7 +10,7 @@ namespace {
 using compiler::item;
 
 // The smallest team that no larger one clearly beats.
-TeamShape best_team(double groups, double size, const compiler::GroupCost& cost, int threads) {
+TeamShape best_team(double groups, double size, double largest, const compiler::GroupCost& cost, int threads) {
   constexpr double cost_of_launch = 2000;
   TeamShape best{1, 1};
   double least = HUGE_VAL;
@@ -20,7 +20,8 @@ TeamShape best_team(double groups, double size, const compiler::GroupCost& cost,
     for (int rows = members; rows >= 1; rows /= 2) {
       if (rows > warp_threads && rows < members) continue;
       const TeamShape team{rows, members / rows};
-      const double time = cost_of_launch + waves * cost.for_each_thread(size, team);
+      const double time = cost_of_launch + std::max(waves * cost.for_each_thread(size, team),
+ cost.for_each_thread(largest, team));
       if (time >= to_beat) continue;
       best = team;
       least = to_beat = time;
@@ -36,8 +37,8 @@ Buffer copy_to(Device& device, const std::vector<T>& x) {
 
 }  // namespace
 
-Groups::Groups(Device& device, const std::vector<int>& sizes, bool keeps_order)
-    : order_(sizes.size()) {
+Groups::Groups(Device& device, const std::vector<int>& sizes, bool keeps_order, std::optional<TeamShape> team)
+    : order_(sizes.size()), team_(team) {
   std::vector<i64> starts = {0};
   for (const int size : sizes) starts.push_back(data_rows_ += size);
   std::iota(order_.begin(), order_.end(), 0);
@@ -46,15 +47,14 @@ Groups::Groups(Device& device, const std::vector<int>& sizes, bool keeps_order)
                      [&](int x, int y) { return item(sizes, x) > item(sizes, y); });
   }
 
-  int largest = 0;
   for (i64 place = 0; place < compiler::count_of(sizes); ++place) {
     const int size = item(sizes, at(place));
-    if (place == 0 || (!keeps_order && size <= largest / 2)) {
-      classes_.push_back({{place, place}, 0});
-      largest = size;
-    }
-    ++classes_.back().places.end;
-    classes_.back().rows += size;
+    if (place == 0 || (!keeps_order && size <= classes_.back().largest / 2))
+      classes_.push_back({{place, place}, 0, 0});
+    SizeClass& kind = classes_.back();
+    ++kind.places.end;
+    kind.rows += size;
+    kind.largest = std::max(kind.largest, size);
   }
   order_on_device_ = copy_to(device, order_);
   starts_on_device_ = copy_to(device, starts);
@@ -79,7 +79,7 @@ std::vector<Band> Groups::bands(RowRange places, double copies, const compiler::
     if (groups == 0) continue;
     const double size = kind.rows / static_cast<double>(length_of(kind.places));
     const TeamShape team =
-        threads > 0 ? best_team(groups * copies, size, cost, threads) : TeamShape{1, 1};
+        threads > 0 ? team_.value_or(best_team(groups * copies, size, kind.largest, cost, threads)) : TeamShape{1, 1};
     if (all.empty() || all.back().team.rows != team.rows || all.back().team.draws != team.draws)
       all.push_back({{own.first, own.first}, team, 0});
 

@@ -3,6 +3,8 @@
 
 #include <rcudaenv/reduce_plan.h>
 
+#include <optional>
+
 #include "compiler/teams.h"
 #include "runtime/device.h"
 
@@ -19,8 +21,9 @@ struct Band {
 // work starts first.
 class Groups {
  public:
-  // With `keeps_order`, a range of places is a range of groups.
-  Groups(Device& device, const std::vector<int>& sizes, bool keeps_order);
+  // With `keeps_order`, a range of places is a range of groups. Tests may fix a GPU's `team`.
+  Groups(Device& device, const std::vector<int>& sizes, bool keeps_order,
+         std::optional<TeamShape> team);
 
   i64 data_rows() const { return data_rows_; }
   i64 at(i64 place) const { return compiler::item(order_, place); }
@@ -33,13 +36,15 @@ class Groups {
                           int threads) const;
 
  private:
-  // Places whose sizes are within a factor of two.
+  // Places whose sizes are within a factor of two, unless the order is kept.
   struct SizeClass {
     RowRange places;
     double rows;
+    int largest;
   };
 
   std::vector<int> order_;
+  std::optional<TeamShape> team_;
   std::vector<SizeClass> classes_;
   i64 data_rows_ = 0;
   Buffer order_on_device_;

@@ -68,6 +68,7 @@ std::vector<Band> LoadedProgram::bands_for(const std::vector<Task>& tasks) const
   }
   const compiler::RowFunction& source = program_->kernel();
   if (!data_->groups) return {{span, {1, 1}, source.cost}};
+  if (places == 0) return {};
   const int threads = data_->device->info().multiprocessors * kernels_.blocks_per_multiprocessor *
                       gpu_block_threads;
   return data_->groups->bands(span, places / static_cast<double>(length_of(span)),
@@ -108,6 +109,7 @@ std::vector<Sum> LoadedProgram::run(RowMemory memory, const Batch& batch, int ta
     for (std::size_t i = 0; i < sums.size(); ++i) more[i].add(sums[i]);
     sums = std::move(more);
   }
+  sums.resize(batch.tasks.size() * static_cast<std::size_t>(kernels_.outputs));  // if no band ran
   return sums;
 }
 

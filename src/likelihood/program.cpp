@@ -46,7 +46,7 @@ std::unique_ptr<Program> Program::build(const Signature& signature, const Purpos
     const std::size_t steps =
         program.kernel().steps + (purpose.is_for_gpu ? 0 : 3 * program.outputs.size());
     // In a loop over a group's rows, a loop over parameters has to scatter their slopes.
-    return signature.has_groups && program.kernel().has_scatter ? 16 * steps : steps;
+    return signature.largest_group > 0 && program.kernel().has_scatter ? 16 * steps : steps;
   };
   return best_unrolled(
       [&](int short_vector) { return std::make_unique<Program>(signature, purpose, short_vector); },
@@ -58,7 +58,8 @@ Program::Program(const Signature& signature, const Purpose& purpose, int short_v
   const int parameters = signature.parameters * (purpose.is_directional ? 2 : 1);
   const bool is_exact = purpose.precision != Precision::quick;
   graph_.poll = host::check_interrupt;
-  graph_.has_groups = signature.has_groups;
+  graph_.has_groups = signature.largest_group > 0;
+  graph_.largest_group = signature.largest_group;
   lowered_ =
       lower(graph_, *signature.function, signature.arguments, {purpose.precision, short_vector});
 

@@ -151,3 +151,19 @@ test_that("failed refits are left out, and bad arguments are named", {
   expect_argument_error(cuda_boot(fit, 9, rep(1, 32)), "from 2 to")
   expect_argument_error(confint(boot, type = "normal"), "`type`")
 })
+
+test_that("clusters aren't taken from data that have changed", {
+  data <- infert
+  fits <- list(
+    cuda_glm(case ~ age, binomial, data, subset = parity < 5),
+    cuda_multinom(factor(induced) ~ age, data)
+  )
+  for (fit in fits) {
+    data <- infert
+    environment(fit$terms) <- environment()
+    boot <- cuda_boot(fit, 50, "stratum")
+    expect_equal(summary(boot)[, 4:5], confint(boot))
+    data <- infert[order(infert$age), ]
+    expect_argument_error(cuda_boot(fit, 5, "stratum"), "have changed")
+  }
+})

@@ -48,6 +48,32 @@ test_on_devices("a group can look up parameters", {
   expect_groups_like_r(lookup, data, start, device)
 })
 
+test_that("teams of any shape give a CPU's answer", {
+  skip_if_not("cuda:0" %in% devices, "no GPU")
+  withr::defer(the$team <- NULL)
+  data <- grouped_rows(c(1:5, 33, 200))
+  data$k <- data$k + 3 * (seq_along(data$k) %% 12)
+  data$z <- outer(data$y, sin(1:90)) / 10
+  fn <- function(y, k, z, alpha, gamma, sd) {
+    extremes <- max(y * sd) + min(alpha[k]) + any(y > 1.9) - all(k > 1)
+    extremes + normal_expectation(log = TRUE, function(u) {
+      sum(dnorm(y, sum(z[1, ] * gamma) + alpha[k] + sd * u, log = TRUE))
+    })
+  }
+  start <- list(alpha = cos(1:36), gamma = sin(1:90), sd = 0.5)
+  results <- function(device) {
+    ll <- cuda_loglik(fn, data, start, group = "id", device = device)
+    list(ll$value(), ll$gradient(), ll$rows(), ll$scores())
+  }
+  expected <- results("cpu")
+  for (rows in c(1L, 4L, 32L, 128L)) {
+    for (draws in unique(pmax(c(1L, 8L, 32L, 128L) %/% rows, 1L))) {
+      the$team <- c(rows, draws)
+      expect_equal(results("cuda:0"), expected, tolerance = 1e-9)
+    }
+  }
+})
+
 test_that("the sums by group don't depend on the number of threads", {
   data <- grouped_rows(rep(1:40, 500))
   results <- lapply(1:2, function(threads) {
@@ -72,6 +98,8 @@ test_that("labels of any kind name the groups, in sorted order", {
     )
     expect_equal(by_id(data)$rows(), expected)
   }
+  data$id <- 1e15 + codes
+  expect_named(by_id(data)$rows(), paste0("100000000000000", 1:3))
 })
 
 test_on_devices("weights and missing data count by group", {

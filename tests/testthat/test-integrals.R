@@ -21,6 +21,20 @@ test_that("normal_expectation() agrees with formulas and integrate()", {
   expect_equal(normal_expectation(inner), exp(2 / 3) / sqrt(0.75))
 })
 
+test_on_devices("the peak is found where the integrand underflows at zero", {
+  counts <- function(y, a) {
+    log(normal_expectation(function(u) prod(dpois(y, exp(a + 2 * u)))))
+  }
+  data <- list(id = rep(1:3, each = 3), y = c(400, 420, 380, 0:2, 9000 + 1:3))
+  expected <- vapply(split(data$y, data$id), function(y) {
+    f <- Vectorize(function(u) prod(dpois(y, exp(1 + 2 * u))) * dnorm(u))
+    ends <- (log(mean(y)) - 1) / 2 + c(-6, 6) / sqrt(sum(y))
+    log(integrate(f, ends[1], ends[2], abs.tol = 0, rel.tol = 1e-10)$value)
+  }, 0)
+  ll <- cuda_loglik(counts, data, c(a = 1), group = "id", device = device)
+  expect_equal(ll$rows(), expected, tolerance = 1e-6)
+})
+
 test_that("halton_normal() has the Halton points", {
   expect_equal(
     pnorm(halton_normal(4, 3)),

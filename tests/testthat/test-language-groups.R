@@ -116,7 +116,44 @@ test_that("what a loop can't fill is refused by name", {
     for (t in seq_along(y)) y[t] <- y[k[t]] * a
     sum(y)
   })
-  expect_refused(det(outer(y, y)), "same size in every group")
+  expect_refused(det(outer(rep(y, 6), rep(y, 6))), "over 16 rows")
+})
+
+test_on_devices("a small matrix may have a row for each of the group's", {
+  covariance <- function(y, a) exp(-a * abs(outer(y, y, "-"))) + diag(y * 0 + 1)
+  normal <- function(y, k, a, b) {
+    v <- covariance(y, a)
+    -(log(det(v)) + sum((k - b) * solve(v, k - b))) / 2
+  }
+  start <- list(a = 0.5, b = 1)
+  expect_groups_like_r(normal, grouped_rows(c(2, 3, 3)), start, device)
+  expect_cases_by_group(device = device, sizes = 2:3, cases(
+    solve(covariance(y, a)), solve(covariance(y, a), x),
+    forwardsolve(t(chol(covariance(y, a))), y),
+    chol2inv(chol(covariance(y, a))), matrix_exp(outer(y, k) / 4),
+    determinant(diag(length(y)) + a)$modulus
+  ))
+})
+
+test_on_devices("a vector may become a column on only one path", {
+  filter <- function(y, a) {
+    state <- c(0, 0)
+    for (t in seq_along(y)) {
+      if (y[t] > 1) state <- state + matrix(c(a, 1), 2, 1) * y[t]
+      state <- rbind(c(a, 0.1), c(0, 0.5)) %*% state
+    }
+    sum(state)
+  }
+  expect_groups_like_r(filter, grouped_rows(1:5), list(a = 0.3), device, 1)
+})
+
+test_that("a determinant has no wrong slope at a column of zeros", {
+  slopes <- function(m) {
+    fn <- function(y, a) y * det(a)
+    unname(cuda_loglik(fn, list(y = 1), list(a = m), check = FALSE)$gradient())
+  }
+  expect_equal(slopes(matrix(c(0, 0, 3, 5), 2)), c(5, -3, 0, 0))
+  expect_false(any(is.finite(slopes(cbind(0, 1:3, c(2, 0, 1)))[1:3])))
 })
 
 test_on_devices("small matrices solve and factor as in R, with derivatives", {

@@ -123,3 +123,14 @@ test_on_devices("many starts find each maximum of a Cauchy likelihood", {
   expect_argument_error(cuda_mle(ll, starts = 0), "`starts`")
   expect_argument_error(cuda_mle(ll, starts = list(c(nu = 1))), "nu")
 })
+
+test_on_devices("a level that loses all its subjects harms no other", {
+  data <- data.frame(b = rep(1:3, each = 4), id = rep(1:6, each = 2), y = 1:12)
+  data$y[5:8] <- NA
+  fits <- suppressWarnings(suppressMessages(cuda_mle_many(
+    function(y, mu) sum(dnorm(y, mu, log = TRUE)), data, c(mu = 0), "b",
+    group = "id", na.action = na.omit, device = device
+  )))
+  expect_equal(fits$estimate, c(2.5, NA, 10.5))
+  expect_equal(attr(fits, "problems")$problem, "impossible")
+})

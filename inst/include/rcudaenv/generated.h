@@ -14,9 +14,11 @@ RCUDAENV_INLINE int lane_index(Real index, int lane) {
 }
 
 // The rows of the data that a strip's lanes read, where they aren't neighbours.
-struct Places {
-  i64 at[lanes];
-};
+#ifdef __CUDACC__
+using Places = i64;
+#else
+using Places = i64 __attribute__((vector_size(8 * lanes)));
+#endif
 
 template <int Columns, bool HasSeparateTasks = false>
 struct GeneratedRow : RowDefaults {
@@ -43,15 +45,15 @@ struct GeneratedRow : RowDefaults {
   }
 
   template <class T, class Index>
-  RCUDAENV_INLINE Real load(int column, Index at, const Places& rows) const {
-    return from_lanes([&](int lane) RCUDAENV_LAMBDA {
-      const T* data = static_cast<const T*>(columns[column]) + lane_index(at, lane) * memory.rows;
+  RCUDAENV_INLINE Real load(int column, Index at, Places rows) const {
+    const T* data = static_cast<const T*>(columns[column]);
 #ifdef __CUDACC__
-      return to_double(__ldg(data + rows.at[lane]));
+    return to_double(__ldg(data + lane_index(at, 0) * memory.rows + rows));
 #else
-      return to_double(data[rows.at[lane]]);
-#endif
+    return from_lanes([&](int lane) RCUDAENV_LAMBDA {
+      return to_double((data + lane_index(at, lane) * memory.rows)[rows[lane]]);
     });
+#endif
   }
 
   // It is 0 in the lanes past the last row.

@@ -69,12 +69,16 @@ RCUDAENV_INLINE bool any_lane(Mask x) {
 #endif
 }
 
+// Assigning lane by lane would go through memory, which is slow to compile.
 template <class F>
 RCUDAENV_INLINE Real from_lanes(const F& f) {
-  Real x{};
-  RCUDAENV_UNROLL
-  for (int lane = 0; lane < lanes; ++lane) x[lane] = f(lane);
-  return x;
+#if defined(__AVX512F__)
+  return Real{f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)};
+#elif defined(__AVX2__)
+  return Real{f(0), f(1), f(2), f(3)};
+#else
+  return Real{f(0), f(1)};
+#endif
 }
 
 RCUDAENV_INLINE Real fused(Real x, Real y, Real z) {

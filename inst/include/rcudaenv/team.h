@@ -30,6 +30,30 @@ struct Partners {
     if (spans_warps()) ((totals = sum_over_warps(totals)), ...);
   }
 
+  // The largest if `Sign` is 1, or else the smallest. NA wins over NaN, NaN over numbers, and the
+  // first of equals.
+  template <int Sign>
+  RCUDAENV_INLINE void keep_extreme(double& best, double& position) const {
+    const auto rank = [](double x) { return int{is_nan(x)} + int{is_na(x)}; };
+    const unsigned members = within_warp();
+    RCUDAENV_NO_UNROLL
+    for (int distance = stride; distance < size * stride; distance *= 2) {
+      const double other = exchange(members, best, distance);
+      const double place = exchange(members, position, distance);
+      const bool is_level = other == best || (is_nan(best) && rank(other) == rank(best));
+      if (is_level ? place < position : rank(other) > rank(best) || Sign * other > Sign * best) {
+        best = other;
+        position = place;
+      }
+    }
+  }
+
+  template <int Sign>
+  RCUDAENV_INLINE void keep_extreme(double& best) const {
+    double position = member();
+    keep_extreme<Sign>(best, position);
+  }
+
   // Ctrl-C must stop all at the same step, or some would wait for ever.
   RCUDAENV_INLINE bool agree(bool goes_on, Watch& watch) const {
     if (size == 1) return goes_on;
@@ -46,6 +70,16 @@ struct Partners {
     unsigned members = 1;
     for (int distance = stride; distance < span; distance *= 2) members |= members << distance;
     return members << (threadIdx.x % warp_threads & ~(span - stride));
+  }
+
+  static __device__ __noinline__ double exchange(unsigned members, double x, int distance) {
+    if (distance < warp_threads) return __shfl_xor_sync(members, x, distance);
+    __shared__ double offers[gpu_block_threads];
+    offers[threadIdx.x] = x;
+    __syncthreads();
+    x = offers[threadIdx.x ^ distance];
+    __syncthreads();
+    return x;
   }
 
   static __device__ __noinline__ double sum_over_warps(double x) {
@@ -84,6 +118,8 @@ struct Partners {
   static RCUDAENV_INLINE int member() { return 0; }
   template <class... Totals>
   static RCUDAENV_INLINE void add_up(Totals&... /*totals*/) {}
+  template <int Sign, class... Found>
+  static RCUDAENV_INLINE void keep_extreme(Found&... /*found*/) {}
   static RCUDAENV_INLINE bool agree(bool goes_on, Watch& /*watch*/) { return goes_on; }
 };
 

@@ -6,6 +6,14 @@
 #include "compiler/terms.h"
 
 namespace rcudaenv::compiler {
+namespace {
+
+// What `%*%` makes of a plain vector.
+bool is_column_of(const Value& matrix, const Value& vector) {
+  return vector->dim.empty() && matrix->dim.size() == 2 && matrix->dim[1] == 1;
+}
+
+}  // namespace
 
 // Where `code` ends, or none if every path through it jumps.
 std::optional<Lowering::Exit> Lowering::attempt(const Code& code) {
@@ -141,7 +149,8 @@ Value Lowering::merge(Term condition, const Value& yes, const Value& no) {
     second = recode(*this, no, labels, 0);
   }
   const bool are_alike = yes->is_vector() && no->is_vector() && first->labels == second->labels;
-  if (!are_alike || (yes->dim != no->dim && yes->length == no->length && !yes->is_scalar())) {
+  const bool dims_differ = yes->dim != no->dim && yes->length == no->length && !yes->is_scalar();
+  if (!are_alike || (dims_differ && !is_column_of(yes, no) && !is_column_of(no, yes))) {
     return undecided(make_unusable("A value is " + describe(yes) + " on one path and " +
                                    describe(no) +
                                    " on another, and their kinds or dimensions must agree."));
@@ -157,7 +166,7 @@ Value Lowering::merge(Term condition, const Value& yes, const Value& no) {
   if (is_filled) merged->elements->filling = first->elements->filling;
   return with(merged, [&](ValueData& x) {
     x.labels = first->labels;
-    if (yes->dim == no->dim) x.dim = yes->dim;
+    if (yes->dim == no->dim || dims_differ) x.dim = yes->dim.empty() ? no->dim : yes->dim;
     for (std::size_t i = 0; i < yes->extents.size() && yes->extents.size() == no->extents.size();
          ++i)
       x.extents.push_back(select(condition, yes->extents[i], no->extents[i]));

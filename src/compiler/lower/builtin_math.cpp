@@ -5,6 +5,7 @@
 #include "compiler/lower/builtins.h"
 #include "compiler/stabilise.h"
 #include "compiler/stage.h"
+#include "compiler/sizes.h"
 #include "compiler/terms.h"
 
 namespace rcudaenv::compiler {
@@ -206,6 +207,11 @@ Builtins math_builtins() {
       each("polygamma", "n, x", Kind::real, [](L, X x) { return apply(Op::psigamma, x[1], x[0]); }),
       each("is_constant", "x", Kind::logical,
            [](L, X x) { return number(x[0], x[0].is_constant() ? 1 : 0); }),
+      each("most_rows", "n", Kind::real,
+           [](L lowering, X x) {
+             const OfSize n = as_of_size(x[0]).value_or(OfSize{1, 0});
+             return number(x[0], n.times * lowering.graph.largest_group + n.plus);
+           }),
       each("is_index", "x", Kind::logical,
            [](L lowering, X x) {
              const bool is_index = to_index(x[0])->type == Type::index;

@@ -1,8 +1,11 @@
 // Functions that reduce vectors: sums, products, extremes and the matrix product.
+#include <rcudaenv/bits.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "compiler/lower/builtins.h"
+#include "compiler/scopes.h"
 #include "compiler/terms.h"
 
 namespace rcudaenv::compiler {
@@ -41,6 +44,21 @@ Term fold_by(Lowering& lowering, const Value& x) {
       [](const Terms& state, Term element, Term) { return Terms{Step(state[0], element)}; })[0];
 }
 
+// any() is decided by a TRUE, and all() by a FALSE. Counting those leaves the steps independent, for
+// a group's team.
+template <bool IsAny>
+Term quantified(Lowering& lowering, const Value& x) {
+  if (!lowering.graph.has_groups || lowering.is_unrolled(x))
+    return IsAny ? fold_by<logical_or, 0>(lowering, x) : fold_by<logical_and, 1>(lowering, x);
+  const Term zero = lowering.graph.number(0);
+  const Terms counts = lowering.fold(x, {zero, zero}, [](const Terms& sums, Term element, Term) {
+    const Term decides = IsAny ? is_true(element) : equal(element, 0);
+    return Terms{sums[0] + logical(decides), sums[1] + logical(is_missing(element))};
+  });
+  const Term otherwise = select(equal(counts[1], 0), number(zero, IsAny ? 0 : 1), na_real());
+  return select(equal(counts[0], 0), otherwise, IsAny ? 1 : 0);
+}
+
 Term product(Term x, Term y) { return x * y; }
 
 // The first of the largest elements, or a NaN. A loop finds only its position, which leaves the
@@ -60,6 +78,10 @@ Term extreme(Lowering& lowering, const Value& x) {
                      select(wins, position, best[1])};
       });
   if (is_unrolled) return found[0];
+  if (found[0].is(Op::last)) {
+    Scope& loop = scope_of(found[0]);
+    loop.search = {loop.variables[0], loop.variables[1], IsMax};
+  }
   const Term element = x->at(found[1]);
   return element->active ? select(equal(x->length, 0), none, element) : found[0];
 }
@@ -186,8 +208,8 @@ Builtins summary_builtins() {
       summary("prod", Kind::real, 1, fold_by<product, 1>),
       summary("max", Kind::integer, -HUGE_VAL, extreme<true>),
       summary("min", Kind::integer, HUGE_VAL, extreme<false>),
-      summary("all", Kind::logical, 1, fold_by<logical_and, 1>),
-      summary("any", Kind::logical, 0, fold_by<logical_or, 0>),
+      summary("all", Kind::logical, 1, quantified<false>),
+      summary("any", Kind::logical, 0, quantified<true>),
       {"%*%", "x, y", matrix_product},
       {"small_product", "x, y",
        [](const Call& call) {

@@ -97,13 +97,15 @@ class Lowering::RolledLoop {
     return is_steady;
   }
 
-  static Value varying(const std::string& name) {
+  Value varying(const std::string& name) const {
     return make_unusable(
         "`" + name +
         "` is carried from step to step of a long loop, so it must be a "
-        "vector that keeps one length, of at most 1,024. That must be known when "
-        "it is compiled, as that of `m[i, 1:3]` is. In a likelihood, a `for` loop with no "
-        "`break` can also fill a vector of any length, upwards at its counter.");
+        "vector that keeps one length, of at most 1,024. That must be known when it is compiled" +
+        (owner_.effects != nullptr
+             ? ", as that of `m[i, 1:3]` is."
+             : ": make it with the most that it could need, as `numeric(20)`. Or a `for` loop with "
+               "no `break` can fill a vector of any length, upwards at its counter."));
   }
 
   // `model`, with a variable of the loop for each element.

@@ -91,6 +91,8 @@ std::string describe(const Value& x) {
   if (x->kind == Kind::list) return "a list";
   if (!x->is_vector()) return "a function";
   if (!x->has_fixed_length()) return "a vector whose length varies";
+  if (x->dim.size() == 2 && !x->is_scalar())
+    return "a " + std::to_string(x->dim[0]) + " x " + std::to_string(x->dim[1]) + " matrix";
   return x->is_scalar() ? "a number" : "a vector of length " + std::to_string(x->size());
 }
 

@@ -77,6 +77,10 @@ Generator Lowering::deferred(Term length, const Generator& generator, Work work)
   return [=](Term position) {
     const Restore state(state_, made_in);
     state_.context = state_.context & at_most(0, position) & less(position, length);
+    if (position.is(Op::cell)) {
+      const Term row = position.arg(0);
+      state_.context = state_.context & at_most(0, row) & less(row, position.arg(2));
+    }
     std::deque<Restore<Variables>> frames;
     for (std::size_t i = 0; i < variables->size(); ++i) {
       const auto first = std::find(made_in.calls.begin(), made_in.calls.end(), made_in.calls[i]);
