@@ -269,8 +269,8 @@ cpp_model_scores <- function(pointer, par) {
     .Call(`_rcudaenv_cpp_model_scores`, pointer, par)
 }
 
-cpp_model_ascend <- function(pointer, tasks, resamples, lower, upper, max_iterations, epsilon) {
-    .Call(`_rcudaenv_cpp_model_ascend`, pointer, tasks, resamples, lower, upper, max_iterations, epsilon)
+cpp_model_ascend <- function(pointer, tasks, resamples, lower, upper, max_iterations, epsilon, unconfirmed) {
+    .Call(`_rcudaenv_cpp_model_ascend`, pointer, tasks, resamples, lower, upper, max_iterations, epsilon, unconfirmed)
 }
 
 cpp_draw_resamples <- function(counts, ends, units, draws, first, count, key) {

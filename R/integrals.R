@@ -17,10 +17,10 @@
 #' `log = TRUE`, never underflow.
 #'
 #' Derivatives hold the nodes fixed, so they are those of the true integral to
-#' the accuracy of the rule. Raise `nodes` until the fit stops changing. With
-#' too few, the slopes don't match the values, and [cuda_mle()] may not
-#' converge. One node gives the value of Laplace's approximation, but not its
-#' derivatives, so don't fit with that.
+#' the accuracy of the rule, and a fit ends where they vanish. Raise `nodes`
+#' until it stops changing. With far too few, [cuda_mle()] may not converge.
+#' One node gives the value of Laplace's approximation, but not its derivatives,
+#' so don't fit with that.
 #'
 #' Calls can be nested, for two or three effects.
 #'

@@ -71,7 +71,8 @@ describe_literal <- function(boxed) {
   describe_object(boxed[[1]], "constant")
 }
 
-describe_computed <- function(name, arguments) {
+describe_computed <- function(name, arguments, journal) {
+  if (name == "hermite_rule" && !is.null(journal)) journal$has_nodes <- TRUE
   tryCatch(
     describe_object(do.call(topenv()[[name]], as.list(arguments)), name),
     rcudaenv_error = function(error) unusable(conditionMessage(error))

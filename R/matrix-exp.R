@@ -5,9 +5,9 @@
 #' the function of a [cuda_loglik()], where it has exact derivatives.
 #'
 #' It scales and squares a Taylor series, so equal rates need no special care.
-#' In a kernel, compiling its derivatives takes seconds for 3 or 4 rows, and
-#' grows quickly beyond. A matrix that depends on the parameters alone, as with
-#' evenly spaced visits, adds nothing to that.
+#' In a kernel, compiling its derivatives takes seconds for 3 rows, and up to a
+#' minute or two for 4 or 5. The cache keeps the result. A matrix that depends
+#' on the parameters alone, as with evenly spaced visits, adds nothing to that.
 #'
 #' @param x A square matrix. In a kernel it has at most 16 rows.
 #' @returns A matrix like `x`.

@@ -9,7 +9,8 @@ new_search <- function(ll, start, control, lower, upper, is_free, unit, basis,
     ll = ll, par = start, is_free = is_free, control = control,
     lower = rep_len(lower, length(start))[is_free],
     upper = rep_len(upper, length(start))[is_free],
-    unit = unit, basis = basis, iterations = 0
+    unit = unit, basis = basis, iterations = 0,
+    unconfirmed = unconfirmed_gain(model_of(ll))
   ))
   # It can take a download, and Newton's steps don't need it.
   delayedAssign("size", size, assign.env = search)

@@ -10,21 +10,27 @@ full_step <- function(search, plan) {
   }
   point <- point_at(search, x)
   rise <- point$value - from$value
-  if (plan$gain < unconfirmed && isTRUE(rise > -unconfirmed)) {
+  if (plan$gain < search$unconfirmed && isTRUE(rise > -search$unconfirmed)) {
     rise <- sum((from$gradient + point$gradient) * plan$step) / 2
+    if (has_nodes(model_of(search$ll)) && rise > plan$gain / 4) {
+      return(point)
+    }
   }
   if (isTRUE(rise > 0.7 * plan$gain & rise < 1.5 * plan$gain)) point
 }
 
-# Where large terms cancel, a log-likelihood's rounding can hide this much. Its
-# slopes are the better guide there.
-unconfirmed <- 1e-3
+# Below this gain, slopes are a better guide than values. Where large terms
+# cancel, rounding can hide 1e-3. Slopes that hold a quadrature's nodes fixed
+# vanish a little way from its peak, and may lead up to a standard error away.
+unconfirmed_gain <- function(model) if (has_nodes(model)) 0.5 else 1e-3
+
+has_nodes <- function(model) isTRUE(model$journal$has_nodes)
 
 last_steps <- function(search, plan) {
   for (fraction in 4^-(0:3)) {
     x <- within_bounds(search, plan$point$x + fraction * plan$step)
     point <- point_at(search, x)
-    if (isTRUE(point$value >= plan$point$value - unconfirmed)) {
+    if (isTRUE(point$value >= plan$point$value - search$unconfirmed)) {
       return(point)
     }
   }

@@ -28,7 +28,8 @@ maximise_together <- function(model, starts, box, control, first = 0,
       list(starts = starts[, chosen], first = first[chosen], end = end[chosen]),
       if (!is.null(draws)) draws$make(chosen),
       bound(box$lower), bound(box$upper),
-      min(control$maxit, .Machine$integer.max), control$epsilon
+      min(control$maxit, .Machine$integer.max), control$epsilon,
+      unconfirmed_gain(model)
     )
     if (control$trace) message(max(chosen), " of ", count, " searches done")
     if (control$progress) cli::cli_progress_update(set = max(chosen))

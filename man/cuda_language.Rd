@@ -100,6 +100,10 @@ One that is filled, cumulated or selected by logicals is quick to read
 forwards, element after element. Reading it otherwise, or replacing scattered
 elements by a vector, takes time in the square of the length.
 
+If no group has over 16 rows, \code{solve}, \code{chol}, \code{det} and their kin take a
+matrix with a row and column for each. Every group then costs as much as the
+largest, and compiling slows steeply beyond about 6.
+
 In a \code{\link[=cuda_kernel]{cuda_kernel()}} or an environment they can't be assigned to, and
 cumulating or selecting always takes that long.
 }
@@ -175,6 +179,8 @@ result may be either.
 that reaches a variable of a long loop, or a result of \code{sapply}.
 \item \code{which}, \code{which.min} and \code{which.max} give no names. The last two give an
 error if all is missing.
+\item A value that is a vector on one path, and a matrix of one column on
+another, is that matrix.
 \item A variable that only a loop sets is NA if the loop takes no steps.
 \item Classes are ignored: no method is dispatched.
 }

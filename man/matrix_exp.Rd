@@ -19,9 +19,9 @@ the function of a \code{\link[=cuda_loglik]{cuda_loglik()}}, where it has exact 
 }
 \details{
 It scales and squares a Taylor series, so equal rates need no special care.
-In a kernel, compiling its derivatives takes seconds for 3 or 4 rows, and
-grows quickly beyond. A matrix that depends on the parameters alone, as with
-evenly spaced visits, adds nothing to that.
+In a kernel, compiling its derivatives takes seconds for 3 rows, and up to a
+minute or two for 4 or 5. The cache keeps the result. A matrix that depends
+on the parameters alone, as with evenly spaced visits, adds nothing to that.
 }
 \examples{
 rates <- rbind(c(-1, 1, 0), c(0, -1, 1), c(0, 0, 0))

@@ -42,10 +42,10 @@ zero at \code{u = 0}, the nodes are the normal's own. Sums of log densities, wit
 \code{log = TRUE}, never underflow.
 
 Derivatives hold the nodes fixed, so they are those of the true integral to
-the accuracy of the rule. Raise \code{nodes} until the fit stops changing. With
-too few, the slopes don't match the values, and \code{\link[=cuda_mle]{cuda_mle()}} may not
-converge. One node gives the value of Laplace's approximation, but not its
-derivatives, so don't fit with that.
+the accuracy of the rule, and a fit ends where they vanish. Raise \code{nodes}
+until it stops changing. With far too few, \code{\link[=cuda_mle]{cuda_mle()}} may not converge.
+One node gives the value of Laplace's approximation, but not its derivatives,
+so don't fit with that.
 
 Calls can be nested, for two or three effects.
 }

@@ -797,8 +797,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_model_ascend
-Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, std::vector<double> lower, std::vector<double> upper, int max_iterations, double epsilon);
-RcppExport SEXP _rcudaenv_cpp_model_ascend(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP, SEXP lowerSEXP, SEXP upperSEXP, SEXP max_iterationsSEXP, SEXP epsilonSEXP) {
+Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, std::vector<double> lower, std::vector<double> upper, int max_iterations, double epsilon, double unconfirmed);
+RcppExport SEXP _rcudaenv_cpp_model_ascend(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP, SEXP lowerSEXP, SEXP upperSEXP, SEXP max_iterationsSEXP, SEXP epsilonSEXP, SEXP unconfirmedSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
@@ -808,7 +808,8 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< std::vector<double> >::type upper(upperSEXP);
     Rcpp::traits::input_parameter< int >::type max_iterations(max_iterationsSEXP);
     Rcpp::traits::input_parameter< double >::type epsilon(epsilonSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model_ascend(pointer, tasks, resamples, lower, upper, max_iterations, epsilon));
+    Rcpp::traits::input_parameter< double >::type unconfirmed(unconfirmedSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_ascend(pointer, tasks, resamples, lower, upper, max_iterations, epsilon, unconfirmed));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1254,7 +1255,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_model_evaluate", (DL_FUNC) &_rcudaenv_cpp_model_evaluate, 4},
     {"_rcudaenv_cpp_model_rows", (DL_FUNC) &_rcudaenv_cpp_model_rows, 5},
     {"_rcudaenv_cpp_model_scores", (DL_FUNC) &_rcudaenv_cpp_model_scores, 2},
-    {"_rcudaenv_cpp_model_ascend", (DL_FUNC) &_rcudaenv_cpp_model_ascend, 7},
+    {"_rcudaenv_cpp_model_ascend", (DL_FUNC) &_rcudaenv_cpp_model_ascend, 8},
     {"_rcudaenv_cpp_draw_resamples", (DL_FUNC) &_rcudaenv_cpp_draw_resamples, 7},
     {"_rcudaenv_cpp_model_coefficients", (DL_FUNC) &_rcudaenv_cpp_model_coefficients, 1},
     {"_rcudaenv_cpp_model_code", (DL_FUNC) &_rcudaenv_cpp_model_code, 4},

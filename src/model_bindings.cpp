@@ -103,8 +103,10 @@ Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double 
       std::optional<TeamShape> team;
       if (SEXP shape = field(groups, "team"); shape != R_NilValue)
         team = TeamShape{INTEGER(shape)[0], INTEGER(shape)[1]};
-      data.groups.emplace(*data.device, sizes, Rf_asLogical(field(groups, "keeps_order")) == TRUE, team);
-      for (const int size : sizes) signature.largest_group = std::max(signature.largest_group, size);
+      data.groups.emplace(*data.device, sizes, Rf_asLogical(field(groups, "keeps_order")) == TRUE,
+                          team);
+      for (const int size : sizes)
+        signature.largest_group = std::max(signature.largest_group, size);
     }
     const auto add_column = [&](const std::string& name, SEXP pointer) {
       data.columns.push_back(&array_at(pointer));
@@ -179,7 +181,8 @@ Rcpp::RObject cpp_model_scores(SEXP pointer, SEXP par) {
 // NULL, or has `draws` with a column for each task, `unit_count`, and perhaps `units`.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, std::vector<double> lower,
-                            std::vector<double> upper, int max_iterations, double epsilon) {
+                            std::vector<double> upper, int max_iterations, double epsilon,
+                            double unconfirmed) {
   return with_model(pointer, [&] {
     Model& model = model_at(pointer);
     const i64 p = model.parameters();
@@ -197,7 +200,8 @@ Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, std::vecto
                                 ? Resamples{}
                                 : Resamples{array("draws"), array("units"),
                                             Rf_asInteger(field(resamples, "unit_count"))};
-    const SearchSettings settings{std::move(lower), std::move(upper), max_iterations, epsilon};
+    const SearchSettings settings{std::move(lower), std::move(upper), max_iterations, epsilon,
+                                  unconfirmed};
     return describe_searches(ascend_together(model, all, draws, settings));
   });
 }

@@ -67,8 +67,9 @@ class SourceReader::Scope final : public Environment {
   const Object* compute(const std::string& name, const std::vector<double>& arguments) override {
     const std::string bytes(reinterpret_cast<const char*>(arguments.data()),
                             arguments.size() * sizeof(double));
-    return remembered({name + "()", bytes},
-                      [&] { return call_package("describe_computed", name, arguments); });
+    return remembered({name + "()", bytes}, [&] {
+      return call_package("describe_computed", name, arguments, reader_.journal_);
+    });
   }
 
  private:

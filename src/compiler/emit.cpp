@@ -118,7 +118,8 @@ class Emitter final : StepWriter {
     const string i = name(loop.counter);
     const double cost = std::min(2 + cost_of(step.body, schedule_), 1e9);
     const bool is_fixed = loop.has_fixed_steps();
-    const bool cooperates = step.has_effects && row_.has_tally && is_fixed && running_.empty() && dealt_ == Dealt();
+    const bool cooperates =
+        step.has_effects && row_.has_tally && is_fixed && running_.empty() && dealt_ == Dealt();
     const bool is_watched =
         !is_in_function_ && (!is_fixed || cost * loop.count->number > unwatched_cost);
     row_.has_watched_loops = row_.has_watched_loops || is_watched;

@@ -11,9 +11,6 @@ namespace {
 using std::size_t;
 using Vector = Ascent::Vector;
 
-// Where large terms cancel, a log-likelihood's rounding can hide this much.
-constexpr double unconfirmed = 1e-3;
-
 // Beyond this, a variance in units of its information comes from rounding.
 constexpr double most_inflation = 1e12;
 
@@ -85,7 +82,7 @@ bool Ascent::accepts(double value, const double* gradient) {
   const double promise = promise_of(step_);
   double rise = value - value_;
   if (move_ == Move::escape) return rise > 1e-13 * (1 + std::abs(value_));
-  if (promise < unconfirmed && rise > -unconfirmed) {
+  if (promise < settings_->unconfirmed && rise > -settings_->unconfirmed) {
     if (move_ != Move::damped && is_negligible(newton_.gain)) return true;
     rise = 0;
     for (size_t i = 0; i < x_.size(); ++i)

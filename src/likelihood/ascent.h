@@ -12,7 +12,8 @@ struct SearchSettings {
   std::vector<double> lower;  // a parameter is fixed where they are equal
   std::vector<double> upper;
   int max_iterations;
-  double epsilon;  // a smaller gain isn't worth a step
+  double epsilon;      // a smaller gain isn't worth a step
+  double unconfirmed;  // a smaller one is judged by the slopes, and not by the values
 };
 
 // In the order of `batch_outcomes` in R.

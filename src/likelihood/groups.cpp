@@ -10,7 +10,8 @@ namespace {
 using compiler::item;
 
 // The smallest team that no larger one clearly beats.
-TeamShape best_team(double groups, double size, double largest, const compiler::GroupCost& cost, int threads) {
+TeamShape best_team(double groups, double size, double largest, const compiler::GroupCost& cost,
+                    int threads) {
   constexpr double cost_of_launch = 2000;
   TeamShape best{1, 1};
   double least = HUGE_VAL;
@@ -21,7 +22,7 @@ TeamShape best_team(double groups, double size, double largest, const compiler::
       if (rows > warp_threads && rows < members) continue;
       const TeamShape team{rows, members / rows};
       const double time = cost_of_launch + std::max(waves * cost.for_each_thread(size, team),
- cost.for_each_thread(largest, team));
+                                                    cost.for_each_thread(largest, team));
       if (time >= to_beat) continue;
       best = team;
       least = to_beat = time;
@@ -37,7 +38,8 @@ Buffer copy_to(Device& device, const std::vector<T>& x) {
 
 }  // namespace
 
-Groups::Groups(Device& device, const std::vector<int>& sizes, bool keeps_order, std::optional<TeamShape> team)
+Groups::Groups(Device& device, const std::vector<int>& sizes, bool keeps_order,
+               std::optional<TeamShape> team)
     : order_(sizes.size()), team_(team) {
   std::vector<i64> starts = {0};
   for (const int size : sizes) starts.push_back(data_rows_ += size);
@@ -79,7 +81,8 @@ std::vector<Band> Groups::bands(RowRange places, double copies, const compiler::
     if (groups == 0) continue;
     const double size = kind.rows / static_cast<double>(length_of(kind.places));
     const TeamShape team =
-        threads > 0 ? team_.value_or(best_team(groups * copies, size, kind.largest, cost, threads)) : TeamShape{1, 1};
+        threads > 0 ? team_.value_or(best_team(groups * copies, size, kind.largest, cost, threads))
+                    : TeamShape{1, 1};
     if (all.empty() || all.back().team.rows != team.rows || all.back().team.draws != team.draws)
       all.push_back({{own.first, own.first}, team, 0});
 

@@ -87,3 +87,23 @@ test_on_devices("an integral's derivatives are those of the closed form", {
   })
   expect_equal(both[[1]], both[[2]], tolerance = 1e-9)
 })
+
+test_on_devices("a fit with few nodes ends where its slopes vanish", {
+  skip_without("MASS")
+  patient <- function(y, week, a, b, log_sd) {
+    normal_expectation(nodes = 3, log = TRUE, function(u) {
+      eta <- a + b * week + exp(log_sd) * u
+      sum(dbinom(y == "y", 1, plogis(eta), log = TRUE))
+    })
+  }
+  data <- transform(MASS::bacteria, all = 1)
+  start <- c(a = 0, b = 0, log_sd = 0)
+  ll <- cuda_loglik(patient, data, start, group = "ID", device = device)
+  fit <- cuda_mle(ll)
+  expect_true(fit$converged)
+  expect_lt(max(abs(ll$gradient(fit$par))), 1e-4)
+  many <- cuda_mle_many(
+    patient, data, start, "all", group = "ID", device = device
+  )
+  expect_equal(many$estimate, unname(coef(fit)), tolerance = 1e-5)
+})

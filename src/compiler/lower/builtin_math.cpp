@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "compiler/lower/builtins.h"
+#include "compiler/sizes.h"
 #include "compiler/stabilise.h"
 #include "compiler/stage.h"
-#include "compiler/sizes.h"
 #include "compiler/terms.h"
 
 namespace rcudaenv::compiler {

@@ -44,8 +44,8 @@ Term fold_by(Lowering& lowering, const Value& x) {
       [](const Terms& state, Term element, Term) { return Terms{Step(state[0], element)}; })[0];
 }
 
-// any() is decided by a TRUE, and all() by a FALSE. Counting those leaves the steps independent, for
-// a group's team.
+// any() is decided by a TRUE, and all() by a FALSE. Counting those leaves the steps independent,
+// for a group's team.
 template <bool IsAny>
 Term quantified(Lowering& lowering, const Value& x) {
   if (!lowering.graph.has_groups || lowering.is_unrolled(x))
