@@ -49,7 +49,7 @@ test_on_devices("a group can look up parameters", {
 })
 
 test_that("teams of any shape give a CPU's answer", {
-  skip_if_not("cuda:0" %in% devices, "no GPU")
+  skip_without_gpu()
   withr::defer(the$team <- NULL)
   data <- grouped_rows(c(1:5, 33, 200))
   data$k <- data$k + 3 * (seq_along(data$k) %% 12)
