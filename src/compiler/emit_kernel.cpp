@@ -225,6 +225,10 @@ class KernelEmitter final : StepWriter {
       return define(x, "divide_by_count(" + names(x->args) + ")");
     if (is_its_load(x)) return define(x, name(x.arg(1)));
     if (x->type != Type::index || x.is(Op::clamp)) return write_operation(x);
+    const auto is_int = [](Term y) { return type_name(y) == "int"; };
+    if (x.is(Op::select) && is_int(x.arg(1)) && is_int(x.arg(2)) &&
+        (x.arg(1).is_constant() || x.arg(2).is_constant()))
+      return define(x, "opaque_select(" + names(x->args) + ")");
     if (x.is(Op::select))
       return define(x, name(x.arg(0)) + " ? " + name(x.arg(1)) + " : " + name(x.arg(2)));
     const string left = name(x.arg(0));

@@ -34,7 +34,21 @@ RCUDAENV_INLINE Real bit_shift(Real x, Real by) {
                         RCUDAENV_LAMBDA { return integer_shift(lane_of(x, i), lane_of(by, i)); });
 }
 
-RCUDAENV_INLINE int clamp(int x, int last) { return x < 0 ? 0 : lesser(x, last); }
+// A choice that the compiler can't turn into a minimum or maximum. For sm_90, CUDA 13.0's ptxas
+// compiles `max(min(x, n), 0) == n` to the instructions of `max(min(x, n), 0) == x`.
+RCUDAENV_INLINE int opaque_select(bool condition, int yes, int no) {
+#ifdef __CUDACC__
+  int chosen;
+  asm("{ .reg .pred p; setp.ne.s32 p, %1, 0; selp.s32 %0, %2, %3, p; }"
+      : "=r"(chosen)
+      : "r"(int{condition}), "r"(yes), "r"(no));
+  return chosen;
+#else
+  return condition ? yes : no;
+#endif
+}
+
+RCUDAENV_INLINE int clamp(int x, int last) { return opaque_select(x < 0, 0, lesser(x, last)); }
 RCUDAENV_INLINE Real clamp(Real x, Real last) {
   return select(x > 0, select(x < last, x, last), real(0));
 }

@@ -21,13 +21,27 @@ struct Watch {
 
   // Whether to take another step, of about `cost` operations.
   RCUDAENV_INLINE bool allows(int cost) {
-    // A GPU reads the signals across the bus, so it does that every few milliseconds.
+#ifdef __CUDACC__
+    // The signals are across the bus, where thousands of threads would queue to read them. So each
+    // asks only now and then, and one's all-clear serves the rest for 20 ms.
+    static volatile u64 clear_until;
     budget -= cost;
-    if (on_gpu && budget > -(1 << 19)) return !stopped;
+    if (budget > -(1 << 19)) return !stopped;
     budget = 0;
-    stopped = *cancelled != 0 || signals->endless_row != 0;
+    u64 nanoseconds;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+    constexpr u64 period = 20000000;
+    if (clear_until - nanoseconds <= period) return !stopped;
+    stopped = is_signalled();
+    if (!stopped) clear_until = nanoseconds + period;
+#else
+    static_cast<void>(cost);
+    stopped = is_signalled();
+#endif
     return !stopped;
   }
+
+  RCUDAENV_INLINE bool is_signalled() const { return *cancelled != 0 || signals->endless_row != 0; }
 
   // For a loop that a warp must leave together.
   RCUDAENV_INLINE bool allows_all(int cost) {
