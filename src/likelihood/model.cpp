@@ -46,8 +46,8 @@ void write_one(StagedWork& staged, const double* parameters, const double* sums,
   const double value = *results.value = sums[Program::value_slot];
   if (std::isnan(value)) return fill_one(results, p, value);
   const double* derivatives = sums + Program::derivatives_slot;
-  if (results.order >= 1) staged.gradient(parameters, derivatives, results.gradient);
-  if (results.order >= 2) staged.hessian(parameters, derivatives, results.hessian);
+  if (results.order == 1) staged.gradient(parameters, derivatives, results.gradient);
+  if (results.order == 2) staged.both(parameters, derivatives, results.gradient, results.hessian);
 }
 
 // Columns that were computed apart differ from their rows by rounding.

@@ -14,16 +14,18 @@ namespace {
 
 constexpr int few_values = 24;
 
-// Those of each term follow the last one's.
-Interpreter derivatives(const Terms& terms, int parameters, int order) {
+// Those of `y` up to `order`, and then the slopes of each of `others`.
+Interpreter derivatives(Term y, int parameters, int order, const Terms& others = {}) {
   std::vector<Effect> effects;
   double first = 0;
-  for (const Term y : terms) {
-    for (const Share& sum : derivative_sums(y, parameters, order, true))
+  const auto append = [&](Term x, int up_to) {
+    for (const Share& sum : derivative_sums(x, parameters, up_to, true))
       effects.push_back({Sink::output, sum.loops, sum.slot + first, sum.value});
-    first += derivative_slots(parameters, order);
-  }
-  return {*terms[0]->graph, effects};
+    first += static_cast<double>(derivative_slots(parameters, up_to));
+  };
+  append(y, order);
+  for (const Term x : others) append(x, 1);
+  return {*y->graph, effects};
 }
 
 // to += factor * from, where a zero stays zero.
@@ -38,17 +40,16 @@ StagedWork::StagedWork(Graph& graph, const Terms& values, int parameters, int or
   Term weighted = graph.number(0);
   for (int i = 0; i < staged_; ++i)
     weighted = weighted + graph.make(Op::seed, {}, 0, i) * item(values, i);
-  if (order >= 1) first_derivatives_ = derivatives({weighted}, parameters, 1);
-  if (order >= 2) both_derivatives_ = derivatives({weighted}, parameters, 2);
-  if (order >= 2 && staged_ > 0 && staged_ <= few_values)
-    all_slopes_ = derivatives(values, parameters, 1);
+  if (order >= 1) first_derivatives_ = derivatives(weighted, parameters, 1);
+  if (order >= 2)
+    both_derivatives_ =
+        derivatives(weighted, parameters, 2, staged_ <= few_values ? values : Terms());
 }
 
 void StagedWork::stop_polling() {
   polls_ = false;
   values_.stop_polling();
   if (first_derivatives_) first_derivatives_->stop_polling();
-  if (all_slopes_) all_slopes_->stop_polling();
   if (both_derivatives_) both_derivatives_->stop_polling();
 }
 
@@ -70,25 +71,20 @@ std::vector<double> StagedWork::slopes_of(int value, const double* parameters) {
   return slopes;
 }
 
-std::vector<double> StagedWork::jacobian(const double* parameters) {
-  const i64 p = parameters_;
-  std::vector<double> slopes(static_cast<std::size_t>(staged_ * p));
-  if (all_slopes_) all_slopes_->run(parameters, nullptr, slopes.data());
-  for (int k = 0; k < staged_ && !all_slopes_; ++k)
-    std::copy_n(slopes_of(k, parameters).begin(), p, slopes.begin() + k * p);
-  return slopes;
-}
-
 // With J the inputs' Jacobian and A the rows' half of their Hessian, the half in the parameters is
 // J'AJ plus the staged values' own curvature.
-void StagedWork::hessian(const double* parameters, const double* sums, double* out) {
+void StagedWork::both(const double* parameters, const double* sums, double* gradient,
+                      double* hessian) {
   const i64 p = parameters_;
   const i64 n = inputs();
-  const std::vector<double> slopes = jacobian(parameters);
-
-  std::vector<double> own(static_cast<std::size_t>(derivative_slots(p, 2)));
+  std::vector<double> own(static_cast<std::size_t>(derivative_slots(p, 2) + staged_ * p));
+  std::copy_n(sums, p, own.begin());
   both_derivatives_->run(parameters, sums + p, own.data());
+  std::copy_n(own.begin(), p, gradient);
   double* half = own.data() + p;
+  double* slopes = own.data() + derivative_slots(p, 2);  // [value][parameter]
+  for (int k = 0; k < staged_ && staged_ > few_values; ++k)
+    std::copy_n(slopes_of(k, parameters).begin(), p, slopes + k * p);
 
   std::vector<double> row(static_cast<std::size_t>(p));  // of AJ
   std::vector<double> of_inputs(static_cast<std::size_t>(n));
@@ -99,13 +95,13 @@ void StagedWork::hessian(const double* parameters, const double* sums, double* o
     std::copy_n(of_inputs.begin(), p, row.begin());
     if (i < p) half[i * p + i] += half[p * p + i];
     for (i64 k = p; k < n; ++k)
-      add_multiple(row.data(), item(of_inputs, k), &item(slopes, (k - p) * p), p);
+      add_multiple(row.data(), item(of_inputs, k), slopes + (k - p) * p, p);
     if (i < p) add_multiple(half + i * p, 1, row.data(), p);
     for (i64 j = 0; j < p && i >= p; ++j)
-      add_multiple(half + j * p, item(slopes, (i - p) * p + j), row.data(), p);
+      add_multiple(half + j * p, slopes[(i - p) * p + j], row.data(), p);
   }
   for (i64 i = 0; i < p; ++i) {
-    for (i64 j = 0; j < p; ++j) out[i * p + j] = half[i * p + j] + half[j * p + i];
+    for (i64 j = 0; j < p; ++j) hessian[i * p + j] = half[i * p + j] + half[j * p + i];
   }
 }
 

@@ -20,7 +20,7 @@ class StagedWork {
 
   // From derivatives in the inputs, laid out as by derivative_sums(), to those in the parameters.
   void gradient(const double* parameters, const double* sums, double* out);
-  void hessian(const double* parameters, const double* sums, double* out);
+  void both(const double* parameters, const double* sums, double* gradient, double* hessian);
 
   // The slopes of one of the staged values in the parameters.
   std::vector<double> slopes_of(int value, const double* parameters);
@@ -28,19 +28,15 @@ class StagedWork {
   void stop_polling();  // as an Interpreter does
 
  private:
-  std::vector<double> jacobian(const double* parameters);  // [value][parameter]
-
   int parameters_;
   int staged_;
   bool polls_ = true;
   compiler::Interpreter values_;
 
-  // Of the sum of the values, each times its seed.
+  // Of the sum of the values, each times its seed. The second also gives each value's slopes, if
+  // the values are few.
   std::optional<compiler::Interpreter> first_derivatives_;
   std::optional<compiler::Interpreter> both_derivatives_;
-
-  // For a few values, which then share what their slopes have in common.
-  std::optional<compiler::Interpreter> all_slopes_;
 };
 
 }  // namespace rcudaenv
