@@ -74,3 +74,16 @@ test_on_devices("a part of an array can have a size that varies", {
     out = matrix(0, 6, 5), device = device
   )
 })
+
+test_on_devices("a clamped integer equals its bound only there", {
+  at_edge <- cuda_kernel(function(place, out) {
+    i <- global_idx()
+    clamped <- max(min(i - 3L, 2L), 0L)
+    place[i] <- clamped
+    out[i] <- if (clamped == 2L) 10 else 20
+  })
+  local_device(device)
+  found <- at_edge[1, 8](integer(8), numeric(8))
+  expect_equal(found$place, pmax(pmin(1:8 - 3, 2), 0))
+  expect_equal(found$out, rep(c(20, 10), each = 4))
+})
