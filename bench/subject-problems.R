@@ -1,4 +1,4 @@
-# The models of subjects.py, as an R user would write them.
+# The models of subjects.py as an R user would write them, and awkward sizes.
 
 hmm_subject <- function(y, mu, log_sd, logits) {
   move <- exp(logits) / rowSums(exp(logits))
@@ -28,7 +28,7 @@ hmm_likelihood <- function(device, subjects = 1e5, steps = 100) {
 # A row is one choice. `a`, `b` and `c` are the other options' attributes less
 # the chosen one's.
 mixed_logit_likelihood <- function(device, subjects = 1e4, choices = 10,
-                                   k = 6) {
+                                   k = 6, n_draws = 500) {
   start <- list(mu = rnorm(k) / 2, log_sd = rep(-0.75, k))
   id <- rep(seq_len(subjects), each = choices)
   n <- length(id)
@@ -38,7 +38,7 @@ mixed_logit_likelihood <- function(device, subjects = 1e4, choices = 10,
   ranked <- matrix(order(rep(seq_len(n), 4), -utility), n, byrow = TRUE)
   against <- function(rank) x[ranked[, rank], ] - x[ranked[, 1], ]
 
-  draws <- halton_normal(500, k)
+  draws <- halton_normal(n_draws, k)
   subject <- function(a, b, c, mu, log_sd) {
     log(mean(sapply(seq_len(nrow(draws)), function(r) {
       beta <- mu + exp(log_sd) * draws[r, ]
@@ -50,6 +50,25 @@ mixed_logit_likelihood <- function(device, subjects = 1e4, choices = 10,
   cuda_loglik(subject, data, start, group = "id", device = device)
 }
 
+counts_likelihood <- function(device, sizes) {
+  id <- rep(seq_along(sizes), sizes)
+  x <- rnorm(length(id))
+  y <- rpois(length(id), exp(x / 2 + rnorm(length(sizes))[id]))
+  subject <- function(y, x, beta, log_sd) {
+    normal_expectation(log = TRUE, function(u) {
+      sum(dpois(y, exp(beta * x + exp(log_sd) * u), log = TRUE))
+    })
+  }
+  data <- list(id = id, x = x, y = y)
+  start <- list(beta = 0.5, log_sd = 0)
+  cuda_loglik(subject, data, start, group = "id", device = device)
+}
+
 subject_likelihoods <- list(
-  hmm = hmm_likelihood, mixed_logit = mixed_logit_likelihood
+  hmm = hmm_likelihood, mixed_logit = mixed_logit_likelihood,
+  few_heavy = function(device) {
+    mixed_logit_likelihood(device, subjects = 500, n_draws = 1e4)
+  },
+  all_small = function(device) counts_likelihood(device, rep(3, 1e5)),
+  one_large = function(device) counts_likelihood(device, c(1e5, rep(3, 1e5)))
 )
