@@ -4,14 +4,6 @@ source("bench/timing.R")
 source("bench/likelihoods.R")
 set.seed(1)
 
-# cuda_loglik() checks the value against plain R. This checks each derivative,
-# along one direction, against differences of the one before.
-check_derivative <- function(derivative, antiderivative, par) {
-  step <- 1e-5 * rnorm(length(par))
-  change <- (antiderivative(par + step) - antiderivative(par - step)) / 2
-  stopifnot(all.equal(c(derivative(par) %*% step), unname(change), 1e-6))
-}
-
 time_loglik <- function(workload, problem, has_hessian, repeats = 30) {
   ll <- cuda_loglik(problem$fn, problem$data, problem$start, device = "cuda")
   par <- unlist(problem$start, use.names = FALSE)

@@ -20,3 +20,11 @@ report_machine <- function() {
   kept <- grep("^(rcudaenv|CPU|Built|GPU)", lines, value = TRUE)
   writeLines(paste("#", gsub(" +", " ", kept)))
 }
+
+# cuda_loglik() checks the value against plain R. This checks each derivative,
+# along one direction, against differences of the one before.
+check_derivative <- function(derivative, antiderivative, par, within = 1e-6) {
+  step <- 1e-5 * rnorm(length(par))
+  change <- (antiderivative(par + step) - antiderivative(par - step)) / 2
+  stopifnot(all.equal(c(derivative(par) %*% step), unname(change), within))
+}
