@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace rcudaenv {
 namespace {
@@ -45,8 +46,8 @@ Groups::Groups(Device& device, const std::vector<int>& sizes, bool keeps_order,
   for (const int size : sizes) starts.push_back(data_rows_ += size);
   std::iota(order_.begin(), order_.end(), 0);
   if (!keeps_order) {
-    std::stable_sort(order_.begin(), order_.end(),
-                     [&](int x, int y) { return item(sizes, x) > item(sizes, y); });
+    const auto rank = [&](int group) { return std::pair(-item(sizes, group), group); };
+    std::sort(order_.begin(), order_.end(), [&](int x, int y) { return rank(x) < rank(y); });
   }
 
   for (i64 place = 0; place < compiler::count_of(sizes); ++place) {
