@@ -41,7 +41,10 @@ compile_fixture <- function(file) {
   file.copy(dir(test_path("fixtures"), full.names = TRUE), folder)
   include <- system.file("include", package = "rcudaenv")
   writeLines(
-    c("CXX_STD = CXX17", paste0("PKG_CPPFLAGS = -I", shQuote(include))),
+    c(
+      "CXX_STD = CXX17", "PKG_CXXFLAGS = -fopenmp-simd",
+      paste0("PKG_CPPFLAGS = -I", shQuote(include))
+    ),
     file.path(folder, "Makevars")
   )
   callr::rcmd("SHLIB", source, wd = folder, fail_on_status = TRUE)
