@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <utility>
 
 namespace rcudaenv {
 namespace {
@@ -45,10 +44,7 @@ Groups::Groups(Device& device, const std::vector<int>& sizes, bool keeps_order,
   std::vector<i64> starts = {0};
   for (const int size : sizes) starts.push_back(data_rows_ += size);
   std::iota(order_.begin(), order_.end(), 0);
-  if (!keeps_order) {
-    const auto rank = [&](int group) { return std::pair(-item(sizes, group), group); };
-    std::sort(order_.begin(), order_.end(), [&](int x, int y) { return rank(x) < rank(y); });
-  }
+  if (!keeps_order) put_longest_first(order_, [&](int group) { return item(sizes, group); });
 
   for (i64 place = 0; place < compiler::count_of(sizes); ++place) {
     const int size = item(sizes, at(place));

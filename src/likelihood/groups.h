@@ -3,7 +3,9 @@
 
 #include <rcudaenv/reduce_plan.h>
 
+#include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "compiler/teams.h"
 #include "runtime/device.h"
@@ -50,6 +52,17 @@ class Groups {
   Buffer order_on_device_;
   Buffer starts_on_device_;
 };
+
+// Equal lengths go by number. That spares std::stable_sort(), which in libstdc++ 12 calls a
+// function that clang reports as deprecated.
+template <class Number, class Length>
+void put_longest_first(std::vector<Number>& numbers, const Length& length) {
+  const auto comes_first = [&](Number i, Number j) {
+    return std::pair(-length(i), i) < std::pair(-length(j), j);
+  };
+  if (!std::is_sorted(numbers.begin(), numbers.end(), comes_first))
+    std::sort(numbers.begin(), numbers.end(), comes_first);
+}
 
 inline i64 length_of(RowRange range) { return range.end - range.first; }
 

@@ -197,13 +197,9 @@ void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resampl
   const int stride = program_->kernel().parameters;
   const auto most = static_cast<std::size_t>(collects() ? 1 : max_tasks(kernels_, stride));
   const auto length = [&](std::size_t i) { return length_of(tasks[i].places); };
-  const auto comes_first = [&](std::size_t i, std::size_t j) {
-    return std::pair(-length(i), i) < std::pair(-length(j), j);
-  };
   std::vector<std::size_t> order(tasks.size());
   std::iota(order.begin(), order.end(), 0);
-  if (!std::is_sorted(order.begin(), order.end(), comes_first))
-    std::sort(order.begin(), order.end(), comes_first);
+  put_longest_first(order, length);
 
   Batch batch;
   for (std::size_t first = 0; first < order.size(); first += batch.tasks.size()) {
