@@ -153,6 +153,18 @@ cpp_memory <- function(device) {
     .Call(`_rcudaenv_cpp_memory`, device)
 }
 
+cpp_threads <- function() {
+    .Call(`_rcudaenv_cpp_threads`)
+}
+
+cpp_send_at_once <- function(port) {
+    invisible(.Call(`_rcudaenv_cpp_send_at_once`, port))
+}
+
+cpp_room <- function(device, wanted) {
+    .Call(`_rcudaenv_cpp_room`, device, wanted)
+}
+
 cpp_synchronize <- function(device) {
     invisible(.Call(`_rcudaenv_cpp_synchronize`, device))
 }
@@ -185,10 +197,6 @@ cpp_env_program <- function(fields, stages, width, n_envs, device) {
     .Call(`_rcudaenv_cpp_env_program`, fields, stages, width, n_envs, device)
 }
 
-cpp_env_code <- function(program) {
-    .Call(`_rcudaenv_cpp_env_code`, program)
-}
-
 cpp_env_launch <- function(program, arrays, stages, steps, is_whole_step, key, status, outputs) {
     invisible(.Call(`_rcudaenv_cpp_env_launch`, program, arrays, stages, steps, is_whole_step, key, status, outputs))
 }
@@ -203,6 +211,10 @@ cpp_r_variant <- function(reader, fn, arguments, tags, names, constants, has_che
 
 cpp_ptx_of <- function(source, device) {
     .Call(`_rcudaenv_cpp_ptx_of`, source, device)
+}
+
+cpp_count_codes <- function(codes) {
+    .Call(`_rcudaenv_cpp_count_codes`, codes)
 }
 
 cpp_launch <- function(kernel, in_brackets, arguments) {
@@ -253,8 +265,8 @@ cpp_source_reader <- function(journal) {
     .Call(`_rcudaenv_cpp_source_reader`, journal)
 }
 
-cpp_model <- function(reader, fn, arguments, weights, rows, groups, device, row_describer) {
-    .Call(`_rcudaenv_cpp_model`, reader, fn, arguments, weights, rows, groups, device, row_describer)
+cpp_model <- function(reader, fn, arguments, weights, rows, groups, device, working_bytes, row_describer) {
+    .Call(`_rcudaenv_cpp_model`, reader, fn, arguments, weights, rows, groups, device, working_bytes, row_describer)
 }
 
 cpp_model_evaluate <- function(pointer, par, order, row) {
@@ -269,56 +281,12 @@ cpp_model_scores <- function(pointer, par) {
     .Call(`_rcudaenv_cpp_model_scores`, pointer, par)
 }
 
-cpp_model_ascend <- function(pointer, tasks, resamples, lower, upper, max_iterations, epsilon, unconfirmed) {
-    .Call(`_rcudaenv_cpp_model_ascend`, pointer, tasks, resamples, lower, upper, max_iterations, epsilon, unconfirmed)
-}
-
-cpp_draw_resamples <- function(counts, ends, units, draws, first, count, key) {
-    invisible(.Call(`_rcudaenv_cpp_draw_resamples`, counts, ends, units, draws, first, count, key))
-}
-
 cpp_model_coefficients <- function(pointer) {
     .Call(`_rcudaenv_cpp_model_coefficients`, pointer)
 }
 
 cpp_model_code <- function(pointer, order, is_exact, is_for_gpu) {
     .Call(`_rcudaenv_cpp_model_code`, pointer, order, is_exact, is_for_gpu)
-}
-
-cpp_cache_clear <- function() {
-    invisible(.Call(`_rcudaenv_cpp_cache_clear`))
-}
-
-cpp_cache_folder <- function() {
-    .Call(`_rcudaenv_cpp_cache_folder`)
-}
-
-cpp_host_compiler <- function() {
-    .Call(`_rcudaenv_cpp_host_compiler`)
-}
-
-cpp_nvrtc_version <- function() {
-    .Call(`_rcudaenv_cpp_nvrtc_version`)
-}
-
-cpp_has_nvrtc <- function() {
-    .Call(`_rcudaenv_cpp_has_nvrtc`)
-}
-
-cpp_compile_cuda <- function(source, architecture) {
-    .Call(`_rcudaenv_cpp_compile_cuda`, source, architecture)
-}
-
-cpp_load_module <- function(source, device) {
-    .Call(`_rcudaenv_cpp_load_module`, source, device)
-}
-
-cpp_same_module <- function(x, y) {
-    .Call(`_rcudaenv_cpp_same_module`, x, y)
-}
-
-cpp_run_module <- function(module, name, blocks) {
-    .Call(`_rcudaenv_cpp_run_module`, module, name, blocks)
 }
 
 cpp_common_device <- function(operands) {
@@ -415,5 +383,53 @@ cpp_graph_device <- function(graph) {
 
 cpp_graph_outline <- function(graph) {
     .Call(`_rcudaenv_cpp_graph_outline`, graph)
+}
+
+cpp_model_tasks <- function(pointer, tasks, resamples) {
+    .Call(`_rcudaenv_cpp_model_tasks`, pointer, tasks, resamples)
+}
+
+cpp_model_ascend <- function(pointer, tasks, resamples, elsewhere, lower, upper, max_iterations, epsilon, unconfirmed) {
+    .Call(`_rcudaenv_cpp_model_ascend`, pointer, tasks, resamples, elsewhere, lower, upper, max_iterations, epsilon, unconfirmed)
+}
+
+cpp_draw_resamples <- function(counts, ends, units, draws, first, count, key) {
+    invisible(.Call(`_rcudaenv_cpp_draw_resamples`, counts, ends, units, draws, first, count, key))
+}
+
+cpp_has_nvrtc <- function() {
+    .Call(`_rcudaenv_cpp_has_nvrtc`)
+}
+
+cpp_compile_cuda <- function(source, architecture) {
+    .Call(`_rcudaenv_cpp_compile_cuda`, source, architecture)
+}
+
+cpp_load_module <- function(source, device) {
+    .Call(`_rcudaenv_cpp_load_module`, source, device)
+}
+
+cpp_same_module <- function(x, y) {
+    .Call(`_rcudaenv_cpp_same_module`, x, y)
+}
+
+cpp_run_module <- function(module, name, blocks) {
+    .Call(`_rcudaenv_cpp_run_module`, module, name, blocks)
+}
+
+cpp_cache_clear <- function() {
+    invisible(.Call(`_rcudaenv_cpp_cache_clear`))
+}
+
+cpp_cache_folder <- function() {
+    .Call(`_rcudaenv_cpp_cache_folder`)
+}
+
+cpp_host_compiler <- function() {
+    .Call(`_rcudaenv_cpp_host_compiler`)
+}
+
+cpp_nvrtc_version <- function() {
+    .Call(`_rcudaenv_cpp_nvrtc_version`)
 }
 

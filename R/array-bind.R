@@ -11,8 +11,9 @@ c.cuda_array <- function(...) {
     names(unlist(lapply(parts, \(x) `names<-`(raw(length(x)), names(x)))))
   }
   out <- joined_array(parts, sum(sizes), new_shape(names = names))
+  firsts <- cumsum(sizes) - sizes + 1
   for (i in seq_along(parts)) {
-    place <- run_axis(sum(sizes[seq_len(i - 1)]) + 1, sizes[i], sum(sizes))
+    place <- run_axis(firsts[i], sizes[i], length(out))
     cpp_array_scatter(parts[[i]], list(place), out)
   }
   out
@@ -46,10 +47,10 @@ bind <- function(parts, code, along) {
   check_dim(dim)
   dimnames <- bound_names(used, counts, side, along)[order]
   out <- joined_array(parts, prod(dim), new_shape(as.integer(dim), dimnames))
+  firsts <- cumsum(counts) - counts + 1
   for (i in seq_along(used)) {
     axes <- list(
-      run_axis(sum(counts[seq_len(i - 1)]) + 1, counts[i], sum(counts)),
-      run_axis(1, side, side)
+      run_axis(firsts[i], counts[i], dim[along]), run_axis(1, side, side)
     )
     cpp_array_scatter(used[[i]], axes[order], out)
   }

@@ -36,6 +36,7 @@
 #' cuda_free(x)
 #' @export
 cuda_empty <- function(dim, type = "double", device = NULL) {
+  check_required(dim)
   check_dim(dim)
   shape <- if (length(dim) > 1) list(dim = as.integer(dim)) else list()
   cpp_new_array(check_type(type), resolve_device(device), prod(dim), shape)
@@ -44,12 +45,14 @@ cuda_empty <- function(dim, type = "double", device = NULL) {
 #' @rdname cuda_empty
 #' @export
 cuda_zeros <- function(dim, type = "double", device = NULL) {
+  check_required(dim)
   zeroed(cuda_empty(dim, type, device))
 }
 
 #' @rdname cuda_empty
 #' @export
 cuda_like <- function(x) {
+  check_required(x)
   check_numbers_or_array(x, "x")
   device <- resolve_device(if (is_cuda_array(x)) check_alive(x)@device)
   zeroed(cpp_new_array(type_of(x), device, length(x), shape_of(x)))
@@ -58,6 +61,7 @@ cuda_like <- function(x) {
 #' @rdname cuda_empty
 #' @export
 cuda_clone <- function(x) {
+  check_required(x)
   check_array(x, "x")
   copy_of(x)
 }
@@ -65,6 +69,8 @@ cuda_clone <- function(x) {
 #' @rdname cuda_empty
 #' @export
 cuda_copy <- function(to, from) {
+  check_required(to)
+  check_required(from)
   check_array(to, "to")
   check_numbers_or_array(from, "from")
   cpp_common_device(list(to, from))
@@ -89,6 +95,7 @@ cuda_copy <- function(to, from) {
 #' @rdname cuda_empty
 #' @export
 cuda_free <- function(x) {
+  check_required(x)
   if (is_handle(x)) {
     cpp_free_handle(x$pointer)
   } else if (is_cuda_array(x)) {

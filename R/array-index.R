@@ -174,12 +174,17 @@ last_of_each <- function(positions, subscript) {
 #' @importFrom stats na.omit
 #' @export
 na.omit.cuda_array <- function(object, ...) {
+  # S4 would take the class from an error in evaluating a subscript.
+  is_missing <- is.na(object)
   if (is_2d(object)) {
-    object[rowSums(is.na(object)) == 0, , drop = FALSE]
+    object[rowSums(is_missing) == 0, , drop = FALSE]
   } else {
-    object[!is.na(object)]
+    object[!is_missing]
   }
 }
 
 #' @export
-rep.cuda_array <- function(x, ...) x[rep(seq_along(x), ...)]
+rep.cuda_array <- function(x, ...) {
+  positions <- with_classed_errors(rep(seq_along(x), ...), "Can't repeat `x`.")
+  x[positions]
+}

@@ -13,7 +13,13 @@ take_back <- function(x) {
 
 #' @export
 as.vector.cuda_array <- function(x, mode = "any") {
-  as.vector(cpp_array_download(x, Inf), mode)
+  values <- cpp_array_download(x, Inf)
+  if (identical(mode, "any")) {
+    return(values)
+  }
+  with_classed_errors(
+    as.vector(values, mode), "{.arg mode} can't be {describe(mode)}."
+  )
 }
 
 #' @export
@@ -48,6 +54,7 @@ names.cuda_array <- function(x) {
 #' @method all.equal cuda_array
 #' @export
 all.equal.cuda_array <- function(target, current, ...) {
+  check_required(current)
   if (is_cuda_array(current)) current <- download(current)
   all.equal(download(target), current, ...)
 }
@@ -64,11 +71,18 @@ as.character.cuda_array <- function(x, ...) as.vector(x, "character")
 as.list.cuda_array <- function(x, ...) as.list(download(x), ...)
 
 #' @export
-format.cuda_array <- function(x, ...) format(download(x), ...)
+format.cuda_array <- function(x, ...) {
+  with_classed_errors(format(download(x), ...), "Can't format the array.")
+}
 
 #' @export
-summary.cuda_array <- function(object, ...) summary(download(object), ...)
+summary.cuda_array <- function(object, ...) {
+  with_classed_errors(summary(download(object), ...), "Can't find a summary.")
+}
 
 #' @importFrom stats quantile
 #' @export
-quantile.cuda_array <- function(x, ...) stats::quantile(download(x), ...)
+quantile.cuda_array <- function(x, ...) {
+  values <- download(x)
+  with_classed_errors(stats::quantile(values, ...), "Can't find quantiles.")
+}

@@ -25,6 +25,7 @@
 #' head(as.vector(host))
 #' @export
 cuda_pinned <- function(x, type = NULL, device = NULL) {
+  check_required(x)
   check_numbers_or_array(x, "x")
   type <- check_type(type %||% type_of(x))
   device <- working_device(list(x), device)

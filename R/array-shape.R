@@ -57,6 +57,7 @@ setMethod("diag", "cuda_array", function(x, nrow, ncol, names = TRUE) {
        isn't one number."
     )
   }
+  check_flag(names, "names")
   if (is_2d(x)) {
     count <- min(dim(x))
     own <- lapply(dimnames(x) %||% list(NULL, NULL), utils::head, count)

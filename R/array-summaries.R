@@ -3,7 +3,10 @@ Summary.cuda_array <- function(..., na.rm = FALSE) { # nolint: object_name_linte
   check_flag(na.rm, "na.rm")
   name <- .Generic
   operands <- list(...)
-  if (length(operands) > 1) cpp_common_device(operands)
+  if (length(operands) > 1) {
+    for (x in operands) check_numbers_or_array(x %||% 0, "...")
+    cpp_common_device(operands)
+  }
 
   # Base R sums up what is left of each array, and so gives its own types and
   # warnings.
@@ -47,7 +50,8 @@ extremes <- function(x, finite = FALSE) {
 #' @export
 mean.cuda_array <- function(x, trim = 0, na.rm = FALSE, ...) { # nolint: object_name_linter, line_length_linter.
   check_flag(na.rm, "na.rm")
-  if (is.numeric(trim) && isTRUE(trim == 0)) {
+  check_number(trim, "trim")
+  if (trim == 0) {
     cpp_array_sum(x, na.rm, TRUE)
   } else {
     mean(as.vector(x), trim, na.rm)

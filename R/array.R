@@ -33,6 +33,7 @@
 #' @aliases cuda_array-class show,cuda_array-method
 #' @export
 cuda_array <- function(x, type = NULL, device = NULL) {
+  check_required(x)
   check_numbers_or_array(x, "x")
   type <- check_type(type %||% type_of(x))
   device <- resolve_device(device)

@@ -93,6 +93,7 @@ as.data.frame.cuda_boot <- function(x, ...) {
 
 #' @export
 print.cuda_boot <- function(x, digits = max(3, getOption("digits") - 3), ...) {
+  check_digits(digits)
   failed <- sum(!check_format(x)$converged)
   writeLines(paste0(
     "<cuda_boot> ", format_count(length(x$converged)), " resamples of ",
@@ -124,6 +125,7 @@ boot_table <- function(boot) {
 plot.cuda_boot <- function(x, parm = NULL, level = 0.95, ...) {
   chosen <- chosen_parameters(x, parm)
   if (is.null(parm)) chosen <- utils::head(chosen, 12)
+  check_some_parameters(chosen, "parm")
   if (!any(x$converged)) abort_argument("No refit converged.")
   limits <- confint(x, chosen, level)
   old <- graphics::par(

@@ -49,7 +49,8 @@ kept_column <- function(fit, model, name) {
   if (identical(name, model[["group"]])) {
     groups$of_row
   } else if (is.null(x) || name %in% names(model$design)) {
-    model$others[[name]] %||% abort_argument(c(
+    x <- model$others[[name]] %||% shards_column(model, name)
+    x %||% abort_argument(c(
       "The fit has no column {.code {name}} that could name clusters.",
       i = "{.arg cluster} can also be a vector with an element for each row."
     ))

@@ -48,6 +48,7 @@
 #' @export
 cuda_boot <- function(fit, R = 1000, # nolint: object_name_linter.
                       cluster = NULL, control = list()) {
+  check_required(fit)
   check_size(R, "R", 1e7)
   control <- check_control(control)
   problem <- refit_problem(fit)
@@ -61,7 +62,7 @@ cuda_boot <- function(fit, R = 1000, # nolint: object_name_linter.
   start <- problem$box$start
   found <- maximise_together(
     model, matrix(start, length(start), R), problem$box, control,
-    draws = resampler(units, R, model$device)
+    draws = resampler(model, units, R, new_key())
   )
   converged <- found$outcome == "converged"
   replicates <- t(problem$report(found$par))
@@ -80,7 +81,7 @@ cuda_boot <- function(fit, R = 1000, # nolint: object_name_linter.
     replicates = replicates, converged = converged,
     par = if (inherits(fit, "cuda_mle")) fit$par,
     is_free = problem$is_free, acceleration = acceleration(problem, units),
-    units = units$draws, noun = units$noun, device = model$device
+    units = units$draws, noun = units$noun, device = working_device_of(model)
   ))
 }
 
@@ -133,13 +134,17 @@ cluster_labels <- function(problem, cluster) {
 }
 
 # For maximise_together(). `make(numbers)` draws up to `at_once` resamples.
-resampler <- function(units, count, device) {
-  key <- new_key()
-  at_once <- min(count, max(1, 2^24 %/% units$count))
-  draws <- cuda_empty(units$count * at_once, "integer", device)
-  ends <- if (!is.null(units$counts)) bare_array(cumsum(units$counts), device)
+resampler <- function(model, units, count, key) {
+  if (is_spread(model)) {
+    return(spread_resampler(model, units, count, key))
+  }
+  device <- model$device
+  room <- min(2^24, model$working_bytes / 4)
+  at_once <- min(count, max(1, room %/% units$count))
+  draws <- new_integers(units$count * at_once, device)
+  ends <- if (!is.null(units$counts)) borrow_array(cumsum(units$counts), device)
   of_row <- if (!is.null(units$of_row)) {
-    cuda_array(units$of_row - 1L, "integer", device)
+    upload(units$of_row - 1L, new_integers(length(units$of_row), device))
   }
   make <- function(numbers) {
     cpp_draw_resamples(
@@ -155,7 +160,7 @@ resampler <- function(units, count, device) {
 acceleration <- function(problem, units) {
   model <- problem$model
   box <- problem$box
-  scores <- new_loglik(model)$scores(box$start)[, box$is_free, drop = FALSE]
+  scores <- model_scores(model, box$start)[, box$is_free, drop = FALSE]
   scores[!has_weight(model), ] <- 0
   if (!is.null(model$weights) && is.null(units$counts)) {
     scores <- scores * as.vector(model$weights)

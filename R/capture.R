@@ -16,7 +16,7 @@ note_read <- function(journal, env, name, mode, value) {
 # Whether the name will find this value again, in any later version.
 is_r_own <- function(read) {
   value <- without_dispatch(read$value)
-  identical(value, r_own_value(read$name)) ||
+  !is.null(value) && identical(value, r_own_value(read$name)) ||
     read$name %in% model_functions && identical(value, topenv()[[read$name]])
 }
 
@@ -31,7 +31,7 @@ is_saved_by_name <- function(env) {
 
 # `x`, with each function and formula in it moved to an environment that has
 # just what `reads` found from the old one.
-with_reads <- function(x, reads) {
+with_reads <- function(x, reads, home = asNamespace("stats")) {
   reads <- Filter(Negate(is_r_own), reads)
   originals <- list()
   copies <- list()
@@ -41,13 +41,13 @@ with_reads <- function(x, reads) {
       return(copies[[known]])
     }
     # A call skips a variable of the same name, so functions stand behind those.
-    functions <- new.env(parent = asNamespace("stats"))
+    functions <- new.env(parent = home)
     variables <- new.env(parent = functions)
     originals <<- c(originals, env)
     copies <<- c(copies, variables)
     for (read in Filter(function(read) identical(read$env, env), reads)) {
-      home <- if (is.function(read$value)) functions else variables
-      assign(read$name, move(read$value), home)
+      place <- if (is.function(read$value)) functions else variables
+      assign(read$name, move(read$value), place)
     }
     variables
   }
@@ -68,29 +68,60 @@ with_reads <- function(x, reads) {
 # `terms`, with what they and the expressions `also` use beside the data's
 # `columns`. With `rows`, whatever could be data with that many is left out.
 capture_terms <- function(terms, columns, rows = NULL, also = list()) {
+  env <- environment(terms) %||% globalenv()
+  code <- c(list(attr(terms, "variables")), Filter(is.language, also))
+  functions <- lapply(code, function(x) as.function(list(x), env))
+  with_reads(terms, find_reads(functions, columns, rows))
+}
+
+# data.table acts as a data frame for code that seems to be another package's.
+capture_function <- function(fn) {
+  if (is_helper(fn)) with_reads(fn, find_reads(list(fn)), globalenv()) else fn
+}
+
+# What `functions` and their helpers could read, apart from the data's
+# `columns`.
+find_reads <- function(functions, columns = character(), rows = NULL) {
   journal <- new_journal()
   visit <- function(fn, hidden = character()) {
     env <- environment(fn)
     used <- suppressWarnings(codetools::findGlobals(fn, merge = FALSE))
     for (name in used$functions) read(env, name, "function")
-    for (name in setdiff(used$variables, hidden)) read(env, name, "any")
+    variables <- union(used$variables, quoted_names(body(fn)))
+    for (name in setdiff(variables, hidden)) read(env, name, "any")
+  }
+  visit_helpers <- function(x) {
+    if (is_helper(x)) visit(x)
+    is_list <- typeof(x) == "list" && !is.data.frame(x)
+    if (is_list) lapply(unclass(x), visit_helpers)
   }
   read <- function(env, name, mode) {
-    value <- tryCatch(get0(name, env, mode), error = function(error) NULL)
-    this <- list(env = env, name = name, mode = mode, value = value)
+    this <- tryCatch(error = function(error) NULL, list(
+      env = env, name = name, mode = mode, value = get(name, env, mode = mode)
+    ))
     is_known <- any(vapply(journal$reads, identical, NA, this))
-    if (is.null(value) || is_known || has_rows(value, rows)) {
+    if (is.null(this) || is_known || has_rows(this$value, rows)) {
       return()
     }
-    note_read(journal, env, name, mode, value)
-    if (is_helper(value)) visit(value)
+    note_read(journal, env, name, mode, this$value)
+    visit_helpers(this$value)
   }
-  env <- environment(terms) %||% globalenv()
-  visit(as.function(list(attr(terms, "variables")), env), columns)
-  for (code in Filter(is.language, also)) {
-    visit(as.function(list(code), env), columns)
+  for (fn in functions) visit(fn, columns)
+  journal$reads
+}
+
+# What codetools passes over: the names in formulas, and those looked up by
+# text.
+quoted_names <- function(code) {
+  if (rlang::is_call(code, "~")) {
+    return(all.names(code))
   }
-  with_reads(terms, journal$reads)
+  if (is.call(code)) {
+    parts <- Filter(Negate(rlang::is_missing), as.list(code))
+    is_lookup <- rlang::is_call(code, c("do.call", "get", "match.fun"))
+    texts <- if (is_lookup) Filter(is_string, parts)
+    unlist(c(texts, lapply(parts, quoted_names)))
+  }
 }
 
 has_rows <- function(x, rows) {
@@ -99,28 +130,4 @@ has_rows <- function(x, rows) {
   }
   is.environment(x) || is.data.frame(x) || NROW(x) >= rows ||
     is.list(x) && any(vapply(unclass(x), has_rows, NA, rows))
-}
-
-# do.call() and bquote() put whole objects in a call, and data can be typed into
-# one. Unless `keep_data`, only what is too short to be data stays.
-compact_call <- function(call, name, keep_data) {
-  call[[1]] <- if (is.function(call[[1]])) as.name(name) else call[[1]]
-  for (arg in setdiff(names(call), "")) {
-    x <- call[[arg]]
-    if (inherits(x, "formula")) {
-      call[[arg]] <- `attributes<-`(x, NULL)
-    } else if (inherits(x, "cuda_loglik") || !keep_data && holds_data(x)) {
-      call[[arg]] <- as.name(arg)
-    }
-  }
-  call
-}
-
-holds_data <- function(code) {
-  if (is.call(code)) {
-    parts <- Filter(Negate(rlang::is_missing), as.list(code))
-    sum(vapply(parts, is.atomic, NA)) > 4 || any(vapply(parts, holds_data, NA))
-  } else {
-    !is.symbol(code) && (!is.atomic(code) || length(code) > 4)
-  }
 }

@@ -12,6 +12,13 @@ is_string <- function(x) {
   is.character(x) && length(x) == 1 && !is.na(x)
 }
 
+# As rlang's, but with our class of error.
+check_required <- function(x) {
+  if (missing(x)) {
+    abort_argument("{.arg {deparse(substitute(x))}} is missing.")
+  }
+}
+
 check_flag <- function(x, arg) {
   if (!is.logical(x) || length(x) != 1 || is.na(x)) {
     abort_argument("{.arg {arg}} must be TRUE or FALSE, not {describe(x)}.")
@@ -47,6 +54,8 @@ check_size <- function(x, arg, most = 1e9, least = 1) {
   as.integer(x)
 }
 
+check_digits <- function(digits) check_size(digits, "digits", 22)
+
 check_fraction <- function(x, arg) {
   if (!is.numeric(x) || length(x) != 1 || !isTRUE(x > 0 & x < 1)) {
     abort_argument("{.arg {arg}} must be between 0 and 1, not {describe(x)}.")
@@ -65,6 +74,17 @@ check_choice <- function(x, choices, arg) {
     )
   }
   choices[chosen]
+}
+
+check_named_list <- function(x, arg) {
+  if (is.atomic(x) || is.data.frame(x)) x <- as.list(x)
+  names <- if (is.list(x)) rlang::names2(x) else if (!is.null(x)) ""
+  if (!all(nzchar(names)) || anyDuplicated(names)) {
+    abort_argument(
+      "{.arg {arg}} must be a list with a different name for each element."
+    )
+  }
+  as.list(x)
 }
 
 check_no_dots <- function(...) {

@@ -9,6 +9,24 @@ abort_argument <- function(message, env = parent.frame()) {
   )
 }
 
+# For `code` that hands the user's arguments on to another package, which
+# checks them. `problem` is a cli template.
+with_classed_errors <- function(code, problem, env = parent.frame()) {
+  withCallingHandlers(code, error = function(error) {
+    if (!inherits(error, "rcudaenv_error")) {
+      cli::cli_abort(
+        problem,
+        class = error_class("argument"), parent = error,
+        call = entry_frame(frame_number(env)), .envir = env
+      )
+    }
+  })
+}
+
+frame_number <- function(env) {
+  Position(function(frame) identical(frame, env), sys.frames())
+}
+
 # The back end calls this, from beneath one of the `cpp_*()` functions.
 abort_native <- function(kind, problem, cure, cause) {
   rlang::abort(

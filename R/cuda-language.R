@@ -139,6 +139,7 @@
 #' * The logarithm of sums and products of `exp` and of densities, such as
 #'   `log(sum(exp(v)))`, is safe from overflow and underflow.
 #' * With some infinite parameters, a distribution gives its limit, or NaN.
+#'   `pbeta` is 0 at and below 0, whatever its shapes.
 #' * Nothing warns of NaN. Recycling that doesn't fit warns once, when it is
 #'   compiled, and only for fixed lengths. Where NA meets NaN in arithmetic, the
 #'   result may be either.
@@ -154,25 +155,7 @@
 #' At a kink, the derivative is that of the branch taken. `abs` has slope 0 at
 #' 0, and `max` and `min` follow the first of equal elements.
 #'
-#' @section Limits:
-#' | What | At most |
-#' |---|---|
-#' | Nesting of an expression | 2,500 deep |
-#' | Expressions, once calls and short loops are expanded | 5,000,000 |
-#' | Operations, with those on parameters alone | 1,000,000 |
-#' | Operations in a kernel | 100,000 |
-#' | Cases of a `switch` | 1,000 |
-#' | Steps of a `while` or `repeat` | 10,000,000 |
-#' | Length of a range | under 1e9 |
-#' | Length of a constant | 10,000,000, or in `cuda_kernel()` 65,536 |
-#' | Length of a vector that is cumulated or assigned into | 200,000 |
-#' | Length of a vector that a long loop changes | 1,024 |
-#' | Length of one that a long loop first sets, for use after it | 64 |
-#' | Long vectors that a thread's loops assign into, in all | 64 kB |
-#' | Length of a list with a computed index | 256 |
-#' | Parameters that a recurrence indexes, for derivatives | 256 |
-#' | Parameters and values computed from them, for a Hessian | 5,000 |
-#'
+#' @seealso [cuda_limits], for how large a function can be.
 #' @examples
 #' # An N-mixture model: each row sums over the counts that it could have had.
 #' site <- function(seen, lambda, p) {

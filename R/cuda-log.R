@@ -44,6 +44,9 @@
 #' @export
 cudaLog <- function(a, b, t, iterations = NULL, # nolint: object_name_linter.
                     device = NULL) {
+  check_required(a)
+  check_required(b)
+  check_required(t)
   if (!cpp_are_plain_sets(a, b, iterations)) check_sets(a, b, iterations)
 
   if (is_cuda_array(t)) {

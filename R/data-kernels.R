@@ -13,6 +13,7 @@ data_module <- function(self, code, file, defines, include) {
   if (is_compiled(source_bytes(code, file))) {
     abort_argument("Compiled code goes to {.fn cuda_module} instead.")
   }
+  defines <- check_named_list(defines, "defines")
   sizes <- `names<-`(self$meta, toupper(names(self$meta)))
   taken <- intersect(names(defines), names(sizes))
   if (length(taken) > 0) {
@@ -40,6 +41,7 @@ defines_index_helper <- function(source) {
 
 # Finding the arguments takes longer than a launch, so the last call is kept.
 launch_on_data <- function(self, kernel, args, threads, shared) {
+  check_required(kernel)
   key <- list(kernel, args, threads, shared)
   launch <- self$last_launch
   if (!identical(key, launch$key)) {

@@ -2,6 +2,7 @@
 # step, and `logged` says which of those are from this episode.
 
 log_entries <- function(self, step) {
+  check_required(step)
   step <- check_size(step, "step", self$meta$episode_length, least = 0)
   entries <- Filter(function(x) !is.null(x$log), self$entries)
   if (length(entries) == 0) {

@@ -55,6 +55,9 @@
 #' data$pull("x")
 #' @export
 cuda_data <- function(n_envs, n_agents, episode_length, device = NULL) {
+  check_required(n_envs)
+  check_required(n_agents)
+  check_required(episode_length)
   meta <- list(
     n_envs = check_size(n_envs, "n_envs"),
     n_agents = check_size(n_agents, "n_agents"),
@@ -88,6 +91,8 @@ cuda_data <- function(n_envs, n_agents, episode_length, device = NULL) {
 # An entry has its `array`, and perhaps its `initial` values and its `log`. A
 # single number also has the `number` itself, until a kernel could change it.
 add_entry <- function(self, name, value, type, reset, log) {
+  check_required(name)
+  check_required(value)
   if (!is_string(name) || !nzchar(name)) {
     abort_argument("{.arg name} must be one text, not {describe(name)}.")
   }
@@ -131,6 +136,7 @@ set_entry <- function(entry, value) {
 }
 
 push_entry <- function(self, name, value) {
+  check_required(value)
   set_entry(entry_named(self, name), value)
   self$last_launch <- NULL
 }
@@ -149,6 +155,7 @@ exposed <- function(self, entry) {
 }
 
 entry_named <- function(self, name) {
+  check_required(name)
   entry <- if (is_string(name)) self$entries[[name]]
   if (
     !is.null(entry) &&

@@ -16,9 +16,9 @@ call_on_row <- function(fn, arguments, row, start = arguments$start) {
 
 # The result for a complete row, if there is one, which shows the length of all.
 first_result <- function(fn, arguments) {
-  call_on_row(
-    fn, arguments,
-    which.max(do.call(stats::complete.cases, unname(arguments$data)))
+  row <- which.max(do.call(stats::complete.cases, unname(arguments$data)))
+  with_classed_errors(
+    call_on_row(fn, arguments, row), "{.arg fn} fails at the estimates."
   )
 }
 

@@ -45,6 +45,8 @@
 #' cuda_delta(fit, longer, data.frame(miles = c(250, 500, 1000)))
 #' @export
 cuda_delta <- function(fit, fn, newdata = NULL, level = 0.95, vcov = NULL) {
+  check_required(fit)
+  check_required(fn)
   if (!inherits(fit, c("cuda_mle", "cuda_glm"))) {
     abort_argument(
       "{.arg fit} must be a fit from this package, not {describe(fit)}."

@@ -50,10 +50,10 @@ check_device_name <- function(name, source) {
   as.vector(name)
 }
 
-auto_device <- function() {
-  problem <- cpp_device_problem("cuda:0")
+auto_device <- function(gpu = "cuda:0") {
+  problem <- cpp_device_problem(gpu)
   if (length(problem) == 0) {
-    return("cuda:0")
+    return(gpu)
   }
   if (!identical(problem, the$reported_problem)) {
     the$reported_problem <- problem

@@ -26,7 +26,11 @@
 #' @param x For `cuda_dlpack()`, a `cuda_array`. For `cuda_from_dlpack()`, a
 #'   Python array that is contiguous, and holds `float64`, `float32` or `int32`.
 #' @returns A Python object, or a `cuda_array`.
-#' @examples
+#' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
+#' numpy <- reticulate::import("numpy", convert = FALSE)
+#' x <- cuda_array(c(1, 4, 9), device = "cpu")
+#' cuda_from_dlpack(numpy$sqrt(numpy$from_dlpack(cuda_dlpack(x))))
+#'
 #' \dontrun{
 #' torch <- reticulate::import("torch", convert = FALSE)
 #' env <- cuda_env("CartPole-v1", n_envs = 1000)
@@ -39,6 +43,7 @@
 #' }
 #' @export
 cuda_dlpack <- function(x) {
+  check_required(x)
   check_array(x, "x")
   place <- cpp_dlpack_place(x)
   lend <- function(is_versioned) {
@@ -56,6 +61,7 @@ is_python <- function(x) inherits(x, "python.builtin.object")
 #' @rdname cuda_dlpack
 #' @export
 cuda_from_dlpack <- function(x) {
+  check_required(x)
   module <- dlpack_module()
   if (!is_python(x) || !reticulate::py_has_attr(x, "__dlpack__")) {
     abort_argument(c(

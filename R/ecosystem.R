@@ -23,22 +23,28 @@ bread.cuda_mle <- function(x, ...) {
 
 #' @exportS3Method lmtest::coeftest
 coeftest.cuda_mle <- function(x, vcov. = NULL, df = Inf, ...) {
-  if (is.function(vcov.)) vcov. <- vcov.(x, ...)
-  lmtest::coeftest.default(with_free_coefficients(x), vcov. %||% vcov(x), df)
+  vcov. <- covariance_from(vcov., x, ...)
+  with_classed_errors(
+    lmtest::coeftest.default(with_free_coefficients(x), vcov. %||% vcov(x), df),
+    "Can't test the coefficients."
+  )
 }
 
 #' @exportS3Method car::linearHypothesis
 linearHypothesis.cuda_mle <- function(model, ..., vcov. = NULL) {
-  if (is.function(vcov.)) vcov. <- vcov.(model)
-  car::linearHypothesis.default(
-    with_free_coefficients(model), ...,
-    vcov. = vcov.
+  vcov. <- covariance_from(vcov., model)
+  free <- with_free_coefficients(model)
+  with_classed_errors(
+    car::linearHypothesis.default(free, ..., vcov. = vcov.),
+    "Can't test the hypothesis."
   )
 }
 
 #' @exportS3Method generics::tidy
 tidy.cuda_mle <- function(x, conf.int = FALSE, conf.level = 0.95,
                           exponentiate = FALSE, ...) {
+  check_flag(conf.int, "conf.int")
+  check_fraction(conf.level, "conf.level")
   table <- summary(x)$coefficients
   limits <- if (conf.int) confint(x, seq_len(nrow(table)), conf.level, ...)
   tidy_table(table, limits, exponentiate)
@@ -47,6 +53,8 @@ tidy.cuda_mle <- function(x, conf.int = FALSE, conf.level = 0.95,
 #' @exportS3Method generics::tidy
 tidy.cuda_glm <- function(x, conf.int = FALSE, conf.level = 0.95,
                           exponentiate = FALSE, ...) {
+  check_flag(conf.int, "conf.int")
+  check_fraction(conf.level, "conf.level")
   table <- matrix(NA_real_, length(x$coefficients), 4)
   rownames(table) <- names(x$coefficients)
   table[!is.na(x$coefficients), ] <- glm_coefficient_table(x)
@@ -91,6 +99,14 @@ augment.cuda_glm <- function(x, data = stats::model.frame(x), newdata = NULL,
 
 # nolint end
 
+# `.given` is a matrix, NULL, or a function of the fit such as sandwich().
+covariance_from <- function(.given, ...) {
+  if (!is.function(.given)) {
+    return(.given)
+  }
+  with_classed_errors(.given(...), "The function {.arg vcov.} failed.")
+}
+
 # For code that expects coef() to be a vector, and to match vcov().
 with_free_coefficients <- function(fit) {
   fit$coefficients <- check_format(fit)$coefficients[fit$is_free]
@@ -98,6 +114,7 @@ with_free_coefficients <- function(fit) {
 }
 
 tidy_table <- function(table, limits, exponentiate) {
+  check_flag(exponentiate, "exponentiate")
   scale <- if (exponentiate) exp else identity
   tidy <- data.frame(
     term = rownames(table), estimate = scale(table[, 1]),

@@ -17,6 +17,7 @@ NULL
 #' @rdname cuda_actions
 #' @export
 discrete_actions <- function(n) {
+  check_required(n)
   if (!is.numeric(n) || !length(n) %in% 1:max_components) {
     abort_argument(
       "{.arg n} must be 1 to {max_components} numbers, not {describe(n)}."
@@ -29,6 +30,8 @@ discrete_actions <- function(n) {
 #' @rdname cuda_actions
 #' @export
 continuous_actions <- function(lower, upper) {
+  check_required(lower)
+  check_required(upper)
   size <- max(length(lower), length(upper))
   is_bound <- function(x) {
     is.numeric(x) && length(x) %in% c(1, size) && all(is.finite(x))

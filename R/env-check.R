@@ -35,6 +35,7 @@
 #' @export
 cuda_env_check <- function(spec, reference = NULL, config = list(), n_envs = 2,
                            steps = 20, tolerance = 1e-9, device = NULL) {
+  check_required(spec)
   steps <- check_size(steps, "steps", least = 0)
   check_number(tolerance, "tolerance", least = 0)
   self <- new_env(spec, n_envs, config, TRUE, device)

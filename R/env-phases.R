@@ -80,24 +80,30 @@ NULL
 #' @rdname cuda_phases
 #' @export
 per_agent <- function(fn, args = NULL, threads = NULL) {
+  check_required(fn)
   new_phase("agent", fn, args, threads)
 }
 
 #' @rdname cuda_phases
 #' @export
 per_cell <- function(fn, args = NULL, threads = NULL) {
+  check_required(fn)
   new_phase("cell", fn, args, threads)
 }
 
 #' @rdname cuda_phases
 #' @export
 per_env <- function(fn, args = NULL, threads = NULL) {
+  check_required(fn)
   new_phase("env", fn, args, threads)
 }
 
 #' @rdname cuda_phases
 #' @export
-add_at <- function(amount, ...) list(.amount = amount, .at = c(...))
+add_at <- function(amount, ...) {
+  check_required(amount)
+  list(.amount = amount, .at = c(...))
+}
 
 new_phase <- function(level, fn, args = NULL, threads = NULL) {
   if (!inherits(fn, "cuda_kernel")) {

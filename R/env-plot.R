@@ -149,12 +149,20 @@ draw_plane <- function(log, roles) {
     x[nrow(x), ], y[nrow(y), ], col = colours, pch = ifelse(is_out, 4, 19)
   )
   if (!is.null(roles)) {
-    graphics::legend(
-      "bottom", c(levels(roles), if (any(is_out)) "out"),
-      col = role_colours[c(1, 2, 2)], pch = c(19, 19, 4), horiz = TRUE,
-      bty = "n", inset = 1, xpd = NA
+    # A legend is laid out for one size, so a resized plot must do that again.
+    labels <- c(levels(roles), if (any(is_out)) "out")
+    grDevices::recordGraphics(
+      draw_roles(labels), list(labels = labels), topenv()
     )
   }
+}
+
+draw_roles <- function(labels) {
+  graphics::legend(
+    "bottom", labels,
+    col = role_colours[c(1, 2, 2)], pch = c(19, 19, 4), horiz = TRUE,
+    bty = "n", inset = 1, xpd = NA
+  )
 }
 
 draw_by_agent <- function(log, name, roles) {

@@ -73,10 +73,10 @@ cuda_env_spec <- function(n_agents, episode_length, state, step,
                           config = list(), actions = NULL, reset = NULL,
                           observe = NULL, action_mask = NULL, active = NULL,
                           types = character()) {
-  required <- c("n_agents", "episode_length", "state", "step")
-  for (arg in setdiff(required, names(match.call()))) {
-    abort_argument("{.arg {arg}} is missing.")
-  }
+  check_required(n_agents)
+  check_required(episode_length)
+  check_required(state)
+  check_required(step)
   if (!is.null(actions) && !inherits(actions, "cuda_actions")) {
     abort_argument(
       "{.arg actions} must come from {.fn discrete_actions} or
@@ -128,19 +128,6 @@ labelled_phase <- function(level, fn, arg) {
     )
   }
   list(level = level, fn = fn, label = paste0("`", arg, "`"))
-}
-
-check_named_list <- function(x, arg) {
-  if (is.atomic(x) || is.data.frame(x)) x <- as.list(x)
-  names <- rlang::names2(x)
-  if (
-    !is.null(x) && !is.list(x) || !all(nzchar(names)) || anyDuplicated(names)
-  ) {
-    abort_argument(
-      "{.arg {arg}} must be a list with a different name for each element."
-    )
-  }
-  as.list(x)
 }
 
 step_names <- c("action", "reward", "terminated", "truncated")

@@ -82,6 +82,8 @@
 #' @export
 cuda_env <- function(spec, n_envs, config = list(), auto_reset = TRUE,
                      device = NULL) {
+  check_required(spec)
+  check_required(n_envs)
   self <- new_env(spec, n_envs, config, auto_reset, device)
   env_object(self)
 }
@@ -112,6 +114,7 @@ new_env <- function(spec, n_envs, config, auto_reset, device) {
 
 env_object <- function(self) {
   array_named <- function(name) {
+    check_required(name)
     check_env_is_here(self)
     field_named(self, name)
   }
@@ -125,11 +128,13 @@ env_object <- function(self) {
       invisible()
     },
     rollout = function(steps, policy = NULL, log = NULL, record = NULL) {
+      check_required(steps)
       roll_out(self, steps, policy, log, record)
     },
     pull = function(name) pull_field(self, array_named(name)),
     push = function(name, value) {
       field <- array_named(name)
+      check_required(value)
       value <- for_field(self, field, value)
       push_replicated(self$arrays[[field]], value, paste0("`", name, "`"))
       invisible()
@@ -137,6 +142,7 @@ env_object <- function(self) {
     array = function(name) self$arrays[[array_named(name)]],
     snapshot = function() take_snapshot(self),
     restore = function(snapshot) {
+      check_required(snapshot)
       restore_snapshot(self, snapshot)
       invisible()
     },

@@ -24,6 +24,18 @@ abort_no_rows <- function() {
   )
 }
 
+abort_no_shards <- function() {
+  cli::cli_abort(
+    c(
+      "This needs the rows of the data, which stayed with the workers that read
+       them.",
+      i = "Make the likelihood {.code ll} again, and call
+           {.code update(fit, ll = ll, start = fit$par)}."
+    ),
+    class = error_class("no_data"), call = entry_frame(sys.parent())
+  )
+}
+
 # A fit goes back to its device, if this machine has that.
 device_of <- function(fit) {
   is_usable <- fit$device == "cpu" || !length(cpp_device_problem(fit$device))
@@ -98,15 +110,38 @@ limit_names <- function(level) {
 
 # The positions in `names` of `parm`, which may use any of the `spellings`.
 match_parm <- function(parm, names, spellings = list(), arg = "parm") {
+  if (!is.atomic(parm) && !is.list(parm)) {
+    abort_argument(
+      "{.arg {arg}} must be names or positions, not {describe(parm)}."
+    )
+  }
   if (is.numeric(parm) && all(abs(parm) %in% seq_along(names))) {
+    if (any(parm < 0) && any(parm > 0)) {
+      abort_argument("{.arg {arg}} can't mix positive and negative positions.")
+    }
     return(seq_along(names)[parm])
   }
-  find <- function(name) {
-    matches <- lapply(c(list(names), spellings), function(x) which(x == name))
-    Find(length, matches) %||%
-      abort_argument("{.arg {arg}} has {.val {name}}, which is no parameter.")
+  as.integer(unlist(
+    find_parameters(as.character(parm), c(list(names), spellings), arg)
+  ))
+}
+
+# The positions of each of the `wanted`, in the first of `spellings` to have it.
+find_parameters <- function(wanted, spellings, arg) {
+  keys <- unique(wanted)
+  found <- vector("list", length(keys))
+  for (names in spellings) {
+    open <- which(lengths(found) == 0)
+    key <- match(names, keys[open], incomparables = NA)
+    found[open] <- split(seq_along(names), factor(key, seq_along(open)))
   }
-  as.integer(unlist(lapply(as.character(parm), find)))
+  unknown <- keys[lengths(found) == 0]
+  if (length(unknown) > 0) {
+    abort_argument(
+      "{.arg {arg}} has {.val {unknown[1]}}, which is no parameter."
+    )
+  }
+  found[match(wanted, keys)]
 }
 
 # update() for a ready-made model, whose `call` is run again in `env`. A
@@ -124,5 +159,9 @@ update_call <- function(fit, call, env) {
   }
   call[[1]] <- quote(stats::update.default)
   call$object <- list(call = fit$call, terms = terms)
-  eval(call, env)
+  evaluates <- eval(call$evaluate %||% TRUE, env)
+  check_flag(evaluates, "evaluate")
+  call$evaluate <- FALSE
+  updated <- with_classed_errors(eval(call, env), "Can't update the formula.")
+  if (evaluates) eval(updated, env) else updated
 }

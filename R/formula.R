@@ -3,15 +3,18 @@
 # The `frame`, `matrix` and `recipe` of a ready-made model. As in glm(), the
 # `call`'s subset, weights and offset are looked for in the data first.
 read_formula <- function(formula, data, call, na_action, contrasts, env) {
-  if (is_string(formula)) formula <- stats::as.formula(formula, env)
+  if (is_string(formula)) formula <- parsed_formula(formula, env)
   if (!inherits(formula, "formula") || length(formula) != 3) {
     abort_argument(
       "{.arg formula} must be a formula with a response, such as {.code y ~ x}."
     )
   }
-  if (!is.null(data) && !is.list(data) && !is.environment(data)) {
+  is_data <- is.null(data) || is.list(data) || is.environment(data)
+  if (!is_data || inherits(data, "cuda_shards")) {
     abort_argument("{.arg data} must be a data frame, not {describe(data)}.")
   }
+  if (!is.null(na_action)) na_action <- as_na_action(na_action, env)
+  contrasts <- if (!is.null(contrasts)) check_named_list(contrasts, "contrasts")
   extras <- as.list(call)[names(call) %in% c("subset", "weights", "offset")]
   clean <- data
   if (is.list(data)) {
@@ -21,7 +24,7 @@ read_formula <- function(formula, data, call, na_action, contrasts, env) {
   # na.omit() takes longer than a fit, even with nothing to omit.
   omit <- function(frame) {
     is_needed <- anyNA(frame) && !is.null(na_action)
-    if (is_needed) match.fun(na_action)(frame) else frame
+    if (is_needed) na_action(frame) else frame
   }
   request <- rlang::call2(
     quote(stats::model.frame), quote(formula), quote(data), !!!extras,
@@ -40,6 +43,27 @@ read_formula <- function(formula, data, call, na_action, contrasts, env) {
     frame = frame, matrix = x,
     recipe = new_recipe(frame, x, data, extras$offset), extras = extras
   )
+}
+
+parsed_formula <- function(text, env) {
+  with_classed_errors(
+    stats::as.formula(text, env), "{.arg formula} can't be {describe(text)}."
+  )
+}
+
+as_na_action <- function(x, env) {
+  action <- if (is_string(x) && nzchar(x)) {
+    get0(x, env, "function") %||% get0(x, asNamespace("stats"), "function")
+  } else {
+    x %||% stats::na.pass
+  }
+  if (!is.function(action)) {
+    abort_argument(
+      "{.arg na.action} must be a function such as {.fn na.omit}, or its name,
+       not {describe(x)}."
+    )
+  }
+  action
 }
 
 check_frame <- function(frame, formula) {

@@ -59,6 +59,7 @@ follow_recipe <- function(recipe, data, what, arg = "data") {
   used <- used_columns(data, recipe$terms)
   if (!is.data.frame(data)) data <- data[used]
   data <- clean_variables(data, used, recipe$times)
+  if (!is.null(recipe$contrasts)) data <- without_contrasts(data)
   building(what, {
     frame <- with_durations(data, recipe$terms, function(data) {
       stats::model.frame(
@@ -78,6 +79,14 @@ follow_recipe <- function(recipe, data, what, arg = "data") {
     x <- stats::model.matrix(stats::terms(frame), frame, recipe$contrasts)
   })
   list(frame = frame, matrix = x)
+}
+
+# A recipe has its own, and model.frame() would warn of dropping these.
+without_contrasts <- function(data) {
+  for (i in which(vapply(data, is.factor, NA))) {
+    attr(data[[i]], "contrasts") <- NULL
+  }
+  data
 }
 
 new_rows <- function(recipe, newdata) {

@@ -9,6 +9,8 @@ print.cuda_glm <- function(x, ...) {
 
 #' @export
 vcov.cuda_glm <- function(object, complete = TRUE, dispersion = NULL, ...) {
+  check_flag(complete, "complete")
+  check_dispersion(dispersion)
   vcov <- object$cov.unscaled * (dispersion %||% object$dispersion)
   stats::.vcov.aliased(is.na(object$coefficients), vcov, complete)
 }
@@ -19,7 +21,9 @@ nobs.cuda_glm <- function(object, ...) object$df.residual + object$rank
 #' @export
 logLik.cuda_glm <- function(object, ...) {
   spec <- object$spec
-  has_scale <- spec$name %in% c("gaussian", "Gamma", "inverse.gaussian")
+  # From R 4.3, a family says so itself, and the quasi ones count too.
+  has_scale <- spec$name %in% c("gaussian", "Gamma", "inverse.gaussian") ||
+    anyNA(object$family[["dispersion"]])
   df <- object$rank + (has_scale || spec$has_free_theta)
   structure(
     df - object$aic / 2,
@@ -30,6 +34,7 @@ logLik.cuda_glm <- function(object, ...) {
 #' @importFrom stats extractAIC
 #' @export
 extractAIC.cuda_glm <- function(fit, scale = 0, k = 2, ...) {
+  check_number(k, "k")
   c(fit$rank, fit$aic + (k - 2) * fit$rank - 2 * fit$spec$has_free_theta)
 }
 
@@ -87,6 +92,10 @@ anova.cuda_glm <- function(object, ...) {
   ratio_tests(fits, list(...)[["test"]] %||% "Chisq")
 }
 
+check_dispersion <- function(dispersion) {
+  if (!is.null(dispersion)) check_number(dispersion, "dispersion", least = 0)
+}
+
 check_has_formula <- function(fit) {
   if (is.null(fit$terms)) {
     abort_argument("This needs a formula: fit the model with {.fn cuda_glm}.")
@@ -116,6 +125,9 @@ glm_coefficient_table <- function(fit, dispersion = NULL) {
 #' @export
 summary.cuda_glm <- function(object, dispersion = NULL, correlation = FALSE,
                              symbolic.cor = FALSE, ...) {
+  check_dispersion(dispersion)
+  check_flag(correlation, "correlation")
+  check_flag(symbolic.cor, "symbolic.cor")
   copied <- c(
     "call", "terms", "family", "deviance", "aic", "contrasts", "df.residual",
     "null.deviance", "df.null", "iter", "na.action", "cov.unscaled", "theta",
@@ -141,6 +153,7 @@ summary.cuda_glm <- function(object, dispersion = NULL, correlation = FALSE,
 #' @export
 print.summary.cuda_glm <- function(x, digits = max(3, getOption("digits") - 3),
                                    ...) {
+  check_digits(digits)
   NextMethod(digits = digits)
   if (!is.null(x$theta)) {
     writeLines(paste0(

@@ -40,9 +40,10 @@ by_row <- function(fit, x) {
 #' @export
 `[[.cuda_glm` <- function(x, i, exact = TRUE, ...) {
   check_format(x)
+  check_required(i)
   # add1() gives a fit's class to a list of its own.
   if (!is_string(i) || is.null(.subset2(x, "format_version"))) {
-    return(.subset2(x, i))
+    return(with_classed_errors(.subset2(x, i), "A fit has no such part."))
   }
   if (!isTRUE(exact)) {
     known <- union(names(x), c("family", names(glm_row_parts)))

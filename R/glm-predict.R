@@ -6,8 +6,10 @@ predict.cuda_glm <- function(object, newdata = NULL,
                              terms = NULL, na.action = stats::na.pass, ...) {
   type <- check_choice(type, c("link", "response", "terms"), "type")
   check_flag(se.fit, "se.fit")
+  check_dispersion(dispersion)
+  omit <- as_na_action(na.action, parent.frame())
   if (type == "terms") {
-    return(NextMethod())
+    return(with_classed_errors(NextMethod(), "Can't predict the terms."))
   }
   check_no_dots(...)
   omitted <- object$na.action
@@ -21,7 +23,7 @@ predict.cuda_glm <- function(object, newdata = NULL,
     is_known <- !is.na(object$coefficients)
     fit <- x[, is_known, drop = FALSE] %*% object$coefficients[is_known]
     fit <- stats::setNames(c(fit) + rows$offset, rownames(x))
-    omitted <- attr(match.fun(na.action)(data.frame(unname(fit))), "na.action")
+    omitted <- attr(omit(data.frame(unname(fit))), "na.action")
     if (!is.null(omitted)) {
       names(omitted) <- names(fit)[omitted]
       fit <- fit[-omitted]

@@ -58,6 +58,7 @@ cuda_glm <- function(formula, family = "gaussian", data = NULL, weights = NULL,
                      offset = NULL, ..., start = NULL, link = NULL,
                      contrasts = NULL, control = list(...), keep_data = TRUE,
                      device = NULL) {
+  check_required(formula)
   call <- match.call()
   spec <- as_family_spec(family, link)
   check_flag(keep_data, "keep_data")
@@ -100,6 +101,8 @@ cuda_glm_fit <- function(x, y, family = "gaussian", weights = NULL,
                          offset = NULL, ..., start = NULL, link = NULL,
                          intercept = TRUE, control = list(...),
                          keep_data = TRUE, device = NULL) {
+  check_required(x)
+  check_required(y)
   spec <- as_family_spec(family, link)
   check_flag(intercept, "intercept")
   check_flag(keep_data, "keep_data")

@@ -21,6 +21,7 @@
 #' cat(cuda_dot(graph))
 #' @export
 cuda_dot <- function(graph, file = NULL) {
+  check_required(graph)
   check_handle(graph, "cuda_graph", "graph")
   outline <- graph_outline(graph)
   labels <- gsub('(["\\\\])', "\\\\\\1", outline$labels)

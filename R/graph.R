@@ -65,7 +65,7 @@
 #' @export
 cuda_capture <- function(expr, stream = NULL,
                          mode = c("global", "thread_local", "relaxed")) {
-  if (missing(expr)) abort_argument("{.arg expr} is missing.")
+  check_required(expr)
   mode <- check_choice(mode, c("global", "thread_local", "relaxed"), "mode")
   graph <- cuda_graph(if (!is.null(stream)) stream_device(stream))
   capture <- function() record_into(graph, expr, mode == "relaxed")
@@ -79,6 +79,7 @@ cuda_capture <- function(expr, stream = NULL,
 #' @rdname cuda_capture
 #' @export
 cuda_launch <- function(graph, stream = NULL, times = 1) {
+  check_required(graph)
   check_handle(graph, "cuda_graph", "graph")
   if (!is.null(stream)) check_handle(stream, "cuda_stream", "stream")
   if (!is_count(times) || times > 2^52) {
@@ -100,8 +101,9 @@ cuda_graph <- function(device = NULL) {
 #' @rdname cuda_capture
 #' @export
 cuda_node <- function(graph, expr, after = NULL) {
+  check_required(graph)
+  check_required(expr)
   check_handle(graph, "cuda_graph", "graph")
-  if (missing(expr)) abort_argument("{.arg expr} is missing.")
   if (inherits(after, "cuda_node")) after <- list(after)
   is_own <- function(node) {
     inherits(node, "cuda_node") && identical(node$graph, graph)

@@ -54,6 +54,7 @@
 #' cuda_loglik(spray, InsectSprays, start, group = "spray")$rows()
 #' @export
 normal_expectation <- function(f, nodes = 15, log = FALSE) {
+  check_required(f)
   if (!is.function(f)) {
     abort_argument("{.arg f} must be a function, not {describe(f)}.")
   }
@@ -71,6 +72,7 @@ normal_expectation <- function(f, nodes = 15, log = FALSE) {
 #' @rdname normal_expectation
 #' @export
 halton_normal <- function(n, dim = 1) {
+  check_required(n)
   check_size(n, "n", 1e8)
   check_size(dim, "dim", min(1000, 1e8 %/% n))
   primes <- 2

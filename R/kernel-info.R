@@ -26,6 +26,7 @@
 #' cuda_kernel_info(scale, cuda_zeros(10), 2)
 #' @export
 cuda_kernel_info <- function(kernel, ..., .threads = NULL, .shared = NULL) {
+  check_required(kernel)
   check_kernel(kernel, "kernel")
   variant <- variant_to_describe(attr(kernel, "state"), list(...))
   info <- cpp_variant_info(variant, .threads, .shared)

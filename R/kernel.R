@@ -78,6 +78,7 @@
 #' add[n = 3](1:3, c(10, 20, 30), out = numeric(3))
 #' @export
 cuda_kernel <- function(fn, bounds_check = TRUE, device = NULL) {
+  check_required(fn)
   check_closure(fn)
   check_flag(bounds_check, "bounds_check")
   if (!is.null(device)) check_device_name(device, "`device`")

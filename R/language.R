@@ -141,7 +141,8 @@ describe_function <- function(f, name) {
   known <- if (identical(supported[[name]], f)) name
   is_r <- is_r_function(f)
   if (is.null(known) && (is_r || identical(environment(f), topenv()))) {
-    known <- Find(function(x) identical(supported[[x]], f), names(supported))
+    candidates <- if (is_r) names(supported) else own_functions()
+    known <- Find(function(x) identical(supported[[x]], f), candidates)
   }
   if (!is.null(known)) {
     describe_supported(known)

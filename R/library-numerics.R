@@ -23,8 +23,11 @@ magnitude <- function(x) {
 
 # R lets a count be this far from a whole number.
 is_nearly_whole <- function(x) {
-  is.finite(x) && abs(x - round_even(x)) <= 1e-7 * max(1, abs(x))
+  is.finite(x) && abs(x - round_even(x)) <= whole_tolerance * max(1, abs(x))
 }
+
+# R 4.4 narrowed it.
+whole_tolerance <- if (getRversion() >= "4.4") 1e-9 else 1e-7
 
 # (-1)^k, for whole k.
 alternating_sign <- function(k) {

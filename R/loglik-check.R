@@ -8,7 +8,7 @@ check_against_r <- function(model) {
     }
     expected <- if (weight > 0) plain_row(model, row) else NA
     if (!is.finite(expected)) next
-    actual <- cpp_model_evaluate(model$pointer, par, 0L, row)[[1]] / weight
+    actual <- model_sums(model, par, 0L, row)[[1]] / weight
     if (agree(actual, expected)) next
     if (!r_lost_digits(model, row, actual, expected)) {
       abort_rows(row = original_row(model, row), c(
@@ -48,7 +48,7 @@ plain_row <- function(model, row, nudge = 1) {
 # answer moves as far when the last digits of the inputs do.
 r_lost_digits <- function(model, row, actual, expected) {
   par <- start_vector(model)
-  unguarded <- cpp_model_rows(model$pointer, par, row, TRUE, TRUE)
+  unguarded <- model_values(model, par, row, TRUE, is_literal = TRUE)
   nudges <- 1 + c(-4, -1, 1, 4) * .Machine$double.eps
   nudged <- vapply(nudges, plain_row, numeric(1), model = model, row = row)
   is.finite(actual) && identical(plain_row(model, row), expected) && (

@@ -114,7 +114,7 @@ count_rows <- function(columns, data) {
 }
 
 # `before` is the column that this one replaces, whose codes it keeps.
-upload_column <- function(x, name, device, before = NULL) {
+upload_column <- function(x, name, device, before = NULL, streams = FALSE) {
   x <- match_time(x, name, before)
   time <- time_of(x)
   if (is_time(x)) x <- unclass(x)
@@ -135,7 +135,7 @@ upload_column <- function(x, name, device, before = NULL) {
       `dim<-`(match(x, shape$labels), dim(x))
     }
   }
-  array <- if (is_cuda_array(x)) x else bare_array(x, device)
+  array <- if (is_cuda_array(x)) x else bare_array(x, device, streams)
   list(
     array = array, shape = shape, width = width, time = time,
     is_matrix = is_matrix
@@ -163,23 +163,6 @@ match_time <- function(x, name, before) {
   x
 }
 
-# Row names can take more memory than the numbers.
-bare_array <- function(x, device) {
-  array <- cuda_array(x, "double", device)
-  array@shape <- list()
-  array
-}
-
-# For data that outlive the array unchanged: the CPU reads those in place.
-borrow_array <- function(x, device) {
-  if (is_cuda_array(x)) {
-    return(x)
-  }
-  array <- on_device(x, device, "double")
-  array@shape <- new_shape(if (is.matrix(x)) dim(x))
-  array
-}
-
 match_shape <- function(shape, width, before, x, name) {
   old <- before$shape$labels
   if (width != before$width || is.null(old) != is.null(shape$labels)) {
@@ -203,15 +186,6 @@ new_labels <- function(x, old, name, may_grow = FALSE) {
     abort_argument("The factor {.code {name}} has new level{?s} {.val {new}}.")
   }
   new
-}
-
-# NULL, or an array on the device.
-upload_weights <- function(model, weights) {
-  if (is.null(weights)) {
-    return(NULL)
-  }
-  weights <- as_row_numbers(weights, "weights", given_rows(model), least = 0)
-  bare_array(from_given_rows(model, c(weights), "weights"), model$device)
 }
 
 # The columns that the function doesn't read, and that could name the clusters
@@ -239,54 +213,4 @@ data_device <- function(columns, device) {
     check_array_device(arrays[[name]], arrays[[1]]@device, subject)
   }
   arrays[[1]]@device
-}
-
-keep_rows <- function(array, kept, rows) {
-  values <- matrix(as.vector(array), rows)
-  bare_array(values[kept, ], array@device)
-}
-
-# One row of a column, as the function takes it.
-column_row <- function(column, row, rows) {
-  positions <- row + rows * (seq_len(column$width) - 1)
-  x <- cpp_array_elements(column$array@pointer, positions)
-  `names<-`(as_column_type(x, column), column$shape$names)
-}
-
-column_rows <- function(column, chosen, rows) {
-  positions <- outer(chosen, rows * (seq_len(column$width) - 1), `+`)
-  x <- cpp_array_elements(column$array@pointer, c(positions))
-  as_column(x, column, length(chosen))
-}
-
-# A column with all its `rows`, or with none.
-download_column <- function(column, rows) {
-  x <- cpp_array_download(column$array@pointer, rows * column$width)
-  as_column(x, column, rows)
-}
-
-as_column <- function(x, column, rows) {
-  if (column$shape$kind != "double" || !is.null(column$time)) {
-    x <- as_column_type(x, column)
-  }
-  if (column$is_matrix) {
-    dim(x) <- c(rows, column$width)
-    dimnames(x) <- list(NULL, column$shape$names)
-  }
-  x
-}
-
-as_column_type <- function(numbers, column) {
-  shape <- column$shape
-  x <- switch(shape$kind,
-    text = shape$labels[numbers],
-    factor = ,
-    ordered = structure(
-      as.integer(numbers),
-      levels = shape$labels, class = unique(c(shape$kind, "factor"))
-    ),
-    as.vector(numbers, shape$kind)
-  )
-  attributes(x) <- c(attributes(x), column$time)
-  x
 }

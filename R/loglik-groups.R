@@ -15,22 +15,38 @@ check_column_name <- function(name, arg) {
   name
 }
 
-# The sorted `labels` of `x`, their `sizes`, and `of_row`.
+# The sorted `labels` of `x`, their `sizes`, and `of_row`. If that is known to
+# be in order and to have no NA, `is_sorted` is TRUE.
 split_rows <- function(x) {
   codes <- if (is.object(x)) as.vector(unclass(x)) else x
-  is_small <- is.integer(codes) && !anyNA(codes) && min(codes) >= 1 &&
-    max(codes) <= length(codes)
-  if (is_small && (is.factor(x) || !is.object(x))) {
-    sizes <- tabulate(codes)
+  is_coded <- is.integer(codes) && (is.factor(x) || !is.object(x))
+  counted <- if (is_coded) cpp_count_codes(codes)
+  if (!is.null(counted)) {
+    sizes <- counted$sizes
     labels <- which(sizes > 0)
     if (length(labels) < length(sizes)) codes <- cumsum(sizes > 0)[codes]
     if (is.factor(x)) labels <- droplevels(x[match(seq_along(labels), codes)])
-    return(list(labels = labels, sizes = sizes[sizes > 0], of_row = codes))
+    return(list(
+      labels = labels, sizes = sizes[sizes > 0], of_row = codes,
+      is_sorted = counted$sorted
+    ))
   }
-  labels <- sort(unique(x))
+  labels <- sort_labels(unique(x))
   codes <- match(codes, unclass(labels))
   if (is.factor(x)) labels <- droplevels(labels)
   list(labels = labels, sizes = tabulate(codes, length(labels)), of_row = codes)
+}
+
+# Sorting text by the locale's rules is slow, and Ctrl-C can't end it. The order
+# of the bytes is quick to find, and for most identifiers it is the same.
+sort_labels <- function(x) {
+  if (is.character(x) && !is.object(x)) {
+    x <- x[order(enc2utf8(x), na.last = NA, method = "radix")]
+    if (!is.unsorted(x)) {
+      return(x)
+    }
+  }
+  sort(x)
 }
 
 split_by_column <- function(model, data, name, rows) {
@@ -43,14 +59,17 @@ split_by_column <- function(model, data, name, rows) {
     )
   }
   dim(x) <- NULL
-  if (anyNA(x) && (!model$omits || all(is.na(x)))) {
+  split <- split_rows(x)
+  labelled <- sum(as.double(split$sizes))
+  if (labelled < rows && (!model$omits || labelled == 0)) {
+    row <- which.max(is.na(x)) # nolint: object_usage_linter.
     abort_argument(c(
       "The column {.code {name}} is missing in row
-       {format_count(which.max(is.na(x)))}.",
+       {format_count(row)}{place_in_shards(model$shards, row)}.",
       i = if (!model$omits) "{.code na.action = na.omit} drops such rows."
     ))
   }
-  split_rows(x)
+  split
 }
 
 # The model, with the `order` in which its columns take the data's `rows`,
@@ -68,11 +87,16 @@ arrange_rows <- function(model, data, rows) {
     pairs$labels <- groups$labels[(pairs$labels - 1) %% count + 1]
     groups <- pairs
   }
+  if (!is.null(groups) && !is.null(model$shards)) {
+    check_groups_are_whole(groups, model$shards)
+  }
   if (max(0, groups$sizes) >= 1e9) {
     abort_argument("A group must have under 1e9 rows.")
   }
 
-  codes <- (groups %||% parts)$of_row
+  codes <- if (!isTRUE((groups %||% parts)$is_sorted)) {
+    (groups %||% parts)$of_row
+  }
   order <- if (!isFALSE(is.unsorted(codes))) order(codes, na.last = NA)
   if (anyNA(codes)) inform_omitted(rows - length(order), rows)
   model[c("groups", "parts", "order")] <- list(groups, parts, order)
@@ -137,7 +161,7 @@ row_noun <- function(model) if (is.null(model$groups)) "row" else "group"
 name_row <- function(model, row) {
   number <- original_row(model, row)
   if (is.null(model$groups)) {
-    paste("row", format_count(number))
+    paste0("row ", format_count(number), place_in_shards(model$shards, number))
   } else {
     paste("group", describe_entry(model$groups$labels[number]))
   }
@@ -145,6 +169,9 @@ name_row <- function(model, row) {
 
 # As the function takes them.
 row_values <- function(model, row) {
+  if (is_spread(model)) {
+    return(ask_holder(model, row, "row_values", function(row) list(row)))
+  }
   sizes <- model$groups$sizes
   if (is.null(sizes)) {
     return(lapply(model$columns, column_row, row, model$rows))

@@ -3,7 +3,9 @@
 # `design`, `columns`, `weights`, `rows`, `device`, and the `pointer` to its
 # kernels. If rows were dropped, `kept` has the original numbers of the others,
 # and `omitted` theirs. It may have the names `group` and `by`, and with them
-# what loglik-groups.R describes. `others` are from other_columns().
+# what loglik-groups.R describes. `others` are from other_columns(). If it
+# `streams`, its columns are in pinned memory. With a `cluster`, see
+# spread.R, and for its `shards`, shards.R.
 
 new_model <- function(fn, start) {
   start <- as_start(start)
@@ -12,14 +14,34 @@ new_model <- function(fn, start) {
     fn = fn, source = describe_closure(fn),
     reader = cpp_source_reader(journal), journal = journal,
     start = start, labels = parameter_labels(start), design = list(),
-    omits = FALSE
+    omits = FALSE, streams = FALSE
   )
 }
 
-set_data <- function(model, data, device) {
+set_data <- function(model, data, device, weights = NULL, shards = NULL) {
+  if (inherits(data, "cuda_shards")) {
+    return(set_shards(model, data, device, weights))
+  }
   check_data(data)
+  model["shards"] <- list(shards)
+  model <- build_columns(model, data, argument_columns(model, names(data)))
+  rows <- count_rows(model$built, data)
+  model <- arrange_rows(model, data, rows)
+  model$others <- other_columns(data, names(model$built), rows)
+  model <- if (is_spread(model)) {
+    spread_columns(model)
+  } else {
+    upload_columns(model, device)
+  }
+  model$weights <- upload_weights(model, weights, data)
+  model[c("built", "order")] <- NULL
+  model
+}
+
+# Those of the data's columns and the design's that the function takes.
+argument_columns <- function(model, in_data) {
   designed <- names(model$design)
-  available <- c(names(data)[!names(data) %in% designed], designed)
+  available <- c(in_data[!in_data %in% designed], designed)
   names <- names(model$columns) %||%
     column_names(model$fn, model$start, available)
   unused <- setdiff(designed, names)
@@ -29,31 +51,44 @@ set_data <- function(model, data, device) {
     )
   }
   check_has_columns(available, names)
+  names
+}
 
+# The model, with those columns `built` as R's vectors and matrices.
+build_columns <- function(model, data, names) {
+  designed <- names(model$design)
   some_column <- data[[c(setdiff(names, designed), names(data))[1]]]
-  columns <- list()
+  model$built <- list()
   for (name in names) {
     if (name %in% designed) {
-      built <- build_design(model$design[[name]], data, name, some_column)
-      model$design[[name]] <- built$recipe
-      columns[[name]] <- built$matrix
+      design <- build_design(model$design[[name]], data, name, some_column)
+      model$design[[name]] <- design$recipe
+      model$built[[name]] <- design$matrix
     } else {
-      columns[name] <- list(clean_column(data[[name]], name))
+      model$built[name] <- list(clean_column(data[[name]], name))
     }
   }
-  rows <- count_rows(columns, data)
-  model <- arrange_rows(model, data, rows)
-  model$device <- data_device(columns, device)
-  model$columns <- sapply(names, simplify = FALSE, function(name) {
-    x <- take_rows(columns[[name]], model$order)
-    upload_column(x, name, model$device, model$columns[[name]])
+  model
+}
+
+upload_columns <- function(model, device) {
+  built <- model$built
+  model$device <- data_device(built, device)
+  is_array <- vapply(built, is_cuda_array, NA)
+  model$streams <- any(vapply(built[is_array], cpp_is_pinned, NA)) ||
+    !fits_on(model$device, sum(as.double(lengths(built[!is_array]))))
+  model$columns <- sapply(names(built), simplify = FALSE, function(name) {
+    x <- take_rows(built[[name]], model$order)
+    upload_column(x, name, model$device, model$columns[[name]], model$streams)
   })
-  model$others <- other_columns(data, names, rows)
-  model$order <- NULL
   model
 }
 
 compile_model <- function(model) {
+  if (is_spread(model)) compile_shares(model) else compile_here(model)
+}
+
+compile_here <- function(model) {
   groups <- if (!is.null(model$groups)) {
     list(
       sizes = model$groups$sizes, keeps_order = !is.null(model$parts),
@@ -72,112 +107,51 @@ compile_model <- function(model) {
     Map(parameter, enc2utf8(names(model$start)), model$start),
     Map(column, enc2utf8(names(model$columns) %||% character()), model$columns)
   )
+  model$working_bytes <- working_bytes(model$device)
   compiled <- cpp_model(
     model$reader, model$source, arguments,
     if (!is.null(model$weights)) model$weights@pointer,
-    model$rows, groups, model$device,
-    model[c("columns", "rows", "kept", "groups")]
+    model$rows, groups, model$device, model$working_bytes,
+    model[c("columns", "rows", "kept", "groups", "shards")]
   )
   model$pointer <- compiled$pointer
   model$warnings <- compiled$warnings
   model
 }
 
+check_not_stale <- function(model) {
+  cpp_model_evaluate(model$pointer, numeric(), 0L, NULL)
+}
+
+# A list of the values and derivatives for the sets in `par`, summed over all
+# rows or from one `row`.
+model_sums <- function(model, par, order, row = NULL) {
+  if (is_spread(model)) {
+    spread_sums(model, par, order, row)
+  } else {
+    cpp_model_evaluate(model$pointer, par, order, row)
+  }
+}
+
+# Each row's value, or with `row` just that one's.
+model_values <- function(model, par, row = NULL, allows_missing = FALSE,
+                         is_literal = FALSE) {
+  if (is_spread(model)) {
+    spread_values(model, par, row, allows_missing, is_literal)
+  } else {
+    cpp_model_rows(model$pointer, par, row, allows_missing, is_literal)
+  }
+}
+
+model_scores <- function(model, par) {
+  if (is_spread(model)) {
+    return(gather_rows(model, "model_scores", function(w) list(par), par))
+  }
+  `dim<-`(cpp_model_scores(model$pointer, par), c(model$rows, length(par)))
+}
+
 start_vector <- function(model) unlist(model$start, use.names = FALSE)
-
-# The model, once its value at `start` is known not to be NA. Unless
-# `is_strict`, it only drops the rows that miss data.
-settle_missing <- function(model, is_strict = TRUE) {
-  par <- start_vector(model)
-  value <- tryCatch(
-    cpp_model_evaluate(model$pointer, par, 0L, NULL)[[1]],
-    rcudaenv_error_row = function(error) NA
-  )
-  if (!is.na(value)) {
-    return(model)
-  }
-  values <- cpp_model_rows(model$pointer, par, NULL, TRUE, FALSE)
-  bad <- is.na(values) & has_weight(model)
-  is_missing <- bad & through_missing_data(model, values)
-  if (!is_strict) {
-    if (any(is_missing)) model <- compile_model(omit_rows(model, is_missing))
-    return(model)
-  }
-  if (!any(bad)) {
-    abort_rows("The log-likelihood at {.arg start} is NaN, since it is Inf in
-                some {row_noun(model)}s and -Inf in others.")
-  }
-  if (any(bad & !is_missing) || !model$omits) {
-    if (model$omits) bad <- bad & !is_missing
-    abort_missing(model, values, bad, is_missing)
-  }
-  compile_model(omit_rows(model, is_missing))
-}
-
-# Missing data give NA, and arithmetic gives NaN. So that this holds for data
-# with NaN too, those are tried as NA.
-through_missing_data <- function(model, values) {
-  has_missing <- logical(data_rows(model))
-  has_nan <- FALSE
-  for (name in names(model$columns)) {
-    x <- matrix(as.vector(model$columns[[name]]$array), data_rows(model))
-    has_missing <- has_missing | rowSums(is.na(x)) > 0
-    if (any(is.nan(x))) {
-      has_nan <- TRUE
-      x[is.nan(x)] <- NA
-      model$columns[[name]]$array <- bare_array(x, model$device)
-    }
-  }
-  if (has_nan) {
-    pointer <- compile_model(model)$pointer
-    values <- cpp_model_rows(pointer, start_vector(model), NULL, TRUE, FALSE)
-  }
-  if (!is.null(model$groups)) {
-    so_far <- cumsum(has_missing)[cumsum(model$groups$sizes)]
-    has_missing <- diff(c(0, so_far)) > 0
-  }
-  has_missing & !is.nan(values)
-}
-
-omit_rows <- function(model, is_missing) {
-  if (all(is_missing)) abort_rows("Every {row_noun(model)} is missing data.")
-  rows <- model$rows
-  stays <- rep(!is_missing, model$groups$sizes %||% rep(1, rows))
-  if (!is.null(model$groups)) {
-    model$groups$sizes <- model$groups$sizes[!is_missing]
-  }
-  dropped <- original_row(model, which(is_missing))
-  model$omitted <- sort(c(model$omitted, dropped))
-  model$kept <- original_row(model, which(!is_missing))
-  model$rows <- length(model$kept)
-  for (name in names(model$columns)) {
-    array <- model$columns[[name]]$array
-    model$columns[[name]]$array <- keep_rows(array, stays, length(stays))
-  }
-  if (!is.null(model$weights)) {
-    model$weights <- keep_rows(model$weights, !is_missing, rows)
-  }
-  inform_omitted(sum(is_missing), rows, row_noun(model))
-  model
-}
-
-inform_omitted <- function(dropped, rows, noun = "row") {
-  cli::cli_inform(
-    "Dropped {format_count(dropped)} of {format_count(rows)} {noun}s for missing
-     data.",
-    class = "rcudaenv_message_omitted"
-  )
-}
 
 original_row <- function(model, row) {
   if (is.null(model$kept)) row else model$kept[row]
-}
-
-has_weight <- function(model) {
-  if (is.null(model$weights)) TRUE else as.vector(model$weights) > 0
-}
-
-# How many observations the rows stand for.
-model_size <- function(model) {
-  if (is.null(model$weights)) model$rows else sum(as.vector(model$weights))
 }

@@ -1,5 +1,4 @@
 new_loglik <- function(model) {
-  pointer <- model$pointer
   start <- model$start
   labels <- model$labels
   p <- length(labels)
@@ -13,11 +12,11 @@ new_loglik <- function(model) {
       (is.null(attributes(par)) || identical(names(par), labels) ||
         identical(names(par), flat_names))
     out <- if (is_plain) {
-      cpp_model_evaluate(pointer, par, order, NULL)
+      model_sums(model, par, order)
     } else if (is_batch(par, labels)) {
       evaluate_batch(model, par, order)
     } else {
-      cpp_model_evaluate(pointer, flatten_par(par, start, labels), order, NULL)
+      model_sums(model, flatten_par(par, start, labels), order)
     }
     if (order >= 1L && !is.matrix(out[[2L]])) names(out[[2L]]) <- labels
     if (order == 2L) attributes(out[[3L]]) <- square
@@ -40,25 +39,24 @@ new_loglik <- function(model) {
       out
     },
     rows = function(par = start, negate = FALSE) {
-      par <- flatten_par(par, start, labels)
-      values <- cpp_model_rows(pointer, par, NULL, FALSE, FALSE)
+      values <- model_values(model, flatten_par(par, start, labels))
       signed(`names<-`(values, group_labels(model)), negate)
     },
     scores = function(par = start, negate = FALSE) {
-      scores <- cpp_model_scores(pointer, flatten_par(par, start, labels))
-      dim(scores) <- c(model$rows, p)
+      scores <- model_scores(model, flatten_par(par, start, labels))
       dimnames(scores) <- list(group_labels(model), labels)
       signed(scores, negate)
     },
     code = function(order = 0, exact = FALSE) {
       check_flag(exact, "exact")
-      on_gpu <- model$device != "cpu"
-      code <- cpp_model_code(pointer, check_order(order), exact, on_gpu)
+      on_gpu <- working_device_of(model) != "cpu"
+      code <- cpp_model_code(model$pointer, check_order(order), exact, on_gpu)
       structure(code, class = "cuda_code")
     }
   )
   facts <- list(
-    start = start, device = model$device, n_rows = model$rows,
+    start = start, device = working_device_of(model), n_rows = model$rows,
+    streams = model$streams, workers = describe_workers(model),
     omitted = model$omitted %||% integer(),
     column_names = lapply(model$columns, function(x) x$shape$names)
   )
@@ -72,7 +70,7 @@ evaluate_batch <- function(model, par, order) {
     abort_argument("A Hessian takes one parameter set, not a matrix of them.")
   }
   sets <- flatten_batch(par, model$start, model$labels)
-  out <- cpp_model_evaluate(model$pointer, sets, order, NULL)
+  out <- model_sums(model, sets, order)
   if (order == 1L) {
     out[[2L]] <- matrix(
       out[[2L]],
@@ -111,7 +109,14 @@ print.cuda_loglik <- function(x, ...) {
       if (!is.null(model$groups)) {
         paste(" groups with", format_count(data_rows(model)))
       },
-      " rows on ", x$device,
+      " rows ", if (x$streams) "streaming through " else "on ",
+      if (is.null(x$workers)) {
+        x$device
+      } else {
+        cli::pluralize(
+          "{nrow(x$workers)} worker{?s} ({toString(unique(x$workers$device))})"
+        )
+      },
       if (length(x$omitted) > 0) {
         paste0(" (", format_count(length(x$omitted)), " dropped)")
       }

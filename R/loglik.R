@@ -30,6 +30,14 @@
 #' A GPU's threads share a large group's sums, and its sums over draws or nodes.
 #' A recursion runs in one thread. See `vignette("subjects")`.
 #'
+#' @section Data larger than the device:
+#' Data that would leave under 2 GB of a GPU free stay in the host's pinned
+#' memory, at 8 bytes a number. Each evaluation then streams them through the
+#' device, and copies one chunk while it computes on another. The answer is the
+#' same to rounding, and the bus sets the speed. With the option
+#' `rcudaenv.memory_limit`, data stream if they would leave under half of it, on
+#' a CPU too. [cuda_limits] has what the device must still hold.
+#'
 #' @section The result:
 #' In these, `par` is a list like `start`, or a vector in the order of
 #' `unlist(start)`; it defaults to `start`. Results are labelled `a`, `b[1]`,
@@ -44,13 +52,17 @@
 #' * `ll$code(order = 0, exact = FALSE)`: the kernel's source.
 #' * `ll$start`, `ll$device`, `ll$n_rows`, and `ll$omitted`, the numbers of the
 #'   rows that were dropped.
+#' * `ll$streams`: whether the data are too large to stay on the device.
+#' * `ll$workers`: `NULL`, or a data frame of each `worker` that has rows, with
+#'   its `host`, `pid`, `device` and `rows`.
 #' * `ll$column_names`: for each matrix column, such as a design's, the names
 #'   of its own columns.
 #'
 #' For the value and gradient, `par` may be a matrix with a row for each
 #' parameter set. They run together, and give an element or row for each.
 #'
-#' One device gives the same bits on every run, for any number of threads.
+#' One device gives the same bits on every run, for any number of threads. Only
+#' when its memory is short can they depend on how much is free.
 #'
 #' Each kernel is compiled at its first use, and kept on disk (see
 #' [cuda_cache_clear()]). The object itself can't be saved or sent to another
@@ -67,14 +79,14 @@
 #'
 #' @param fn A function that returns one row's log-likelihood, or one group's.
 #' @param data A data frame, or a named list of vectors and matrices with the
-#'   same number of rows. Columns may be [cuda_array()]s.
+#'   same number of rows. Columns may be [cuda_array()]s. Or [cuda_shards()].
 #' @param start The parameters: a named list of numbers, vectors and matrices,
 #'   or a named vector. It fixes their shapes, and is where checks are made.
 #' @param design A named list of one-sided formulas. Each gives a matrix column,
 #'   by [model.matrix()]. Terms, levels and spline knots are reused by
 #'   `update()`.
-#' @param weights A vector of frequency weights, such as `data$n`: how many
-#'   times each row counts.
+#' @param weights A vector of frequency weights, or the name of a column of
+#'   them: how many times each row counts.
 #' @param na.action `NULL` or [na.fail], or [na.omit] to drop the rows whose
 #'   result is NA through missing data, with a message.
 #' @param check Whether to compare up to 16 rows with plain R at `start`. A
@@ -84,6 +96,8 @@
 #'   `cuda_array`, the work runs where it is. Otherwise see [rcudaenv-package]
 #'   for the default.
 #' @param group The name of a column of `data`: see "Groups".
+#' @param workers A cluster from [parallel::makeCluster()], to share the rows
+#'   among: see [cuda_workers].
 #' @returns An object of class `cuda_loglik`: see "The result".
 #' @seealso [cuda_mle()] fits it.
 #' @examples
@@ -99,25 +113,27 @@
 #' @export
 cuda_loglik <- function(fn, data, start, design = NULL, weights = NULL,
                         na.action = NULL, check = TRUE, device = NULL,
-                        group = NULL) {
+                        group = NULL, workers = NULL) {
+  check_required(fn)
+  check_required(data)
+  check_required(start)
   check_flag(check, "check")
-  model <- settle_missing(
-    users_model(fn, data, start, design, weights, na.action, device, group)
-  )
+  model <- settle_missing(users_model(
+    fn, data, start, design, weights, na.action, device, workers, group
+  ))
   if (check) check_against_r(model)
   new_loglik(model)
 }
 
 users_model <- function(fn, data, start, design, weights, na_action, device,
-                        group, by = NULL) {
+                        workers, group, by = NULL) {
   check_closure(fn)
   model <- new_model(fn, start)
   model$design <- check_design(design)
   model$omits <- omits_missing(na_action)
   model[c("group", "by")] <- list(check_column_name(group, "group"), by)
-  model <- set_data(model, data, device)
-  model$weights <- upload_weights(model, weights)
-  model <- compile_model(model)
+  if (!is.null(workers)) model$cluster <- open_cluster(workers, device)
+  model <- compile_model(set_data(model, data, device, weights))
   warn_of_slips(model$warnings)
   model
 }
@@ -168,15 +184,16 @@ update.cuda_loglik <- function(object, data = NULL, weights = NULL, ...) {
     abort_argument("Only {.arg data} and {.arg weights} can be updated.")
   }
   model <- model_of(object)
-  cpp_model_evaluate(model$pointer, numeric(), 0L, NULL) # stops if it is stale
+  check_not_stale(model)
   if (!is.null(data)) {
     if (!is.null(model$weights) && missing(weights)) {
       abort_argument(
         "The old data had weights. Give new {.arg weights}, or {.code NULL}."
       )
     }
-    model <- set_data(model, data, model$device)
+    model <- set_data(model, data, model$device, weights)
+  } else if (!missing(weights)) {
+    model$weights <- upload_weights(model, weights)
   }
-  if (!missing(weights)) model$weights <- upload_weights(model, weights)
   new_loglik(settle_missing(compile_model(model)))
 }

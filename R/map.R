@@ -51,6 +51,7 @@
 #' x
 #' @export
 cuda_map <- function(.fn, ..., .out = NULL, .device = NULL) {
+  check_required(.fn)
   check_function(.fn, ".fn")
   map_elements(.fn, substitute(.fn), list(...), .out, .device)
 }
@@ -58,6 +59,7 @@ cuda_map <- function(.fn, ..., .out = NULL, .device = NULL) {
 #' @rdname cuda_map
 #' @export
 cuda_vectorize <- function(fn, device = NULL) {
+  check_required(fn)
   check_function(fn, "fn")
   code <- substitute(fn)
   if (!is.null(device)) check_device_name(device, "`device`")

@@ -51,6 +51,8 @@
 #' @export
 cuda_matmul <- function(a, b, method = c("blas", "block", "grid", "tiled"),
                         out = NULL, device = NULL) {
+  check_required(a)
+  check_required(b)
   method <- check_choice(method, product_methods, "method")
   method <- match(method, product_methods) - 1L
   product <- if (is.null(device)) cpp_plain_product(a, b, 0L, method, out)

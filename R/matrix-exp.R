@@ -18,6 +18,7 @@
 #' dpois(0:1, 2)
 #' @export
 matrix_exp <- function(x) {
+  check_required(x)
   if (!is_numbers(x) || length(dim(x)) > 2 || NROW(x) != NCOL(x)) {
     abort_argument("{.arg x} must be a square matrix, not {describe(x)}.")
   }

@@ -47,7 +47,15 @@ evaluate_at <- function(search, x, order) {
   if (all(is.finite(x))) {
     tryCatch(
       search$ll$evaluate(par, order),
-      rcudaenv_error_row = function(error) NULL
+      rcudaenv_error_row = function(error) NULL,
+      rcudaenv_error_worker = function(error) {
+        # A trial may be far out, so the last step is the better restart.
+        last <- search$counted$x %||% search$par[search$is_free]
+        error$par <- stats::setNames(
+          replace(par, search$is_free, last), model_of(search$ll)$labels
+        )
+        stop(error)
+      }
     )
   }
 }

@@ -25,8 +25,12 @@ maximise_together <- function(model, starts, box, control, first = 0,
     chosen <- from:min(from + at_once - 1, count)
     found[[length(found) + 1]] <- cpp_model_ascend(
       model$pointer,
-      list(starts = starts[, chosen], first = first[chosen], end = end[chosen]),
+      list(
+        par = starts[, chosen], first = first[chosen], end = end[chosen],
+        resample = seq_along(chosen) - 1L
+      ),
       if (!is.null(draws)) draws$make(chosen),
+      if (is_spread(model)) function(tasks) spread_tasks(model, tasks, draws),
       bound(box$lower), bound(box$upper),
       min(control$maxit, .Machine$integer.max), control$epsilon,
       unconfirmed_gain(model)

@@ -4,7 +4,7 @@
 #' You needn't call [gc()]: rcudaenv does, before it gives up on an allocation,
 #' and whenever arrays have grown by an eighth of the device's memory. A GPU
 #' keeps up to another eighth in a pool for reuse. The option
-#' `rcudaenv.memory_limit` caps `used`.
+#' `rcudaenv.memory_limit` caps `used`. Neither counts [cuda_pinned()] memory.
 #'
 #' @param device `"auto"`, `"cpu"`, `"cuda"` or `"cuda:N"`. See
 #'   [rcudaenv-package] for the default.

@@ -30,6 +30,7 @@ update.cuda_mixture <- function(object, ...) {
 #' @export
 print.cuda_mixture <- function(x, digits = max(3, getOption("digits") - 3),
                                ...) {
+  check_digits(digits)
   print_heading(check_format(x), paste("Components,", x$family))
   print(x$components, digits = digits)
   print_footing(x, digits)

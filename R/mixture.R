@@ -36,13 +36,13 @@
 cuda_mixture <- function(y, k, family = c("normal", "poisson"), starts = 30,
                          weights = NULL, control = list(), keep_data = TRUE,
                          device = NULL) {
+  check_required(y)
+  check_required(k)
   family <- check_choice(family, c("normal", "poisson"), "family")
   if (!is_count(k) || k < 1 || k > 100) {
     abort_argument("{.arg k} must be from 1 to 100, not {describe(k)}.")
   }
-  if (!is_count(starts) || starts < 1) {
-    abort_argument("{.arg starts} must be 1 or more, not {describe(starts)}.")
-  }
+  check_size(starts, "starts", 1e6)
   check_flag(keep_data, "keep_data")
   control <- check_control(control)
   device <- resolve_device(device)

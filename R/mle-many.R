@@ -36,15 +36,19 @@
 cuda_mle_many <- function(fn, data, start, by, design = NULL, weights = NULL,
                           group = NULL, lower = NULL, upper = NULL,
                           fixed = NULL, na.action = NULL, check = TRUE,
-                          control = list(), device = NULL) {
-  if (missing(by) || is.null(check_column_name(by, "by"))) {
+                          control = list(), device = NULL, workers = NULL) {
+  check_required(fn)
+  check_required(data)
+  check_required(start)
+  check_required(by)
+  if (is.null(check_column_name(by, "by"))) {
     abort_argument("{.arg by} must name the column whose values to fit apart.")
   }
   check_flag(check, "check")
   control <- check_control(control)
   check_dense(length(unlist(as_start(start))))
   model <- users_model(
-    fn, data, start, design, weights, na.action, device, group, by
+    fn, data, start, design, weights, na.action, device, workers, group, by
   )
   terms <- coefficient_names(model)
   box <- as_box(model, terms, NULL, lower, upper, fixed)

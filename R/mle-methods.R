@@ -66,6 +66,10 @@ chosen_parameters <- function(fit, parm, arg = "parm") {
   match_parm(parm, names(fit$coefficients), parameter_spellings(fit$par), arg)
 }
 
+check_some_parameters <- function(chosen, arg) {
+  if (length(chosen) == 0) abort_argument("{.arg {arg}} chooses no parameter.")
+}
+
 # NA for a fixed parameter.
 mle_errors <- function(fit) {
   errors <- rep(NA_real_, length(fit$coefficients))
@@ -172,6 +176,7 @@ short_call <- function(call) {
 
 #' @export
 print.cuda_mle <- function(x, digits = max(3, getOption("digits") - 3), ...) {
+  check_digits(digits)
   print_heading(check_format(x))
   print(coef(x), digits = digits)
   print_footing(x, digits)
@@ -193,6 +198,7 @@ summary.cuda_mle <- function(object, ...) {
 #' @export
 print.summary.cuda_mle <- function(x, digits = max(3, getOption("digits") - 3),
                                    ...) {
+  check_digits(digits)
   print_heading(x)
   stats::printCoefmat(x$coefficients, digits = digits, na.print = "", ...)
   fixed <- rownames(x$coefficients)[!x$is_free]

@@ -47,12 +47,13 @@ spread_over <- function(given, arg, model, names) {
   }
   check_unique_names(given, arg)
   spellings <- parameter_spellings(model$start)
-  for (name in names(given)) {
-    is_whole <- name %in% names(model$start)
-    at <- match_parm(
-      name, if (is_whole) spellings[[1]] else names, spellings, arg
-    )
-    value <- given[[name]]
+  places <- find_parameters(names(given), c(list(names), spellings), arg)
+  is_whole <- names(given) %in% names(model$start)
+  places[is_whole] <- find_parameters(names(given)[is_whole], spellings, arg)
+  for (k in seq_along(given)) {
+    name <- names(given)[k]
+    at <- places[[k]]
+    value <- given[[k]]
     is_sized <- length(value) %in% c(1, length(at)) ||
       length(at) > 1 && rlang::is_named(value)
     if (!is_numbers(value) || !is_sized) {

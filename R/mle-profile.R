@@ -27,6 +27,7 @@ profile.cuda_mle <- function(fitted, which = NULL, level = 0.99, ...) {
   check_no_dots(...)
   check_fraction(level, "level")
   chosen <- chosen_parameters(fitted, which, "which")
+  check_some_parameters(chosen, "which")
   reach <- 1.05 * stats::qnorm((1 + level) / 2)
   parts <- with_profilers(fitted, chosen, function(profiler) {
     points <- c(

@@ -96,6 +96,7 @@
 #' @export
 cuda_mle <- function(ll, start = NULL, lower = NULL, upper = NULL, fixed = NULL,
                      keep_data = TRUE, control = list(), starts = NULL) {
+  check_required(ll)
   if (!inherits(ll, "cuda_loglik")) {
     abort_argument(
       "{.arg ll} must be from {.fn cuda_loglik}, not {describe(ll)}."
@@ -184,12 +185,15 @@ update.cuda_mle <- function(object, ...) {
 
   ll <- changes[["ll"]] %||% loglik_of(object)
   if (any(is_for_loglik)) {
-    ll <- do.call(update, c(list(ll), changes[is_for_loglik]))
+    ll <- do.call(update, c(list(ll), changes[is_for_loglik]), quote = TRUE)
   }
   arguments <- c(object$settings, list(
     keep_data = !is.null(object$likelihood$fn), control = object$control
   ))
   arguments[names(changes)[!is_for_loglik]] <- changes[!is_for_loglik]
+  arguments <- lapply(arguments, function(x) {
+    if (is.language(x)) enquote(x) else x
+  })
   arguments$ll <- quote(ll)
   fit <- do.call("cuda_mle", arguments)
 

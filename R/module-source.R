@@ -82,8 +82,9 @@ text_lines <- function(bytes) {
 }
 
 define_lines <- function(defines) {
-  names <- rlang::names2(defines %||% list())
-  if (!all(grepl("^[A-Za-z_][A-Za-z0-9_]*$", names)) || anyDuplicated(names)) {
+  defines <- check_named_list(defines, "defines")
+  names <- rlang::names2(defines)
+  if (!all(grepl("^[A-Za-z_][A-Za-z0-9_]*$", names))) {
     abort_argument(
       "{.arg defines} must be a list with a different C name for each element."
     )

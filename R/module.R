@@ -183,10 +183,15 @@ module_member <- function(module, name) {
 }
 
 #' @export
-`[[.cuda_module` <- function(x, i, ...) (module_member(.subset2(x, 1L), i))
+`[[.cuda_module` <- function(x, i, ...) {
+  check_required(i)
+  (module_member(.subset2(x, 1L), i))
+}
 
 #' @export
 `[[<-.cuda_module` <- function(x, i, value) {
+  check_required(i)
+  check_required(value)
   module <- .subset2(x, 1L)
   if (symbol_of(module, i)$is_kernel) {
     abort_argument("{.code {i}} is a kernel, and only a variable can be set.")

@@ -29,6 +29,7 @@ cuda_multinom <- function(formula, data = NULL, weights = NULL, ...,
                           subset = NULL, na.action = getOption("na.action"),
                           start = NULL, contrasts = NULL, control = list(...),
                           keep_data = TRUE, device = NULL) {
+  check_required(formula)
   call <- match.call()
   check_flag(keep_data, "keep_data")
   if (!missing(control)) check_no_dots(...)

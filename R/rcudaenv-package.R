@@ -21,6 +21,7 @@
 #'   default is every core that the process may run on. `R CMD check` gets at
 #'   most two. Results don't depend on it.
 #' * `rcudaenv.memory_limit`: the most bytes to allocate on each device.
+#' * `rcudaenv.worker_timeout`: the seconds to wait for one of [cuda_workers].
 #' * `rcudaenv.cache_size`: the most bytes of compiled kernels to keep on disk.
 #'
 #' The environment variable `RCUDAENV_SIMD`, read when the CPU is first used,
@@ -42,8 +43,10 @@
 #'   the condition's `row`.
 #' * `rcudaenv_error_no_data`: a fit didn't keep the rows that a method needs.
 #' * `rcudaenv_error_device`: the device, or its compiler, can't be used.
+#' * `rcudaenv_error_worker`: a cluster's worker has died, or can't be used.
 #' * `rcudaenv_error_memory`: the device is full. Smaller work still runs.
 #'
+#' @seealso [cuda_limits]
 #' @useDynLib rcudaenv, .registration = TRUE
 #' @importFrom methods setClass setMethod show
 #' @importFrom Rcpp evalCpp
@@ -51,4 +54,7 @@
 "_PACKAGE"
 
 # What the package remembers while R runs.
-the <- list2env(list(operators = list()), parent = emptyenv())
+the <- list2env(parent = emptyenv(), list(
+  operators = list(), requests = 0, owing = character(), dropped = list(),
+  held = list(), spread_doubles = 0
+))

@@ -22,12 +22,14 @@
 #' @export
 cuda_evaluate <- function(run, env, episodes = 100, greedy = FALSE,
                           random = character()) {
+  check_required(run)
+  check_required(env)
   run <- as_run(run, "run")
   self <- checked_env(env)
   episodes <- check_size(episodes, "episodes", 1e8)
   check_flag(greedy, "greedy")
   names <- names(run$policies)
-  if (length(random) > 0 && !(is.character(random) && all(random %in% names))) {
+  if (!is.null(random) && !(is.character(random) && all(random %in% names))) {
     abort_argument("{.arg random} must be among {.val {names}}.")
   }
   run$greedy <- greedy

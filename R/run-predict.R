@@ -6,7 +6,7 @@ predict.cuda_run <- function(object, obs,
   check_no_dots(...)
   run <- as_run(object, "object")
   type <- check_choice(type, c("action", "probabilities", "value"), "type")
-  if (missing(obs)) abort_argument("{.arg obs} is missing.")
+  check_required(obs)
   if (is.null(run$actions$n) && (type == "probabilities" || !is.null(mask))) {
     abort_argument("Continuous actions have no probabilities, and no mask.")
   }
@@ -24,19 +24,28 @@ predict.cuda_run <- function(object, obs,
 
   owners <- policies_of_rows(run, policy, dim)
   parts <- lapply(unique(c(owners, names(run$policies)[1])), function(name) {
-    rows <- which(owners == name)
-    cbind(rows, prediction(
-      run, run$policies[[name]], type, obs[rows, , drop = FALSE],
-      allowed[rows, , drop = FALSE]
-    ))
+    lapply(in_batches(which(owners == name)), function(rows) {
+      cbind(rows, prediction(
+        run, run$policies[[name]], type, obs[rows, , drop = FALSE],
+        allowed[rows, , drop = FALSE]
+      ))
+    })
   })
-  all <- do.call(rbind, parts)
+  all <- do.call(rbind, unlist(parts, recursive = FALSE))
   values <- unname(all[order(all[, 1]), -1, drop = FALSE])
   dim <- c(dim, if (ncol(values) > 1) ncol(values))
   if (type == "action" && !is.null(run$actions$n)) {
     storage.mode(values) <- "integer"
   }
   `dim<-`(values, if (length(dim) > 1) dim)
+}
+
+# At least one. They bound the layers' memory, and the wait for Ctrl-C, which
+# can't end a product.
+in_batches <- function(rows, size = 4096) {
+  lapply(seq(0, max(length(rows) - 1, 0), by = size), function(done) {
+    rows[done + seq_len(min(size, length(rows) - done))]
+  })
 }
 
 # A matrix with `width` columns, which remembers its `outer` dimensions.

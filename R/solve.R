@@ -135,6 +135,7 @@ chol.cuda_array <- function(x, pivot = FALSE, ...) {
 }
 
 solve_triangular <- function(r, x, k, is_upper, transposes) {
+  check_required(x)
   work <- solver_work(list(r = r, x = x))
   check_flag(is_upper, "upper.tri")
   check_flag(transposes, "transpose")

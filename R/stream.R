@@ -50,8 +50,9 @@ cuda_stream <- function(device = NULL) {
 #' @rdname cuda_stream
 #' @export
 with_stream <- function(stream, expr) {
+  check_required(stream)
+  check_required(expr)
   check_handle(stream, "cuda_stream", "stream")
-  if (missing(expr)) abort_argument("{.arg expr} is missing.")
   rlang::local_options(rcudaenv.device = stream$device)
   before <- NULL
   on.exit(if (!is.null(before)) cpp_leave_stream(stream$device, before), TRUE)
@@ -66,6 +67,7 @@ cuda_event <- function() new_handle("cuda_event", cpp_new_event())
 #' @rdname cuda_stream
 #' @export
 cuda_record <- function(event, stream = NULL) {
+  check_required(event)
   check_handle(event, "cuda_event", "event")
   cpp_record_event(event, stream_device(stream), stream)
   invisible(event)
@@ -74,6 +76,8 @@ cuda_record <- function(event, stream = NULL) {
 #' @rdname cuda_stream
 #' @export
 cuda_wait <- function(stream, event) {
+  check_required(stream)
+  check_required(event)
   device <- stream_device(stream)
   check_handle(event, "cuda_event", "event")
   cpp_wait_for_event(event, device, stream)
@@ -83,6 +87,8 @@ cuda_wait <- function(stream, event) {
 #' @rdname cuda_stream
 #' @export
 cuda_elapsed <- function(from, to) {
+  check_required(from)
+  check_required(to)
   check_handle(from, "cuda_event", "from")
   check_handle(to, "cuda_event", "to")
   cpp_elapsed(from, to)

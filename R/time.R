@@ -13,12 +13,8 @@
 #' cuda_time(x %*% x, times = 5)
 #' @export
 cuda_time <- function(expr, times = 10) {
-  if (missing(expr)) abort_argument("{.arg expr} is missing.")
-  if (!is_count(times) || times < 1) {
-    abort_argument(
-      "{.arg times} must be a whole number from 1 up, not {describe(times)}."
-    )
-  }
+  check_required(expr)
+  check_size(times, "times", 1e8)
   code <- rlang::enquo0(expr)
   env <- rlang::quo_get_env(code)
   code <- rlang::quo_get_expr(code)

@@ -23,6 +23,7 @@
 #' cuda_train(env, iterations = 2, policies = policies)
 #' @export
 cuda_policy <- function(agents, trainable = TRUE, from = NULL, hidden = NULL) {
+  check_required(agents)
   if (!is.numeric(agents) || length(agents) == 0 ||
     !all(is.finite(agents) & agents >= 1 & agents == trunc(agents))) {
     abort_argument(

@@ -81,6 +81,7 @@ cuda_train <- function(env, algorithm = c("ppo", "a2c"), iterations = 200,
                        steps = 32, hidden = c(64, 64), policies = NULL,
                        resume = NULL, checkpoint = NULL, ...,
                        checkpoint_every = 100, progress = TRUE) {
+  check_required(env)
   self <- trainable_env(env)
   check_size(iterations, "iterations", 1e7, least = 0)
   check_size(checkpoint_every, "checkpoint_every")

@@ -45,6 +45,11 @@ environment's methods have waited already.
 }
 
 \examples{
+\dontshow{if (nzchar(Sys.getenv("RETICULATE_PYTHON"))) (if (getRversion() >= "3.4") withAutoprint else force)(\{ # examplesIf}
+numpy <- reticulate::import("numpy", convert = FALSE)
+x <- cuda_array(c(1, 4, 9), device = "cpu")
+cuda_from_dlpack(numpy$sqrt(numpy$from_dlpack(cuda_dlpack(x))))
+
 \dontrun{
 torch <- reticulate::import("torch", convert = FALSE)
 env <- cuda_env("CartPole-v1", n_envs = 1000)
@@ -55,4 +60,5 @@ for (t in 1:100) {
   env$step(env$array("actions"))
 }
 }
+\dontshow{\}) # examplesIf}
 }

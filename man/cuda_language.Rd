@@ -172,6 +172,7 @@ absolute error of a few 1e-15, which is a large relative one near 1 and 2.
 \item The logarithm of sums and products of \code{exp} and of densities, such as
 \code{log(sum(exp(v)))}, is safe from overflow and underflow.
 \item With some infinite parameters, a distribution gives its limit, or NaN.
+\code{pbeta} is 0 at and below 0, whatever its shapes.
 \item Nothing warns of NaN. Recycling that doesn't fit warns once, when it is
 compiled, and only for fixed lengths. Where NA meets NaN in arithmetic, the
 result may be either.
@@ -189,27 +190,6 @@ At a kink, the derivative is that of the branch taken. \code{abs} has slope 0 at
 0, and \code{max} and \code{min} follow the first of equal elements.
 }
 
-\section{Limits}{
-\tabular{ll}{
-   What \tab At most \cr
-   Nesting of an expression \tab 2,500 deep \cr
-   Expressions, once calls and short loops are expanded \tab 5,000,000 \cr
-   Operations, with those on parameters alone \tab 1,000,000 \cr
-   Operations in a kernel \tab 100,000 \cr
-   Cases of a \code{switch} \tab 1,000 \cr
-   Steps of a \code{while} or \code{repeat} \tab 10,000,000 \cr
-   Length of a range \tab under 1e9 \cr
-   Length of a constant \tab 10,000,000, or in \code{cuda_kernel()} 65,536 \cr
-   Length of a vector that is cumulated or assigned into \tab 200,000 \cr
-   Length of a vector that a long loop changes \tab 1,024 \cr
-   Length of one that a long loop first sets, for use after it \tab 64 \cr
-   Long vectors that a thread's loops assign into, in all \tab 64 kB \cr
-   Length of a list with a computed index \tab 256 \cr
-   Parameters that a recurrence indexes, for derivatives \tab 256 \cr
-   Parameters and values computed from them, for a Hessian \tab 5,000 \cr
-}
-}
-
 \examples{
 # An N-mixture model: each row sums over the counts that it could have had.
 site <- function(seen, lambda, p) {
@@ -218,4 +198,7 @@ site <- function(seen, lambda, p) {
 }
 ll <- cuda_loglik(site, list(seen = c(0, 3, 7)), c(lambda = 5, p = 0.5))
 ll$gradient()
+}
+\seealso{
+\link{cuda_limits}, for how large a function can be.
 }

@@ -13,14 +13,15 @@ cuda_loglik(
   na.action = NULL,
   check = TRUE,
   device = NULL,
-  group = NULL
+  group = NULL,
+  workers = NULL
 )
 }
 \arguments{
 \item{fn}{A function that returns one row's log-likelihood, or one group's.}
 
 \item{data}{A data frame, or a named list of vectors and matrices with the
-same number of rows. Columns may be \code{\link[=cuda_array]{cuda_array()}}s.}
+same number of rows. Columns may be \code{\link[=cuda_array]{cuda_array()}}s. Or \code{\link[=cuda_shards]{cuda_shards()}}.}
 
 \item{start}{The parameters: a named list of numbers, vectors and matrices,
 or a named vector. It fixes their shapes, and is where checks are made.}
@@ -29,8 +30,8 @@ or a named vector. It fixes their shapes, and is where checks are made.}
 by \code{\link[=model.matrix]{model.matrix()}}. Terms, levels and spline knots are reused by
 \code{update()}.}
 
-\item{weights}{A vector of frequency weights, such as \code{data$n}: how many
-times each row counts.}
+\item{weights}{A vector of frequency weights, or the name of a column of
+them: how many times each row counts.}
 
 \item{na.action}{\code{NULL} or \link{na.fail}, or \link{na.omit} to drop the rows whose
 result is NA through missing data, with a message.}
@@ -44,6 +45,9 @@ lost the digits.}
 for the default.}
 
 \item{group}{The name of a column of \code{data}: see "Groups".}
+
+\item{workers}{A cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, to share the rows
+among: see \link{cuda_workers}.}
 }
 \value{
 An object of class \code{cuda_loglik}: see "The result".
@@ -83,6 +87,16 @@ A GPU's threads share a large group's sums, and its sums over draws or nodes.
 A recursion runs in one thread. See \code{vignette("subjects")}.
 }
 
+\section{Data larger than the device}{
+
+Data that would leave under 2 GB of a GPU free stay in the host's pinned
+memory, at 8 bytes a number. Each evaluation then streams them through the
+device, and copies one chunk while it computes on another. The answer is the
+same to rounding, and the bus sets the speed. With the option
+\code{rcudaenv.memory_limit}, data stream if they would leave under half of it, on
+a CPU too. \link{cuda_limits} has what the device must still hold.
+}
+
 \section{The result}{
 
 In these, \code{par} is a list like \code{start}, or a vector in the order of
@@ -98,6 +112,9 @@ each row's gradient. Neither is multiplied by the weights.
 \item \code{ll$code(order = 0, exact = FALSE)}: the kernel's source.
 \item \code{ll$start}, \code{ll$device}, \code{ll$n_rows}, and \code{ll$omitted}, the numbers of the
 rows that were dropped.
+\item \code{ll$streams}: whether the data are too large to stay on the device.
+\item \code{ll$workers}: \code{NULL}, or a data frame of each \code{worker} that has rows, with
+its \code{host}, \code{pid}, \code{device} and \code{rows}.
 \item \code{ll$column_names}: for each matrix column, such as a design's, the names
 of its own columns.
 }
@@ -105,7 +122,8 @@ of its own columns.
 For the value and gradient, \code{par} may be a matrix with a row for each
 parameter set. They run together, and give an element or row for each.
 
-One device gives the same bits on every run, for any number of threads.
+One device gives the same bits on every run, for any number of threads. Only
+when its memory is short can they depend on how much is free.
 
 Each kernel is compiled at its first use, and kept on disk (see
 \code{\link[=cuda_cache_clear]{cuda_cache_clear()}}). The object itself can't be saved or sent to another

@@ -23,7 +23,7 @@ An array's memory is freed when R collects the array, or by \code{\link[=cuda_fr
 You needn't call \code{\link[=gc]{gc()}}: rcudaenv does, before it gives up on an allocation,
 and whenever arrays have grown by an eighth of the device's memory. A GPU
 keeps up to another eighth in a pool for reuse. The option
-\code{rcudaenv.memory_limit} caps \code{used}.
+\code{rcudaenv.memory_limit} caps \code{used}. Neither counts \code{\link[=cuda_pinned]{cuda_pinned()}} memory.
 }
 \examples{
 x <- cuda_array(runif(1e6))

@@ -18,14 +18,15 @@ cuda_mle_many(
   na.action = NULL,
   check = TRUE,
   control = list(),
-  device = NULL
+  device = NULL,
+  workers = NULL
 )
 }
 \arguments{
 \item{fn}{A function that returns one row's log-likelihood, or one group's.}
 
 \item{data}{A data frame, or a named list of vectors and matrices with the
-same number of rows. Columns may be \code{\link[=cuda_array]{cuda_array()}}s.}
+same number of rows. Columns may be \code{\link[=cuda_array]{cuda_array()}}s. Or \code{\link[=cuda_shards]{cuda_shards()}}.}
 
 \item{start}{The parameters: a named list of numbers, vectors and matrices,
 or a named vector. It fixes their shapes, and is where checks are made.}
@@ -36,8 +37,8 @@ or a named vector. It fixes their shapes, and is where checks are made.}
 by \code{\link[=model.matrix]{model.matrix()}}. Terms, levels and spline knots are reused by
 \code{update()}.}
 
-\item{weights}{A vector of frequency weights, such as \code{data$n}: how many
-times each row counts.}
+\item{weights}{A vector of frequency weights, or the name of a column of
+them: how many times each row counts.}
 
 \item{group}{As in \code{\link[=cuda_loglik]{cuda_loglik()}}: the name of a column of subjects, within
 each value of \code{by}.}
@@ -63,6 +64,9 @@ the log-likelihood.
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. If a column is a
 \code{cuda_array}, the work runs where it is. Otherwise see \link{rcudaenv-package}
 for the default.}
+
+\item{workers}{A cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, to share the rows
+among: see \link{cuda_workers}.}
 }
 \value{
 A data frame with a row for each fit and parameter, sorted by

@@ -36,6 +36,7 @@ CPU, and GPU arrays give an error. CPU arrays work.
 default is every core that the process may run on. \verb{R CMD check} gets at
 most two. Results don't depend on it.
 \item \code{rcudaenv.memory_limit}: the most bytes to allocate on each device.
+\item \code{rcudaenv.worker_timeout}: the seconds to wait for one of \link{cuda_workers}.
 \item \code{rcudaenv.cache_size}: the most bytes of compiled kernels to keep on disk.
 }
 
@@ -60,10 +61,14 @@ environment's phase fails.
 the condition's \code{row}.
 \item \code{rcudaenv_error_no_data}: a fit didn't keep the rows that a method needs.
 \item \code{rcudaenv_error_device}: the device, or its compiler, can't be used.
+\item \code{rcudaenv_error_worker}: a cluster's worker has died, or can't be used.
 \item \code{rcudaenv_error_memory}: the device is full. Smaller work still runs.
 }
 }
 
+\seealso{
+\link{cuda_limits}
+}
 \author{
 \strong{Maintainer}: The rcudaenv authors \email{rcudaenv@example.org} [copyright holder]
 

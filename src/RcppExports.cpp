@@ -441,6 +441,35 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_threads
+int cpp_threads();
+RcppExport SEXP _rcudaenv_cpp_threads() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_threads());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_send_at_once
+void cpp_send_at_once(int port);
+RcppExport SEXP _rcudaenv_cpp_send_at_once(SEXP portSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< int >::type port(portSEXP);
+    cpp_send_at_once(port);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_room
+double cpp_room(const std::string& device, double wanted);
+RcppExport SEXP _rcudaenv_cpp_room(SEXP deviceSEXP, SEXP wantedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< double >::type wanted(wantedSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_room(device, wanted));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_synchronize
 void cpp_synchronize(const std::string& device);
 RcppExport SEXP _rcudaenv_cpp_synchronize(SEXP deviceSEXP) {
@@ -526,16 +555,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_env_code
-std::string cpp_env_code(SEXP program);
-RcppExport SEXP _rcudaenv_cpp_env_code(SEXP programSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type program(programSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_env_code(program));
-    return rcpp_result_gen;
-END_RCPP
-}
 // cpp_env_launch
 void cpp_env_launch(SEXP program, SEXP arrays, const std::vector<int>& stages, int steps, bool is_whole_step, const std::vector<double>& key, SEXP status, SEXP outputs);
 RcppExport SEXP _rcudaenv_cpp_env_launch(SEXP programSEXP, SEXP arraysSEXP, SEXP stagesSEXP, SEXP stepsSEXP, SEXP is_whole_stepSEXP, SEXP keySEXP, SEXP statusSEXP, SEXP outputsSEXP) {
@@ -590,6 +609,16 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const std::string& >::type source(sourceSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_ptx_of(source, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_count_codes
+Rcpp::RObject cpp_count_codes(const Rcpp::IntegerVector& codes);
+RcppExport SEXP _rcudaenv_cpp_count_codes(SEXP codesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type codes(codesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_count_codes(codes));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -742,8 +771,8 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_model
-Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double rows, SEXP groups, const std::string& device, SEXP row_describer);
-RcppExport SEXP _rcudaenv_cpp_model(SEXP readerSEXP, SEXP fnSEXP, SEXP argumentsSEXP, SEXP weightsSEXP, SEXP rowsSEXP, SEXP groupsSEXP, SEXP deviceSEXP, SEXP row_describerSEXP) {
+Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double rows, SEXP groups, const std::string& device, double working_bytes, SEXP row_describer);
+RcppExport SEXP _rcudaenv_cpp_model(SEXP readerSEXP, SEXP fnSEXP, SEXP argumentsSEXP, SEXP weightsSEXP, SEXP rowsSEXP, SEXP groupsSEXP, SEXP deviceSEXP, SEXP working_bytesSEXP, SEXP row_describerSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type reader(readerSEXP);
@@ -753,8 +782,9 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
     Rcpp::traits::input_parameter< SEXP >::type groups(groupsSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< double >::type working_bytes(working_bytesSEXP);
     Rcpp::traits::input_parameter< SEXP >::type row_describer(row_describerSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model(reader, fn, arguments, weights, rows, groups, device, row_describer));
+    rcpp_result_gen = Rcpp::wrap(cpp_model(reader, fn, arguments, weights, rows, groups, device, working_bytes, row_describer));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -796,38 +826,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_model_ascend
-Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, std::vector<double> lower, std::vector<double> upper, int max_iterations, double epsilon, double unconfirmed);
-RcppExport SEXP _rcudaenv_cpp_model_ascend(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP, SEXP lowerSEXP, SEXP upperSEXP, SEXP max_iterationsSEXP, SEXP epsilonSEXP, SEXP unconfirmedSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type resamples(resamplesSEXP);
-    Rcpp::traits::input_parameter< std::vector<double> >::type lower(lowerSEXP);
-    Rcpp::traits::input_parameter< std::vector<double> >::type upper(upperSEXP);
-    Rcpp::traits::input_parameter< int >::type max_iterations(max_iterationsSEXP);
-    Rcpp::traits::input_parameter< double >::type epsilon(epsilonSEXP);
-    Rcpp::traits::input_parameter< double >::type unconfirmed(unconfirmedSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model_ascend(pointer, tasks, resamples, lower, upper, max_iterations, epsilon, unconfirmed));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_draw_resamples
-void cpp_draw_resamples(SEXP counts, SEXP ends, int units, int draws, int first, int count, const std::vector<double>& key);
-RcppExport SEXP _rcudaenv_cpp_draw_resamples(SEXP countsSEXP, SEXP endsSEXP, SEXP unitsSEXP, SEXP drawsSEXP, SEXP firstSEXP, SEXP countSEXP, SEXP keySEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type counts(countsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type ends(endsSEXP);
-    Rcpp::traits::input_parameter< int >::type units(unitsSEXP);
-    Rcpp::traits::input_parameter< int >::type draws(drawsSEXP);
-    Rcpp::traits::input_parameter< int >::type first(firstSEXP);
-    Rcpp::traits::input_parameter< int >::type count(countSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
-    cpp_draw_resamples(counts, ends, units, draws, first, count, key);
-    return R_NilValue;
-END_RCPP
-}
 // cpp_model_coefficients
 std::vector<int> cpp_model_coefficients(SEXP pointer);
 RcppExport SEXP _rcudaenv_cpp_model_coefficients(SEXP pointerSEXP) {
@@ -848,95 +846,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< bool >::type is_exact(is_exactSEXP);
     Rcpp::traits::input_parameter< bool >::type is_for_gpu(is_for_gpuSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_model_code(pointer, order, is_exact, is_for_gpu));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_cache_clear
-void cpp_cache_clear();
-RcppExport SEXP _rcudaenv_cpp_cache_clear() {
-BEGIN_RCPP
-    cpp_cache_clear();
-    return R_NilValue;
-END_RCPP
-}
-// cpp_cache_folder
-std::string cpp_cache_folder();
-RcppExport SEXP _rcudaenv_cpp_cache_folder() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_cache_folder());
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_host_compiler
-std::vector<std::string> cpp_host_compiler();
-RcppExport SEXP _rcudaenv_cpp_host_compiler() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_host_compiler());
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_nvrtc_version
-std::string cpp_nvrtc_version();
-RcppExport SEXP _rcudaenv_cpp_nvrtc_version() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_nvrtc_version());
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_has_nvrtc
-bool cpp_has_nvrtc();
-RcppExport SEXP _rcudaenv_cpp_has_nvrtc() {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    rcpp_result_gen = Rcpp::wrap(cpp_has_nvrtc());
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_compile_cuda
-std::string cpp_compile_cuda(const std::string& source, int architecture);
-RcppExport SEXP _rcudaenv_cpp_compile_cuda(SEXP sourceSEXP, SEXP architectureSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type source(sourceSEXP);
-    Rcpp::traits::input_parameter< int >::type architecture(architectureSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_compile_cuda(source, architecture));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_load_module
-SEXP cpp_load_module(const std::string& source, const std::string& device);
-RcppExport SEXP _rcudaenv_cpp_load_module(SEXP sourceSEXP, SEXP deviceSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::string& >::type source(sourceSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_load_module(source, device));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_same_module
-bool cpp_same_module(SEXP x, SEXP y);
-RcppExport SEXP _rcudaenv_cpp_same_module(SEXP xSEXP, SEXP ySEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_same_module(x, y));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_run_module
-std::vector<double> cpp_run_module(SEXP module, const std::string& name, int blocks);
-RcppExport SEXP _rcudaenv_cpp_run_module(SEXP moduleSEXP, SEXP nameSEXP, SEXP blocksSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type module(moduleSEXP);
-    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
-    Rcpp::traits::input_parameter< int >::type blocks(blocksSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_run_module(module, name, blocks));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1186,6 +1095,140 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_model_tasks
+Rcpp::RObject cpp_model_tasks(SEXP pointer, SEXP tasks, SEXP resamples);
+RcppExport SEXP _rcudaenv_cpp_model_tasks(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type resamples(resamplesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_tasks(pointer, tasks, resamples));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_model_ascend
+Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsewhere, std::vector<double> lower, std::vector<double> upper, int max_iterations, double epsilon, double unconfirmed);
+RcppExport SEXP _rcudaenv_cpp_model_ascend(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP, SEXP elsewhereSEXP, SEXP lowerSEXP, SEXP upperSEXP, SEXP max_iterationsSEXP, SEXP epsilonSEXP, SEXP unconfirmedSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type resamples(resamplesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type elsewhere(elsewhereSEXP);
+    Rcpp::traits::input_parameter< std::vector<double> >::type lower(lowerSEXP);
+    Rcpp::traits::input_parameter< std::vector<double> >::type upper(upperSEXP);
+    Rcpp::traits::input_parameter< int >::type max_iterations(max_iterationsSEXP);
+    Rcpp::traits::input_parameter< double >::type epsilon(epsilonSEXP);
+    Rcpp::traits::input_parameter< double >::type unconfirmed(unconfirmedSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_ascend(pointer, tasks, resamples, elsewhere, lower, upper, max_iterations, epsilon, unconfirmed));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_draw_resamples
+void cpp_draw_resamples(SEXP counts, SEXP ends, int units, int draws, int first, int count, const std::vector<double>& key);
+RcppExport SEXP _rcudaenv_cpp_draw_resamples(SEXP countsSEXP, SEXP endsSEXP, SEXP unitsSEXP, SEXP drawsSEXP, SEXP firstSEXP, SEXP countSEXP, SEXP keySEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type counts(countsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type ends(endsSEXP);
+    Rcpp::traits::input_parameter< int >::type units(unitsSEXP);
+    Rcpp::traits::input_parameter< int >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< int >::type first(firstSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
+    cpp_draw_resamples(counts, ends, units, draws, first, count, key);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_has_nvrtc
+bool cpp_has_nvrtc();
+RcppExport SEXP _rcudaenv_cpp_has_nvrtc() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_has_nvrtc());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_compile_cuda
+std::string cpp_compile_cuda(const std::string& source, int architecture);
+RcppExport SEXP _rcudaenv_cpp_compile_cuda(SEXP sourceSEXP, SEXP architectureSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type source(sourceSEXP);
+    Rcpp::traits::input_parameter< int >::type architecture(architectureSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_compile_cuda(source, architecture));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_load_module
+SEXP cpp_load_module(const std::string& source, const std::string& device);
+RcppExport SEXP _rcudaenv_cpp_load_module(SEXP sourceSEXP, SEXP deviceSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::string& >::type source(sourceSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_load_module(source, device));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_same_module
+bool cpp_same_module(SEXP x, SEXP y);
+RcppExport SEXP _rcudaenv_cpp_same_module(SEXP xSEXP, SEXP ySEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type y(ySEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_same_module(x, y));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_run_module
+std::vector<double> cpp_run_module(SEXP module, const std::string& name, int blocks);
+RcppExport SEXP _rcudaenv_cpp_run_module(SEXP moduleSEXP, SEXP nameSEXP, SEXP blocksSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type module(moduleSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
+    Rcpp::traits::input_parameter< int >::type blocks(blocksSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_run_module(module, name, blocks));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_cache_clear
+void cpp_cache_clear();
+RcppExport SEXP _rcudaenv_cpp_cache_clear() {
+BEGIN_RCPP
+    cpp_cache_clear();
+    return R_NilValue;
+END_RCPP
+}
+// cpp_cache_folder
+std::string cpp_cache_folder();
+RcppExport SEXP _rcudaenv_cpp_cache_folder() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_cache_folder());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_host_compiler
+std::vector<std::string> cpp_host_compiler();
+RcppExport SEXP _rcudaenv_cpp_host_compiler() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_host_compiler());
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_nvrtc_version
+std::string cpp_nvrtc_version();
+RcppExport SEXP _rcudaenv_cpp_nvrtc_version() {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    rcpp_result_gen = Rcpp::wrap(cpp_nvrtc_version());
+    return rcpp_result_gen;
+END_RCPP
+}
 
 static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_array_sum", (DL_FUNC) &_rcudaenv_cpp_array_sum, 3},
@@ -1226,6 +1269,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_gpus", (DL_FUNC) &_rcudaenv_cpp_gpus, 0},
     {"_rcudaenv_cpp_setup", (DL_FUNC) &_rcudaenv_cpp_setup, 0},
     {"_rcudaenv_cpp_memory", (DL_FUNC) &_rcudaenv_cpp_memory, 1},
+    {"_rcudaenv_cpp_threads", (DL_FUNC) &_rcudaenv_cpp_threads, 0},
+    {"_rcudaenv_cpp_send_at_once", (DL_FUNC) &_rcudaenv_cpp_send_at_once, 1},
+    {"_rcudaenv_cpp_room", (DL_FUNC) &_rcudaenv_cpp_room, 2},
     {"_rcudaenv_cpp_synchronize", (DL_FUNC) &_rcudaenv_cpp_synchronize, 1},
     {"_rcudaenv_cpp_settled_time", (DL_FUNC) &_rcudaenv_cpp_settled_time, 0},
     {"_rcudaenv_cpp_dlpack_destructor", (DL_FUNC) &_rcudaenv_cpp_dlpack_destructor, 1},
@@ -1234,11 +1280,11 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_dlpack_shape", (DL_FUNC) &_rcudaenv_cpp_dlpack_shape, 1},
     {"_rcudaenv_cpp_dlpack_borrow", (DL_FUNC) &_rcudaenv_cpp_dlpack_borrow, 2},
     {"_rcudaenv_cpp_env_program", (DL_FUNC) &_rcudaenv_cpp_env_program, 5},
-    {"_rcudaenv_cpp_env_code", (DL_FUNC) &_rcudaenv_cpp_env_code, 1},
     {"_rcudaenv_cpp_env_launch", (DL_FUNC) &_rcudaenv_cpp_env_launch, 8},
     {"_rcudaenv_cpp_env_episodes", (DL_FUNC) &_rcudaenv_cpp_env_episodes, 3},
     {"_rcudaenv_cpp_r_variant", (DL_FUNC) &_rcudaenv_cpp_r_variant, 9},
     {"_rcudaenv_cpp_ptx_of", (DL_FUNC) &_rcudaenv_cpp_ptx_of, 2},
+    {"_rcudaenv_cpp_count_codes", (DL_FUNC) &_rcudaenv_cpp_count_codes, 1},
     {"_rcudaenv_cpp_launch", (DL_FUNC) &_rcudaenv_cpp_launch, 3},
     {"_rcudaenv_cpp_variant_for", (DL_FUNC) &_rcudaenv_cpp_variant_for, 2},
     {"_rcudaenv_cpp_variant_info", (DL_FUNC) &_rcudaenv_cpp_variant_info, 3},
@@ -1251,23 +1297,12 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_map_run", (DL_FUNC) &_rcudaenv_cpp_map_run, 4},
     {"_rcudaenv_cpp_builtin_names", (DL_FUNC) &_rcudaenv_cpp_builtin_names, 0},
     {"_rcudaenv_cpp_source_reader", (DL_FUNC) &_rcudaenv_cpp_source_reader, 1},
-    {"_rcudaenv_cpp_model", (DL_FUNC) &_rcudaenv_cpp_model, 8},
+    {"_rcudaenv_cpp_model", (DL_FUNC) &_rcudaenv_cpp_model, 9},
     {"_rcudaenv_cpp_model_evaluate", (DL_FUNC) &_rcudaenv_cpp_model_evaluate, 4},
     {"_rcudaenv_cpp_model_rows", (DL_FUNC) &_rcudaenv_cpp_model_rows, 5},
     {"_rcudaenv_cpp_model_scores", (DL_FUNC) &_rcudaenv_cpp_model_scores, 2},
-    {"_rcudaenv_cpp_model_ascend", (DL_FUNC) &_rcudaenv_cpp_model_ascend, 8},
-    {"_rcudaenv_cpp_draw_resamples", (DL_FUNC) &_rcudaenv_cpp_draw_resamples, 7},
     {"_rcudaenv_cpp_model_coefficients", (DL_FUNC) &_rcudaenv_cpp_model_coefficients, 1},
     {"_rcudaenv_cpp_model_code", (DL_FUNC) &_rcudaenv_cpp_model_code, 4},
-    {"_rcudaenv_cpp_cache_clear", (DL_FUNC) &_rcudaenv_cpp_cache_clear, 0},
-    {"_rcudaenv_cpp_cache_folder", (DL_FUNC) &_rcudaenv_cpp_cache_folder, 0},
-    {"_rcudaenv_cpp_host_compiler", (DL_FUNC) &_rcudaenv_cpp_host_compiler, 0},
-    {"_rcudaenv_cpp_nvrtc_version", (DL_FUNC) &_rcudaenv_cpp_nvrtc_version, 0},
-    {"_rcudaenv_cpp_has_nvrtc", (DL_FUNC) &_rcudaenv_cpp_has_nvrtc, 0},
-    {"_rcudaenv_cpp_compile_cuda", (DL_FUNC) &_rcudaenv_cpp_compile_cuda, 2},
-    {"_rcudaenv_cpp_load_module", (DL_FUNC) &_rcudaenv_cpp_load_module, 2},
-    {"_rcudaenv_cpp_same_module", (DL_FUNC) &_rcudaenv_cpp_same_module, 2},
-    {"_rcudaenv_cpp_run_module", (DL_FUNC) &_rcudaenv_cpp_run_module, 3},
     {"_rcudaenv_cpp_common_device", (DL_FUNC) &_rcudaenv_cpp_common_device, 1},
     {"_rcudaenv_cpp_is_range", (DL_FUNC) &_rcudaenv_cpp_is_range, 1},
     {"_rcudaenv_cpp_real_type", (DL_FUNC) &_rcudaenv_cpp_real_type, 1},
@@ -1292,6 +1327,18 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_launch_graph", (DL_FUNC) &_rcudaenv_cpp_launch_graph, 3},
     {"_rcudaenv_cpp_graph_device", (DL_FUNC) &_rcudaenv_cpp_graph_device, 1},
     {"_rcudaenv_cpp_graph_outline", (DL_FUNC) &_rcudaenv_cpp_graph_outline, 1},
+    {"_rcudaenv_cpp_model_tasks", (DL_FUNC) &_rcudaenv_cpp_model_tasks, 3},
+    {"_rcudaenv_cpp_model_ascend", (DL_FUNC) &_rcudaenv_cpp_model_ascend, 9},
+    {"_rcudaenv_cpp_draw_resamples", (DL_FUNC) &_rcudaenv_cpp_draw_resamples, 7},
+    {"_rcudaenv_cpp_has_nvrtc", (DL_FUNC) &_rcudaenv_cpp_has_nvrtc, 0},
+    {"_rcudaenv_cpp_compile_cuda", (DL_FUNC) &_rcudaenv_cpp_compile_cuda, 2},
+    {"_rcudaenv_cpp_load_module", (DL_FUNC) &_rcudaenv_cpp_load_module, 2},
+    {"_rcudaenv_cpp_same_module", (DL_FUNC) &_rcudaenv_cpp_same_module, 2},
+    {"_rcudaenv_cpp_run_module", (DL_FUNC) &_rcudaenv_cpp_run_module, 3},
+    {"_rcudaenv_cpp_cache_clear", (DL_FUNC) &_rcudaenv_cpp_cache_clear, 0},
+    {"_rcudaenv_cpp_cache_folder", (DL_FUNC) &_rcudaenv_cpp_cache_folder, 0},
+    {"_rcudaenv_cpp_host_compiler", (DL_FUNC) &_rcudaenv_cpp_host_compiler, 0},
+    {"_rcudaenv_cpp_nvrtc_version", (DL_FUNC) &_rcudaenv_cpp_nvrtc_version, 0},
     {NULL, NULL, 0}
 };
 

@@ -6,6 +6,7 @@
 #include "runtime/cpu/cpu_device.h"
 #include "runtime/cuda/gpus.h"
 #include "runtime/parallel.h"
+#include "runtime/platform/sockets.h"
 
 using namespace rcudaenv;
 using namespace rcudaenv::bindings;
@@ -84,6 +85,19 @@ Rcpp::List cpp_memory(const std::string& device) {
                               Named("reserved") = static_cast<double>(use.reserved),
                               Named("free") = static_cast<double>(use.free),
                               Named("total") = static_cast<double>(chosen.info().total_memory));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+int cpp_threads() { return guarded(thread_count); }
+
+// [[Rcpp::export(rng = false)]]
+void cpp_send_at_once(int port) { platform::send_at_once(port); }
+
+// [[Rcpp::export(rng = false)]]
+double cpp_room(const std::string& device, double wanted) {
+  return guarded([&] {
+    return static_cast<double>(device_named(device).room(static_cast<std::size_t>(wanted)));
   });
 }
 

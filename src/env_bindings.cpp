@@ -55,11 +55,6 @@ Rcpp::RObject cpp_env_program(const Rcpp::List& fields, const Rcpp::List& stages
   });
 }
 
-// [[Rcpp::export(rng = false)]]
-std::string cpp_env_code(SEXP program) {
-  return guarded([&] { return handle_of<ProgramHandle>(program).program.code(); });
-}
-
 // `stages` has the first, the last and the one to skip, from 1. `outputs` are a rollout's.
 // [[Rcpp::export(rng = false)]]
 void cpp_env_launch(SEXP program, SEXP arrays, const std::vector<int>& stages, int steps,

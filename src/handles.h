@@ -44,25 +44,15 @@ struct StreamHandle {
   StreamId id;
 };
 
-// Makes a cuda_stream current while it lives. NULL leaves the current one.
-class OnStream {
- public:
-  OnStream(Device& device, SEXP stream) : device_(&device), before_(device.streams().current) {
-    if (stream == R_NilValue) return;
-    const StreamHandle& chosen = handle_of<StreamHandle>(stream);
-    if (chosen.device != &device) {
-      throw Error(ErrorKind::argument, "`stream` is on \"" + chosen.device->info().id +
-                                           "\", but the work is on \"" + device.info().id + "\".");
-    }
-    device.switch_to(chosen.id);
+// Makes a cuda_stream current while the result lives. NULL leaves the current one.
+inline OnStream on_stream(Device& device, SEXP stream) {
+  if (stream == R_NilValue) return {device, device.streams().current};
+  const StreamHandle& chosen = handle_of<StreamHandle>(stream);
+  if (chosen.device != &device) {
+    throw Error(ErrorKind::argument, "`stream` is on \"" + chosen.device->info().id +
+                                         "\", but the work is on \"" + device.info().id + "\".");
   }
-  OnStream(const OnStream&) = delete;
-  OnStream& operator=(const OnStream&) = delete;
-  ~OnStream() { device_->switch_to(before_); }
-
- private:
-  Device* device_;
-  StreamId before_;
-};
+  return {device, chosen.id};
+}
 
 }  // namespace rcudaenv::bindings

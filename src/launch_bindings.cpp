@@ -171,7 +171,7 @@ SEXP cpp_launch(SEXP kernel, SEXP in_brackets, SEXP arguments) {
     const LaunchRequest request = request_in(brackets);
     SEXP stream = brackets.stream;
     Device& device = device_for(state, arguments, stream);
-    const OnStream scope(device, stream);
+    const OnStream scope = on_stream(device, stream);
     const Rcpp::RObject pointer = variant_for(state, device, arguments);
     auto& variant = handle_of<Variant>(pointer);
     const Grid grid = variant.kernel.grid_for(request);

@@ -87,7 +87,7 @@ void cpp_leave_stream(const std::string& device, double before) {
 void cpp_sync_stream(SEXP stream) {
   guarded([&] {
     Device& device = *handle_of<StreamHandle>(stream).device;
-    const OnStream scope(device, stream);
+    const OnStream scope = on_stream(device, stream);
     device.wait();
   });
 }
@@ -95,7 +95,7 @@ void cpp_sync_stream(SEXP stream) {
 // [[Rcpp::export(rng = false)]]
 void cpp_record_event(SEXP event, const std::string& device, SEXP stream) {
   guarded([&] {
-    const OnStream scope(device_named(device), stream);
+    const OnStream scope = on_stream(device_named(device), stream);
     handle_of<EventHandle>(event).record(device_named(device));
   });
 }
@@ -103,7 +103,7 @@ void cpp_record_event(SEXP event, const std::string& device, SEXP stream) {
 // [[Rcpp::export(rng = false)]]
 void cpp_wait_for_event(SEXP event, const std::string& device, SEXP stream) {
   guarded([&] {
-    const OnStream scope(device_named(device), stream);
+    const OnStream scope = on_stream(device_named(device), stream);
     handle_of<EventHandle>(event).hold_up(device_named(device));
   });
 }
@@ -162,7 +162,7 @@ double cpp_end_capture(SEXP graph, const std::string& label, const std::vector<d
 void cpp_launch_graph(SEXP graph, SEXP stream, double times) {
   guarded([&] {
     const std::shared_ptr<WorkGraph> work = handle_of<GraphHandle>(graph).graph;
-    const OnStream scope(work->device(), stream);
+    const OnStream scope = on_stream(work->device(), stream);
     work->launch(static_cast<i64>(times), random_bits);
   });
 }

@@ -18,6 +18,10 @@ run_files <- function(filter, invert = FALSE) {
     }
     vapply(results, has, NA)
   }
+  times <- as.data.frame(results)
+  times <- sort(tapply(times$real, times$file, sum), decreasing = TRUE)
+  cat("Seconds in all:", round(sum(times)), "\n")
+  print(round(head(times, 12)))
   broken <- tests_with(c("failure", "error", "warning"))
   skipped <- tests_with("skip") & !broken
 
@@ -31,7 +35,7 @@ run_files <- function(filter, invert = FALSE) {
 run_all <- function() {
   beside <- paste0(
     "^(language|library|derivatives|random|toolchain|array-|map|matmul",
-    "|kernel|module|graph|env|data)"
+    "|kernel|module|graph|env|data|bad|shards)"
   )
   alone <- "^(memory|cuda-log)"
   log <- tempfile()

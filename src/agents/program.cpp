@@ -28,9 +28,8 @@ Program::Program(Device& device, const Plan& plan, int n_envs)
                                  : Buffer());
   }
   const PlanSource source = emit_plan(plan);
-  code_ = source.code;
   first_site_ = register_sites(source.sites);
-  module_ = device.load(code_);
+  module_ = device.load(source.code);
   kernel_ = module_->kernel("env_kernel");
 }
 

@@ -13,7 +13,6 @@ class Program {
   Program(Device& device, const Plan& plan, int n_envs);
 
   Device& device() const { return *device_; }
-  const std::string& code() const { return code_; }
 
   // `arrays` are those of the first fields, and null for scratch. It fills in the rest of `launch`.
   void launch(env::Launch launch, const std::vector<Array*>& arrays) const;
@@ -24,7 +23,6 @@ class Program {
   int n_envs_;
   int envs_per_block_;
   int threads_;
-  std::string code_;
   int first_site_;
   std::shared_ptr<const Module> module_;
   Kernel kernel_{};

@@ -49,7 +49,7 @@ class Emitter final : StepWriter {
     code_.open("RCUDAENV_INLINE void operator()(const double* given, const Rows& " +
                string(graph_.has_groups ? "strip" : "rows") + ", double (&out)[outputs][lanes])");
     if (graph_.has_groups) {
-      code_.line("const Team team(memory.team);");
+      code_.line("const Team team(memory.team, memory.seats);");
       code_.line("const Rows rows = team.groups_of(strip);");
       code_.line("const Group group(memory, rows);");
     }

@@ -35,6 +35,7 @@ void inherit_from_args(Node& node) {
     node.approximate = node.approximate || arg->approximate;
     node.active = node.active || (arg->active && passes_slope(node, i));
   }
+  if (node.graph->repeats_for_rows && node.active && !node.args.empty()) node.rate = Rate::row;
 }
 
 }  // namespace

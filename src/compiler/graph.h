@@ -148,6 +148,9 @@ class Graph {
   bool has_groups = false;
   int largest_group = 0;
 
+  // Whether what is computed from the parameters alone counts as a row's work, and isn't staged.
+  bool repeats_for_rows = false;
+
   // Indices stay within plus and minus this.
   double index_limit() const { return is_for_threads ? 0x1p52 : 2e9; }
 

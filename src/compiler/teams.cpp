@@ -1,5 +1,7 @@
 #include "compiler/teams.h"
 
+#include <rcudaenv/reduce_plan.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -70,12 +72,15 @@ void GroupCost::add(const Block& block, Place place, const Schedule& schedule) {
 
 double GroupCost::for_each_thread(double size, TeamShape team) const {
   constexpr double cost_of_exchange = 6;
+  constexpr double cost_of_meeting = 400;  // of blocks, through the L2 cache
+  const double for_row_sum = cost_of_exchange * std::log2(team.rows) +
+                             (team.rows > gpu_block_threads ? cost_of_meeting : 0);
+  const double for_draw_sum = cost_of_exchange * std::log2(team.draws);
   const double share_of_draws = std::ceil(fewest_draws_ / team.draws) / fewest_draws_;
   double cost = 0;
   for (const auto& [place, work, row_sums, draw_sums] : parts_) {
     const double rows = place.dealt.rows ? std::ceil(size / team.rows) : size;
-    const double exchanges = row_sums * std::log2(team.rows) + draw_sums * std::log2(team.draws);
-    cost += (work + cost_of_exchange * exchanges) * place.repeats *
+    cost += (work + row_sums * for_row_sum + draw_sums * for_draw_sum) * place.repeats *
             (place.is_for_each_row ? rows : 1) * (place.dealt.draws ? share_of_draws : 1);
   }
   return cost;

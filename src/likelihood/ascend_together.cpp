@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <memory>
 #include <numeric>
 
 #include "runtime/host.h"
@@ -12,46 +13,58 @@ namespace rcudaenv {
 using compiler::count_of;
 using compiler::item;
 
-std::vector<Ascent> ascend_together(Model& model, const std::vector<Task>& tasks,
-                                    const Resamples& resamples, const SearchSettings& settings) {
-  const i64 p = model.parameters();
-  std::vector<Ascent> searches;
-  searches.reserve(tasks.size());
-  for (const Task& task : tasks)
-    searches.emplace_back(settings, task.parameters, static_cast<double>(length_of(task.places)));
+Ends ascend_together(const EvaluateTasks& evaluate, const std::vector<Task>& tasks,
+                     const SearchSettings& settings) {
+  const i64 p = count_of(settings.lower);
+  const auto for_each_task = [&](i64 n) {
+    return std::vector<double>(tasks.size() * static_cast<std::size_t>(n));
+  };
+  Ends ends{for_each_task(p), for_each_task(p), for_each_task(1),
+            std::vector<Outcome>(tasks.size()), std::vector<int>(tasks.size())};
+  std::vector<double> values = for_each_task(1);
+  std::vector<double> gradients = for_each_task(p);
+  std::vector<double> hessians = for_each_task(p * p);
 
-  std::vector<std::size_t> going(tasks.size());
+  // The threads make and destroy these, which for thousands takes as long as several steps.
+  std::vector<std::unique_ptr<Ascent>> searches(tasks.size());
+  std::vector<i64> going(tasks.size());
   std::iota(going.begin(), going.end(), 0);
-  std::vector<double> values(tasks.size());
-  std::vector<double> gradients(static_cast<std::size_t>(count_of(tasks) * p));
-  std::vector<double> hessians(static_cast<std::size_t>(count_of(tasks) * p * p));
-  while (!going.empty()) {
-    host::check_interrupt();
-    std::vector<Task> trials;
-    trials.reserve(going.size());
-    for (const std::size_t i : going)
-      trials.push_back({searches[i].trial(), tasks[i].places, tasks[i].resample});
-    model.evaluate_separately(trials, resamples,
-                              {2, values.data(), gradients.data(), hessians.data()});
+  const auto advance = [&](i64 i) {
+    const i64 number = item(going, i);
+    const Task& task = item(tasks, number);
+    std::unique_ptr<Ascent>& search = item(searches, number);
+    if (!search)
+      search = std::make_unique<Ascent>(settings, task.parameters, length_of(task.places));
+    search->take(item(values, i), &item(gradients, i * p), &item(hessians, i * p * p));
+    if (search->outcome() == Outcome::searching) return;
+    std::copy_n(search->parameters().begin(), p, &item(ends.parameters, number * p));
+    std::copy_n(search->variances().begin(), p, &item(ends.variances, number * p));
+    item(ends.values, number) = search->value();
+    item(ends.outcomes, number) = search->outcome();
+    item(ends.iterations, number) = search->iterations();
+    search.reset();
+  };
 
+  for (std::vector<Task> trials = tasks; !trials.empty();) {
+    host::check_interrupt();
+    evaluate(trials, {2, values.data(), gradients.data(), hessians.data()});
     std::atomic<bool> lacks_memory = false;
     parallel_for(count_of(going), 1 + 2000 / (p * p), [&](i64 first, i64 end) {
       try {
-        for (i64 i = first; i < end; ++i) {
-          searches[item(going, i)].take(item(values, i), &item(gradients, i * p),
-                                        &item(hessians, i * p * p));
-        }
+        for (i64 i = first; i < end; ++i) advance(i);
       } catch (const std::bad_alloc&) {
         lacks_memory = true;
       }
     });
     if (lacks_memory) throw std::bad_alloc();
-    const auto has_ended = [&](std::size_t i) {
-      return searches[i].outcome() != Outcome::searching;
-    };
+
+    const auto has_ended = [&](i64 number) { return !item(searches, number); };
     going.erase(std::remove_if(going.begin(), going.end(), has_ended), going.end());
+    trials.clear();
+    for (const i64 number : going)
+      trials.emplace_back(item(tasks, number)).parameters = item(searches, number)->trial();
   }
-  return searches;
+  return ends;
 }
 
 }  // namespace rcudaenv

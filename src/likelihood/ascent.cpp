@@ -22,9 +22,9 @@ double dot(const Vector& x, const Vector& y) {
 
 }  // namespace
 
-Ascent::Ascent(const SearchSettings& settings, const double* start, double size)
+Ascent::Ascent(const SearchSettings& settings, const double* start, i64 size)
     : settings_(&settings),
-      size_(size),
+      size_(static_cast<double>(size)),
       x_(start, start + settings.lower.size()),
       value_(NAN),
       scale_(x_.size()),

@@ -2,6 +2,8 @@
 // so that many searches can share each launch. Its verdicts are those of R/maximise-verdict.R.
 #pragma once
 
+#include <rcudaenv/config.h>
+
 #include <vector>
 
 #include "likelihood/cholesky.h"
@@ -24,7 +26,7 @@ class Ascent {
   using Vector = std::vector<double>;
 
   // `size` is the number of observations, roughly.
-  Ascent(const SearchSettings& settings, const double* start, double size);
+  Ascent(const SearchSettings& settings, const double* start, i64 size);
 
   const double* trial() const { return trial_.data(); }
 

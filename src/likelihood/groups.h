@@ -19,23 +19,39 @@ struct Band {
   double cost;  // for each thread and place
 };
 
-// A group's place is its rank by size, so that lanes side by side have like work, and the longest
-// work starts first.
+// Neighbouring places, and the rows of the columns that hold them.
+struct Chunk {
+  RowRange places;
+  RowRange rows;
+};
+
+// What a GPU has for teams.
+struct Room {
+  int threads;  // that can run at once, or 0 on a CPU
+  int team_blocks;
+};
+
+// A group's place is its rank by size within its chunk, so that lanes side by side have like work,
+// and the longest work starts first.
 class Groups {
  public:
-  // With `keeps_order`, a range of places is a range of groups. Tests may fix a GPU's `team`.
-  Groups(Device& device, const std::vector<int>& sizes, bool keeps_order,
+  // A chunk has up to `chunk_rows`, or one group. With `keeps_order`, a range of places is a range
+  // of groups. Tests may fix a GPU's `team`.
+  Groups(Device& device, const std::vector<int>& sizes, i64 chunk_rows, bool keeps_order,
          std::optional<TeamShape> team);
 
-  i64 data_rows() const { return data_rows_; }
+  i64 data_rows() const { return starts_.back(); }
   i64 at(i64 place) const { return compiler::item(order_, place); }
   i64 place_of(i64 group) const;
 
   void describe(RowMemory& memory) const;
 
-  // For `copies` tasks on each of these places. `threads` can run at once, or 0 on a CPU.
+  // Those that have any of these places, with just those and the rows that they span.
+  std::vector<Chunk> chunks(RowRange places) const;
+
+  // For `copies` tasks on each of these places.
   std::vector<Band> bands(RowRange places, double copies, const compiler::GroupCost& cost,
-                          int threads) const;
+                          Room room) const;
 
  private:
   // Places whose sizes are within a factor of two, unless the order is kept.
@@ -45,10 +61,13 @@ class Groups {
     int largest;
   };
 
+  void add_chunk(const Chunk& chunk, const std::vector<int>& sizes, bool keeps_order);
+
   std::vector<int> order_;
+  std::vector<i64> starts_ = {0};  // of each group, and then the end of the last
+  std::vector<Chunk> chunks_;
   std::optional<TeamShape> team_;
   std::vector<SizeClass> classes_;
-  i64 data_rows_ = 0;
   Buffer order_on_device_;
   Buffer starts_on_device_;
 };

@@ -21,16 +21,11 @@ int lanes_of(Target target) {
   return target == Target::avx512 ? 8 : (target == Target::avx2 ? 4 : 2);
 }
 
-// Enough blocks to fill the device, unless their tallies would take too much of its memory.
-int blocks_for_tallies(const Device& device, const RowKernels& kernels, i64 rows, int slots) {
-  const bool is_gpu = device.is_gpu();
-  const std::size_t budget = is_gpu ? device.info().total_memory / 32 : std::size_t{128} << 20;
-  const auto affordable =
-      static_cast<i64>(budget / doubles(i64{slots} * (is_gpu ? warps_per_block : 1)));
-  const i64 useful =
-      is_gpu ? device.info().multiprocessors * kernels.blocks_per_multiprocessor : 64;
-  return static_cast<int>(
-      std::max<i64>(1, std::min({affordable, useful, 1 + rows / gpu_block_threads})));
+RowRange span_of(const std::vector<Task>& tasks) {
+  RowRange span = tasks[0].places;
+  for (const Task& task : tasks)
+    span = {std::min(span.first, task.places.first), std::max(span.end, task.places.end)};
+  return span;
 }
 
 }  // namespace
@@ -49,8 +44,6 @@ LoadedProgram::LoadedProgram(std::unique_ptr<Program> program, const Data& data)
 RowMemory LoadedProgram::memory_for(const Resamples& resamples) const {
   const auto address = [](const Array* x) { return x != nullptr ? x->column().data : nullptr; };
   RowMemory memory{};
-  memory.rows = data_->rows;
-  memory.weights = static_cast<const double*>(address(data_->weights));
   memory.watch = make_watch(*data_->device);
   if (data_->groups) data_->groups->describe(memory);
   memory.draws = static_cast<const int*>(address(resamples.draws));
@@ -59,36 +52,52 @@ RowMemory LoadedProgram::memory_for(const Resamples& resamples) const {
   return memory;
 }
 
-std::vector<Band> LoadedProgram::bands_for(const std::vector<Task>& tasks) const {
-  RowRange span = tasks[0].places;
+// Enough to fill the device, unless their tallies would take too much of its memory.
+int LoadedProgram::most_tally_blocks() const {
+  const DeviceInfo& info = data_->device->info();
+  const bool is_gpu = data_->device->is_gpu();
+  const std::size_t budget =
+      std::min(data_->working_bytes, is_gpu ? info.total_memory / 32 : std::size_t{128} << 20);
+  const auto affordable = static_cast<i64>(
+      budget / doubles(i64{program_->tally_slots} * (is_gpu ? warps_per_block : 1)));
+  const i64 useful = is_gpu ? info.multiprocessors * kernels_.blocks_per_multiprocessor : 64;
+  return static_cast<int>(std::clamp<i64>(affordable, 1, useful));
+}
+
+std::vector<Band> LoadedProgram::bands_for(const std::vector<Task>& tasks, RowRange span) const {
   double places = 0;
-  for (const Task& task : tasks) {
-    span = {std::min(span.first, task.places.first), std::max(span.end, task.places.end)};
-    places += static_cast<double>(length_of(task.places));
-  }
+  for (const Task& task : tasks)
+    places += static_cast<double>(length_of(overlap(task.places, span)));
   const compiler::RowFunction& source = program_->kernel();
   if (!data_->groups) return {{span, {1, 1}, source.cost}};
   if (places == 0) return {};
   const int threads = data_->device->info().multiprocessors * kernels_.blocks_per_multiprocessor *
                       gpu_block_threads;
+  int team_blocks = max_team_blocks(kernels_, compiler::count_of(tasks));
+  if (program_->tally_slots > 0) team_blocks = std::min(team_blocks, most_tally_blocks());
   return data_->groups->bands(span, places / static_cast<double>(length_of(span)),
-                              source.group_cost, threads);
+                              source.group_cost, {threads, team_blocks});
 }
 
-std::vector<Sum> LoadedProgram::run(RowMemory memory, const Batch& batch, int tally_blocks) {
+void LoadedProgram::run(RowMemory memory, const Batch& batch, int tally_blocks) {
+  outputs_.clear();
+  for_each_window(*data_, span_of(batch.tasks),
+                  [&](const Window& window) { run_window(memory, window, batch, tally_blocks); });
+  outputs_.resize(batch.tasks.size() * static_cast<std::size_t>(kernels_.outputs));  // if none ran
+}
+
+void LoadedProgram::run_window(RowMemory memory, const Window& window, const Batch& batch,
+                               int tally_blocks) {
   // A GeneratedRow, which has room for at least one column.
   constexpr std::size_t header = sizeof memory / sizeof(void*);
   std::vector<const void*> row(header + std::max<std::size_t>(1, data_->columns.size()));
-  for (std::size_t i = 0; i < data_->columns.size(); ++i)
-    row[header + i] = data_->columns[i]->column().data;
+  std::copy(window.columns.begin(), window.columns.end(), row.begin() + header);
+  memory.rows = window.stride;
+  memory.weights = window.weights;
 
   const compiler::RowFunction& source = program_->kernel();
   const bool is_separate = program_->purpose().tasking == compiler::Tasking::separate;
-  std::vector<Sum> sums;
-  for (const Band& band : bands_for(batch.tasks)) {
-    memory.team = band.team;
-    std::memcpy(row.data(), &memory, sizeof memory);
-
+  for (const Band& band : bands_for(batch.tasks, window.places)) {
     // The skeleton counts a row for each member of a team.
     const int members = band.team.rows * band.team.draws;
     std::vector<TaskRows> own;
@@ -100,30 +109,38 @@ std::vector<Sum> LoadedProgram::run(RowMemory memory, const Batch& batch, int ta
     }
     if (!is_separate) rows = own[0].rows;
 
-    std::vector<Sum> more =
-        reduce(*data_->device,
-               {kernels_, row.data(), rows.first, rows.end, band.cost, tally_blocks,
-                source.has_watched_loops},
-               {batch.packed.data(), source.parameters, compiler::count_of(batch.tasks),
-                is_separate ? own.data() : nullptr});
-    for (std::size_t i = 0; i < sums.size(); ++i) more[i].add(sums[i]);
-    sums = std::move(more);
+    const int team_blocks = std::max(members / gpu_block_threads, 1);
+    Buffer seats;
+    if (team_blocks > 1) {
+      const auto blocks = static_cast<std::size_t>(length_of(rows) / gpu_block_threads);
+      seats = data_->device->allocate_zeros(batch.tasks.size() * blocks * sizeof(Seat));
+      memory.seats = reinterpret_cast<Seat*>(seats.get());
+    }
+    memory.team = band.team;
+    std::memcpy(row.data(), &memory, sizeof memory);
+
+    reduce(*data_->device,
+           {kernels_, row.data(), rows.first, rows.end, band.cost, tally_blocks,
+            source.has_watched_loops, team_blocks},
+           {batch.packed.data(), source.parameters, compiler::count_of(batch.tasks),
+            is_separate ? own.data() : nullptr},
+           outputs_);
   }
-  sums.resize(batch.tasks.size() * static_cast<std::size_t>(kernels_.outputs));  // if no band ran
-  return sums;
 }
 
 // For one task. Adds its tallies and scattered sums to `sums`.
-std::vector<Sum> LoadedProgram::run_collecting(RowMemory memory, const Batch& batch, double* sums) {
+void LoadedProgram::run_collecting(RowMemory memory, const Batch& batch, double* sums) {
   Device& device = *data_->device;
   i64 rows = 0;
-  for (const Band& band : bands_for(batch.tasks))
+  for (const Band& band : bands_for(batch.tasks, span_of(batch.tasks)))
     rows += length_of(band.places) * band.team.rows * band.team.draws;
   memory.tally_slots = program_->tally_slots;
   memory.scatter_slots = program_->scattered.size();
   const int slots = memory.tally_slots + memory.scatter_slots;
   const int blocks =
-      memory.tally_slots > 0 ? blocks_for_tallies(device, kernels_, rows, memory.tally_slots) : 0;
+      memory.tally_slots > 0
+          ? static_cast<int>(std::min<i64>(most_tally_blocks(), 1 + rows / gpu_block_threads))
+          : 0;
   memory.shares = blocks * (device.is_gpu() ? warps_per_block : 1);
 
   const Buffer tallies =
@@ -134,7 +151,7 @@ std::vector<Sum> LoadedProgram::run_collecting(RowMemory memory, const Batch& ba
   memory.tallies = reinterpret_cast<double*>(tallies.get());
   memory.scattered = reinterpret_cast<ExactSum*>(scattered.get());
   memory.results = reinterpret_cast<double*>(results.get());
-  std::vector<Sum> outputs = run(memory, batch, blocks);
+  run(memory, batch, blocks);
 
   const void* const arguments[] = {&memory};
   device.launch(module_->kernel("collect"),
@@ -146,7 +163,6 @@ std::vector<Sum> LoadedProgram::run_collecting(RowMemory memory, const Batch& ba
   for (const auto& [slot, at] : program_->from_products) sums[slot] += item(packed, at);
   program_->scattered.for_each(
       [&](int slot, int at) { sums[slot] += item(packed, memory.tally_slots + at); });
-  return outputs;
 }
 
 // The work on parameters takes microseconds a task, which for thousands outlasts the kernel.
@@ -175,8 +191,11 @@ void LoadedProgram::share_out(i64 tasks,
 void LoadedProgram::sum_batch(const Batch& batch, const Resamples& resamples, const UseSums& use) {
   std::vector<double> collected(static_cast<std::size_t>(program_->slots()));
   const RowMemory memory = memory_for(resamples);
-  const std::vector<Sum> outputs =
-      collects() ? run_collecting(memory, batch, collected.data()) : run(memory, batch, 0);
+  if (collects()) {
+    run_collecting(memory, batch, collected.data());
+  } else {
+    run(memory, batch, 0);
+  }
 
   const i64 tasks = compiler::count_of(batch.tasks);
   share_out(tasks, [&](i64 first, i64 end, HostWork& work) {
@@ -184,7 +203,7 @@ void LoadedProgram::sum_batch(const Batch& batch, const Resamples& resamples, co
     for (i64 i = first; i < end; ++i) {
       for (int k = 0; k < kernels_.outputs; ++k) {
         double& sum = item(sums, item(program_->outputs, k));
-        sum = (collects() ? sum : 0) + item(outputs, i * kernels_.outputs + k).value();
+        sum = (collects() ? sum : 0) + item(outputs_, i * kernels_.outputs + k).value();
       }
       use(static_cast<std::size_t>(i), sums.data(), work.staged());
     }
@@ -195,7 +214,8 @@ void LoadedProgram::sum_batch(const Batch& batch, const Resamples& resamples, co
 void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resamples,
                         const UseSums& use) {
   const int stride = program_->kernel().parameters;
-  const auto most = static_cast<std::size_t>(collects() ? 1 : max_tasks(kernels_, stride));
+  const auto most =
+      static_cast<std::size_t>(collects() ? 1 : max_tasks(*data_->device, kernels_, stride));
   const auto length = [&](std::size_t i) { return length_of(tasks[i].places); };
   std::vector<std::size_t> order(tasks.size());
   std::iota(order.begin(), order.end(), 0);
@@ -220,8 +240,9 @@ void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resampl
 }
 
 void LoadedProgram::by_row(const double* parameters, RowRange places, const UseChunk& use) {
-  constexpr i64 results_per_chunk = i64{1} << 22;
-  constexpr i64 rows_per_chunk = i64{1} << 17;  // fills a GPU, and stays in a CPU's cache
+  const auto most_results =
+      static_cast<i64>(std::min(data_->working_bytes / sizeof(double), std::size_t{1} << 22));
+  constexpr i64 most_rows = i64{1} << 17;  // fills a GPU, and stays in a CPU's cache
   const int slots = program_->stored.size();
   Batch batch{{}, std::vector<double>(static_cast<std::size_t>(program_->kernel().parameters))};
   program_->host_work().pack(parameters, batch.packed.data());
@@ -231,7 +252,7 @@ void LoadedProgram::by_row(const double* parameters, RowRange places, const UseC
   for (memory.chunk_start = places.first; memory.chunk_start < places.end;
        memory.chunk_start += memory.chunk_rows) {
     memory.chunk_rows =
-        std::min({1 + results_per_chunk / slots, rows_per_chunk, places.end - memory.chunk_start});
+        std::min({1 + most_results / slots, most_rows, places.end - memory.chunk_start});
     const RowRange chunk{memory.chunk_start, memory.chunk_start + memory.chunk_rows};
     results.resize(static_cast<std::size_t>(memory.chunk_rows * slots));
     const Buffer buffer = data_->device->allocate_zeros(doubles(memory.chunk_rows * slots));

@@ -3,25 +3,11 @@
 
 #include <functional>
 
-#include "likelihood/groups.h"
+#include "likelihood/data.h"
 #include "likelihood/program.h"
 #include "likelihood/reduction.h"
-#include "runtime/array.h"
 
 namespace rcudaenv {
-
-// The columns of a Signature, on one device. The caller keeps them alive.
-struct Data {
-  Device* device;
-  i64 rows;  // or groups
-  std::vector<const Array*> columns;
-  const Array* weights;  // of doubles, or null
-  std::optional<Groups> groups{};
-
-  // A kernel takes them by place.
-  i64 row_at(i64 place) const { return groups ? groups->at(place) : place; }
-  i64 place_of(i64 row) const { return groups ? groups->place_of(row) : row; }
-};
 
 struct Task {
   const double* parameters;
@@ -60,9 +46,14 @@ class LoadedProgram {
   };
 
   RowMemory memory_for(const Resamples& resamples) const;
-  std::vector<Band> bands_for(const std::vector<Task>& tasks) const;
-  std::vector<Sum> run(RowMemory memory, const Batch& batch, int tally_blocks);
-  std::vector<Sum> run_collecting(RowMemory memory, const Batch& batch, double* sums);
+  std::vector<Band> bands_for(const std::vector<Task>& tasks, RowRange span) const;
+  int most_tally_blocks() const;
+
+  // These leave the skeleton's sums in outputs_.
+  void run(RowMemory memory, const Batch& batch, int tally_blocks);
+  void run_window(RowMemory memory, const Window& window, const Batch& batch, int tally_blocks);
+  void run_collecting(RowMemory memory, const Batch& batch, double* sums);
+
   void sum_batch(const Batch& batch, const Resamples& resamples, const UseSums& use);
   void share_out(i64 tasks, const std::function<void(i64 first, i64 end, HostWork&)>& body);
   bool collects() const { return program_->tally_slots + program_->scattered.size() > 0; }
@@ -72,6 +63,7 @@ class LoadedProgram {
   std::shared_ptr<const Module> module_;
   RowKernels kernels_{};
   std::vector<HostWork> helpers_;  // one for each thread
+  std::vector<Sum> outputs_;       // kept, since fresh pages take longer than filling them
 };
 
 }  // namespace rcudaenv

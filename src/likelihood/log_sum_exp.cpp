@@ -56,7 +56,7 @@ void LogSumExp::add_rows(Device& device, Column t, i64 rows) {
                               multiply_adds_per_row(group.most_terms)};
     const int stride = Terms::offset_of(group.most_terms);
     const auto size = static_cast<i64>(group.members.size());
-    const i64 batch = std::min<i64>(size, max_tasks(kernels, stride));
+    const i64 batch = std::min<i64>(size, max_tasks(device, kernels, stride));
     std::vector<double> parameters(static_cast<std::size_t>(batch * stride));
 
     for (i64 first = 0; first < size; first += batch) {
@@ -65,7 +65,8 @@ void LogSumExp::add_rows(Device& device, Column t, i64 rows) {
       parallel_for(count, 1 + (1 << 16) / stride, [&](i64 begin, i64 end) {
         for (i64 i = begin; i < end; ++i) pack(sets_[members[i]], parameters.data() + i * stride);
       });
-      const std::vector<Sum> sums = reduce(device, reduction, {parameters.data(), stride, count});
+      std::vector<Sum> sums;
+      reduce(device, reduction, {parameters.data(), stride, count}, sums);
       for (std::size_t i = 0; i < sums.size(); ++i) totals_[members[i]].add(sums[i]);
     }
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "compiler/compile_error.h"
+#include "compiler/stage.h"
 
 namespace rcudaenv {
 namespace {
@@ -66,6 +67,17 @@ std::unique_ptr<Program> unless_too_large(const Signature& signature, const Purp
   }
 }
 
+// Whether a kernel could take on the host's work, and grow little.
+bool stages_little(const Program& program) {
+  constexpr std::size_t few_terms = 400;
+  const compiler::Terms terms = compiler::all_terms({program.lowered().value()});
+  std::size_t staged = 0;
+  for (const compiler::Term x : terms) {
+    if (x->active && x->rate == compiler::Rate::parameters) staged += x->scope == 0 ? 1 : few_terms;
+  }
+  return staged < few_terms;
+}
+
 }  // namespace
 
 Model::Model(Signature signature, Data data)
@@ -74,6 +86,7 @@ Model::Model(Signature signature, Data data)
     const auto program = Program::build(signature_, purpose_for(0, false, Precision::quick));
     warnings_ = program->lowered().warnings;
     coefficients_ = find_coefficients(program->lowered().value());
+    stages_little_ = stages_little(*program);
   });
 }
 
@@ -85,8 +98,11 @@ RowRange Model::places_of(i64 row) const {
 // A CPU gains nothing from a kernel for one task.
 Purpose Model::purpose_for(int order, bool is_by_row, Precision precision, Tasking tasking) const {
   const bool is_gpu = data_.device->is_gpu();
-  return {order, is_by_row, precision, is_gpu,
-          tasking == Tasking::one && !is_gpu ? Tasking::several : tasking};
+  Purpose purpose{order, is_by_row, precision, is_gpu,
+                  tasking == Tasking::one && !is_gpu ? Tasking::several : tasking};
+  if (tasking == Tasking::separate && precision == Precision::quick)
+    purpose.is_staged = stages_separate_tasks_.value_or(true);
+  return purpose;
 }
 
 LoadedProgram& Model::loaded(const Purpose& purpose) {
@@ -227,6 +243,14 @@ void Model::evaluate(const std::vector<const double*>& sets, RowRange places, Re
 
 void Model::evaluate_separately(const std::vector<Task>& tasks, const Resamples& resamples,
                                 Results results) {
+  if (!stages_separate_tasks_) {
+    // The device does this many rows' work on the parameters while the host interprets it once.
+    const i64 few_rows = data_.device->is_gpu() ? 512 : 16;
+    i64 rows = 0;
+    for (const Task& task : tasks) rows += length_of(task.places);
+    stages_separate_tasks_ =
+        !stages_little_ || data_.groups || rows > few_rows * compiler::count_of(tasks);
+  }
   try {
     sum({tasks, Tasking::separate, resamples}, results);
   } catch (const RowFailure&) {

@@ -80,6 +80,8 @@ class Model {
   std::vector<Coefficient> coefficients_;
   std::map<decltype(Purpose().key()), LoadedProgram> programs_;
   std::map<compiler::Tasking, bool> prefers_columns_;
+  bool stages_little_ = false;
+  std::optional<bool> stages_separate_tasks_;  // the first tasks decide, to compile only once
 };
 
 }  // namespace rcudaenv

@@ -58,6 +58,7 @@ Program::Program(const Signature& signature, const Purpose& purpose, int short_v
   const int parameters = signature.parameters * (purpose.is_directional ? 2 : 1);
   const bool is_exact = purpose.precision != Precision::quick;
   graph_.poll = host::check_interrupt;
+  graph_.repeats_for_rows = !purpose.is_staged;
   graph_.has_groups = signature.largest_group > 0;
   graph_.largest_group = signature.largest_group;
   lowered_ =
@@ -84,9 +85,7 @@ Program::Program(const Signature& signature, const Purpose& purpose, int short_v
 
   const Staged staged = stage(roots, {parameters, std::min(16, short_vector), purpose.order > 0});
   const int inputs = parameters + count_of(staged.values);
-  if (purpose.order == 2 && inputs > max_hessian_inputs) {
-    throw TooLarge("A Hessian takes at most 5,000 parameters and values computed from them.");
-  }
+  if (purpose.order == 2) check_hessian_inputs(inputs);
   StagedWork staged_work(graph_, staged.values, parameters, purpose.order);
   slots_ = derivatives_slot + derivative_slots(inputs, purpose.order);
 
@@ -179,6 +178,11 @@ HostWork HostWork::for_another_thread() const {
   copy.staged_.stop_polling();
   copy.given_.stop_polling();
   return copy;
+}
+
+void check_hessian_inputs(i64 inputs) {
+  if (inputs <= max_hessian_inputs) return;
+  throw TooLarge("A Hessian takes at most 5,000 parameters and values computed from them.");
 }
 
 }  // namespace rcudaenv

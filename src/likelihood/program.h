@@ -26,8 +26,11 @@ struct Purpose {
   // The parameters are followed by a direction, and the value is the slope along that.
   bool is_directional = false;
 
+  // Otherwise each row repeats the work on the parameters, and the host has none.
+  bool is_staged = true;
+
   auto key() const {
-    return std::tuple(order, is_by_row, precision, is_for_gpu, tasking, is_directional);
+    return std::tuple(order, is_by_row, precision, is_for_gpu, tasking, is_directional, is_staged);
   }
 };
 
@@ -51,6 +54,9 @@ class HostWork {
 };
 
 constexpr int max_hessian_inputs = 5000;
+
+// Throws a CompileError if there are more.
+void check_hessian_inputs(i64 inputs);
 
 class Program {
  public:

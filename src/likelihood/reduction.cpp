@@ -7,7 +7,7 @@
 namespace rcudaenv {
 namespace {
 
-constexpr int max_sums = free_shared_bytes / sizeof(Sum);
+constexpr int max_partials = Scratch::bytes / sizeof(Sum);
 
 // Bounds the rows that one thread adds up without compensation.
 constexpr double max_slice_rows = 0x1p27;
@@ -56,9 +56,11 @@ void run_slice(Device& device, const Reduction& reduction, ReducePlan& plan) {
   const Layout layout = device.is_gpu()
                             ? gpu_layout(reduction, rows, plan.tasks, device.info().multiprocessors)
                             : cpu_layout(reduction, rows);
-  int max_parts = max_sums / (plan.tasks * reduction.kernels.outputs);
+  int max_parts = max_partials / (plan.tasks * reduction.kernels.outputs);
   if (reduction.tally_blocks > 0) max_parts = std::min(max_parts, reduction.tally_blocks);
-  plan.parts = static_cast<int>(std::clamp<i64>(layout.parts, 1, max_parts));
+  const int together = reduction.team_blocks;
+  plan.parts = together * static_cast<int>(
+                              std::max<i64>(std::min<i64>(layout.parts, max_parts) / together, 1));
   plan.team_size = layout.team_size;
 
   const int threads = device.is_gpu() ? gpu_block_threads : 1;
@@ -75,7 +77,7 @@ i64 rows_per_slice(const Device& device, const Reduction& reduction, int tasks) 
   if (device.is_gpu() && reduction.tally_blocks > 0) {
     rows *= std::min(1.0, reduction.tally_blocks / (4.0 * device.info().multiprocessors));
   }
-  const i64 whole = device.is_gpu() ? gpu_block_threads : cpu_strips.wide;
+  const i64 whole = device.is_gpu() ? gpu_block_threads * reduction.team_blocks : cpu_strips.wide;
   return (static_cast<i64>(std::min(rows, max_slice_rows)) / whole + 1) * whole;
 }
 
@@ -110,14 +112,20 @@ Buffer place_rows(Device& device, const Tasks& tasks, ReducePlan& plan) {
 
 }  // namespace
 
-int max_tasks(const RowKernels& kernels, int parameters_per_task) {
-  // Sending this many takes longer than one thread's pass over the largest task.
-  constexpr int max_parameters = 1 << 24;
-  return std::clamp(max_parameters / std::max(parameters_per_task, 1), 1,
-                    max_sums / kernels.outputs);
+int max_team_blocks(const RowKernels& kernels, int tasks) {
+  return max_partials / (tasks * kernels.outputs);
 }
 
-std::vector<Sum> reduce(Device& device, const Reduction& reduction, const Tasks& tasks) {
+int max_tasks(Device& device, const RowKernels& kernels, int parameters_per_task) {
+  // Sending this many takes longer than one thread's pass over the largest task.
+  constexpr int max_parameters = 1 << 24;
+  const auto max_totals = static_cast<int>(free_shared_bytes(device) / sizeof(Sum));
+  return std::clamp(max_parameters / std::max(parameters_per_task, 1), 1,
+                    max_totals / kernels.outputs);
+}
+
+void reduce(Device& device, const Reduction& reduction, const Tasks& tasks,
+            std::vector<Sum>& sums) {
   const Scratch scratch = device.scratch();
   ReducePlan plan{};
   plan.tasks = tasks.count;
@@ -127,7 +135,7 @@ std::vector<Sum> reduce(Device& device, const Reduction& reduction, const Tasks&
   const Buffer parameters = place_parameters(device, tasks, plan);
   const Buffer task_rows = place_rows(device, tasks, plan);
 
-  std::vector<Sum> sums(static_cast<std::size_t>(i64{tasks.count} * reduction.kernels.outputs));
+  const auto count = static_cast<std::size_t>(i64{tasks.count} * reduction.kernels.outputs);
   const i64 step = rows_per_slice(device, reduction, tasks.count);
   for (plan.first_row = reduction.first_row; plan.first_row < reduction.end_row;
        plan.first_row += step) {
@@ -135,8 +143,9 @@ std::vector<Sum> reduce(Device& device, const Reduction& reduction, const Tasks&
     plan.end_row = std::min(plan.first_row + step, reduction.end_row);
     run_slice(device, reduction, plan);
     for (std::size_t i = 0; i < sums.size(); ++i) sums[i].add(plan.totals[i]);
+    if (sums.empty()) sums.assign(plan.totals, plan.totals + count);
   }
-  return sums;
+  sums.resize(count);  // if there were no rows
 }
 
 }  // namespace rcudaenv

@@ -20,6 +20,7 @@ struct Reduction {
 
   int tally_blocks = 0;     // if it has tallies, the blocks that there is room for
   bool is_watched = false;  // it has loops that heed a Watch
+  int team_blocks = 1;      // neighbouring blocks that must take neighbouring rows together
 };
 
 // Parameter sets of one size, in host memory.
@@ -33,9 +34,12 @@ struct Tasks {
 };
 
 // How many tasks one call of reduce() takes.
-int max_tasks(const RowKernels& kernels, int parameters_per_task);
+int max_tasks(Device& device, const RowKernels& kernels, int parameters_per_task);
 
-// The sums over all rows, as [task][output].
-std::vector<Sum> reduce(Device& device, const Reduction& reduction, const Tasks& tasks);
+// How many `team_blocks` there is room for.
+int max_team_blocks(const RowKernels& kernels, int tasks);
+
+// Adds the sums over all rows to `sums`, which is [task][output] or else empty.
+void reduce(Device& device, const Reduction& reduction, const Tasks& tasks, std::vector<Sum>& sums);
 
 }  // namespace rcudaenv

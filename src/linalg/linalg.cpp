@@ -27,10 +27,10 @@ void fill_lower(Array& x, int side, bool mirrors) {
 }
 
 template <class Body, class T>
-void launch_squares(Device& device, const Multiplication<T>& x) {
+void launch_squares(Device& device, const Multiplication<T>& x, double cost_of_term) {
   const i64 blocks = divide_up(x.rows, Body::side) * divide_up(x.columns, Body::side);
   launch(device, Body{{}, x}, {blocks, Body::max_threads},
-         4.0 * Body::side * Body::side * static_cast<double>(x.end - x.first));
+         cost_of_term * Body::side * Body::side * static_cast<double>(x.end - x.first));
 }
 
 template <class T>
@@ -52,9 +52,9 @@ void multiply_ourselves(const Array& a, const Array& b, ProductShape shape, Prod
     if (method == ProductMethod::block) {
       launch(device, BlockProduct<T>{{}, x}, {1, shape.rows * shape.columns}, 1);
     } else if (method == ProductMethod::grid) {
-      launch_squares<GridProduct<T>>(device, x);
+      launch_squares<GridProduct<T>>(device, x, 64);  // each term can miss the cache
     } else {
-      launch_squares<TiledProduct<T>>(device, x);
+      launch_squares<TiledProduct<T>>(device, x, 4);
     }
   }
 }

@@ -8,6 +8,7 @@
 
 #include "runtime/error.h"
 #include "runtime/host.h"
+#include "runtime/platform.h"
 #include "runtime/toolchain.h"
 
 namespace rcudaenv {
@@ -32,8 +33,9 @@ Allocation::~Allocation() {
     give_back();
     return;
   }
-  device->used_ -= bytes;
-  device->surviving_ = std::min(device->surviving_, device->used_);
+  if (memory == Memory::device) device->used_ -= bytes;
+  device->held_ -= bytes;
+  device->surviving_ = std::min(device->surviving_, device->held_);
   device->deallocate(data, memory, device->streams_.users_of(usage));
 }
 
@@ -62,9 +64,9 @@ std::shared_ptr<Allocation> Device::make_allocation(std::size_t bytes, Memory me
 
   // R's collector can't see this memory, so it would let garbage fill the device, to the cost of
   // every other library and process there. Most is the temporaries of arithmetic, which are young.
-  if (used_ - surviving_ > slack()) {
+  if (held_ - surviving_ > slack()) {
     host::collect_garbage(host::Garbage::young);
-    if (used_ - surviving_ > slack() / 2) collect_all_garbage();
+    if (held_ - surviving_ > slack() / 2) collect_all_garbage();
   }
 
   void* data = try_allocate_within_limit(bytes, memory);
@@ -72,8 +74,13 @@ std::shared_ptr<Allocation> Device::make_allocation(std::size_t bytes, Memory me
     collect_all_garbage();
     data = try_allocate_within_limit(bytes, memory);
   }
+  if (data == nullptr && memory == Memory::pinned) {
+    throw Error(ErrorKind::memory,
+                "Can't allocate " + format_bytes(bytes) + " of the computer's pinned memory.");
+  }
   if (data == nullptr) throw_out_of_memory(bytes);
-  used_ += bytes;
+  if (memory == Memory::device) used_ += bytes;
+  held_ += bytes;
   auto allocation = std::make_shared<Allocation>(*this, data, bytes, memory);
   streams_.use(allocation->usage, Access::write);  // it exists only from this point of the stream
   allocation->awaits_graph = is_captured;
@@ -101,13 +108,29 @@ std::shared_ptr<const Module> Device::load(const std::string& source) {
 }
 
 void* Device::try_allocate_within_limit(std::size_t bytes, Memory memory) {
+  // Pinning more than there is would have the system end some process.
+  if (memory == Memory::pinned)
+    return bytes < platform::available_memory() ? try_allocate(bytes, memory) : nullptr;
   const std::size_t limit = std::min(info_.total_memory, host::settings().memory_limit);
   return bytes <= limit && used_ <= limit - bytes ? try_allocate(bytes, memory) : nullptr;
 }
 
+std::size_t Device::room(std::size_t wanted) {
+  const auto measure = [&] {
+    const std::size_t limit = host::settings().memory_limit;
+    const std::size_t allowed = limit - std::min(limit, used_);
+    if (!is_gpu()) return allowed;
+    const MemoryUse use = memory_use();
+    return std::min(allowed, use.free + use.reserved - std::min(use.reserved, use.used));
+  };
+  if (const std::size_t bytes = measure(); bytes >= wanted) return bytes;
+  collect_all_garbage();
+  return measure();
+}
+
 void Device::collect_all_garbage() {
   host::collect_garbage(host::Garbage::all);
-  surviving_ = used_;
+  surviving_ = held_;
 }
 
 void Device::throw_out_of_memory(std::size_t bytes) {

@@ -26,18 +26,19 @@ struct DeviceInfo {
 };
 
 struct MemoryUse {
-  std::size_t used;      // by live buffers
+  std::size_t used;      // by live buffers, but for pinned ones
   std::size_t reserved;  // by those and the pool
   std::size_t free;      // on the whole device
 };
 
 // Fixed working memory, for work that the host waits for at once, so that streams needn't share it.
 struct Scratch {
-  static constexpr std::size_t bytes = std::size_t{1} << 20;  // of each area
+  static constexpr std::size_t bytes = std::size_t{1} << 20;  // of each of the first two areas
 
   void* local;
   void* zeroed;  // a kernel leaves it as it found it
   void* shared;  // the host reads it in place, after synchronize()
+  std::size_t shared_bytes;
 };
 
 class Replay;
@@ -64,6 +65,11 @@ class Device {
   Buffer allocate_zeros(std::size_t bytes);
   Buffer allocate_copy(const void* from, std::size_t bytes);  // filled now, even in a capture
   virtual MemoryUse memory_use() = 0;
+
+  // The bytes that are left, after collecting garbage if they were fewer than `wanted`. A CPU has
+  // no end of them but the user's limit.
+  std::size_t room(std::size_t wanted);
+
   virtual Scratch scratch() = 0;
 
   // Compiles `source`, or takes it from the cache on disk. The same source gives the same Module
@@ -143,10 +149,24 @@ class Device {
   Streams streams_;
   StreamId outside_capture_ = default_stream;
   std::size_t used_ = 0;
-  std::size_t surviving_ = 0;  // the least of used_ since the last full collection
+  std::size_t held_ = 0;       // that, and pinned memory
+  std::size_t surviving_ = 0;  // the least of held_ since the last full collection
   std::map<std::string, std::weak_ptr<const Module>> modules_;  // by source
   bool expects_mail_ = false;
   bool is_cancelling_ = false;
+};
+
+// Makes a stream current while it lives.
+class OnStream {
+ public:
+  OnStream(Device& device, StreamId stream) : device_(&device), before_(device.switch_to(stream)) {}
+  OnStream(const OnStream&) = delete;
+  OnStream& operator=(const OnStream&) = delete;
+  ~OnStream() { device_->switch_to(before_); }
+
+ private:
+  Device* device_;
+  StreamId before_;
 };
 
 }  // namespace rcudaenv

@@ -10,7 +10,7 @@ namespace {
 
 Signals& signals_of(Device& device) {
   return *reinterpret_cast<Signals*>(static_cast<std::byte*>(device.scratch().shared) +
-                                     free_shared_bytes);
+                                     free_shared_bytes(device));
 }
 
 }  // namespace

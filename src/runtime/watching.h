@@ -8,7 +8,9 @@
 namespace rcudaenv {
 
 // The Signals take the end of Scratch::shared, and leave this much.
-constexpr std::size_t free_shared_bytes = Scratch::bytes - sizeof(Signals);
+inline std::size_t free_shared_bytes(Device& device) {
+  return device.scratch().shared_bytes - sizeof(Signals);
+}
 
 // A `while` loop has run past its limit.
 struct EndlessRow {

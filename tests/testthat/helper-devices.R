@@ -18,6 +18,8 @@ skip_on_cran_without_gpu <- function() {
   if (!cuda_available()) skip_on_cran()
 }
 
+is_sanitized <- function() nzchar(Sys.getenv("ASAN_OPTIONS"))
+
 skip_without_memory <- function(device, bytes) {
   skip_on_cran()
   gc()
@@ -58,5 +60,6 @@ expect_quick_interrupt <- function(child, started) {
   child$interrupt()
   child$wait(20000)
   result <- child$get_result()
-  expect_lt(as.numeric(result$stopped - sent, units = "secs"), 1)
+  seconds <- if (is_sanitized()) 10 else 1 # it slows the work between checks
+  expect_lt(as.numeric(result$stopped - sent, units = "secs"), seconds)
 }

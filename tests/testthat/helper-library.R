@@ -172,7 +172,8 @@ edge_grids <- c(
   library_grids(
     "pbeta",
     q = edges, shape1 = edges, shape2 = edges,
-    .unless = q >= 1 & (shape2 == 0 | shape1 == Inf)
+    .unless = q >= 1 & (shape2 == 0 | shape1 == Inf) |
+      getRversion() > "4.3" & q <= 0 & (shape1 == 0 | shape2 == Inf)
   ),
   library_grids("dpois", x = c(edges, 1 + 1e-9), lambda = edges),
   library_grids("ppois", q = c(edges, 1 - 1e-9), lambda = edges),

@@ -146,3 +146,14 @@ random_kernel <- function(seed) {
     out[i, 1] <- .(rewrite(random_program(seed)))
   })
 }
+
+# nolint start: object_usage_linter.
+expect_random_kernel <- function(seed, device) {
+  with(c(program_data, program_par), expect_kernel_as_in_r(
+    !!random_kernel(seed),
+    xs = x, ns = n, ks = k, zs = z, a = a, bs = b, long = long,
+    out = matrix(0, 5, 2), device = device, blocks = 5, threads = 1,
+    tolerance = 1e-9, bounds_check = seed %% 3 > 0
+  ))
+}
+# nolint end

@@ -25,7 +25,9 @@ test_on_devices("random intercepts agree with lme4", {
   skip_without("MASS")
   example <- run_example("random-intercept.R", device)
   expect_answer(example$logit, recorded$logit, 1e-4)
-  expect_answer(example$counts, recorded$counts, 1e-4)
+  # Versions of MASS differ in one count.
+  epil <- transform(MASS::epil, y = replace(y, 31, 21L))
+  expect_answer(update(example$counts, data = epil), recorded$counts, 1e-4)
 })
 
 test_on_devices("the mixed logit agrees with mlogit, which has other draws", {

@@ -274,6 +274,12 @@ test_that("predict(), simulate(), plot() and refits are glm()'s", {
   expect_equal(
     predict(fit, new, na.action = na.omit), predict(expected, new)[-2]
   )
+  expect_equal(predict(fit, new, na.action = NULL), predict(expected, new))
+  without_stats <- list2env(list(fit = fit, new = new), parent = baseenv())
+  expect_equal(
+    evalq(stats::predict(fit, new, na.action = "na.omit"), without_stats),
+    predict(expected, new)[-2]
+  )
   extra <- glm_data$time
   expect_equal(
     coef(update(fit, . ~ . - w + extra)),

@@ -51,7 +51,7 @@ test_on_devices("a group can look up parameters", {
 test_that("teams of any shape give a CPU's answer", {
   skip_without_gpu()
   withr::defer(the$team <- NULL)
-  data <- grouped_rows(c(1:5, 33, 200))
+  data <- grouped_rows(c(1:5, 33, 200, 700))
   data$k <- data$k + 3 * (seq_along(data$k) %% 12)
   data$z <- outer(data$y, sin(1:90)) / 10
   fn <- function(y, k, z, alpha, gamma, sd) {
@@ -66,7 +66,7 @@ test_that("teams of any shape give a CPU's answer", {
     list(ll$value(), ll$gradient(), ll$rows(), ll$scores())
   }
   expected <- results("cpu")
-  for (rows in c(1L, 4L, 32L, 128L)) {
+  for (rows in c(1L, 4L, 32L, 128L, 512L, 8192L)) {
     for (draws in unique(pmax(c(1L, 8L, 32L, 128L) %/% rows, 1L))) {
       the$team <- c(rows, draws)
       expect_equal(results("cuda:0"), expected, tolerance = 1e-9)
@@ -152,5 +152,13 @@ test_that("a fit by groups has clustered errors, and opens again", {
     expect_equal(unname(sandwich::sandwich(x)), unname(clustered),
                  tolerance = 1e-6)
     expect_named(coef(x), c("age", "dose"))
+  }
+})
+
+test_that("text labels are in the locale's order", {
+  labels <- list(c("k2", NA, "k10", "k1"), c("b", "A", "\u00e9", "a", "_z", ""))
+  for (collation in c("C", Sys.getenv("LANG", "C"))) {
+    suppressWarnings(withr::local_collate(collation))
+    for (x in labels) expect_identical(sort_labels(x), sort(x))
   }
 })

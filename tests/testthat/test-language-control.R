@@ -89,6 +89,7 @@ test_on_devices("while and repeat act as in R", {
     { i <- 0; s <- 0; while (TRUE) { i <- i + 1; if (i == 2) next; if (i > n) break; s <- s + i }; s },
     { i <- 0; repeat { i <- i + 1; if (i >= n) break }; i },
     { i <- 0; repeat { i <- i + 1; if (i >= n) return(i * x) } },
+    diag(c(a, (function(i) repeat if ((i <- i + 1) > n) return(i))(0))),
     { i <- 0; while (TRUE) { i <- i + 1; if (i >= n) return(i) } },
     { repeat { y <- x + 1; break }; y },
     { i <- 0; while ((i <- i + 1) < n) NULL; i },

@@ -7,7 +7,7 @@ test_that("what isn't supported is refused, and quoted", {
   expect_refusal(if (x > 9) print(x) else 0, "`print(x)`")
   expect_refusal(no_such_function(x), "`no_such_function` isn't found")
   expect_refusal(x + no_such_name, "`x + no_such_name`", "isn't found")
-  expect_refusal(nopackage::f(x), "nopackage", "isn't installed")
+  expect_refusal(!!str2lang("nopackage::f(x)"), "nopackage", "isn't installed")
   expect_refusal(a <<- x, "`a <<- x`", "outside itself")
   expect_refusal(dt(x, 3, ncp = a), "`dt(x, 3, ncp = a)`", "ncp")
   expect_refusal(dnorm(x, sigma = a), "`dnorm(x, sigma = a)`", "`sigma`")

@@ -1,3 +1,4 @@
+skip_if(is_sanitized(), "a sanitizer needs more stack")
 skip_on_cran() # many kernels to compile
 
 # The cases are R as users write it, a program to a line.

@@ -30,7 +30,7 @@ test_that("every kernel of the models compiles for a GPU", {
   for (make in reference_models()) {
     model <- make()
     ll <- cuda_loglik(model$fn, model$data, model$start, check = FALSE)
-    pointer <- environment(ll$value)$pointer
+    pointer <- model_of(ll)$pointer
     for (exact in c(FALSE, TRUE)) {
       code <- cpp_model_code(pointer, if (exact) 1L else 2L, exact, TRUE)
       expect_match(cpp_compile_cuda(code, 90), "Used [0-9]+ registers")

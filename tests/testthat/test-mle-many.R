@@ -94,7 +94,7 @@ test_that("bad arguments of cuda_mle_many() are named", {
   data <- sites(c(9, 9))
   expect_argument_error(fit_sites(data[-1]), "site")
   expect_argument_error(
-    cuda_mle_many(logit_row, data, list(beta = 0)), "`by` must name"
+    cuda_mle_many(logit_row, data, list(beta = 0)), "`by` is missing"
   )
   expect_argument_error(
     fit_sites(data, start = list(beta = numeric(1001))), "at most 1,000"

@@ -85,6 +85,7 @@ test_that("wrong arguments are named", {
   expect_argument_error(cuda_mle(sum), "from `cuda_loglik\\(\\)`")
   expect_argument_error(cuda_mle(normal_loglik(1:2, weights = c(0, 0))), "zero")
   expect_argument_error(confint(logit_fit(mtcars), "hp"), "no parameter")
+  expect_argument_error(confint(logit_fit(mtcars), c(1, -2)), "can't mix")
   expect_argument_error(
     confint(logit_fit(mtcars), level = 95), "between 0 and 1"
   )

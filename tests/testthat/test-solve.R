@@ -22,7 +22,9 @@ test_on_devices("solvers have R's values, names and errors", {
     }
   }
   expect_as_in_r(solve(a, tol = 0), a = diag(c(1, 1e-17)), device = device)
-  expect_as_in_r(chol(a), a = matrix(c(1, NA, NA, 1), 2), device = device)
+  # As in the reference LAPACK. With OpenBLAS, R lets the NA through.
+  missing <- cuda_array(matrix(c(1, NA, NA, 1), 2), device = device)
+  expect_argument_error(chol(missing), "order 2 is not positive")
 })
 
 test_on_devices("errors have R's words, and leave the matrix alone", {

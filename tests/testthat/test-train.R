@@ -200,3 +200,13 @@ test_that("what can't be trained is named before it starts", {
     cuda_train(big, steps = steps, iterations = 0)$iterations, 0L
   )
 })
+
+test_that("predict() gives a row the same answer in any batch", {
+  run <- train_seeded(cuda_env("CartPole-v1", 2), iterations = 1)
+  obs <- matrix(sin(1:36000), ncol = 4)
+  rows <- c(1, 4096, 4097, 9000)
+  expect_equal(
+    predict(run, obs, "value")[rows], predict(run, obs[rows, ], "value")
+  )
+  expect_length(predict(run, obs[0, ]), 0)
+})

@@ -70,10 +70,13 @@ constexpr int lane_count = 8;
 constexpr int lane_count = 4;
 #endif
 
-using Lanes = float __attribute__((vector_size(4 * lane_count), aligned(4), may_alias));
+// Clang lowers an alignment only where the attribute is on the name.
+using Lanes [[gnu::aligned(4), gnu::may_alias]] =
+    float __attribute__((vector_size(4 * lane_count)));
 using LaneBits = int __attribute__((vector_size(4 * lane_count)));
-using Four = float __attribute__((vector_size(16), aligned(4), may_alias));
+using Four [[gnu::aligned(4), gnu::may_alias]] = float __attribute__((vector_size(16)));
 using Dot = Lanes;
+static_assert(alignof(Lanes) == 4 && alignof(Four) == 4);
 
 RCUDAENV_INLINE Lanes all_lanes(float x) { return x - Lanes{}; }
 
@@ -118,8 +121,13 @@ RCUDAENV_INLINE Lanes through_squash(Lanes slope, Lanes y) { return slope * (1 -
 
 #endif
 
-RCUDAENV_INLINE Lanes& lanes_at(float* tile, int unit, int group) {
-  return *reinterpret_cast<Lanes*>(tile + unit * tile_stride + group * lane_count);
+// Not a reference, which clang would take to be aligned as a whole vector.
+RCUDAENV_INLINE Lanes lanes_at(const float* tile, int unit, int group) {
+  return *reinterpret_cast<const Lanes*>(tile + unit * tile_stride + group * lane_count);
+}
+
+RCUDAENV_INLINE void set_lanes(float* tile, int unit, int group, Lanes x) {
+  *reinterpret_cast<Lanes*>(tile + unit * tile_stride + group * lane_count) = x;
 }
 
 RCUDAENV_INLINE Four four_at(const float* weights) {

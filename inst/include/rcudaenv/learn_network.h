@@ -148,7 +148,7 @@ struct Network<First, Second, Rest...> {
     float* next = tile + inputs * tile_stride;
     const auto finish = [&](int unit, int group, Lanes sum) RCUDAENV_LAMBDA {
       sum = add_product(all_lanes(1), weights[inputs * outputs + unit], sum);
-      lanes_at(next, unit, group) = is_last ? sum : squash(sum);
+      set_lanes(next, unit, group, is_last ? sum : squash(sum));
     };
     if constexpr (is_among<Which> && on_gpu && outputs <= 8) {
       propagate_to_few<inputs, outputs>(tile, weights, finish);
@@ -172,7 +172,7 @@ struct Network<First, Second, Rest...> {
     if constexpr (is_among<Which> && !IsFirst) {
       propagate<outputs, inputs, true, 2>(
           next, weights, [&](int unit, int group, Lanes sum) RCUDAENV_LAMBDA {
-            lanes_at(tile, unit, group) = through_squash(sum, lanes_at(tile, unit, group));
+            set_lanes(tile, unit, group, through_squash(sum, lanes_at(tile, unit, group)));
           });
     }
   }

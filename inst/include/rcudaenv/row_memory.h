@@ -8,10 +8,19 @@ namespace rcudaenv {
 
 // How many threads of a GPU share a group's loops over its rows, and over draws or nodes. Both are
 // powers of two. Together they are at most a warp, or else a block, with rows that are at most a
-// warp or all of it.
+// warp or all of it. Rows alone may be up to `most_team_blocks` blocks.
 struct TeamShape {
   int rows;
   int draws;
+};
+
+constexpr int most_team_blocks = 128;
+
+// Where a block leaves a number for the rest of its team, whose first block keeps the counts.
+struct Seat {
+  double offers[2];  // by rounds in turn, since a quick block may be one round ahead
+  unsigned arrivals;
+  unsigned round;
 };
 
 struct RowMemory {
@@ -23,6 +32,7 @@ struct RowMemory {
   const int* order;         // [place]: a group. Null without groups
   const i64* group_starts;  // [group], and then the end of the last
   TeamShape team;
+  Seat* seats;  // [block], as zeros, if a team has several
 
   // A resample multiplies each weight by how often it drew that row's unit.
   const int* draws;  // [resample][unit], or null

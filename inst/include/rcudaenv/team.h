@@ -11,12 +11,41 @@ namespace rcudaenv {
 
 #ifdef __CUDACC__
 
-// `size` threads, `stride` apart. If they reach beyond a warp, the whole block calls together.
+// Gives each of a team's neighbouring `blocks` the `x` of all, until the next call. They wait for
+// each other, so the host forms such teams only where all fit on the GPU at once.
+static __device__ __noinline__ const double* meet(Seat* seats, unsigned blocks, double x) {
+  __shared__ double offers[most_team_blocks];
+  __shared__ unsigned turn;
+  Seat* first = seats + (blockIdx.x & ~(blocks - 1));
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    volatile unsigned& round = first->round;
+    const unsigned now = round;
+    turn = now % 2;
+    seats[blockIdx.x].offers[now % 2] = x;
+    __threadfence();
+    if (atomicInc(&first->arrivals, blocks - 1) == blocks - 1) {  // and wraps to zero
+      __threadfence();
+      round = now + 1;
+    }
+    while (round == now) continue;
+    __threadfence();
+  }
+  __syncthreads();
+  if (threadIdx.x < blocks) offers[threadIdx.x] = __ldcg(&first[threadIdx.x].offers[turn]);
+  __syncthreads();
+  return offers;
+}
+
+// `size` threads, `stride` apart. If they reach beyond a warp, whole blocks call together.
 struct Partners {
   int size;
   int stride;
+  Seat* seats;
 
-  RCUDAENV_INLINE int member() const { return (threadIdx.x >> (__ffs(stride) - 1)) & (size - 1); }
+  RCUDAENV_INLINE int member() const {
+    return ((blockIdx.x * gpu_block_threads + threadIdx.x) >> (__ffs(stride) - 1)) & (size - 1);
+  }
 
   // A butterfly, so that all get the same bits.
   template <class... Totals>
@@ -27,7 +56,7 @@ struct Partners {
     for (int distance = stride; distance < lesser(size * stride, warp_threads); distance *= 2) {
       ((totals += __shfl_xor_sync(members, totals, distance)), ...);
     }
-    if (spans_warps()) ((totals = sum_over_warps(totals)), ...);
+    if (spans_warps()) ((totals = sum_over_warps(totals, seats, blocks())), ...);
   }
 
   // The largest if `Sign` is 1, or else the smallest. NA wins over NaN, NaN over numbers, and the
@@ -38,8 +67,8 @@ struct Partners {
     const unsigned members = within_warp();
     RCUDAENV_NO_UNROLL
     for (int distance = stride; distance < size * stride; distance *= 2) {
-      const double other = exchange(members, best, distance);
-      const double place = exchange(members, position, distance);
+      const double other = exchange(members, best, distance, seats, blocks());
+      const double place = exchange(members, position, distance, seats, blocks());
       const bool is_level = other == best || (is_nan(best) && rank(other) == rank(best));
       if (is_level ? place < position : rank(other) > rank(best) || Sign * other > Sign * best) {
         best = other;
@@ -58,12 +87,14 @@ struct Partners {
   RCUDAENV_INLINE bool agree(bool goes_on, Watch& watch) const {
     if (size == 1) return goes_on;
     goes_on = spans_warps() ? __syncthreads_and(goes_on) : __all_sync(within_warp(), goes_on);
+    if (blocks() > 1) goes_on = sum_over_warps(goes_on ? 0 : 1, seats, blocks()) == 0;
     watch.stopped = !goes_on;
     return goes_on;
   }
 
  private:
   RCUDAENV_INLINE bool spans_warps() const { return size * stride > warp_threads; }
+  RCUDAENV_INLINE int blocks() const { return size / gpu_block_threads; }
 
   RCUDAENV_INLINE unsigned within_warp() const {
     const int span = lesser(size * stride, warp_threads);
@@ -72,8 +103,12 @@ struct Partners {
     return members << (threadIdx.x % warp_threads & ~(span - stride));
   }
 
-  static __device__ __noinline__ double exchange(unsigned members, double x, int distance) {
+  static __device__ __noinline__ double exchange(unsigned members, double x, int distance,
+                                                 Seat* seats, int blocks) {
     if (distance < warp_threads) return __shfl_xor_sync(members, x, distance);
+    if (distance >= gpu_block_threads) {
+      return meet(seats, blocks, x)[(blockIdx.x ^ distance / gpu_block_threads) & (blocks - 1)];
+    }
     __shared__ double offers[gpu_block_threads];
     offers[threadIdx.x] = x;
     __syncthreads();
@@ -82,7 +117,7 @@ struct Partners {
     return x;
   }
 
-  static __device__ __noinline__ double sum_over_warps(double x) {
+  static __device__ __noinline__ double sum_over_warps(double x, Seat* seats, int blocks) {
     __shared__ double shares[gpu_block_threads];
     shares[threadIdx.x] = x;
     __syncthreads();
@@ -91,6 +126,11 @@ struct Partners {
       sum += shares[at + threadIdx.x % warp_threads];
     }
     __syncthreads();
+    if (blocks <= 1) return sum;
+
+    const double* offers = meet(seats, blocks, sum);
+    sum = offers[0];
+    for (int block = 1; block < blocks; ++block) sum += offers[block];
     return sum;
   }
 };
@@ -100,8 +140,10 @@ struct Team {
   Partners draws;
   Partners whole;
 
-  RCUDAENV_INLINE explicit Team(TeamShape shape)
-      : rows{shape.rows, 1}, draws{shape.draws, shape.rows}, whole{shape.rows * shape.draws, 1} {}
+  RCUDAENV_INLINE Team(TeamShape shape, Seat* seats)
+      : rows{shape.rows, 1, seats},
+        draws{shape.draws, shape.rows, seats},
+        whole{shape.rows * shape.draws, 1, seats} {}
 
   // The skeleton counts a row for each member.
   RCUDAENV_INLINE Rows groups_of(const Rows& strip) const {
@@ -128,7 +170,7 @@ struct Team {
   Partners draws;
   Partners whole;
 
-  RCUDAENV_INLINE explicit Team(TeamShape /*shape*/) {}
+  RCUDAENV_INLINE Team(TeamShape /*shape*/, Seat* /*seats*/) {}
   static RCUDAENV_INLINE Rows groups_of(const Rows& strip) { return strip; }
 };
 

@@ -169,13 +169,14 @@ class Lowering::RolledLoop {
     Jumps jumps = lower_step();
     Term goes_on = graph_.mask(false);
     for (const Exit& exit : jumps.nexts) goes_on = goes_on | exit.path;
+    const bool can_fall_out = count_.exists() || !jumps.breaks.empty();
     Exits ends = std::move(jumps.breaks);
     ends.insert(ends.end(), jumps.nexts.begin(), jumps.nexts.end());
     if (!ends.empty() && !carry_variables(owner_.join(std::move(ends)))) return false;
     const std::optional<Exit> returned = carry_return(std::move(jumps.returns));
     if (loop_->goes_on.exists()) set_next(loop_->goes_on, goes_on & ~owner_.failure_.failed);
     steps.finish();
-    leave(returned);
+    leave(returned, can_fall_out);
     return true;
   }
 
@@ -255,7 +256,8 @@ class Lowering::RolledLoop {
     return Exit{has_returned, {}, carried_from_step(exit.value, exit.path)};
   }
 
-  void leave(const std::optional<Exit>& returned) {
+  // A `repeat` that only returns doesn't add its own NULL to what the function may give.
+  void leave(const std::optional<Exit>& returned, bool can_fall_out) {
     const Terms finals = values_after(*loop_);
     const auto after = [&](const Value& x) {
       if (!x->is_vector()) return x;
@@ -280,7 +282,7 @@ class Lowering::RolledLoop {
                   "The loop doesn't end within 10,000,000 steps.");
     if (!returned) return;
     owner_.branch(
-        item(finals, returned->path->position),
+        can_fall_out ? item(finals, returned->path->position) : graph_.mask(true),
         [&]() -> Value { owner_.jump(Jump::return_value, after(returned->value)); },
         [&] { return owner_.null_; });
   }

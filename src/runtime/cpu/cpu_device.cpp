@@ -52,7 +52,7 @@ class CpuDevice final : public Device {
 
   MemoryUse memory_use() override { return {used(), used(), platform::available_memory()}; }
 
-  Scratch scratch() override { return {area(0), area(1), area(2)}; }
+  Scratch scratch() override { return {area(0), area(1), area(2), Scratch::bytes}; }
 
   Mailbox mailbox() override {
     return {static_cast<Mail*>(area(3)), &notices_, host::interrupt_flag()};

@@ -70,7 +70,7 @@ class CudaDevice final : public Device {
     return {used(), reserved(), free};
   }
 
-  Scratch scratch() override { return {local_.get(), zeroed_.get(), shared_.get()}; }
+  Scratch scratch() override { return {local_.get(), zeroed_.get(), shared_.get(), shared_bytes}; }
 
   Mailbox mailbox() override {
     auto* notices = static_cast<Notices*>(notices_.get());
@@ -86,6 +86,9 @@ class CudaDevice final : public Device {
   }
 
  private:
+  // Holds the totals of so many tasks that the host's work on them outlasts waking its threads.
+  static constexpr std::size_t shared_bytes = 8 * Scratch::bytes;
+
   void activate() const { select_gpu(index_); }
   cudaStream_t stream() { return CudaQueue::stream_of(streams().queue(streams().current)); }
 
@@ -196,7 +199,7 @@ class CudaDevice final : public Device {
   Event last_use_ = make_event();
   DeviceMemory local_ = make_device_memory(Scratch::bytes);
   DeviceMemory zeroed_ = make_device_memory(Scratch::bytes);
-  PinnedMemory shared_ = make_pinned_memory(Scratch::bytes);
+  PinnedMemory shared_ = make_pinned_memory(shared_bytes);
   DeviceMemory mail_ = make_device_memory(sizeof(Mail));
   PinnedMemory notices_ = make_pinned_memory(sizeof(Notices));
   std::vector<std::shared_ptr<void>> retired_;

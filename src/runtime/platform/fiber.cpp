@@ -18,6 +18,18 @@
 #include <csetjmp>
 #endif
 
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define RCUDAENV_SANITIZED
+#endif
+#endif
+#if defined(__SANITIZE_ADDRESS__) || defined(RCUDAENV_SANITIZED)
+#include <sanitizer/common_interface_defs.h>
+#define RCUDAENV_TELL_SANITIZER(event, ...) __sanitizer_##event##_switch_fiber(__VA_ARGS__)
+#else
+#define RCUDAENV_TELL_SANITIZER(event, ...)
+#endif
+
 namespace rcudaenv::platform {
 
 #ifdef _WIN32
@@ -73,17 +85,28 @@ struct Fiber::Context {
   std::jmp_buf inside{};
   std::jmp_buf outside{};
 
+  // AddressSanitizer must know which stack is in use, and keeps frames of its own for each.
+  const void* outer_stack = nullptr;
+  std::size_t outer_bytes = 0;
+  void* inner_frames = nullptr;
+  void* outer_frames = nullptr;
+
+  static void enter() {
+    RCUDAENV_TELL_SANITIZER(finish, nullptr, &starting->outer_stack, &starting->outer_bytes);
+    starting->body(starting->argument);
+  }
+
   static inline thread_local Context* starting = nullptr;
 
-  [[noreturn]] void start() {
+  // Its frame is never unwound, so a sanitizer's marks there would stay.
+  [[noreturn, gnu::no_sanitize_address]] void start() {
     // Stacks that began at one offset in a page would all fight for the same lines of cache.
     static thread_local std::size_t turn = 0;
     ucontext_t first{};
     getcontext(&first);
     first.uc_stack.ss_sp = stack;
     first.uc_stack.ss_size = stack_bytes - turn++ % 16 * 256;
-    makecontext(
-        &first, [] { starting->body(starting->argument); }, 0);
+    makecontext(&first, enter, 0);
     has_started = true;
     starting = this;
     setcontext(&first);  // returns only if it fails
@@ -104,17 +127,25 @@ Fiber::Fiber(void (*body)(void*), void* argument) : context_(new Context{body, a
 Fiber::~Fiber() { munmap(context_->stack, stack_bytes); }
 
 void Fiber::resume() {
-  if (_setjmp(context_->outside) != 0) return;
+  if (_setjmp(context_->outside) != 0) {
+    RCUDAENV_TELL_SANITIZER(finish, context_->outer_frames, nullptr, nullptr);
+    return;
+  }
+  RCUDAENV_TELL_SANITIZER(start, &context_->outer_frames, context_->stack, stack_bytes);
   if (context_->has_started) _longjmp(context_->inside, 1);
   context_->start();
 }
 
 void Fiber::suspend() {
+  [[maybe_unused]] Context& own = *context_;
+  RCUDAENV_TELL_SANITIZER(start, &own.inner_frames, own.outer_stack, own.outer_bytes);
   if (_setjmp(context_->inside) == 0) _longjmp(context_->outside, 1);
+  RCUDAENV_TELL_SANITIZER(finish, own.inner_frames, &own.outer_stack, &own.outer_bytes);
 }
 
 void Fiber::restart() {
   context_->has_started = false;
+  RCUDAENV_TELL_SANITIZER(start, nullptr, context_->outer_stack, context_->outer_bytes);
   _longjmp(context_->outside, 1);
 }
 

@@ -1,0 +1,206 @@
+# Requests to the workers of a cluster, and their replies.
+#
+# parallel::clusterCall() can't say which worker failed, waits for ever, and
+# after Ctrl-C takes the old replies for the new ones. So this uses the two
+# functions beneath it, which every kind of cluster serves, and numbers each
+# request. A worker is a list with its `node` and `number`, and what
+# open_cluster() adds.
+
+from_parallel <- function(name) utils::getFromNamespace(name, "parallel")
+
+# Calls `fn(request, ...)` on each worker, with `arguments(worker)` for the
+# dots. It must return a list with that `request`. `par` is for a dead worker's
+# error.
+exchange <- function(workers, fn, arguments, par = NULL) {
+  timeout <- worker_timeout()
+  keys <- unlist(lapply(workers, `[[`, "key"))
+  if (any(keys %in% the$owing)) settle_debts(workers, keys, par)
+  request <- new_request()
+  the$owing <- c(the$owing, keys)
+  replies <- if (length(workers) > 0 && !is.null(workers[[1]]$pool)) {
+    exchange_in_pool(workers, fn, arguments, request, timeout, par)
+  } else {
+    sent <- lapply(workers, function(worker) {
+      send_request(worker, fn, c(request, arguments(worker)), timeout)
+    })
+    await_replies(workers, sent, request, timeout)
+  }
+  is_answered <- vapply(replies, is.list, NA)
+  the$owing <- the$owing[!the$owing %in% keys[is_answered]]
+  lost <- Position(is.character, replies)
+  if (!is.na(lost)) abort_lost(workers[[lost]], replies[[lost]], par)
+  replies
+}
+
+# `fn` without the frame that made it, or its byte code.
+travelling <- function(fn, env = baseenv()) {
+  as.function(c(formals(fn), body(fn)), env)
+}
+
+new_request <- function() the$requests <- the$requests + 1
+
+# A worker that is stuck sending an old reply can't take a large request.
+settle_debts <- function(workers, keys, par) {
+  the$owing <- the$owing[!the$owing %in% keys]
+  echo <- travelling(function(request) list(request = request))
+  exchange(workers, echo, function(worker) list(), par)
+}
+
+worker_timeout <- function() {
+  timeout <- getOption("rcudaenv.worker_timeout", 300)
+  if (!is.numeric(timeout) || length(timeout) != 1 || !isTRUE(timeout > 0)) {
+    abort_argument(
+      "The option {.code rcudaenv.worker_timeout} must be a positive number of
+       seconds, not {describe(timeout)}."
+    )
+  }
+  timeout
+}
+
+# NULL, or what went wrong.
+send_request <- function(worker, fn, arguments, timeout) {
+  force(arguments)
+  transfer(worker$node, timeout, {
+    from_parallel("sendCall")(worker$node, fn, arguments)
+    NULL
+  })
+}
+
+# The value of `code`, or text that says what went wrong. Half a message would
+# spoil the connection, so Ctrl-C has to wait.
+transfer <- function(node, timeout, code) {
+  if (has_socket(node)) {
+    if (!is_same_connection(node$con)) {
+      return("Its cluster has been stopped.")
+    }
+    before <- socketTimeout(node$con, min(ceiling(timeout), 1e9))
+    on.exit(socketTimeout(node$con, before))
+  }
+  tryCatch(suspendInterrupts(code), error = function(error) {
+    paste0("The connection to it failed: ", conditionMessage(error), ".")
+  })
+}
+
+has_socket <- function(node) inherits(node[["con"]], "sockconn")
+
+# Without this, a message of over 4 kB can take 40 ms.
+hasten_sockets <- function(connections) {
+  addresses <- vapply(connections, function(con) {
+    if (inherits(con, "sockconn")) summary(con)$description else ""
+  }, "")
+  ports <- sub(".*:", "", grep(":[0-9]+$", addresses, value = TRUE))
+  for (port in unique(ports)) cpp_send_at_once(as.integer(port))
+}
+
+# R gives a closed connection's number to the next one, which may be a file.
+is_same_connection <- function(con) {
+  con %in% getAllConnections() &&
+    identical(attr(getConnection(con), "conn_id"), attr(con, "conn_id"))
+}
+
+# Fills in the `replies` that are NULL. Once a worker is lost, the others have a
+# second more. `explain` says why a silent one is lost, or NULL to wait on.
+await_replies <- function(workers, replies, request, timeout,
+                          explain = why_silent) {
+  now <- function() proc.time()[[3]]
+  started <- now()
+  deadline <- Inf
+  repeat {
+    waited <- now() - started
+    if (any(vapply(replies, is.character, NA))) {
+      deadline <- min(deadline, waited + 1)
+    }
+    pending <- which(vapply(replies, is.null, NA))
+    if (length(pending) == 0 || waited > deadline) break
+    is_ready <- poll_nodes(lapply(workers[pending], `[[`, "node"), waited)
+    for (i in pending[is_ready]) {
+      replies[i] <- list(receive_reply(workers[[i]], request, timeout))
+    }
+    for (i in pending[!is_ready & waited > 0.01]) {
+      replies[i] <- list(explain(workers[[i]], waited, timeout))
+    }
+  }
+  replies
+}
+
+# Which of them have a reply. It may wait a moment for one.
+poll_nodes <- function(nodes, waited) {
+  if (all(vapply(nodes, has_socket, NA))) {
+    return(socketSelect(lapply(nodes, `[[`, "con"), timeout = 0.1))
+  }
+  if (waited > 0.01) Sys.sleep(min(waited / 20, 0.05))
+  vapply(nodes, has_reply, NA)
+}
+
+# For a kind of cluster that can't be asked, receiving will wait.
+has_reply <- function(node) {
+  if (has_socket(node)) {
+    socketSelect(list(node$con), timeout = 0)
+  } else if (inherits(node, "MPInode")) {
+    as.logical(Rmpi::mpi.iprobe(node$rank, node$RECVTAG, node$comm))
+  } else if (inherits(node, "miraiNode")) {
+    !mirai::unresolved(node[["mirai"]])
+  } else {
+    TRUE
+  }
+}
+
+# NULL if it was the reply to an earlier request.
+receive_reply <- function(worker, request, timeout) {
+  transfer(worker$node, timeout, {
+    reply <- from_parallel("recvResult")(worker$node)
+    if (inherits(reply, "errorValue")) stop("it was reset")
+    if (is.list(reply) && identical(reply[["request"]], request)) reply
+  })
+}
+
+why_silent <- function(worker, waited, timeout) {
+  if (has_died(worker)) {
+    "Its process has ended."
+  } else if (waited > timeout) {
+    paste(
+      "It hasn't answered in", format_count(timeout),
+      "seconds, which the option `rcudaenv.worker_timeout` allows."
+    )
+  }
+}
+
+has_died <- function(worker) isTRUE(worker$is_here) && !is_running(worker$pid)
+
+# On Windows, any signal would end it.
+is_running <- function(pid) {
+  .Platform$OS.type == "unix" && tools::pskill(pid, 0) && !is_zombie(pid)
+}
+
+# One that has ended still takes signals until its parent waits for it, which in
+# a container may be never. See proc(5).
+is_zombie <- function(pid) {
+  status <- suppressWarnings(tryCatch(
+    readLines(file.path("/proc", pid, "status")),
+    error = function(error) character()
+  ))
+  any(grepl("^State:\\s+Z", status, useBytes = TRUE))
+}
+
+name_worker <- function(worker) {
+  paste0(
+    "Worker ", paste(worker$number, collapse = " or "),
+    if (!is.null(worker$pid)) {
+      paste0(" (process ", worker$pid, " on ", worker$host, ")")
+    }
+  )
+}
+
+abort_lost <- function(worker, problem, par) {
+  rlang::abort(
+    c(
+      paste(name_worker(worker), "is lost."),
+      x = problem,
+      i = if (!is.null(par)) {
+        "This error's `par` has the last parameters, to start again from."
+      }
+    ),
+    class = error_class("worker"), worker = worker$number, par = par,
+    call = entry_frame(sys.parent())
+  )
+}

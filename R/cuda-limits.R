@@ -1,0 +1,98 @@
+#' Limits
+#'
+#' Past any of these there is an error that names it. Rows, parameter sets and
+#' the lengths of arrays are limited only by memory. A count that isn't listed,
+#' such as of replicas or steps, is at most 1e9.
+#'
+#' @section Compiled functions:
+#' [cuda_language] lists what they can contain.
+#'
+#' | What | At most |
+#' |---|---|
+#' | Nesting of an expression | 2,500 deep |
+#' | Expressions, once calls and short loops are expanded | 5,000,000 |
+#' | Operations, with those on parameters alone | 1,000,000 |
+#' | Operations in a kernel | 100,000 |
+#' | Cases of a `switch` | 1,000 |
+#' | Steps of a `while` or `repeat` | 10,000,000 |
+#' | Length of a range | under 1e9 |
+#' | Length of a constant | 10,000,000, or in `cuda_kernel()` 65,536 |
+#' | Length of a vector that is cumulated or assigned into | 200,000 |
+#' | Length of a vector that a long loop changes | 1,024 |
+#' | Steps that a loop looks back in what it fills | 1,024 |
+#' | Length of a vector that has a varying number replaced | 1,024 |
+#' | Length of one that a long loop first sets, for later use | 64 |
+#' | Long vectors that a thread's loops assign into, in all | 64 kB |
+#' | Length of a list with a computed index | 256 |
+#' | Parameters that a recurrence indexes, for derivatives | 256 |
+#' | Rows for `solve()`, `chol()`, `det()` and `matrix_exp()` | 16 |
+#' | Nodes of a [normal_expectation()] | 200 |
+#' | Numbers from [halton_normal()] | 1e7, in 1,000 columns |
+#'
+#' @section Likelihoods and fits:
+#' | What | At most |
+#' |---|---|
+#' | Columns that a function takes, a matrix being one | 2,500 |
+#' | Rows of a group | under 1e9 |
+#' | Parameters and values computed from them, for a Hessian | 5,000 |
+#' | Parameters for `starts`, [cuda_mle_many()] and [cuda_boot()] | 1,000 |
+#' | Random `starts`, and a mixture's | 1e6 |
+#' | A bootstrap's resamples | 1e7 |
+#' | Units in a resample | 2e9 |
+#' | Terms of a [cudaLog()] set | 100,000 |
+#' | Numbers from [halton_normal()] in plain R | 1e8, in 1,000 columns |
+#'
+#' Data that stream must fit in the host's memory. The device must still hold
+#' the largest group twice, 20 bytes for each group, and 624 for each derivative
+#' in a parameter that the data index.
+#'
+#' Workers have 300 seconds to answer, unless the option
+#' `rcudaenv.worker_timeout` says otherwise. R 4.2 has sockets for 125 of them.
+#'
+#' @section Arrays:
+#' | What | At most |
+#' |---|---|
+#' | Elements | 2^52 |
+#' | Rows or columns of a matrix, or a vector's length in a product | 2^31 - 1 |
+#' | Subscripts | 16 |
+#' | Elements of a product by `method = "block"` | 1,024 |
+#'
+#' @section Kernels and graphs:
+#' | What | At most |
+#' |---|---|
+#' | Threads in a block | 1,024, with 64 along the third axis |
+#' | Blocks in a grid | 2^31 - 1, and 65,535 along the other axes |
+#' | Shared memory of a block | 227 kB on an H100 or a CPU |
+#' | `n` of [grid_stride()] | 2^40 |
+#' | Numbers in one `print()` or `cat()` | 64 |
+#' | Repeats of [cuda_time()] | 1e8 |
+#' | Steps that one graph adds to another | 1,000,000 |
+#'
+#' @section Environments and training:
+#' | What | At most |
+#' |---|---|
+#' | Agents, and cells | 16,777,216 |
+#' | Taggers of TagContinuous | 65,536 |
+#' | Phases in a step or reset | 100 |
+#' | Threads for one replica | 512, or 1,024 in CUDA C |
+#' | Components of an action | 256 |
+#' | Choices of a trained policy, over all components | 4,096 |
+#' | Numbers that a trained policy observes | 65,536 |
+#' | Hidden layers | 8, each 4,096 wide |
+#' | A policy's replicas times agents times `steps + 1` | 2^31 - 1 |
+#' | Iterations of training | 1e7 |
+#' | Episodes of [cuda_evaluate()] | 1e8 |
+#'
+#' @section Time:
+#' Most kernels compile in under a second. A Hessian through `pgamma()` or
+#' `pbeta()` can take 20, and one through `matrix_exp()` or `solve()` of 4 to 10
+#' rows a minute or two. They are then kept on disk.
+#'
+#' A fit of 1,000 to 5,000 parameters spends most of its time on the Hessian's
+#' algebra, in R's own BLAS.
+#'
+#' Ctrl-C returns within a second. It waits for one call of a library such as
+#' BLAS, for R's sort of text labels, and for one message to a worker.
+#'
+#' @name cuda_limits
+NULL

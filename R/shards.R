@@ -1,0 +1,174 @@
+#' Data in many parts
+#'
+#' Describes data that are read a part at a time, such as a folder of files, as
+#' the `data` of [cuda_loglik()] or [cuda_mle_many()]. The result is that of
+#' all the parts' rows, in order. With [`workers`][cuda_workers],
+#' each reads a run of the parts, and no process holds them all. Without, they
+#' are read in turn.
+#'
+#' Of each part, only the columns that the model uses are kept, and those that
+#' could name a bootstrap's clusters. A part may have no rows.
+#'
+#' @section What must agree:
+#' A column that is used must be in every part, with one type: numbers, logical,
+#' text, a factor, dates or times. Integers and doubles mix, and so does a
+#' column that is all NA, as [read.csv()] gives for an empty one. A group must
+#' lie within one part. Anything else is an error that names the part. A column
+#' of another class, such as zoo's months, counts as its bare numbers or text.
+#'
+#' A factor has the levels of all parts. If one part has them all, in an order
+#' that the others follow, that is their order, and an ordered factor needs such
+#' a part. Otherwise they are sorted if each part's are, or else in order of
+#' appearance. Contrasts that are set on a factor must be alike in every part.
+#'
+#' All parts share one `design`. Workers compute its terms that are columns,
+#' `factor(x)`, or arithmetic and common functions of one row, such as `log(x)`.
+#' Any other, such as `poly(x, 2)` or a difference of date-times, could depend
+#' on all the rows, so its columns come to this process once. If they are too
+#' large, compute it in `read`.
+#'
+#' @param items A vector or list with an element for each part, such as paths.
+#'   Errors use its names, or its values.
+#' @param read A function of one item, which returns a data frame or a named
+#'   list of columns. It goes to the workers with the variables and helpers that
+#'   it uses. They may have another working directory, so use full paths.
+#' @returns An object of class `cuda_shards`. Nothing is read until it is used.
+#' @examples
+#' files <- file.path(tempdir(), paste0("month-", 5:9, ".csv"))
+#' Map(write.csv, split(airquality, ~Month), files)
+#'
+#' ll <- cuda_loglik(
+#'   function(Temp, x, beta) dnorm(Temp, x %*% beta, 7, log = TRUE),
+#'   cuda_shards(files, read.csv), list(beta = numeric(5)),
+#'   design = list(x = ~ factor(Month))
+#' )
+#' ll
+#' unlink(files)
+#' @export
+cuda_shards <- function(items, read) {
+  check_required(items)
+  check_required(read)
+  is_sequence <- is.atomic(items) || is.list(items) && !is.data.frame(items)
+  if (length(items) == 0) {
+    abort_argument("{.arg items} is empty. Did a pattern match no files?")
+  }
+  if (!is_sequence) {
+    abort_argument(
+      "{.arg items} must be a vector or list with an element for each part, not
+       {describe(items)}."
+    )
+  }
+  if (!is.function(read)) {
+    abort_argument("{.arg read} must be a function, not {describe(read)}.")
+  }
+  structure(list(items = items, read = read), class = "cuda_shards")
+}
+
+#' @export
+print.cuda_shards <- function(x, ...) {
+  count <- length(x$items)
+  writeLines(cli::pluralize("<cuda_shards> {count} part{?s}"))
+  writeLines(paste0("  ", utils::head(shard_names(x$items), 5)))
+  if (count > 5) writeLines("  ...")
+  invisible(x)
+}
+
+# Such as `shard 2 ("b.csv")`.
+shard_names <- function(items) {
+  labels <- vapply(seq_along(items), FUN.VALUE = "", function(i) {
+    name <- names(items)[i]
+    item <- if (isTRUE(nzchar(name, keepNA = TRUE))) name else items[[i]]
+    is_telling <- is.atomic(item) && length(item) == 1 && !isTRUE(
+      is.numeric(item) && item == i
+    )
+    if (is_telling) paste0(" (", describe_entry(item), ")") else ""
+  })
+  paste0("shard ", seq_along(items), labels)
+}
+
+# A model's `shards` have their `names`, and how many `rows` each has.
+place_in_shards <- function(shards, row) {
+  if (is.null(shards)) {
+    return("")
+  }
+  before <- cumsum(c(0, shards$rows))
+  shard <- findInterval(row - 1, before)
+  paste0(
+    ", which is row ", format_count(row - before[shard]), " of ",
+    shards$names[shard]
+  )
+}
+
+set_shards <- function(model, shards, device, weights) {
+  wanted <- c(
+    setdiff(names(formals(model$fn)), names(c(model$design, model$start))),
+    unlist(lapply(model$design, function(recipe) all.vars(recipe$terms))),
+    model[["group"]], model[["by"]], if (is_string(weights)) weights
+  )
+  if (is_spread(model)) {
+    return(spread_shards(model, shards, wanted, weights))
+  }
+  names <- shard_names(shards$items)
+  pieces <- lapply(seq_along(names), function(i) {
+    read_shard(shards$read, shards$items[[i]], names[i], wanted)
+  })
+  outlines <- lapply(pieces, outline_shard)
+  pieces <- bind_shards(pieces, common_columns(outlines, names, wanted))
+  shards <- list(names = names, rows = vapply(outlines, `[[`, 0, "rows"))
+  set_data(model, pieces, device, weights, shards)
+}
+
+# A list of its `rows`, and the `columns` that are worth keeping.
+read_shard <- function(read, item, name, wanted) {
+  about_shard(name, {
+    data <- read(item)
+    if (!is.list(data) || length(data) > 0 && is.null(names(data))) {
+      stop("`read` must return a data frame, not ", describe(data), ".")
+    }
+    data <- as.list(data)
+    used <- names(data)[is_wanted(names(data), wanted)]
+    if (anyDuplicated(used)) {
+      stop("It has more than one column `", used[anyDuplicated(used)], "`.")
+    }
+    columns <- lapply(rlang::set_names(used), function(name) {
+      bare_column(clean_column(clean_variable(data[[name]]), name))
+    })
+    is_empty <- all(vapply(data, NROW, 0) == 0)
+    rows <- if (is_empty) 0 else count_rows(columns, data)
+    others <- lapply(other_columns(data, used, rows), function(x) {
+      bare_column(standard_column(x))
+    })
+    list(rows = rows, columns = c(columns, others))
+  })
+}
+
+is_wanted <- function(names, wanted) names %in% wanted | "." %in% wanted
+
+bare_column <- function(x) {
+  if (!is.matrix(x)) {
+    return(`dim<-`(unname(x), NULL))
+  }
+  if (!is.null(rownames(x))) rownames(x) <- NULL
+  x
+}
+
+about_shard <- function(name, code) {
+  tryCatch(code, error = function(error) {
+    abort_argument(c("Can't read {name}.", x = "{conditionMessage(error)}"))
+  })
+}
+
+check_groups_are_whole <- function(groups, shards) {
+  of_row <- groups$of_row
+  shard <- rep(seq_along(shards$rows), shards$rows)
+  home <- shard[match(seq_along(groups$labels), of_row)]
+  stray <- match(TRUE, shard != home[of_row])
+  if (!is.na(stray)) {
+    abort_argument(c(
+      "Group {describe_entry(groups$labels[of_row[stray]])} is in both
+       {shards$names[home[of_row[stray]]]} and {shards$names[shard[stray]]}.",
+      i = "A group's rows must all be in one shard. If these are different
+           groups, make {.arg read} give them different labels."
+    ))
+  }
+}
