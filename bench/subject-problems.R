@@ -61,7 +61,10 @@ counts_likelihood <- function(device, sizes) {
   }
   data <- list(id = id, x = x, y = y)
   start <- list(beta = 0.5, log_sd = 0)
-  cuda_loglik(subject, data, start, group = "id", device = device)
+  ll <- cuda_loglik(subject, data, start, group = "id", device = device)
+
+  # A gradient holds the nodes fixed, so it differs by the quadrature's error.
+  structure(ll, tolerance = 0.01)
 }
 
 subject_likelihoods <- list(

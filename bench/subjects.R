@@ -10,9 +10,7 @@ for (workload in names(subject_likelihoods)) {
   set.seed(1)
   ll <- subject_likelihoods[[workload]](device)
   report(workload, "value", "rcudaenv", ll$value)
-
-  # A gradient holds the nodes fixed, so it differs by the quadrature's error.
-  within <- if (workload %in% c("all_small", "one_large")) 0.01 else 1e-6
+  within <- c(attr(ll, "tolerance"), 1e-6)[1]
   check_derivative(ll$gradient, ll$value, unname(unlist(ll$start)), within)
   report(workload, "gradient", "rcudaenv", ll$gradient)
 }
