@@ -25,6 +25,12 @@ check_flag <- function(x, arg) {
   }
 }
 
+check_function <- function(fn, arg) {
+  if (!is.function(fn)) {
+    abort_argument("{.arg {arg}} must be a function, not {describe(fn)}.")
+  }
+}
+
 check_closure <- function(fn) {
   if (typeof(fn) != "closure") {
     abort_argument(

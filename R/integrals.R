@@ -55,9 +55,7 @@
 #' @export
 normal_expectation <- function(f, nodes = 15, log = FALSE) {
   check_required(f)
-  if (!is.function(f)) {
-    abort_argument("{.arg f} must be a function, not {describe(f)}.")
-  }
+  check_function(f, "f")
   check_flag(log, "log")
   checked <- function(u) {
     value <- f(u)

@@ -66,12 +66,6 @@ cuda_vectorize <- function(fn, device = NULL) {
   function(..., .out = NULL) map_elements(fn, code, list(...), .out, device)
 }
 
-check_function <- function(fn, arg) {
-  if (!is.function(fn)) {
-    abort_argument("{.arg {arg}} must be a function, not {describe(fn)}.")
-  }
-}
-
 # `code` is how the user wrote `fn`.
 map_elements <- function(fn, code, values, out, device) {
   inputs <- map_inputs(values)

@@ -58,9 +58,7 @@ cuda_shards <- function(items, read) {
        {describe(items)}."
     )
   }
-  if (!is.function(read)) {
-    abort_argument("{.arg read} must be a function, not {describe(read)}.")
-  }
+  check_function(read, "read")
   structure(list(items = items, read = read), class = "cuda_shards")
 }
 
