@@ -169,6 +169,7 @@ test_that("bad sources are refused", {
   expect_argument_error(cuda_module(as.raw(c(1, 0, 1))), "neither text")
   expect_argument_error(cuda_module("", include = tempfile()), "no folder")
   expect_argument_error(cuda_module("", defines = list(1)), "a different")
+  expect_argument_error(cuda_module("", defines = list(`a b` = 1)), "C name")
   expect_argument_error(cuda_module("", defines = list(A = "1\nx")), "line of")
   expect_argument_error(cuda_module(".version 8.0"), "needs a `signature`")
   expect_argument_error(
