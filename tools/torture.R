@@ -25,10 +25,9 @@ own_calls <- alist(
   cpp_model_tasks(
     model_of(ll)$pointer, list(par = 1, first = 0, end = 8, resample = 0L), NULL
   ),
-  cpp_env_code(env_state(env)$program$pointer), cpp_threads(),
-  cpp_room("cpu", 1), cpp_send_at_once(0L), cpp_has_nvrtc(),
-  cpp_nvrtc_version(),
-  cpp_device_problem("cuda:0"), cpp_compile_cuda(adding_source(1), 90),
+  cpp_threads(), cpp_room("cpu", 1), cpp_send_at_once(0L), cpp_has_nvrtc(),
+  cpp_nvrtc_version(), cpp_device_problem("cuda:0"),
+  sub("Compile time = [0-9.]+", "", cpp_compile_cuda(adding_source(1), 90)),
   cpp_gpu_symbols(.subset2(module, 1), character(), 90),
   cpp_ptx_of(adding_source(1), "cpu"), cpp_builtin_names(),
   cpp_load_image(as.raw(1:9), list(f = integer()), "cpu"),
