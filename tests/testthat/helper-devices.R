@@ -52,14 +52,26 @@ in_forked_child <- function(code) {
   result[[1]]
 }
 
-# `child` creates the file `started`, and returns when it `stopped`.
-expect_quick_interrupt <- function(child, started) {
-  while (child$is_alive() && !file.exists(started)) Sys.sleep(0.05)
+# Interrupts `child` soon after it creates the file `started`, and returns when.
+interrupt_once_started <- function(child, started) {
+  for (turn in 1:6000) {
+    if (!child$is_alive() || file.exists(started)) break
+    Sys.sleep(0.02)
+  }
   Sys.sleep(0.5)
   sent <- Sys.time()
   child$interrupt()
-  child$wait(20000)
-  result <- child$get_result()
+  sent
+}
+
+expect_quick_stop <- function(sent, stopped, label = NULL) {
   seconds <- if (is_sanitized()) 10 else 1 # it slows the work between checks
-  expect_lt(as.numeric(result$stopped - sent, units = "secs"), seconds)
+  expect_lt(as.numeric(stopped - sent, units = "secs"), seconds, label = label)
+}
+
+# `child` creates the file `started`, and returns when it `stopped`.
+expect_quick_interrupt <- function(child, started) {
+  sent <- interrupt_once_started(child, started)
+  child$wait(20000)
+  expect_quick_stop(sent, child$get_result()$stopped)
 }

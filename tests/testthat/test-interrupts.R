@@ -67,19 +67,12 @@ test_on_devices("Ctrl-C ends each long call, and the next one works", {
 
   sent <- list()
   for (name in names(long_calls())) {
-    for (turn in 1:3000) {
-      if (!child$is_alive() || file.exists(file.path(folder, name))) break
-      Sys.sleep(0.02)
-    }
-    Sys.sleep(0.4)
-    sent[[name]] <- Sys.time()
-    child$interrupt()
+    sent[[name]] <- interrupt_once_started(child, file.path(folder, name))
   }
   child$wait(20000)
   results <- child$get_result()
   for (name in names(sent)) {
-    waited <- as.numeric(results[[name]]$stopped - sent[[name]], units = "secs")
-    expect_lt(waited, 1, label = name)
+    expect_quick_stop(sent[[name]], results[[name]]$stopped, name)
     expect_true(results[[name]]$works, label = name)
   }
 })
