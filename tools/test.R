@@ -35,7 +35,7 @@ run_files <- function(filter, invert = FALSE) {
 run_all <- function() {
   beside <- paste0(
     "^(language|library|derivatives|random|toolchain|array-|map|matmul",
-    "|kernel|module|graph|env|data|bad|shards|loglik-models|examples)"
+    "|kernel|module|graph|env|data|bad|shards)"
   )
   alone <- "^(memory|cuda-log)"
   log <- tempfile()
