@@ -64,8 +64,7 @@ interrupt_once_started <- function(child, started) {
   sent
 }
 
-expect_quick_stop <- function(sent, stopped, label = NULL) {
-  seconds <- if (is_sanitized()) 10 else 1 # it slows the work between checks
+expect_quick_stop <- function(sent, stopped, label = NULL, seconds = 1) {
   expect_lt(as.numeric(stopped - sent, units = "secs"), seconds, label = label)
 }
 
@@ -73,5 +72,6 @@ expect_quick_stop <- function(sent, stopped, label = NULL) {
 expect_quick_interrupt <- function(child, started) {
   sent <- interrupt_once_started(child, started)
   child$wait(20000)
-  expect_quick_stop(sent, child$get_result()$stopped)
+  seconds <- if (is_sanitized()) 10 else 1 # it slows the work between checks
+  expect_quick_stop(sent, child$get_result()$stopped, seconds = seconds)
 }
