@@ -26,6 +26,13 @@ skip_without_memory <- function(device, bytes) {
   skip_if(cuda_memory(device)$free < bytes, "too little memory")
 }
 
+# Limits the memory of `device` to `bytes` more than it uses now.
+local_room <- function(device, bytes, env = parent.frame()) {
+  gc()
+  limit <- cuda_memory(device)$used + bytes
+  withr::local_options(rcudaenv.memory_limit = limit, .local_envir = env)
+}
+
 expect_argument_error <- function(code, pattern) {
   error <- expect_error(code, class = "rcudaenv_error_argument")
   expect_match(gsub("\\s+", " ", conditionMessage(error)), pattern)

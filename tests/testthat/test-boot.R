@@ -73,7 +73,7 @@ test_on_devices("groups, dropped rows and frequencies are resampled whole", {
   )))
   groups <- match(data$id, c("g1", "g3", "g4", "g5", "g6"), 1)
   by_site <- drawn_counts(3, 9)[data$site, ]
-  for (x in list(fit, unserialize(serialize(fit, NULL)))) {
+  for (x in list(fit, reread(fit))) {
     expect_means(boot_seeded(x, 9), drawn_counts(5, 9)[groups, ])
     expect_means(boot_seeded(x, 9, "site"), by_site)
   }

@@ -64,7 +64,7 @@ test_that("fits, sandwich errors and the bootstrap work on top", {
     sandwich::sandwich(fit), sandwich::sandwich(expected),
     tolerance = 1e-6
   )
-  saved <- unserialize(serialize(fit, NULL))
+  saved <- reread(fit)
   expect_equal(sandwich::estfun(saved), sandwich::estfun(fit))
 
   for (weights in list(NULL, "n")) {
@@ -156,7 +156,7 @@ test_that("a stopped cluster is an error, and its numbers aren't written to", {
   cl <- local_cluster(1)
   ll <- poisson_loglik(data, workers = cl)
   expect_error(
-    unserialize(serialize(ll, NULL))$value(),
+    reread(ll)$value(),
     class = "rcudaenv_error_array"
   )
   parallel::stopCluster(cl)

@@ -232,8 +232,7 @@ test_that("every instruction set gives R's answer", {
 
 test_on_devices("an array's rows need no more device memory", {
   t <- cuda_array(numeric(5e6), device = device)
-  gc()
-  withr::local_options(rcudaenv.memory_limit = cuda_memory(device)$used)
+  local_room(device, 0)
   expect_relative(cudaLog(c(0, 0), c(1, 2), t), 5e6 * log(2))
 })
 

@@ -148,7 +148,7 @@ test_that("a fit by groups has clustered errors, and opens again", {
   expected <- tight_glm(k ~ x - 1, poisson, data)
   clustered <- sandwich::vcovCL(expected, data$id, "HC0", cadjust = FALSE)
   expect_equal(nobs(fit), 60)
-  for (x in list(fit, unserialize(serialize(fit, NULL)))) {
+  for (x in list(fit, reread(fit))) {
     expect_equal(unname(sandwich::sandwich(x)), unname(clustered),
                  tolerance = 1e-6)
     expect_named(coef(x), c("age", "dose"))

@@ -261,7 +261,7 @@ test_on_devices("a saved kernel compiles again, and describes itself", {
   add <- function(x, y, out) out[1] <- x[1] + y[1]
   kernel <- cuda_kernel(`environment<-`(add, globalenv()))
   kernel[1, 1](1, 2, 0)
-  kernel <- unserialize(serialize(kernel, NULL))
+  kernel <- reread(kernel)
   expect_argument_error(cuda_kernel_info(kernel), "hasn't been compiled")
   expect_identical(kernel[1, 1](1, 2, 0)$out, 3)
   expect_output(print(kernel), paste0("in R, on ", device, "\n.x, y, out."))

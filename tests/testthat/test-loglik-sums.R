@@ -174,8 +174,7 @@ test_on_devices("a Hessian by group needs no slot for every pair", {
   fn <- function(y, g, a, b) -(y - b * a[g])^2
   start <- list(a = rep(1, 2000), b = 3)
   ll <- cuda_loglik(fn, list(y = 1:2, g = 5:6), start, device = device)
-  gc()
-  withr::local_options(rcudaenv.memory_limit = cuda_memory(device)$used + 1e7)
+  local_room(device, 1e7)
   expected <- rbind(c(-18, 0, -10), c(0, -18, -8), c(-10, -8, -4))
   expect_equal(unname(ll$hessian()[c(5, 6, 2001), c(5, 6, 2001)]), expected)
 })

@@ -142,7 +142,7 @@ test_that("it prints what it is, and its code shows the user's names", {
 })
 
 test_that("a saved likelihood says what to do", {
-  ll <- unserialize(serialize(normal_loglik(1:3), NULL))
+  ll <- reread(normal_loglik(1:3))
   expect_error(ll$value(), "cuda_loglik", class = "rcudaenv_error_array")
   expect_error(update(ll, weights = 1:3), class = "rcudaenv_error_array")
 })

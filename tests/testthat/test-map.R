@@ -175,7 +175,7 @@ test_that("a kept kernel follows changes to what its function reads", {
   expect_identical(scaled(1:2, 0), c(2, 4))
   `*` <- function(x, y) x / y
   expect_identical(scaled(1:2, 0), c(0.5, 1))
-  expect_identical(unserialize(serialize(scaled, NULL))(1:2, 0), c(0.5, 1))
+  expect_identical(reread(scaled)(1:2, 0), c(0.5, 1))
 })
 
 test_that("a kept kernel doesn't keep its caller's arrays", {

@@ -68,7 +68,7 @@ test_on_devices("templates and variables have names, also after saving", {
   module$offset <- 10
   expect_identical(module[["scale<int, 3>"]][1, 2](1:2)$x, c(13L, 16L))
 
-  saved <- unserialize(serialize(module, NULL))
+  saved <- reread(module)
   expect_identical(saved[["scale<int, 3>"]][1, 2](1:2)$x, c(13L, 16L))
 
   expect_argument_error(module$weights <- 1:4, "up to 3 numbers")

@@ -196,7 +196,7 @@ test_both_ways("fits of shards are those of the whole", {
 test_that("a saved fit of workers' shards has no rows, and says so", {
   ll <- poisson_loglik(in_memory(split(data, ~clinic)), workers = cl)
   fit <- cuda_mle(ll)
-  saved <- unserialize(serialize(fit, NULL))
+  saved <- reread(fit)
   expect_null(saved$likelihood$data)
   expect_equal(summary(saved), summary(fit))
   expect_error(cuda_boot(saved), "again", class = "rcudaenv_error_no_data")

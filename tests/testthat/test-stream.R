@@ -81,7 +81,7 @@ test_on_devices("pinned arrays go both ways, and wait for their copies", {
 test_that("freed, saved and wrong streams and events are errors", {
   stream <- cuda_stream()
   event <- cuda_event()
-  saved <- unserialize(serialize(stream, NULL))
+  saved <- reread(stream)
   expect_failure_of(cuda_sync(saved), "another R process", "array")
   expect_argument_error(cuda_record(stream, event), "`event` must be")
   expect_argument_error(cuda_wait(event, stream), "`stream` must be")

@@ -1,11 +1,5 @@
 skip_on_cran_without_gpu()
 
-local_room <- function(device, bytes, env = parent.frame()) {
-  gc()
-  limit <- cuda_memory(device)$used + bytes
-  withr::local_options(rcudaenv.memory_limit = limit, .local_envir = env)
-}
-
 test_on_devices("data over the limit stream, with R's answer", {
   data <- visits(4000)
   local_room(device, 2e5)

@@ -187,8 +187,7 @@ test_that("what can't be trained is named before it starts", {
   )
   expect_argument_error(predict(run, 1:3), "4 elements along its last")
 
-  gc()
-  withr::local_options(rcudaenv.memory_limit = cuda_memory()$used + 3e7)
+  local_room(NULL, 3e7)
   big <- cuda_env("CartPole-v1", 1000)
   error <- expect_error(
     cuda_train(big, steps = 1e4), class = "rcudaenv_error_memory"
