@@ -9,7 +9,9 @@ spread_shards <- function(model, shards, wanted, weights) {
   ))
   collect_dead_shares()
   source <- list(holding = new_holding(model$cluster))
-  outlines <- read_on_workers(model$cluster, source, shards, runs, wanted)
+  outlines <- read_on_workers(
+    model$cluster, source, shards, names, runs, wanted
+  )
   rows <- vapply(outlines, `[[`, 0, "rows")
   model$shards <- list(names = names, rows = rows)
   source$rows <- runs_up_to(cumsum(vapply(runs, function(i) sum(rows[i]), 0)))
@@ -43,9 +45,8 @@ spread_shards <- function(model, shards, wanted, weights) {
 
 # Each request is for one shard, so that the time allowed needn't cover them
 # all.
-read_on_workers <- function(workers, source, shards, runs, wanted) {
+read_on_workers <- function(workers, source, shards, names, runs, wanted) {
   read <- capture_function(shards$read)
-  names <- shard_names(shards$items)
   outlines <- vector("list", length(names))
   for (turn in seq_len(max(lengths(runs)))) {
     numbers <- vapply(runs, `[`, 0, turn)
