@@ -156,7 +156,7 @@ test_that("a perfect fit converges", {
 
 test_that("the CPU makes no copy of the matrix", {
   x <- matrix(runif(4e5), ncol = 4)
-  withr::local_options(rcudaenv.memory_limit = cuda_memory("cpu")$used + 3e6)
+  local_room("cpu", 3e6)
   fit <- cuda_glm_fit(
     x, as.double(x[, 1] > runif(1e5)), binomial,
     device = "cpu"

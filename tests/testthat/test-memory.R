@@ -15,9 +15,7 @@ test_on_devices("memory in use follows the arrays", {
 })
 
 test_on_devices("a failed allocation collects garbage and retries", {
-  gc()
-  limit <- cuda_memory(device)$used + 2e6
-  withr::local_options(rcudaenv.memory_limit = limit)
+  local_room(device, 2e6)
   for (i in 1:10) x <- cuda_array(rep(i, 2e5), device = device)
   expect_identical(as.vector(x), rep(10L, 2e5))
 })
