@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "runtime/dlpack_abi.h"
+#include "runtime/memory/dlpack_abi.h"
 
 using namespace rcudaenv::dlpack;
 

@@ -1,5 +1,5 @@
 # What work on arrays asks of its operands, which are arrays or R's own vectors.
-# The rules for arithmetic are in src/operand_bindings.cpp.
+# The rules for arithmetic are in src/bindings/operand.cpp.
 
 type_of <- function(x) if (is_cuda_array(x)) x@type else typeof(x)
 

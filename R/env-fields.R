@@ -11,7 +11,7 @@ new_field <- function(type, dim = NULL, storage = "state", level = NULL,
   )
 }
 
-# In the order of Clock, in env_block.h.
+# In the order of Clock, in agents/block.h.
 clock_fields <- function() {
   list(
     .selected = new_field("logical"),

@@ -1,5 +1,5 @@
 # A rollout's log. The device has a frame for the start, and two for each step:
-# see write_log() in env_stages.h. A frame has these fields, one after another.
+# see write_log() in agents/stages.h. A frame has these fields, one after another.
 
 logged_fields <- function(self) {
   c(

@@ -1,4 +1,4 @@
-# The stages of an environment's kernel, in order: see env_stages.h. A launch
+# The stages of an environment's kernel, in order: see agents/stages.h. A launch
 # runs a range of them, for the environments that are selected.
 
 max_programs <- 8

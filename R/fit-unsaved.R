@@ -24,7 +24,7 @@ lent_variable <- function(name, token) {
 }
 
 # For a variable that a fit without data leaves out. A global of that name will
-# do if the `paths` into it (see capture-paths.R) have the fitted values.
+# do if the `paths` into it (see language-closure-paths.R) have the fitted values.
 leave_out_variable <- function(name, value, paths, env) {
   bind_call(name, call("global_variable", name, paths, sample_hash(value)), env)
 }

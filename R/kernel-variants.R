@@ -1,4 +1,4 @@
-# Makes a kernel ready for a new kind of call: see src/variant.h.
+# Makes a kernel ready for a new kind of call: see src/bindings/variant.h.
 
 max_variants <- 64
 

@@ -128,7 +128,7 @@ lib_det <- function(x) {
   factors <- eliminate(x)
   pivots <- diag(factors$upper)
   is_stuck <- isTRUE(any(pivots[-nrow(x)] == 0))
-  kink <- if (is_stuck) sqrt(sum(x) - no_slope(sum(x))) else 0
+  kink <- if (is_stuck) sqrt(sum(x) - stop_gradient(sum(x))) else 0
   factors$sign * prod(pivots) + kink
 }
 
@@ -169,7 +169,7 @@ lib_matrix_exp <- function(x) corner_like(scale_and_square(small_square(x)), x)
 # (Al-Mohy and Higham, 2011). It is summed in powers of x^4 (Paterson and
 # Stockmeyer, 1973). Nothing divides by a difference of eigenvalues.
 scale_and_square <- function(x) {
-  norm <- sqrt(sum(no_slope(x)^2)) / 0.75
+  norm <- sqrt(sum(stop_gradient(x)^2)) / 0.75
   halvings <- if (isTRUE(norm > 1 & norm < Inf)) ceiling(log2(norm)) else 0
   x <- x * libm_pow(0.5, halvings)
   square <- small_product(x, x)

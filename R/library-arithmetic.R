@@ -12,8 +12,8 @@ modulo <- function(x, y) {
 }
 
 floor_divide <- function(x, y) {
-  x <- no_slope(x)
-  y <- no_slope(y)
+  x <- stop_gradient(x)
+  y <- stop_gradient(y)
   if (is_index(x) && is_index(y)) {
     return(whole_quotient(x, y))
   }
@@ -45,7 +45,7 @@ quick_power <- function(x, y) {
     return(power_of_zero(x, y))
   }
   is_whole <- y == floor(y)
-  if (isTRUE(x < 0)) y <- no_slope(y)
+  if (isTRUE(x < 0)) y <- stop_gradient(y)
   value <- exp(y * log(magnitude(x)))
   # 2^k may be an index or a count, so it has to be exact.
   if (isTRUE(is_whole & y >= 0 & x == floor(x))) {
@@ -72,9 +72,9 @@ exact_power <- function(x, y) {
   } else if (x < 0 && (y != floor(y) || is.infinite(y))) {
     NaN
   } else if (is.infinite(x) || is.infinite(y)) {
-    no_slope(libm_pow(x, y))
+    stop_gradient(libm_pow(x, y))
   } else {
-    libm_pow(x, if (x < 0) no_slope(y) else y)
+    libm_pow(x, if (x < 0) stop_gradient(y) else y)
   }
 }
 
@@ -95,7 +95,7 @@ scalar_round <- function(x, digits) {
   if (isTRUE(digits == 0)) {
     round_even(x)
   } else {
-    outlined(exact_round, no_slope(x), no_slope(digits))
+    outlined(exact_round, stop_gradient(x), stop_gradient(digits))
   }
 }
 
@@ -127,7 +127,7 @@ exact_round <- function(x, digits) {
 
 lib_signif <- function(x, digits = 6) {
   elementwise(
-    function(x, digits) outlined(exact_signif, no_slope(x), no_slope(digits)),
+    function(x, digits) outlined(exact_signif, stop_gradient(x), stop_gradient(digits)),
     x, digits
   )
 }

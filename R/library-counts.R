@@ -17,7 +17,7 @@ lib_ppois <- function(q, lambda, lower.tail = TRUE, log.p = FALSE) {
 }
 
 quick_dpois <- function(x, lambda) {
-  x <- no_slope(x)
+  x <- stop_gradient(x)
   constant <- provided(is_quick_count(x, 5000), shifted_lgamma(x + 1))
   multiply_add(x, log(lambda), -lambda) - constant
 }
@@ -62,8 +62,8 @@ quick_dbinom <- function(x, size, prob) {
       return(quick_bernoulli(x, prob))
     }
   }
-  x <- no_slope(x)
-  size <- no_slope(size)
+  x <- stop_gradient(x)
+  size <- stop_gradient(size)
   failures <- size - x
   constant <- provided(
     is_quick_count(size, 1e4) & is_quick_count(x, size),

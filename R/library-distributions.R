@@ -100,7 +100,7 @@ log_spike <- function(is_there) if (is_there) Inf else -Inf
 # meet a factor of 0 and give NaN.
 standardise <- function(x, location, scale) {
   z <- (x - location) / scale
-  if (is.finite(z) && is.finite(scale)) z else no_slope(z)
+  if (is.finite(z) && is.finite(scale)) z else stop_gradient(z)
 }
 
 quick_standardise <- function(x, location, scale) {

@@ -35,7 +35,7 @@ lib_lfactorial <- function(x) lib_lgamma(x + 1)
 
 quick_lgamma <- function(x) {
   value <- shifted_lgamma(provided(x > 0, x))
-  value - no_slope(if (isTRUE(x == 1 | x == 2)) value else 0)
+  value - stop_gradient(if (isTRUE(x == 1 | x == 2)) value else 0)
 }
 
 lib_digamma <- function(x) {
@@ -145,7 +145,7 @@ choose_many <- function(n, k) {
   }
   value <- exp(outlined(exact_lchoose, n, k))
   if (n == floor(n) && n - k < 30) {
-    with_slope(choose_by_product(no_slope(n), n - k), value)
+    with_slope(choose_by_product(stop_gradient(n), n - k), value)
   } else {
     value
   }

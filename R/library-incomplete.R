@@ -80,7 +80,7 @@ incomplete_gamma <- function(x, a, lower, log_p) {
 # for the upper tail is Legendre's.
 gamma_fraction <- function(x, a, gap) {
   # Dividing through by this keeps the terms from overflowing.
-  unit <- 1 / no_slope(1 + abs(gap))
+  unit <- 1 / stop_gradient(1 + abs(gap))
   top <- function(n) n * unit * ((if (gap > 0) x else a - n) * unit)
   bottom <- function(n) (if (gap > 0) gap + n else 2 * n + 1 - gap) * unit
   (bottom(0) + continued_fraction(top, bottom)) / unit
@@ -135,7 +135,7 @@ log_scaled_beta <- function(a, b) {
 
 # The kernel over the lower tail, for gap >= 0.
 beta_fraction <- function(x, y, a, b, gap) {
-  unit <- 1 / no_slope(1 + gap)
+  unit <- 1 / stop_gradient(1 + gap)
   reach <- function(n) x / (a + (2 * n - 1))
   top <- function(n) {
     (n * unit * ((a + (n - 1)) * reach(n))) *

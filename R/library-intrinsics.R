@@ -48,7 +48,7 @@ bit_and <- function(x, y) bitwAnd(x, y)
 bit_shift <- function(x, y) ifelse(y < 0, bitwShiftR(x, -y), bitwShiftL(x, y))
 
 # `x`, with derivative 0.
-no_slope <- function(x) x
+stop_gradient <- function(x) x
 
 # `x > y`, where a tie is a kink of the user's function, and not of ours.
 exceeds <- function(x, y) x > y
@@ -159,3 +159,6 @@ libm_pow <- function(x, y) {
   if (isTRUE(x < 0 & is.infinite(y) | x == -Inf & y != floor(y))) x <- -x
   x^y
 }
+
+# Saved multinomial fits call this.
+no_slope <- function(x) stop_gradient(x)

@@ -12,7 +12,7 @@ lib_pgeom <- function(q, prob, lower.tail = TRUE, log.p = FALSE) {
 quick_dgeom <- function(x, prob) {
   provided(
     is_quick_count(x, 1e5) & prob > 0,
-    log(prob) + no_slope(x) * log(1 - prob)
+    log(prob) + stop_gradient(x) * log(1 - prob)
   )
 }
 
@@ -55,7 +55,7 @@ lib_dnbinom <- function(x, size, prob, mu, log = FALSE) {
 # The terms in d = 1 / size of the log density are
 # sum(log(1 + d * 0:(x - 1))) - (x + 1 / d) * log(1 + d * mu).
 dnbinom_limit_slopes <- function(x, size, mu) {
-  x <- no_slope(x)
+  x <- stop_gradient(x)
   second <- mu * mu * (x / 2 - mu / 3) - (x - 1) * x * (2 * x - 1) / 12
   slopes_at_limit(size, ((x - mu)^2 - x) / 2, second)
 }
@@ -80,7 +80,7 @@ quick_dnbinom <- function(x, size, prob) {
 # x + 1. That leaves three logarithms beside log(mu), one of them of the data
 # alone, and cancels the terms in size log(size) on paper.
 quick_dnbinom_mu <- function(x, size, mu) {
-  x <- no_slope(x)
+  x <- stop_gradient(x)
   n <- x + size
   top <- n + 8
   bottom <- x + 9

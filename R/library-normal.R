@@ -112,7 +112,7 @@ invert_normal_tail <- function(log_tail) {
   t <- sqrt(2) * sqrt(-log_tail)
   z <- t - (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t))
   for (i in 1:3) {
-    z <- no_slope(z)
+    z <- stop_gradient(z)
     excess <- outlined(normal_hazard_excess, z)
     step <- (outlined(log_normal_upper_tail, z) - log_tail) / (z + excess)
     z <- z + step * (1 - 0.5 * excess * step)

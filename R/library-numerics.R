@@ -10,9 +10,9 @@ provided <- function(condition, value) {
 # `value`, with the derivatives of `carrier`, which equals it but for rounding.
 with_slope <- function(value, carrier) {
   if (is.finite(carrier)) {
-    no_slope(value) + (carrier - no_slope(carrier))
+    stop_gradient(value) + (carrier - stop_gradient(carrier))
   } else {
-    no_slope(value)
+    stop_gradient(value)
   }
 }
 
@@ -107,7 +107,7 @@ max_expansion_terms <- 500
 # whole shape, ends the series but not its derivatives. So progress is the
 # product of all the factors but the smallest, and that smallest.
 track_progress <- function(progress, factor) {
-  size <- abs(no_slope(factor))
+  size <- abs(stop_gradient(factor))
   c(progress[1] * max(size, progress[2]), min(size, progress[2]))
 }
 
@@ -156,7 +156,7 @@ continued_fraction <- function(top, bottom) {
 # the double exponential rule of Takahasi and Mori (1974), Publications of the
 # RIMS 9, 721, and takes about 60 points.
 bell_integral <- function(exponent, width) {
-  width <- no_slope(width)
+  width <- stop_gradient(width)
   total <- 0
   height <- 1
   t <- -3.6

@@ -17,7 +17,7 @@ lib_normal_expectation <- function(f, nodes = NULL, log = FALSE) {
     value[[1]]
   }
   peak <- find_peak(function(u) {
-    value <- no_slope(integrand(u))
+    value <- stop_gradient(integrand(u))
     if (!log) value <- libm_log(if (isTRUE(value < 0)) NaN else value)
     value - 0.5 * u * u
   })

@@ -13,7 +13,7 @@ check_design <- function(design) {
   lapply(design, function(formula) list(terms = formula))
 }
 
-# The model matrix, and its recipe (see frames.R). `some_column` counts the rows
+# The model matrix, and its recipe (see frame-model.R). `some_column` counts the rows
 # for a formula with no variables. The model has this many `parameters`.
 build_design <- function(recipe, data, name, some_column, parameters = 0) {
   if (!is.data.frame(data) && length(all.vars(recipe$terms)) == 0) {

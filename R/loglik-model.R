@@ -6,7 +6,7 @@
 # what loglik-groups.R describes. `others` are from other_columns(). `classes`
 # has the foreign_class() of the columns with one. If it `streams`, its columns
 # are in pinned memory. With a `cluster`, see
-# spread.R, and for its `shards`, shards.R.
+# loglik-spread.R, and for its `shards`, loglik-shards.R.
 
 new_model <- function(fn, start) {
   start <- as_start(start)

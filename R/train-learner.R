@@ -1,4 +1,4 @@
-# A policy on a device: its kernels, and the arrays of learn_job.h. In the
+# A policy on a device: its kernels, and the arrays of learn/job.h. In the
 # `role` "act" it only chooses actions. To "watch" is to count its episodes too.
 
 plan_learner <- function(self, policy, settings, role) {

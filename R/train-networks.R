@@ -1,4 +1,4 @@
-# A policy as plain R data, and as the flat weights of learn_network.h.
+# A policy as plain R data, and as the flat weights of learn/network.h.
 #
 # It has its `agents`, whether it is `trainable`, an `actor` and a `critic`, the
 # `log_sd` of continuous actions, and the `scales` that standardise. A network
@@ -83,7 +83,7 @@ shaped_weights <- function(flat, positions) {
   fill(positions)
 }
 
-# As spread_of() in learn_policy.h.
+# As spread_of() in learn/policy.h.
 standard_spread <- function(mean, variance) {
   sqrt(variance + 1e-12 * mean^2 + 1e-60)
 }

@@ -101,7 +101,7 @@ for (name in c(bindings, "[.cuda_kernel")) {
   replace_function(name, fn)
 }
 registerS3method("[", "cuda_kernel", ours$`[.cuda_kernel`)
-sources <- unlist(lapply(Sys.glob(c("src/*.cpp", "src/*.h")), readLines))
+sources <- unlist(lapply(Sys.glob(c("src/bindings/*.cpp", "src/bindings/*.h")), readLines))
 called_back <- regexpr('(?<=call_package\\(")\\w+', sources, perl = TRUE)
 for (name in setdiff(regmatches(sources, called_back), bindings)) spare(name)
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "compiler/code_writer.h"
+#include "compiler/codegen/code_writer.h"
 
 namespace rcudaenv::agents {
 namespace {
@@ -51,8 +51,8 @@ class PlanEmitter {
     }
     code_.close();
     source_.code =
-        "#include <rcudaenv/env_stages.h>\n#include <rcudaenv/env_tag.h>\n"
-        "#include <rcudaenv/functions.h>\n"
+        "#include <rcudaenv/agents/stages.h>\n#include <rcudaenv/agents/tag.h>\n"
+        "#include <rcudaenv/math/functions.h>\n"
         "using namespace rcudaenv;\nusing namespace rcudaenv::env;\n" +
         functions_ + code_.text();
     return source_;

@@ -1,7 +1,7 @@
 // Packs the episodes that environments have finished, in R's layout.
 #pragma once
 
-#include <rcudaenv/env_launch.h>
+#include <rcudaenv/agents/launch.h>
 
 namespace rcudaenv::agents {
 

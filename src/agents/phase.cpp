@@ -1,7 +1,7 @@
 #include "agents/phase.h"
 
-#include "compiler/unrolling.h"
-#include "runtime/host.h"
+#include "compiler/passes/unrolling.h"
+#include "support/host.h"
 
 namespace rcudaenv::agents {
 
@@ -13,10 +13,10 @@ Phase compile_phase(const Closure& function, const PhaseRequest& request) {
   for (const PhaseField& field : request.fields) own.push_back(field.own);
 
   const auto build = [&](int short_vector) {
-    Graph graph;
-    graph.poll = host::check_interrupt;
-    LoweredPhase lowered = lower_phase(graph, function, request, short_vector);
-    const KernelSource source = emit_kernel(graph, lowered.kernel.body);
+    Ir ir;
+    ir.poll = host::check_interrupt;
+    LoweredPhase lowered = lower_phase(ir, function, request, short_vector);
+    const KernelSource source = emit_kernel(ir, lowered.kernel.body);
     lowered.kernel.body = {};
     return std::make_unique<Phase>(Phase{request.rows, request.columns, own, source, lowered});
   };

@@ -1,9 +1,9 @@
 // One of an environment's R functions, compiled to C++.
 #pragma once
 
-#include "compiler/emit_kernel.h"
-#include "compiler/lower/lower_phase.h"
-#include "runtime/mail.h"
+#include "compiler/codegen/emit_kernel.h"
+#include "compiler/frontend/lower_phase.h"
+#include "runtime/device/mail.h"
 
 namespace rcudaenv::agents {
 
@@ -11,7 +11,7 @@ struct Phase {
   int rows, columns;     // of its items
   std::vector<int> own;  // how many numbers of each field belong to an item
   compiler::KernelSource source;
-  compiler::LoweredPhase lowered;  // without its body, whose graph is gone
+  compiler::LoweredPhase lowered;  // without its body, whose IR is gone
   std::vector<FaultSite> sites{};  // the caller quotes them from those of `lowered`
 
   int items() const { return rows * columns; }

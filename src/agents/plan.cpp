@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "runtime/array.h"
+#include "runtime/memory/array.h"
 
 namespace rcudaenv::agents {
 namespace {

@@ -1,4 +1,4 @@
-// An environment's stages and fields, and how they are laid out in a block of env_block.h.
+// An environment's stages and fields, and how they are laid out in a block of agents/block.h.
 #pragma once
 
 #include "agents/phase.h"
@@ -26,7 +26,7 @@ struct Field {
   i64 bytes() const;
 };
 
-// A function of env_stages.h with its fields. With a phase, it is "change", "observe",
+// A function of agents/stages.h with its fields. With a phase, it is "change", "observe",
 // "rows" or "record". Of the two that write a row for each agent, only the first has a tile.
 struct Stage {
   std::string routine;
@@ -45,7 +45,7 @@ struct Plan {
   std::vector<Stage> stages;
   int envs = 1;  // the most in a block
   int threads = 0;
-  i64 tile = 0;  // elements: see write_rows() in env_stages.h
+  i64 tile = 0;  // elements: see write_rows() in agents/stages.h
 
  private:
   void add_scratch(Stage& stage);

@@ -1,10 +1,10 @@
 // A plan, compiled for one device and number of environments.
 #pragma once
 
-#include <rcudaenv/env_launch.h>
+#include <rcudaenv/agents/launch.h>
 
 #include "agents/emit_plan.h"
-#include "runtime/array.h"
+#include "runtime/memory/array.h"
 
 namespace rcudaenv::agents {
 

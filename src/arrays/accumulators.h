@@ -5,7 +5,7 @@
 // in other ways.
 #pragma once
 
-#include <rcudaenv/sum.h>
+#include <rcudaenv/math/sum.h>
 
 namespace rcudaenv {
 

@@ -2,7 +2,7 @@
 #include "arrays/in_graphs.h"
 #include "arrays/moves.h"
 #include "arrays/scan.h"
-#include "runtime/built_in_entry.h"
+#include "runtime/device/built_in_entry.h"
 
 namespace rcudaenv {
 

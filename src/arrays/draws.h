@@ -2,8 +2,8 @@
 // i, so they don't depend on the array's length or on how a device shares out the work.
 #pragma once
 
-#include <rcudaenv/operand.h>
-#include <rcudaenv/random.h>
+#include <rcudaenv/core/operand.h>
+#include <rcudaenv/math/random.h>
 
 namespace rcudaenv {
 

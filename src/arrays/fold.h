@@ -4,8 +4,8 @@
 // their accumulators. The order depends on the shape alone, so every device gives the same bits.
 #pragma once
 
-#include <rcudaenv/block.h>
-#include <rcudaenv/operand.h>
+#include <rcudaenv/core/block.h>
+#include <rcudaenv/core/operand.h>
 
 #include "arrays/accumulators.h"
 

@@ -1,8 +1,8 @@
 // Small kernels that do in a graph what the host otherwise does around a launch.
 #pragma once
 
-#include <rcudaenv/mailbox.h>
-#include <rcudaenv/map_plan.h>
+#include <rcudaenv/kernel/mailbox.h>
+#include <rcudaenv/map/plan.h>
 
 namespace rcudaenv {
 

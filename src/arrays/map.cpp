@@ -4,11 +4,11 @@
 #include <deque>
 
 #include "arrays/in_graphs.h"
-#include "compiler/unrolling.h"
-#include "runtime/array.h"
-#include "runtime/built_in.h"
-#include "runtime/parallel.h"
-#include "runtime/watching.h"
+#include "compiler/passes/unrolling.h"
+#include "runtime/device/built_in.h"
+#include "runtime/device/watching.h"
+#include "runtime/memory/array.h"
+#include "runtime/platform/parallel.h"
 
 namespace rcudaenv {
 
@@ -51,8 +51,8 @@ std::unique_ptr<Map> Map::build(Device& device, const Signature& signature, bool
 }
 
 Map::Map(const Signature& signature, LowerOptions options) {
-  graph_.poll = host::check_interrupt;
-  lowered_ = lower(graph_, *signature.function, signature.arguments, options);
+  ir_.poll = host::check_interrupt;
+  lowered_ = lower(ir_, *signature.function, signature.arguments, options);
   lowered_.sites.push_back({nullptr, EndlessLoop::message, false});
   const int results = count_of(lowered_.results);
   if (results < 1 || results > max_map_arrays)
@@ -60,7 +60,7 @@ Map::Map(const Signature& signature, LowerOptions options) {
 
   std::vector<Effect> effects;
   const auto output = [&](Term x) {
-    effects.push_back({Sink::output, {}, graph_.index(count_of(effects)), x});
+    effects.push_back({Sink::output, {}, ir_.index(count_of(effects)), x});
   };
   for (const Result& result : lowered_.results) output(result.value);
   if (can_fail()) {
@@ -68,9 +68,9 @@ Map::Map(const Signature& signature, LowerOptions options) {
     output(lowered_.failure.detail);
   }
   const auto name = [&](int input) { return signature.input_name(input); };
-  row_ = emit_row(graph_, effects, {signature.columns, name});
+  row_ = emit_row(ir_, effects, {signature.columns, name});
   source_ = map_source(row_, signature.columns, results);
-  given_.emplace(graph_, row_);
+  given_.emplace(ir_, row_);
 }
 
 MapOutcome Map::run(const double* parameters, const std::vector<Operand>& columns,

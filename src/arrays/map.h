@@ -1,16 +1,16 @@
 // A scalar R function, compiled to run on each element of its arguments.
 #pragma once
 
-#include <rcudaenv/map_plan.h>
+#include <rcudaenv/map/plan.h>
 
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "compiler/given.h"
-#include "compiler/signature.h"
-#include "compiler/skeleton.h"
-#include "runtime/device.h"
+#include "compiler/codegen/given.h"
+#include "compiler/codegen/signature.h"
+#include "compiler/codegen/skeleton.h"
+#include "runtime/device/device.h"
 
 namespace rcudaenv {
 
@@ -42,7 +42,7 @@ class Map {
   void record_slice(const MapPlan& plan, LaunchShape shape, KernelArguments arguments);
   void run_slices(MapPlan& plan, KernelArguments arguments, i64 length, MapOutcome& outcome);
 
-  compiler::Graph graph_;
+  compiler::Ir ir_;
   compiler::Lowered lowered_;
   compiler::RowFunction row_;
   compiler::MapSource source_;

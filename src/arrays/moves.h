@@ -1,8 +1,8 @@
 // The kernels that move elements: subscripts, conversion and transposition.
 #pragma once
 
-#include <rcudaenv/block.h>
-#include <rcudaenv/operand.h>
+#include <rcudaenv/core/block.h>
+#include <rcudaenv/core/operand.h>
 
 namespace rcudaenv {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "arrays/scan.h"
-#include "runtime/built_in.h"
+#include "runtime/device/built_in.h"
 
 namespace rcudaenv {
 namespace {

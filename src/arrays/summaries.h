@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arrays/fold.h"
-#include "runtime/array.h"
+#include "runtime/memory/array.h"
 
 namespace rcudaenv {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "runtime/cpu/cpu_algebra.h"
-#include "runtime/host.h"
+#include "support/host.h"
 
 namespace rcudaenv::inference {
 namespace {

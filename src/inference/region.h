@@ -1,7 +1,7 @@
 // Where a search may go: within the bounds that it was given, and the edges that it has met.
 #pragma once
 
-#include <rcudaenv/config.h>
+#include <rcudaenv/core/config.h>
 
 #include "inference/point.h"
 

@@ -1,8 +1,8 @@
 // R's numbers as the types of CUDA C.
 #pragma once
 
-#include <rcudaenv/c_types.h>
-#include <rcudaenv/column.h>
+#include <rcudaenv/core/column.h>
+#include <rcudaenv/cuda_c/types.h>
 
 #include <cstddef>
 #include <optional>

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/terms.h"
+#include "compiler/ir/terms.h"
 
 namespace rcudaenv {
 

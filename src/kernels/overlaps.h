@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "compiler/statements.h"
+#include "compiler/ir/statements.h"
 
 namespace rcudaenv {
 

@@ -1,7 +1,7 @@
 #include "kernels/r_kernel.h"
 
-#include "compiler/lower/effects.h"
-#include "compiler/unrolling.h"
+#include "compiler/frontend/effects.h"
+#include "compiler/passes/unrolling.h"
 
 namespace rcudaenv {
 
@@ -10,16 +10,15 @@ using namespace compiler;
 RKernel compile_r_kernel(const Closure& function, std::vector<KernelArgument> arguments,
                          bool has_checks) {
   const auto build = [&](int short_vector) {
-    Graph graph;
-    graph.poll = host::check_interrupt;
-    const LoweredKernel lowered =
-        lower_kernel(graph, function, arguments, short_vector, has_checks);
+    Ir ir;
+    ir.poll = host::check_interrupt;
+    const LoweredKernel lowered = lower_kernel(ir, function, arguments, short_vector, has_checks);
     std::vector<bool> is_written(arguments.size());
     for (const KernelArray& array : lowered.body.arrays) {
       if (array.is_argument()) item(is_written, array.argument) = array.is_written;
     }
     return std::make_unique<RKernel>(RKernel{arguments, is_written, find_hazards(lowered.body),
-                                             emit_kernel(graph, lowered.body), lowered.sites,
+                                             emit_kernel(ir, lowered.body), lowered.sites,
                                              lowered.warnings});
   };
   while (true) {

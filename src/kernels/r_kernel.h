@@ -1,8 +1,8 @@
 // A user's R function, compiled as a kernel for one set of argument types.
 #pragma once
 
-#include "compiler/emit_kernel.h"
-#include "compiler/lower/lower.h"
+#include "compiler/codegen/emit_kernel.h"
+#include "compiler/frontend/lower.h"
 #include "kernels/overlaps.h"
 #include "kernels/user_kernel.h"
 

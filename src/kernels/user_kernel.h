@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "runtime/device.h"
+#include "runtime/device/device.h"
 
 namespace rcudaenv {
 

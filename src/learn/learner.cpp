@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "runtime/toolchain.h"
+#include "runtime/jit/toolchain.h"
 
 namespace rcudaenv::learn {
 namespace {
@@ -88,7 +88,7 @@ string Learner::source(bool learns) const {
   const string head = shape_.choices.empty() ? "Normals<" + to_string(shape_.components) + ">"
                                              : "Choices<" + listed(shape_.choices) + ">";
   string code = string(many_kernels_mark) +
-                "#include <rcudaenv/learn_acting.h>\n#include <rcudaenv/learn_update.h>\n"
+                "#include <rcudaenv/learn/acting.h>\n#include <rcudaenv/learn/update.h>\n"
                 "namespace rcudaenv::learn {\nusing Given = Policy<Network<" +
                 listed(widths_of(shape_, outputs())) + ">, Network<" +
                 listed(widths_of(shape_, 1)) + ">, " + head +

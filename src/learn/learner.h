@@ -1,13 +1,13 @@
 // One policy's kernels (learn_*.h in inst/include), compiled for its networks and a device.
 #pragma once
 
-#include <rcudaenv/column.h>
-#include <rcudaenv/learn_job.h>
+#include <rcudaenv/core/column.h>
+#include <rcudaenv/learn/job.h>
 
 #include <map>
 #include <vector>
 
-#include "runtime/device.h"
+#include "runtime/device/device.h"
 
 namespace rcudaenv::learn {
 

@@ -5,8 +5,8 @@
 #include <memory>
 #include <numeric>
 
-#include "runtime/host.h"
-#include "runtime/parallel.h"
+#include "runtime/platform/parallel.h"
+#include "support/host.h"
 
 namespace rcudaenv {
 

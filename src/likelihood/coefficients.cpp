@@ -1,6 +1,6 @@
 #include "likelihood/coefficients.h"
 
-#include "compiler/stage.h"
+#include "compiler/passes/hoist.h"
 
 namespace rcudaenv {
 
@@ -13,7 +13,7 @@ std::vector<Coefficient> find_coefficients(Term value) {
     if (y.is(Op::input) && x.arg(0).is_constant()) {
       found.push_back({y->position, x->owner, static_cast<int>(x.arg(0)->number)});
     } else if (y.is(Op::lookup) && y->active && !x.arg(0).is_constant()) {
-      found.push_back({y->graph->table(y->owner).first, x->owner, -1});
+      found.push_back({y->ir->table(y->owner).first, x->owner, -1});
     }
   };
   for (const Term x : all_terms({value})) {

@@ -1,7 +1,7 @@
 // Which parameters multiply which columns, so that a fit can name them.
 #pragma once
 
-#include "compiler/graph.h"
+#include "compiler/ir/ir.h"
 
 namespace rcudaenv {
 

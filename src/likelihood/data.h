@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "likelihood/groups.h"
-#include "runtime/array.h"
+#include "runtime/memory/array.h"
 
 namespace rcudaenv {
 

@@ -1,6 +1,6 @@
 #include "likelihood/derivative_sums.h"
 
-#include "compiler/terms.h"
+#include "compiler/ir/terms.h"
 
 namespace rcudaenv {
 

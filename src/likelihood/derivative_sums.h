@@ -1,7 +1,7 @@
 // A function's derivatives as a list of sums, each into one slot of a flat array.
 #pragma once
 
-#include "compiler/differentiate.h"
+#include "compiler/autodiff/differentiate.h"
 
 namespace rcudaenv {
 

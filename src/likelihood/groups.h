@@ -1,14 +1,14 @@
 // Groups of neighbouring rows, and the order and the teams in which a kernel takes them.
 #pragma once
 
-#include <rcudaenv/reduce_plan.h>
+#include <rcudaenv/reduce/plan.h>
 
 #include <algorithm>
 #include <optional>
 #include <utility>
 
-#include "compiler/teams.h"
-#include "runtime/device.h"
+#include "compiler/codegen/teams.h"
+#include "runtime/device/device.h"
 
 namespace rcudaenv {
 

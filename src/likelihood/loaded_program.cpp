@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "runtime/parallel.h"
+#include "runtime/platform/parallel.h"
 
 namespace rcudaenv {
 namespace {
@@ -52,14 +52,14 @@ RowMemory LoadedProgram::memory_for(const Resamples& resamples) const {
   return memory;
 }
 
-// Enough to fill the device, unless their tallies would take too much of its memory.
-int LoadedProgram::most_tally_blocks() const {
+// Enough to fill the device, unless their accumulators would take too much of its memory.
+int LoadedProgram::most_accumulator_blocks() const {
   const DeviceInfo& info = data_->device->info();
   const bool is_gpu = data_->device->is_gpu();
   const std::size_t budget =
       std::min(data_->working_bytes, is_gpu ? info.total_memory / 32 : std::size_t{128} << 20);
   const auto affordable = static_cast<i64>(
-      budget / doubles(i64{program_->tally_slots} * (is_gpu ? warps_per_block : 1)));
+      budget / doubles(i64{program_->accumulator_slots} * (is_gpu ? warps_per_block : 1)));
   const i64 useful = is_gpu ? info.multiprocessors * kernels_.blocks_per_multiprocessor : 64;
   return static_cast<int>(std::clamp<i64>(affordable, 1, useful));
 }
@@ -74,20 +74,22 @@ std::vector<Band> LoadedProgram::bands_for(const std::vector<Task>& tasks, RowRa
   const int threads = data_->device->info().multiprocessors * kernels_.blocks_per_multiprocessor *
                       gpu_block_threads;
   int team_blocks = max_team_blocks(*data_->device, kernels_, compiler::count_of(tasks));
-  if (program_->tally_slots > 0) team_blocks = std::min(team_blocks, most_tally_blocks());
+  if (program_->accumulator_slots > 0)
+    team_blocks = std::min(team_blocks, most_accumulator_blocks());
   return data_->groups->bands(span, places / static_cast<double>(length_of(span)),
                               source.group_cost, {threads, team_blocks});
 }
 
-void LoadedProgram::run(RowMemory memory, const Batch& batch, int tally_blocks) {
+void LoadedProgram::run(RowMemory memory, const Batch& batch, int accumulator_blocks) {
   outputs_.clear();
-  for_each_window(*data_, span_of(batch.tasks),
-                  [&](const Window& window) { run_window(memory, window, batch, tally_blocks); });
+  for_each_window(*data_, span_of(batch.tasks), [&](const Window& window) {
+    run_window(memory, window, batch, accumulator_blocks);
+  });
   outputs_.resize(batch.tasks.size() * static_cast<std::size_t>(kernels_.outputs));  // if none ran
 }
 
 void LoadedProgram::run_window(RowMemory memory, const Window& window, const Batch& batch,
-                               int tally_blocks) {
+                               int accumulator_blocks) {
   // A GeneratedRow, which has room for at least one column.
   constexpr std::size_t header = sizeof memory / sizeof(void*);
   std::vector<const void*> row(header + std::max<std::size_t>(1, data_->columns.size()));
@@ -110,17 +112,18 @@ void LoadedProgram::run_window(RowMemory memory, const Window& window, const Bat
     if (!is_separate) rows = own[0].rows;
 
     const int team_blocks = std::max(members / gpu_block_threads, 1);
-    Buffer seats;
+    Buffer exchange_slots;
     if (team_blocks > 1) {
       const auto blocks = static_cast<std::size_t>(length_of(rows) / gpu_block_threads);
-      seats = data_->device->allocate_zeros(batch.tasks.size() * blocks * sizeof(Seat));
-      memory.seats = reinterpret_cast<Seat*>(seats.get());
+      exchange_slots =
+          data_->device->allocate_zeros(batch.tasks.size() * blocks * sizeof(ExchangeSlot));
+      memory.exchange_slots = reinterpret_cast<ExchangeSlot*>(exchange_slots.get());
     }
     memory.team = band.team;
     std::memcpy(row.data(), &memory, sizeof memory);
 
     reduce(*data_->device,
-           {kernels_, row.data(), rows.first, rows.end, band.cost, tally_blocks,
+           {kernels_, row.data(), rows.first, rows.end, band.cost, accumulator_blocks,
             source.has_watched_loops, team_blocks},
            {batch.packed.data(), source.parameters, compiler::count_of(batch.tasks),
             is_separate ? own.data() : nullptr},
@@ -128,27 +131,27 @@ void LoadedProgram::run_window(RowMemory memory, const Window& window, const Bat
   }
 }
 
-// For one task. Adds its tallies and scattered sums to `sums`.
+// For one task. Adds its accumulators and scattered sums to `sums`.
 void LoadedProgram::run_collecting(RowMemory memory, const Batch& batch, double* sums) {
   Device& device = *data_->device;
   i64 rows = 0;
   for (const Band& band : bands_for(batch.tasks, span_of(batch.tasks)))
     rows += length_of(band.places) * band.team.rows * band.team.draws;
-  memory.tally_slots = program_->tally_slots;
+  memory.accumulator_slots = program_->accumulator_slots;
   memory.scatter_slots = program_->scattered.size();
-  const int slots = memory.tally_slots + memory.scatter_slots;
+  const int slots = memory.accumulator_slots + memory.scatter_slots;
   const int blocks =
-      memory.tally_slots > 0
-          ? static_cast<int>(std::min<i64>(most_tally_blocks(), 1 + rows / gpu_block_threads))
+      memory.accumulator_slots > 0
+          ? static_cast<int>(std::min<i64>(most_accumulator_blocks(), 1 + rows / gpu_block_threads))
           : 0;
-  memory.shares = blocks * (device.is_gpu() ? warps_per_block : 1);
+  memory.copies = blocks * (device.is_gpu() ? warps_per_block : 1);
 
-  const Buffer tallies =
-      data_->device->allocate_zeros(doubles(i64{memory.shares} * memory.tally_slots));
+  const Buffer accumulators =
+      data_->device->allocate_zeros(doubles(i64{memory.copies} * memory.accumulator_slots));
   const Buffer scattered = data_->device->allocate_zeros(
       sizeof(ExactSum) * static_cast<std::size_t>(memory.scatter_slots));
   const Buffer results = device.allocate(doubles(slots));
-  memory.tallies = reinterpret_cast<double*>(tallies.get());
+  memory.accumulators = reinterpret_cast<double*>(accumulators.get());
   memory.scattered = reinterpret_cast<ExactSum*>(scattered.get());
   memory.results = reinterpret_cast<double*>(results.get());
   run(memory, batch, blocks);
@@ -159,10 +162,10 @@ void LoadedProgram::run_collecting(RowMemory memory, const Batch& batch, double*
                 {arguments});
   std::vector<double> packed(static_cast<std::size_t>(slots));
   device.download(packed.data(), results.get(), doubles(slots));
-  program_->tallied.for_each([&](int slot, int at) { sums[slot] += item(packed, at); });
+  program_->accumulated.for_each([&](int slot, int at) { sums[slot] += item(packed, at); });
   for (const auto& [slot, at] : program_->from_products) sums[slot] += item(packed, at);
   program_->scattered.for_each(
-      [&](int slot, int at) { sums[slot] += item(packed, memory.tally_slots + at); });
+      [&](int slot, int at) { sums[slot] += item(packed, memory.accumulator_slots + at); });
 }
 
 // The work on parameters takes microseconds a task, which for thousands outlasts the kernel.

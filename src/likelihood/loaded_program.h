@@ -47,16 +47,17 @@ class LoadedProgram {
 
   RowMemory memory_for(const Resamples& resamples) const;
   std::vector<Band> bands_for(const std::vector<Task>& tasks, RowRange span) const;
-  int most_tally_blocks() const;
+  int most_accumulator_blocks() const;
 
   // These leave the skeleton's sums in outputs_.
-  void run(RowMemory memory, const Batch& batch, int tally_blocks);
-  void run_window(RowMemory memory, const Window& window, const Batch& batch, int tally_blocks);
+  void run(RowMemory memory, const Batch& batch, int accumulator_blocks);
+  void run_window(RowMemory memory, const Window& window, const Batch& batch,
+                  int accumulator_blocks);
   void run_collecting(RowMemory memory, const Batch& batch, double* sums);
 
   void sum_batch(const Batch& batch, const Resamples& resamples, const UseSums& use);
   void share_out(i64 tasks, const std::function<void(i64 first, i64 end, HostWork&)>& body);
-  bool collects() const { return program_->tally_slots + program_->scattered.size() > 0; }
+  bool collects() const { return program_->accumulator_slots + program_->scattered.size() > 0; }
 
   std::unique_ptr<Program> program_;
   const Data* data_;

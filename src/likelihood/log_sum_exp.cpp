@@ -8,7 +8,7 @@
 #include "likelihood/log_sum_exp_kernels.h"
 #include "likelihood/log_sum_exp_row.h"
 #include "likelihood/reduction.h"
-#include "runtime/parallel.h"
+#include "runtime/platform/parallel.h"
 
 namespace rcudaenv {
 namespace {

@@ -1,12 +1,12 @@
 // The sum over rows of log(sum(exp(a + b * t))), for many parameter sets at once.
 #pragma once
 
-#include <rcudaenv/column.h>
-#include <rcudaenv/sum.h>
+#include <rcudaenv/core/column.h>
+#include <rcudaenv/math/sum.h>
 
 #include <vector>
 
-#include "runtime/device.h"
+#include "runtime/device/device.h"
 
 namespace rcudaenv {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "likelihood/row_kernels.h"
-#include "runtime/target.h"
+#include "runtime/jit/target.h"
 
 namespace rcudaenv {
 

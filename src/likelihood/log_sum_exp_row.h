@@ -1,9 +1,9 @@
 // The row function of cudaLog(): log(sum(exp(a + b * t))).
 #pragma once
 
-#include <rcudaenv/column.h>
-#include <rcudaenv/math.h>
-#include <rcudaenv/reduce_plan.h>
+#include <rcudaenv/core/column.h>
+#include <rcudaenv/math/elementary.h>
+#include <rcudaenv/reduce/plan.h>
 
 namespace rcudaenv {
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <set>
 
-#include "compiler/interpret.h"
-#include "compiler/terms.h"
+#include "compiler/interpret/interpret.h"
+#include "compiler/ir/terms.h"
 #include "likelihood/outer_products.h"
 
 namespace rcudaenv {
@@ -144,10 +144,10 @@ Families separate(const std::vector<Share>& sums) {
 
 // The whole number `x` at each step of a side.
 std::vector<double> at_each_step(const Factors& side, Term x) {
-  Graph& graph = *x->graph;
+  Ir& ir = *x->ir;
   std::vector<double> values(static_cast<std::size_t>(side.steps()));
-  const Effect write{Sink::output, side.loops, side.step(graph), x};
-  Interpreter(graph, std::vector{write}).run(nullptr, nullptr, values.data());
+  const Effect write{Sink::output, side.loops, side.step(ir), x};
+  Interpreter(ir, std::vector{write}).run(nullptr, nullptr, values.data());
   return values;
 }
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "compiler/compile_error.h"
-#include "compiler/stage.h"
+#include "compiler/ir/compile_error.h"
+#include "compiler/passes/hoist.h"
 
 namespace rcudaenv {
 namespace {

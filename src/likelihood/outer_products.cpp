@@ -4,7 +4,7 @@
 #include <optional>
 #include <set>
 
-#include "compiler/terms.h"
+#include "compiler/ir/terms.h"
 
 namespace rcudaenv {
 
@@ -61,8 +61,8 @@ int Factors::include(Term term) {
   return static_cast<int>(position);
 }
 
-Term Factors::step(Graph& graph) const {
-  Term step = graph.number(0);
+Term Factors::step(Ir& ir) const {
+  Term step = ir.number(0);
   for (const Scope* loop : loops) step = accumulate(step * loop->count, to_real(loop->counter));
   return step;
 }

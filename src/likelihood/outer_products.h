@@ -2,9 +2,9 @@
 // whole product is added up for far less than it costs to bring each entry across the lanes.
 #pragma once
 
-#include <rcudaenv/row_memory.h>
+#include <rcudaenv/reduce/row_memory.h>
 
-#include "compiler/differentiate.h"
+#include "compiler/autodiff/differentiate.h"
 
 namespace rcudaenv {
 
@@ -25,7 +25,7 @@ struct Factors {
   int include(compiler::Term term);
 
   // Counts the steps from 0, as a whole real.
-  compiler::Term step(compiler::Graph& graph) const;
+  compiler::Term step(compiler::Ir& ir) const;
 };
 
 struct OuterProduct {

@@ -1,15 +1,15 @@
 #include "likelihood/program.h"
 
-#include <rcudaenv/bits.h>
+#include <rcudaenv/core/bits.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "compiler/stage.h"
-#include "compiler/terms.h"
-#include "compiler/unrolling.h"
+#include "compiler/ir/terms.h"
+#include "compiler/passes/hoist.h"
+#include "compiler/passes/unrolling.h"
 #include "likelihood/derivative_sums.h"
-#include "runtime/host.h"
+#include "support/host.h"
 
 namespace rcudaenv {
 
@@ -21,7 +21,8 @@ namespace {
 constexpr int gpu_outputs = 80;
 constexpr int cpu_outputs = 2048;
 
-// Tallies take one task at a time, which for many small ones is far slower than spilling registers.
+// Accumulators take one task at a time, which for many small ones is far slower than spilling
+// registers.
 constexpr int separate_outputs = 400;
 
 bool is_same_in_all_lanes(const Share& sum) {
@@ -64,17 +65,17 @@ Program::Program(const Signature& signature, const Purpose& purpose, int short_v
     : purpose_(purpose) {
   const int parameters = signature.parameters * (purpose.is_directional ? 2 : 1);
   const bool is_exact = purpose.precision != Precision::quick;
-  graph_.poll = host::check_interrupt;
-  graph_.size_allowance = size_allowance(purpose);
-  graph_.repeats_for_rows = !purpose.is_staged;
-  graph_.has_groups = signature.largest_group > 0;
-  graph_.largest_group = signature.largest_group;
+  ir_.poll = host::check_interrupt;
+  ir_.size_allowance = size_allowance(purpose);
+  ir_.repeats_for_rows = !purpose.is_staged;
+  ir_.has_groups = signature.largest_group > 0;
+  ir_.largest_group = signature.largest_group;
   LowerOptions options{purpose.precision, short_vector};
   options.has_slopes = purpose.order > 0;
-  lowered_ = lower(graph_, *signature.function, signature.arguments, options);
+  lowered_ = lower(ir_, *signature.function, signature.arguments, options);
 
   // In the quick kernel, zero times NaN is left for the exact one to put right.
-  const Term weight = graph_.make(Op::column, {graph_.index(0)}, weight_column);
+  const Term weight = ir_.make(Op::column, {ir_.index(0)}, weight_column);
   const Term counts = ~equal(weight, 0);
   Term value = lowered_.value();
   if (purpose.is_directional)
@@ -95,21 +96,21 @@ Program::Program(const Signature& signature, const Purpose& purpose, int short_v
   const Staged staged = stage(roots, {parameters, std::min(16, short_vector), purpose.order > 0});
   const int inputs = parameters + count_of(staged.values);
   if (purpose.order == 2) check_hessian_inputs(inputs);
-  StagedWork staged_work(graph_, staged.values, parameters, purpose.order);
+  StagedWork staged_work(ir_, staged.values, parameters, purpose.order);
   slots_ = derivatives_slot + derivative_slots(inputs, purpose.order);
 
   std::vector<Share> sums;
   for (int slot = value_slot; slot + 1 < count_of(roots); ++slot) {
-    sums.push_back({{}, graph_.number(slot), slot, slot, item(staged.roots, slot + 1)});
+    sums.push_back({{}, ir_.number(slot), slot, slot, item(staged.roots, slot + 1)});
   }
   for (const Share& sum : derivative_sums(staged.roots[0], inputs, purpose.order, is_exact)) {
     sums.push_back({sum.loops, sum.slot + derivatives_slot, sum.first_slot + derivatives_slot,
                     sum.last_slot + derivatives_slot, sum.value});
   }
   const auto name = [&](int input) { return signature.input_name(input); };
-  kernel_ = emit_row(graph_, route(sums), {signature.columns, name});
+  kernel_ = emit_row(ir_, route(sums), {signature.columns, name});
   code_ = reduction_source(kernel_, count_of(signature.columns), purpose.tasking);
-  host_work_.emplace(std::move(staged_work), Given(graph_, kernel_), parameters);
+  host_work_.emplace(std::move(staged_work), Given(ir_, kernel_), parameters);
 }
 
 std::vector<Effect> Program::route(std::vector<Share> sums) {
@@ -124,30 +125,29 @@ std::vector<Effect> Program::route(std::vector<Share> sums) {
   const auto sink_of = [&](const Share& sum) {
     if (purpose.is_by_row) return Sink::store;
     if (is_fixed(sum) && (all_fit || sum.first_slot < derivatives_slot)) return Sink::output;
-    return is_same_in_all_lanes(sum) ? Sink::tally : Sink::scatter;
+    return is_same_in_all_lanes(sum) ? Sink::accumulator : Sink::scatter;
   };
 
   std::map<Sink, std::vector<SlotMap::Range>> ranges;
   for (const Share& sum : sums) ranges[sink_of(sum)].emplace_back(sum.first_slot, sum.last_slot);
-  tallied = SlotMap(ranges[Sink::tally]);
+  accumulated = SlotMap(ranges[Sink::accumulator]);
   scattered = SlotMap(ranges[Sink::scatter]);
   stored = SlotMap(ranges[Sink::store]);
 
   std::vector<Effect> effects;
-  if (purpose.is_by_row) effects.push_back({Sink::output, {}, graph_.index(0), graph_.number(0)});
+  if (purpose.is_by_row) effects.push_back({Sink::output, {}, ir_.index(0), ir_.number(0)});
   for (const Share& sum : sums) {
     const Sink sink = sink_of(sum);
     const SlotMap& map =
-        sink == Sink::tally ? tallied : (sink == Sink::scatter ? scattered : stored);
-    const Term slot =
-        sink == Sink::output
-            ? graph_.index(count_of(outputs))
-            : to_index(accumulate(sum.slot, graph_.number(map.shift(sum.first_slot))));
+        sink == Sink::accumulator ? accumulated : (sink == Sink::scatter ? scattered : stored);
+    const Term slot = sink == Sink::output
+                          ? ir_.index(count_of(outputs))
+                          : to_index(accumulate(sum.slot, ir_.number(map.shift(sum.first_slot))));
     if (sink == Sink::output) outputs.push_back(sum.first_slot);
     effects.push_back({sink, sum.loops, slot, sum.value});
   }
 
-  tally_slots = tallied.size();
+  accumulator_slots = accumulated.size();
   const int width = panel_width(purpose.is_for_gpu);
   for (const OuterProduct& product : products) add_product(product, width, effects);
   return effects;
@@ -157,17 +157,18 @@ void Program::add_product(const OuterProduct& product, int width, std::vector<Ef
   int first = 0;
   for (const Factors* side : {&product.across, &product.down}) {
     for (const Term x : side->terms) {
-      const Term place = to_index(accumulate(side->step(graph_), graph_.number(first)));
+      const Term place = to_index(accumulate(side->step(ir_), ir_.number(first)));
       effects.push_back({Sink::factor, side->loops, place, x});
       first += side->steps();
     }
   }
   const int across = product.across.size();
   const int down = product.down.size();
-  effects.push_back({Sink::outer, {}, graph_.index(tally_slots), graph_.number(0), across, down});
+  effects.push_back({Sink::outer, {}, ir_.index(accumulator_slots), ir_.number(0), across, down});
   for (const auto& [slot, i, j] : product.wanted)
-    from_products.emplace_back(slot, tally_slots + (j / width * down + i) * width + j % width);
-  tally_slots += (across + width - 1) / width * width * down;
+    from_products.emplace_back(slot,
+                               accumulator_slots + (j / width * down + i) * width + j % width);
+  accumulator_slots += (across + width - 1) / width * width * down;
 }
 
 HostWork::HostWork(StagedWork staged, Given given, int parameters)

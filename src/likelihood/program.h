@@ -4,13 +4,13 @@
 #include <memory>
 #include <tuple>
 
-#include "compiler/differentiate.h"
-#include "compiler/given.h"
-#include "compiler/signature.h"
-#include "compiler/skeleton.h"
+#include "compiler/autodiff/differentiate.h"
+#include "compiler/codegen/given.h"
+#include "compiler/codegen/signature.h"
+#include "compiler/codegen/skeleton.h"
+#include "likelihood/hoisted_work.h"
 #include "likelihood/outer_products.h"
 #include "likelihood/slot_map.h"
-#include "likelihood/staged_work.h"
 
 namespace rcudaenv {
 
@@ -81,18 +81,18 @@ class Program {
 
   // Where the kernel's results belong. By row, all are in `stored`.
   std::vector<int> outputs;
-  SlotMap tallied;
+  SlotMap accumulated;
   SlotMap scattered;
   SlotMap stored;
-  std::vector<std::pair<int, int>> from_products;  // a slot, and its place among the tallies
-  int tally_slots = 0;                             // those of `tallied`, and then the products
+  std::vector<std::pair<int, int>> from_products;  // a slot, and its place among the accumulators
+  int accumulator_slots = 0;                       // those of `accumulated`, and then the products
 
  private:
   std::vector<compiler::Effect> route(std::vector<compiler::Share> sums);
   void add_product(const OuterProduct& product, int width, std::vector<compiler::Effect>& effects);
 
   Purpose purpose_;
-  compiler::Graph graph_;
+  compiler::Ir ir_;
   compiler::Lowered lowered_;
   compiler::RowFunction kernel_;
   std::string code_;

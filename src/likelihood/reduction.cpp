@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/host.h"
+#include "support/host.h"
 
 namespace rcudaenv {
 namespace {
@@ -37,7 +37,7 @@ Layout cpu_layout(const Reduction& reduction, i64 rows) {
 // GPU.
 Layout gpu_layout(const Reduction& reduction, i64 rows, int tasks, int multiprocessors) {
   const StripWidths widths = reduction.kernels.widths;
-  int team_size = reduction.tally_blocks > 0 ? warp_threads : 1;
+  int team_size = reduction.accumulator_blocks > 0 ? warp_threads : 1;
   while (team_size < std::min<i64>(rows, gpu_block_threads)) team_size *= 2;
 
   const int wide_tile = gpu_block_threads * widths.wide;
@@ -57,7 +57,8 @@ void run_slice(Device& device, const Reduction& reduction, ReducePlan& plan) {
                             ? gpu_layout(reduction, rows, plan.tasks, device.info().multiprocessors)
                             : cpu_layout(reduction, rows);
   int max_parts = max_partials / (plan.tasks * reduction.kernels.outputs);
-  if (reduction.tally_blocks > 0) max_parts = std::min(max_parts, reduction.tally_blocks);
+  if (reduction.accumulator_blocks > 0)
+    max_parts = std::min(max_parts, reduction.accumulator_blocks);
   const int together = reduction.team_blocks;
   if (together > 1)
     max_parts = std::min(max_parts, max_team_blocks(device, reduction.kernels, plan.tasks));
@@ -78,8 +79,8 @@ void run_slice(Device& device, const Reduction& reduction, ReducePlan& plan) {
 
 i64 rows_per_slice(const Device& device, const Reduction& reduction, int tasks) {
   double rows = device.per_slice(reduction.multiply_adds_per_row * tasks);
-  if (device.is_gpu() && reduction.tally_blocks > 0) {
-    rows *= std::min(1.0, reduction.tally_blocks / (4.0 * device.info().multiprocessors));
+  if (device.is_gpu() && reduction.accumulator_blocks > 0) {
+    rows *= std::min(1.0, reduction.accumulator_blocks / (4.0 * device.info().multiprocessors));
   }
   const i64 whole = device.is_gpu() ? gpu_block_threads * reduction.team_blocks : cpu_strips.wide;
   return (static_cast<i64>(std::min(rows, max_slice_rows)) / whole + 1) * whole;

@@ -1,12 +1,12 @@
 // Runs the reduction skeleton: chooses its shape for the device, and cuts long work into slices.
 #pragma once
 
-#include <rcudaenv/sum.h>
+#include <rcudaenv/math/sum.h>
 
 #include <vector>
 
 #include "likelihood/row_kernels.h"
-#include "runtime/watching.h"
+#include "runtime/device/watching.h"
 
 namespace rcudaenv {
 
@@ -18,9 +18,9 @@ struct Reduction {
   i64 end_row;
   double multiply_adds_per_row;  // roughly
 
-  int tally_blocks = 0;     // if it has tallies, the blocks that there is room for
-  bool is_watched = false;  // it has loops that heed a Watch
-  int team_blocks = 1;      // neighbouring blocks that must take neighbouring rows together
+  int accumulator_blocks = 0;  // if it has accumulators, the blocks that there is room for
+  bool is_watched = false;     // it has loops that heed a Watch
+  int team_blocks = 1;         // neighbouring blocks that must take neighbouring rows together
 };
 
 // Parameter sets of one size, in host memory.

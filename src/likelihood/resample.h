@@ -1,9 +1,9 @@
 // The bootstrap's draws, counted by unit. A resample follows from the key and its number alone.
 #pragma once
 
-#include <rcudaenv/random.h>
+#include <rcudaenv/math/random.h>
 
-#include "runtime/built_in.h"
+#include "runtime/device/built_in.h"
 
 namespace rcudaenv {
 

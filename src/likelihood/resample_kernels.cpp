@@ -1,5 +1,5 @@
 #include "likelihood/resample.h"
-#include "runtime/built_in_entry.h"
+#include "runtime/device/built_in_entry.h"
 
 namespace rcudaenv {
 

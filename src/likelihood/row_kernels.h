@@ -1,9 +1,9 @@
 // A row function inside the reduction skeleton, compiled for one target.
 #pragma once
 
-#include <rcudaenv/reduce.h>
+#include <rcudaenv/reduce/reduce.h>
 
-#include "runtime/kernel.h"
+#include "runtime/jit/kernel.h"
 
 namespace rcudaenv {
 

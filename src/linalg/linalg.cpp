@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "arrays/filling.h"
+#include "arrays/fill.h"
 #include "arrays/summaries.h"
 #include "linalg/products.h"
 #include "linalg/triangle.h"
-#include "runtime/built_in.h"
-#include "runtime/error.h"
+#include "runtime/device/built_in.h"
+#include "support/error.h"
 
 namespace rcudaenv {
 namespace {

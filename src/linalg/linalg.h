@@ -2,7 +2,7 @@
 // double or float.
 #pragma once
 
-#include "runtime/array.h"
+#include "runtime/memory/array.h"
 
 namespace rcudaenv {
 
@@ -26,8 +26,8 @@ void check_product(ProductShape shape, ProductMethod method);
 // `product` is neither factor.
 void multiply(Array& a, Array& b, ProductShape shape, ProductMethod method, Array& product);
 
-// The rest are as in runtime/algebra.h, for square matrices of `side` rows. They take floats only
-// on a GPU.
+// The rest are as in runtime/streams/algebra.h, for square matrices of `side` rows. They take
+// floats only on a GPU.
 int factor_lu(Array& a, int side, Array& pivots);
 int factor_cholesky(Array& a, int side);  // and zeros below the diagonal
 void solve_lu(Array& lu, int side, Array& pivots, bool transposes, Array& b);

@@ -1,6 +1,6 @@
 #include "linalg/products.h"
 #include "linalg/triangle.h"
-#include "runtime/built_in_entry.h"
+#include "runtime/device/built_in_entry.h"
 
 namespace rcudaenv {
 

@@ -1,8 +1,8 @@
 // Three kernels for c = a b, each a step up from the last. vignette("matmul") explains them.
 #pragma once
 
-#include <rcudaenv/block.h>
-#include <rcudaenv/lanes.h>
+#include <rcudaenv/core/block.h>
+#include <rcudaenv/core/lanes.h>
 
 namespace rcudaenv {
 

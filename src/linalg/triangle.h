@@ -1,7 +1,7 @@
 // The kernel that fills a square matrix below its diagonal.
 #pragma once
 
-#include <rcudaenv/operand.h>
+#include <rcudaenv/core/operand.h>
 
 namespace rcudaenv {
 

@@ -1,6 +1,6 @@
 # A kernel `add` that adds `value`, C++ text, to the element of each block `i`.
 adding_source <- function(value, preamble = "") {
-  paste0("#include <rcudaenv/config.h>\n", preamble, "
+  paste0("#include <rcudaenv/core/config.h>\n", preamble, "
     #ifdef __CUDACC__
     extern \"C\" __global__ void add(double* x) {
       const int i = blockIdx.x;

@@ -32,7 +32,7 @@ known_answers <- list(
 test_on_devices("the generator gives the published answers", {
   inputs <- toString(sprintf("%.0fU", sapply(known_answers, head, 6)))
   source <- adding_source("word(i / 4, i % 4)", paste0("
-    #include <rcudaenv/random.h>
+    #include <rcudaenv/math/random.h>
     RCUDAENV_INLINE unsigned word(int answer, int i) {
       const unsigned inputs[] = {", inputs, "};
       const unsigned* x = inputs + 6 * answer;

@@ -33,8 +33,8 @@ test_that("the headers' contents and the instruction set are in the key", {
   library <- withr::local_tempdir()
   file.copy(system.file(package = "rcudaenv"), library, recursive = TRUE)
   withr::local_libpaths(library, action = "prefix")
-  header <- file.path(library, "rcudaenv", "include", "rcudaenv", "extra.h")
-  source <- adding_source("VALUE", "#include <rcudaenv/extra.h>")
+  header <- file.path(library, "rcudaenv", "include", "rcudaenv", "core", "extra.h")
+  source <- adding_source("VALUE", "#include <rcudaenv/core/extra.h>")
   for (value in c(1, 2)) {
     writeLines(paste("#define VALUE", value), header)
     expect_identical(run_in_new_process(source), value)

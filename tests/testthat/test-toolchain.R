@@ -1,7 +1,7 @@
 test_on_devices("a kernel compiles, with the headers and libm, and runs", {
   source <- adding_source(
     "rcudaenv::magnitude(-1.0 * i) + lgamma(i + 1.0)",
-    '#include <rcudaenv/math.h>
+    '#include <rcudaenv/math/elementary.h>
      #ifndef __CUDACC__
      extern "C" double lgamma(double);
      #endif'
@@ -149,7 +149,7 @@ test_that("an interrupt leaves NVRTC, and R still exits cleanly", {
 
 test_that("NVRTC compiles with no GPU, for one that it knows or a newer one", {
   skip_if_not(cpp_has_nvrtc(), "no NVRTC")
-  source <- adding_source(1, "#include <rcudaenv/reduce.h>")
+  source <- adding_source(1, "#include <rcudaenv/reduce/reduce.h>")
   expect_match(cpp_compile_cuda(source, 90), "'add' for 'sm_90'.*registers")
   expect_no_match(cpp_compile_cuda(source, 990), "registers") # only PTX
 

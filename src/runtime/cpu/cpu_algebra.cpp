@@ -10,8 +10,8 @@
 #define ARMA_64BIT_WORD 1  // for over 2^32 elements
 #include <RcppArmadillo.h>
 
-#include "runtime/host.h"
 #include "runtime/platform/library.h"
+#include "support/host.h"
 
 namespace rcudaenv::cpu {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/algebra.h"
+#include "runtime/streams/algebra.h"
 
 namespace rcudaenv::cpu {
 

@@ -8,9 +8,9 @@
 #include "runtime/cpu/cpu_queue.h"
 #include "runtime/cpu/cpu_threads.h"
 #include "runtime/cpu/cpu_toolchain.h"
-#include "runtime/error.h"
-#include "runtime/platform.h"
-#include "runtime/work_graph.h"
+#include "runtime/device/graph.h"
+#include "runtime/platform/system.h"
+#include "support/error.h"
 
 namespace rcudaenv {
 namespace {

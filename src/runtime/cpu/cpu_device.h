@@ -1,7 +1,7 @@
 // The CPU back end.
 #pragma once
 
-#include "runtime/device.h"
+#include "runtime/device/device.h"
 
 namespace rcudaenv {
 

@@ -6,9 +6,9 @@
 
 #include "runtime/cpu/cpu_algebra.h"
 #include "runtime/cpu/cpu_threads.h"
-#include "runtime/interrupts.h"
-#include "runtime/parallel.h"
-#include "runtime/work_graph.h"
+#include "runtime/device/graph.h"
+#include "runtime/platform/interrupts.h"
+#include "runtime/platform/parallel.h"
 
 namespace rcudaenv::cpu {
 namespace {

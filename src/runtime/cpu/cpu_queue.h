@@ -1,7 +1,7 @@
 // A CPU does its work as it is queued, so its streams and graphs only keep the books.
 #pragma once
 
-#include "runtime/device.h"
+#include "runtime/device/device.h"
 
 namespace rcudaenv::cpu {
 

@@ -2,7 +2,7 @@
 // and a new one takes over. So a kernel without barriers needs only one.
 #include "runtime/cpu/cpu_threads.h"
 
-#include <rcudaenv/mailbox.h>
+#include <rcudaenv/kernel/mailbox.h>
 
 #include <array>
 #include <atomic>
@@ -12,9 +12,9 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/interrupts.h"
-#include "runtime/parallel.h"
 #include "runtime/platform/fiber.h"
+#include "runtime/platform/interrupts.h"
+#include "runtime/platform/parallel.h"
 
 namespace rcudaenv::cpu {
 namespace {

@@ -1,7 +1,7 @@
 // Runs a kernel that is written for one thread, with CUDA's blocks and barriers.
 #pragma once
 
-#include "runtime/kernel.h"
+#include "runtime/jit/kernel.h"
 
 namespace rcudaenv::cpu {
 

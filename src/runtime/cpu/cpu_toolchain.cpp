@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "build_config.h"
-#include "runtime/cache.h"
 #include "runtime/cpu/cuda_c_scanner.h"
 #include "runtime/cpu/host_compiler.h"
+#include "runtime/jit/cache.h"
 #include "runtime/platform/library.h"
 #include "runtime/platform/private_files.h"
 

@@ -3,9 +3,9 @@
 
 #include <memory>
 
-#include "runtime/host.h"
-#include "runtime/target.h"
-#include "runtime/toolchain.h"
+#include "runtime/jit/target.h"
+#include "runtime/jit/toolchain.h"
+#include "support/host.h"
 
 namespace rcudaenv::cpu {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "runtime/toolchain.h"
+#include "runtime/jit/toolchain.h"
 
 namespace rcudaenv::cpu {
 namespace {

@@ -6,10 +6,10 @@
 #include <sstream>
 #include <thread>
 
-#include "runtime/cache.h"
-#include "runtime/error.h"
+#include "runtime/jit/cache.h"
+#include "runtime/jit/toolchain.h"
 #include "runtime/platform/process.h"
-#include "runtime/toolchain.h"
+#include "support/error.h"
 
 namespace rcudaenv::cpu {
 namespace {

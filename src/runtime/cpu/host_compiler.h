@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "runtime/files.h"
-#include "runtime/host.h"
+#include "runtime/platform/files.h"
+#include "support/host.h"
 
 namespace rcudaenv::cpu {
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <string>
 
-#include "runtime/array.h"
 #include "runtime/cuda/algebra_api.h"
 #include "runtime/cuda/current_gpu.h"
 #include "runtime/cuda/health.h"
-#include "runtime/error.h"
+#include "runtime/memory/array.h"
+#include "support/error.h"
 
 namespace rcudaenv::cuda {
 namespace {

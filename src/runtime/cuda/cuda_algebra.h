@@ -4,8 +4,8 @@
 
 #include <memory>
 
-#include "runtime/algebra.h"
-#include "runtime/device.h"
+#include "runtime/device/device.h"
+#include "runtime/streams/algebra.h"
 
 namespace rcudaenv::cuda {
 

@@ -11,7 +11,7 @@
 
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/cuda/nvrtc_api.h"
-#include "runtime/toolchain.h"
+#include "runtime/jit/toolchain.h"
 
 namespace rcudaenv::cuda {
 namespace {

@@ -1,8 +1,8 @@
 // Compiles a user's CUDA C for a GPU, though it needs none. A build without CUDA links stub.cpp.
 #pragma once
 
-#include "runtime/host.h"
-#include "runtime/user_code.h"
+#include "runtime/jit/user_code.h"
+#include "support/host.h"
 
 namespace rcudaenv::cuda {
 

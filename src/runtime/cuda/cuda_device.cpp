@@ -1,6 +1,6 @@
 #include "runtime/cuda/cuda_device.h"
 
-#include <rcudaenv/mailbox.h>
+#include <rcudaenv/kernel/mailbox.h>
 
 #include <cstdlib>
 #include <optional>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "runtime/cuda/cuda_algebra.h"
-#include "runtime/cuda/staging.h"
-#include "runtime/queue.h"
+#include "runtime/cuda/transfers.h"
+#include "runtime/streams/queue.h"
 
 namespace rcudaenv::cuda {
 

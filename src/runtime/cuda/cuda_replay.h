@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/cuda/cuda_queue.h"
-#include "runtime/work_graph.h"
+#include "runtime/device/graph.h"
 
 namespace rcudaenv::cuda {
 

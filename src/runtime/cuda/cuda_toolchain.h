@@ -6,8 +6,8 @@
 
 #include "runtime/cuda/cuda_queue.h"
 #include "runtime/cuda/gpu_code.h"
-#include "runtime/device.h"
-#include "runtime/toolchain.h"
+#include "runtime/device/device.h"
+#include "runtime/jit/toolchain.h"
 
 namespace rcudaenv::cuda {
 

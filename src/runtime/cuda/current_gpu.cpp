@@ -5,8 +5,8 @@
 #include <map>
 
 #include "runtime/cuda/health.h"
-#include "runtime/error.h"
 #include "runtime/platform/library.h"
+#include "support/error.h"
 
 namespace rcudaenv::cuda {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/module.h"
+#include "runtime/jit/module.h"
 
 namespace rcudaenv::cuda {
 

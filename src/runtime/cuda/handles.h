@@ -8,7 +8,7 @@
 #include <string>
 #include <type_traits>
 
-#include "runtime/error.h"
+#include "support/error.h"
 
 namespace rcudaenv::cuda {
 

@@ -1,7 +1,7 @@
 #include "runtime/cuda/health.h"
 
 #include "runtime/cuda/handles.h"
-#include "runtime/platform.h"
+#include "runtime/platform/system.h"
 
 namespace rcudaenv::cuda {
 namespace {

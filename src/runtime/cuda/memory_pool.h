@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/cuda/handles.h"
-#include "runtime/queue.h"
+#include "runtime/streams/queue.h"
 
 namespace rcudaenv::cuda {
 

@@ -5,10 +5,10 @@
 #include <atomic>
 #include <memory>
 
-#include "runtime/background.h"
 #include "runtime/cuda/nvrtc_api.h"
-#include "runtime/error.h"
-#include "runtime/toolchain.h"
+#include "runtime/jit/toolchain.h"
+#include "runtime/platform/background.h"
+#include "support/error.h"
 
 namespace rcudaenv::nvrtc {
 namespace {

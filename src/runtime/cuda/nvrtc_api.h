@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "runtime/files.h"
+#include "runtime/platform/files.h"
 
 namespace rcudaenv::nvrtc {
 

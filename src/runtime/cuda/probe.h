@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/kernel.h"
+#include "runtime/jit/kernel.h"
 
 namespace rcudaenv::cuda {
 

@@ -3,7 +3,7 @@
 #include "runtime/cuda/cuda_c.h"
 #include "runtime/cuda/gpus.h"
 #include "runtime/cuda/nvrtc.h"
-#include "runtime/error.h"
+#include "support/error.h"
 
 namespace rcudaenv {
 namespace {

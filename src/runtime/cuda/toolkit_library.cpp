@@ -5,7 +5,7 @@
 #include <list>
 
 #include "build_config.h"
-#include "runtime/error.h"
+#include "support/error.h"
 
 namespace rcudaenv::cuda {
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "runtime/files.h"
+#include "runtime/platform/files.h"
 #include "runtime/platform/library.h"
 
 namespace rcudaenv::cuda {

@@ -2,7 +2,7 @@
 
 #include <system_error>
 
-#include "runtime/error.h"
+#include "support/error.h"
 
 #ifdef _WIN32
 #include <windows.h>

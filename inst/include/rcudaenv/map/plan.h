@@ -1,0 +1,47 @@
+// What the host tells one launch of the map skeleton (map.h).
+#pragma once
+
+#include <rcudaenv/core/operand.h>
+#include <rcudaenv/core/watch.h>
+
+namespace rcudaenv {
+
+constexpr int map_block_threads = 256;
+constexpr int max_map_arrays = 64;  // in, and again out. With them a launch has under 4 kB
+
+// The R code would stop here.
+struct MapFailure {
+  i64 element;  // -1 if the parameters alone are to blame
+  int site;     // from 1
+  double detail;
+};
+
+// What went wrong in a launch. It starts as zeros.
+struct MapFaults {
+  // The site of a failure, and the high and low words of its detail. Above each is the complement
+  // of its row within the launch, so the first row that fails leaves the maximum in all three.
+  u64 failure[3];
+  u64 overflowed;
+
+  RCUDAENV_INLINE bool has_failure() const { return failure[0] != 0; }
+
+  RCUDAENV_INLINE MapFailure first_failure(i64 first_row) const {
+    constexpr u64 word = 0xffffffff;
+    return {first_row + static_cast<i64>(~failure[0] >> 32), static_cast<int>(failure[0] & word),
+            from_bits(failure[1] << 32 | (failure[2] & word))};
+  }
+};
+
+struct MapPlan {
+  static constexpr int max_inline_given = 64;
+
+  i64 first_row;
+  i64 end_row;  // under 2^32 beyond the first
+  int rows_per_block;
+  Watch watch;
+  MapFaults* faults;    // null if there can be none
+  const double* given;  // null if they are in `inline_given`
+  double inline_given[max_inline_given];
+};
+
+}  // namespace rcudaenv

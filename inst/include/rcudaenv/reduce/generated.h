@@ -1,0 +1,158 @@
+// The base of the reduction's generated row functions: how they read columns and where their
+// results go.
+#pragma once
+
+#include <rcudaenv/math/row.h>
+#include <rcudaenv/reduce/accumulator.h>
+#include <rcudaenv/reduce/row_memory.h>
+
+namespace rcudaenv {
+
+RCUDAENV_INLINE int lane_index(int index, int /*lane*/) { return index; }
+RCUDAENV_INLINE int lane_index(Real index, int lane) {
+  return static_cast<int>(lane_of(index, lane));
+}
+
+// The rows of the data that a strip's lanes read, where they aren't neighbours.
+#ifdef __CUDACC__
+using Places = i64;
+#else
+using Places = i64 __attribute__((vector_size(8 * lanes)));
+#endif
+
+template <int Columns, bool HasSeparateTasks = false>
+struct GeneratedRow : RowDefaults {
+  static constexpr bool has_separate_tasks = HasSeparateTasks;
+
+  RowMemory memory;
+  const void* columns[Columns];
+
+  RCUDAENV_INLINE void start(i64 block) {
+#ifdef __CUDACC__
+    block = block * (gpu_block_threads / warp_threads) + threadIdx.x / warp_threads;
+#endif
+    memory.accumulators += block * memory.accumulator_slots;
+  }
+
+  RCUDAENV_INLINE void choose_resample(i64 resample) {
+    if (memory.draws != nullptr) memory.draws += resample * memory.unit_count;
+  }
+
+  // Element `at` of each row of a column, which is stored as R stores a matrix of T.
+  template <class T, class Index>
+  RCUDAENV_INLINE Real load(int column, Index at, const Rows& rows) const {
+    return read(static_cast<const T*>(columns[column]), at, rows);
+  }
+
+  template <class T, class Index>
+  RCUDAENV_INLINE Real load(int column, Index at, Places rows) const {
+    const T* data = static_cast<const T*>(columns[column]);
+#ifdef __CUDACC__
+    return to_double(__ldg(data + lane_index(at, 0) * memory.rows + rows));
+#else
+    return from_lanes([&](int lane) RCUDAENV_LAMBDA {
+      return to_double((data + lane_index(at, lane) * memory.rows)[rows[lane]]);
+    });
+#endif
+  }
+
+  // It is 0 in the lanes past the last row.
+  RCUDAENV_INLINE Real weight(const Rows& rows) const {
+    Real given = memory.weights != nullptr ? read(memory.weights, 0, rows) : real(1);
+    if (has_separate_tasks && memory.draws != nullptr) {
+      given *= from_lanes([&](int lane) RCUDAENV_LAMBDA { return times_drawn(rows.row(lane)); });
+    }
+    if (rows.is_real(lanes - 1)) return given;
+    return from_lanes(
+        [&](int lane) RCUDAENV_LAMBDA { return rows.is_real(lane) ? lane_of(given, lane) : 0.0; });
+  }
+
+  RCUDAENV_INLINE Real group_weight(const Rows& places) const {
+    return from_lanes([&](int lane) RCUDAENV_LAMBDA {
+      const int group = memory.order[places.row(lane)];
+      double given = memory.weights != nullptr ? memory.weights[group] : 1;
+      if (has_separate_tasks && memory.draws != nullptr) given *= times_drawn(group);
+      return places.is_real(lane) ? given : 0.0;
+    });
+  }
+
+  // Adds to a slot that may differ from lane to lane.
+  template <class Index>
+  RCUDAENV_INLINE void scatter(Index slot, Real value, const Rows& rows) const {
+    for (int lane = 0; lane < lanes && rows.is_real(lane); ++lane) {
+      memory.scattered[lane_index(slot, lane)].add(lane_of(value, lane));
+    }
+  }
+
+  // Adds to each row's own result.
+  template <class Index>
+  RCUDAENV_INLINE void store(Index slot, Real value, const Rows& rows) const {
+    for (int lane = 0; lane < lanes && rows.is_real(lane); ++lane) {
+      const i64 row = rows.row(lane) - memory.chunk_start;
+      memory.results[lane_index(slot, lane) * memory.chunk_rows + row] += lane_of(value, lane);
+    }
+  }
+
+ private:
+  RCUDAENV_INLINE double times_drawn(i64 row) const {
+    return memory.draws[memory.units != nullptr ? memory.units[row] : row];
+  }
+
+  template <class T, class Index>
+  RCUDAENV_INLINE Real read(const T* data, Index at, const Rows& rows) const {
+#ifdef __CUDACC__
+    return to_double(__ldg(data + lane_index(at, 0) * memory.rows + rows.row(0)));
+#else
+    if constexpr (sizeof at == sizeof(int) && sizeof(T) == sizeof(double)) {
+      data += at * memory.rows;
+      __builtin_prefetch(data + rows.first + 32);  // the hardware follows only a few columns
+      if (__builtin_expect(!rows.is_real(lanes - 1), 0)) return gather(data, 0, rows);
+      Real value;
+      __builtin_memcpy(&value, data + rows.first, sizeof value);
+      return value;
+    } else {
+      return gather(data, at, rows);
+    }
+#endif
+  }
+
+#ifndef __CUDACC__
+  template <class T, class Index>
+  __attribute__((noinline, pure)) Real gather(const T* data, Index at, Rows rows) const {
+    return from_lanes([&](int lane) RCUDAENV_LAMBDA {
+      return to_double(data[lane_index(at, lane) * memory.rows + rows.row(lane)]);
+    });
+  }
+#endif
+};
+
+RCUDAENV_INLINE void collect_slot(const RowMemory& memory, i64 slot) {
+  if (slot < memory.accumulator_slots) {
+    Sum sum{};
+    RCUDAENV_UNROLL_BY_8
+    for (i64 copy = 0; copy < memory.copies; ++copy) {
+      sum.add(memory.accumulators[copy * memory.accumulator_slots + slot]);
+    }
+    memory.results[slot] = sum.value();
+  } else if (slot - memory.accumulator_slots < memory.scatter_slots) {
+    memory.results[slot] = memory.scattered[slot - memory.accumulator_slots].value();
+  }
+}
+
+}  // namespace rcudaenv
+
+// Defines the kernel that finishes the sums that are not in registers.
+#ifdef __CUDACC__
+#define RCUDAENV_COLLECT_KERNEL(name)                                          \
+  RCUDAENV_KERNEL void name(const __grid_constant__ RowMemory memory) {        \
+    collect_slot(memory, i64{blockIdx.x} * collected_per_block + threadIdx.x); \
+  }
+#else
+#define RCUDAENV_COLLECT_KERNEL(name)                                  \
+  RCUDAENV_KERNEL void name(const void* const* arguments, i64 block) { \
+    const auto& memory = *static_cast<const RowMemory*>(arguments[0]); \
+    for (int i = 0; i < collected_per_block; ++i) {                    \
+      collect_slot(memory, block* collected_per_block + i);            \
+    }                                                                  \
+  }
+#endif

@@ -1,0 +1,62 @@
+// What the host tells a generated row function, ahead of the addresses of its columns.
+#pragma once
+
+#include <rcudaenv/core/watch.h>
+#include <rcudaenv/math/exact_sum.h>
+
+namespace rcudaenv {
+
+// How many threads of a GPU share a group's loops over its rows, and over draws or nodes. Both are
+// powers of two. Together they are at most a warp, or else a block, with rows that are at most a
+// warp or all of it. Rows alone may be up to `most_team_blocks` blocks.
+struct TeamShape {
+  int rows;
+  int draws;
+};
+
+constexpr int most_team_blocks = 128;
+
+// Where a block leaves a number for the rest of its team, whose first block keeps the counts.
+struct ExchangeSlot {
+  double offers[2];  // by rounds in turn, since a quick block may be one round ahead
+  unsigned arrivals;
+  unsigned round;
+};
+
+struct RowMemory {
+  i64 rows;               // of each column of a matrix
+  const double* weights;  // or null
+  Watch watch;
+
+  // With groups, a row function's "rows" are places in `order`.
+  const int* order;         // [place]: a group. Null without groups
+  const i64* group_starts;  // [group], and then the end of the last
+  TeamShape team;
+  ExchangeSlot* exchange_slots;  // [block], as zeros, if a team has several
+
+  // A resample multiplies each weight by how often it drew that row's unit.
+  const int* draws;  // [resample][unit], or null
+  const int* units;  // [row], or null if each row is a unit
+  i64 unit_count;
+
+  // Sums that are not in registers. All start as zeros.
+  double* accumulators;  // [copy][slot]
+  int accumulator_slots;
+  int copies;
+  ExactSum* scattered;  // [slot]
+  int scatter_slots;
+
+  // Where `collect` leaves the accumulators and then the scattered sums. Or, for results by row,
+  // those of `chunk_rows` rows from `chunk_start`, as [slot][row].
+  double* results;
+  i64 chunk_start;
+  i64 chunk_rows;
+};
+
+constexpr int collected_per_block = 128;
+
+// The accumulators of an outer product are in panels of this many columns, each stored row by row.
+constexpr int cpu_panel_width = 8;
+constexpr int gpu_panel_width = 32;
+
+}  // namespace rcudaenv

@@ -1,0 +1,56 @@
+// A cuda_array, and R's own vectors beside it. R code would take longer over these than a GPU takes
+// over a small kernel.
+#pragma once
+
+#include <memory>
+
+#include "bindings/bindings.h"
+
+namespace rcudaenv::bindings {
+
+ElementType type_named(const std::string& name);
+const char* name_of(ElementType type);
+SEXPTYPE r_type(ElementType type);
+
+bool is_array_object(SEXP x);
+
+// Null if the data are gone, as after readRDS(). `x` is a cuda_array or its pointer.
+Array* address_in(SEXP x);
+
+// `shape` is a list of the attributes that an array keeps. `kept` lives as long as the array.
+Rcpp::RObject make_array_object(std::unique_ptr<Array> array, SEXP shape, SEXP kept = R_NilValue);
+
+// What can be known of a cuda_array, or of an R vector of numbers, without its data.
+struct Outline {
+  explicit Outline(SEXP x);
+
+  ElementType type = ElementType::float64;
+  i64 length;
+  SEXP device = R_NilValue;  // the name, of a cuda_array's
+  SEXP dim;
+  SEXP dimnames;
+  SEXP names;
+};
+
+// A cuda_array or an R vector, readable on a device while this lives.
+class HeldOperand {
+ public:
+  HeldOperand(SEXP x, Device& device);
+
+  Operand operand;
+
+ private:
+  std::unique_ptr<Array> copy_;
+};
+
+// Of a cuda_array, or for the CPU of an R vector that nothing else has seen.
+Destination destination_in(SEXP x);
+
+// A CPU array over the memory of the R vector `x`, or for a graph to keep, a copy.
+std::unique_ptr<Array> borrow(SEXP x);
+
+// What must live as long as that array. An ALTREP wrapper lends the memory of the vector that it
+// wraps, and drops that for a copy when anything asks it for a writable pointer.
+Rcpp::RObject owners_of(SEXP x);
+
+}  // namespace rcudaenv::bindings

@@ -1,0 +1,78 @@
+// What the bindings share: R's objects as the runtime's, and the runtime's errors as R's.
+#pragma once
+
+#include <Rcpp/Lightest>
+#include <new>
+#include <string>
+
+#include "runtime/memory/array.h"
+#include "support/error.h"
+
+namespace rcudaenv::bindings {
+
+// Counts the call. Reading R's options takes a tenth of a launch, which mostly needs none.
+enum class Options { checked_first, read_on_demand };
+void begin_call(Options options);
+
+// Names this call's node, if it is being captured.
+void label_call(const char* label);
+
+[[noreturn]] void signal_in_r(const Error& error);
+
+// Every entry point runs its body in this.
+template <class Body>
+auto guarded(const Body& body, Options options = Options::checked_first) {
+  try {
+    begin_call(options);
+    return body();
+  } catch (const Error& error) {
+    signal_in_r(error);
+  } catch (const std::bad_alloc&) {
+    signal_in_r({ErrorKind::memory, "The computer is out of memory."});
+  }
+}
+
+// For calls of R's API that can fail. R's jump becomes an exception, so destructors run.
+template <class Body>
+void unwinding(const Body& body) {
+  Rcpp::unwindProtect([&] {
+    body();
+    return R_NilValue;
+  });
+}
+
+// Calls one of the package's own R functions.
+template <class... Args>
+Rcpp::RObject call_package(const char* name, const Args&... args) {
+  return Rcpp::Function(name, Rcpp::Environment::namespace_env("rcudaenv"))(args...);
+}
+
+// An uninitialised vector.
+Rcpp::RObject allocate_vector(SEXPTYPE type, i64 length);
+
+// `id` is "cpu" or "cuda:N".
+Device& device_named(const std::string& id);
+
+// `x` is a double, integer or logical vector, which the caller keeps alive.
+ElementType element_type(SEXP x);
+HostVector host_vector(SEXP x);
+void* numbers_of(SEXP x);
+
+// The array behind a cuda_array, or behind its pointer.
+Array& array_at(SEXP x);
+
+// Its memory, to read and write in work that is about to be queued. Null for NULL.
+template <class T>
+T* data_of(SEXP array) {
+  return array == R_NilValue ? nullptr : static_cast<T*>(array_at(array).destination().data);
+}
+
+// What new_key() in R makes: the low and high words.
+inline u64 key_from(const std::vector<double>& words) {
+  return static_cast<u64>(words.at(1)) << 32 | static_cast<u64>(words.at(0));
+}
+
+// The element of a list, or NULL.
+SEXP field(SEXP list, const char* name);
+
+}  // namespace rcudaenv::bindings

@@ -1,0 +1,127 @@
+// What R can ask about devices.
+#include <chrono>
+
+#include "bindings/bindings.h"
+#include "build_config.h"
+#include "runtime/cpu/cpu_device.h"
+#include "runtime/cuda/gpus.h"
+#include "runtime/platform/parallel.h"
+#include "runtime/platform/sockets.h"
+
+using namespace rcudaenv;
+using namespace rcudaenv::bindings;
+using Rcpp::Named;
+
+namespace {
+
+template <class Vector, class Field>
+Vector gpu_column(const std::vector<GpuProperties>& gpus, Field GpuProperties::*field) {
+  Vector column;
+  column.reserve(gpus.size());
+  for (const GpuProperties& gpu : gpus) {
+    column.push_back(static_cast<typename Vector::value_type>(gpu.*field));
+  }
+  return column;
+}
+
+}  // namespace
+
+Device& bindings::device_named(const std::string& id) {
+  return id == "cpu" ? cpu_device() : gpu_device(std::stoi(id.substr(id.find(':') + 1)));
+}
+
+// Why the device can't be used and the cure, or nothing if it can.
+// [[Rcpp::export(rng = false)]]
+std::vector<std::string> cpp_device_problem(const std::string& device) {
+  try {
+    device_named(device);
+    return {};
+  } catch (const Error& error) {
+    return {error.what(), error.cure()};
+  }
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_gpus() {
+  std::vector<GpuProperties> gpus;
+  try {
+    gpus = visible_gpus();
+  } catch (const Error&) {
+    // No rows. cpp_device_problem() gives the reason.
+  }
+  using Gpu = GpuProperties;
+  using Integers = std::vector<int>;
+  using Doubles = std::vector<double>;
+  return Rcpp::List::create(
+      Named("name") = gpu_column<std::vector<std::string>>(gpus, &Gpu::name),
+      Named("compute_capability") =
+          gpu_column<std::vector<std::string>>(gpus, &Gpu::compute_capability),
+      Named("memory") = gpu_column<Doubles>(gpus, &Gpu::memory),
+      Named("multiprocessors") = gpu_column<Integers>(gpus, &Gpu::multiprocessors),
+      Named("max_threads_per_block") = gpu_column<Integers>(gpus, &Gpu::max_threads_per_block),
+      Named("max_threads_per_multiprocessor") =
+          gpu_column<Integers>(gpus, &Gpu::max_threads_per_multiprocessor),
+      Named("shared_memory_per_block") = gpu_column<Doubles>(gpus, &Gpu::shared_memory_per_block),
+      Named("shared_memory_per_multiprocessor") =
+          gpu_column<Doubles>(gpus, &Gpu::shared_memory_per_multiprocessor));
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_setup() {
+  return guarded([] {
+    return Rcpp::List::create(Named("toolkit") = build::cuda_version,
+                              Named("architectures") = build::cuda_architectures,
+                              Named("driver") = driver_version(), Named("threads") = thread_count(),
+                              Named("simd") = simd_name(cpu_device().info().target));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_memory(const std::string& device) {
+  return guarded([&] {
+    Device& chosen = device_named(device);
+    const MemoryUse use = chosen.memory_use();
+    return Rcpp::List::create(Named("used") = static_cast<double>(use.used),
+                              Named("reserved") = static_cast<double>(use.reserved),
+                              Named("free") = static_cast<double>(use.free),
+                              Named("total") = static_cast<double>(chosen.info().total_memory));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+int cpp_threads() { return guarded(thread_count); }
+
+// [[Rcpp::export(rng = false)]]
+void cpp_send_at_once(int port) { platform::send_at_once(port); }
+
+// [[Rcpp::export(rng = false)]]
+double cpp_room(const std::string& device, double wanted) {
+  return guarded([&] {
+    return static_cast<double>(device_named(device).room(static_cast<std::size_t>(wanted)));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_check_host_memory(double bytes) {
+  guarded([&] { check_host_memory(bytes); }, Options::read_on_demand);
+}
+
+// [[Rcpp::export(rng = false)]]
+bool cpp_has_watchdog(const std::string& device) {
+  return guarded([&] { return device_named(device).info().has_watchdog; });
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_synchronize(const std::string& device) {
+  guarded([&] { device_named(device).wait_for_all_streams(); });
+}
+
+// Waits for every GPU, and then reads a clock in seconds.
+// [[Rcpp::export(rng = false)]]
+double cpp_settled_time() {
+  return guarded([] {
+    for (Device* gpu : open_gpus()) gpu->wait_for_all_streams();
+    const auto now = std::chrono::steady_clock::now().time_since_epoch();
+    return std::chrono::duration<double>(now).count();
+  });
+}

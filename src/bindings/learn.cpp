@@ -1,0 +1,114 @@
+// Compiles and launches a policy's kernels: see R/train-learner.R.
+#include "bindings/array_object.h"
+#include "bindings/handles.h"
+#include "learn/learner.h"
+
+using namespace rcudaenv;
+using namespace rcudaenv::bindings;
+using namespace rcudaenv::learn;
+using Rcpp::Named;
+
+namespace {
+
+struct LearnerHandle {
+  static constexpr const char* r_class = "cuda_learner";
+
+  Learner learner;
+};
+
+// Converts to a pointer of any type, which is null if the list has no such array.
+class Address {
+ public:
+  Address(SEXP arrays, const char* name) : array_(field(arrays, name)) {}
+
+  template <class T>
+  operator T*() const {  // NOLINT(*-explicit-constructor)
+    return data_of<T>(array_);
+  }
+
+ private:
+  SEXP array_;
+};
+
+World world_in(SEXP arrays, int n_agents, u64 key) {
+  const auto at = [&](const char* name) { return Address(arrays, name); };
+  return {at("obs"),    at("final_obs"), at("action_mask"), at(".active"),   at(".final_active"),
+          at("action"), at("reward"),    at("terminated"),  at("truncated"), at(".ticks"),
+          key,          n_agents};
+}
+
+Settings settings_in(SEXP list) {
+  const auto real = [&](const char* name) {
+    return static_cast<float>(Rf_asReal(field(list, name)));
+  };
+  const auto whole = [&](const char* name) { return Rf_asInteger(field(list, name)); };
+  return {real("gamma"),        real("lambda"),          real("clip"),
+          real("value_weight"), real("max_grad_norm"),   whole("steps"),
+          whole("minibatches"), whole("normalise") == 1, whole("greedy") == 1};
+}
+
+Job job_in(SEXP learner, SEXP world, u64 key, Device& device) {
+  SEXP arrays = field(learner, "arrays");
+  const auto at = [&](const char* name) { return Address(arrays, name); };
+  return {world_in(world, Rf_asInteger(field(learner, "n_agents")), key),
+          {at("flags"), at("rewards"), at("running"), at("seen"), at("allowed"), at("taken"),
+           at("log_densities"), at("values"), at("tails"), at("advantages")},
+          settings_in(field(learner, "settings")),
+          at("agents"),
+          static_cast<int>(array_at(field(arrays, "agents")).length()),
+          Rf_asInteger(field(learner, "rows")),
+          at("bounds"),
+          at("weights"),
+          at("moments"),
+          at("scales"),
+          at("feature_moments"),
+          at("dials"),
+          at("report"),
+          at("gradient"),
+          at("partial_gradients"),
+          at("partial_sums"),
+          at("tiles"),
+          device.mailbox().cancellation,
+          0,
+          0};
+}
+
+}  // namespace
+
+// Also gives the lengths of its working arrays.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_new_learner(int features, const std::vector<int>& hidden,
+                           const std::vector<int>& choices, int components,
+                           const std::string& obs_type, bool learns, int rows, int steps,
+                           const std::string& device) {
+  return guarded([&] {
+    const Learner learner(device_named(device),
+                          {features, hidden, choices, components, type_named(obs_type)}, learns);
+    const WorkingMemory memory = learner.working_memory(rows, steps);
+    const auto size = [](i64 length) { return static_cast<double>(length); };
+    return Rcpp::List::create(
+        Named("pointer") = make_handle(std::make_unique<LearnerHandle>(LearnerHandle{learner})),
+        Named("code") = learner.code(),
+        Named("lengths") =
+            Rcpp::List::create(Named("gradient") = size(memory.gradient),
+                               Named("partial_gradients") = size(memory.partial_gradients),
+                               Named("partial_sums") = size(memory.partial_sums),
+                               Named("tiles") = size(memory.tiles)));
+  });
+}
+
+// `what` is a method of Learner, and `number` its step or update, from 0. `world` has the
+// environment's arrays.
+// [[Rcpp::export(rng = false)]]
+void cpp_learn(SEXP learner, const std::string& what, int number, SEXP world,
+               const std::vector<double>& key) {
+  guarded([&] {
+    label_call("network");
+    const Learner& kernels = handle_of<LearnerHandle>(learner).learner;
+    const Job job = job_in(learner, world, key_from(key), kernels.device());
+    if (what == "act") kernels.act(job, number);
+    if (what == "sum_up") kernels.sum_up(job);
+    if (what == "update") kernels.update(job, number);
+    if (what == "rescale") kernels.rescale(job);
+  });
+}

@@ -1,0 +1,170 @@
+// Many fits of one model. A list of `tasks` has `par`, as columns, and for each its `first` and
+// `end` row and its `resample`, all from 0. `resamples` is NULL, or has `draws` with a column for
+// each, `unit_count`, and perhaps `units`.
+#include <algorithm>
+
+#include "bindings/model_handle.h"
+#include "likelihood/ascend_together.h"
+#include "likelihood/resample.h"
+
+using namespace rcudaenv;
+using namespace rcudaenv::bindings;
+
+namespace {
+
+std::vector<Task> read_tasks(SEXP tasks, i64 parameters) {
+  const Rcpp::NumericVector firsts = field(tasks, "first");
+  const Rcpp::NumericVector ends = field(tasks, "end");
+  const Rcpp::IntegerVector resamples = field(tasks, "resample");
+  const double* par = REAL(field(tasks, "par"));
+  std::vector<Task> all;
+  all.reserve(static_cast<std::size_t>(firsts.size()));
+  for (R_xlen_t i = 0; i < firsts.size(); ++i) {
+    all.push_back({par + i * parameters,
+                   {static_cast<i64>(firsts[i]), static_cast<i64>(ends[i])},
+                   resamples[i]});
+  }
+  return all;
+}
+
+Rcpp::List describe_tasks(const std::vector<Task>& tasks, i64 parameters) {
+  std::vector<double> par;
+  std::vector<double> firsts;
+  std::vector<double> ends;
+  std::vector<int> resamples;
+  for (const Task& task : tasks) {
+    par.insert(par.end(), task.parameters, task.parameters + parameters);
+    firsts.push_back(static_cast<double>(task.places.first));
+    ends.push_back(static_cast<double>(task.places.end));
+    resamples.push_back(static_cast<int>(task.resample));
+  }
+  return Rcpp::List::create(Rcpp::Named("par") = par, Rcpp::Named("first") = firsts,
+                            Rcpp::Named("end") = ends, Rcpp::Named("resample") = resamples);
+}
+
+Resamples read_resamples(SEXP resamples) {
+  if (resamples == R_NilValue) return {};
+  SEXP units = field(resamples, "units");
+  return {&array_at(field(resamples, "draws")), units != R_NilValue ? &array_at(units) : nullptr,
+          Rf_asInteger(field(resamples, "unit_count"))};
+}
+
+inference::SearchSettings read_settings(SEXP settings) {
+  const auto numbers = [&](const char* name) {
+    return Rcpp::as<std::vector<double>>(field(settings, name));
+  };
+  return {numbers("lower"),
+          numbers("upper"),
+          numbers("basis"),
+          Rf_asInteger(field(settings, "maxit")),
+          Rf_asReal(field(settings, "epsilon")),
+          Rf_asReal(field(settings, "unconfirmed")),
+          Rf_asReal(field(settings, "caution")),
+          Rf_asLogical(field(settings, "is_alone")) == TRUE};
+}
+
+// Each field has those of the searches, one after another. Findings count from 1.
+class Summits {
+ public:
+  Summits(i64 count, i64 p, bool has_matrices)
+      : parameters_(count * p),
+        variances_(count * p),
+        covariances_(has_matrices ? count * p * p : 0),
+        informations_(covariances_.size()),
+        values_(count),
+        outcomes_(count),
+        findings_(count * p),
+        iterations_(count),
+        are_concave_(count) {}
+
+  // It calls nothing of R's, so any thread may.
+  void keep(i64 number, const inference::Summit& summit) {
+    const auto place = [&](const auto& part, auto& all) {
+      return all.begin() + number * compiler::count_of(part);
+    };
+    const auto put = [&](const inference::Vector& part, Rcpp::NumericVector& all) {
+      std::copy(part.begin(), part.end(), place(part, all));
+    };
+    const auto code = [](inference::Finding finding) { return static_cast<int>(finding) + 1; };
+    put(summit.parameters, parameters_);
+    put(summit.variances, variances_);
+    put(summit.covariance, covariances_);
+    put(summit.information, informations_);
+    std::transform(summit.findings.begin(), summit.findings.end(),
+                   place(summit.findings, findings_), code);
+    values_.begin()[number] = summit.value;
+    outcomes_.begin()[number] = code(summit.outcome);
+    iterations_.begin()[number] = summit.iterations;
+    are_concave_.begin()[number] = summit.is_concave;
+  }
+
+  Rcpp::List describe() const {
+    return Rcpp::List::create(
+        Rcpp::Named("par") = parameters_, Rcpp::Named("variance") = variances_,
+        Rcpp::Named("covariance") = covariances_, Rcpp::Named("information") = informations_,
+        Rcpp::Named("value") = values_, Rcpp::Named("outcome") = outcomes_,
+        Rcpp::Named("finding") = findings_, Rcpp::Named("iterations") = iterations_,
+        Rcpp::Named("is_concave") = are_concave_);
+  }
+
+ private:
+  Rcpp::NumericVector parameters_, variances_, covariances_, informations_, values_;
+  Rcpp::IntegerVector outcomes_, findings_, iterations_;
+  Rcpp::LogicalVector are_concave_;
+};
+
+}  // namespace
+
+// Their values, gradients and Hessians.
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject cpp_model_tasks(SEXP pointer, SEXP tasks, SEXP resamples) {
+  return with_model(pointer, [&] {
+    Model& model = model_at(pointer);
+    const std::vector<Task> all = read_tasks(tasks, model.parameters());
+    Rcpp::RObject out = allocate_results(compiler::count_of(all), model.parameters(), 2);
+    model.evaluate_separately(all, read_resamples(resamples), results_in(out));
+    return out;
+  });
+}
+
+// `elsewhere` is NULL, or a function of tasks that stands in for cpp_model_tasks(). `report` is
+// NULL, or a function of the parameters and value after each iteration.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsewhere, SEXP report,
+                            SEXP settings) {
+  return with_model(pointer, [&] {
+    const inference::SearchSettings search = read_settings(settings);
+    const i64 p = compiler::count_of(search.lower);
+    const auto evaluate = [&](const std::vector<Task>& trials, Model::Results results) {
+      if (elsewhere == R_NilValue)
+        return model_at(pointer).evaluate_separately(trials, read_resamples(resamples), results);
+      const Rcpp::RObject sums = Rcpp::Function(elsewhere)(describe_tasks(trials, p));
+      const Model::Results found = results_in(sums);
+      const i64 n = compiler::count_of(trials);
+      std::copy_n(found.value, n, results.value);
+      std::copy_n(found.gradient, n * p, results.gradient);
+      std::copy_n(found.hessian, n * p * p, results.hessian);
+    };
+    const ReportIteration tell =
+        report == R_NilValue ? ReportIteration() : ReportIteration(Rcpp::Function(report));
+    const std::vector<Task> all = read_tasks(tasks, p);
+    Summits summits(compiler::count_of(all), p, search.is_alone);
+    ascend_together(evaluate, all, search, tell, [&](i64 number, const inference::Summit& summit) {
+      summits.keep(number, summit);
+    });
+    return summits.describe();
+  });
+}
+
+// Fills the first `count` columns of the integer matrix `counts`. `ends` is as DrawUnits has it.
+// [[Rcpp::export(rng = false)]]
+void cpp_draw_resamples(SEXP counts, SEXP ends, int units, int draws, int first, int count,
+                        const std::vector<double>& key) {
+  guarded([&] {
+    Device& device = array_at(counts).device();
+    device.fill_zero(data_of<int>(counts), bytes_of(ElementType::int32, i64{units} * count));
+    for_each_index(device, divide_up(draws, 2) * count,
+                   DrawUnits{data_of<int>(counts), data_of<const double>(ends), units, draws, first,
+                             key_from(key)});
+  });
+}

@@ -1,0 +1,54 @@
+#include "compiler/codegen/skeleton.h"
+
+#include <rcudaenv/reduce/plan.h>
+
+#include <algorithm>
+
+namespace rcudaenv::compiler {
+namespace {
+
+using std::string;
+using std::to_string;
+
+string definitions(const RowFunction& row, const string& header, const string& base,
+                   const string& more_members = "") {
+  return "#include <rcudaenv/" + header + ">\nusing namespace rcudaenv;\n" + row.helpers +
+         "\nstruct Row : " + base + " {\n" + row.members + more_members + "};\n\n";
+}
+
+}  // namespace
+
+string reduction_source(const RowFunction& row, int columns, Tasking tasking) {
+  const bool is_inline =
+      tasking == Tasking::one && row.parameters <= ReducePlan::max_inline_parameters;
+  const int held = row.outputs + (row.has_groups ? row.most_carried : 0);
+  const int blocks = row.has_accumulator || held > 40 ? 2 : (held > 12 ? 3 : 4);
+  const string settings =
+      "  static constexpr bool inline_parameters = " + string(is_inline ? "true" : "false") +
+      ";\n  static constexpr int blocks_per_multiprocessor = " + to_string(blocks) + ";\n";
+  const string base = "GeneratedRow<" + to_string(std::max(1, columns)) +
+                      (tasking == Tasking::separate ? ", true>" : ">");
+  return definitions(row, row.has_groups ? "reduce/group.h" : "reduce/generated.h", base,
+                     settings) +
+         "RCUDAENV_REDUCE_KERNEL(reduce, Row)\n" +
+         (row.has_accumulator || row.has_scatter ? "RCUDAENV_COLLECT_KERNEL(collect)\n" : "");
+}
+
+MapSource map_source(const RowFunction& row, const std::vector<ColumnSource>& columns,
+                     int results) {
+  u64 floats = 0;
+  int bytes = 0;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const bool is_float = string(columns[i].element) == "float";
+    floats |= u64{is_float} << i;
+    bytes += is_float ? 4 : 8;
+  }
+  // Enough loads in flight, and no more: each row has its own copy of the code, and its registers.
+  const bool is_small = row.steps <= 64 && row.cost <= 400 && bytes <= 32;
+  const int width = !is_small ? 1 : (bytes <= 8 ? 4 : 2);
+  const string base = "MappedRow<" + to_string(columns.size()) + ", " + to_string(floats) +
+                      "ULL, " + to_string(results) + ", " + to_string(width) + ">";
+  return {definitions(row, "map/map.h", base) + "RCUDAENV_MAP_KERNEL(map, Row)\n", width};
+}
+
+}  // namespace rcudaenv::compiler

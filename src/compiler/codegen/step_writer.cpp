@@ -1,0 +1,167 @@
+#include "compiler/codegen/step_writer.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "compiler/codegen/kernel_size.h"
+#include "compiler/ir/scopes.h"
+
+namespace rcudaenv::compiler {
+
+using std::string;
+using std::to_string;
+
+StepWriter::StepWriter(Ir& ir, Schedule schedule)
+    : ir_(ir), schedule_(std::move(schedule)), in_memory_(check_kernel_size(ir, schedule_)) {}
+
+string StepWriter::declaration(Term x) {
+  const bool is_kept = x->type != Type::single && in_memory_.count(x) > 0;
+  return (is_kept ? "RCUDAENV_IN_MEMORY " : "") + type_name(x) + " " + name(x);
+}
+
+string StepWriter::type_name(Term x) {
+  constexpr std::array names = {"Mask", "int", "Real", "Single"};
+  const bool is_long = x->type == Type::index && std::max(-x->low, x->high) >= 0x1p31;
+  return is_long ? "Long" : item(names, static_cast<int>(x->type));
+}
+
+string StepWriter::spread(Term x, const string& number) {
+  return x->type == Type::single ? "narrow(real(" + number + "))" : "real(" + number + ")";
+}
+
+string StepWriter::name(Term x) {
+  if (x.is_constant()) {
+    if (x->type == Type::index) return to_string(static_cast<i64>(x->number));
+    if (x->type == Type::mask) return x.equals(1) ? "mask(true)" : "mask(false)";
+    return spread(x, literal(x->number));
+  }
+  const char* prefix = x->type == Type::index ? "i" : (x->type == Type::mask ? "m" : "x");
+  return prefix + to_string(numbers_.emplace(x, numbers_.size() + 1).first->second);
+}
+
+string StepWriter::names(const Terms& terms) {
+  return joined(terms, [&](Term x) { return name(x); });
+}
+
+void StepWriter::define(Term x, const string& value, const string& comment) {
+  code_.line("const " + declaration(x) + " = " + value + ";", comment);
+}
+
+string StepWriter::function_name(int id) {
+  const auto& functions = schedule_.functions;
+  return "f" + to_string(std::distance(functions.begin(), functions.find(id)) + 1);
+}
+
+string StepWriter::signature(int id) {
+  const auto declare = [&](Term x) { return type_name(x) + " " + name(x); };
+  return "RCUDAENV_OUTLINE Results<" + to_string(schedule_.functions.at(id).results.size()) + "> " +
+         function_name(id) + "(" + joined(ir_.scope(id).variables, declare) + ")";
+}
+
+string StepWriter::take_functions(std::size_t depth) {
+  for (const auto& [id, function] : schedule_.functions) code_.line(signature(id) + ";");
+  is_in_function_ = true;
+  for (const auto& [id, function] : schedule_.functions) {
+    code_.line("");
+    code_.open(signature(id));
+    write(function.body);
+    code_.line("return {{" + names(function.results) + "}};");
+    code_.close();
+  }
+  is_in_function_ = false;
+  return std::exchange(code_, CodeWriter(depth)).text();
+}
+
+void StepWriter::write(const Block& block) {
+  for (const Step& step : block) {
+    switch (step.kind) {
+      case Step::Kind::term:
+        write_term(step.terms[0]);
+        break;
+      case Step::Kind::given:
+        write_given(step.terms[0]);
+        break;
+      case Step::Kind::call:
+        write_call(step.terms);
+        break;
+      case Step::Kind::loop:
+        write_loop(step);
+        break;
+      case Step::Kind::effect:
+        write_effect(step.effect);
+        break;
+    }
+  }
+}
+
+void StepWriter::write_operation(Term x) {
+  const string code = operation_of(x->op).code;
+  if (x.is(Op::pick)) return write_pick(x);
+  const bool is_infix = !code.empty() && code[0] == ' ';
+  define(x, is_infix ? name(x.arg(0)) + code + name(x.arg(1)) : code + "(" + names(x->args) + ")");
+}
+
+bool picks_constants(Term pick) {
+  return std::all_of(pick->args.begin() + 1, pick->args.end(),
+                     [](Term x) { return x.is_constant() && is_finite(x->number); });
+}
+
+void StepWriter::write_pick(Term x) {
+  const Terms choices(x->args.begin() + 1, x->args.end());
+  const string place = name(x.arg(0));
+  if (picks_constants(x)) {
+    const string table = "constants" + to_string(++constant_tables_);
+    tables_.line("RCUDAENV_TABLE double " + table + "[] = {" +
+                 joined(choices, [](Term y) { return literal(y->number); }) + "};");
+    return define(x, "lookup(" + table + ", " + place + ")");
+  }
+  code_.line("Real " + name(x) + " = " + name(choices[0]) + ";");
+  for (std::size_t i = 1; i < choices.size(); ++i) {
+    code_.line(name(x) + " = " + place + " == " + to_string(i) + " ? " + name(choices[i]) + " : " +
+               name(x) + ";");
+  }
+}
+
+void StepWriter::write_call(const Terms& results) {
+  const int id = results[0]->owner;
+  const string all = name(results[0]) + "_all";
+  code_.line("const auto " + all + " = " + function_name(id) + "(" + names(results[0]->args) +
+             ");");
+  const Terms& returned = schedule_.functions.at(id).results;
+  for (const Term x : results) {
+    const auto position =
+        std::find(returned.begin(), returned.end(), inner_term(x)) - returned.begin();
+    define(x, all + ".at[" + to_string(position) + "]");
+  }
+}
+
+void StepWriter::start_loop(const Step& step, const string& head) {
+  for (const Term x : step.terms) code_.line(type_name(x) + " " + name(x) + "{};");
+  code_.open(head);
+  for (const Term x : step.variables) {
+    code_.line(declaration(x) + " = " + name(item(step.loop->initial, x->position)) + ";");
+  }
+}
+
+void StepWriter::end_step(const Step& step, const Choice& if_running) {
+  for (const Term x : step.terms) {
+    if (x.is(Op::total))
+      code_.line(name(x) + " += " + if_running(name(inner_term(x)), "real(0)") + ";");
+  }
+  for (const Term x : step.variables) {
+    code_.line("const auto " + name(x) +
+               "_next = " + if_running(name(item(step.loop->next, x->position)), name(x)) + ";");
+  }
+  for (const Term x : step.variables) code_.line(name(x) + " = " + name(x) + "_next;");
+  code_.close();
+}
+
+void StepWriter::end_loop(const Step& step) {
+  for (const Term x : step.terms) {
+    if (x.is(Op::last)) code_.line(name(x) + " = " + name(inner_term(x)) + ";");
+  }
+  code_.close();
+}
+
+}  // namespace rcudaenv::compiler

@@ -1,0 +1,64 @@
+// Runs IR that reads no columns on the host: the work on parameters, which is too little to
+// compile.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <stdexcept>
+
+#include "compiler/ir/schedule.h"
+
+namespace rcudaenv::compiler {
+
+// A `while` loop has run past its limit.
+struct EndlessLoop : std::exception {
+  static constexpr const char* message = "A loop has taken 10,000,000 steps without ending.";
+};
+
+class Interpreter {
+ public:
+  Interpreter(Ir& ir, const std::vector<Effect>& effects);
+
+  // For the values of terms, in slots from 0.
+  Interpreter(Ir& ir, const Terms& terms);
+
+  // Adds each effect to its slot of `out`.
+  void run(const double* inputs, const double* seeds, double* out);
+
+  // For a copy that another thread runs, since only the main one may look for an interrupt.
+  void stop_polling() { polls_ = false; }
+
+ private:
+  // A step, with what arithmetic needs laid out side by side: that is three times as quick.
+  struct Instruction {
+    double (*evaluate)(const double* args);  // null unless it is arithmetic
+    int result;
+    std::array<int, 3> args;
+    const Step* step;
+    int body;  // of a loop or call, in `blocks_`
+  };
+
+  double& value(Term x) { return item(values_, x->id); }
+  int translate(const Block& block, std::map<int, int>& functions);
+  void run_block(int block);
+  void run_step(const Step& step, int body);
+  double read(Term x);
+  void run_call(const Step& step, int body);
+  void run_loop(const Step& step, int body);
+
+  Ir* ir_;
+  std::shared_ptr<const Schedule> schedule_;
+  std::vector<std::vector<Instruction>> blocks_;  // the main one is last
+  std::vector<double> values_;                    // by node
+  std::size_t steps_ = 0;
+  bool polls_ = true;
+
+  const double* inputs_ = nullptr;
+  const double* seeds_ = nullptr;
+  double* out_ = nullptr;
+};
+
+// `x` as a number, if it depends on nothing, and otherwise as it is.
+Term fold_fully(Term x);
+
+}  // namespace rcudaenv::compiler

@@ -1,0 +1,146 @@
+#include "compiler/ir/ir.h"
+
+#include <rcudaenv/core/bits.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "compiler/ir/compile_error.h"
+#include "compiler/ir/simplify.h"
+
+namespace rcudaenv::compiler {
+namespace {
+
+constexpr std::size_t max_nodes = 1000000;
+constexpr std::size_t max_visits = 40000000;
+
+// A whole number may go on to be a large index, which a float couldn't hold.
+Width width_for(const Node& node) {
+  if (node.op == Op::widen) return Width::narrow;
+  if (node.op == Op::to_double) return Width::wide;
+  const bool inherits = node.type == Type::real && node.op != Op::last && node.op != Op::total &&
+                        !has_effect(node.op);
+  Width width = node.width;
+  for (const Term arg : inherits ? node.args : Terms()) {
+    if (arg->type == Type::real) width = std::max(width, arg->width);
+  }
+  return width == Width::narrow && gives_whole(node.op) ? Width::loose : width;
+}
+
+void inherit_from_args(Node& node) {
+  if (node.ir->is_for_threads) node.width = width_for(node);
+  for (std::size_t i = 0; i < node.args.size(); ++i) {
+    const Term arg = node.args[i];
+    node.scope = std::max(node.scope, arg->scope);
+    node.rate = std::max(node.rate, arg->rate);
+    node.approximate = node.approximate || arg->approximate;
+    node.active = node.active || (arg->active && passes_slope(node, i));
+  }
+  if (node.ir->repeats_for_rows && node.active && !node.args.empty()) node.rate = Rate::row;
+}
+
+}  // namespace
+
+std::size_t Ir::SameOperation::operator()(const Node* node) const {
+  u64 hash = to_bits(node->number);
+  const auto mix = [&](int x) {
+    hash = (hash ^ (hash >> 29) ^ static_cast<u64>(x)) * 0x9e3779b97f4a7c15ULL;
+  };
+  for (const int x : {static_cast<int>(node->op), node->owner, node->position}) mix(x);
+  for (const Term arg : node->args) mix(arg->id);
+  return hash;
+}
+
+bool Ir::SameOperation::operator()(const Node* x, const Node* y) const {
+  return x->op == y->op && x->type == y->type && x->owner == y->owner &&
+         x->position == y->position && to_bits(x->number) == to_bits(y->number) &&
+         x->args == y->args;
+}
+
+Ir::Ir() : scopes_(1) {}
+
+Term Ir::intern(Node node) {
+  spend(node.args.size());
+  if (const auto found = known_.find(&node); found != known_.end()) return Term(*found);
+  if (nodes_.size() == max_nodes) refuse_size("It expands to over 1,000,000 operations.");
+
+  if (origin != nullptr && *origin != nullptr) ++nodes_by_origin_[*origin];
+  node.ir = this;
+  node.id = count_of(nodes_);
+  if (node.op == Op::constant) node.low = node.high = node.number;
+  inherit_from_args(node);
+  known_.insert(&nodes_.emplace_back(std::move(node)));
+  return Term(&nodes_.back());
+}
+
+void Ir::spend(std::size_t visits) {
+  const std::size_t before = std::exchange(visits_, visits_ + visits);
+  if (visits_ > max_visits) refuse_size("Too many of its values depend on each other.");
+  if (visits_ >> 17 != before >> 17) poll();
+}
+
+void Ir::refuse_size(const std::string& problem) const {
+  const auto most =
+      std::max_element(nodes_by_origin_.begin(), nodes_by_origin_.end(),
+                       [](const auto& x, const auto& y) { return x.second < y.second; });
+  throw TooLarge(problem +
+                     " Use smaller matrices, less nesting or fewer values that a loop carries, or "
+                     "work out in R what doesn't change. See `?cuda_limits`.",
+                 most != nodes_by_origin_.end() ? most->first : nullptr, longest_unrolled);
+}
+
+Term Ir::make(Op op, Terms args, int owner, int position) {
+  const Operation& operation = operation_of(op);
+  if (operation.commutes && args[1] < args[0]) std::swap(args[0], args[1]);
+
+  Node node{op, Type::real, std::move(args), owner, position};
+  node.ir = this;
+  if (operation.gives == Gives::mask) node.type = Type::mask;
+  if (operation.gives == Gives::single) node.type = Type::single;
+  if (operation.gives == Gives::same) node.type = node.args.back()->type;
+  if (const Term simpler = simplify(node); simpler.exists()) return simpler;
+
+  if (node.type == Type::index) std::tie(node.low, node.high) = index_range(op, node.args);
+  node.approximate =
+      op == Op::quick_exp || op == Op::quick_log || op == Op::quick_reciprocal || op == Op::quick;
+  node.active = op == Op::input || (op == Op::lookup && table(owner).constants.empty());
+  if (node.active || op == Op::seed) node.rate = Rate::parameters;
+  if (op == Op::column || op == Op::size) node.rate = Rate::row;
+  return intern(std::move(node));
+}
+
+Scope& Ir::add_scope() {
+  Scope& scope = scopes_.emplace_back();
+  scope.id = count_of(scopes_) - 1;
+  return scope;
+}
+
+int Ir::add_table(Table table) {
+  tables_.push_back(std::move(table));
+  return count_of(tables_) - 1;
+}
+
+Terms post_order(const Terms& roots, const std::function<Terms(Term)>& children) {
+  Terms order;
+  std::unordered_set<Term, TermHash> seen;
+  std::vector<std::pair<Term, bool>> stack;  // and whether its children are done
+  const auto push_all = [&](const Terms& terms) {
+    if (!terms.empty()) terms[0]->ir->spend(terms.size());
+    for (auto term = terms.rbegin(); term != terms.rend(); ++term) stack.emplace_back(*term, false);
+  };
+
+  push_all(roots);
+  while (!stack.empty()) {
+    const auto [term, is_ready] = stack.back();
+    stack.pop_back();
+    if (is_ready) {
+      order.push_back(term);
+    } else if (seen.insert(term).second) {
+      stack.emplace_back(term, true);
+      push_all(children(term));
+    }
+  }
+  return order;
+}
+
+}  // namespace rcudaenv::compiler

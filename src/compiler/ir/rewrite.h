@@ -1,0 +1,45 @@
+// Copies of terms and loops, with changes.
+#pragma once
+
+#include <unordered_map>
+
+#include "compiler/ir/ir.h"
+
+namespace rcudaenv::compiler {
+
+class Rewriter {
+ public:
+  // `keep` gives what stands for a term without looking into it, or none to copy it. `copy` makes
+  // the copy from the copies of its arguments, or gives none for the usual one.
+  using Keep = std::function<Term(Term)>;
+  using Copy = std::function<Term(Term, const Terms& args)>;
+
+  explicit Rewriter(Keep keep, Copy copy = nullptr)
+      : keep_(std::move(keep)), copy_(std::move(copy)) {}
+
+  Term operator()(Term term);
+
+  // The copy of the loop, with the variables that `inner`, a term of it, needs.
+  Scope& copy_loop(const Scope& loop, Term inner);
+
+  // Loops within `from` are copied to within `to`.
+  void move_steps(const Scope& from, Scope& to) { loops_[from.id] = &to; }
+
+ private:
+  Term copy(Term term);
+
+  Keep keep_;
+  Copy copy_;
+  std::unordered_map<Term, Term, TermHash> copies_;
+  std::map<int, Scope*> loops_;
+};
+
+// A loop with the same steps as another, and the copy of one of its terms.
+struct Repeat {
+  Scope& loop;
+  Term term;
+};
+
+Repeat repeat_loop(const Scope& loop, Term inner);
+
+}  // namespace rcudaenv::compiler

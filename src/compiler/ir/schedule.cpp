@@ -1,0 +1,298 @@
+#include "compiler/ir/schedule.h"
+
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+#include <utility>
+
+#include "compiler/ir/scopes.h"
+
+namespace rcudaenv::compiler {
+namespace {
+
+using Effects = std::vector<Effect>;
+
+class Scheduler {
+ public:
+  explicit Scheduler(std::function<bool(Term)> is_given) : is_given_(std::move(is_given)) {}
+
+  Schedule run(const Effects& effects) {
+    Terms roots;
+    for (const Effect& effect : effects) {
+      roots.insert(roots.end(), {effect.slot, effect.value});
+      for (const Scope* loop : effect.loops) add_head(*loop, roots);
+    }
+    find_siblings(roots);
+    place_effects(effects.begin(), effects.end(), 0, schedule_.main);
+    return finish();
+  }
+
+  Schedule run(const Statements& statements) {
+    Terms roots;
+    add_roots(statements, roots);
+    const Terms used = find_siblings(roots);
+    used_.insert(used.begin(), used.end());
+    for (const Term x : used) unplaced_[x->scope].insert(x);
+    place_statements(statements, 0, schedule_.main);
+    return finish();
+  }
+
+ private:
+  Schedule finish() {
+    for (auto& [id, function] : schedule_.functions) {
+      const Visibility visibility(*this);
+      visible_.clear();
+      place(function.results, function.body);
+    }
+    return std::move(schedule_);
+  }
+
+  // What is computed inside a block can't be seen after it.
+  class Visibility {
+   public:
+    explicit Visibility(Scheduler& owner) : owner_(owner), mark_(owner.shown_.size()) {}
+    ~Visibility() {
+      for (; owner_.shown_.size() > mark_; owner_.shown_.pop_back()) {
+        owner_.visible_.erase(owner_.shown_.back());
+      }
+    }
+
+   private:
+    Scheduler& owner_;
+    std::size_t mark_;
+  };
+
+  static std::pair<int, Terms> family_of(Term result) {
+    return {result->owner, result.is(Op::call) ? result->args : Terms()};
+  }
+
+  static void add_head(const Scope& loop, Terms& roots) {
+    for (const Term x : {loop.count, loop.goes_on, loop.first, loop.step}) {
+      if (x.exists()) roots.push_back(x);
+    }
+  }
+
+  static void add_roots(const Statements& statements, Terms& roots) {
+    for (const Statement& statement : statements) {
+      if (!statement.term.is(Op::load)) roots.push_back(statement.term);
+      if (statement.loop != nullptr) add_head(*statement.loop, roots);
+      add_roots(statement.body, roots);
+    }
+  }
+
+  // The results of one loop, or one call, are computed together. Returns all that the roots need.
+  Terms find_siblings(const Terms& roots) {
+    return post_order(roots, [&](Term x) {
+      if (is_given_(x)) return Terms();
+      Terms children = x->args;
+      if (x.is(Op::variable) && scope_of(x).is_loop()) {
+        children = {item(scope_of(x).initial, x->position), item(scope_of(x).next, x->position)};
+      }
+      if (!is_loop_result(x) && !x.is(Op::call)) return children;
+
+      siblings_[family_of(x)].push_back(x);
+      children.push_back(inner_term(x));
+      if (scope_of(x).goes_on.exists()) children.push_back(scope_of(x).goes_on);
+      if (x.is(Op::call)) {
+        Terms& results = schedule_.functions[x->owner].results;
+        if (std::count(results.begin(), results.end(), inner_term(x)) == 0)
+          results.push_back(inner_term(x));
+      }
+      return children;
+    });
+  }
+
+  bool is_at_hand(Term x) const {
+    return x.is_constant() || x.is(Op::variable) || x.is(Op::counter) || visible_.count(x) > 0;
+  }
+
+  Terms needs(Term x) {
+    if (is_at_hand(x) || is_given_(x)) return {};
+    if (x.is(Op::pick) && is_from_table(x)) return {x.arg(0)};
+    if (!is_loop_result(x)) return x->args;
+    Terms all;
+    if (!expanded_.insert(x->owner).second) return x->args;
+    for (const Term sibling : siblings_[family_of(x)]) {
+      all.insert(all.end(), sibling->args.begin(), sibling->args.end());
+    }
+    return all;
+  }
+
+  bool is_from_table(Term pick) const {
+    return std::all_of(pick->args.begin() + 1, pick->args.end(),
+                       [&](Term x) { return x.is_constant() || is_given_(x); });
+  }
+
+  void place(const Terms& roots, Block& block) {
+    expanded_.clear();
+    for (const Term x : post_order(roots, [&](Term y) { return needs(y); })) {
+      if (is_at_hand(x)) continue;
+      Step step{Step::Kind::term, {x}};
+      if (is_given_(x)) {
+        step.kind = Step::Kind::given;
+      } else if (x.is(Op::call)) {
+        step = {Step::Kind::call, siblings_[family_of(x)]};
+      } else if (is_loop_result(x)) {
+        step = loop_for(siblings_[family_of(x)]);
+      }
+      add(std::move(step), block);
+    }
+  }
+
+  void add(Step step, Block& block) {
+    for (const Term made : step.terms) {
+      if (visible_.insert(made).second) shown_.push_back(made);
+    }
+    ++schedule_.size;
+    block.push_back(std::move(step));
+  }
+
+  Step loop_for(const Terms& results) {
+    const Scope& loop = scope_of(results[0]);
+    Terms inner;
+    for (const Term result : results) inner.push_back(inner_term(result));
+
+    Step step{Step::Kind::loop, results, &loop, slice_of(loop, inner).variables};
+    const Visibility visibility(*this);
+    place(inner, step.body);
+    place_next_values(step);
+    return step;
+  }
+
+  void place_next_values(Step& step) {
+    for (const Term variable : step.variables)
+      place({item(step.loop->next, variable->position)}, step.body);
+  }
+
+  Terms results_of(const Scope& loop) { return siblings_[{loop.id, {}}]; }
+
+  // What a loop among the statements needs, of its own and from outside.
+  Slice slice_of_statement(const Statement& outer) {
+    Terms used;
+    for (const Term result : results_of(*outer.loop)) used.push_back(inner_term(result));
+    for (const Statement& statement : outer.body) {
+      if (used_.count(statement.term) > 0) used.push_back(statement.term);
+      if (statement.loop == nullptr) continue;
+      const Terms free = slice_of_statement(statement).free;
+      used.insert(used.end(), free.begin(), free.end());
+    }
+    return slice_of(*outer.loop, used);
+  }
+
+  // Arithmetic keeps its place among the statements, so that what was loaded is soon done with.
+  void place_up_to(Term last, int scope, Block& block) {
+    std::set<Term>& waiting = unplaced_[scope];
+    const auto end = waiting.upper_bound(last);
+    place({waiting.begin(), end}, block);
+    waiting.erase(waiting.begin(), end);
+  }
+
+  void place_statements(const Statements& statements, int scope, Block& block) {
+    for (const Statement& statement : statements) {
+      if (statement.loop == nullptr) {
+        place_up_to(statement.term, scope, block);
+        continue;
+      }
+      place({statement.term}, block);
+      const Slice slice = slice_of_statement(statement);
+      place(slice.free, block);
+
+      Step step{Step::Kind::loop, results_of(*statement.loop), statement.loop, slice.variables};
+      step.guard = statement.term;
+      {
+        const Visibility visibility(*this);
+        place_statements(statement.body, statement.loop->id, step.body);
+        place_next_values(step);
+      }
+      if (!step.body.empty() || !step.terms.empty()) add(std::move(step), block);
+    }
+  }
+
+  // Neighbouring effects share the loops that they have in common. `depth` of those are open.
+  void place_effects(Effects::const_iterator first, Effects::const_iterator end, std::size_t depth,
+                     Block& block) {
+    while (first != end) {
+      if (first->loops.size() == depth) {
+        place({first->slot, first->value}, block);
+        Step step{Step::Kind::effect};
+        step.effect = *first++;
+        add(std::move(step), block);
+        continue;
+      }
+      const Scope& loop = *first->loops[depth];
+      const auto last = std::find_if(first, end, [&](const Effect& effect) {
+        return effect.loops.size() == depth || effect.loops[depth] != &loop;
+      });
+      Terms used;
+      std::for_each(first, last, [&](const Effect& effect) { add_needs(effect, depth, used); });
+      const Slice slice = slice_of(loop, used);
+      place(slice.free, block);
+
+      Step step{Step::Kind::loop, {}, &loop, slice.variables, {}, true};
+      const Visibility visibility(*this);
+      place_effects(first, last, depth + 1, step.body);
+      place_next_values(step);
+      add(std::move(step), block);
+      first = last;
+    }
+  }
+
+  // What an effect needs from outside the loops below `depth`.
+  static void add_needs(const Effect& effect, std::size_t depth, Terms& used) {
+    Terms terms = {effect.slot, effect.value};
+    for (std::size_t i = effect.loops.size() - 1; i > depth; --i) {
+      terms = slice_of(*effect.loops[i], terms).free;
+    }
+    used.insert(used.end(), terms.begin(), terms.end());
+  }
+
+  std::function<bool(Term)> is_given_;
+  Schedule schedule_;
+  std::map<std::pair<int, Terms>, Terms> siblings_;
+  std::set<int> expanded_;  // the loops whose needs place() has listed
+  std::unordered_set<Term, TermHash> visible_;
+  Terms shown_;
+  std::unordered_set<Term, TermHash> used_;  // by a kernel's statements
+  std::map<int, std::set<Term>> unplaced_;   // of those, by scope
+};
+
+double cost_of(const Effect& effect) {
+  if (effect.sink == Sink::outer) return static_cast<double>(effect.across) * effect.down;
+  if (effect.sink == Sink::output || effect.sink == Sink::factor) return 1;
+  return effect.sink == Sink::scatter ? 200 : 12;
+}
+
+}  // namespace
+
+Schedule make_schedule(const Effects& effects, const std::function<bool(Term)>& is_given) {
+  return Scheduler(is_given).run(effects);
+}
+
+Schedule make_schedule(const Statements& statements) {
+  return Scheduler([](Term) { return false; }).run(statements);
+}
+
+double cost_of(const Step& step, const Schedule& schedule) {
+  constexpr double typical_steps = 16;
+  switch (step.kind) {
+    case Step::Kind::term:
+      return operation_of(step.terms[0]->op).cost;
+    case Step::Kind::call:
+      return cost_of(schedule.functions.at(step.terms[0]->owner).body, schedule);
+    case Step::Kind::loop:
+      return (step.loop->has_fixed_steps() ? step.loop->count->number : typical_steps) *
+             (2 + cost_of(step.body, schedule));
+    case Step::Kind::effect:
+      return cost_of(step.effect);
+    default:
+      return 0;
+  }
+}
+
+double cost_of(const Block& block, const Schedule& schedule) {
+  double cost = 0;
+  for (const Step& step : block) cost += cost_of(step, schedule);
+  return cost;
+}
+
+}  // namespace rcudaenv::compiler

@@ -1,0 +1,186 @@
+#include "compiler/ir/scopes.h"
+
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "compiler/ir/terms.h"
+
+namespace rcudaenv::compiler {
+namespace {
+
+// A variable's slope and range are unknown until its scope is complete, so assume the worst.
+Term new_variable(Ir& ir, Scope& scope, Type type, Width width) {
+  Node node{Op::variable, type, {}, scope.id, count_of(scope.variables)};
+  node.width = width;
+  node.scope = scope.id;
+  node.active = type == Type::real;
+  node.approximate = true;
+  return scope.variables.emplace_back(ir.intern(std::move(node)));
+}
+
+// Whether a slope reaches a term of the loop from a lookup in it, or if `counts_free` from outside.
+bool has_slope(const Scope& loop, Term term, bool counts_free) {
+  bool found = false;
+  post_order({term}, [&](Term x) {
+    if (!x->active || found) return Terms();
+    if (x->scope != loop.id) {
+      found = counts_free;
+      return Terms();
+    }
+    found = x.is(Op::lookup) || (is_loop_result(x) && looks_up_inputs(x));
+    if (!x.is(Op::variable)) return sloped_args(x);
+    return Terms{item(loop.initial, x->position), item(loop.next, x->position)};
+  });
+  return found;
+}
+
+Term loop_result(Op op, const Scope& loop, int position, Term inner) {
+  Slice slice = slice_of(loop, {inner});
+  Node node{op, inner->type, std::move(slice.free), loop.id, position};
+  node.scope = loop.parent;
+  node.width =
+      op == Op::last ? std::max(inner->width, item(loop.next, position)->width) : inner->width;
+  node.active = has_slope(loop, inner, true);
+  for (const Term x : slice.inner) {
+    node.rate = std::max(node.rate, x->rate);
+    node.approximate = node.approximate || (x->approximate && x->type == Type::real);
+  }
+  return inner->ir->intern(std::move(node));
+}
+
+// Finds f in `next = variable + f`, through the selects of branches.
+class Increment {
+ public:
+  explicit Increment(Term variable) : variable_(variable) {}
+
+  Term in(Term next) {
+    const Terms order = post_order({next}, [&](Term x) {
+      const bool is_link = x.is(Op::add) || x.is(Op::subtract) || x.is(Op::select);
+      return is_link && x->scope == variable_->scope ? x->args : Terms();
+    });
+    for (const Term x : order) found_[x] = step(x);
+    return found_[next];
+  }
+
+ private:
+  Term step(Term x) {
+    if (x == variable_) return number(x, 0);
+    const auto of = [&](std::size_t i) { return found_[x.arg(i)]; };
+    if (x.is(Op::add) && of(0).exists()) return accumulate(of(0), x.arg(1));
+    if (x.is(Op::add) && of(1).exists()) return accumulate(of(1), x.arg(0));
+    if (x.is(Op::subtract) && of(0).exists()) return accumulate(of(0), -x.arg(1));
+    if (x.is(Op::select) && of(1).exists() && of(2).exists()) return select(x.arg(0), of(1), of(2));
+    return {};
+  }
+
+  Term variable_;
+  std::unordered_map<Term, Term, TermHash> found_;
+};
+
+}  // namespace
+
+Scope& open_loop(Term count) {
+  Ir& ir = *count->ir;
+  Scope& loop = ir.add_scope();
+  Node counter{Op::counter, Type::index, {}, loop.id};
+  counter.scope = loop.id;
+  const Term bound = to_index(count);
+  counter.high = std::max(0.0, (bound->type == Type::index ? bound->high : max_steps) - 1);
+  loop.counter = ir.intern(std::move(counter));
+  loop.count = count;
+  return loop;
+}
+
+Term add_variable(Scope& loop, Term initial) {
+  loop.initial.push_back(initial);
+  return loop.next.emplace_back(new_variable(*initial->ir, loop, initial->type, initial->width));
+}
+
+Term add_argument(Ir& ir, Scope& function, Type type) {
+  return new_variable(ir, function, type, Width::loose);
+}
+
+int add_result(Scope& scope, Term term) {
+  const auto found = std::find(scope.results.begin(), scope.results.end(), term);
+  const auto position = static_cast<int>(found - scope.results.begin());
+  if (found == scope.results.end()) scope.results.push_back(term);
+  return position;
+}
+
+void close_loop(Scope& loop, int floor) {
+  Terms all = loop.results;
+  all.insert(all.end(), loop.variables.begin(), loop.variables.end());
+  loop.parent = floor;
+  for (const Term x : slice_of(loop, all).free) loop.parent = std::max(loop.parent, x->scope);
+}
+
+Term last_value(Scope& loop, Term variable) {
+  if (item(loop.next, variable->position) == variable)
+    return item(loop.initial, variable->position);
+  return loop_result(Op::last, loop, variable->position, variable);
+}
+
+Term total(Scope& loop, Term term) {
+  return term.equals(0) ? term : loop_result(Op::total, loop, add_result(loop, term), term);
+}
+
+Terms values_after(Scope& loop) {
+  Terms values;
+  for (const Term variable : loop.variables) {
+    // A user's kernel has no slopes, and adds in the user's order.
+    const Term increment = variable->type == Type::real && !variable->ir->is_for_threads
+                               ? Increment(variable).in(item(loop.next, variable->position))
+                               : Term();
+    const Terms used = increment.exists() ? slice_of(loop, {increment}).variables : Terms{variable};
+    values.push_back(
+        std::find(used.begin(), used.end(), variable) == used.end()
+            ? accumulate(item(loop.initial, variable->position), total(loop, increment))
+            : last_value(loop, variable));
+  }
+  return values;
+}
+
+Term call(Scope& function, Term result, Terms arguments) {
+  if (result.is_constant()) return result;
+  return result->ir->make(Op::call, std::move(arguments), function.id,
+                          add_result(function, result));
+}
+
+Slice slice_of(const Scope& scope, Terms terms) {
+  if (scope.is_loop()) terms.push_back(scope.count);
+  if (scope.goes_on.exists()) terms.push_back(scope.goes_on);
+  if (scope.step.exists()) terms.insert(terms.end(), {scope.first, scope.step});
+
+  Slice slice;
+  const Terms order = post_order(terms, [&](Term x) {
+    if (x->scope != scope.id) return Terms();
+    if (!x.is(Op::variable) || !scope.is_loop()) return x->args;
+    return Terms{item(scope.initial, x->position), item(scope.next, x->position)};
+  });
+  for (const Term x : order) {
+    (x->scope != scope.id ? slice.free : (x.is(Op::variable) ? slice.variables : slice.inner))
+        .push_back(x);
+  }
+  return slice;
+}
+
+bool looks_up_inputs(Term result) { return has_slope(scope_of(result), inner_term(result), false); }
+
+Terms sloped_args(Term term) {
+  Terms args;
+  for (std::size_t i = 0; i < term->args.size(); ++i) {
+    const bool passes = is_loop_result(term) || passes_slope(*term.operator->(), i);
+    if (passes && term.arg(i)->active) args.push_back(term.arg(i));
+  }
+  return args;
+}
+
+Scope& scope_of(Term result) { return result->ir->scope(result->owner); }
+
+Term inner_term(Term result) {
+  const Scope& scope = scope_of(result);
+  return item(result.is(Op::last) ? scope.variables : scope.results, result->position);
+}
+
+}  // namespace rcudaenv::compiler

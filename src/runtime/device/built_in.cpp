@@ -1,0 +1,36 @@
+#include "runtime/device/built_in.h"
+
+#include <algorithm>
+
+#include "runtime/platform/parallel.h"
+
+namespace rcudaenv {
+
+namespace {
+
+// A GPU's launches don't hold R up, so there only a watchdog makes their length matter.
+i64 blocks_per_slice(const Device& device, double cost) {
+  constexpr double largest_grid = 0x1p31 - 1;
+  const double blocks = std::min(1 + device.per_slice(cost), largest_grid);
+  if (!device.is_gpu()) return thread_count() * static_cast<i64>(blocks);
+  const DeviceInfo& info = device.info();
+  const double filling = 8.0 * info.multiprocessors;
+  return static_cast<i64>(info.has_watchdog ? std::max(blocks, filling) : largest_grid);
+}
+
+}  // namespace
+
+void launch_in_slices(Device& device, Kernel kernel, LaunchShape shape, const void* body,
+                      std::size_t body_bytes, double cost) {
+  const i64 slice = blocks_per_slice(device, cost);
+  for (i64 first = 0; first < shape.blocks; first += slice) {
+    if (first > 0) host::check_interrupt();
+    const Slice part{first, shape.threads};
+    const void* const arguments[] = {body, &part};
+    const std::size_t sizes[] = {body_bytes, sizeof part};
+    const LaunchShape launched{std::min(slice, shape.blocks - first), shape.threads};
+    device.launch(kernel, launched.grid(), {arguments, sizes, 2});
+  }
+}
+
+}  // namespace rcudaenv

@@ -1,0 +1,90 @@
+// Work that is recorded instead of run.
+//
+// CUDA's own capture is spoilt by a wait, a free or a failed call, and R's code can cause any of
+// those at any moment. So work is recorded here, alike for both back ends, and CUDA sees only the
+// finished graph.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "runtime/streams/buffer.h"
+
+namespace rcudaenv {
+
+struct Touch {
+  std::shared_ptr<Allocation> allocation;
+  Access access;
+};
+
+// What one call from the host did.
+struct GraphNode {
+  std::string label;
+  std::vector<Action> actions{};
+  std::vector<Touch> touches{};
+  std::set<std::size_t> after{};  // earlier nodes
+
+  // Each runs before a launch, with new random bits.
+  std::vector<std::function<void(u64 seed)>> reseeds{};
+
+  void append(const GraphNode& later);
+};
+
+// There is at most one at a time.
+class Capture {
+ public:
+  using Tail = std::set<std::size_t>;  // the nodes that a stream's next work follows
+
+  // It starts from the device's current stream. With no `device`, it takes the first to be used.
+  // If `is_relaxed`, work outside it runs as usual, and is otherwise refused.
+  Capture(Device* device, bool is_relaxed);
+  Capture(const Capture&) = delete;
+  Capture& operator=(const Capture&) = delete;
+  ~Capture();
+
+  // While it lives, work runs as if there were no capture.
+  class Pause {
+   public:
+    Pause();
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+    ~Pause();
+
+   private:
+    Capture* paused_;
+  };
+
+  static Capture* active();
+  static void refuse_second();
+
+  Device* device() const { return device_; }
+  bool is_relaxed() const { return is_relaxed_; }
+  u64 serial() const { return serial_; }
+
+  // Whether work on that stream is recorded.
+  bool includes(Device& device, StreamId stream);
+
+  // The node for this call from the host, on the current stream.
+  GraphNode& node(const char* label);
+  void touch(Touch touch);
+
+  Tail tail(StreamId stream) const { return tails_.at(stream); }
+  void join(StreamId stream, const Tail& tail);
+
+  // Throws if a stream has not been joined to the first.
+  std::vector<GraphNode> finish();
+
+ private:
+  bool has_open_node() const;
+
+  Device* device_ = nullptr;
+  StreamId origin_ = default_stream;
+  bool is_relaxed_;
+  u64 serial_;
+  u64 open_call_ = 0;
+  std::map<StreamId, Tail> tails_;
+  std::vector<GraphNode> nodes_;
+  std::vector<Touch> touches_;  // for the next node
+};
+
+}  // namespace rcudaenv

@@ -1,0 +1,130 @@
+// Sends work to the current stream, or to the capture that it is part of.
+#include <cstring>
+
+#include "runtime/device/device.h"
+
+namespace rcudaenv {
+namespace {
+
+// Each argument starts at a multiple of this.
+struct alignas(16) ArgumentBytes {
+  std::byte bytes[16];
+};
+
+Action recorded_launch(Kernel kernel, const Grid& grid, KernelArguments arguments) {
+  const auto storage = std::make_shared<std::vector<std::vector<ArgumentBytes>>>();
+  std::vector<const void*> values;
+  for (std::size_t i = 0; i < arguments.count; ++i) {
+    void* copy = storage->emplace_back(arguments.sizes[i] / sizeof(ArgumentBytes) + 1).data();
+    values.push_back(std::memcpy(copy, arguments.values[i], arguments.sizes[i]));
+  }
+  const auto module = kernel.module != nullptr ? kernel.module->shared_from_this() : nullptr;
+  return [kernel, grid, values, storage, module](Queue& queue) {
+    queue.launch(kernel, grid, values.data());
+  };
+}
+
+}  // namespace
+
+Error Device::cannot_wait() {
+  return {ErrorKind::capture,
+          "This waits for the device, which a capture can't: its work hasn't run.",
+          "Do it before the capture, or after `cuda_launch()`. `?cuda_capture` lists what waits."};
+}
+
+Capture* Device::capture() {
+  Capture* active = Capture::active();
+  if (active == nullptr || active->includes(*this, streams_.current)) return active;
+  if (active->is_relaxed()) return nullptr;
+  if (active->device() != this) {
+    throw Error(ErrorKind::capture, "The capture is on \"" + active->device()->info().id +
+                                        "\", but this work is on \"" + info_.id + "\".");
+  }
+  throw Error(ErrorKind::capture, "This work goes to a stream that isn't part of the capture.",
+              "Make that stream `cuda_wait()` for an event recorded in the capture. To run the "
+              R"(work at once instead, capture with `mode = "relaxed"`.)");
+}
+
+void Device::refuse_capture() {
+  if (capture() != nullptr) throw cannot_wait();
+}
+
+Queue& Device::queue() {
+  // New work mustn't see the flag that is ending the old.
+  if (is_cancelling_) deliver_mail();
+  return streams_.queue(streams_.current);
+}
+
+StreamId Device::open_stream() {
+  // R's collector doesn't know what a stream costs.
+  const std::size_t count = streams_.size();
+  const bool has_doubled = count >= 128 && (count & (count - 1)) == 0;
+  if (!streams_.has_closed() && has_doubled) host::collect_garbage(host::Garbage::all);
+  return streams_.has_closed() ? streams_.reopen() : streams_.add(make_queue());
+}
+
+StreamId Device::switch_to(StreamId stream) {
+  if (Capture::active() == nullptr) outside_capture_ = stream;
+  return std::exchange(streams_.current, stream);
+}
+
+void Device::use(const std::shared_ptr<Allocation>& allocation, Access access) {
+  if (Capture* recording = capture()) return recording->touch({allocation, access});
+  if (allocation->awaits_graph && access == Access::read) {
+    throw Error(ErrorKind::capture,
+                "This <cuda_array> was made in a capture, and has no values until that graph runs.",
+                "Call `cuda_launch()` first. If the capture failed, make the array anew.");
+  }
+  allocation->awaits_graph = false;
+  streams_.use(allocation->usage, access);
+  if (allocation->is_shared) follow_default_stream();
+}
+
+void Device::upload(void* to, const void* from, std::size_t bytes) {
+  if (capture() == nullptr) return queue().upload(to, from, bytes);
+  copy(to, allocate_copy(from, bytes).get(Access::read), bytes);
+}
+
+void Device::download(void* to, const void* from, std::size_t bytes) {
+  refuse_capture();
+  queue().download(to, from, bytes);
+  deliver_mail();
+}
+
+void Device::copy(void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  const auto action = [=](Queue& target) { target.copy(to, from, bytes); };
+  Capture* recording = capture();
+  if (recording == nullptr) return action(queue());
+  recording->node("copy").actions.emplace_back(action);
+}
+
+void Device::fill_zero(void* data, std::size_t bytes) {
+  if (bytes == 0) return;
+  const auto action = [=](Queue& target) { target.fill_zero(data, bytes); };
+  Capture* recording = capture();
+  if (recording == nullptr) return action(queue());
+  recording->node("zeros").actions.emplace_back(action);
+}
+
+void Device::launch(Kernel kernel, const Grid& grid, KernelArguments arguments) {
+  Capture* recording = capture();
+  if (recording == nullptr) return queue().launch(kernel, grid, arguments.values);
+  if (arguments.sizes == nullptr) throw cannot_wait();
+  recording->node("kernel").actions.push_back(recorded_launch(kernel, grid, arguments));
+}
+
+void Device::multiply(Factor a, Factor b, Matrix product) {
+  const auto action = [=](Queue& target) { target.algebra().multiply(a, b, product); };
+  Capture* recording = capture();
+  if (recording == nullptr) return action(queue());
+  queue().algebra().prepare_to_multiply();
+  recording->node("product").actions.emplace_back(action);
+}
+
+Algebra& Device::algebra() {
+  refuse_capture();
+  return queue().algebra();
+}
+
+}  // namespace rcudaenv

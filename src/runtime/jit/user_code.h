@@ -1,0 +1,45 @@
+// A user's own CUDA C, PTX or machine code, loaded on a device.
+#pragma once
+
+#include <rcudaenv/cuda_c/types.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/jit/module.h"
+#include "runtime/platform/files.h"
+
+namespace rcudaenv {
+
+struct UserSource {
+  std::string code;
+  std::vector<std::string> include;  // folders
+
+  // Expressions such as `add<float>`, beside the kernels and variables that are found without help.
+  std::vector<std::string> names;
+};
+
+struct UserSymbol {
+  std::string name;
+  bool is_kernel;
+  std::vector<CType> types;  // of each parameter, or of the variable
+  Kernel kernel{};
+  void* address = nullptr;  // of a variable
+};
+
+// Each has its own variables.
+struct UserCode {
+  std::shared_ptr<const Module> module;
+  std::vector<UserSymbol> symbols;
+  std::string ptx{};
+};
+
+// The source with cuda_c.h before it, and the C library's headers in `folder`.
+std::string with_prelude(const UserSource& source, const WorkFolder& folder);
+
+// `found` without the overloaded, whose names don't say which is meant, and then `asked`.
+std::vector<std::string> names_to_bind(const std::vector<std::string>& found,
+                                       const std::vector<std::string>& asked);
+
+}  // namespace rcudaenv

@@ -1,0 +1,56 @@
+// Memory that a device can use, aligned for any element type.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include "runtime/streams/streams.h"
+
+namespace rcudaenv {
+
+class Device;
+
+enum class Memory { device, pinned };  // the second is the host's, and a GPU reaches it by the bus
+
+// Work that is already queued outlives it safely, on any stream.
+struct Allocation {
+  Allocation(Device& owner, void* start, std::size_t size, Memory kind)
+      : device(&owner), data(static_cast<std::byte*>(start)), bytes(size), memory(kind) {}
+  Allocation(const Allocation&) = delete;
+  Allocation& operator=(const Allocation&) = delete;
+  ~Allocation();
+
+  Device* device;
+  std::byte* data;
+  std::size_t bytes;
+  Memory memory;
+  Usage usage;
+  bool is_shared = false;             // with another library, by DLPack
+  std::function<void()> give_back{};  // if it belongs to that one
+  bool awaits_graph = false;          // it was made in a capture, and nothing has filled it yet
+};
+
+// Copies share the memory, which is how a graph keeps it.
+class Buffer {
+ public:
+  Buffer() = default;
+  explicit Buffer(std::shared_ptr<Allocation> allocation) : allocation_(std::move(allocation)) {}
+
+  explicit operator bool() const { return allocation_ != nullptr; }
+  bool is_pinned() const { return allocation_ && allocation_->memory == Memory::pinned; }
+  void share() const {
+    if (allocation_) allocation_->is_shared = true;
+  }
+  void reset() { allocation_.reset(); }
+
+  // The address, for work that is about to go to the current stream. Asking is what orders that
+  // work after other streams', so ask anew for each piece.
+  std::byte* get(Access access = Access::write) const;
+
+ private:
+  std::shared_ptr<Allocation> allocation_;
+};
+
+}  // namespace rcudaenv

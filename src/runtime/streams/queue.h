@@ -1,0 +1,58 @@
+// One stream of a back end. Device decides what goes to which, and when.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+#include "runtime/jit/kernel.h"
+#include "runtime/streams/algebra.h"
+
+namespace rcudaenv {
+
+// A point in a queue's work.
+class Marker {
+ public:
+  Marker() = default;
+  Marker(const Marker&) = delete;
+  Marker& operator=(const Marker&) = delete;
+  virtual ~Marker() = default;
+
+  virtual bool is_reached() const = 0;
+
+  // Both must be timed, and reached.
+  virtual double seconds_since(const Marker& earlier) const = 0;
+};
+
+// Its work runs in the order of the calls, and may still be running when one returns.
+class Queue {
+ public:
+  Queue() = default;
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  virtual ~Queue() = default;
+
+  // Both are done with the host's memory when they return. These and the next two may check for an
+  // interrupt, unless the memory is a few megabytes at most and the queue is idle.
+  virtual void upload(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void download(void* to, const void* from, std::size_t bytes) = 0;
+
+  virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+  virtual void fill_zero(void* data, std::size_t bytes) = 0;
+  virtual void launch(Kernel kernel, const Grid& grid, const void* const* arguments) = 0;
+
+  // Ask anew for each call.
+  virtual Algebra& algebra() = 0;
+
+  virtual std::unique_ptr<Marker> mark(bool is_timed) = 0;
+  virtual void wait_for(const Marker& marker) = 0;  // the queue does, not the caller
+
+  // Both throw if the work failed.
+  virtual void synchronize() = 0;
+  virtual bool is_idle() = 0;
+};
+
+// Work that a graph keeps, to queue later. On a GPU it may use nothing but the queue.
+using Action = std::function<void(Queue&)>;
+
+}  // namespace rcudaenv
