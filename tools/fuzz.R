@@ -8,7 +8,7 @@ seed <- if (length(arguments) > 1) arguments[2] else 1
 device <- cuda_memory()$device
 Sys.setenv(R_USER_CACHE_DIR = tempfile())
 helpers <- new.env(parent = asNamespace("rcudaenv"))
-invisible(source_test_helpers("tests/testthat", helpers))
+invisible(source_dir("tests/testthat/helpers", env = helpers, wrap = FALSE))
 
 trials <- list(
   wide = quote(expect_wide_program(seed, device)),

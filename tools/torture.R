@@ -7,7 +7,7 @@ library(methods)
 ours <- asNamespace("rcudaenv")
 helpers <- new.env(parent = ours)
 for (name in c("calls", "modules")) {
-  sys.source(sprintf("tests/testthat/helper-%s.R", name), helpers)
+  sys.source(sprintf("tests/testthat/helpers/%s.R", name), helpers)
 }
 
 # A binding is tortured until it has had this much processor time, and then only

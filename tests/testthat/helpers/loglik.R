@@ -14,7 +14,7 @@ plain_rows <- function(fn, data, start, par = unlist(start)) {
 
 reference_models <- function() {
   for (package in c("boot", "MASS", "survival")) skip_if_not_installed(package)
-  source(test_path("fixtures", "models.R"), local = TRUE)
+  source(fixture("models.R"), local = TRUE)
   get("models")
 }
 

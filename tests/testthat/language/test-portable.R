@@ -118,7 +118,7 @@ test_on_devices("a saved module needs none of its files", {
 })
 
 test_that("a module from a GPU that isn't here opens on the CPU", {
-  module <- readRDS(test_path("fixtures", "objects-1.rds"))$used$module
+  module <- readRDS(fixture("objects-1.rds"))$used$module
   assign("device", "cuda:99", .subset2(module, 1))
   expect_identical(module[["scale<double>"]][1, 1](2)$x, 20)
 })
@@ -133,7 +133,7 @@ test_that("code of a newer format is refused", {
   parts$saved$format_version <- 2L
   refused(kernel[1, 1](0))
 
-  module <- readRDS(test_path("fixtures", "objects-1.rds"))$used$module
+  module <- readRDS(fixture("objects-1.rds"))$used$module
   assign("format_version", 2L, .subset2(module, 1))
   refused(module$by)
 })

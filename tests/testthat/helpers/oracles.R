@@ -38,7 +38,7 @@ compile_fixture <- function(file) {
   folder <- tempfile()
   dir.create(folder)
   source <- paste0(file, ".cpp")
-  file.copy(dir(test_path("fixtures"), full.names = TRUE), folder)
+  file.copy(dir(fixture(), full.names = TRUE), folder)
   include <- system.file("include", package = "rcudaenv")
   writeLines(
     c(

@@ -1,6 +1,6 @@
 skip_on_cran() # many kernels to compile
 
-# The grids of helper-library.R, through kernels. Each function's flags are
+# The grids of helpers/library.R, through kernels. Each function's flags are
 # constants, as they are in users' code.
 
 # nolint start: object_usage_linter. It can't see the helpers.

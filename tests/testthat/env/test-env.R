@@ -141,7 +141,7 @@ test_on_devices("a snapshot continues bit for bit, also in another process", {
 })
 
 test_on_devices("a snapshot of format 1 still opens", {
-  saved <- readRDS(test_path("fixtures", "snapshot-1.rds"))
+  saved <- readRDS(fixture("snapshot-1.rds"))
   env <- new_race(5, device)
   env$restore(saved$snapshot)
   env$rollout(200)

@@ -3,7 +3,7 @@
 # * WarpDrive's NumPy environments, commit bac017e. BSD-3-Clause, (c) 2021
 #   Salesforce.com, Inc.
 # * Gymnasium 1.2.3, of the Farama Foundation. MIT.
-recorded_episodes <- function() readRDS(test_path("fixtures", "episodes.rds"))
+recorded_episodes <- function() readRDS(fixture("episodes.rds"))
 
 expect_within <- function(actual, expected, tolerance, label = "the result") {
   expect_length(actual, length(expected))

@@ -1,7 +1,7 @@
 no_gpu <- c(CUDA_VISIBLE_DEVICES = "")
 
 test_that("fits of format 1 open in a new process with no GPU", {
-  path <- normalizePath(test_path("fixtures", "fits-1.rds"))
+  path <- normalizePath(fixture("fits-1.rds"))
   found <- in_new_process(env = no_gpu, path = path, function(path) {
     fits <- readRDS(path)
     list(
@@ -102,7 +102,7 @@ test_that("without keep_data a fit holds no row, and says when it needs them", {
 })
 
 test_that("a newer format is refused", {
-  for (fit in readRDS(test_path("fixtures", "fits-1.rds"))) {
+  for (fit in readRDS(fixture("fits-1.rds"))) {
     fit[["format_version"]] <- 2L
     expect_argument_error(summary(fit), "newer rcudaenv")
   }

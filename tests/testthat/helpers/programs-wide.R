@@ -1,4 +1,4 @@
-# Random programs with more of the language than helper-programs.R has: vectors
+# Random programs with more of the language than helpers/programs.R has: vectors
 # whose length varies, matrices, lists, helpers and distributions. They run on
 # its data by row, or by group, where `y` is the group's column.
 

@@ -1,6 +1,6 @@
 # The answers are from fixtures/record-examples.R.
 skip_on_cran_without_gpu()
-recorded <- readRDS(test_path("fixtures", "examples.rds"))
+recorded <- readRDS(fixture("examples.rds"))
 
 run_example <- function(name, device) {
   local_device(device) # nolint: object_usage_linter.

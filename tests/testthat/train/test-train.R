@@ -150,7 +150,7 @@ test_on_devices("Ctrl-C returns a run that resumes bit for bit", {
 })
 
 test_on_devices("a run of format 1 still opens", {
-  saved <- readRDS(test_path("fixtures", "run-1.rds"))
+  saved <- readRDS(fixture("run-1.rds"))
   expect_equal(predict(saved$run, saved$obs, "probabilities"), saved$chances)
   env <- cuda_env("CartPole-v1", 8, device = device)
   expect_gt(mean(cuda_evaluate(saved$run, env, 16, greedy = TRUE)$return), 100)
@@ -160,7 +160,7 @@ test_on_devices("a run of format 1 still opens", {
 
 test_that("what can't be trained is named before it starts", {
   env <- cuda_env("CartPole-v1", 8)
-  run <- readRDS(test_path("fixtures", "run-1.rds"))$run
+  run <- readRDS(fixture("run-1.rds"))$run
   refuses <- function(pattern, ...) {
     expect_argument_error(cuda_train(env, ...), pattern)
   }

@@ -1,5 +1,5 @@
 # What earlier versions saved, from fixtures/save-objects.R, must always open.
-paths <- dir(test_path("fixtures"), "^objects-", full.names = TRUE)
+paths <- dir(fixture(), "^objects-", full.names = TRUE)
 for (path in paths) { # nolint: cyclocomp_linter.
   saved <- readRDS(path)
   of_file <- function(text) paste(text, "in", basename(path))
@@ -175,7 +175,7 @@ for (path in paths) { # nolint: cyclocomp_linter.
 }
 
 test_that("code of format 1 finds the top level's variables by name", {
-  path <- normalizePath(test_path("fixtures", "objects-1.rds"))
+  path <- normalizePath(fixture("objects-1.rds"))
   found <- in_new_process(path = path, function(path) {
     saved <- readRDS(path)$top_level
     list2env(list(rate = 4, centre = function(x) x - 3), globalenv())

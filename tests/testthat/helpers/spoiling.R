@@ -1,4 +1,4 @@
-# From a correct call of helper-calls.R to calls with one bad argument each.
+# From a correct call of helpers/calls.R to calls with one bad argument each.
 
 reread <- function(x) unserialize(serialize(x, NULL))
 

@@ -1,5 +1,5 @@
 fixture_module <- function(device) {
-  cuda_module(file = test_path("fixtures", "kernels.cu"), device = device)
+  cuda_module(file = fixture("kernels.cu"), device = device)
 }
 
 test_on_devices("CUDA C runs, with shared memory, barriers and atomics", {
@@ -89,7 +89,7 @@ test_on_devices("printf() reaches R's console, and assert() is an error", {
   expect_identical(
     capture.output(say(0)), "5%  1.50|ab |-1099511627776 3000000000 x   7"
   )
-  line <- grep("assert", readLines(test_path("fixtures", "kernels.cu")))
+  line <- grep("assert", readLines(fixture("kernels.cu")))
   expect_output(expect_failure_of(say(1), paste("on line", line, "is false")))
   expect_output(say(0), "1.50")
 })

@@ -1,6 +1,6 @@
 # Runs configure on a copy of the sources, and returns what it said and wrote.
 configure <- function(..., env = character()) {
-  root <- test_path("..", "..")
+  root <- test_path("..", "..", "..")
   skip_on_os("windows")
   skip_if_not(file.exists(file.path(root, "configure")), "no source tree")
   copy <- withr::local_tempdir()

@@ -1,0 +1,137 @@
+# Fails if a component calls or includes one that isn't in a lower layer, which
+# also rules out cycles between components. With --interfaces, it lists the
+# names that each component shows to the others.
+
+# From the bottom up. Components in one layer don't use each other. R/ can't
+# have folders, so there a file's prefix names its component.
+layers <- list(
+  "." = c("inst", "src"),
+  "R" = c(
+    "RcppExports", "utils", "device", "library", "language", "cluster array",
+    "kernel frame", "env loglik", "train search", "fit", "glm mixture",
+    "rcudaenv"
+  ),
+  "inst/include/rcudaenv" = c(
+    "core", "math", "reduce map kernel", "cuda_c agents", "learn"
+  ),
+  "src" = c(
+    "support", "compiler runtime", "inference arrays kernels",
+    "likelihood linalg agents learn", "bindings"
+  ),
+  "src/compiler" = c(
+    "ir", "interpret autodiff", "passes", "frontend codegen", "."
+  ),
+  "src/runtime" = c(
+    "platform", "jit", "streams", "device", "cpu cuda", "memory"
+  )
+)
+
+# Other projects' headers, and the one folder that may include each.
+confined <- c(
+  "^(Rcpp.*|R[.]h|Rinternals[.]h|R_ext/.*)$" = "src/bindings/",
+  "^(cuda|cublas|cusolver|nvrtc).*[.]h$" = "src/runtime/cuda/"
+)
+
+# The names that one top-level expression of R defines and uses.
+read_expression <- function(code, file) {
+  assigns <- is.call(code) && identical(code[[1]], quote(`<-`)) &&
+    !is.call(code[[2]])
+  value <- if (assigns) code[[3]] else code
+  list(
+    file = file,
+    defines = if (assigns) as.character(code[[2]]) else NA_character_,
+    uses = suppressWarnings(codetools::findGlobals(as.function(list(value))))
+  )
+}
+
+# A row for each use: the file that it is `from`, the `name`, and the file that
+# it goes `to`.
+r_uses <- function() {
+  parts <- unlist(recursive = FALSE, lapply(Sys.glob("R/*.R"), function(file) {
+    lapply(parse(file, keep.source = FALSE), read_expression, file)
+  }))
+  field <- function(name) lapply(parts, `[[`, name)
+  files <- unlist(field("file"))
+  name <- unlist(field("uses"))
+  unique(na.omit(data.frame(
+    from = rep(files, lengths(field("uses"))), name = name,
+    to = files[match(name, unlist(field("defines")))]
+  )))
+}
+
+# The same for #include. `to` is NA for a header that isn't ours.
+cpp_uses <- function() {
+  files <- dir(
+    c("src", "inst/include"), "[.](h|cpp|cu)$",
+    recursive = TRUE, full.names = TRUE
+  )
+  files <- files[!basename(files) %in% c("RcppExports.cpp", "build_config.h")]
+  pattern <- '^#include ["<]([^">]+).*'
+  included <- lapply(files, function(file) {
+    sub(pattern, "\\1", grep(pattern, readLines(file), value = TRUE))
+  })
+  name <- unlist(included)
+  data.frame(
+    from = rep(files, lengths(included)), name = name,
+    to = files[match(name, sub("^(src|inst/include)/", "", files))]
+  )
+}
+
+# The folders down to a file's component. "." stands for a folder's own files.
+component <- function(file) {
+  if (dirname(file) == "R") {
+    return(c("R", sub("[-.].*", "", basename(file))))
+  }
+  c(strsplit(dirname(file), "/")[[1]], ".")
+}
+
+# The layer of the component at `depth` along `path`, or NA if it has none.
+layer <- function(path, depth) {
+  folder <- paste(path[seq_len(depth - 1)], collapse = "/")
+  members <- strsplit(as.character(layers[[if (depth > 1) folder else "."]]), " ")
+  rep(seq_along(members), lengths(members))[match(path[depth], unlist(members))]
+}
+
+goes_down <- function(from, to) {
+  from <- component(from)
+  to <- component(to)
+  common <- seq_len(min(length(from), length(to)))
+  depth <- match(FALSE, from[common] == to[common])
+  is.na(depth) || isTRUE(layer(from, depth) > layer(to, depth))
+}
+
+show_interfaces <- function(uses) {
+  label <- function(file) paste(setdiff(component(file), "."), collapse = "/")
+  owner <- vapply(uses$to, label, "")
+  crosses <- owner != vapply(uses$from, label, "")
+  shown <- lapply(split(uses$name[crosses], owner[crosses]), unique)
+  for (name in names(shown)) {
+    listed <- paste(sort(basename(shown[[name]])), collapse = " ")
+    line <- sprintf("%s (%d): %s", name, length(shown[[name]]), listed)
+    writeLines(strwrap(line, exdent = 2))
+  }
+}
+
+uses <- rbind(r_uses(), cpp_uses())
+ours <- na.omit(uses)
+if ("--interfaces" %in% commandArgs(TRUE)) {
+  show_interfaces(ours[ours$to != "R/RcppExports.R", ])
+  quit()
+}
+
+upward <- ours[!mapply(goes_down, ours$from, ours$to), ]
+faults <- sprintf(
+  "%s uses %s, but %s isn't in a lower layer.",
+  upward$from, upward$name, upward$to
+)
+for (pattern in names(confined)) {
+  home <- confined[[pattern]]
+  stray <- uses[
+    is.na(uses$to) & grepl(pattern, uses$name) & !startsWith(uses$from, home),
+  ]
+  faults <- c(faults, sprintf(
+    "%s includes %s, which only %s may.", stray$from, stray$name, home
+  ))
+}
+writeLines(faults)
+quit(status = length(faults) > 0)
