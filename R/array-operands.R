@@ -3,15 +3,6 @@
 
 type_of <- function(x) if (is_cuda_array(x)) x@type else typeof(x)
 
-# The attributes that an array keeps.
-shape_of <- function(x) {
-  if (is_cuda_array(x)) {
-    return(x@shape)
-  }
-  shape <- attributes(x)
-  as.list(shape[names(shape) %in% c("dim", "dimnames", "names")])
-}
-
 # A shape from its parts, of which any may be NULL.
 new_shape <- function(dim = NULL, dimnames = NULL, names = NULL) {
   shape <- list()

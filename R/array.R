@@ -62,8 +62,6 @@ set_pair_method <- function(generic, method) {
   setMethod(generic, c("ANY", "cuda_array"), method, topenv())
 }
 
-is_cuda_array <- function(x) isS4(x) && inherits(x, "cuda_array")
-
 upload <- function(x, to) {
   out_of_range <- cpp_array_upload(x, to)
   if (out_of_range > 0) warn_out_of_range(out_of_range, to@type)

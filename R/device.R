@@ -88,3 +88,9 @@ has_nvidia_gpu <- function(root = "") {
   length(Sys.glob(file.path(root, "dev/nvidia[0-9]*"))) > 0 ||
     any(vapply(on_bus, is_gpu, logical(1)))
 }
+
+# A fit goes back to its device, if this machine has that.
+device_of <- function(fit) {
+  is_usable <- fit$device == "cpu" || !length(cpp_device_problem(fit$device))
+  if (is_usable) fit$device else "cpu"
+}

@@ -89,13 +89,6 @@ forget_failure <- function(self) {
   self$condition <- "sound"
 }
 
-abort_environment <- function(message) {
-  cli::cli_abort(
-    message,
-    class = error_class("environment"), call = entry_frame(sys.parent())
-  )
-}
-
 step_env <- function(self, actions) {
   check_env_is_sound(self)
   set_actions(self, actions)

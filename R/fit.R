@@ -36,12 +36,6 @@ abort_no_shards <- function() {
   )
 }
 
-# A fit goes back to its device, if this machine has that.
-device_of <- function(fit) {
-  is_usable <- fit$device == "cpu" || !length(cpp_device_problem(fit$device))
-  if (is_usable) fit$device else "cpu"
-}
-
 # For each kind of problem that maximise() found, the names that it concerns.
 name_problems <- function(found, names) {
   Filter(length, lapply(found$problems, function(flags) names[flags]))

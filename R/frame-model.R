@@ -221,6 +221,3 @@ building <- function(what, code) {
   }
   code
 }
-
-# The value of `code`, or NULL if it fails.
-unless_failing <- function(code) tryCatch(code, error = pass_on_time_limit)

@@ -99,17 +99,3 @@ clean_labels <- function(x) {
   rlang::check_installed("bit64")
   x
 }
-
-# data.table sorts and sets vectors in place, under every name that they have.
-own_copy <- function(x) {
-  if (!is.atomic(x) || NCOL(x) > 1) {
-    x
-  } else if (is.double(x) || is.integer(x)) {
-    # This takes all threads and huge pages, and so a fraction of R's time.
-    values <- cpp_array_download(cpp_array_borrow(x, list()), Inf)
-    attributes(values) <- attributes(x)
-    values
-  } else {
-    rlang::duplicate(x)
-  }
-}

@@ -45,9 +45,3 @@ residuals.cuda_multinom <- function(object, ...) {
   shares <- if (is.factor(y)) diag(nlevels(y))[y, ] else y / rowSums(y)
   -probs + stats::naresid(object$na.action, shares)
 }
-
-# Of each row.
-softmax <- function(x) {
-  shares <- exp(x - x[cbind(seq_len(nrow(x)), max.col(x, "first"))])
-  shares / rowSums(shares)
-}

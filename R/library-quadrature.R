@@ -92,3 +92,5 @@ peak_scale <- function(height, at, top, scale) {
 
 # 0.25, -0.25, 0.5 and so on.
 next_outwards <- function(trial) if (trial > 0) -trial else 0.25 - trial
+
+default_nodes <- 15

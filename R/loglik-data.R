@@ -14,15 +14,6 @@ check_data <- function(data, arg = "data") {
   }
 }
 
-check_has_columns <- function(available, wanted, arg = "data") {
-  absent <- setdiff(wanted, available)
-  if (length(absent) > 0) {
-    abort_argument(
-      "{.arg {arg}} has no {cli::qty(absent)}column{?s} {.code {absent}}."
-    )
-  }
-}
-
 required_arguments <- function(fn) {
   formals <- as.list(formals(fn))
   setdiff(names(formals)[vapply(formals, rlang::is_missing, NA)], "...")
@@ -80,52 +71,6 @@ clean_column <- function(x, name) {
   if (is.object(x) && !keeps_class) unclass(x) else x
 }
 
-# Other packages' columns, as R's own. Where code may compare an integer64 with
-# other numbers it `is_exact`, and otherwise its own values must stay distinct.
-standard_column <- function(x, name = NULL, is_exact = TRUE) {
-  if (inherits(x, "integer64")) {
-    integer64_as_double(x, name, is_exact)
-  } else if (inherits(x, "POSIXlt")) {
-    as.POSIXct(x)
-  } else if (is_labelled(x)) {
-    # SPSS declares some codes to mean missing.
-    codes <- attr(x, "na_values")
-    range <- attr(x, "na_range") %||% c(Inf, -Inf)
-    x <- `attributes<-`(unclass(x), shape_of(x))
-    replace(x, x %in% codes | is.numeric(x) & x >= range[1] & x <= range[2], NA)
-  } else {
-    x
-  }
-}
-
-is_labelled <- function(x) {
-  inherits(x, c("haven_labelled", "labelled")) && !is.factor(x)
-}
-
-integer64_as_double <- function(x, name, is_exact) {
-  rlang::check_installed("bit64")
-  numbers <- suppressWarnings(as.double(x))
-  is_changed <- if (!any(abs(numbers) >= 2^53, na.rm = TRUE)) {
-    FALSE
-  } else if (is_exact) {
-    !is.na(x) & !(suppressWarnings(bit64::as.integer64(numbers)) == x) %in% TRUE
-  } else {
-    duplicated(numbers) & !duplicated(x)
-  }
-  if (any(is_changed)) {
-    abort_argument(c(
-      paste(
-        if (is.null(name)) "A column" else "{.code {name}}",
-        "is an {.cls integer64}, and a double can't hold its
-         {as.character(x[which.max(is_changed)])}."
-      ),
-      i = "Use {.fn factor} for identifiers. For a quantity, subtract an origin,
-           or round it with {.fn as.double}."
-    ))
-  }
-  `attributes<-`(numbers, shape_of(x))
-}
-
 count_rows <- function(columns, data) {
   if (length(columns) == 0) columns <- data[1]
   rows <- vapply(columns, NROW, numeric(1))
@@ -170,27 +115,6 @@ upload_column <- function(x, name, device, before = NULL, streams = FALSE) {
     array = array, shape = shape, width = width, time = time,
     is_matrix = is_matrix
   )
-}
-
-time_of <- function(x) {
-  if (is_time(x)) {
-    list(class = setdiff(class(x), "AsIs"), units = attr(x, "units"))
-  }
-}
-
-# A new column's numbers must mean what the old one's did.
-match_time <- function(x, name, before) {
-  kind <- function(time) {
-    c(intersect(time$class, time_classes), "numeric")[1]
-  }
-  if (!is.null(before) && kind(time_of(x)) != kind(before$time)) {
-    abort_argument(
-      "The new column {.code {name}} must be {.cls {kind(before$time)}}, as the
-       old one is, not {.cls {kind(time_of(x))}}."
-    )
-  }
-  if (!is.null(before$time$units)) units(x) <- before$time$units
-  x
 }
 
 match_shape <- function(shape, width, before, x, name) {
@@ -244,4 +168,21 @@ data_device <- function(columns, device) {
     check_array_device(arrays[[name]], arrays[[1]]@device, subject)
   }
   arrays[[1]]@device
+}
+
+# The columns that the function doesn't read, and that could name the clusters
+# of a bootstrap. Each has its `values`, and a `sample` that shows whether they
+# are changed in place, since they are copied only if that costs little.
+other_columns <- function(data, used, rows) {
+  columns <- label_columns(data, used, rows)
+  if (rows * length(columns) <= 2^20) columns <- lapply(columns, own_copy)
+  lapply(columns, function(x) list(values = x, sample = sample_of(x)))
+}
+
+other_column <- function(model, name) {
+  column <- model$others[[name]]
+  if (!is.null(column) && !identical(sample_of(column$values), column$sample)) {
+    abort_changed_data(name)
+  }
+  column$values
 }

@@ -1,30 +1,3 @@
-# `boxed` is a list of the user's expression, or empty.
-quote_code <- function(boxed) {
-  if (length(boxed) == 0) {
-    return("`fn`")
-  }
-  lines <- deparse(boxed[[1]], width.cutoff = 70L, nlines = 2L)
-  paste0("`", strtrim(lines[1], 100), if (length(lines) > 1) " ...", "`")
-}
-
-# The back end calls these two, from beneath one of the `cpp_*()` functions.
-abort_compile <- function(problem, boxed) {
-  rlang::abort(
-    c(
-      paste0("Can't compile ", quote_code(boxed), "."),
-      x = problem,
-      i = if (grepl("^`(threadIdx|blockIdx|blockDim|gridDim)", problem)) {
-        "In R, it is a call such as `thread_idx()`: see `?cuda_threads`."
-      } else if (grepl("^`.*` isn't found", problem)) {
-        "To use a column or parameter, make it an argument of `fn`."
-      },
-      i = "`?cuda_language` lists what a kernel can do."
-    ),
-    class = error_class("compile"),
-    call = entry_frame(sys.nframe() - 1L)
-  )
-}
-
 abort_row <- function(problem, boxed, detail, row, set, model) {
   number <- if (row > 0) original_row(model, row)
   rlang::abort(
@@ -41,18 +14,6 @@ abort_row <- function(problem, boxed, detail, row, set, model) {
     ),
     class = error_class("row"), row = number,
     call = entry_frame(sys.nframe() - 1L)
-  )
-}
-
-fill_in <- function(problem, detail) {
-  sub("{}", format(detail, digits = 15), problem, fixed = TRUE)
-}
-
-abort_rows <- function(message, row = NULL, env = parent.frame()) {
-  cli::cli_abort(
-    message,
-    class = error_class("row"), row = row,
-    call = entry_frame(sys.parent()), .envir = env
   )
 }
 
@@ -79,33 +40,4 @@ describe_row <- function(model, row) {
   texts <- vapply(values, describe_entry, "")
   texts <- sprintf("`%s = %s`", names(values), texts)
   sub("(.*)`, `", "\\1` and `", toString(texts))
-}
-
-describe_entry <- function(x) {
-  shown <- x[seq_len(min(length(x), 6))]
-  texts <- if (is_numbers(x)) {
-    vapply(shown, format, "")
-  } else {
-    encodeString(as.character(shown), quote = '"')
-  }
-  if (length(x) > 6) texts <- c(texts, if (anyNA(x[-(1:6)])) "..., NA", "...")
-  if (length(x) == 1) texts else paste0("c(", toString(texts), ")")
-}
-
-warn_of_slips <- function(warnings) {
-  for (lengths in names(warnings$recycled)) {
-    cli::cli_warn(
-      "{quote_code(warnings$recycled[[lengths]])} recycles vectors of lengths
-       {lengths}, which don't divide.",
-      class = "rcudaenv_warning_recycling"
-    )
-  }
-  labels <- `Encoding<-`(warnings$unknown_labels, "UTF-8")
-  if (length(labels) > 0) {
-    cli::cli_warn(
-      "{.arg fn} compares a column with {.val {labels}}, which {?is/are} not
-       among its labels.",
-      class = "rcudaenv_warning_label"
-    )
-  }
 }

@@ -4,7 +4,6 @@
 # doubled, for the calls that take the `default` and those `given` a count. So
 # it goes with the function to workers and into a saved fit.
 
-default_nodes <- 15
 max_nodes <- 511
 
 # A change that a fit can ignore: in the log-likelihood, in an estimate as a

@@ -172,10 +172,6 @@ bind_columns <- function(pieces, examples) {
   })
 }
 
-as_frame <- function(columns, rows = NROW(columns[[1]])) {
-  structure(columns, class = "data.frame", row.names = .set_row_names(rows))
-}
-
 bind_column <- function(parts, example) {
   parts <- lapply(parts, function(x) {
     if (inherits(example, "integer64")) {

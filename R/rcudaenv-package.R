@@ -52,9 +52,3 @@
 #' @importFrom Rcpp evalCpp
 #' @importFrom rlang %||%
 "_PACKAGE"
-
-# What the package remembers while R runs.
-the <- list2env(parent = emptyenv(), list(
-  operators = list(), requests = 0, owing = character(), dropped = list(),
-  held = list(), spread_doubles = 0
-))

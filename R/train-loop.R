@@ -101,8 +101,6 @@ launch_iteration <- function(session) {
   session$phases <- phases
 }
 
-now <- function() unclass(Sys.time())
-
 updates_of <- function(session, k) {
   (session$run$policies[[k]]$adam$updates %||% 0) +
     session$done * session$updates

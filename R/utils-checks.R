@@ -106,3 +106,12 @@ check_no_dots <- function(...) {
 time_classes <- c("Date", "POSIXct", "difftime")
 
 is_time <- function(x) inherits(x, time_classes)
+
+check_has_columns <- function(available, wanted, arg = "data") {
+  absent <- setdiff(wanted, available)
+  if (length(absent) > 0) {
+    abort_argument(
+      "{.arg {arg}} has no {cli::qty(absent)}column{?s} {.code {absent}}."
+    )
+  }
+}

@@ -90,3 +90,10 @@ describe_boxed <- function(boxed) describe(boxed[[1]])
 format_count <- function(n) {
   format(n, big.mark = ",", decimal.mark = ".", scientific = FALSE, trim = TRUE)
 }
+
+abort_environment <- function(message) {
+  cli::cli_abort(
+    message,
+    class = error_class("environment"), call = entry_frame(sys.parent())
+  )
+}

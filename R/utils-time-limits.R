@@ -7,3 +7,8 @@ pass_on_time_limit <- function(error) {
   ))
   if (conditionMessage(error) %in% messages) stop(error)
 }
+
+# The value of `code`, or NULL if it fails.
+unless_failing <- function(code) tryCatch(code, error = pass_on_time_limit)
+
+now <- function() unclass(Sys.time())

@@ -62,20 +62,3 @@ sample_hash <- function(x) {
     rlang::obj_address(x)
   })
 }
-
-# The columns that the function doesn't read, and that could name the clusters
-# of a bootstrap. Each has its `values`, and a `sample` that shows whether they
-# are changed in place, since they are copied only if that costs little.
-other_columns <- function(data, used, rows) {
-  columns <- label_columns(data, used, rows)
-  if (rows * length(columns) <= 2^20) columns <- lapply(columns, own_copy)
-  lapply(columns, function(x) list(values = x, sample = sample_of(x)))
-}
-
-other_column <- function(model, name) {
-  column <- model$others[[name]]
-  if (!is.null(column) && !identical(sample_of(column$values), column$sample)) {
-    abort_changed_data(name)
-  }
-  column$values
-}
