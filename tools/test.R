@@ -1,52 +1,75 @@
+# Runs the test files whose "folder/name" matches the argument, or else all of
+# them, in several processes that share one kernel cache.
+
 # Lets callr and parallel both see their child processes end.
 Sys.setenv(PROCESSX_NOTIFY_OLD_SIGCHLD = "true")
+if (!nzchar(Sys.getenv("R_USER_CACHE_DIR"))) {
+  Sys.setenv(R_USER_CACHE_DIR = file.path(tempdir(), "cache"))
+}
+processes <- as.integer(
+  Sys.getenv("RCUDAENV_TEST_PROCESSES", min(parallel::detectCores(), 8))
+)
 
-rcudaenv::cuda_sitrep()
-rcudaenv::cuda_sync() # stops if the default device can't be used
+# The slowest files start first, so that the processes finish together. Those
+# that measure the machine's memory, or need much of it, run last and alone.
+first <- "^(package/|language/(derivatives|random)|library/|loglik/.*models)"
+alone <- "/(memory|cuda-log)$"
 
-# Returns how many tests passed, failed and were skipped.
-run_files <- function(filter, invert = FALSE) {
-  reporter <- testthat::SummaryReporter$new()
-  results <- testthat::test_dir(
-    "tests/testthat",
-    filter = filter, invert = invert, reporter = reporter,
-    package = "rcudaenv", load_package = "installed", stop_on_failure = FALSE
-  )
+# Returns the reporter's `output`, the `seconds` taken, and the `counts` of the
+# tests that passed, failed and were skipped.
+run_file <- function(path) {
+  log <- tempfile()
+  reporter <- testthat::SummaryReporter$new(show_praise = FALSE, file = log)
+  seconds <- system.time(gcFirst = FALSE, results <- testthat::test_file(
+    path, reporter,
+    package = "rcudaenv", load_package = "installed"
+  ))
   tests_with <- function(kinds) {
     has <- function(test) {
       any(vapply(test$results, inherits, NA, paste0("expectation_", kinds)))
     }
     vapply(results, has, NA)
   }
-  times <- as.data.frame(results)
-  times <- sort(tapply(times$real, times$file, sum), decreasing = TRUE)
-  cat("Seconds in all:", round(sum(times)), "\n")
-  print(round(head(times, 12)))
   broken <- tests_with(c("failure", "error", "warning"))
   skipped <- tests_with("skip") & !broken
 
   # Only the reporter sees a failure outside any test.
   failed <- max(sum(broken), reporter$failures$size() > 0)
-  c(sum(!broken & !skipped), failed, sum(skipped))
-}
-
-# A second process takes the files that mostly wait for a compiler. Those that
-# measure memory or need much of it run last, alone.
-run_all <- function() {
-  beside <- paste0(
-    "^(language|library|derivatives|random|toolchain|array-|map|matmul",
-    "|kernel|module|graph|env|data|bad|shards)"
+  list(
+    output = readLines(log), seconds = seconds[["elapsed"]],
+    counts = c(sum(!broken & !skipped), failed, sum(skipped))
   )
-  alone <- "^(memory|cuda-log)"
-  log <- tempfile()
-  other <- callr::r_bg(run_files, list(beside), stdout = log, stderr = "2>&1")
-  counts <- run_files(paste0(beside, "|", alone), invert = TRUE)
-  other$wait()
-  writeLines(readLines(log))
-  counts + other$get_result() + run_files(alone)
 }
 
-pattern <- commandArgs(TRUE)[1]
-counts <- if (is.na(pattern)) run_all() else run_files(pattern)
+run_files <- function(paths, processes) {
+  if (min(processes, length(paths)) <= 1) {
+    return(lapply(paths, run_file))
+  }
+  cluster <- parallel::makePSOCKcluster(min(processes, length(paths)))
+  on.exit(parallel::stopCluster(cluster))
+  setNames(parallel::clusterApplyLB(cluster, paths, run_file), names(paths))
+}
+
+rcudaenv::cuda_sitrep()
+rcudaenv::cuda_sync() # stops if the default device can't be used
+
+files <- dir("tests/testthat", "^test-.*[.]R$", recursive = TRUE)
+paths <- file.path("tests/testthat", files)
+names(paths) <- sub("test-(.*)[.]R$", "\\1", files)
+paths <- paths[grepl(c(commandArgs(TRUE), ".")[1], names(paths))]
+if (length(paths) == 0) stop("No test file matches.", call. = FALSE)
+paths <- paths[order(!grepl(first, names(paths)))]
+is_alone <- grepl(alone, names(paths))
+
+elapsed <- system.time(results <- c(
+  run_files(paths[!is_alone], processes), run_files(paths[is_alone], 1)
+))[["elapsed"]]
+
+output <- unlist(lapply(results[sort(names(results))], `[[`, "output"))
+writeLines(grep("^$| DONE ", output, value = TRUE, invert = TRUE))
+cat("\nThe tests took", round(elapsed), "seconds. The slowest files:\n")
+seconds <- vapply(results, `[[`, 0, "seconds")
+print(round(head(sort(seconds, decreasing = TRUE), 12)))
+counts <- rowSums(vapply(results, `[[`, numeric(3), "counts"))
 writeLines(paste(counts, c("passed", "failed", "skipped"), collapse = ", "))
 quit(status = as.integer(counts[2] > 0))
