@@ -35,13 +35,13 @@ struct ThreadBlock {
   }
 };
 
-// What a kernel inherits, and may hide.
+// A kernel inherits these constants, and may declare its own values for them.
 struct BlockDefaults {
   static constexpr int max_threads = 256;
-  static constexpr int blocks_per_multiprocessor = 1;  // more caps a GPU thread's registers
+  static constexpr int blocks_per_multiprocessor = 1;  // more would limit a thread's registers
 };
 
-// What each thread keeps from phase to phase.
+// A value that each thread keeps from one phase to the next.
 template <class T>
 struct Registers {
   T values[on_gpu ? 1 : BlockDefaults::max_threads];

@@ -8,8 +8,8 @@ namespace rcudaenv {
 #ifndef __CUDACC__
 namespace detail {
 
-// `ask` touches none of a kernel's memory, and `const` says so, which lets a loop keep its values
-// in registers. The compiler can't see through `anew`, so it makes every call all the same.
+// `ask` touches none of a kernel's memory. The attribute `const` says so, which lets a loop keep
+// its values in registers. `anew` comes from a volatile, so that the compiler can't drop a call.
 RCUDAENV_OUTLINE __attribute__((const)) bool call_aside(bool (*ask)(), int anew) {
   return ask() || anew != 0;
 }
@@ -17,14 +17,14 @@ RCUDAENV_OUTLINE __attribute__((const)) bool call_aside(bool (*ask)(), int anew)
 }  // namespace detail
 #endif
 
-// A GPU reads a flag that the host sets. On a CPU the host's main thread is itself at work in the
-// kernel, so asking is also what lets it attend to the user.
+// A GPU reads a flag that the host sets. On a CPU, R's main thread is itself running the kernel, so
+// the kernel calls `ask`, which also gives R a chance to check its time limits and events.
 struct Cancellation {
-  const volatile int* flag;  // on a CPU, of Ctrl-C alone
+  const volatile int* flag;  // on a CPU it shows only Ctrl-C
   bool (*ask)();
 
-  // Whether a loop should ask again, with a `budget` that has gone down by 1 for each operation
-  // since it last did. A GPU's question crosses the bus.
+  // Whether a loop should check again. `budget` is minus the number of operations since the last
+  // check. A GPU checks less often, because it reads the flag across the bus.
   static RCUDAENV_INLINE bool is_due(int budget) {
 #ifdef __CUDACC__
     return budget <= -(1 << 19);

@@ -1,4 +1,4 @@
-// How a row function reads its data.
+// Columns of data, and the strips of rows in which a row function reads them.
 #pragma once
 
 #include <rcudaenv/core/bits.h>
@@ -18,7 +18,7 @@ RCUDAENV_INLINE double to_double(int x) { return x == na_integer ? na_real() : x
 template <int Width>
 struct Strip {
   i64 first;
-  i64 last;  // of all the rows, not of this strip
+  i64 last;  // the last of all the rows, not the last of this strip
   int step;
 
   RCUDAENV_INLINE i64 row(int lane) const { return lesser(first + i64{lane} * step, last); }

@@ -1,5 +1,5 @@
-// What lets one source serve nvcc, NVRTC and the host compiler. NVRTC has no standard library, so
-// no header in this folder includes one.
+// The macros that let one source serve nvcc, NVRTC and the host compiler. NVRTC has no standard
+// library, so no header under rcudaenv/ includes a standard header.
 #pragma once
 
 // Host code is compiled once for each instruction set. Forcing every function inline leaves the

@@ -6,7 +6,7 @@
 
 namespace rcudaenv {
 
-// A vector that repeats as in R's arithmetic. One number can travel in `value`, with no data.
+// A vector that is recycled as in R's arithmetic. A single number can be in `value`, with no data.
 struct Operand {
   Column column;
   i64 length;

@@ -1,5 +1,5 @@
-// Where a thread is in its launch, and what the CPU back end gives a kernel that runs thread by
-// thread.
+// What a running thread knows of its launch: its indices, the device's mailbox and, on a CPU, the
+// state that stands in for a GPU's barriers and shared memory.
 #pragma once
 
 #include <rcudaenv/core/cancellation.h>
@@ -17,7 +17,7 @@ struct Place {
 
 struct Mail;
 
-// What the host reads and writes in place, while kernels run.
+// Flags in the host's memory, which both the host and running kernels read and write.
 struct alignas(16) Notices {
   volatile int has_mail;
   volatile int cancelled;  // by Ctrl-C or a time limit
@@ -25,7 +25,7 @@ struct alignas(16) Notices {
   volatile int overflowed;  // an integer result became NA
 };
 
-// How kernels that nobody waits for reach the user: see mailbox.h.
+// How a kernel that the host isn't waiting for reports to the user: see kernel/mailbox.h.
 struct Mailbox {
   Mail* mail;
   Notices* notices;
@@ -38,8 +38,8 @@ struct CpuThread {
   void* shared;  // the launch's dynamic shared memory, at one address for each host thread
   unsigned shared_bytes;
 
-  // Runs the block's other threads up to a barrier. Returns how many voted, or -1 unless all have
-  // come to this `site`.
+  // Suspends this thread at a barrier until the block's other threads have reached one. Returns how
+  // many passed true for `votes`, or -1 if any of them ended, or stopped at another `site`.
   int (*meet)(CpuThread& self, int site, bool votes);
   void (*exit)(CpuThread& self);
 };

@@ -1,4 +1,4 @@
-// How a generated loop of unknown length is stopped.
+// Stops a generated loop of unknown length, on an interrupt or once a `while` loop is endless.
 #pragma once
 
 #include <rcudaenv/core/cancellation.h>
@@ -7,13 +7,13 @@
 
 namespace rcudaenv {
 
-// In memory that the host and the device share.
+// Flags in memory that both the host and the device can read and write.
 struct alignas(16) Signals {
   volatile int cancelled;
   volatile i64 endless_row;  // from 1, or 0 while no loop has run past its limit
 };
 
-// Each thread has its own.
+// A loop consults this before each step. Each thread has its own copy.
 struct Watch {
   Signals* signals;
   Cancellation cancellation;
@@ -26,8 +26,8 @@ struct Watch {
     if (!Cancellation::is_due(budget)) return !stopped;
     budget = 0;
 #ifdef __CUDACC__
-    // The signals are across the bus, where thousands of threads would queue to read them. So one's
-    // all-clear serves the rest for 20 ms.
+    // The signals are across the bus, where thousands of threads would queue to read them. So when
+    // one thread finds them clear, the others skip their checks for 20 ms.
     static volatile u64 clear_until;
     u64 nanoseconds;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
@@ -45,7 +45,7 @@ struct Watch {
     return cancellation.is_requested() || signals->endless_row != 0;
   }
 
-  // For a loop that a warp must leave together.
+  // The same, for a loop that all threads of a warp must leave at the same step.
   RCUDAENV_INLINE bool allows_all(int cost) {
 #ifdef __CUDACC__
     return __all_sync(0xffffffffU, allows(cost));
@@ -54,7 +54,7 @@ struct Watch {
 #endif
   }
 
-  // After a `while` loop: a lane that still goes on has run past the limit.
+  // Called after a `while` loop. A lane whose condition still holds has run past the step limit.
   RCUDAENV_INLINE void report(Mask goes_on, const Strip<lanes>& strip) {
     if (!any_lane(goes_on) || stopped) return;
     for (int lane = lanes - 1; lane >= 0; --lane) {

@@ -1,7 +1,7 @@
-// CUDA C's keywords, indices, barriers and atomics, for the host's compiler. Include prelude.h.
+// CUDA C's keywords, indices, barriers and atomics, for the host's compiler. prelude.h includes it.
 #pragma once
 
-// runtime/cpu/cuda_c_scanner.cpp finds these four, and takes them out again.
+// src/runtime/cpu/cuda_c_scanner.cpp finds these four, and takes them out again.
 #define __global__ rcudaenv_global
 #define __constant__ rcudaenv_variable
 #define __device__ rcudaenv_variable
@@ -103,7 +103,7 @@ struct dim3 : uint3 {
   dim3(uint3 other) : uint3(other) {}
 };
 
-// Each gives `result` of the `old` value and `x`.
+// Each replaces the `old` value with `result`, and returns the old one.
 #define RCUDAENV_ATOMIC(name, result)                                           \
   template <class T>                                                            \
   T name(T* at, typename rcudaenv::Same<T>::Type x) {                           \

@@ -1,4 +1,4 @@
-// CUDA C's mathematics and intrinsics, for the host's compiler. Include prelude.h.
+// CUDA C's mathematics and intrinsics, for the host's compiler. prelude.h includes it.
 #pragma once
 
 // The C library's function and its twin for floats, with C++'s overloads. Integers are doubles.

@@ -40,14 +40,14 @@ RCUDAENV_VECTORS(double, double);
 
 #undef RCUDAENV_VECTORS
 
-// CUDA's own would bypass R's console.
+// CUDA's own printf() would bypass R's console.
 template <class... Values>
 RCUDAENV_INLINE int rcudaenv_printf(const char* format, Values... values) {
   rcudaenv::mail::print(rcudaenv::mailbox(), format, values...);
   return sizeof...(values);
 }
 
-// CUDA's own would cost the user the GPU until R restarts.
+// CUDA's own assert() would leave the GPU unusable until R restarts.
 RCUDAENV_INLINE void rcudaenv_assert(bool holds, int line) {
   if (holds) return;
   rcudaenv::report_fault(rcudaenv::mailbox(), 0, rcudaenv::assertion_site, 0, line, 0);

@@ -9,8 +9,8 @@ struct CType {
   enum Kind { other, any, boolean, integer, natural, real };  // `any` is void, `natural` unsigned
 
   Kind kind;  // of the innermost element
-  int bytes;  // of one
-  i64 count;  // of them, in an array or a vector such as float4
+  int bytes;  // of one element
+  i64 count;  // of elements, in an array or a vector such as float4
   bool is_pointer = false;
   bool is_const = false;
 

@@ -1,17 +1,17 @@
-// Faults and printed text, which kernels leave for the host to find when it next waits.
+// The mailbox: faults and printed text, which kernels leave for the host's next wait.
 #pragma once
 
 #include <rcudaenv/core/place.h>
 
 namespace rcudaenv {
 
-// The sites of CUDA C, whose detail is a line. Those of compiled R come after them.
+// The ways in which CUDA C can fail, with a line number for a detail. Compiled R has later sites.
 enum FixedSite { barrier_site = 1, assertion_site };
 
-// A barrier's own fault comes last, since a thread that has failed is missed at the next one.
+// A barrier's fault ranks last, since any thread that has failed is also missing at the next one.
 constexpr unsigned last_phase = ~0U;
 
-// Of several faults, the least is kept, so that every run reports the same.
+// Of several faults, the one with the least rank is kept, so that every run reports the same one.
 struct Rank {
   u64 block;
   u64 within;  // by phase, which is how many barriers the thread has passed, and then by thread
@@ -25,16 +25,16 @@ struct Fault {
   double details[2];
 };
 
-// It starts as zeros.
+// The mailbox's contents, in device memory. They start as zeros.
 struct Mail {
   static constexpr unsigned log_capacity = 1000000;
 
   int lock;
   Fault fault;
 
-  // A record is its format and values, each a LogTag and 8 bytes or a terminated text, and
-  // then LogTag::end.
-  u64 log_bytes;  // beyond the capacity, if records were dropped
+  // The log is a series of records. Each has a format and its values, and ends with LogTag::end.
+  // Each of those items is a LogTag, followed by either 8 bytes or a null-terminated string.
+  u64 log_bytes;  // exceeds the capacity if records were dropped
   char log[log_capacity];
 };
 

@@ -1,4 +1,4 @@
-// What the code that is generated for a user's R kernel calls.
+// Support for the code that is generated from a user's R kernel: faults, barriers and atomics.
 #pragma once
 
 #define RCUDAENV_ONE_LANE
@@ -18,7 +18,7 @@ RCUDAENV_INLINE Counter end_of_run(Counter start, i64 end, i64 length) {
 }
 
 #ifdef __CUDACC__
-// Unlike __syncthreads_count(), this form is defined where a warp has parted ways.
+// Unlike __syncthreads_count(), this form is defined where a warp has diverged.
 RCUDAENV_INLINE unsigned count_at_barrier(unsigned vote) {
   unsigned count = 0;
   asm volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; barrier.red.popc.u32 %0, 0, p; }"
@@ -29,8 +29,8 @@ RCUDAENV_INLINE unsigned count_at_barrier(unsigned vote) {
 }
 #endif
 
-// A thread's link to the host. One that fails returns at once, and reports as it leaves. That keeps
-// calls, and the registers that they take, out of its loops.
+// Reports a thread's fault to the host. A thread that fails returns at once, and the destructor
+// sends the report. That keeps function calls, and the registers that they take, out of its loops.
 struct Reporter {
   Mailbox box;
   int first_site;
@@ -50,8 +50,8 @@ struct Reporter {
     details[1] = second_detail;
   }
 
-  // Whether every thread of the block has come to the barrier. A GPU's barriers are all alike, so
-  // where threads could be at different ones, they vote on each of the `bits` of its `tag`.
+  // Whether every thread of the block has reached this barrier. A GPU can't tell barriers apart,
+  // so where threads could be at different ones, they vote on each of the `bits` of the `tag`.
   RCUDAENV_INLINE bool meets_all(int site, [[maybe_unused]] int tag = 0,
                                  [[maybe_unused]] int bits = 0) {
 #ifdef __CUDACC__
@@ -70,8 +70,8 @@ struct Reporter {
     return false;
   }
 
-  // The same where they can't disagree, or checks are off. A GPU's threads then go on past one that
-  // has failed.
+  // A barrier without that check, for when all threads must reach it or checks are off. On a GPU,
+  // the other threads then continue without one that has failed.
   RCUDAENV_INLINE bool meets_others([[maybe_unused]] int site) {
 #ifdef __CUDACC__
     __syncthreads();

@@ -1,4 +1,4 @@
-// What a kernel that is written for one thread can ask, whether it came from R or is CUDA C.
+// Indices, barriers, atomics and faults for kernels written for one thread, in R or CUDA C.
 #pragma once
 
 #include <rcudaenv/core/bits.h>
@@ -96,7 +96,7 @@ RCUDAENV_INLINE void call_unpacked(void (* /*kernel*/)(Parameters...),
   Unpacker<>::call<Kernel, Parameters...>(arguments);
 }
 
-// The ThreadKernel for a function.
+// Wraps a function with ordinary parameters as a ThreadKernel.
 template <auto Kernel>
 static void run_thread(const void* const* arguments, CpuThread& thread) {
   current_thread = &thread;

@@ -1,6 +1,6 @@
-// The map skeleton on a CPU. Include map.h.
+// The map skeleton on a CPU. Include it through map.h.
 //
-// It works on runs of rows that stay in the first cache, so that the loop over the row function
+// It works on runs of rows that stay in the L1 cache, so that the loop over the row function
 // sees only whole vectors of doubles, whatever the operands' types and lengths.
 #pragma once
 
@@ -8,7 +8,7 @@ namespace rcudaenv {
 
 constexpr int map_run = 256;
 
-// The rows as doubles: in place, or else in `spare`, padded with the last to a whole vector.
+// Returns the rows as doubles: in place, or else copied to `spare` and padded to a whole vector.
 RCUDAENV_OUTLINE const double* read_run(const Operand& from, i64 first, int count, double* spare) {
   const Column column = from.column;
   const bool is_plain = column.data != nullptr && first + count <= from.length;

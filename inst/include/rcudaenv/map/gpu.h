@@ -1,7 +1,7 @@
-// The map skeleton on a GPU. Include map.h.
+// The map skeleton on a GPU. Include it through map.h.
 //
-// A cheap function is bound by memory, which needs many loads in flight. So a thread reads several
-// rows of every column before it computes any.
+// A cheap function is limited by memory bandwidth, and reaching that takes many loads in flight. So
+// a thread reads several rows of every column before it computes any.
 #pragma once
 
 namespace rcudaenv {

@@ -7,9 +7,9 @@
 namespace rcudaenv {
 
 constexpr int map_block_threads = 256;
-constexpr int max_map_arrays = 64;  // in, and again out. With them a launch has under 4 kB
+constexpr int max_map_arrays = 64;  // each way, so that a launch's arguments are under 4 kB
 
-// The R code would stop here.
+// An element at which the R code would stop with an error.
 struct MapFailure {
   i64 element;  // -1 if the parameters alone are to blame
   int site;     // from 1
@@ -18,8 +18,8 @@ struct MapFailure {
 
 // What went wrong in a launch. It starts as zeros.
 struct MapFaults {
-  // The site of a failure, and the high and low words of its detail. Above each is the complement
-  // of its row within the launch, so the first row that fails leaves the maximum in all three.
+  // The low halves hold a failure's site and the two words of its detail. The high halves hold the
+  // complement of its row within the launch, so atomic maxima keep the first row that fails.
   u64 failure[3];
   u64 overflowed;
 
@@ -36,7 +36,7 @@ struct MapPlan {
   static constexpr int max_inline_given = 64;
 
   i64 first_row;
-  i64 end_row;  // under 2^32 beyond the first
+  i64 end_row;  // less than 2^32 beyond `first_row`
   int rows_per_block;
   Watch watch;
   MapFaults* faults;    // null if there can be none

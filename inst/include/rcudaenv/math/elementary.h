@@ -113,7 +113,7 @@ RCUDAENV_INLINE Product<double> exp_by_table(double x) {
                      0.0013889034348599464 * one)};
 }
 
-// A CPU gathers slowly, and waits on long chains: q is split into its even and odd powers.
+// A CPU's gathers are slow, so it uses no table. Splitting q in two halves the dependency chain.
 template <int Lift = 0, class T>
 RCUDAENV_INLINE Product<T> exp_by_polynomial(T x) {
   constexpr double one = 1.0 / (u64{1} << Lift);

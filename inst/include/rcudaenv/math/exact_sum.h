@@ -6,7 +6,7 @@
 namespace rcudaenv {
 
 // A fixed-point number that spans every double (Kulisch, 2013), in digits with room for 2^35
-// carries. Integer addition is associative, so atomics do no harm. All zero bytes are zero.
+// carries. Integer addition is associative, so atomics do no harm. Zeroed memory holds 0.
 struct ExactSum {
   static constexpr int digit_bits = 28;
   static constexpr int digit_count = 77;

@@ -1,5 +1,5 @@
-// The mathematical functions of the compiler's IR. Reading them takes NVRTC a fifth of its time for
-// a small kernel, so one without them leaves this out.
+// The mathematical functions of the compiler's IR. Parsing this header takes a fifth of NVRTC's
+// time for a small kernel, so a kernel that calls none of them doesn't include it.
 #pragma once
 
 #include <rcudaenv/math/elementary.h>
@@ -10,10 +10,10 @@ namespace rcudaenv {
 
 // The quick functions give NaN outside their range, which sends the work to the exact kernel.
 
-// For x up to 670. Results that are subnormal or zero are right.
+// For x up to 670. It is also correct where the result is subnormal or zero.
 RCUDAENV_INLINE Real quick_exp(Real x) {
 #ifdef __CUDACC__
-  // A double's high word, read as a float, is in the same order, and the float units are idle.
+  // High words that are read as floats sort as the doubles do, and the float units are idle.
   const float high = __int_as_float(__double2hiint(x));
   const float least = __int_as_float(__double2hiint(-747));
   const float most = __int_as_float(__double2hiint(670));

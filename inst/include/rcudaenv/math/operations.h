@@ -4,7 +4,7 @@
 
 #include <rcudaenv/core/lanes.h>
 
-// For a value that waits long in a large kernel. It makes little difference to NVRTC.
+// Spares g++ the register allocation of a long-lived value in a large kernel. NVRTC gains little.
 #ifdef __CUDACC__
 #define RCUDAENV_IN_MEMORY
 #else

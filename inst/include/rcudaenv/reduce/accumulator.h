@@ -1,6 +1,6 @@
-// Sums over rows that are too many for registers, or whose slot is a loop's counter. Every lane
-// must make the same calls with the same slots, and those past the last row must add zeros. Each
-// warp, or each block on a CPU, adds to its own copy of them.
+// Accumulators hold the sums over rows that are too many for registers, or whose slot depends on a
+// loop's counter. Each warp, or each block on a CPU, adds to its own copy of them. Every lane must
+// make the same calls with the same slots, and lanes past the last row must add zeros.
 #pragma once
 
 #include <rcudaenv/core/column.h>
@@ -30,7 +30,7 @@ class Accumulator {
     slot_ = lane() == filled_++ ? slot : slot_;
   }
 
-  // For up to 32 slots in a row.
+  // Adds to consecutive slots, of which there are at most 32.
   template <int Count>
   RCUDAENV_INLINE void add_run(int first_slot, const Real (&values)[Count]) {
     flush();
@@ -82,7 +82,7 @@ class Accumulator {
  private:
   static RCUDAENV_INLINE int lane() { return threadIdx.x % warp_threads; }
 
-  // Nothing else writes to a copy. A reduction just saves waiting for a load.
+  // No other warp writes to this copy. The atomic instruction only saves waiting for a load.
   RCUDAENV_INLINE void add_to_copy(int slot, double x) {
     asm volatile("red.global.add.f64 [%0], %1;" ::"l"(__cvta_generic_to_global(copy_ + slot)),
                  "d"(x)

@@ -56,7 +56,7 @@ struct GeneratedRow : RowDefaults {
 #endif
   }
 
-  // It is 0 in the lanes past the last row.
+  // Each row's weight, times its count in a resample. It is 0 in the lanes past the last row.
   RCUDAENV_INLINE Real weight(const Rows& rows) const {
     Real given = memory.weights != nullptr ? read(memory.weights, 0, rows) : real(1);
     if (has_separate_tasks && memory.draws != nullptr) {
@@ -105,7 +105,7 @@ struct GeneratedRow : RowDefaults {
 #else
     if constexpr (sizeof at == sizeof(int) && sizeof(T) == sizeof(double)) {
       data += at * memory.rows;
-      __builtin_prefetch(data + rows.first + 32);  // the hardware follows only a few columns
+      __builtin_prefetch(data + rows.first + 32);  // the hardware tracks only a few columns
       if (__builtin_expect(!rows.is_real(lanes - 1), 0)) return gather(data, 0, rows);
       Real value;
       __builtin_memcpy(&value, data + rows.first, sizeof value);

@@ -18,7 +18,7 @@ class Group {
 
   RCUDAENV_INLINE Real size() const { return last_ + 1.0; }
 
-  // Counting from 0. Any other position reads one of the group's rows too.
+  // `position` counts from 0. One that is out of range is clamped to one of the group's rows.
   RCUDAENV_INLINE Places row(int position) const {
     return start_ + lesser<unsigned>(position, last_);
   }
@@ -34,7 +34,7 @@ class Group {
 
 #else
 
-// The same in whole vectors, since arrays of lanes are slow to compile.
+// The same class on whole vector registers, since arrays of lanes are slow to compile.
 class Group {
  public:
   RCUDAENV_INLINE Group(const RowMemory& memory, const Rows& places) {

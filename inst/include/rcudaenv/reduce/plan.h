@@ -17,14 +17,14 @@ constexpr StripWidths gpu_strips = {1, 4};
 constexpr int gpu_block_threads = 128;
 constexpr int warp_threads = 32;
 
-// What a row function inherits, and may hide.
+// A row function inherits these members, and may declare its own versions of them.
 struct RowDefaults {
   static constexpr int blocks_per_multiprocessor = 6;  // which caps a GPU thread's registers
 
-  // Promises one task, with its parameters in the plan. A GPU then reads them as operands.
+  // True promises one task with its parameters in the plan, which a GPU reads as constants.
   static constexpr bool inline_parameters = false;
 
-  // Whether it heeds a plan's `task_rows`. If so it has `choose_resample()`.
+  // Whether each task has its own rows, in `task_rows`. That needs a `choose_resample()` too.
   static constexpr bool has_separate_tasks = false;
 
   // Each thread calls it on its own copy, before its first row.
@@ -36,7 +36,7 @@ struct RowRange {
   i64 end;
 };
 
-// What a task sums over, where that is its own.
+// The rows and the resample of a task, where tasks don't all have the same ones.
 struct TaskRows {
   RowRange rows;
   i64 resample;

@@ -7,8 +7,8 @@
 namespace rcudaenv {
 
 // How many threads of a GPU share a group's loops over its rows, and over draws or nodes. Both are
-// powers of two. Together they are at most a warp, or else a block, with rows that are at most a
-// warp or all of it. Rows alone may be up to `most_team_blocks` blocks.
+// powers of two. Their product is at most a warp, or else a block, in which `rows` is at most a
+// warp or is the whole block. With `draws` of 1, a team may span up to `most_team_blocks` blocks.
 struct TeamShape {
   int rows;
   int draws;
@@ -16,9 +16,9 @@ struct TeamShape {
 
 constexpr int most_team_blocks = 128;
 
-// Where a block leaves a number for the rest of its team, whose first block keeps the counts.
+// Where a block leaves a number for the rest of its team. The first block's has the counters.
 struct ExchangeSlot {
-  double offers[2];  // by rounds in turn, since a quick block may be one round ahead
+  double offers[2];  // used in alternate rounds, since a quick block may be one round ahead
   unsigned arrivals;
   unsigned round;
 };
@@ -32,7 +32,7 @@ struct RowMemory {
   const int* order;         // [place]: a group. Null without groups
   const i64* group_starts;  // [group], and then the end of the last
   TeamShape team;
-  ExchangeSlot* exchange_slots;  // [block], as zeros, if a team has several
+  ExchangeSlot* exchange_slots;  // [block], zeroed, if a team spans several blocks
 
   // A resample multiplies each weight by how often it drew that row's unit.
   const int* draws;  // [resample][unit], or null

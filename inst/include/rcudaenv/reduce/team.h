@@ -11,8 +11,8 @@ namespace rcudaenv {
 
 #ifdef __CUDACC__
 
-// Gives each of a team's neighbouring `blocks` the `x` of all, until the next call. They wait for
-// each other, so the launch must be cooperative.
+// Returns the `x` of each of a team's neighbouring `blocks`, valid until the next call. The blocks
+// wait for each other, so the launch must be cooperative.
 static __device__ __noinline__ const double* all_gather(ExchangeSlot* slots, unsigned blocks,
                                                         double x) {
   __shared__ double offers[most_team_blocks];
@@ -48,7 +48,7 @@ struct Partners {
     return ((blockIdx.x * gpu_block_threads + threadIdx.x) >> (__ffs(stride) - 1)) & (size - 1);
   }
 
-  // A butterfly, so that all get the same bits.
+  // Sums over the partners by a butterfly reduction, so that all get the same bits.
   template <class... Totals>
   RCUDAENV_INLINE void add_up(Totals&... totals) const {
     if (size == 1) return;
@@ -84,7 +84,7 @@ struct Partners {
     keep_extreme<Sign>(best, position);
   }
 
-  // Ctrl-C must stop all at the same step, or some would wait for ever.
+  // Whether all partners go on. Ctrl-C must stop them at one step, or some would wait for ever.
   RCUDAENV_INLINE bool agree(bool goes_on, Watch& watch) const {
     if (size == 1) return goes_on;
     goes_on = spans_warps() ? __syncthreads_and(goes_on) : __all_sync(within_warp(), goes_on);
