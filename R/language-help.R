@@ -1,23 +1,33 @@
-#' The R that a kernel can run
+#' The part of R that can be compiled
 #'
-#' [cuda_loglik()], [cuda_map()], [cuda_kernel()] and [cuda_env()] compile the
-#' part of R that is listed here. They give R's number, or refuse with your
-#' expression quoted. The exceptions are under "Differences from R". For
-#' `cuda_map()` a row is an element, and for the last two a thread.
+#' [cuda_loglik()], [cuda_map()], [cuda_kernel()] and [cuda_env()] compile your
+#' R functions to *kernels*, which run on a GPU or the CPU. This page lists what
+#' those functions may contain. A compiled function gives the same result as
+#' plain R, except as described under "Differences from R". Anything that can't
+#' be compiled is refused, with an error that quotes the expression.
+#'
+#' The page speaks of a *row*, as in a likelihood. For `cuda_map()`, read that
+#' as an element, and for `cuda_kernel()` and `cuda_env()` as a thread.
+#'
+#' A *long loop*, here and in error messages, is one that is compiled as a loop.
+#' Other loops have a small, fixed number of iterations, and the compiler
+#' unrolls them into one copy of the body for each iteration.
 #'
 #' @section Control flow:
 #' * `{`, `(`, and assignment with `<-` or `=`.
-#' * `if`, `ifelse`, `&&`, `||`, and `switch` on a number or text.
-#' * `for`, `while`, `repeat`, `break`, `next` and `return`. A loop's bounds may
-#'   come from the data.
-#' * `stop` and `stopifnot`, which give an error that names the row.
-#' * Your own functions, inner functions and functions as arguments, with
-#'   defaults, dots, and named or partly named arguments. `missing`, `::`,
-#'   `identity` and `invisible`.
+#' * `if`, `ifelse`, `&&`, `||`, and `switch` on a number or a string.
+#' * `for`, `while`, `repeat`, `break`, `next` and `return`. The bounds of a
+#'   loop may depend on the data.
+#' * `stop` and `stopifnot`. The error that they raise names the row.
+#' * Calls of your own functions, including inner functions and functions passed
+#'   as arguments. They may have default arguments and dots, and arguments may
+#'   be matched by their full or partial names.
+#' * `missing`, `::`, `identity` and `invisible`.
 #'
-#' A function is known by what it is, not by its name: an alias of `dnorm`
-#' works, and so does your own function of that name. Other variables are
-#' constants, read once.
+#' The compiler looks at the function that a name refers to, and not at the
+#' name. So `dnorm` works under an alias, and if you define your own function
+#' called `dnorm`, yours is used. Any other variable from outside your function
+#' is read once, and then treated as a constant.
 #'
 #' @section Numbers:
 #' * Arithmetic: `+`, `-`, `*`, `/`, `^`, `%%`, `%/%`.
@@ -36,8 +46,9 @@
 #'   `lbeta`, `choose`, `lchoose`, `factorial`, `lfactorial`.
 #'
 #' @section Distributions:
-#' These take all their arguments but `ncp`, and have derivatives in every
-#' continuous one, shapes included.
+#' These functions accept all of their usual arguments except `ncp`. They have
+#' derivatives with respect to every continuous argument, including the shape
+#' parameters.
 #'
 #' * Continuous: `dnorm`, `pnorm`, `qnorm`, `dlnorm`, `plnorm`, `dlogis`,
 #'   `plogis`, `qlogis`, `dexp`, `pexp`, `dgamma`, `pgamma`, `dchisq`, `pchisq`,
@@ -63,108 +74,149 @@
 #'   `chol`, `chol2inv`, `det`, `determinant`, `matrix_exp`.
 #' * Integrals: `normal_expectation`, `halton_normal`.
 #' * Lists: `list` and `$`.
-#' * Factors and text: `levels`, `nlevels`, `as.character`. A factor is its code
-#'   as an index or a number, and its label in a comparison.
+#' * Factors and strings: `levels`, `nlevels`, `as.character`. A factor stands
+#'   for its integer code when it is used as an index or a number, and for its
+#'   label in a comparison.
 #'
 #' @section Lengths that vary:
-#' A vector's length may differ from row to row, as in `seq_len(n)` or
-#' `x[x > 0]`. So may a group's vectors, and the rows of its matrices. There is
-#' no memory to keep these in, so an element is computed where it is read.
+#' The length of a vector may differ from row to row, as with `seq_len(n)` or
+#' `x[x > 0]`. In a likelihood with groups, the length of a group's vectors and
+#' the number of rows in its matrices vary too. A kernel has no memory in which
+#' to store such a vector, so it computes each element at the point where that
+#' element is read. This has several consequences.
 #'
-#' Their elements can be replaced. A `for` loop with no `break` or `return` can
-#' fill one upwards, as in `for (t in 2:n) h[t] <- a * h[t - 1]`, or a matrix by
-#' rows or columns. Meanwhile it reads that vector only at a constant, or at its
-#' counter plus a constant.
+#' You can assign to the elements of such a vector. A `for` loop that has no
+#' `break` or `return` can build one in increasing order, as in
+#' `for (t in 2:n) h[t] <- a * h[t - 1]`, and can build a matrix by rows or by
+#' columns. Inside that loop, the vector can be read only at a constant index,
+#' or at the loop's counter plus a constant.
 #'
-#' One that is filled, cumulated or selected by logicals is quick to read
-#' forwards, element after element. Reading it otherwise, or replacing scattered
-#' elements by a vector, takes time in the square of the length.
+#' A vector that comes from such a loop, from a cumulative function such as
+#' `cumsum`, or from a logical subscript is fast to read in order, one element
+#' after another. Reading it in any other order takes time proportional to the
+#' square of its length. So does assigning a vector of values to scattered
+#' positions.
 #'
-#' If no group has over 16 rows, `solve`, `chol`, `det` and their kin take a
-#' matrix with a row and column for each. Every group then costs as much as the
-#' largest, and compiling slows steeply beyond about 6.
+#' If no group has more than 16 rows, `solve`, `chol`, `det` and the other
+#' functions of square matrices accept a matrix with one row and one column for
+#' each of the group's rows. Every group then costs as much as the largest, and
+#' the time to compile rises steeply beyond about 6 rows.
 #'
-#' In a [cuda_kernel()] or an environment they can't be assigned to, and
-#' cumulating or selecting always takes that long.
+#' In a [cuda_kernel()] or an environment, you can't assign to the elements of a
+#' vector whose length varies. There, cumulative functions and logical
+#' subscripts of such a vector always take time proportional to the square of
+#' its length.
 #'
 #' @section Only in `cuda_kernel()`:
-#' * Assigning to the elements of an argument in place.
-#' * [cuda_threads]: `thread_idx`, `block_idx`, `block_dim`, `grid_dim`,
-#'   `global_idx`, `grid_size`, `grid_stride`, `shared_array`, `sync_threads`,
-#'   `atomic_add`, `atomic_min`, `atomic_max`, `print`, `cat`.
+#' * Assigning to the elements of an argument, which changes it in place.
+#' * The functions of [cuda_threads]: `thread_idx`, `block_idx`, `block_dim`,
+#'   `grid_dim`, `global_idx`, `grid_size`, `grid_stride`, `shared_array`,
+#'   `sync_threads`, `atomic_add`, `atomic_min`, `atomic_max`, `print`, `cat`.
 #'
-#' There, the dimensions of an argument aren't known until the launch. So `t`,
-#' `%*%` and others that make a matrix take its rows or columns, not all of it.
-#' A vector that is assigned into, or that a loop carries, needs a length that
-#' is known sooner: write `m[i, 1:3]` and `numeric(3)`, not `m[i, ]` and
-#' `numeric(ncol(m))`. The 3 can be a variable from outside the function.
+#' A `cuda_kernel()` is compiled without knowing the dimensions of its
+#' arguments. So `t`, `%*%` and other functions that make a matrix can take a
+#' row or a column of an argument, but not the whole of it. For the same reason,
+#' a vector needs a length that is known at compile time if you assign to its
+#' elements, or if a loop carries it from one iteration to the next. Write
+#' `m[i, 1:3]` and `numeric(3)`, and not `m[i, ]` and `numeric(ncol(m))`. In
+#' place of the 3, you can use a variable from outside the function.
 #'
-#' For random numbers, pass an array from [cuda_runif()] or [cuda_rnorm()]. For
-#' a factor, pass its codes.
+#' To use random numbers, pass in an array from [cuda_runif()] or
+#' [cuda_rnorm()]. To use a factor, pass its integer codes.
 #'
 #' @section Only in an environment:
-#' The functions of a [cuda_env_spec()] can `print` and `cat`, and draw with
-#' `runif`, `rnorm`, `rexp`, `rbinom`, `rpois`, `sample.int` and `sample`. A
-#' sample by `prob` without replacement needs a `size` that is known when it is
-#' compiled. Other samples without replacement take time in the square of
-#' `size`, unless both counts are known and up to 1,024. To draw for each
-#' element of a vector of over 32, use a `for` loop or a vector of parameters,
-#' and not `sapply`.
+#' The functions of a [cuda_env_spec()] can call `print` and `cat`. They can
+#' also draw random numbers with `runif`, `rnorm`, `rexp`, `rbinom`, `rpois`,
+#' `sample.int` and `sample`, subject to these rules:
+#'
+#' * Sampling without replacement with `prob` needs a `size` that is known at
+#'   compile time.
+#' * Sampling without replacement and without `prob` takes time proportional to
+#'   the square of `size`, unless `size` and the size of the population are both
+#'   known at compile time and at most 1,024.
+#' * `sapply` can't draw random numbers over a vector of more than 32 elements.
+#'   Use a `for` loop, or give the distribution a vector of parameters.
 #'
 #' @section What is refused:
-#' * Any other function of R, recursion, and `<<-`.
-#' * An `na.rm` or `drop` that depends on the data or parameters, and without
-#'   groups a matrix size that does.
-#' * A difference of date-times as a number, since R picks its unit from its
-#'   size, and dates together with times in other units.
-#' * Subscripts of a data frame by `[`. Use `d$x[i]` or `d[["x"]][i]`.
-#' * Row and column names as subscripts, except a matrix column's own.
-#' * In a loop whose number of steps varies, a list or function that it changes,
-#'   or a vector that grows after the first step. Make the vector beforehand, as
-#'   `numeric(10)`.
+#' * Any R function that is not listed above, recursive calls, and `<<-`.
+#' * An `na.rm` or `drop` argument that depends on the data or the parameters.
+#' * A matrix whose size depends on the data or the parameters, unless the
+#'   likelihood has groups.
+#' * Using a difference of date-times as a number, because R chooses its unit
+#'   according to its size. Name the unit, as in
+#'   `as.numeric(x, units = "days")`.
+#' * Combining dates with times that are in other units.
+#' * Subscripting a data frame with `[`. Use `d$x[i]` or `d[["x"]][i]`.
+#' * Row and column names as subscripts. The exception is a matrix column of the
+#'   data, whose own column names can be used.
+#' * In a loop whose number of iterations varies, changing a list or a function,
+#'   or making a vector longer after the first iteration. Create the vector at
+#'   its full length before the loop, as in `numeric(10)`.
 #'
 #' @section Differences from R:
-#' * An index out of range is an error, where R gives NA or extends the vector.
-#'   A constant index, or the counter of a loop with constant bounds, does
-#'   extend it, except in a `cuda_kernel()`'s loop if it has over 32 elements. A
-#'   computed index of zero is an error too, and so is a computed negative one
-#'   unless it is written with a minus sign, as in `x[-i]`.
-#' * Arguments are evaluated before a call, whether or not they are used. So are
-#'   both sides of an `ifelse` whose test is a vector. Defaults are lazy, as in
-#'   R.
-#' * An element of a long vector is computed where it is read, so a mistake in
-#'   one that is never read may give no error.
-#' * Integers don't overflow to NA, except as a result of `cuda_map()`. A value
-#'   that is an integer on one path and a double on another is a double.
-#' * Sums and products are in double, not long double, and may fuse a
-#'   multiplication with an addition. In the sum over rows, `lgamma` has an
-#'   absolute error of a few 1e-15, which is a large relative one near 1 and 2.
-#' * The logarithm of sums and products of `exp` and of densities, such as
-#'   `log(sum(exp(v)))`, is safe from overflow and underflow.
-#' * A difference of two values of distribution functions, or of 1 and such a
-#'   value, is computed from the other tails where that keeps more digits. So
-#'   `log(pnorm(51) - pnorm(50))` is finite, unless all of it is constant. That
-#'   holds for two short sums of such values with the same weights too.
-#' * With some infinite parameters, a distribution gives its limit, or NaN.
-#'   `pbeta` is 0 at and below 0, whatever its shapes.
-#' * Nothing warns of NaN. Recycling that doesn't fit warns once, when it is
-#'   compiled, and only for fixed lengths. Where NA meets NaN in arithmetic, the
-#'   result may be either.
-#' * `switch` on a numeric NA is an error. So is a `NULL` from `switch` or `if`
-#'   that reaches a variable of a long loop, or a result of `sapply`.
-#' * `which`, `which.min` and `which.max` give no names. The last two give an
-#'   error if all is missing.
-#' * A value that is a vector on one path, and a matrix of one column on
-#'   another, is that matrix.
-#' * A variable that only a loop sets is NA if the loop takes no steps.
-#' * No method is dispatched, but those of factors, dates and times are built
-#'   in. Where another class's methods change the answer, the check against
-#'   plain R refuses the function.
+#' Subscripts:
 #'
-#' At a kink, the derivatives are those of one side. All the kinks that meet at
-#' a point take the same side, so where they cancel, as in
-#' `max(x, 0) + log1p(exp(-abs(x)))` at 0, the derivatives are the smooth
-#' function's. At a jump, or a test by `==`, they are those of the branch taken.
+#' * An index that is out of range is an error, where R would give NA or extend
+#'   the vector. Assigning at a constant index, or at the counter of a loop with
+#'   constant bounds, does extend the vector as in R, except when a loop in a
+#'   `cuda_kernel()` assigns to a vector of more than 32 elements.
+#' * An index that is computed at run time can't be zero. It can be negative
+#'   only if it is written with a minus sign, as in `x[-i]`. Anything else is an
+#'   error.
+#' * `which`, `which.min` and `which.max` return no names. The last two give an
+#'   error if every element is missing.
+#'
+#' Evaluation:
+#'
+#' * A function's arguments are evaluated before the call, whether or not it
+#'   uses them. Default arguments are evaluated lazily, as in R.
+#' * If the test of an `ifelse` is a vector, both alternatives are evaluated.
+#' * An element of a long vector is computed only where it is read, so a mistake
+#'   in an element that is never read may give no error.
+#' * `switch` on a numeric NA is an error. It is also an error if `switch` or
+#'   `if` gives `NULL`, and that reaches a variable of a long loop or a result
+#'   of `sapply`.
+#' * A variable that is set only inside a loop is NA if the loop has no
+#'   iterations.
+#' * There is no method dispatch, though the methods for factors, dates and
+#'   times are built in. If the methods of another class would change the
+#'   answer, the check against plain R refuses the function.
+#'
+#' Types:
+#'
+#' * Integers don't overflow to NA, except in the result of `cuda_map()`.
+#' * A value that is an integer in one branch and a double in another is a
+#'   double. One that is a vector in one branch and a one-column matrix in
+#'   another is a matrix.
+#'
+#' Accuracy and special values:
+#'
+#' * Sums and products are accumulated in double precision, where R uses long
+#'   double, and a multiplication and an addition may be fused into one
+#'   operation.
+#' * In the sum over rows, `lgamma` has an absolute error of a few times 1e-15.
+#'   That is a large relative error near 1 and 2, where `lgamma` is zero.
+#' * The logarithm of a sum or product of exponentials or densities, such as
+#'   `log(sum(exp(v)))`, is safe from overflow and underflow.
+#' * A difference between two values of distribution functions, or between 1 and
+#'   such a value, is computed from the opposite tails when that is more
+#'   accurate. So `log(pnorm(b) - pnorm(a))` is finite for `a = 50` and
+#'   `b = 51`, unless the whole expression is constant. The same holds for a
+#'   difference between two short sums of such values that have the same
+#'   weights.
+#' * For some infinite values of its parameters, a distribution gives its limit,
+#'   or NaN. `pbeta` is 0 at 0 and below, whatever its shape parameters are.
+#' * There is no warning when a NaN is produced. Arithmetic that combines NA
+#'   with NaN may give either.
+#' * Recycling a vector whose length doesn't divide the other's gives one
+#'   warning, at compile time, and only if the lengths are fixed.
+#'
+#' @section Derivatives at kinks and jumps:
+#' At a kink, such as that of `abs(x)` at 0, the derivatives are one-sided. All
+#' the kinks that meet at a point use the same side. So if they cancel, as in
+#' `max(x, 0) + log1p(exp(-abs(x)))` at 0, you get the derivatives of the smooth
+#' function. At a jump, or where a test by `==` chooses the branch, the
+#' derivatives are those of the branch that is taken.
 #'
 #' @seealso [cuda_limits], for how large a function can be.
 #' @examples
