@@ -1,118 +1,144 @@
-#' Limits
+#' Limits on size and time
 #'
-#' Past any of these there is an error that names it. Rows, parameter sets and
-#' the lengths of arrays are limited only by memory. A count that isn't listed,
-#' such as of replicas or steps, is at most 1e9.
+#' This page lists the largest functions, models, arrays and environments that
+#' the package accepts. If you exceed one of these limits, the error names it.
+#' The numbers of rows and of parameter sets are limited only by memory, and so
+#' in practice is the length of an array. A count that isn't listed here, such
+#' as the number of replicas or of steps, can be at most 1e9.
 #'
 #' @section Compiled functions:
-#' [cuda_language] lists what they can contain.
+#' [cuda_language] lists what a compiled function can contain, and explains what
+#' a long loop is. The first table limits the size of the function as a whole.
+#' The compiler counts it after expanding calls and unrolling short loops.
 #'
-#' | What | At most |
+#' | Quantity | At most |
 #' |---|---|
-#' | Nesting of an expression | 2,500 deep |
-#' | Expressions, once calls and short loops are expanded | 5,000,000 |
-#' | Operations, with those on parameters alone | 1,000,000 |
-#' | Operations in a kernel | 100,000 |
-#' | Uses of values, over all passes of the compiler | 40,000,000 |
-#' | Size of a kernel (see "Time") | 16,000,000, or for a Hessian 128,000,000 |
-#' | Cases of a `switch` | 1,000 |
-#' | Steps of a `while` or `repeat` | 10,000,000 |
-#' | Length of a range | under 1e9 |
-#' | Length of a constant | 10,000,000, or in `cuda_kernel()` 65,536 |
+#' | Depth of nesting in an expression | 2,500 |
+#' | Expressions | 5,000,000 |
+#' | Operations, including those that involve only parameters | 1,000,000 |
+#' | Operations in one kernel | 100,000 |
+#' | Uses of values, summed over all passes of the compiler | 40,000,000 |
+#' | Size of a kernel (see "Time") | 16,000,000 |
+#' | Size of a Hessian's kernel | 128,000,000 |
+#'
+#' The second table limits what the function does. "In a thread" means in a
+#' [cuda_kernel()] or an environment.
+#'
+#' | Quantity | At most |
+#' |---|---|
+#' | Cases in a `switch` | 1,000 |
+#' | Iterations of a `while` or `repeat` loop | 10,000,000 |
+#' | Length of a range, such as `1:n` | under 1e9 |
+#' | Length of a constant | 10,000,000, or 65,536 in `cuda_kernel()` |
 #' | Length of a vector that is cumulated or assigned into | 200,000 |
-#' | Length of a vector that a long loop changes | 1,024, or in a thread 8,192 |
-#' | Steps that a loop looks back in what it fills | 1,024 |
-#' | Length of a vector that has a varying number replaced | 1,024 |
-#' | Length of one that a long loop first sets, for later use | 64 |
-#' | Long vectors that a thread's loops assign into, in all | 64 kB |
-#' | Length of a list with a computed index | 256 |
-#' | Parameters that a recurrence indexes, for derivatives | 256 |
-#' | Rows for `solve()`, `chol()`, `det()` and `matrix_exp()` | 16 |
-#' | Nodes of a [normal_expectation()] | 200 given, or 511 chosen by a fit |
-#' | Numbers from [halton_normal()] | 1e7, in 1,000 columns |
+#' | Length of a vector that a long loop changes | 1,024, or 8,192 in a thread |
+#' | Lag `k` in `h[t - k]`, while a loop builds `h` of varying length | 1,024 |
+#' | Columns of a matrix that such a loop builds by rows, or vice versa | 256 |
+#' | Length of a vector with a varying number of elements replaced | 1,024 |
+#' | Length of a vector created in a long loop and used after it | 64 |
+#' | Total size of the long vectors that loops assign into in a thread | 64 kB |
+#' | Length of a list that is subscripted by a computed index | 256 |
+#' | Parameters that a recurrence indexes, if derivatives are needed | 256 |
+#' | Rows of a matrix in `solve()`, `chol()`, `det()` or `matrix_exp()` | 16 |
+#' | Quadrature nodes that you give to [normal_expectation()] | 200 |
+#' | Quadrature nodes that a fit chooses | 511 |
+#' | Numbers from [halton_normal()] | 1e7, in up to 1,000 columns |
 #'
 #' @section Likelihoods and fits:
-#' | What | At most |
+#' | Quantity | At most |
 #' |---|---|
-#' | Columns that a function takes, a matrix being one | 2,500 |
-#' | Columns of a `design` | 5,000, or the number of parameters |
-#' | Rows of a group | under 1e9 |
-#' | Parameters and values computed from them, for a Hessian | 5,000 |
-#' | Parameters for `starts`, [cuda_mle_many()] and [cuda_boot()] | 1,000 |
-#' | Random `starts`, and a mixture's | 1e6 |
-#' | A bootstrap's resamples | 1e7 |
-#' | Units in a resample | 2e9 |
-#' | Terms of a [cudaLog()] set | 100,000 |
-#' | Numbers from [halton_normal()] in plain R | 1e8, in 1,000 columns |
+#' | Data columns that a function takes (a matrix counts as one) | 2,500 |
+#' | Columns of a `design` | 5,000, or the number of parameters if larger |
+#' | Rows in one group | under 1e9 |
+#' | Parameters plus values computed from them alone, for a Hessian | 5,000 |
+#' | Parameters with `starts`, [cuda_mle_many()] or [cuda_boot()] | 1,000 |
+#' | Random starting points, in `starts` or for a mixture | 1e6 |
+#' | Bootstrap resamples | 1e7 |
+#' | Units (rows, groups or clusters) drawn in one resample | 2e9 |
+#' | Terms in one parameter set of [cudaLog()] | 100,000 |
+#' | Numbers from [halton_normal()] in plain R | 1e8, in up to 1,000 columns |
 #'
-#' Data that stream must fit in the host's memory. The device must still hold
-#' the largest group twice, 20 bytes for each group, and 624 for each derivative
-#' in a parameter that the data index.
+#' Data that are streamed through the device must fit in the computer's main
+#' memory. The device must still have room for two copies of the largest group,
+#' and 20 bytes for each group. If the data index a vector of parameters, as in
+#' `alpha[g]`, it also needs 624 bytes for each derivative with respect to those
+#' parameters.
 #'
-#' Workers have 300 seconds to answer, unless the option
-#' `rcudaenv.worker_timeout` says otherwise. R 4.2 has sockets for 125 of them.
+#' A cluster's workers have 300 seconds to answer, unless you change the option
+#' `rcudaenv.worker_timeout`. R 4.2 has enough sockets for 125 workers.
 #'
 #' @section Arrays:
-#' | What | At most |
+#' | Quantity | At most |
 #' |---|---|
-#' | Elements | 2^52 |
+#' | Elements of an array | 2^52 |
 #' | Rows or columns of a matrix, or a vector's length in a product | 2^31 - 1 |
-#' | Subscripts | 16 |
-#' | Elements of a product by `method = "block"` | 1,024 |
+#' | Subscripts in one use of `[` | 16 |
+#' | Elements of a matrix product with `method = "block"` | 1,024 |
 #'
 #' @section Kernels and graphs:
-#' | What | At most |
+#' | Quantity | At most |
 #' |---|---|
-#' | Threads in a block | 1,024, with 64 along the third axis |
-#' | Blocks in a grid | 2^31 - 1, and 65,535 along the other axes |
-#' | Shared memory of a block | 227 kB on an H100 or a CPU |
-#' | `n` of [grid_stride()] | 2^40 |
-#' | Numbers in one `print()` or `cat()` | 64 |
-#' | Repeats of [cuda_time()] | 1e8 |
-#' | Steps that one graph adds to another | 1,000,000 |
+#' | Threads in a block | 1,024 in all, and 64 along the third axis |
+#' | Blocks along the first axis of a grid | 2^31 - 1 |
+#' | Blocks along the second or third axis | 65,535 |
+#' | Shared memory of a block | 227 kB on an H100 or the CPU |
+#' | `n` in [grid_stride()] | 2^40 |
+#' | Numbers in one call of `print()` or `cat()` | 64 |
+#' | Timed runs in [cuda_time()] | 1e8 |
+#' | Steps added to a graph by launching another graph inside it | 1,000,000 |
 #'
 #' @section Environments and training:
-#' | What | At most |
+#' | Quantity | At most |
 #' |---|---|
-#' | Agents, and cells | 16,777,216 |
-#' | Numbers in one state of one replica | 1e9 |
-#' | Taggers of TagContinuous | 65,536 |
-#' | Phases in a step or reset | 100 |
-#' | Threads for one replica | 512, or 1,024 in CUDA C |
+#' | Agents in a replica, and likewise cells | 16,777,216 |
+#' | Numbers in one state variable of one replica | 1e9 |
+#' | Taggers in TagContinuous | 65,536 |
+#' | Phases in a step or a reset | 100 |
+#' | Threads for one replica | 512, or 1,024 for a phase in CUDA C |
 #' | Components of an action | 256 |
-#' | Choices of a trained policy, over all components | 4,096 |
-#' | Numbers that a trained policy observes | 65,536 |
-#' | Hidden layers | 8, each 4,096 wide |
-#' | A policy's replicas times agents times `steps + 1` | 2^31 - 1 |
+#' | Choices of a trained policy, summed over all components | 4,096 |
+#' | Numbers in the observation of a trained policy | 65,536 |
+#' | Hidden layers of a network | 8, each with up to 4,096 units |
+#' | Replicas times a policy's agents times `steps + 1` | 2^31 - 1 |
 #' | Iterations of training | 1e7 |
-#' | Episodes of [cuda_evaluate()] | 1e8 |
+#' | Episodes in [cuda_evaluate()] | 1e8 |
 #'
 #' @section Time:
-#' Most kernels compile in under a second, and are then kept on disk. A Hessian
-#' through `pgamma()`, or through `matrix_exp()` or `solve()` of 4 rows or more,
-#' can take from 10 seconds to a minute or two.
+#' Most kernels compile in under a second, and are then cached on disk. The
+#' Hessian of a function that calls `pgamma()`, or that calls `matrix_exp()` or
+#' `solve()` on a matrix of 4 or more rows, can take from 10 seconds to a minute
+#' or two.
 #'
-#' What would take longer is refused before a compiler starts. A kernel's size
-#' adds up, over its lines, the values that each must keep for later ones. Each
-#' loop counts as 5 values. A thread's n loads, stores and checks add
-#' 0.08 n^2, and each that has k values kept across it 0.08 k^2. A Hessian is
-#' refused too if its gradient is beyond the lower limit. Derivatives that
-#' handle overflow, which are compiled only when they are needed, may be 2.5
-#' times as large. In practice, a Kalman filter has derivatives with up to about
-#' 12 states, and `matrix_exp()` of a dense matrix that differs from row to row
-#' with up to 5.
+#' A kernel that would take longer than that is refused before compiling starts.
+#' In practice, you can get the derivatives of a Kalman filter with up to about
+#' 12 states. For `matrix_exp()` of a dense matrix that differs from one row of
+#' the data to the next, you can get them with up to 5 states.
 #'
-#' A fit of 1,000 to 5,000 parameters spends most of its time on the Hessian's
-#' algebra, in R's own BLAS.
+#' The decision is based on the kernel's *size*, which is worked out as follows:
 #'
-#' Ctrl-C and [setTimeLimit()] end a call within a second. They wait for R's
-#' sort of text labels, for one message to a worker, and on a CPU for one block
-#' of CUDA C.
+#' * Each line of the kernel adds the number of values that must be kept at that
+#'   line for later use. Each loop in the kernel counts as 5 more such values.
+#' * If a thread has n loads, stores and checks, they add 0.08 n^2. Each of them
+#'   also adds 0.08 k^2, where k is the number of values that are kept across
+#'   it.
 #'
-#' On a GPU that drives a display, the driver ends any launch of over a few
-#' seconds, and R must then restart to use the GPU. rcudaenv keeps its own
-#' launches short there, but can't divide a user's kernel, or the work of one
-#' row, group or step.
+#' The first table gives the limits on this size. A Hessian is also refused if
+#' its gradient exceeds the lower limit. The slower version of the derivatives
+#' that handles overflow, which is compiled only when it is needed, may be 2.5
+#' times as large as the limit.
+#'
+#' A fit with 1,000 to 5,000 parameters spends most of its time on linear
+#' algebra with the Hessian, which runs in R's own BLAS.
+#'
+#' @section Interrupting:
+#' Ctrl-C and [setTimeLimit()] end a call within a second. The exceptions are
+#' that they wait for R to finish sorting text labels, for one message to reach
+#' a worker, and, on the CPU, for one thread block of CUDA C to finish.
+#'
+#' On a GPU that also drives a display, the driver ends any kernel that runs for
+#' more than a few seconds, and you must then restart R to use the GPU again.
+#' rcudaenv divides its own work into short launches on such a GPU. It can't
+#' divide a kernel that you wrote, or the work for a single row, group or step.
 #'
 #' @name cuda_limits
 NULL
