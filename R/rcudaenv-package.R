@@ -1,50 +1,65 @@
 #' @section Devices:
-#' A function that computes or stores takes `device`:
+#' A *device* is the processor that does the work and holds the data: a GPU or
+#' the CPU. Functions that put work or data on a device have a `device`
+#' argument, which takes these values:
 #'
-#' * `"cpu"`: the processor's threads and vector units.
-#' * `"cuda:N"`: GPU number N, from 0, among those in `CUDA_VISIBLE_DEVICES`.
-#' * `"cuda"`: the same as `"cuda:0"`.
-#' * `"auto"`: `"cuda:0"` if it works, and otherwise `"cpu"`. It warns once if
-#'   the machine has an NVIDIA GPU that can't be used.
-#' * `NULL`, the default: the option `rcudaenv.device`, or else the environment
-#'   variable `RCUDAENV_DEVICE`, or else `"auto"`.
+#' * `"cpu"` uses the CPU's threads and vector units.
+#' * `"cuda:N"` uses GPU number N. The GPUs are numbered from 0, among those
+#'   that the environment variable `CUDA_VISIBLE_DEVICES` allows.
+#' * `"cuda"` is the same as `"cuda:0"`.
+#' * `"auto"` uses `"cuda:0"` if that works, and `"cpu"` otherwise. It warns
+#'   once if the machine has an NVIDIA GPU that can't be used.
+#' * `NULL`, the default, uses the option `rcudaenv.device`. If that isn't set,
+#'   it uses the environment variable `RCUDAENV_DEVICE`, and failing that
+#'   `"auto"`.
 #'
-#' Only `"auto"` falls back to the CPU. [cuda_sitrep()] says what was found.
+#' Only `"auto"` falls back to the CPU: asking for a GPU that can't be used is
+#' an error. [cuda_sitrep()] reports which devices were found.
 #'
-#' CUDA doesn't work in a forked child (`parallel::mclapply()`) of a process
-#' that has used it, even through [cuda_available()]. There `"auto"` means the
-#' CPU, and GPU arrays give an error. CPU arrays work.
+#' Once an R process has used CUDA, even just by calling [cuda_available()], its
+#' forked children can't use a GPU. That includes the workers of
+#' `parallel::mclapply()`. In such a child, `"auto"` means the CPU, and using an
+#' array on a GPU is an error. Arrays on the CPU still work.
 #'
 #' @section Options:
 #' * `rcudaenv.device`: the default device.
-#' * `rcudaenv.threads`: how many CPU threads to use, from 1 to 1024. The
-#'   default is every core that the process may run on, within a container's CPU
-#'   quota. `R CMD check` gets at most two. Results don't depend on it.
-#' * `rcudaenv.memory_limit`: the most bytes to allocate on each device.
-#' * `rcudaenv.worker_timeout`: the seconds to wait for one of [cuda_workers].
-#' * `rcudaenv.cache_size`: the most bytes of compiled kernels to keep on disk.
+#' * `rcudaenv.threads`: the number of CPU threads to use, from 1 to 1024. By
+#'   default there is one for every core that the process may run on, up to the
+#'   CPU quota of its container, and at most two under `R CMD check`. Results
+#'   don't depend on the number of threads.
+#' * `rcudaenv.memory_limit`: the maximum number of bytes to allocate on each
+#'   device.
+#' * `rcudaenv.worker_timeout`: the number of seconds to wait for a worker of a
+#'   cluster to answer. See [cuda_workers].
+#' * `rcudaenv.cache_size`: the maximum number of bytes of compiled kernels to
+#'   keep on disk.
 #'
-#' The environment variable `RCUDAENV_SIMD`, read when the CPU is first used,
-#' caps its instruction set at `"baseline"`, `"avx2"` or `"avx512"`.
+#' To limit the vector instructions that the CPU uses, set the environment
+#' variable `RCUDAENV_SIMD` to `"baseline"`, `"avx2"` or `"avx512"`. It is read
+#' when the package first uses the CPU.
 #'
 #' @section Errors:
-#' The package's errors have the class `rcudaenv_error`, and one of these:
+#' Every error from the package has the class `rcudaenv_error`, and also one of
+#' these classes, which you can catch with [tryCatch()]:
 #'
-#' * `rcudaenv_error_argument`: an argument or option is wrong.
-#' * `rcudaenv_error_array`: an object has lost its data, as after `readRDS()`
-#'   or [cuda_free()].
-#' * `rcudaenv_error_compile`: a function is outside [cuda_language], or CUDA C
-#'   doesn't compile.
-#' * `rcudaenv_error_kernel`: a thread of a kernel, a graph's replay or an
-#'   environment's phase fails.
-#' * `rcudaenv_error_environment`: a [cuda_env()] can't go on as it is.
-#' * `rcudaenv_error_capture`: work can't be recorded in a graph.
-#' * `rcudaenv_error_row`: a function fails in a row or element, whose number is
-#'   the condition's `row`.
-#' * `rcudaenv_error_no_data`: a fit didn't keep the rows that a method needs.
+#' * `rcudaenv_error_argument`: an argument or option is invalid.
+#' * `rcudaenv_error_array`: an object has lost its data on the device, as
+#'   happens after `readRDS()` or [cuda_free()].
+#' * `rcudaenv_error_compile`: a function uses something that is not in
+#'   [cuda_language], or CUDA C code doesn't compile.
+#' * `rcudaenv_error_kernel`: something failed while running a thread of a
+#'   kernel, the replay of a graph, or a phase of an environment.
+#' * `rcudaenv_error_environment`: a [cuda_env()] can't continue from its
+#'   current state.
+#' * `rcudaenv_error_capture`: some work can't be recorded in a graph.
+#' * `rcudaenv_error_row`: a function failed for one row of the data, or one
+#'   element of an array. The condition's field `row` says which.
+#' * `rcudaenv_error_no_data`: a method needs the data, and the fit didn't keep
+#'   them.
 #' * `rcudaenv_error_device`: the device, or its compiler, can't be used.
-#' * `rcudaenv_error_worker`: a cluster's worker has died, or can't be used.
-#' * `rcudaenv_error_memory`: the device is full. Smaller work still runs.
+#' * `rcudaenv_error_worker`: a worker of a cluster has died, or can't be used.
+#' * `rcudaenv_error_memory`: the device is out of memory. You can go on using
+#'   it for smaller work.
 #'
 #' @seealso [cuda_limits]
 #' @useDynLib rcudaenv, .registration = TRUE
