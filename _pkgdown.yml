@@ -25,6 +25,7 @@ articles:
 
 reference:
   - title: Write a likelihood
+    desc: Compile a log-likelihood that is written in R, with its exact gradient and Hessian.
     contents:
       - cuda_loglik
       - update.cuda_loglik
@@ -33,6 +34,7 @@ reference:
       - matrix_exp
       - cudaLog
   - title: Fit a model
+    desc: Maximise your own likelihood or a ready-made one, and get tests and confidence intervals.
     contents:
       - cuda_mle
       - cuda_mle-methods
@@ -42,9 +44,11 @@ reference:
       - cuda_glm
       - cuda_multinom
       - cuda_mixture
-  - title: Fit many, or use many machines
+  - title: Fit many models, or use a cluster
+    desc: Fit one model to many data sets or bootstrap resamples, or divide its rows among workers.
     contents: [cuda_mle_many, cuda_boot, cuda_boot-methods, cuda_workers, cuda_shards]
   - title: Compute on arrays
+    desc: Keep data on a GPU, and use R's operators and linear algebra on them.
     contents:
       - cuda_array
       - cuda_empty
@@ -54,10 +58,13 @@ reference:
       - cuda_matmul
       - cuda_dlpack
   - title: Write a kernel
+    desc: Run your own function, in R or CUDA C, in many threads at once.
     contents: [cuda_kernel, cuda_threads, cuda_module, cuda_kernel_info]
   - title: Overlap and replay work
+    desc: Run independent work concurrently on streams, record it in graphs, and time it.
     contents: [cuda_stream, cuda_pinned, cuda_capture, cuda_dot, cuda_sync, cuda_time]
   - title: Simulate agents
+    desc: Write an agent-based model in R, and run many replicas of it together.
     contents:
       - cuda_env
       - cuda_envs
@@ -70,8 +77,10 @@ reference:
       - cuda_data
       - cuda_sample
   - title: Train agents
+    desc: Learn and evaluate the agents' policies by reinforcement learning.
     contents: [cuda_train, cuda_policy, cuda_run, cuda_evaluate]
   - title: Devices and limits
+    desc: Look up options, errors and limits, and check your GPUs and their memory.
     contents:
       - rcudaenv-package
       - cuda_limits
