@@ -1,5 +1,7 @@
-# A first kernel for many environments: each agent adds its environment's number
-# and its own to its cell, counting from 0. Times 10,000 launches at each size.
+# A first CUDA C kernel for many replicas of an environment. Each agent adds the
+# number of its replica and its own number, both counted from 0, to its element
+# of `x`. The script times 10,000 launches for each number of replicas and
+# agents.
 # Usage: Rscript agents.R
 library(rcudaenv)
 
@@ -20,7 +22,7 @@ time_launches <- function(n_envs, n_agents, launches = 10000) {
   kernel <- data$module(code)$add_numbers
   launch <- function() data$launch(kernel, args = c("x", "num_agents"))
 
-  launch() # the first one loads the kernel
+  launch() # The first launch loads the kernel, so it isn't timed.
   cuda_sync()
   start <- Sys.time()
   for (k in seq_len(launches)) launch()

@@ -1,5 +1,6 @@
-# Animals switch between resting and foraging, and only a noisy speed is seen,
-# once an hour. It is msm::msm(speed ~ hour, subject = animal, hmodel = ).
+# A hidden Markov model with two states. Animals switch between resting and
+# foraging, and we observe only a noisy speed, once an hour. The same model is
+# fitted by msm::msm(speed ~ hour, subject = animal, hmodel = ).
 set.seed(1)
 track <- function(animal) {
   hours <- sample(5:60, 1)
@@ -12,7 +13,8 @@ tracks <- do.call(rbind, lapply(1:80, track))
 
 library(rcudaenv)
 
-# The forward algorithm. Each animal starts at rest.
+# One animal's log-likelihood, by the forward algorithm. `belief` holds the
+# probabilities of the two states, and each animal starts in the resting state.
 forward <- function(speed, log_rate, mu, log_sd) {
   rate <- exp(log_rate)
   moves <- matrix_exp(rbind(c(-rate[1], rate[1]), c(rate[2], -rate[2])))

@@ -1,5 +1,6 @@
-# A test of 40 items, each with its own slope and intercept on a pupil's normal
-# ability. It is mirt::mirt(right, 1, "2PL").
+# A two-parameter logistic item-response model for a test of 40 items. Each
+# pupil has a standard normal ability, and each item has its own slope and
+# intercept. The same model is fitted by mirt::mirt(right, 1, "2PL").
 set.seed(1)
 slope <- runif(40, 0.6, 2)
 eta <- outer(rnorm(1000), slope) + rep(rnorm(40), each = 1000)
@@ -7,7 +8,7 @@ right <- matrix(rbinom(length(eta), 1, plogis(eta)), 1000)
 
 library(rcudaenv)
 
-# A pupil is one row, so this needs no groups.
+# Each pupil's answers are one row of a matrix, so `group` isn't needed.
 pupil <- function(right, slope, intercept) {
   normal_expectation(nodes = 15, log = TRUE, function(ability) {
     sum(dbinom(right, 1, plogis(intercept + slope * ability), log = TRUE))

@@ -1,5 +1,7 @@
-# People choose among three options, several times each. Their tastes for price
-# and time are normal. It is mlogit::mlogit(..., rpar = , panel = TRUE).
+# A mixed logit, fitted by simulated maximum likelihood. Each person chooses
+# among three options several times, and has normally distributed coefficients
+# for price and time. The same model is fitted by
+# mlogit::mlogit(..., rpar = , panel = TRUE).
 set.seed(1)
 person <- rep(1:300, sample(4:10, 300, replace = TRUE))
 n <- length(person)
@@ -13,6 +15,8 @@ choices <- list(
 
 library(rcudaenv)
 
+# One person's likelihood is the probability of all their choices, averaged over
+# Halton draws of their coefficients.
 draws <- halton_normal(2000, 2)
 chooser <- function(chosen, price, time, centre, spread) {
   chances <- sapply(seq_len(nrow(draws)), function(r) {

@@ -1,4 +1,5 @@
-# Fits a mixture of two normals to 1e7 rows, and times it beside plain R.
+# Times the log-likelihood of a mixture of two normals on 1e7 rows against plain
+# R, and then fits the model.
 library(rcudaenv)
 
 set.seed(1)

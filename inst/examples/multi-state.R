@@ -1,5 +1,6 @@
-# Patients move between well, ill and dead in continuous time, and are seen at
-# irregular visits. It is msm::msm(state ~ time, subject = patient).
+# A multi-state Markov model in continuous time. Patients move between three
+# states (well, ill and dead), and are observed at irregular visits. The same
+# model is fitted by msm::msm(state ~ time, subject = patient).
 set.seed(1)
 follow <- function(patient) {
   rates <- rbind(c(0, 0.4, 0.05), c(0.2, 0, 0.25))
@@ -17,6 +18,8 @@ visits <- do.call(rbind, lapply(1:400, follow))
 
 library(rcudaenv)
 
+# One patient's log-likelihood. The matrix exponential gives the transition
+# probabilities between two visits.
 history <- function(state, time, log_rate) {
   rate <- exp(log_rate)
   rates <- rbind(c(0, rate[1], rate[2]), c(rate[3], 0, rate[4]), 0)

@@ -1,5 +1,6 @@
-# Both roots of a million quadratics. Elementwise kernels on two streams compute
-# them, joined by events. That is captured, and replayed on a third stream.
+# Finds both roots of a million quadratic equations, to show streams, events and
+# graphs. Elementwise kernels run on two streams, and events keep them in order.
+# That work is captured in a graph, which is then replayed on a third stream.
 library(rcudaenv)
 
 n <- 1e6
@@ -13,7 +14,7 @@ centre <- cuda_like(a)
 low <- cuda_like(a)
 high <- cuda_like(a)
 
-# A kernel for out = f(x, y), element by element.
+# Makes a kernel that computes out = f(x, y), element by element.
 elementwise <- function(f) {
   cuda_kernel(function(x, y, out) {
     for (i in grid_stride(length(out))) out[i] <- f(x[i], y[i])
@@ -28,7 +29,7 @@ difference <- elementwise(function(x, y) y - x)
 first <- cuda_stream()
 second <- cuda_stream()
 
-# Later work on `to` waits for what `from` has been given so far.
+# Makes later work on the stream `to` wait for all that is queued on `from`.
 hand_over <- function(from, to) cuda_wait(to, cuda_record(cuda_event(), from))
 
 graph <- cuda_capture(stream = first, {

@@ -1,5 +1,6 @@
-# A logit and a Poisson regression, each with a normal intercept for every
-# patient. They are lme4::glmer(..., nAGQ = 25).
+# A logit and a Poisson regression, each with a normal random intercept for
+# every patient, which is integrated out by adaptive quadrature with 25 nodes.
+# The same models are fitted by lme4::glmer(..., nAGQ = 25).
 library(rcudaenv)
 
 logit_patient <- function(y, x, beta, log_sd) {
