@@ -4,7 +4,7 @@
 c.cuda_array <- function(...) {
   parts <- parts_to_join(list(...))
   sizes <- counts_of(parts)
-  # R's own rules for names, on parts that hold nothing else.
+  # R finds the names, from stand-ins that have the parts' lengths and names.
   is_named <- !is.null(names(parts)) ||
     any(vapply(parts, function(x) !is.null(names(x)), NA))
   names <- if (is_named) {

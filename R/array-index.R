@@ -1,3 +1,5 @@
+# Extracting and replacing elements of arrays.
+
 #' @export
 `[.cuda_array` <- function(x, ..., drop = TRUE) {
   subscripts <- subscripts_of(...)
@@ -46,8 +48,6 @@ gather <- function(x, positions, extents, shape) {
   out
 }
 
-counts_of <- function(positions) vapply(positions, length, numeric(1))
-
 selected_shape <- function(x, positions) {
   shape <- list(dim = as.integer(counts_of(positions)))
   names(shape$dim) <- names(dim(x))
@@ -58,7 +58,7 @@ selected_shape <- function(x, positions) {
   shape
 }
 
-# As drop() leaves it.
+# The shape without its dimensions of extent 1, as drop() gives it.
 dropped <- function(shape) {
   is_kept <- shape[["dim"]] != 1
   dimnames <- shape[["dimnames"]]
@@ -108,7 +108,8 @@ dropped <- function(shape) {
   x
 }
 
-# The `positions` that `i` assigns to, and a copy of the `array` that has them.
+# The `positions` that `i` assigns to, and a copy of the `array`, lengthened if
+# they are beyond its end.
 stretched <- function(x, i, type) {
   if (is_cuda_array(i) && length(i) > length(x) && i@type == "logical") {
     i <- as.vector(i)
@@ -176,7 +177,7 @@ last_of_each <- function(positions, subscript) {
 #' @importFrom stats na.omit
 #' @export
 na.omit.cuda_array <- function(object, ...) {
-  # S4 would take the class from an error in evaluating a subscript.
+  # An error inside a subscript would lose its class in S4's dispatch.
   is_missing <- is.na(object)
   if (is_2d(object)) {
     object[rowSums(is_missing) == 0, , drop = FALSE]
@@ -194,7 +195,7 @@ rep.cuda_array <- function(x, ...) {
   x[positions]
 }
 
-# What rep() would make of `.size` elements. It is 0 for what rep() refuses.
+# The length of rep()'s result for `.size` elements, or 0 if rep() will refuse.
 repeated_length <- function(.size, times = 1,
                             length.out = NA, # nolint: object_name_linter.
                             each = 1, ...) {

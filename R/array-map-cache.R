@@ -1,8 +1,9 @@
 # Compiled functions, kept for the next call of cuda_map().
 #
-# An entry is for a function's code, and for what the compiler read through its
-# environment and those of its helpers, which are its "homes". It holds none of
-# those, whose arrays could then never be collected.
+# An entry is valid while the function's code, and every value that the compiler
+# read, are unchanged. Values are read from "homes": the environments of the
+# function and of its helpers. An entry doesn't refer to the homes themselves,
+# because the arrays in them could then never be collected.
 
 max_kept_maps <- 64
 
@@ -30,9 +31,9 @@ fingerprint <- function(x) {
   if (is_helper(x)) call("function", formals(x), body(x)) else x
 }
 
-# For each home, the `values` read from it, their `modes`, and which are
-# `helpers`. Homes that are the same have the same `places`. NULL if the reads
-# aren't worth keeping, or can't be.
+# Returns `groups`, which has for each home the `values` read from it, their
+# `modes`, and which are `helpers`. `places` records which homes are the same
+# environment. NULL if a value is too large to keep, or came from no home.
 reads_by_home <- function(reads, env) {
   homes <- list(env)
   groups <- list()

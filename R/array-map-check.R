@@ -1,7 +1,7 @@
 # Compares a newly compiled cuda_map() with plain R, at a few of its elements.
 
-# The `whole` arguments at those `elements`, as plain R takes them. They are
-# read before the kernel runs, since it may overwrite them.
+# Chooses some `elements`, and gives the arguments' values there as R vectors in
+# `whole`. They are read before the kernel runs, since it may overwrite them.
 sample_elements <- function(values, is_scalar, length, device) {
   elements <- if (length > 1) across(length) else c(1, 1)
   whole <- Map(values, is_scalar, f = function(x, is_scalar) {
@@ -59,23 +59,20 @@ check_map <- function(fn, reads, map, sample, results) {
   each <- each_element(sample$whole)
   for (i in seq_along(each)) {
     expected <- r_answer(limited, each[[i]])
-    is_right <- length(expected) != ncol(actual) ||
-      agree(actual[i, ], expected, tolerance) ||
-      r_lost_digits(fn, each[[i]], actual[i, ], expected, unguarded[i, ])
-    if (!is_right) {
-      abort_rows(row = sample$elements[i], c(
-        "The compiled function differs from plain R at element
-         {format_count(sample$elements[i])}.",
-        difference_bullets(actual[i, ], expected, ".check")
-      ))
-    }
+    if (length(expected) != ncol(actual)) next
+    check_answer(
+      fn, each[[i]], actual[i, ], expected, unguarded[i, ],
+      heading = "The compiled function differs from plain R at element
+                 {format_count(sample$elements[i])}.",
+      row = sample$elements[i], arg = ".check", tolerance = tolerance
+    )
   }
 }
 
 check_is_for_elements <- function(fn, signs, sample) {
-  call <- offending_call(signs, elements_are_apart(fn, sample))
+  call <- whole_sample_call(signs, fn, element_trials(sample))
   if (!is.null(call)) {
-    abort_meaning(c(
+    abort_as("compile", c(
       "{quote_code(call)} sees one element, and not the whole vector.",
       i = "Compute a summary or a lag beforehand, and pass it as an argument.",
       i = "If one element is what you mean, {.code .check = FALSE} accepts it."
@@ -84,14 +81,14 @@ check_is_for_elements <- function(fn, signs, sample) {
 }
 
 # The kernel will serve other values, so it is also tried on some that differ.
-elements_are_apart <- function(fn, sample) {
+element_trials <- function(sample) {
   varied <- lapply(sample$whole, function(x) {
     if (length(x) == 1 || !is_numbers(x)) {
       return(x)
     }
     if (is.logical(x)) seq_along(x) == 2 else x + seq_along(x)
   })
-  in_every_trial(list(sample$whole, varied), function(whole) {
-    gives_same_together(fn, each_element(whole), whole)
+  lapply(list(sample$whole, varied), function(whole) {
+    list(each = each_element(whole), whole = whole)
   })
 }

@@ -1,7 +1,8 @@
 # The arguments of cuda_map(), as the compiler and the kernel take them.
 
-# Their `values` as numbers, and which `is_scalar`: those are worked on by the
-# host, once for all elements. R's vectors have `descriptions` too.
+# Returns the `values` as numbers, the `descriptions` of those that are R's
+# vectors, and whether each `is_scalar`. Work that depends only on scalars is
+# hoisted: the host does it once for all elements.
 map_inputs <- function(values) {
   if (length(values) < 1 || length(values) > 64) {
     abort_argument(

@@ -1,3 +1,5 @@
+# Applying a scalar function to each element of some vectors or arrays.
+
 #' Apply a scalar function to each element, in one kernel
 #'
 #' `cuda_map()` is like `mapply()`, for a function in the R that [cuda_language]
@@ -59,7 +61,7 @@ cuda_map <- function(.fn, ..., .out = NULL, .device = NULL, .check = TRUE) {
   check_required(.fn)
   check_function(.fn, ".fn")
   check_flag(.check, ".check")
-  map_elements(.fn, substitute(.fn), list(...), .out, .device, .check)
+  apply_map(.fn, substitute(.fn), list(...), .out, .device, .check)
 }
 
 #' @rdname cuda_map
@@ -69,14 +71,26 @@ cuda_vectorize <- function(fn, device = NULL, check = TRUE) {
   check_function(fn, "fn")
   if (!is.null(device)) check_device_name(device, "`device`")
   check_flag(check, "check")
-  new_vectorized(as_portable(fn), function_name(substitute(fn)), device, check)
+  # `namespace` makes readRDS() load the package, and with it the method below.
+  vectorized <- structure(class = "rcudaenv_vectorized", list(
+    format_version = vectorized_format, namespace = topenv(),
+    fn = as_portable(fn), name = function_name(substitute(fn)), device = device,
+    check = check
+  ))
+  rlang::new_function(
+    alist(... = , .out = NULL),
+    quote(as.function(vectorized)(..., .out = .out)),
+    list2env(list(vectorized = vectorized), parent = topenv())
+  )
 }
 
-# Its frame is saved with it, so holds no promise to the caller's.
-new_vectorized <- function(fn, name, device, check) {
-  list(fn, name, device, check)
+vectorized_format <- 1L
+
+#' @export
+as.function.rcudaenv_vectorized <- function(x, ...) {
+  x <- open_saved(x, vectorized_format, "function")
   function(..., .out = NULL) {
-    map_elements(unwrapped(fn), name, list(...), .out, device, check)
+    apply_map(from_portable(x$fn), x$name, list(...), .out, x$device, x$check)
   }
 }
 
@@ -84,8 +98,8 @@ function_name <- function(code) {
   if (rlang::is_call(code, "::")) code[[3]] else if (is.name(code)) code
 }
 
-# `code` is how the user wrote `fn`.
-map_elements <- function(fn, code, values, out, device, check = TRUE) {
+# `code` is the expression that the user wrote for `fn`.
+apply_map <- function(fn, code, values, out, device, check) {
   inputs <- map_inputs(values)
   result <- cpp_combine(inputs$values)
   gives_arrays <- !is.null(result$device) || !is.null(out)
@@ -130,11 +144,6 @@ map_elements <- function(fn, code, values, out, device, check = TRUE) {
   if (map$is_list) results else results[[1]]
 }
 
-run_map <- function(map, inputs, results) {
-  scalars <- as.double(unlist(inputs$values[inputs$is_scalar]))
-  cpp_map_run(map, scalars, inputs$values[!inputs$is_scalar], results)
-}
-
 # A package's function is wrapped in a call to it, for errors to quote.
 as_closure <- function(fn, code, tags) {
   if (is_helper(without_dispatch(fn))) {
@@ -146,28 +155,7 @@ as_closure <- function(fn, code, tags) {
   calling_function(name, formals, tags, env)
 }
 
-# The function of those `formals` that passes them to `name`, with the `tags`.
-calling_function <- function(name, formals, tags = NULL, env = baseenv()) {
-  rlang::new_function(
-    rlang::rep_named(formals, list(rlang::missing_arg())),
-    as.call(c(as.name(name), `names<-`(lapply(formals, as.name), tags))), env
-  )
-}
-
-compile_map <- function(fn, arguments, real_type, device,
-                        journal = new_journal(), is_literal = FALSE) {
-  map <- cpp_map_compile(
-    cpp_source_reader(journal), describe_closure(fn), unname(arguments),
-    real_type == "float", is_literal, device
-  )
-  if (!is_literal) warn_of_slips(map$warnings)
-  map$is_float32 <- real_type == "float"
-  map$types <- replace(map$kinds, map$kinds == "double", real_type)
-  Encoding(map$names) <- "UTF-8"
-  map
-}
-
-# For the CPU to write in place.
+# An uninitialised R vector, which a kernel on the CPU writes in place.
 fresh_vector <- function(type, length, shape) {
   `attributes<-`(cpp_fresh_vector(type, length), shape)
 }

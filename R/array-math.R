@@ -1,3 +1,5 @@
+# Operators and elementwise functions of arrays. Each is a small compiled map.
+
 #' Arithmetic and summaries of arrays
 #'
 #' A [cuda_array()] takes R's operators and functions, with R's recycling,

@@ -1,3 +1,5 @@
+# Matrix products.
+
 #' Multiply matrices, and solve linear systems
 #'
 #' `%*%`, `crossprod()`, `tcrossprod()`, `solve()`, `chol()`, `backsolve()` and
@@ -76,7 +78,7 @@ cuda_matmul <- function(a, b, method = c("blas", "block", "grid", "tiled"),
   }
 }
 
-# In the order of the back end's, which counts them from 0.
+# The back end identifies these by their position, counted from 0.
 product_methods <- c("blas", "block", "grid", "tiled")
 
 # `transposed` is 1 for crossprod(), 2 for tcrossprod(), and otherwise 0.
@@ -135,8 +137,9 @@ plan_product <- function(a, b, transposed) {
   list(shape = shape, stored = stored)
 }
 
-# Whether a vector is a row or a column is up to base R, which is asked about
-# small operands whose extents are equal where these are.
+# The dimensions of a product with a vector. Base R decides whether the vector
+# is a row or a column: it multiplies small operands that have equal extents
+# wherever these do.
 outer_sizes <- function(a, b, transposed) {
   operator <- c("%*%", "crossprod", "tcrossprod")[transposed + 1]
   extents <- lapply(list(a, b), function(x) {

@@ -1,15 +1,30 @@
-# The R object that the array was made from, in the array's type.
-download <- function(x) {
-  values <- cpp_array_download(x, Inf)
-  attributes(values) <- x@shape
-  values
+# Methods that show an array, or convert it to one of R's own objects.
+
+#' @export
+print.cuda_array <- function(x, ...) {
+  size <- dim(x) %||% length(x)
+  where <- if (cpp_is_pinned(x)) "pinned for" else "on"
+  writeLines(sprintf(
+    "<cuda_array> %s [%s] %s %s", x@type, format_dim(size), where, x@device
+  ))
+
+  # A large array's values are fetched only as far as they are shown.
+  most_in_full <- 200
+  if (length(x) <= most_in_full) {
+    print(download(x), ...)
+    return(invisible(x))
+  }
+  corner <- if (length(size) == 1) 20 else c(6, 6, rep(1, length(size) - 2))
+  subscripts <- lapply(pmin(size, corner), seq_len)
+  shown <- do.call(`[`, c(list(x), subscripts, drop = FALSE))
+  print(download(shown), ...)
+  cat("... and", format_count(length(x) - length(shown)), "more\n")
+  invisible(x)
 }
 
-# For an array that was made only to be downloaded.
-take_back <- function(x) {
-  on.exit(cpp_array_free(x))
-  download(x)
-}
+#' @include array.R
+#' @exportMethod show
+setMethod("show", "cuda_array", function(object) print.cuda_array(object))
 
 #' @export
 as.vector.cuda_array <- function(x, mode = "any") {

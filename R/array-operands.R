@@ -1,7 +1,5 @@
-# What work on arrays asks of its operands, which are arrays or R's own vectors.
+# The types, shapes and devices of operands, which are arrays or R's vectors.
 # The rules for arithmetic are in src/bindings/operand.cpp.
-
-type_of <- function(x) if (is_cuda_array(x)) x@type else typeof(x)
 
 # A shape from its parts, of which any may be NULL.
 new_shape <- function(dim = NULL, dimnames = NULL, names = NULL) {
@@ -22,12 +20,12 @@ type_rank <- function(type) {
   )
 }
 
-# Of those that are arrays. Names for one array have the same.
+# The addresses of the operands that are arrays, to tell when two are the same.
 addresses_of <- function(operands) {
   vapply(Filter(is_cuda_array, operands), function(x) format(x@pointer), "")
 }
 
-# The type that holds them all.
+# The narrowest type that holds the values of all the operands.
 common_type <- function(operands) {
   types <- vapply(operands, type_of, "")
   type <- types[[which.max(vapply(types, type_rank, 0))]]
@@ -63,7 +61,7 @@ warn_recycling <- function(message) {
 
 format_dim <- function(dim) paste(format_count(dim), collapse = " x ")
 
-# That the array `out` has room for just what `source` describes.
+# Checks that `out` has this `length` and `dim`, which are those of `source`.
 check_fits <- function(out, length, dim, arg, source) {
   is_other_shape <- !is.null(dim) && !is.null(dim(out)) &&
     !identical(unname(dim), unname(dim(out)))

@@ -1,3 +1,5 @@
+# Arrays of random numbers.
+
 #' Draw random numbers on a device
 #'
 #' Each call takes a 64-bit key from R's generator, so [set.seed()] governs it.
@@ -48,4 +50,5 @@ draw <- function(is_normal, location, scale, dim, type, device) {
   out
 }
 
+# A key for the Philox generator. It comes from R's, so set.seed() governs it.
 new_key <- function() floor(2^32 * stats::runif(2))

@@ -1,4 +1,4 @@
-# solve(), chol() and backsolve() for arrays. Their errors have R's words.
+# solve(), chol() and backsolve() for arrays. Their errors use R's wording.
 
 #' @method solve cuda_array
 #' @export
@@ -105,8 +105,8 @@ inverse_norm <- function(solve, n) {
     }
     if (sum(abs(y)) <= best) break
     best <- sum(abs(y))
-    slopes <- solve(ifelse(y < 0, -1, 1), TRUE)
-    x <- replace(numeric(n), which.max(abs(slopes)), 1)
+    gradient <- solve(ifelse(y < 0, -1, 1), TRUE)
+    x <- replace(numeric(n), which.max(abs(gradient)), 1)
   }
   alternating <- rep_len(c(1, -1), n) * seq(1, 2, length.out = n)
   max(best, sum(abs(solve(alternating, FALSE))) / sum(abs(alternating)))

@@ -54,7 +54,8 @@ abort_out_of_bounds <- function(i, axis) {
   )
 }
 
-# For one subscript, which treats `x` as a vector unless it has coordinates.
+# A single subscript indexes `x` as a vector, unless it is a matrix whose rows
+# are coordinates.
 vector_positions <- function(x, i) {
   if (has_coordinates(x, i)) {
     coordinate_positions(x, as.matrix(i))
@@ -87,7 +88,7 @@ coordinate_positions <- function(x, i) {
   places[!places %in% 0]
 }
 
-# They may be beyond the `extent`, except on the device.
+# Positions in an R vector may be beyond the `extent`. Those in an array aren't.
 positions_of <- function(i, extent, names) {
   if (is_cuda_array(i)) {
     positions <- if (is.null(names)) device_positions(i, extent)
@@ -134,7 +135,8 @@ numeric_positions <- function(i, extent) {
   }
 }
 
-# NULL for a subscript that needs R's rules for zeros, recycling and the like.
+# The positions of an array subscript, found on the device. NULL if it needs R's
+# rules for zeros, recycling and the like.
 device_positions <- function(i, extent) {
   if (i@type != "logical") {
     found <- extremes(i)
@@ -159,6 +161,9 @@ as_axis <- function(positions, extent, device) {
   list(positions = on_device(positions, device), count = count, extent = extent)
 }
 
+# An axis of `count` evenly spaced positions, which needs no array of them.
 run_axis <- function(first, count, extent, step = 1) {
   list(first = first, step = step, count = count, extent = extent)
 }
+
+counts_of <- function(positions) vapply(positions, length, numeric(1))

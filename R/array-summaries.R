@@ -1,3 +1,5 @@
+# Sums, extremes and cumulative functions of arrays.
+
 #' @export
 Summary.cuda_array <- function(..., na.rm = FALSE) { # nolint: object_name_linter, line_length_linter.
   check_flag(na.rm, "na.rm")
@@ -8,8 +10,8 @@ Summary.cuda_array <- function(..., na.rm = FALSE) { # nolint: object_name_linte
     cpp_common_device(operands)
   }
 
-  # Base R sums up what is left of each array, and so gives its own types and
-  # warnings.
+  # Each array is reduced to a few values on the device. Base R then combines
+  # those, so the types and warnings are its own.
   if (name == "sum" || name == "prod") {
     if (length(operands) == 1) {
       return(total_of(..1, name, na.rm))
@@ -40,13 +42,6 @@ total_of <- function(x, name, na_rm) {
   if (is_whole && !isTRUE(abs(total) >= 2^31)) as.integer(total) else total
 }
 
-# Up to three of the array's values: the least, the most and a missing one.
-extremes <- function(x, finite = FALSE) {
-  extent <- cpp_array_extent(x, finite)
-  values <- extent[c(rep(extent[1] <= extent[2], 2), is.na(extent[3]))]
-  if (x@type %in% real_types) values else as.vector(values, x@type)
-}
-
 #' @export
 mean.cuda_array <- function(x, trim = 0, na.rm = FALSE, ...) { # nolint: object_name_linter, line_length_linter.
   check_flag(na.rm, "na.rm")
@@ -61,7 +56,7 @@ mean.cuda_array <- function(x, trim = 0, na.rm = FALSE, ...) { # nolint: object_
 #' @export
 anyNA.cuda_array <- function(x, recursive = FALSE) anyNA(extremes(x))
 
-# In the order of the back end's.
+# The back end identifies these by their position.
 cumulations <- c("cumsum", "cumprod", "cummin", "cummax")
 
 cumulate <- function(x, name) {

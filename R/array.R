@@ -1,3 +1,5 @@
+# The class cuda_array, and moving its values to and from the device.
+
 #' Keep an array on a device
 #'
 #' Copies a vector, matrix or array to a device, where it stays between calls.
@@ -55,7 +57,7 @@ setClass("cuda_array", slots = c(
   shape = "list"
 ))
 
-# A method for calls in which either of the first two arguments is an array.
+# Sets a method for calls in which either of the first two arguments is an array.
 set_pair_method <- function(generic, method) {
   setMethod(generic, c("cuda_array", "cuda_array"), method, topenv())
   setMethod(generic, c("cuda_array", "ANY"), method, topenv())
@@ -68,10 +70,32 @@ upload <- function(x, to) {
   to
 }
 
+# The R object that the array was made from, in the array's type.
+download <- function(x) {
+  values <- cpp_array_download(x, Inf)
+  attributes(values) <- x@shape
+  values
+}
+
+# Downloads a temporary array, and frees it.
+take_back <- function(x) {
+  on.exit(cpp_array_free(x))
+  download(x)
+}
+
 copy_of <- function(x, type = x@type, shape = x@shape) {
   out <- cpp_new_array(type, x@device, x@length, shape)
   cpp_array_copy(x, out)
   out
+}
+
+type_of <- function(x) if (is_cuda_array(x)) x@type else typeof(x)
+
+# Up to three of the array's values: the least, the most and a missing one.
+extremes <- function(x, finite = FALSE) {
+  extent <- cpp_array_extent(x, finite)
+  values <- extent[c(rep(extent[1] <= extent[2], 2), is.na(extent[3]))]
+  if (x@type %in% real_types) values else as.vector(values, x@type)
 }
 
 # Whether the array's values are all within the range of the `type`.
@@ -85,6 +109,7 @@ is_within_range <- function(x, type) {
   }
 }
 
+# Signals an error if the array was freed or saved, and otherwise returns it.
 check_alive <- function(x) {
   cpp_array_elements(x, numeric())
   x
@@ -103,6 +128,22 @@ check_numbers_or_array <- function(x, arg) {
     abort_argument(
       "{.arg {arg}} must be numeric, logical or a {.cls cuda_array},
        not {describe(x)}."
+    )
+  }
+}
+
+check_dim <- function(dim) {
+  is_valid <- is_numbers(dim) && length(dim) > 0 &&
+    all(vapply(dim, is_count, NA))
+  if (!is_valid) {
+    abort_argument(
+      "{.arg dim} must be whole numbers from 0 up, not {describe(dim)}."
+    )
+  }
+  if (prod(dim) > 2^52 || length(dim) > 1 && max(dim) >= 2^31) {
+    abort_argument(
+      "{.arg dim} is too large: R allows 2^52 elements, and under 2^31 along a
+       dimension."
     )
   }
 }

@@ -1,6 +1,6 @@
 # The errors and warnings of compiled code, in the user's own terms.
 
-# `boxed` is a list of the user's expression, or empty.
+# `boxed` is a list that holds the user's expression, or is empty if unknown.
 quote_code <- function(boxed) {
   if (length(boxed) == 0) {
     return("`fn`")
@@ -9,7 +9,7 @@ quote_code <- function(boxed) {
   paste0("`", strtrim(lines[1], 100), if (length(lines) > 1) " ...", "`")
 }
 
-# The back end calls these two, from beneath one of the `cpp_*()` functions.
+# The back end calls this, from beneath one of the `cpp_*()` functions.
 abort_compile <- function(problem, boxed) {
   rlang::abort(
     c(
@@ -27,29 +27,17 @@ abort_compile <- function(problem, boxed) {
   )
 }
 
-fill_in <- function(problem, detail) {
+# A failure's message has `{}` where the kernel's number belongs.
+with_detail <- function(problem, detail) {
   sub("{}", format(detail, digits = 15), problem, fixed = TRUE)
 }
 
+# An error in the values of the data, and where known in this `row`.
 abort_rows <- function(message, row = NULL, env = parent.frame()) {
-  cli::cli_abort(
-    message,
-    class = error_class("row"), row = row,
-    call = entry_frame(sys.parent()), .envir = env
-  )
+  abort_as("row", message, row = row, env = env)
 }
 
-describe_entry <- function(x) {
-  shown <- x[seq_len(min(length(x), 6))]
-  texts <- if (is_numbers(x)) {
-    vapply(shown, format, "")
-  } else {
-    encodeString(as.character(shown), quote = '"')
-  }
-  if (length(x) > 6) texts <- c(texts, if (anyNA(x[-(1:6)])) "..., NA", "...")
-  if (length(x) == 1) texts else paste0("c(", toString(texts), ")")
-}
-
+# The compiler's `warnings` about code that is valid, but probably a mistake.
 warn_of_slips <- function(warnings) {
   for (lengths in names(warnings$recycled)) {
     cli::cli_warn(

@@ -1,4 +1,4 @@
-# Running the user's function in plain R, which is the oracle for a kernel.
+# Running the user's function in plain R, to check the compiled one against it.
 
 # What `fn` gives, as doubles, or NA where R gives no numbers. With `is_strict`,
 # a warning counts as none.
@@ -18,40 +18,17 @@ r_answer <- function(fn, arguments, is_strict = FALSE) {
   if (is_numbers(value) && length(value) > 0) as.double(value) else NA_real_
 }
 
-# Up to `count` positions from across 1 to `n`.
-across <- function(n, count = 16) unique(round(seq(1, n, length.out = count)))
-
-# Where R's answer isn't finite, the kernel's may well be better.
-agree <- function(actual, expected, tolerance = 1e-6) {
-  is_close <- abs(actual - expected) <= tolerance * (1 + abs(expected))
-  isTRUE(all(is_close | !is.finite(expected)))
-}
-
-# Whether it is R that lost the digits. It has if guarding against underflow is
-# what changed our answer, which would otherwise be `unguarded`, or if its own
-# answer is as unsteady when the last digits of the inputs change.
-r_lost_digits <- function(fn, arguments, actual, expected, unguarded) {
-  change <- function(step) {
-    r_answer(fn, lapply(arguments, nudged, 1 + step)) - expected
+# Signals an error about this `row` if the kernel's `actual` result for the
+# `arguments` isn't R's `expected` one, unless it is R that lost accuracy.
+# `unguarded` is evaluated only if they differ: see r_lost_digits(). `heading`
+# is a cli template, and `arg` names the argument that turns the check off.
+check_answer <- function(fn, arguments, actual, expected, unguarded, heading,
+                         row, arg, tolerance = 1e-6, env = parent.frame()) {
+  is_right <- agree(actual, expected, tolerance) ||
+    r_lost_digits(fn, arguments, actual, expected, unguarded)
+  if (!is_right) {
+    abort_rows(c(heading, difference_bullets(actual, expected, arg)), row, env)
   }
-  is_as_unsteady <- function(step) {
-    changes <- cbind(change(-step), change(step))
-    # Over a longer step, only the part that isn't linear is rounding.
-    if (step > 1e-15) changes <- rowSums(changes)
-    isTRUE(4 * max(abs(changes)) >= max(abs(actual - expected)))
-  }
-  steps <- c(c(1, 4) * .Machine$double.eps, 10^-(12:7))
-  is_repeatable <- identical(r_answer(fn, arguments), expected)
-  is_repeatable && all(is.finite(actual[is.finite(expected)])) &&
-    (!agree(unguarded, actual) || any(vapply(steps, is_as_unsteady, NA)))
-}
-
-# Whole numbers stay whole.
-nudged <- function(x, factor) {
-  if (is.double(x) && !is.object(x)) {
-    x[] <- ifelse(x == round(x), round(x * factor), x * factor)
-  }
-  x
 }
 
 difference_bullets <- function(actual, expected, arg) {
@@ -66,34 +43,45 @@ difference_bullets <- function(actual, expected, arg) {
   )
 }
 
-# The attributes that give the numbers of `x` another package's methods, for one
-# element. The compiler itself knows factors and times.
-foreign_class <- function(x) {
-  is_foreign <- is.object(x) && is.atomic(x) && !is.factor(x) && !is_time(x) &&
-    !inherits(x, c("ts", "table"))
-  if (is_foreign) {
-    if (isS4(x) && length(attributes(x)) > 1 + length(shape_of(x))) {
-      abort_argument(c(
-        "A kernel can't read {describe(x)}, whose values are partly in slots.",
-        i = "Convert it beforehand, as with {.fn as.numeric}."
-      ))
-    }
-    first <- x[1]
-    kept <- attributes(if (is.object(first)) first else x)
-    kept[setdiff(names(kept), c("names", "dim", "dimnames"))]
+# Where R's answer isn't finite, the kernel's may well be better, so any passes.
+agree <- function(actual, expected, tolerance = 1e-6) {
+  is_close <- abs(actual - expected) <= tolerance * (1 + abs(expected))
+  isTRUE(all(is_close | !is.finite(expected)))
+}
+
+# Whether a difference is due to R's rounding. `unguarded` is our result without
+# the compiler's guards against underflow. R is to blame if those guards changed
+# our result, or if its own result moves by as much as the difference when the
+# last digits of the inputs change.
+r_lost_digits <- function(fn, arguments, actual, expected, unguarded) {
+  change <- function(step) {
+    r_answer(fn, lapply(arguments, nudged, 1 + step)) - expected
   }
+  is_as_unsteady <- function(step) {
+    changes <- cbind(change(-step), change(step))
+    # Over a longer step, the linear change is real, and cancels in this sum.
+    if (step > 1e-15) changes <- rowSums(changes)
+    isTRUE(4 * max(abs(changes)) >= max(abs(actual - expected)))
+  }
+  steps <- c(c(1, 4) * .Machine$double.eps, 10^-(12:7))
+  is_repeatable <- identical(r_answer(fn, arguments), expected)
+  is_repeatable && all(is.finite(actual[is.finite(expected)])) &&
+    (!agree(unguarded, actual) || any(vapply(steps, is_as_unsteady, NA)))
 }
 
-with_class <- function(x, attributes) {
-  attributes(x) <- c(attributes(x), attributes)
-  asS4(x, !is.null(attr(attributes$class, "package")), complete = FALSE)
+# `x` times a `factor` near 1, except that whole numbers stay whole.
+nudged <- function(x, factor) {
+  if (is.double(x) && !is.object(x)) {
+    x[] <- ifelse(x == round(x), round(x * factor), x * factor)
+  }
+  x
 }
 
-# A copy of `fn` that stops once its loops, with those of its helpers among the
-# `reads`, have taken `budget` steps over all its calls. Plain R could take
-# hours over what a kernel does in a moment, or never end away from `start`.
-# With `is_as_read`, its constants have the values in `reads`, whatever has
-# become of them since.
+# A copy of `fn` that signals an error once its loops have taken `budget` steps,
+# counted over all calls and including the helpers among its `reads`. Plain R
+# could take hours over what a kernel does in a moment, and a loop may never end
+# at other parameters than `start`. With `is_as_read`, the free variables have
+# the values that were compiled, even if they have changed since.
 with_step_limit <- function(fn, reads, is_as_read = FALSE, budget = 3e5) {
   step <- function() if ((budget <<- budget - 1) < 0) stop("Too many steps.")
   limited <- function(fn) {
@@ -113,6 +101,7 @@ with_step_limit <- function(fn, reads, is_as_read = FALSE, budget = 3e5) {
   limited(fn)
 }
 
+# `code`, with a call of `step` at the start of each loop's body.
 counting_steps <- function(code, step) {
   loops <- c("for", "while", "repeat")
   if (!is.call(code) || !any(loops %in% all.names(code))) {

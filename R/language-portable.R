@@ -1,21 +1,35 @@
-# Functions that an object can hold and be saved with.
+# Portable functions, which an object can hold and be saved with.
 #
-# In the process that made it, a portable function is the user's own, and sees
-# every change in the variables outside it. What R saves in its place is a copy
-# with the helpers and constants that it uses at that moment (see language-closure.R),
-# and nothing else of its environment.
+# In the process that made it, a portable function calls the user's own, and so
+# sees every change in the variables outside it. What R saves in its place is a
+# self-contained copy, which is made at the moment of saving.
 
-# tests/testthat/fixtures has objects of each format, which must always open.
-portable_format <- 1L
+portable_format <- 2L
 
-# `x`, with the user's functions made portable, also those in its lists.
+# `x`, with the functions in it made portable, also those in its lists. R's own
+# functions and other packages' are left as they are.
 as_portable <- function(x) {
-  map_leaves(x, function(fn) if (is_helper(fn)) new_portable(fn) else fn)
+  map_leaves(x, function(fn) {
+    export <- export_name(fn)
+    if (!is.null(export)) {
+      new_reference(export_code(export))
+    } else if (is_helper(fn) || is_our_function(fn)) {
+      new_portable(fn)
+    } else {
+      fn
+    }
+  })
 }
 
 # `x`, with ordinary functions in place of the portable ones.
-unwrapped <- function(x) {
-  map_leaves(x, function(fn) if (is_portable(fn)) function_in(fn) else fn)
+from_portable <- function(x) {
+  if (is_portable(x)) {
+    as.function(x)
+  } else if (typeof(x) == "list") {
+    map_leaves(x, from_portable)
+  } else {
+    x
+  }
 }
 
 map_leaves <- function(x, f) rapply(list(x), f, how = "replace")[[1]]
@@ -25,35 +39,25 @@ is_portable <- function(x) inherits(x, "rcudaenv_portable")
 new_portable <- function(fn) {
   saved <- list2env(list(format_version = portable_format), parent = emptyenv())
   live <- cpp_unsaved(fn, function() {
-    saved$fn <- with_reads(fn, trim_reads(find_reads(list(fn)), list(fn)))
+    reads <- trim_reads(find_reads(list(fn)), list(fn))
+    saved$fn <- with_reads(fn, reads)
   })
-  # R writes a list in order, so `saved` is filled just before its turn.
+  # R writes a list in order. Writing `live` runs the function above, so `saved`
+  # has its copy just before it is written.
   state <- new.env(parent = emptyenv())
   state$parts <- list(live = live, saved = saved)
-  structure(call_portable, class = "rcudaenv_portable", state = state)
+  new_callable("rcudaenv_portable", state)
 }
 
-call_portable <- function(...) function_in(sys.function())(...)
-
-function_in <- function(x) {
+#' @export
+as.function.rcudaenv_portable <- function(x, ...) {
   parts <- attr(x, "state")$parts
-  check_saved_format(parts$saved, portable_format, "function")
-  cpp_unsaved_value(parts$live) %||% parts$saved$fn
+  saved <- open_saved(parts$saved, portable_format, "function")
+  cpp_unsaved_value(parts$live) %||% saved$fn
 }
 
 #' @export
 print.rcudaenv_portable <- function(x, ...) {
-  print(function_in(x), ...)
+  print(as.function(x), ...)
   invisible(x)
-}
-
-# An object without a `format_version` is older than every format.
-check_saved_format <- function(x, latest, what) {
-  if (isTRUE(x[["format_version"]] > latest)) {
-    abort_argument(c(
-      "The {what} has format {x$format_version}, from a newer rcudaenv. This one
-       reads up to format {latest}.",
-      i = "Update rcudaenv to read it."
-    ))
-  }
 }

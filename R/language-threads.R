@@ -1,3 +1,5 @@
+# The functions that a kernel's threads call. The compiler has their meanings.
+
 #' What a thread of a kernel can call
 #'
 #' These work only inside a [cuda_kernel()] and its helpers. All count from 1.
@@ -47,51 +49,53 @@ NULL
 
 #' @rdname cuda_threads
 #' @export
-thread_idx <- function(axis = 1) abort_outside_kernel()
+thread_idx <- function(axis = 1) abort_outside_kernel("thread_idx")
 
 #' @rdname cuda_threads
 #' @export
-block_idx <- function(axis = 1) abort_outside_kernel()
+block_idx <- function(axis = 1) abort_outside_kernel("block_idx")
 
 #' @rdname cuda_threads
 #' @export
-block_dim <- function(axis = 1) abort_outside_kernel()
+block_dim <- function(axis = 1) abort_outside_kernel("block_dim")
 
 #' @rdname cuda_threads
 #' @export
-grid_dim <- function(axis = 1) abort_outside_kernel()
+grid_dim <- function(axis = 1) abort_outside_kernel("grid_dim")
 
 #' @rdname cuda_threads
 #' @export
-global_idx <- function(axis = 1) abort_outside_kernel()
+global_idx <- function(axis = 1) abort_outside_kernel("global_idx")
 
 #' @rdname cuda_threads
 #' @export
-grid_size <- function(axis = 1) abort_outside_kernel()
+grid_size <- function(axis = 1) abort_outside_kernel("grid_size")
 
 #' @rdname cuda_threads
 #' @export
-grid_stride <- function(n, axis = 1) abort_outside_kernel()
+grid_stride <- function(n, axis = 1) abort_outside_kernel("grid_stride")
 
 #' @rdname cuda_threads
 #' @export
-shared_array <- function(dim = NULL, type = "double") abort_outside_kernel()
+shared_array <- function(dim = NULL, type = "double") {
+  abort_outside_kernel("shared_array")
+}
 
 #' @rdname cuda_threads
 #' @export
-sync_threads <- function() abort_outside_kernel()
+sync_threads <- function() abort_outside_kernel("sync_threads")
 
 #' @rdname cuda_threads
 #' @export
-atomic_add <- function(x, i, value) abort_outside_kernel()
+atomic_add <- function(x, i, value) abort_outside_kernel("atomic_add")
 
 #' @rdname cuda_threads
 #' @export
-atomic_min <- function(x, i, value) abort_outside_kernel()
+atomic_min <- function(x, i, value) abort_outside_kernel("atomic_min")
 
 #' @rdname cuda_threads
 #' @export
-atomic_max <- function(x, i, value) abort_outside_kernel()
+atomic_max <- function(x, i, value) abort_outside_kernel("atomic_max")
 
 thread_functions <- c(
   "thread_idx", "block_idx", "block_dim", "grid_dim", "global_idx", "grid_size",
@@ -99,6 +103,8 @@ thread_functions <- c(
   "atomic_max"
 )
 
-abort_outside_kernel <- function() {
-  abort_argument("This works only inside a {.fn cuda_kernel}.")
+# The `name` also gives each function a body of its own. The compiler recognises
+# a function by its value, so it couldn't tell two identical ones apart.
+abort_outside_kernel <- function(name) {
+  abort_argument("{.fn {name}} works only inside a {.fn cuda_kernel}.")
 }

@@ -1,35 +1,42 @@
-# What a fit can reach in the process that made it, and doesn't save.
+# Variables of a fit's formula whose values aren't saved with it. Each is an
+# active binding, which finds the value or says why it can't.
 
-# A token for `x`. A saved copy of it stands for nothing.
-until_saved <- function(x) {
-  list2env(list(hidden = cpp_unsaved(x, NULL)), parent = emptyenv())
-}
+variable_format <- 1L
 
-# The token's value, or NULL.
-unless_saved <- function(token) cpp_unsaved_value(token$hidden)
-
-# Makes `name` in `env` a variable that evaluates `call`. Saved fits have such
-# calls of lent_variable() and global_variable(), which must keep their names
-# and arguments.
-bind_call <- function(name, call, env) {
-  makeActiveBinding(name, as.function(list(call), topenv()), env)
-}
-
+# Gives `env` a variable that has the `value` until it is saved.
 lend_variable <- function(name, value, env) {
-  bind_call(name, call("lent_variable", name, until_saved(list(value))), env)
+  bind_unsaved(name, env, token = until_saved(list(value)))
 }
 
-lent_variable <- function(name, token) {
+# Gives `env` a variable that a fit without data leaves out. A global variable
+# of that name takes its place if it has the same values at the `paths`.
+leave_out_variable <- function(name, value, paths, env) {
+  bind_unsaved(name, env, paths = paths, hash = sample_hash(value))
+}
+
+bind_unsaved <- function(name, env, ...) {
+  fields <- list(format_version = variable_format, name = name, ...)
+  variable <- structure(fields, class = "rcudaenv_variable")
+  bind_call(name, as.call(list(call("as.function", variable))), env, topenv())
+}
+
+#' @export
+as.function.rcudaenv_variable <- function(x, ...) {
+  x <- open_saved(x, variable_format, "formula")
+  function() {
+    if (is.null(x$token)) {
+      left_out_value(x$name, x$paths, x$hash)
+    } else {
+      lent_value(x$name, x$token)
+    }
+  }
+}
+
+lent_value <- function(name, token) {
   (unless_saved(token) %||% abort_not_kept(name, "wasn't saved with it"))[[1]]
 }
 
-# For a variable that a fit without data leaves out. A global of that name will
-# do if the `paths` into it (see language-closure-paths.R) have the fitted values.
-leave_out_variable <- function(name, value, paths, env) {
-  bind_call(name, call("global_variable", name, paths, sample_hash(value)), env)
-}
-
-global_variable <- function(name, paths, hash) {
+left_out_value <- function(name, paths, hash) {
   value <- get0(name, globalenv())
   if (is.null(value) || sample_hash(trim(value, paths)) != hash) {
     abort_not_kept(name, "it left out under {.code keep_data = FALSE}")
@@ -47,12 +54,13 @@ abort_not_kept <- function(name, reason) {
   )
 }
 
-# Enough of a vector to tell it from another, or from itself once sorted.
+# Enough of a vector's elements to notice that it has been replaced or sorted.
 sample_of <- function(x) {
   places <- seq(1, length(x), length.out = min(length(x), 1e4))
   c(.subset(x, places), use.names = FALSE)
 }
 
+# Saved fits hold these hashes, so the method is part of their format.
 sample_hash <- function(x) {
   rlang::hash(if (is.list(x)) {
     vapply(Filter(length, unclass(x)), sample_hash, "")

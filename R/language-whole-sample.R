@@ -1,17 +1,19 @@
 # Finds out whether a function was written for whole vectors, and would mean
-# something else for one element. The compiler finds the `signs` of that
-# (src/compiler/frontend/whole_sample.h), and plain R shows whether they matter.
+# something else when called for one element. The compiler finds the `signs` of
+# that (src/compiler/frontend/whole_sample.h), and plain R shows whether they
+# matter.
 
-abort_meaning <- function(message, env = parent.frame()) {
-  cli::cli_abort(
-    message,
-    class = error_class("compile"), call = entry_frame(sys.parent()),
-    .envir = env
-  )
+# The call in `fn` that combines elements, or NULL. Each of the `trials` has the
+# arguments for `each` of some elements, and for the `whole` of them together.
+# They are evaluated only if there is a sign.
+whole_sample_call <- function(signs, fn, trials) {
+  offending_call(signs, in_every_trial(trials, function(trial) {
+    gives_same_together(fn, trial$each, trial$whole)
+  }))
 }
 
-# `are_apart` is from gives_same_together(). Where that is no guide, only a call
-# that is of no use in one row counts.
+# `are_apart` says whether the elements' results are independent of each other.
+# Where it is NA, only a summary counts, since that is useless for one element.
 offending_call <- function(signs, are_apart) {
   is_useless <- signs$kinds == "summary"
   if (any(is_useless)) {
@@ -21,8 +23,8 @@ offending_call <- function(signs, are_apart) {
   }
 }
 
-# Whether `fn` gives for the `whole` of some items what it gives for `each`, or
-# the sum of that. Both are lists of arguments. NA if R can't tell.
+# Whether `fn` gives the same for the `whole` as for `each` element in turn, or
+# else the sum of those results. NA if R can't tell.
 gives_same_together <- function(fn, each, whole) {
   together <- r_answer(fn, whole, is_strict = TRUE)
   apart <- do.call(rbind, lapply(each, r_answer, fn = fn))
@@ -31,18 +33,18 @@ gives_same_together <- function(fn, each, whole) {
   if (is_comparable) agree(c(apart), together, 1e-9) else NA
 }
 
-# Of those that can tell.
+# Trials that give NA are ignored, unless all do.
 in_every_trial <- function(trials, holds) {
   verdicts <- vapply(trials, holds, NA)
   if (all(is.na(verdicts))) NA else all(verdicts, na.rm = TRUE)
 }
 
-# As `Likeness` in src/compiler/frontend/source.h.
+# How closely an outside vector resembles the data. The codes are those of
+# `Likeness` in src/compiler/frontend/source.h.
 likenesses <- c(none = 0L, as_long = 1L, column = 2L, argument = 3L)
 
-# `description` is describe_object()'s, of something that the function reads
-# from outside. Its vectors get their `likeness` to the sample. `field` is its
-# name in a list.
+# Gives each vector in the `description` of a free variable its `likeness` to
+# the data in the `journal`. `field` is the vector's name, if it is in a list.
 mark_samples <- function(description, journal, field = "") {
   if (is.null(journal$data)) {
     return(description)
@@ -66,7 +68,7 @@ mark_samples <- function(description, journal, field = "") {
 likeness_of <- function(numbers, rows, field, journal) {
   is_same <- function(x) {
     length(x) == length(numbers) && is.atomic(x) &&
-      identical(describe_vector(unclass(x), "")$numbers, numbers)
+      identical(numbers_of(unclass(x)), numbers)
   }
   # The data may be some of the rows of an outside data frame.
   same <- intersect(field, names(journal$data))

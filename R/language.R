@@ -1,21 +1,14 @@
-# What R's names mean to the compiler. It asks for each as it comes to it.
+# What R's names and values mean to the compiler. It calls the find_*() and
+# describe_*() functions here as it meets each name in the user's code, and
+# src/bindings/source_reader.cpp reads the lists that they return.
 
-# Functions that are the same as one that the compiler knows.
+# Other names for functions that the compiler knows.
 aliases <- c(as.double = "as.numeric", invisible = "identity", seq.int = "seq")
 
 model_functions <- c("halton_normal", "matrix_exp", "normal_expectation")
 
+# Our exports that compiled code can call.
 own_functions <- function() c(model_functions, thread_functions)
-
-# What base, stats or utils exports by this name, or NULL.
-r_own_value <- function(name) {
-  for (package in c("stats", "utils")) {
-    if (exists(name, getNamespaceInfo(package, "exports"), inherits = FALSE)) {
-      return(getExportedValue(package, name))
-    }
-  }
-  baseenv()[[name]]
-}
 
 # R's functions that a kernel can call, by name. Each is either built in, or
 # replaced by `lib_<name>` of the files library-*.R.
@@ -31,7 +24,8 @@ supported_functions <- function() {
   the$supported
 }
 
-# NULL if there is nothing of that name. `journal` is from new_journal().
+# Describes what `name` means in `env`, and notes the read in the `journal`.
+# Returns NULL if there is nothing of that name.
 find_name <- function(env, name, must_be_function, journal) {
   mode <- if (must_be_function) "function" else "any"
   supported <- supported_functions()
@@ -72,6 +66,7 @@ describe_literal <- function(boxed) {
   describe_object(boxed[[1]], "constant")
 }
 
+# For computed_in_r(), by which the library runs R while it is being compiled.
 describe_computed <- function(name, arguments, journal) {
   arguments <- c(as.list(arguments), if (name == "quadrature_rule") journal)
   tryCatch(
@@ -143,41 +138,14 @@ describe_vector <- function(x, name) {
     ))
   }
   labels <- labels_of(x)
-  numbers <- as.double(if (is.character(x)) match(x, labels) else x)
   shape <- shape_for_compiler(x, labels)
   shape$dim <- dim(x)
-  c(shape, list(numbers = numbers))
+  c(shape, list(numbers = numbers_of(x, labels)))
 }
 
-labels_of <- function(x) {
-  if (is.character(x)) unique(x[!is.na(x)]) else levels(x)
-}
-
-shape_for_compiler <- function(x, labels = NULL) {
-  dim <- if (length(dim(x)) > 1) dim(x)
-  list(kind = kind_of(x), dim = dim, names = names(x), labels = labels)
-}
-
-# The class of a time, and the seconds in its unit.
-time_for_compiler <- function(x) {
-  class <- intersect(class(x), time_classes)[1]
-  unit <- switch(class, Date = "days", POSIXct = "secs", units(x))
-  seconds <- as.double(as.difftime(1, units = unit), units = "secs")
-  list(class = class, seconds = seconds)
-}
-
-kind_of <- function(x) {
-  if (is.factor(x)) {
-    if (is.ordered(x)) "ordered" else "factor"
-  } else if (is.character(x)) {
-    "text"
-  } else {
-    typeof(x)
-  }
-}
-
-# A function is known by what it is, whatever it is called.
+# A function is recognised by its value, so an alias of it works too.
 describe_function <- function(f, name) {
+  if (inherits(f, "rcudaenv_reference")) f <- as.function(f)
   f <- without_dispatch(f)
   supported <- supported_functions()
   known <- if (identical(supported[[name]], f)) name
@@ -192,22 +160,6 @@ describe_function <- function(f, name) {
     unusable("`", name, "()` isn't supported inside a kernel.")
   } else {
     describe_closure(f)
-  }
-}
-
-r_packages <- c("base", "stats", "utils", "methods", "graphics", "grDevices")
-
-is_r_function <- function(f) {
-  is.primitive(f) || environmentName(environment(f)) %in% r_packages
-}
-
-# R's own function, where `x` is the S4 generic that a package made of it.
-without_dispatch <- function(x) {
-  is_generic <- isS4(x) && methods::is(x, "genericFunction")
-  if (is_generic && x@package %in% r_packages) {
-    get0(x@generic, asNamespace(x@package), ifnotfound = x)
-  } else {
-    x
   }
 }
 

@@ -1,18 +1,6 @@
-# Whether R's arithmetic takes `x` as the numbers that it stores. Factors and
-# dates are not numeric; bit64 keeps integers in the bits of doubles.
-is_numbers <- function(x) {
-  (is.numeric(x) || is.logical(x)) && is.atomic(x) && !inherits(x, "integer64")
-}
+# Checks of users' arguments. `arg` is the argument's name, for the error.
 
-is_count <- function(x) {
-  is.numeric(x) && length(x) == 1 && is.finite(x) && x >= 0 && x == trunc(x)
-}
-
-is_string <- function(x) {
-  is.character(x) && length(x) == 1 && !is.na(x)
-}
-
-# As rlang's, but with our class of error.
+# Like rlang::check_required(), but with our class of error.
 check_required <- function(x) {
   if (missing(x)) {
     abort_argument("{.arg {deparse(substitute(x))}} is missing.")
@@ -50,6 +38,7 @@ check_number <- function(x, arg, least = -Inf) {
   }
 }
 
+# Returns `x` as an integer.
 check_size <- function(x, arg, most = 1e9, least = 1) {
   if (!is_count(x) || x < least || x > most) {
     abort_argument(
@@ -68,7 +57,7 @@ check_fraction <- function(x, arg) {
   }
 }
 
-# The first of the `choices` is the default.
+# Like match.arg(), but ignoring case. The first choice is the default.
 check_choice <- function(x, choices, arg) {
   if (identical(x, choices)) {
     return(choices[1])
@@ -102,10 +91,6 @@ check_no_dots <- function(...) {
     ))
   }
 }
-
-time_classes <- c("Date", "POSIXct", "difftime")
-
-is_time <- function(x) inherits(x, time_classes)
 
 check_has_columns <- function(available, wanted, arg = "data") {
   absent <- setdiff(wanted, available)

@@ -1,16 +1,21 @@
-# `message` is a cli template. Put the user's text in `{}`, never in the
-# template, so that it stays text.
-abort_argument <- function(message, env = parent.frame()) {
+# Signalling classed errors from the user's own call, and handling other code's.
+
+# Signals an error of class `rcudaenv_error_<kind>`, with the fields in `...`.
+# `message` is a cli template, which is evaluated in `env`. Put the user's text
+# in `{}`, never in the template, so that it stays text.
+abort_as <- function(kind, message, ..., env = parent.frame()) {
   cli::cli_abort(
-    message,
-    class = error_class("argument"),
-    call = entry_frame(sys.parent()),
-    .envir = env
+    message, ...,
+    class = error_class(kind), call = entry_frame(sys.nframe()), .envir = env
   )
 }
 
-# For `code` that hands the user's arguments on to another package, which
-# checks them. `problem` is a cli template.
+abort_argument <- function(message, env = parent.frame()) {
+  abort_as("argument", message, env = env)
+}
+
+# Runs `code` that hands the user's arguments on to another package, and gives
+# that package's errors our class. `problem` is a cli template.
 with_classed_errors <- function(code, problem, env = parent.frame()) {
   withCallingHandlers(code, error = function(error) {
     pass_on_time_limit(error)
@@ -41,59 +46,40 @@ error_class <- function(kind) {
   c(paste0("rcudaenv_error_", kind), "rcudaenv_error")
 }
 
-# The frame of the function that the user called: from frame number `frame`,
-# up through callers for as long as they are ours, or base R's such as lapply().
+# The frame of the function that the user called. From frame number `frame`, it
+# follows the callers for as long as they are ours, or base R's like lapply().
 entry_frame <- function(frame) {
+  home_of <- function(frame) {
+    topenv(environment(sys.function(frame)) %||% globalenv())
+  }
   parents <- sys.parents()
   entry <- frame
   while (parents[frame] %in% seq_len(frame - 1L)) {
     frame <- parents[frame]
-    home <- topenv(environment(sys.function(frame)) %||% globalenv())
+    home <- home_of(frame)
     if (identical(home, topenv())) {
       entry <- frame
     } else if (!identical(home, .BaseNamespaceEnv)) {
       break
     }
   }
-  # The back end has called this one, from the frame before it.
-  is_called_back <- identical(sys.function(entry), add_variant)
-  if (is_called_back) entry_frame(entry - 1L) else sys.frame(entry)
+  # A call from the back end has no calling frame, and holds the function itself
+  # in place of its name. The frame before it is the one that entered C++.
+  is_callback <- entry > 1 && is.function(sys.call(entry)[[1]]) &&
+    identical(home_of(entry - 1L), topenv())
+  if (is_callback) entry_frame(entry - 1L) else sys.frame(entry)
 }
 
-# What `x` is, to end a sentence such as "`t` must be numeric, not ...".
-describe <- function(x) {
-  if (is.null(x)) {
-    "`NULL`"
-  } else if (is.factor(x)) {
-    "a factor"
-  } else if (is.data.frame(x)) {
-    "a data frame"
-  } else if (is.object(x)) {
-    paste0("an object of class <", class(x)[1], ">")
-  } else if (is.list(x)) {
-    "a list"
-  } else if (is.character(x) && length(x) == 1) {
-    paste("the text", encodeString(x, quote = '"'))
-  } else if (is.character(x)) {
-    "text"
-  } else if (is.atomic(x) && length(x) == 1) {
-    paste0("`", format(x, digits = 15), "`")
-  } else if (is.atomic(x)) {
-    paste("a", mode(x), "vector of length", format_count(length(x)))
-  } else {
-    paste("an object of type", typeof(x))
-  }
+# Signals `error` again if it comes from setTimeLimit(), and otherwise returns
+# NULL. A handler that catches every error must call this, because R signals a
+# time limit only once, and gives it no class.
+pass_on_time_limit <- function(error) {
+  messages <- gettext(domain = "R", c(
+    "reached elapsed time limit", "reached session elapsed time limit",
+    "reached CPU time limit", "reached session CPU time limit"
+  ))
+  if (conditionMessage(error) %in% messages) stop(error)
 }
 
-describe_boxed <- function(boxed) describe(boxed[[1]])
-
-format_count <- function(n) {
-  format(n, big.mark = ",", decimal.mark = ".", scientific = FALSE, trim = TRUE)
-}
-
-abort_environment <- function(message) {
-  cli::cli_abort(
-    message,
-    class = error_class("environment"), call = entry_frame(sys.parent())
-  )
-}
+# The value of `code`, or NULL if it fails.
+unless_failing <- function(code) tryCatch(code, error = pass_on_time_limit)

@@ -124,16 +124,33 @@ test_that("a module from a GPU that isn't here opens on the CPU", {
 })
 
 test_that("code of a newer format is refused", {
-  refused <- function(code) expect_argument_error(code, "2, from a newer")
+  refused <- function(code) expect_argument_error(code, "99, from a newer")
   spec <- one_phase(per_env(function() NULL))
-  refused(cuda_env(`[[<-`(spec, "format_version", 2L), 1))
+  refused(cuda_env(`[[<-`(spec, "format_version", 99L), 1))
 
   kernel <- reread(cuda_kernel(function(x) x[1] <- 1))
   parts <- attr(attr(kernel, "state")$fn, "state")$parts
-  parts$saved$format_version <- 2L
+  parts$saved$format_version <- 99L
   refused(kernel[1, 1](0))
 
   module <- readRDS(fixture("objects-1.rds"))$used$module
-  assign("format_version", 2L, .subset2(module, 1))
+  assign("format_version", 99L, .subset2(module, 1))
   refused(module$by)
+
+  vectorized <- cuda_vectorize(sqrt)
+  environment(vectorized)$vectorized$format_version <- 99L
+  refused(vectorized(1))
+})
+
+test_on_devices("an alias of a thread's function means that function", {
+  block <- block_idx
+  combine <- list(atomic_max)
+  kernel <- cuda_kernel(device = device, function(x, most) {
+    x[global_idx()] <- block()
+    combine[[1]](most, 1, global_idx())
+  })
+  for (each in list(kernel, reread(kernel))) {
+    found <- each[2, 2](numeric(4), 0)
+    expect_identical(found, list(x = c(1, 1, 2, 2), most = 4))
+  }
 })

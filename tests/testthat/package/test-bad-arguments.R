@@ -73,6 +73,9 @@ test_that("the table has every export and method", {
   expect_none(setdiff(exports, c(called, "cuda_cache_clear")))
 
   methods <- getNamespaceInfo("rcudaenv", "S3methods")
+  # Only the package and what it saves call these.
+  hidden <- c(setdiff(names(asNamespace("rcudaenv")), exports), "as.function")
+  methods <- methods[!methods[, 1] %in% hidden, ]
   is_group <- methods[, 1] %in% c("Math", "Ops", "Summary")
   expect_none(setdiff(
     paste0(methods[!is_group, 1], ".", methods[!is_group, 2]),

@@ -1,14 +1,18 @@
-# What earlier versions saved, from fixtures/save-objects.R, must always open.
+# What earlier versions saved, with fixtures/save.R, must always open.
+
+of_file <- function(text) paste(text, "in", basename(path))
+
+same <- function(x, y, tolerance = 1e-6) {
+  testthat::expect_equal(x, y, tolerance = tolerance, ignore_attr = TRUE)
+}
+
+savings_after <- function(steps) {
+  100 * 1.05^steps + 1:3 * (1.05^steps - 1) / 0.05
+}
+
 paths <- dir(fixture(), "^objects-", full.names = TRUE)
 for (path in paths) { # nolint: cyclocomp_linter.
   saved <- readRDS(path)
-  of_file <- function(text) paste(text, "in", basename(path))
-  same <- function(x, y, tolerance = 1e-6) {
-    expect_equal(x, y, tolerance = tolerance, ignore_attr = TRUE)
-  }
-  savings_after <- function(steps) {
-    100 * 1.05^steps + 1:3 * (1.05^steps - 1) / 0.05
-  }
 
   test_that(of_file("likelihood fits open whole"), {
     fits <- saved$fits
@@ -119,9 +123,11 @@ for (path in paths) { # nolint: cyclocomp_linter.
       as.vector(x)
     }
     saved$unused$module$by <- 10
+    withr::local_dir(test_path("..")) # for the include folder of `file_module`
     for (code in saved[c("unused", "used")]) {
       expect_output(print(code$kernel), "in R")
       expect_identical(after(code$kernel), c(3, 6))
+      expect_argument_error(code$kernel(1), "shape of its launch")
       expect_identical(code$vectorized(c(1, 2), 5), c(8, 11))
       same(code$vectorized_own(c(1, 2)), dnorm(1:2), 1e-14)
       expect_output(print(code$module), "move(double* x", fixed = TRUE)
@@ -171,6 +177,44 @@ for (path in paths) { # nolint: cyclocomp_linter.
     more <- cuda_train(env, iterations = 1, resume = run, progress = FALSE)
     expect_identical(more$history$iteration, 1:3)
     expect_identical(saved$envs$policy$from$policies[[1]]$actor, layers)
+  })
+}
+
+for (path in dir(fixture(), "^references-", full.names = TRUE)) {
+  saved <- readRDS(path)
+
+  test_that(of_file("fits call this version's functions"), {
+    fit <- saved$fits$aliased
+    rows <- cars[1:20, ]
+    same(coef(update(fit, data = rows)), mean(rows$dist) - halton_normal(3)[2])
+    in_r <- update(fit)$likelihood$fn
+    same(in_r(3, 1), dnorm(3, 1 + halton_normal(3)[2], log = TRUE))
+
+    wanted <- tight_glm(dist ~ speed, poisson, cars)
+    same(predict(saved$fits$mapped, rows), predict(wanted, rows))
+    expect_output(print(saved$fits$wald), "inverse.gaussian")
+  })
+
+  test_that(of_file("variables that weren't saved are found or refused"), {
+    skip_if(endsWith(path, "-1.rds"), "this version had none")
+    expect_error_of(update(saved$unsaved$lent), "no_data", "`data`")
+    pace_of <- function() get("pace", environment(saved$unsaved$left_out$terms))
+    expect_error_of(pace_of(), "no_data", "`pace`")
+    rlang::local_bindings(pace = cars$speed, .env = globalenv())
+    expect_identical(pace_of(), cars$speed)
+  })
+
+  test_that(of_file("compiled code calls this version's functions"), {
+    local_device("cpu")
+    code <- saved$code
+    expect_identical(code$kernel[2, 3](0)$x, 12)
+    same(code$vectorized(c(1, 2)), exp(1:2))
+    env <- cuda_env(code$spec, 1)
+    env$rollout(2)
+    same(env$pull("total"), 4)
+    for (spec in c(list(code$spec), saved$built_in)) {
+      expect_agrees_with_r(spec, steps = 2)
+    }
   })
 }
 

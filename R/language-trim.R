@@ -1,13 +1,10 @@
-# Of the variables that a function or formula reads (see language-closure.R), the parts
-# that are saved.
-#
-# A path has the subscripts by which code reaches into a variable: `d$a$b` has
-# "a" and "b", and `d` by itself has none. Two subscripts reach no part.
-size_only <- 0
-row_names_only <- -1
+# Trimming a list or data frame that a function reads to the parts that its code
+# can reach, so that only those are saved. language-free-variables.R defines a
+# path, and language-reads.R a read.
 
-# The `reads` of `functions`. Each gains its `paths`, and its value is a copy of
-# what they reach. If that leaves something out, it also has the `whole`.
+# Trims the `reads` that `functions` made. Each gains its `paths`, and its value
+# becomes a copy of what they reach. If that leaves something out, the original
+# value is kept as `whole`.
 trim_reads <- function(reads, functions) {
   lapply(reads, function(read) {
     if (is.function(read$value) || is.null(read$value)) {
@@ -20,7 +17,8 @@ trim_reads <- function(reads, functions) {
   })
 }
 
-# Those taken by `functions`, and by the helpers among all their `reads`.
+# The paths into the variable of one `read`, in `functions` and in the helpers
+# among all their `reads`.
 paths_of_read <- function(read, functions, reads) {
   helpers_in <- function(x) {
     if (is_helper(x)) {
@@ -33,10 +31,8 @@ paths_of_read <- function(read, functions, reads) {
   flat_map(unique(readers), paths_into, read$name)
 }
 
-flat_map <- function(x, f, ...) do.call(c, unname(lapply(x, f, ...)))
-
-# A path goes on in a helper that the variable is passed to, unless that is one
-# of the `callers`.
+# The paths into the free variable `name` of `fn`. A path continues inside a
+# helper that the variable is passed to. `callers` stops that at a recursion.
 paths_into <- function(fn, name, callers = list()) {
   uses <- Filter(function(use) use$name == name, free_names(fn)$uses)
   unique(flat_map(uses, function(use) {
@@ -47,7 +43,8 @@ paths_into <- function(fn, name, callers = list()) {
   }))
 }
 
-# NULL if the call isn't of a helper that names the argument.
+# The paths into an argument inside the function that it is passed to, or NULL
+# unless that is a helper which takes it as a named parameter.
 paths_in_helper <- function(use, env, callers) {
   call <- use$passed_to
   helper <- get0(as.character(call[[1]]), env, "function")
@@ -63,27 +60,8 @@ paths_in_helper <- function(use, env, callers) {
   paths_into(helper, name, callers)
 }
 
-# The uses that a subscript or a question of size makes of the first of its
-# `args`, where its result has this `use`.
-uses_through <- function(name, args, use) {
-  last <- if (length(args) > 1 && is.null(names(args))) args[[length(args)]]
-  last <- rlang::maybe_missing(last, NULL)
-  if (name == "$") last <- as.character(last)
-  ending_in <- function(...) lapply(list(...), \(x) list(path = list(x)))
-  if (!name %in% c("$", "[[", "[")) {
-    ending_in(size_only)
-  } else if (!is_string(last) && !is_count(last)) {
-    list(list())
-  } else if (name == "[" && !rlang::is_missing(args[[2]])) {
-    ending_in(last, row_names_only)
-  } else if (name == "[[" && length(args) > 2) {
-    list(list())
-  } else {
-    list(`[[<-`(use, "path", c(list(last), use$path)))
-  }
-}
-
-# Other classes, such as data.table, give `[` meanings of their own.
+# Whether these `paths` let `x` be trimmed. Rows can be subscripted only in a
+# plain data frame, since classes like data.table give `[` other meanings.
 is_trimmed <- function(x, paths) {
   length(paths) > 0 && all(lengths(paths) > 0) &&
     (is.data.frame(x) || is_ordinary_list(x)) &&
@@ -94,7 +72,7 @@ reaches <- function(paths, subscript) {
   any(vapply(paths, function(path) identical(path[1], list(subscript)), NA))
 }
 
-# A plain list, or one such as a fit from lm().
+# Whether `x` is a list without methods for subscripts, as a fit from lm() is.
 is_ordinary_list <- function(x) {
   has_method <- function(generic, class) {
     !is.null(utils::getS3method(generic, class, optional = TRUE))

@@ -1,18 +1,24 @@
-# The names that a function may look up outside itself. codetools takes a name
-# that is assigned anywhere for a local one, and so misses the outer `rate` in
-# `rate <- 2 * rate`.
+# The free variables of a function: the names that it may look up outside
+# itself. codetools takes a name that is assigned anywhere for a local one, and
+# so misses the outer `rate` in `rate <- 2 * rate`.
 
-# A list of `variables` and `functions`. Any text may be a function's name, as
-# in `sapply(x, "helper")`. Each of the `uses` of a variable has its name, the
-# `path` that it takes (see language-closure-paths.R), and the call that it is
-# `passed_to`, with its `place` there.
+# A path is the list of constant subscripts by which code reaches into a
+# variable: `d$a$b` has "a" and "b", and `d` by itself has none. These two
+# special subscripts stand for code that needs none of the variable's elements.
+size_only <- 0
+row_names_only <- -1
+
+# Returns the names of the `variables` and `functions`, and the variables'
+# `uses`. Any text may be a function's name, as in `sapply(x, "helper")`. A use
+# has the variable's `name` and the `path` into it. If it is an argument, it
+# also has the call that it is `passed_to`, and its `place` among the arguments.
 free_names <- function(fn) {
   uses <- list()
   functions <- character()
 
-  # `bound` has the names that are sure to be local by now. Each is TRUE if it
-  # is sure to be a function, since a call looks past other values. Returns the
-  # same for after `code`.
+  # `bound` has an element for each name that is certain to be local before
+  # `code` runs. It is TRUE if the value is certain to be a function, which
+  # matters because a call skips other values. Returns `bound` for after `code`.
   visit <- function(code, bound, use = list()) {
     if (is.name(code) && !as.character(code) %in% c("", names(bound))) {
       uses[[length(uses) + 1]] <<- c(use, name = as.character(code))
@@ -102,4 +108,24 @@ free_names <- function(fn) {
   visit_function(formals(fn), body(fn), logical())
   variables <- unique(vapply(uses, `[[`, "", "name"))
   list(variables = variables, functions = unique(functions), uses = uses)
+}
+
+# How a call of `name`, which is a subscript operator or a function like nrow(),
+# uses the first of its `args`, given that the call's result has this `use`.
+uses_through <- function(name, args, use) {
+  last <- if (length(args) > 1 && is.null(names(args))) args[[length(args)]]
+  last <- rlang::maybe_missing(last, NULL)
+  if (name == "$") last <- as.character(last)
+  ending_in <- function(...) lapply(list(...), \(x) list(path = list(x)))
+  if (!name %in% c("$", "[[", "[")) {
+    ending_in(size_only)
+  } else if (!is_string(last) && !is_count(last)) {
+    list(list())
+  } else if (name == "[" && !rlang::is_missing(args[[2]])) {
+    ending_in(last, row_names_only)
+  } else if (name == "[[" && length(args) > 2) {
+    list(list())
+  } else {
+    list(`[[<-`(use, "path", c(list(last), use$path)))
+  }
 }
