@@ -229,3 +229,12 @@ test_that("code of format 1 finds the top level's variables by name", {
   })
   expect_identical(found, c(8, 8))
 })
+
+test_that("TagContinuous of format 1 observes what it did", {
+  for (saved in readRDS(fixture("tag-1.rds"))) {
+    env <- cuda_env(saved$spec, 2, device = "cpu")
+    env$restore(saved$snapshot)
+    env$rollout(3)
+    same(env$pull("obs"), saved$obs)
+  }
+})
