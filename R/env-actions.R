@@ -1,3 +1,5 @@
+# The kinds of action that agents can have, and the random policy for each.
+
 #' What an agent can do
 #'
 #' The `actions` of a [cuda_env_spec()]. Every agent has the same.
@@ -69,6 +71,7 @@ print.cuda_actions <- function(x, ...) {
   invisible(x)
 }
 
+# This and masked_policy() give a function that draws one agent's action.
 random_policy <- function(actions) {
   n <- actions$n
   lower <- actions$lower
@@ -90,74 +93,4 @@ masked_policy <- function(actions) {
       position_at(u[k], n[k], allowed | !any(allowed))
     })
   }
-}
-
-# Checks all of them before it changes any.
-set_actions <- function(self, actions) {
-  field <- self$fields[["action"]]
-  if (is.null(field)) {
-    if (!is.null(actions)) abort_argument("This environment has no actions.")
-    return()
-  }
-  dim <- c(self$n_envs, field$dim)
-  if (is.data.frame(actions)) actions <- as.matrix(actions)
-  if (is.null(actions) || is.logical(actions)) {
-    abort_argument(c(
-      "{.arg actions} must be numbers, not {describe(actions)}.",
-      i = if (is.null(actions)) "{.code $rollout(1)} takes random ones."
-    ))
-  }
-  actions <- as_replicated(actions, dim, "double", "`actions`")
-  to <- self$arrays$action
-  cpp_common_device(list(to, actions))
-  if (length(actions) != length(to)) {
-    actions <- rep_len(as.vector(actions), length(to))
-  }
-  first <- first_bad_action(actions, field$codes)
-  if (is.finite(first)) {
-    abort_action(actions, first, dim, field$codes)
-  }
-  if (is_cuda_array(actions)) {
-    cpp_array_copy(actions, to)
-  } else {
-    upload(actions, to)
-  }
-}
-
-is_action <- function(x, most) {
-  is.finite(x) & (most == 0 | x >= 1 & x <= most & x == trunc(x))
-}
-
-# Its position in the device's order, or Inf.
-first_bad_action <- function(actions, codes) {
-  if (length(codes) == 0) codes <- 0L
-  if (!is_cuda_array(actions)) {
-    return(min(which(!is_action(actions, codes)), Inf))
-  }
-  kernel <- own_kernel("find_bad_action")
-  kernel[n = length(actions)](actions, list(codes), Inf)$first
-}
-
-find_bad_action <- function(actions, codes, first) {
-  for (k in grid_stride(length(actions))) {
-    most <- codes[[1]][(k - 1) %% length(codes[[1]]) + 1]
-    if (!is_action(actions[k], most)) atomic_min(first, 1, k)
-  }
-}
-
-abort_action <- function(actions, position, dim, codes) {
-  at <- rev(arrayInd(position, rev(dim)))
-  value <- as.vector(actions[position])
-  abort_argument(c(
-    paste0(
-      "The action of agent {at[2]} in environment {at[1]} is {value}",
-      if (length(at) > 2) " in component {at[3]}", "."
-    ),
-    x = if (length(codes) == 0) {
-      "It must be finite."
-    } else {
-      "It must be a whole number from 1 to {codes[c(at, 1)[3]]}."
-    },
-    i = if (isTRUE(value == 0)) "Discrete actions count from 1."
-  ))
 }

@@ -39,7 +39,11 @@ cart_pole <- function(config) {
   )
 }
 
-wrapped_angle <- function(angle) angle - 2 * pi * floor(angle / (2 * pi) + 0.5)
+# A saved specification takes along copies of helpers such as these, so they may
+# call only base R.
+clamp_to <- function(x, lower, upper) min(max(x, lower), upper)
+
+wrap_angle <- function(angle) angle - 2 * pi * floor(angle / (2 * pi) + 0.5)
 
 pendulum <- function(config) {
   classic_control(
@@ -49,10 +53,10 @@ pendulum <- function(config) {
       list(theta = stats::runif(1, -pi, pi), theta_dot = stats::runif(1, -1, 1))
     },
     move = function(theta, theta_dot, action, g) {
-      torque <- clamp(action, -2, 2)
-      cost <- wrapped_angle(theta)^2 + 0.1 * theta_dot^2 + 0.001 * torque^2
+      torque <- clamp_to(action, -2, 2)
+      cost <- wrap_angle(theta)^2 + 0.1 * theta_dot^2 + 0.001 * torque^2
       speed <- theta_dot + 0.05 * (1.5 * g * sin(theta) + 3 * torque)
-      speed <- clamp(speed, -8, 8)
+      speed <- clamp_to(speed, -8, 8)
       list(theta = theta + 0.05 * speed, theta_dot = speed, reward = -cost)
     },
     observe = function(theta, theta_dot) c(cos(theta), sin(theta), theta_dot)
@@ -60,8 +64,8 @@ pendulum <- function(config) {
 }
 
 acrobot <- function(config) {
-  # Of the two angles and their speeds.
-  slope <- function(z, torque) {
+  # The time derivatives of `z`, which has the two angles and their speeds.
+  derivatives <- function(z, torque) {
     inertia <- 3.5 + cos(z[2])
     coupling <- 1.25 + 0.5 * cos(z[2])
     outer <- 4.9 * sin(z[1] + z[2])
@@ -80,16 +84,16 @@ acrobot <- function(config) {
     },
     move = function(theta1, theta2, theta1_dot, theta2_dot, action) {
       z <- c(theta1, theta2, theta1_dot, theta2_dot)
-      k1 <- slope(z, action - 2)
-      k2 <- slope(z + 0.1 * k1, action - 2)
-      k3 <- slope(z + 0.1 * k2, action - 2)
-      k4 <- slope(z + 0.2 * k3, action - 2)
+      k1 <- derivatives(z, action - 2)
+      k2 <- derivatives(z + 0.1 * k1, action - 2)
+      k3 <- derivatives(z + 0.1 * k2, action - 2)
+      k4 <- derivatives(z + 0.2 * k3, action - 2)
       z <- z + 0.2 / 6 * (k1 + 2 * k2 + 2 * k3 + k4)
-      angles <- wrapped_angle(z[1:2])
+      angles <- wrap_angle(z[1:2])
       list(
         theta1 = angles[1], theta2 = angles[2],
-        theta1_dot = clamp(z[3], -4 * pi, 4 * pi),
-        theta2_dot = clamp(z[4], -9 * pi, 9 * pi),
+        theta1_dot = clamp_to(z[3], -4 * pi, 4 * pi),
+        theta2_dot = clamp_to(z[4], -9 * pi, 9 * pi),
         reward = if (is_up(angles[1], angles[2])) 0 else -1
       )
     },
@@ -116,7 +120,7 @@ mountain_car_continuous <- function(config) {
   car_in_valley(
     999, continuous_actions(-1, 1),
     goal = 0.45,
-    push = function(action) 0.0015 * clamp(action, -1, 1),
+    push = function(action) 0.0015 * clamp_to(action, -1, 1),
     reward = function(action, has_arrived) 100 * has_arrived - 0.1 * action^2
   )
 }
@@ -128,8 +132,8 @@ car_in_valley <- function(episode_length, actions, goal, push, reward) {
     start = function() list(position = stats::runif(1, -0.6, -0.4)),
     move = function(position, velocity, action) {
       velocity <- velocity + push(action) - 0.0025 * cos(3 * position)
-      velocity <- clamp(velocity, -0.07, 0.07)
-      position <- clamp(position + velocity, -1.2, 0.6)
+      velocity <- clamp_to(velocity, -0.07, 0.07)
+      position <- clamp_to(position + velocity, -1.2, 0.6)
       if (position == -1.2 && velocity < 0) velocity <- 0
       list(
         position = position, velocity = velocity,

@@ -1,3 +1,5 @@
+# The list of built-in environments.
+
 # nolint start: line_length_linter.
 #' The built-in environments
 #'
@@ -83,8 +85,9 @@
 NULL
 # nolint end
 
-# Its `spec`, and the `config` that is left to apply to that. The settings that
-# are `fixed` have shaped the first.
+# Returns the `spec`, and the `config` that is left to apply to it. A maker
+# takes the user's `config`, and names as `fixed` the settings that shaped its
+# result.
 built_in_env <- function(name, config) {
   makers <- list(
     "TagGridWorld" = tag_grid_world, "TagContinuous" = tag_continuous,
@@ -108,17 +111,8 @@ built_in_env <- function(name, config) {
   }
   spec <- makers[[name]](config)
   spec$name <- as.vector(name)
-  shared <- names(Filter(function(x) is_numbers(x) && length(x) == 1, config))
-  own <- intersect(shared, names(spec$config))
+  scalars <- names(Filter(function(x) is_numbers(x) && length(x) == 1, config))
+  own <- intersect(scalars, names(spec$config))
   spec$config[own] <- config[own]
   list(spec = spec, config = config[setdiff(names(config), spec$fixed)])
 }
-
-check_setting <- function(settings, name, holds, rule) {
-  x <- settings[[name]]
-  if (!is_numbers(x) || length(x) == 0 || !all(holds(x))) {
-    abort_argument("The setting {.code {name}} must be {rule}.")
-  }
-}
-
-clamp <- function(x, lower, upper) min(max(x, lower), upper)

@@ -1,3 +1,5 @@
+# Runs an environment phase by phase, and compares each with plain R.
+
 #' Check an environment against plain R
 #'
 #' Runs a few replicas with random actions, and repeats every reset, step and
@@ -50,29 +52,19 @@ cuda_env_check <- function(spec, reference = NULL, config = list(), n_envs = 2,
   observe <- if (inherits(reference, "cuda_env_spec")) reference$observe
   observe <- observe %||% self$spec$observe
   if (!is.null(self$fields[["obs"]])) {
-    check$observe <- as_plain(c(observe, stream = streams[["observe"]]))
+    check$observe <- as_plain(c(observe, stream = random_streams[["observe"]]))
   }
   difference <- tryCatch(
     run_check(check, steps),
     rcudaenv_difference = function(found) found$difference
   )
-  structure(
-    class = "cuda_env_check",
-    list(
-      ok = is.null(difference), difference = difference, steps = steps,
-      n_envs = self$n_envs, device = self$device,
-      unchecked = unlist(
-        lapply(
-          do.call(
-            c,
-            check$phases[setdiff(names(check$phases), names(check$reference))]
-          ),
-          function(phase) if (!is.null(phase$kernel)) phase$label
-        ),
-        use.names = FALSE
-      )
-    )
-  )
+  by_phase <- check$phases[setdiff(names(check$phases), names(check$reference))]
+  kernels <- Filter(\(phase) !is.null(phase$kernel), do.call(c, by_phase))
+  structure(class = "cuda_env_check", list(
+    ok = is.null(difference), difference = difference, steps = steps,
+    n_envs = self$n_envs, device = self$device,
+    unchecked = unlist(lapply(kernels, `[[`, "label"), use.names = FALSE)
+  ))
 }
 
 as_plain <- function(phase) {
@@ -80,8 +72,8 @@ as_plain <- function(phase) {
   phase
 }
 
-# For the `step`, and perhaps the `reset`, a function of `values` and `draws`
-# that gives the values afterwards.
+# The reference's `step`, and perhaps its `reset`. Each is a function of
+# `values` and `draws` that returns the new values.
 plain_reference <- function(reference, spec) {
   if (is.null(reference)) {
     return(list())
@@ -148,7 +140,7 @@ run_check <- function(check, steps) {
   check_reset()
   for (step in seq_len(steps)) {
     check$step <- step
-    run("choose", "begin")
+    run("select", "begin")
     check_phases(check, "step")
     run("end")
     check_observations(check)

@@ -1,19 +1,27 @@
-# An environment's arrays. `self$fields` describes them, and `self$arrays` has
-# them under the same names. Those that start with a dot are private.
+# An environment's arrays. A field describes one, and the array has the same
+# name. Names that start with a dot are hidden from users.
 
-# `dim` is that of one environment's part. `storage` is as in agents/plan.h.
-# Phases of the `level` can set it, and any phase can add to it.
-new_field <- function(type, dim = NULL, storage = "state", level = NULL,
+# `dim` is that of one environment's part, and `kind` is as in
+# src/agents/model.h. Phases of the `level` can set it, and any phase can add to
+# it. `codes` has the number of choices of each component of a discrete action.
+new_field <- function(type, dim = NULL, kind = "state", level = NULL,
                       names = NULL, codes = NULL, is_finite = FALSE) {
   list(
-    type = type, dim = as.integer(dim), storage = storage, level = level,
+    type = type, dim = as.integer(dim), kind = kind, level = level,
     names = names, codes = as.integer(codes), is_finite = is_finite
   )
 }
 
-# In the order of Clock, in agents/block.h.
-clock_fields <- function() {
-  list(
+with_fields <- function(model, fields) {
+  Map(check_field_size, names(fields), lapply(fields, `[[`, "dim"))
+  model$fields[names(fields)] <- fields
+  model
+}
+
+# The fields that are known before anything is compiled. The first eight are the
+# Clock of agents/block.h.
+declared_fields <- function(spec, settings) {
+  fields <- list(
     .selected = new_field("logical"),
     time = new_field("integer"),
     episode_length = new_field("integer"),
@@ -21,84 +29,40 @@ clock_fields <- function() {
     truncated = new_field("logical"),
     .ticks = new_field("double"),
     .progress = new_field("integer"),
-    .episodes = new_field("integer")
-  )
-}
-
-check_field_size <- function(name, dim) {
-  if (prod(dim) > 1e9) {
-    abort_argument(
-      "{.code {name}} would have over 1e9 numbers in each environment."
-    )
-  }
-}
-
-array_dim <- function(field, n_envs) {
-  dim <- c(if (field$storage != "common") n_envs, field$dim)
-  if (length(dim) > 0) dim else 1
-}
-
-add_field <- function(self, name, field) {
-  check_field_size(name, field$dim)
-  array <- if (field$storage != "scratch") {
-    new_replicated(array_dim(field, self$n_envs), field$type, self$device)
-  }
-  self$fields[[name]] <- field
-  self$arrays[name] <- list(array)
-}
-
-add_declared_fields <- function(self) {
-  spec <- self$spec
-  settings <- Filter(is_numeric_setting, self$settings[names(spec$config)])
-  fields <- c(declared_fields(spec), lapply(settings, setting_field))
-  check_fields_fit(self, fields)
-  Map(add_field, list(self), names(fields), fields)
-
-  push <- function(name, value) {
-    push_replicated(self$arrays[[name]], value, paste0("`", name, "`"))
-  }
-  cuda_copy(self$arrays$episode_length, self$settings$episode_length$value)
-  for (name in names(spec$state)) {
-    x <- spec$state[[name]]
-    initial <- if (length(x$dim) > 0) array(x$initial, x$dim) else x$initial
-    push(initial_of(name), initial)
-  }
-  for (name in names(settings)) push(name, settings[[name]]$value)
-}
-
-declared_fields <- function(spec) {
-  fields <- c(clock_fields(), list(
+    .episodes = new_field("integer"),
     .log_slot = new_field("integer"),
     reward = new_field("double", spec$n_agents, level = "agent"),
     .returns = new_field("double", spec$n_agents)
-  ))
+  )
   if (!is.null(spec$actions)) fields$action <- action_field(spec)
   for (name in names(spec$state)) {
     x <- spec$state[[name]]
     fields[[name]] <- new_field(x$type, x$dim, "state", x$level, x$names)
     fields[[initial_of(name)]] <- new_field(x$type, x$dim, "common")
   }
-  fields
-}
-
-# One at a time, they could fill the memory before one of them was refused.
-check_fields_fit <- function(self, fields) {
-  bytes_for <- function(n_envs) {
-    sum(vapply(fields, \(x) bytes_of(x$type, prod(array_dim(x, n_envs))), 0))
-  }
-  needed <- bytes_for(self$n_envs)
-  room <- room_for(needed, self$device)
-  if (needed > room) {
-    fitting <- floor((room - bytes_for(0)) / (bytes_for(1) - bytes_for(0)))
-    abort_no_room("The state", needed, room, self$device, if (fitting >= 1) {
-      paste0("Use at most ", format_count(fitting), " environments.")
-    } else {
-      "Even one environment is too large."
-    })
-  }
+  c(fields, lapply(numeric_settings(spec, settings), setting_field))
 }
 
 initial_of <- function(name) paste0(".initial:", name)
+
+# A copy in which a field is kept safe from a kernel of the user's.
+spare_of <- function(name) sprintf(".spare:%s", name)
+
+numeric_settings <- function(spec, settings) {
+  Filter(is_numeric_setting, settings[names(spec$config)])
+}
+
+setting_field <- function(setting) {
+  x <- setting$value
+  type <- if (is.logical(x)) "logical" else "double"
+  if (setting$varies) {
+    new_field(type, setting$dim, names = if (is.matrix(x)) colnames(x))
+  } else if (length(x) == 1) {
+    new_field(type)
+  } else {
+    new_field(type, dim(x) %||% length(x), "common", names = names(x))
+  }
+}
 
 action_field <- function(spec) {
   codes <- spec$actions$n
@@ -110,22 +74,59 @@ action_field <- function(spec) {
   )
 }
 
-add_obs_fields <- function(self, size, names = NULL) {
-  field <- new_field(
-    self$spec$obs_type, c(self$spec$n_agents, size), "in_place"
-  )
+obs_fields <- function(spec, size, names = NULL) {
+  field <- new_field(spec$obs_type, c(spec$n_agents, size), "output")
   field$features <- if (any(nzchar(names))) names
-  add_field(self, "obs", field)
-  add_field(self, "final_obs", field)
+  list(obs = field, final_obs = field)
+}
+
+array_dim <- function(field, n_envs) {
+  dim <- c(if (field$kind != "common") n_envs, field$dim)
+  if (length(dim) > 0) dim else 1
+}
+
+# Allocated one at a time, they could use up the memory before one was refused.
+check_fields_fit <- function(fields, n_envs, device) {
+  bytes_for <- function(n_envs) {
+    sum(vapply(fields, \(x) bytes_of(x$type, prod(array_dim(x, n_envs))), 0))
+  }
+  needed <- bytes_for(n_envs)
+  room <- room_for(needed, device)
+  if (needed > room) {
+    fitting <- floor((room - bytes_for(0)) / (bytes_for(1) - bytes_for(0)))
+    abort_no_room("The state", needed, room, device, if (fitting >= 1) {
+      paste0("Use at most ", format_count(fitting), " environments.")
+    } else {
+      "Even one environment is too large."
+    })
+  }
+}
+
+# The model's arrays, with its settings and initial values in them.
+new_field_arrays <- function(model, device) {
+  arrays <- lapply(model$fields, function(field) {
+    new_replicated(array_dim(field, model$n_envs), field$type, device)
+  })
+  push <- function(name, value) {
+    push_replicated(arrays[[name]], value, paste0("`", name, "`"))
+  }
+  cuda_copy(arrays$episode_length, model$settings$episode_length$value)
+  for (name in names(model$spec$state)) {
+    x <- model$spec$state[[name]]
+    initial <- if (length(x$dim) > 0) array(x$initial, x$dim) else x$initial
+    push(initial_of(name), initial)
+  }
+  settings <- numeric_settings(model$spec, model$settings)
+  for (name in names(settings)) push(name, settings[[name]]$value)
+  arrays
 }
 
 # The fields that users can reach, named as they know them.
 public_fields <- function(self) {
   own <- c(
     obs = "obs", final_obs = "final_obs", actions = "action",
-    rewards = "reward", action_mask = "action_mask",
-    terminated = "terminated", truncated = "truncated",
-    time = "time"
+    rewards = "reward", action_mask = "action_mask", terminated = "terminated",
+    truncated = "truncated", time = "time"
   )
   state <- as.character(names(self$spec$state))
   c(`names<-`(state, state), own[own %in% names(self$fields)])

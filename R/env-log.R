@@ -1,11 +1,13 @@
-# A rollout's log. The device has a frame for the start, and two for each step:
-# see write_log() in agents/stages.h. A frame has these fields, one after another.
+# A rollout's log and record, as data frames. On the device, the log has a frame
+# for the start and two for each step: see write_log() in agents/stages.h.
 
-logged_fields <- function(self) {
-  c(
-    ".selected", "time", names(self$spec$state),
-    if (!is.null(self$spec$actions)) "action", if (self$has_rewards) "reward"
-  )
+check_rows <- function(rows, arg) {
+  if (rows >= 2^31) {
+    abort_argument(
+      "{.arg {arg}} would have {format_count(rows)} rows, and a data frame can
+       have 2^31 - 1."
+    )
+  }
 }
 
 logged_sizes <- function(self) {
@@ -77,16 +79,17 @@ log_frame <- function(self, keys, items, parts) {
   )
   for (name in names(parts)) {
     field <- self$fields[[name]]
-    is_shared <- identical(field$level, "env")
-    width <- nrow(parts[[name]]) / (if (is_shared) 1 else count)
+    is_env_level <- identical(field$level, "env")
+    repeats <- if (is_env_level) count else 1
+    width <- nrow(parts[[name]]) / (count / repeats)
     values <- matrix(parts[[name]], width)
-    order <- if (is_shared) {
+    order <- if (is_env_level) {
       reversed(seq_len(width), rev(field$dim))
     } else {
       seq_len(width)
     }
     own <- lapply(order, function(k) {
-      rep(as_type(values[k, ], field$type), each = if (is_shared) count else 1)
+      rep(as_type(values[k, ], field$type), each = repeats)
     })
     names(own) <- if (width == 1) {
       name
@@ -96,4 +99,28 @@ log_frame <- function(self, keys, items, parts) {
     columns <- c(columns, own)
   }
   list2DF(`names<-`(columns, make.unique(names(columns))))
+}
+
+record_frame <- function(self, record, outputs, steps) {
+  width <- length(record$types)
+  values <- matrix(download(outputs$record), width + 1)
+  names <- if (width == 1) "value" else paste0("value", seq_len(width))
+  is_named <- nzchar(record$names)
+  names[which(is_named)] <- record$names[is_named]
+  columns <- c(
+    list(
+      step = rep(seq_len(steps), each = self$n_envs),
+      env = rep(seq_len(self$n_envs), steps), time = as.integer(values[1, ])
+    ),
+    lapply(seq_len(width), function(k) {
+      as_type(values[k + 1, ], record$types[k])
+    })
+  )
+  names(columns) <- make.unique(c("step", "env", "time", names))
+  list2DF(columns)
+}
+
+# A phase's integers don't overflow, so they may have to stay doubles.
+as_type <- function(x, type) {
+  if (type %in% real_types || !holds_exactly(type, x)) x else as.vector(x, type)
 }

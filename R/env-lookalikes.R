@@ -1,6 +1,8 @@
+# Refuses a free variable that the user has mistaken for a setting or for state.
+#
 # A helper sees only what it is passed. If it names a setting or state that it
-# wasn't given, R finds an outside variable of that name, if there is one, and
-# the model runs without its setting, or on its initial state for ever.
+# wasn't given, R may find an outside variable of that name. The model would
+# then ignore the setting, or run on its initial state for ever.
 
 # Those `reads` of a phase and its helpers that have the name of an argument.
 lookalikes <- function(spec, phase, reads, in_step) {
@@ -12,7 +14,8 @@ lookalikes <- function(spec, phase, reads, in_step) {
   )
 }
 
-# A read of `params$rate`, as one of `rate` that is `part_of` "params".
+# Turns a read of `params$rate` into a read of `rate` that is `part_of`
+# "params".
 parts_read <- function(read, names, phase, reads) {
   names <- intersect(names(read$value), names)
   if (length(names) > 0) {
@@ -26,12 +29,13 @@ parts_read <- function(read, names, phase, reads) {
   })
 }
 
-# It must wait until all the phases have told which state they change.
-check_lookalikes <- function(self, phase) {
+# Call this once all phases are compiled, since it needs to know what they
+# change.
+check_lookalikes <- function(model, phase) {
   for (read in phase$lookalikes) {
-    is_setting <- read$name %in% names(self$settings)
+    is_setting <- read$name %in% names(model$settings)
     is_mistaken <- if (is_setting) hides_setting else hides_state
-    if (!is_mistaken(self, phase, read)) next
+    if (!is_mistaken(model, phase, read)) next
     path <- c(read$part_of, read$name)
     shown <- paste(path, collapse = "$") # nolint: object_usage_linter.
     abort_argument(c(
@@ -45,15 +49,15 @@ check_lookalikes <- function(self, phase) {
   }
 }
 
-# Where the two are equal, it doesn't matter which is meant. Otherwise the
-# variable is taken for the setting if it has the setting's default, or shows
-# two other signs.
-hides_setting <- function(self, phase, read) {
-  setting <- self$settings[[read$name]]
-  default <- spec_defaults(self$spec)[[read$name]]
+# If the variable equals the setting, it doesn't matter which is meant.
+# Otherwise it counts as a mistake if it equals the setting's default, or if two
+# of three other signs hold.
+hides_setting <- function(model, phase, read) {
+  setting <- model$settings[[read$name]]
+  default <- spec_defaults(model$spec)[[read$name]]
   is_always <- function(value) {
     if (setting$varies && length(value) == prod(setting$dim)) {
-      value <- rep(value, each = self$n_envs)
+      value <- rep(value, each = model$n_envs)
     }
     are_alike(setting$value, value)
   }
@@ -62,31 +66,31 @@ hides_setting <- function(self, phase, read) {
     return(FALSE)
   }
   signs <- c(
-    is_unused = !is_setting_used(self$spec, phase, read$name),
+    is_unused = !is_setting_used(model$spec, phase, read$name),
     is_changed = !is_always(default),
     is_visible = is.null(read$part_of) && is_in_reach(read, phase)
   )
   are_alike(read$value, default) || sum(signs) >= 2
 }
 
-# Also for `i`, `time`, `action` and the like. A variable of another length is
-# something else.
-hides_state <- function(self, phase, read) {
+# This also covers `i`, `time`, `action` and the like. A variable of another
+# length is taken to be unrelated.
+hides_state <- function(model, phase, read) {
   x <- read$value
   if (!is_numbers(x) || !is_in_reach(read, phase)) {
     return(FALSE)
   }
   if (read$name == "n_agents") {
-    return(length(x) == 1 && !are_alike(x, self$spec$n_agents))
+    return(length(x) == 1 && !are_alike(x, model$spec$n_agents))
   }
-  size <- prod(self$fields[[read$name]]$dim)
+  size <- prod(model$fields[[read$name]]$dim)
   is_initial <- length(x) %in% c(1, size) &&
-    are_alike(rep_len(x, size), self$spec$state[[read$name]]$initial)
+    are_alike(rep_len(x, size), model$spec$state[[read$name]]$initial)
   if (!is_initial) {
     return(length(x) == size)
   }
-  is_reset <- any(vapply(self$reset, identical, NA, phase))
-  !is_reset && read$name %in% changed_fields(self)
+  is_reset <- any(vapply(model$reset, identical, NA, phase))
+  !is_reset && read$name %in% changed_fields(c(model$reset, model$step))
 }
 
 are_alike <- function(x, y) {
@@ -97,8 +101,8 @@ are_alike <- function(x, y) {
   }
 }
 
-changed_fields <- function(self) {
-  unlist(lapply(c(self$reset, self$step), `[[`, "changed"))
+changed_fields <- function(phases) {
+  unique(unlist(lapply(phases, `[[`, "changed")))
 }
 
 # The environment itself uses `episode_length`.
@@ -111,12 +115,12 @@ is_setting_used <- function(spec, phase, name) {
     unlist(lapply(c(as.list(formals(fn)), list(body(fn))), all.names))
   }
   observers <- Filter(length, spec[c("observe", "action_mask", "active")])
-  name %in% c("episode_length", spec$fixed, spec$observer$reads) ||
+  name %in% c("episode_length", spec$fixed) ||
     any(vapply(c(spec$reset, spec$step, observers, list(phase)), uses_it, NA))
 }
 
-# Whether the phase could see the variable too. One that it can't is a helper's
-# own, as when a function makes the helper.
+# Whether the phase could see the variable too. If it can't, the variable is the
+# helper's own, as when a function factory made the helper.
 is_in_reach <- function(read, phase) {
   home <- read$env
   while (!exists(read$name, home, inherits = FALSE)) home <- parent.env(home)
@@ -124,7 +128,7 @@ is_in_reach <- function(read, phase) {
   identical(env, home) || rlang::env_inherits(env, home)
 }
 
-# NULL for a kernel in CUDA C.
+# A phase's R function, or NULL for a kernel in CUDA C.
 function_of <- function(phase) {
-  phase$fn %||% unwrapped(attr(phase$kernel, "state")$fn)
+  phase$fn %||% kernel_function(attr(phase$kernel, "state"))
 }

@@ -1,3 +1,5 @@
+# Phases: the functions and kernels that a step or a reset is made of.
+
 # nolint start: line_length_linter.
 #' The phases of an environment
 #'
@@ -134,7 +136,7 @@ new_phase <- function(level, fn, args = NULL, threads = NULL) {
   ))
 }
 
-# Each gets a `label`, for errors.
+# A list of phases, each of which gets a `label` for error messages.
 as_phases <- function(x, arg) {
   if (inherits(x, "cuda_phase")) x <- list(x)
   is_list <- is.null(x) || is.list(x) && !is.object(x)
@@ -151,6 +153,27 @@ as_phases <- function(x, arg) {
   })
 }
 
+# `observe`, `action_mask` or `active`, as a phase.
+as_observer <- function(observe, arg) {
+  if (is.null(observe)) {
+    return()
+  }
+  if (inherits(observe, "cuda_phase") && observe$level == "agent") {
+    observe <- observe$fn %||% observe$kernel
+  }
+  labelled_phase("agent", observe, arg)
+}
+
+labelled_phase <- function(level, fn, arg) {
+  fn <- from_portable(fn)
+  if (typeof(fn) != "closure" || inherits(fn, "cuda_kernel")) {
+    abort_argument(
+      "{.arg {arg}} must be a function written in R, not {describe(fn)}."
+    )
+  }
+  list(level = level, fn = fn, label = paste0("`", arg, "`"))
+}
+
 #' @export
 print.cuda_phase <- function(x, ...) {
   writeLines(paste("<cuda_phase>", describe_phase(x)))
@@ -158,7 +181,7 @@ print.cuda_phase <- function(x, ...) {
 }
 
 describe_phase <- function(phase) {
-  args <- phase$args %||% names(formals(unwrapped(phase$fn)))
+  args <- phase$args %||% names(formals(from_portable(phase$fn)))
   paste0(
     "per_", phase$level, "(", toString(args), ")",
     if (!is.null(phase$kernel)) ", a kernel"

@@ -1,36 +1,37 @@
 # Runs an environment's functions in plain R, with the device's random numbers.
 # `values` is a named list of one environment's state and settings.
 
-# It hands out tickets, and remembers whose they were. `where` is as for
-# cpp_env_uniform().
+# The source of random numbers for the library's samplers. It numbers the
+# variates that they reserve, and remembers which call of which phase each
+# belonged to. `where` is as for cpp_env_uniform().
 new_draws <- function(key) {
   draws <- list2env(
     list(key = key, queue = list(), taken = 0), parent = emptyenv()
   )
   draws$start <- function(where) {
     draws$where <- where
-    draws$issued <- 0
+    draws$reserved <- 0
   }
-  draws$tickets <- function(n) {
-    tickets <- draws$taken + seq_len(n)
-    draws$taken <- draws$taken + length(tickets)
+  draws$tickets <- draws$reserve <- function(n) {
+    indices <- draws$taken + seq_len(n)
+    draws$taken <- draws$taken + length(indices)
     if (!is.null(draws$where)) {
-      numbers <- draws$issued + seq_along(tickets) - 1
-      draws$queue[tickets] <- lapply(numbers, function(k) c(k, draws$where))
-      draws$issued <- draws$issued + length(tickets)
+      numbers <- draws$reserved + seq_along(indices) - 1
+      draws$queue[indices] <- lapply(numbers, function(k) c(k, draws$where))
+      draws$reserved <- draws$reserved + length(indices)
     } else if (draws$taken > length(draws$queue)) {
       stop("It draws more random numbers than the device did.", call. = FALSE)
     }
-    tickets
+    indices
   }
-  draws$uniform <- function(ticket, attempt) {
-    entry <- draws$queue[[ticket]]
+  draws$uniform <- function(index, attempt) {
+    entry <- draws$queue[[index]]
     cpp_env_uniform(key, entry[-1], entry[1], attempt)
   }
   draws
 }
 
-# From now on it hands out the same tickets again, to whoever asks.
+# From here on, `draws` gives the same variates again, in order, to any caller.
 replay_draws <- function(draws) {
   draws$start <- function(where) NULL
   draws$where <- NULL
@@ -41,7 +42,7 @@ samplers <- c(
   "runif", "rnorm", "rexp", "rbinom", "rpois", "sample", "sample.int"
 )
 
-# `x`, with our samplers for R's in it and in its helpers. As on the device,
+# `x`, with our samplers in place of R's, in its helpers too. As on the device,
 # arguments are evaluated at once and in order.
 with_our_samplers <- function(x, seen = new.env()) {
   if (is.list(x) && !is.object(x)) {
@@ -110,13 +111,8 @@ eager <- function(f) {
 }
 
 call_by_name <- function(fn, values) {
-  do.call(
-    fn,
-    values[intersect(
-      attr(fn, "formals") %||% names(formals(fn)), names(values)
-    )],
-    quote = TRUE
-  )
+  formals <- attr(fn, "formals") %||% names(formals(fn))
+  do.call(fn, values[intersect(formals, names(values))], quote = TRUE)
 }
 
 # What the phase's `plain` function returns for each item, in the device's
@@ -141,15 +137,9 @@ is_addition <- function(x) identical(names(x), c(".amount", ".at"))
 
 plain_phase <- function(spec, phase, values, draws, where) {
   results <- plain_results(spec, phase, values, draws, where)
-  changes <- unlist(
-    recursive = FALSE,
-    lapply(results, function(result) {
-      Map(
-        list, name = names(result$value), value = result$value,
-        position = result$position
-      )
-    })
-  )
+  changes <- unlist(recursive = FALSE, lapply(results, function(x) {
+    Map(list, name = names(x$value), value = x$value, position = x$position)
+  }))
   adds <- vapply(changes, function(x) is_addition(x$value), NA)
   for (change in changes[order(adds)]) {
     x <- values[[change$name]]

@@ -1,3 +1,5 @@
+# Plots of an environment as it is, and of what a rollout logged or recorded.
+
 #' Draw an environment, or a logged episode
 #'
 #' Agents with the state `x` and `y` are drawn on a plane, and as paths for an
@@ -19,8 +21,7 @@
 #' plot(env)
 #' @export
 plot.cuda_env <- function(x, env = 1, state = NULL, ...) {
-  self <- env_state(x)
-  check_env_is_here(self)
+  self <- checked_env(x)
   env <- check_size(env, "env", self$n_envs)
   frames <- current_frames(self, env)
   title <- paste0("Environment ", env, " at time ", frames$log$time[1])
@@ -48,7 +49,7 @@ plot.cuda_rollout <- function(x, env = NULL, episode = 1, state = NULL, ...) {
   invisible(x)
 }
 
-# What a log would have of this moment.
+# The data frames that a log would have for this moment.
 current_frames <- function(self, env) {
   parts <- sapply(names(self$spec$state), simplify = FALSE, function(name) {
     size <- prod(self$fields[[name]]$dim)
@@ -67,19 +68,6 @@ chosen_state <- function(state, all, default) {
   state <- utils::head(state %||% default, max_panels)
   if (length(state) == 0) abort_argument("There is no state to draw.")
   state
-}
-
-# Until the caller returns.
-local_panels <- function(count, title, frame = parent.frame()) {
-  old <- graphics::par(
-    mfrow = rev(grDevices::n2mfrow(count)), mar = c(4, 4, 2, 1),
-    oma = c(0, 0, 2, 0)
-  )
-  finish <- function() {
-    graphics::title(title, outer = TRUE, line = 0.3)
-    graphics::par(old)
-  }
-  do.call(on.exit, list(as.call(list(finish)), add = TRUE), envir = frame)
 }
 
 draw_frames <- function(log, cells, roles, state, title) {
@@ -110,14 +98,8 @@ draw_frames <- function(log, cells, roles, state, title) {
   }
 }
 
-role_colours <- c("#D55E00", "#0072B2")
-
 agent_colours <- function(roles, count) {
-  if (is.null(roles)) rep(role_colours[2], count) else role_colours[roles]
-}
-
-finite_range <- function(x) {
-  if (any(is.finite(x))) range(x, finite = TRUE) else 0:1
+  if (is.null(roles)) rep(two_colours[2], count) else two_colours[roles]
 }
 
 # The more lines there are, the fainter each is.
@@ -160,7 +142,7 @@ draw_plane <- function(log, roles) {
 draw_roles <- function(labels) {
   graphics::legend(
     "bottom", labels,
-    col = role_colours[c(1, 2, 2)], pch = c(19, 19, 4), horiz = TRUE,
+    col = two_colours[c(1, 2, 2)], pch = c(19, 19, 4), horiz = TRUE,
     bty = "n", inset = 1, xpd = NA
   )
 }
@@ -187,7 +169,7 @@ draw_values <- function(values) {
   graphics::abline(v = 0, lty = 3)
 }
 
-# At the last time.
+# It shows the cells at the last time.
 draw_map <- function(cells, name) {
   cells <- cells[cells$time == max(cells$time), ]
   values <- matrix(as.double(cells[[name]]), max(cells$j))
@@ -221,7 +203,7 @@ draw_record <- function(record, state) {
     plot(
       range(steps), finite_range(values), type = "n", xlab = "step", ylab = name
     )
-    draw_lines(steps, values[, shown, drop = FALSE], role_colours[2])
+    draw_lines(steps, values[, shown, drop = FALSE], two_colours[2])
     graphics::lines(steps, rowMeans(values), lwd = 2)
   }
 }

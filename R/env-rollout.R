@@ -1,3 +1,5 @@
+# `$rollout()`: many steps in few launches, and the episodes that they finish.
+
 #' Take many steps on the device
 #'
 #' `env$rollout(steps, policy = NULL, log = NULL, record = NULL)` chooses
@@ -53,6 +55,16 @@
 #' @name cuda_rollout
 NULL
 
+rollout_format <- 1L
+
+# How a policy that isn't an R function takes part in a rollout. A method
+# returns a function that queues the work of writing every agent's action to
+# `self$arrays$action`. It may keep what it has loaded in `self$actor_cache`.
+policy_actor <- function(policy, self) UseMethod("policy_actor")
+
+#' @export
+policy_actor.default <- function(policy, self) NULL
+
 roll_out <- function(self, steps, policy, log, record) {
   steps <- check_size(steps, "steps", least = 0)
   check_env_is_sound(self)
@@ -60,8 +72,8 @@ roll_out <- function(self, steps, policy, log, record) {
     abort_argument("This environment has no actions, so it takes no policy.")
   }
   logged <- if (!is.null(log)) chosen_envs(log, self$n_envs, "log")
-  if (is_string(policy)) policy <- as_run(policy, "policy")
-  act <- if (inherits(policy, "cuda_run")) acting(self, policy)
+  if (is_string(policy)) policy <- as.vector(policy) # a path may have a class
+  act <- policy_actor(policy, self)
   policy <- if (is.null(policy) || !is.null(act)) {
     self$random_policy
   } else {
@@ -84,11 +96,14 @@ roll_out <- function(self, steps, policy, log, record) {
   if (!is.null(record)) run$record <- record_frame(self, record, outputs, steps)
   attributes(run) <- list(
     names = names(run), class = "cuda_rollout", steps = steps,
-    n_envs = self$n_envs, roles = self$spec$roles
+    n_envs = self$n_envs, roles = self$spec$roles,
+    format_version = rollout_format
   )
   run
 }
 
+# The arrays that a rollout writes. They have room for `slots` episodes of each
+# environment.
 rollout_outputs <- function(self, steps, logged, record) {
   numbers <- function(count, type = "double") {
     cpp_new_array(type, self$device, count, list())
@@ -110,16 +125,8 @@ rollout_outputs <- function(self, steps, logged, record) {
   )
 }
 
-check_rows <- function(rows, arg) {
-  if (rows >= 2^31) {
-    abort_argument(
-      "{.arg {arg}} would have {format_count(rows)} rows, and a data frame can
-       have 2^31 - 1."
-    )
-  }
-}
-
-# A launch takes no more steps than every environment has room for episodes.
+# Any step may end an episode, so a launch takes no more steps than the fullest
+# environment has slots left.
 run_episodes <- function(self, program, steps, act, outputs) {
   agents <- self$spec$n_agents * self$has_rewards
   parts <- list()
@@ -129,14 +136,14 @@ run_episodes <- function(self, program, steps, act, outputs) {
     count <- min(steps, pace, if (self$auto_reset) outputs$slots - kept)
     start <- now()
     kept <- run_stages(
-      self, program, "choose", last_group(self), count, act, outputs = outputs
+      self, program, "select", last_group(self), count, act, outputs = outputs
     )
     if (count == pace) pace <- next_pace(pace, now() - start)
     steps <- steps - count
     if (kept > outputs$slots / 2 || steps == 0 && kept > 0) {
       part <- cpp_env_episodes(outputs, self$arrays$.episodes, agents)
       cpp_array_zero(self$status)
-      self$condition <- "sound"
+      set_sound(self)
       parts[[length(parts) + 1]] <- part
       kept <- 0
     }
@@ -163,30 +170,6 @@ joined_episodes <- function(parts, agents) {
     list(returns = do.call(rbind, each("returns"))[order, , drop = FALSE]),
     sapply(names(none)[-1], \(name) unlist(each(name))[order], simplify = FALSE)
   )
-}
-
-record_frame <- function(self, record, outputs, steps) {
-  width <- length(record$types)
-  values <- matrix(download(outputs$record), width + 1)
-  names <- if (width == 1) "value" else paste0("value", seq_len(width))
-  is_named <- nzchar(record$names)
-  names[which(is_named)] <- record$names[is_named]
-  columns <- c(
-    list(
-      step = rep(seq_len(steps), each = self$n_envs),
-      env = rep(seq_len(self$n_envs), steps), time = as.integer(values[1, ])
-    ),
-    lapply(seq_len(width), function(k) {
-      as_type(values[k + 1, ], record$types[k])
-    })
-  )
-  names(columns) <- make.unique(c("step", "env", "time", names))
-  list2DF(columns)
-}
-
-# A phase's integers don't overflow, so they may have to stay doubles.
-as_type <- function(x, type) {
-  if (type %in% real_types || !holds_exactly(type, x)) x else as.vector(x, type)
 }
 
 #' @rdname cuda_rollout

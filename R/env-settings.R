@@ -18,7 +18,8 @@ spec_defaults <- function(spec) {
   c(spec$config, list(episode_length = spec$episode_length))
 }
 
-# Each has its `value`, and whether that `varies` along its first dimension.
+# Each setting has its `value`, and says whether that `varies` between the
+# environments, which are then along its first dimension.
 resolve_settings <- function(spec, config, n_envs) {
   defaults <- spec_defaults(spec)
   values <- with_defaults(config, defaults)
@@ -92,7 +93,8 @@ is_numeric_setting <- function(setting) {
   is_numbers(setting$value) && length(setting$value) > 0
 }
 
-# Whole numbers may be lengths, and short vectors may be tables of those.
+# A whole number may be used as a length, which the compiler must know. So may
+# the elements of a short vector.
 is_compiled_in <- function(setting) {
   x <- setting$value
   if (!is_numeric_setting(setting)) {
@@ -102,14 +104,10 @@ is_compiled_in <- function(setting) {
     if (length(x) == 1) isTRUE(x == trunc(x)) else length(x) <= 32
 }
 
-setting_field <- function(setting) {
-  x <- setting$value
-  type <- if (is.logical(x)) "logical" else "double"
-  if (setting$varies) {
-    new_field(type, setting$dim, names = if (is.matrix(x)) colnames(x))
-  } else if (length(x) == 1) {
-    new_field(type)
-  } else {
-    new_field(type, dim(x) %||% length(x), "common", names = names(x))
+# For the maker of a built-in environment.
+check_setting <- function(settings, name, holds, rule) {
+  x <- settings[[name]]
+  if (!is_numbers(x) || length(x) == 0 || !all(holds(x))) {
+    abort_argument("The setting {.code {name}} must be {rule}.")
   }
 }

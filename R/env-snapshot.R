@@ -3,12 +3,17 @@
 
 snapshot_format <- 1L
 
-# All else is constant, or is set afresh by whatever uses it.
+# Every other field is constant, or is set afresh by whatever uses it.
 snapshot_fields <- function(self) {
   c(unname(public_fields(self)), ".ticks", ".returns")
 }
 
-# Functions are left out.
+# The observations and masks can be computed again from these.
+essential_fields <- function(self) {
+  setdiff(snapshot_fields(self), c("obs", "final_obs", "action_mask"))
+}
+
+# The settings as plain vectors and lists, without functions.
 saved_settings <- function(self) {
   plain <- function(x) {
     if (is.list(x)) {
@@ -38,7 +43,7 @@ snapshot_of <- function(self, arrays) {
 
 restore_snapshot <- function(self, snapshot, names = snapshot_fields(self)) {
   check_env_is_here(self)
-  check_snapshot(self, snapshot, names)
+  snapshot <- open_snapshot(self, snapshot, names)
   values <- lapply(names, function(name) {
     array <- self$arrays[[name]]
     what <- paste0("The snapshot's `", name, "`")
@@ -55,18 +60,30 @@ restore_snapshot <- function(self, snapshot, names = snapshot_fields(self)) {
   })
 }
 
-# It stays as it was if Ctrl-C ends the compiling.
-set_auto_reset <- function(self, auto_reset) {
-  before <- self$auto_reset
-  on.exit(self$auto_reset <- before)
-  self$auto_reset <- auto_reset
-  self$program <- env_program(self)
-  on.exit()
+# Restores a snapshot that has only the essential fields.
+restore_essentials <- function(self, snapshot) {
+  restore_snapshot(self, snapshot, essential_fields(self))
+  observe_anew(self)
 }
 
-check_snapshot <- function(self, snapshot, names) {
+# Goes back to `copies` of the essential arrays, whatever has failed since.
+roll_back_env <- function(self, copies) {
+  suspendInterrupts({
+    suppressWarnings(forget_failure(self), "rcudaenv_warning_interrupted")
+    Map(cpp_array_copy, copies, self$arrays[names(copies)])
+  })
+  observe_anew(self)
+}
+
+observe_anew <- function(self) {
+  cuda_copy(self$arrays$.selected, TRUE)
+  run_stages(self, self$program, "observe")
+}
+
+# Returns the snapshot, if it suits the environment and has the fields `names`.
+open_snapshot <- function(self, snapshot, names) {
   is_snapshot <- is.list(snapshot) && is_count(snapshot$format_version)
-  if (is_snapshot) check_saved_format(snapshot, snapshot_format, "snapshot")
+  if (is_snapshot) snapshot <- open_saved(snapshot, snapshot_format, "snapshot")
   is_key <- function(x) {
     is.double(x) && length(x) == 2 && all(vapply(x, is_count, NA) & x < 2^32)
   }
@@ -105,6 +122,7 @@ check_snapshot <- function(self, snapshot, names) {
       i = "{.code snapshot$config} has its settings."
     ))
   }
+  snapshot
 }
 
 #' @export

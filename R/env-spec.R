@@ -1,3 +1,9 @@
+# An environment's specification, and the checks that need no compiling.
+#
+# A built-in one also has its `name`, and perhaps its agents' `roles`, the names
+# of the settings that are `fixed` because they shaped it, and `tag_neighbours`
+# (see env-builtin-tag.R).
+
 # nolint start: line_length_linter.
 #' Write an environment or agent-based model in R
 #'
@@ -111,34 +117,11 @@ cuda_env_spec <- function(n_agents, episode_length, state, step,
 # nolint end
 
 # tests/testthat/fixtures has one of each format, which must always open.
-spec_format <- 1L
+spec_format <- 2L
 
 # The specification, with functions that can be compiled and called.
 open_spec <- function(spec) {
-  check_saved_format(spec, spec_format, "specification")
-  unwrapped(spec)
-}
-
-max_items <- 2^24
-
-as_observer <- function(observe, arg) {
-  if (is.null(observe)) {
-    return()
-  }
-  if (inherits(observe, "cuda_phase") && observe$level == "agent") {
-    observe <- observe$fn %||% observe$kernel
-  }
-  labelled_phase("agent", observe, arg)
-}
-
-labelled_phase <- function(level, fn, arg) {
-  if (is_portable(fn)) fn <- unwrapped(fn)
-  if (typeof(fn) != "closure" || inherits(fn, "cuda_kernel")) {
-    abort_argument(
-      "{.arg {arg}} must be a function written in R, not {describe(fn)}."
-    )
-  }
-  list(level = level, fn = fn, label = paste0("`", arg, "`"))
+  from_portable(open_saved(spec, spec_format, "specification"))
 }
 
 step_names <- c("action", "reward", "terminated", "truncated")
@@ -166,7 +149,7 @@ check_spec_names <- function(spec) {
   }
 }
 
-# What a function of this level can ask for.
+# The names that a function of this level can have as arguments.
 visible_names <- function(spec, level, in_step) {
   c(
     names(spec$state), names(spec$config),
@@ -181,7 +164,7 @@ check_phase <- function(spec, phase, in_step) {
     abort_argument("{.fn per_cell} needs {.code cell} in {.arg state}.")
   }
   visible <- visible_names(spec, phase$level, in_step)
-  fn <- unwrapped(phase$fn)
+  fn <- from_portable(phase$fn)
   if (is.null(phase$kernel)) {
     formals <- as.list(formals(fn))
     formals <- formals[setdiff(names(formals), names(phase$own_parts))]
@@ -192,7 +175,7 @@ check_phase <- function(spec, phase, in_step) {
     items <- prod(item_dim(spec, phase$level))
     check_threads_for(items, phase$threads, paste0(phase$level, "s"))
   }
-  forgotten <- intersect(outside_variables(fn), visible)
+  forgotten <- intersect(free_variables(fn), visible)
   if (length(forgotten) > 0) {
     abort_argument(c(
       "{.code {forgotten[1]}} isn't an argument of {phase$label},
@@ -209,7 +192,7 @@ check_phase <- function(spec, phase, in_step) {
   }
 }
 
-outside_variables <- function(fn) {
+free_variables <- function(fn) {
   if (is.null(fn)) {
     return()
   }

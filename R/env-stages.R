@@ -1,111 +1,131 @@
-# The stages of an environment's kernel, in order: see agents/stages.h. A launch
-# runs a range of them, for the environments that are selected.
+# Puts a model's stages in order, and has them compiled as a *program*.
+# src/agents/model.h says what each kind of stage does. A launch runs a range of
+# a program's stages, which R chooses by the names of their groups.
 
 max_programs <- 8
 
-stage <- function(routine, ..., phase = NULL) {
-  list(routine = routine, fields = c(...), phase = phase)
+# A list of one stage, for c() to join to others. The arguments are the members
+# of its struct in C++, with fields given by name.
+stage <- function(.kind, ...) list(list(kind = .kind, ...))
+
+# A step goes from the first group to `finish`, or with `auto_reset` to `log`. A
+# reset goes from `start` to the last.
+env_stages <- function(model, policy, record, has_log, auto_reset) {
+  has <- function(name) name %in% names(model$fields)
+  log <- function(after_step) {
+    fields <- logged_fields(model)
+    stage("log", after_step = after_step, slots = ".log_slot", fields = fields)
+  }
+  state <- names(model$spec$state)
+  c(
+    list(
+      select = stage("select_running", auto_reset = auto_reset),
+      policy = if (!is.null(policy)) stage("run_phase", phase = policy),
+      begin = stage("begin_step")
+    ),
+    phase_groups(model$step, "step", may_be_partial = !auto_reset),
+    list(
+      end = c(
+        if (model$has_rewards) stage("add_rewards"),
+        observe_stages(model),
+        if (!is.null(record)) stage("record", phase = record),
+        if (has_log) log(after_step = TRUE)
+      ),
+      finish = c(
+        stage("select_finished"),
+        if (has(".active")) copy_stages(".active", ".final_active"),
+        if (model$has_rewards) stage("keep_returns"),
+        if (has("obs")) copy_stages("obs", "final_obs")
+      ),
+      start = c(stage("begin_episode"), copy_stages(initial_of(state), state))
+    ),
+    phase_groups(model$reset, "reset", may_be_partial = TRUE),
+    list(
+      observe = observe_stages(model),
+      log = if (has_log) log(after_step = FALSE),
+      clear = sapply(c("reward", "terminated", "truncated"), function(name) {
+        stage("clear", field = name)
+      })
+    )
+  )
 }
 
-# The kernel with this compiled `policy` and `record`, and perhaps a log.
+copy_stages <- function(from, to, kind = "copy") {
+  sapply(seq_along(to), function(k) stage(kind, from = from[k], to = to[k]))
+}
+
+# A kernel of the user's runs on every environment. So if only some may be
+# selected, what it can change of the others is set aside, and then put back.
+phase_groups <- function(phases, prefix, may_be_partial) {
+  groups <- lapply(phases, function(phase) {
+    if (is.null(phase$kernel)) {
+      return(stage("run_phase", phase = phase))
+    }
+    changed <- if (may_be_partial) phase$changed
+    c(
+      copy_stages(changed, spare_of(changed), "copy_unselected"),
+      stage("user_kernel", phase = phase),
+      copy_stages(spare_of(changed), changed, "copy_unselected")
+    )
+  })
+  `names<-`(groups, sprintf("%s%d", prefix, seq_along(groups)))
+}
+
+observe_stages <- function(model) {
+  neighbours <- model$spec$tag_neighbours
+  c(
+    if (!is.null(neighbours)) {
+      state <- tag_observed_fields
+      stage("observe_tag", to = "obs", state = state, neighbours = neighbours)
+    },
+    sapply(names(model$observers), function(name) {
+      stage("write_rows", phase = model$observers[[name]], to = name)
+    })
+  )
+}
+
+# What a frame of the log has, in order.
+logged_fields <- function(model) {
+  c(
+    ".selected", "time", names(model$spec$state),
+    if (!is.null(model$spec$actions)) "action", if (model$has_rewards) "reward"
+  )
+}
+
+# The program with this compiled `policy` and `record`, and perhaps a log.
 env_program <- function(self, policy = self$random_policy, record = NULL,
-                        has_log = FALSE) {
-  key <- list(policy$pointer, record$pointer, has_log, self$auto_reset)
+                        has_log = FALSE, auto_reset = self$auto_reset) {
+  key <- list(policy$pointer, record$pointer, has_log, auto_reset)
   for (program in self$programs) {
     if (identical(program$key, key)) {
       return(program)
     }
   }
-  program <- c(
-    build_program(self, env_stages(self, policy, record, has_log)),
-    list(key = key)
-  )
+  groups <- env_stages(self, policy, record, has_log, auto_reset)
+  program <- c(new_program(self, groups), list(key = key))
   self$programs <- utils::head(c(list(program), self$programs), max_programs)
   program
 }
 
-# `ranges` has the first and last stage of each group.
-build_program <- function(self, groups) {
-  stages <- unlist(unname(groups), recursive = FALSE)
-  numbered <- lapply(stages, function(stage) {
-    stage$fields <- match(stage$fields, names(self$fields))
-    stage
-  })
+# `ranges` has the first and last stage of each group, and `user_kernels` the
+# stages at which a launch must end for a kernel of the user's.
+new_program <- function(self, groups) {
+  stages <- unlist(groups, recursive = FALSE, use.names = FALSE)
   ends <- cumsum(lengths(groups))
   levels <- vapply(c(self$reset, self$step), `[[`, "", "level")
   cells <- if ("cell" %in% levels) prod(cell_dim(self$spec))
-  width <- max(self$spec$n_agents, cells)
+  items <- max(self$spec$n_agents, cells)
   list(
     pointer = cpp_env_program(
-      self$fields, numbered, width, self$n_envs, self$device
+      self$fields, stages, items, self$n_envs, self$device
     ),
     stages = stages, ranges = Map(c, ends - lengths(groups) + 1L, ends),
-    pauses = which(vapply(stages, `[[`, "", "routine") == "leave_to_host")
+    user_kernels = which(vapply(stages, `[[`, "", "kind") == "user_kernel")
   )
 }
 
-env_stages <- function(self, policy, record, has_log) {
-  log <- function(is_step) {
-    routine <- paste0("write_log<", is_step, ">")
-    if (has_log) list(stage(routine, ".log_slot", logged_fields(self)))
-  }
-  start <- lapply(names(self$spec$state), function(name) {
-    stage("copy", initial_of(name), name)
-  })
-  clear <- lapply(
-    c("reward", "terminated", "truncated"), stage, routine = "fill<0>"
-  )
-  resets <- tolower(self$auto_reset)
-  c(
-    list(
-      choose = list(stage(paste0("choose_running<", resets, ">"))),
-      policy = if (!is.null(policy)) list(stage("change", phase = policy)),
-      begin = list(stage("begin_step", "reward"))
-    ),
-    phase_groups(self$step, "step", !self$auto_reset),
-    list(
-      end = c(
-        if (self$has_rewards) list(stage("add_rewards", "reward", ".returns")),
-        observe_stages(self),
-        if (!is.null(record)) list(stage("record", phase = record)),
-        log("true")
-      ),
-      finish = c(
-        list(stage("choose_finished")),
-        if (!is.null(self$spec$active)) {
-          list(stage("copy", ".active", ".final_active"))
-        },
-        if (self$has_rewards) list(stage("keep_returns", ".returns")),
-        if (!is.null(self$fields[["obs"]])) {
-          list(stage("copy", "obs", "final_obs"))
-        }
-      ),
-      start = c(list(stage("begin_episode", ".returns")), start)
-    ),
-    phase_groups(self$reset, "reset", TRUE),
-    list(observe = observe_stages(self), log = log("false"), clear = clear)
-  )
-}
-
-phase_groups <- function(phases, prefix, may_be_partial) {
-  groups <- lapply(phases, function(phase) {
-    if (is.null(phase$kernel)) {
-      list(stage("change", phase = phase))
-    } else {
-      kernel_stages(phase, may_be_partial)
-    }
-  })
-  `names<-`(groups, sprintf("%s%d", prefix, seq_along(groups)))
-}
-
-observe_stages <- function(self) {
-  observer <- self$spec$observer
-  stages <- if (!is.null(observer)) {
-    list(stage(
-      observer$routine, "obs", names(observer$scratch), observer$reads
-    ))
-  } else if (!is.null(self$observe)) {
-    list(stage("observe", "obs", phase = self$observe))
-  }
-  c(stages, self$flag_stages)
+# If Ctrl-C ends the compiling, nothing has changed.
+set_auto_reset <- function(self, auto_reset) {
+  program <- env_program(self, auto_reset = auto_reset)
+  list2env(list(auto_reset = auto_reset, program = program), self)
 }

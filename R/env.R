@@ -1,3 +1,5 @@
+# The object that users hold: replicas of an environment on a device.
+
 # nolint start: line_length_linter.
 #' Run many replicas of an environment on a device
 #'
@@ -92,6 +94,24 @@ cuda_env <- function(spec, n_envs, config = list(), auto_reset = NULL,
 }
 # nolint end
 
+# The environment `self` that a cuda_env's methods work on. These are locked:
+#
+# * `spec`, opened, and `given_spec`, as the user gave it.
+# * `n_envs`, `device`, and the `settings` of resolve_settings().
+# * `fields`, and `arrays` under the same names: see env-fields.R.
+# * The compiled phases of the `reset` and the `step`, the `observers` named by
+#   the field that each writes, and the `random_policy`.
+# * `has_rewards`: whether any phase of the step gives a reward.
+# * `status`: the array in which a launch reports, as agents/launch.h lays out.
+# * `serial`, which tells it from every other in the cache of compiled policies.
+# * `snapshot_sets_reset`: whether a snapshot may change `auto_reset`.
+# * `actor_cache`, an environment that belongs to policy_actor()'s methods.
+#
+# These change:
+#
+# * `auto_reset`, its `program`, and recent `programs`, only in env-stages.R.
+# * `condition`, only in env-run.R.
+# * The `key` of the random numbers, in a reset of all and in a restore.
 new_env <- function(spec, n_envs, config, auto_reset, device) {
   n_envs <- check_size(n_envs, "n_envs")
   if (!is.null(auto_reset)) check_flag(auto_reset, "auto_reset")
@@ -100,20 +120,29 @@ new_env <- function(spec, n_envs, config, auto_reset, device) {
     spec <- built_in$spec
     config <- built_in$config
   }
-  opened <- open_spec(spec)
+  model <- list(spec = open_spec(spec), n_envs = n_envs, fields = list())
+  model$settings <- resolve_settings(model$spec, from_portable(config), n_envs)
+  device <- resolve_device(device)
+  fields <- declared_fields(model$spec, model$settings)
+  check_fields_fit(fields, n_envs, device)
+  model <- compile_env_model(with_fields(model, fields))
+
   the$envs_made <- (the$envs_made %||% 0) + 1
-  self <- list2env(parent = emptyenv(), list(
-    spec = opened, given_spec = spec, n_envs = n_envs,
-    auto_reset = auto_reset %||% !is.null(spec$actions),
-    snapshot_sets_reset = is.null(auto_reset) && is.null(spec$actions),
-    settings = resolve_settings(opened, unwrapped(config), n_envs),
-    device = resolve_device(device), serial = the$envs_made,
-    fields = list(), arrays = list()
+  locked <- c(model, list(
+    given_spec = spec, device = device, serial = the$envs_made,
+    arrays = new_field_arrays(model, device),
+    status = cuda_zeros(3, "integer", device),
+    actor_cache = new.env(parent = emptyenv()),
+    snapshot_sets_reset = is.null(auto_reset) && is.null(spec$actions)
   ))
-  self$status <- cuda_zeros(3, "integer", self$device)
-  add_declared_fields(self)
-  compile_spec(self)
-  self$program <- env_program(self)
+  changing <- list(
+    auto_reset = NULL, program = NULL, programs = list(), condition = "sound",
+    key = NULL
+  )
+  self <- list2env(c(locked, changing), parent = emptyenv())
+  lockEnvironment(self)
+  for (name in names(locked)) lockBinding(name, self)
+  set_auto_reset(self, auto_reset %||% !is.null(spec$actions))
   reset_env(self, NULL, NULL)
   self
 }
@@ -167,6 +196,15 @@ env_object <- function(self) {
 }
 
 env_state <- function(env) environment(env$step)$self
+
+# The `self` of a cuda_env that a user has given.
+checked_env <- function(env) {
+  if (!inherits(env, "cuda_env")) {
+    abort_argument("{.arg env} must be a {.cls cuda_env}, not {describe(env)}.")
+  }
+  check_env_is_here(env_state(env))
+  env_state(env)
+}
 
 #' @export
 print.cuda_env <- function(x, ...) {

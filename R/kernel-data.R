@@ -1,3 +1,5 @@
+# Named arrays for users' own kernels, as WarpDrive's data manager has them.
+
 #' Named data for many environments, and kernels that work on it
 #'
 #' `cuda_data()` keeps arrays on a device for your own CUDA C, in the layout
@@ -147,6 +149,7 @@ pull_entry <- function(entry) {
   values
 }
 
+# The entry's array, for code that may write to it without our knowing.
 exposed <- function(self, entry) {
   if (!entry$is_exposed) self$last_launch <- NULL
   entry$is_exposed <- TRUE
@@ -157,12 +160,8 @@ exposed <- function(self, entry) {
 entry_named <- function(self, name) {
   check_required(name)
   entry <- if (is_string(name)) self$entries[[name]]
-  if (
-    !is.null(entry) &&
-      length(entry$array) > 0 &&
-      !cpp_is_live(entry$array@pointer)
-  ) {
-    abort_environment(c(
+  if (length(entry$array) > 0 && !cpp_is_live(entry$array@pointer)) {
+    abort_as("environment", c(
       "These data come from another R process, and their values are gone.",
       i = "Save what {.code $pull()} gives, and {.code $add()} it again."
     ))
@@ -172,8 +171,6 @@ entry_named <- function(self, name) {
     i = if (length(self$entries) > 0) "They have {.val {names(self$entries)}}."
   ))
 }
-
-describe_name <- function(name) sub("^the text ", "", describe(name))
 
 reset_entries <- function(self, which) {
   n_envs <- self$meta$n_envs
@@ -190,9 +187,8 @@ reset_entries <- function(self, which) {
     if (is.null(which)) {
       cpp_array_copy(entry$initial, x)
     } else {
-      own_kernel("restore_flagged")[n = length(x)](
-        x, entry$initial, flags, length(x) / n_envs
-      )
+      restore <- own_kernel(restore_flagged)
+      restore[n = length(x)](x, entry$initial, flags, length(x) / n_envs)
     }
   }
 }
@@ -201,6 +197,118 @@ restore_flagged <- function(x, initial, flags, size) {
   for (k in grid_stride(length(x))) {
     if (isTRUE(flags[(k - 1) %/% size + 1] != 0)) x[k] <- initial[k]
   }
+}
+
+# An entry's `log` has a copy of its array for each step, and `logged` says
+# which of those are from this episode.
+log_entries <- function(self, step) {
+  check_required(step)
+  step <- check_size(step, "step", self$meta$episode_length, least = 0)
+  entries <- Filter(function(x) !is.null(x$log), self$entries)
+  if (length(entries) == 0) {
+    abort_argument("Nothing was added with {.code log = TRUE}.")
+  }
+  for (entry in entries) {
+    size <- length(entry$array)
+    place <- run_axis(step * size + 1, size, length(entry$log))
+    cpp_array_scatter(entry$array, list(place), entry$log)
+    is_new_episode <- step + 1 < length(entry$logged)
+    if (is_new_episode) entry$logged <- NULL
+    entry$logged[step + 1] <- TRUE
+  }
+}
+
+pull_log <- function(self, name, env) {
+  entry <- entry_named(self, name)
+  if (is.null(entry$log)) {
+    abort_argument("{.val {name}} wasn't added with {.code log = TRUE}.")
+  }
+  n_envs <- self$meta$n_envs
+  env <- check_size(env, "env", n_envs)
+  steps <- length(entry$logged)
+  dim <- replicated_dim(entry$array)[-1]
+  size <- prod(dim)
+  axes <- list(
+    run_axis(1, size, size), run_axis(env, 1, n_envs),
+    run_axis(1, steps, self$meta$episode_length + 1)
+  )
+  part <- cuda_empty(c(rev(dim), steps), entry$log@type, self$device)
+  cpp_array_gather(entry$log, axes, part)
+  values <- pull_replicated(part)
+  values[rep_len(is.na(entry$logged), length(values))] <- NA
+  values
+}
+
+data_module <- function(self, code, file, defines, include) {
+  if (is_compiled(source_bytes(code, file), file)) {
+    abort_argument("Compiled code goes to {.fn cuda_module} instead.")
+  }
+  defines <- check_named_list(defines, "defines")
+  sizes <- `names<-`(self$meta, toupper(names(self$meta)))
+  taken <- intersect(names(defines), names(sizes))
+  if (length(taken) > 0) {
+    abort_argument("{.code {taken}} can't be in {.arg defines}: it is set.")
+  }
+  source <- module_source(code, file, c(sizes, defines), include, NULL)
+  if (!defines_index_helper(source)) {
+    helper <- system.file("cuda", "flattened_index.cuh", package = "rcudaenv")
+    source$code <- paste(c(readLines(helper), source$code), collapse = "\n")
+  }
+  new_module(source, self$device)
+}
+
+defines_index_helper <- function(source) {
+  code <- paste(c(source$lines, unlist(source$headers)), collapse = "\n")
+  definition <- paste0(
+    "\\b(int|long|unsigned|size_t|u?int\\d+_t|auto|__\\w+__|inline)\\s+",
+    "get_flattened_array_index\\s*\\([^;{}]*\\)\\s*\\{",
+    "|#\\s*define\\s+get_flattened_array_index\\b"
+  )
+  grepl(definition, without_comments(code), perl = TRUE)
+}
+
+# Finding the arguments takes longer than a launch, so the last call is kept.
+launch_on_data <- function(self, kernel, args, threads, shared) {
+  check_required(kernel)
+  key <- list(kernel, args, threads, shared)
+  launch <- self$last_launch
+  if (!identical(key, launch$key)) {
+    launch <- prepare_launch(self, kernel, args, threads, shared)
+    self$last_launch <- if (launch$can_repeat) c(launch, list(key = key))
+  }
+  cpp_launch(kernel, launch$brackets, launch$values)
+  invisible()
+}
+
+prepare_launch <- function(self, kernel, args, threads, shared) {
+  check_kernel(kernel, "kernel")
+  parameters <- kernel_parameters(kernel)
+  args <- args %||% parameters$names
+  if (!is.character(args) || anyNA(args)) {
+    abort_argument("{.arg args} must be names of data, not {describe(args)}.")
+  }
+  check_threads_for(self$meta$n_agents, threads, "agents")
+  sizes <- c(
+    self$meta, num_envs = self$meta$n_envs, num_agents = self$meta$n_agents
+  )
+  can_repeat <- TRUE
+  value_for <- function(name, type) {
+    if (name %in% setdiff(names(sizes), names(self$entries))) {
+      return(sizes[[name]])
+    }
+    entry <- entry_named(self, name)
+    if (!takes_value(type) || length(entry$array) != 1) {
+      return(exposed(self, entry))
+    }
+    can_repeat <<- can_repeat && !entry$is_exposed
+    entry$number %||% as.vector(entry$array)
+  }
+  values <- unname(Map(value_for, args, parameters$types[seq_along(args)]))
+  brackets <- list(
+    quote(kernel), self$meta$n_envs, threads %||% self$meta$n_agents,
+    shared = shared
+  )
+  list(values = values, brackets = brackets, can_repeat = can_repeat)
 }
 
 #' @export

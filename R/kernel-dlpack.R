@@ -1,3 +1,5 @@
+# Exchanges arrays with Python through DLPack. inst/python/ makes the capsules.
+
 #' Share arrays with PyTorch, JAX and NumPy
 #'
 #' `cuda_dlpack()` wraps a [cuda_array()] for any Python function called

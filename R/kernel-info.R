@@ -1,3 +1,5 @@
+# Reports the resources that a compiled kernel uses.
+
 #' What the compiler made of a kernel
 #'
 #' A GPU hides the wait for memory by switching between threads, so it wants
@@ -38,6 +40,7 @@ cuda_kernel_info <- function(kernel, ..., .threads = NULL, .shared = NULL) {
 }
 
 variant_to_describe <- function(state, arguments) {
+  takes_arguments <- function() !is.null(formals(kernel_function(state)))
   compiled <- Filter(cpp_is_live, state$variants)
   if (length(arguments) == 0 && length(compiled) > 0) {
     return(compiled[[1]])
@@ -45,7 +48,7 @@ variant_to_describe <- function(state, arguments) {
   if (length(arguments) == 0 && !is.null(state$module)) {
     count <- length(symbol_of(state$module, state$name)$types)
     arguments <- vector("list", count)
-  } else if (length(arguments) == 0 && !is.null(formals(unwrapped(state$fn)))) {
+  } else if (length(arguments) == 0 && takes_arguments()) {
     abort_argument(c(
       "The kernel hasn't been compiled, since that needs its arguments' types.",
       i = "Launch it first, or give its arguments here."

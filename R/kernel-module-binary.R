@@ -1,5 +1,9 @@
 # PTX, cubins and fatbins, and the signatures that they need.
 
+starts_with_bytes <- function(bytes, ...) {
+  identical(utils::head(bytes, ...length()), as.raw(c(...)))
+}
+
 is_cubin <- function(bytes) starts_with_bytes(bytes, 0x7f, 0x45, 0x4c, 0x46)
 
 is_fatbin <- function(bytes) starts_with_bytes(bytes, 0x50, 0xed, 0x55, 0xba)
@@ -73,7 +77,7 @@ c_types <- function() {
   )
 }
 
-# The members of its CType, and its name.
+# The members of the parameter's CType, and its name.
 parse_parameter <- function(text) {
   types <- c_types()
   words <- strsplit(trimws(gsub("*", " ", text, fixed = TRUE)), "\\s+")[[1]]

@@ -1,7 +1,7 @@
-# From what users give cuda_module() to what the compiler takes, and back from
+# Turns what users give cuda_module() into what the compiler takes, and relates
 # the compiler's messages to the user's lines.
 
-# What the compiler calls the user's code. A path could need any quoting.
+# The compiler's name for the user's code, since a real path could need quoting.
 source_alias <- "rcudaenv_code.cu"
 
 module_source <- function(code, file, defines, include, signature) {
@@ -26,52 +26,6 @@ module_source <- function(code, file, defines, include, signature) {
     lines = lines, origin = if (!is.null(file)) basename(file),
     include = include, headers = headers_reached(c(start, lines), include)
   )
-}
-
-source_bytes <- function(code, file) {
-  if (is.null(code) == is.null(file)) {
-    abort_argument("Give one of {.arg code} and {.arg file}.")
-  }
-  if (!is.null(file)) {
-    if (!is_string(file) || dir.exists(file) || file.access(file, 4) != 0) {
-      abort_argument(
-        "{.arg file} must be a file that can be read, not {describe(file)}."
-      )
-    }
-    return(readBin(normalizePath(file), "raw", file.size(file)))
-  }
-  if (is.raw(code)) {
-    return(code)
-  }
-  if (!is.character(code) || anyNA(code)) {
-    abort_argument("{.arg code} must be text or bytes, not {describe(code)}.")
-  }
-  if (is_string(code) && grepl("^[^\n;]*[.](cu|ptx|cubin|fatbin)$", code)) {
-    abort_argument(c(
-      "{.arg code} looks like the name of a file.",
-      i = "Give it as {.code file =}."
-    ))
-  }
-  charToRaw(paste(enc2utf8(code), collapse = "\n"))
-}
-
-starts_with_bytes <- function(bytes, ...) {
-  identical(utils::head(bytes, ...length()), as.raw(c(...)))
-}
-
-# The text is UTF-8, with any kind of line end. Programs may leave a byte order
-# mark before it, and a NUL or Ctrl-Z after it.
-text_lines <- function(bytes, file = NULL) {
-  bytes <- bytes[seq_len(max(0, which(!bytes %in% as.raw(c(0, 0x1a)))))]
-  if (any(bytes == 0)) {
-    abort_argument(c(
-      "{if (is.null(file)) 'The code' else basename(file)} is neither text in
-       UTF-8, nor a cubin or fatbin.",
-      i = "If it is text, such as UTF-16, save it as UTF-8."
-    ))
-  }
-  text <- iconv(list(bytes), "UTF-8", "UTF-8", sub = "byte")
-  strsplit(sub("^\ufeff", "", text), "\r\n?|\n")[[1]]
 }
 
 define_lines <- function(defines) {

@@ -13,8 +13,8 @@ pull_replicated <- function(array) reversed(download(array), dim(array))
 
 replicated_dim <- function(array) rev(dim(array) %||% length(array))
 
-# `value`, checked against `dim` and `type`. From R, it is in the device's order
-# now. `what` names it in errors.
+# Checks `value` against `dim` and `type`, and puts an R array in the device's
+# order. `what` names the value in errors.
 as_replicated <- function(value, dim, type, what) {
   if (is.data.frame(value)) value <- as.matrix(value)
   if (!is_cuda_array(value) && !is_numbers(value)) {
@@ -55,7 +55,7 @@ push_replicated <- function(array, value, what) {
   }
 }
 
-# Extents of 1 at either end may be left out, and one number fills all.
+# Dimensions of length 1 may be left out, and one number may stand for all.
 check_replicated_shape <- function(value, dim, what, may_fill = TRUE) {
   is_reversed <- is_cuda_array(value)
   given <- dim(value) %||% length(value)
@@ -108,27 +108,4 @@ chosen_envs <- function(which, n_envs, arg = "which") {
   as.integer(which)
 }
 
-# The package's own function `name`, as a kernel. Left in the namespace, it
-# would count as part of the compiler's library.
-own_kernel <- function(name) {
-  if (is.null(the$kernels[[name]])) {
-    fn <- topenv()[[name]]
-    environment(fn) <- new.env(parent = topenv())
-    the$kernels[[name]] <- cuda_kernel(fn)
-  }
-  the$kernels[[name]]
-}
-
-# The names of a kernel's parameters, and whether each can take an array.
-kernel_parameters <- function(kernel) {
-  state <- attr(kernel, "state")
-  if (is.null(state$module)) {
-    names <- names(formals(unwrapped(state$fn)))
-    return(list(names = names, types = rep(NA_character_, length(names))))
-  }
-  types <- state$module$symbols[[state$name]]$types
-  list(
-    names = parameter_names(state$module, state$name, length(types)),
-    types = types
-  )
-}
+describe_name <- function(name) sub("^the text ", "", describe(name))

@@ -1,3 +1,5 @@
+# Draws actions from probabilities that the user's own policy has computed.
+
 #' Draw actions on a device
 #'
 #' Draws an action for each agent from a categorical distribution, several of
@@ -30,10 +32,8 @@
 #' cuda_sample(logits = matrix(0, 2, 5), sizes = c(2, 3))
 #' cuda_sample(mean = matrix(0, 2, 4), sd = 0.1)
 #' @export
-cuda_sample <- function(
-  probs = NULL, logits = NULL, mask = NULL, sizes = NULL, mean = NULL, sd = 1,
-  greedy = FALSE, device = NULL
-) {
+cuda_sample <- function(probs = NULL, logits = NULL, mask = NULL, sizes = NULL,
+                        mean = NULL, sd = 1, greedy = FALSE, device = NULL) {
   given <- Filter(
     Negate(is.null), list(probs = probs, logits = logits, mean = mean)
   )
@@ -80,7 +80,7 @@ cuda_sample <- function(
   actions
 }
 
-# A kernel checks the same of a <cuda_array>, but can name only its own thread.
+# A <cuda_array> is checked by the kernel, whose error can only name a thread.
 check_sample_values <- function(x, arg) {
   is_valid <- switch(arg,
     probs = ,
@@ -118,7 +118,7 @@ sample_normals <- function(mean, sd, greedy) {
   size <- dim(mean) %||% length(mean)
   draw <- if (greedy) cuda_zeros else cuda_rnorm
   actions <- draw(size, device = mean@device)
-  own_kernel("shift_and_scale")[n = length(actions)](actions, mean, sd)
+  own_kernel(shift_and_scale)[n = length(actions)](actions, mean, sd)
   actions
 }
 
@@ -152,9 +152,7 @@ sample_choices <- function(x, are_logits, mask, sizes, greedy, waits) {
   how <- list(
     are_logits = are_logits, ends = c(0L, cumsum(sizes)), waits = waits
   )
-  own_kernel("choose_each")[n = length(actions)](
-    actions, x, mask, uniforms, how
-  )
+  own_kernel(choose_each)[n = length(actions)](actions, x, mask, uniforms, how)
   actions
 }
 

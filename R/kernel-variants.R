@@ -1,4 +1,5 @@
-# Makes a kernel ready for a new kind of call: see src/bindings/variant.h.
+# Compiles a variant of a kernel for new types of arguments. The back end calls
+# add_variant() when a launch finds none: see src/bindings/variant.h.
 
 max_variants <- 64
 
@@ -10,7 +11,7 @@ add_variant <- function(state, arguments, device) {
   variant
 }
 
-# They refer to the user's environments, which a saved kernel must leave out.
+# The notes refer to the user's environments, so a saved kernel leaves them out.
 variant_notes <- function(arguments, constants = NULL, reads = NULL, ...) {
   cpp_unsaved(
     list(tags = names(arguments), constants = constants, reads = reads, ...),
@@ -19,7 +20,7 @@ variant_notes <- function(arguments, constants = NULL, reads = NULL, ...) {
 }
 
 r_variant <- function(state, arguments, device) {
-  fn <- unwrapped(state$fn)
+  fn <- kernel_function(state)
   names <- matched_formals(fn, arguments)
   constants <- Map(constant_argument, arguments, names)
   journal <- new_journal()
@@ -74,9 +75,10 @@ constant_argument <- function(x, name) {
   x
 }
 
-# What every launch compares: a name, its environment, the value that was
-# compiled in, and for a function a call that looks past other values. R's own
-# are among them, since they can be masked, but operators aren't.
+# The free variables that every launch checks for changes. Each has its name,
+# its environment and the value that was compiled in. A function also has a call
+# that finds it past variables of the same name. R's own functions are checked
+# too, since they can be masked, but its operators aren't.
 reads_to_watch <- function(reads) {
   can_change <- function(read) {
     make.names(read$name) == read$name || !is_r_own(read)

@@ -1,3 +1,5 @@
+# A kernel, in R or from a module, and the brackets that launch it.
+
 #' Write a kernel in R
 #'
 #' `cuda_kernel()` makes an R function into a kernel, which every thread of a
@@ -92,12 +94,23 @@ cuda_kernel <- function(fn, bounds_check = TRUE, device = NULL) {
   new_kernel(fn = as_portable(fn), bounds_check = bounds_check, device = device)
 }
 
-# Its state has the `variants` that have been compiled, the latest first. One in
-# CUDA C has a `module` and a `name` instead of `fn`.
+# tests/testthat/fixtures has a kernel of each format, which must always open.
+kernel_format <- 1L
+
+# Its state has the `variants` that have been compiled, the latest first. A
+# kernel in CUDA C has a `module` and a `name` instead of `fn`.
 new_kernel <- function(...) {
-  state <- list2env(list(..., variants = list()), parent = emptyenv())
-  structure(call_without_brackets, class = "cuda_kernel", state = state)
+  state <- list(..., format_version = kernel_format, variants = list())
+  new_callable("cuda_kernel", list2env(state, parent = emptyenv()))
 }
+
+# The R function of a kernel, which may have been saved. NULL for CUDA C.
+kernel_function <- function(state) {
+  from_portable(open_saved(state, kernel_format, "kernel")$fn)
+}
+
+#' @export
+as.function.cuda_kernel <- function(x, ...) call_without_brackets
 
 call_without_brackets <- function(...) {
   abort_argument(c(
@@ -110,8 +123,8 @@ call_without_brackets <- function(...) {
 #' @rdname cuda_kernel
 #' @export
 `[.cuda_kernel` <- function(x, blocks = NULL, threads = NULL, ...) {
-  # A launch takes microseconds, of which more formals would cost one. So would
-  # the wrapper cpp_launch().
+  # A launch takes a few microseconds. More formals would add one, and so would
+  # going through the wrapper cpp_launch().
   brackets <- list(substitute(x), blocks, threads, ...)
   function(...) {
     results <- .Call(`_rcudaenv_cpp_launch`, x, brackets, list(...))
@@ -144,7 +157,43 @@ check_kernel <- function(x, arg) {
   }
 }
 
-# The back end calls the rest, from beneath a launch.
+# One of the package's own functions, as a kernel. It is moved out of the
+# namespace, where it would count as part of the compiler's library.
+own_kernel <- function(fn) {
+  name <- as.character(substitute(fn))
+  if (is.null(the$kernels[[name]])) {
+    environment(fn) <- new.env(parent = topenv())
+    the$kernels[[name]] <- cuda_kernel(fn)
+  }
+  the$kernels[[name]]
+}
+
+# The `names` of a kernel's parameters, and their `types` in C, or NA.
+kernel_parameters <- function(kernel) {
+  state <- attr(kernel, "state")
+  if (is.null(state$module)) {
+    names <- names(formals(kernel_function(state)))
+    return(list(names = names, types = rep(NA_character_, length(names))))
+  }
+  types <- state$module$symbols[[state$name]]$types
+  list(
+    names = parameter_names(state$module, state$name, length(types)),
+    types = types
+  )
+}
+
+takes_value <- function(c_type) !is.na(c_type) && !endsWith(c_type, "*")
+
+check_threads_for <- function(count, threads, what) {
+  if (is.null(threads) && count > 1024) {
+    abort_argument(c(
+      "A block has at most 1,024 threads, for {format_count(count)} {what}.",
+      i = "Give {.arg threads}, and let each thread loop over several."
+    ))
+  }
+}
+
+# The back end calls the rest, during a launch.
 
 kernel_device <- function(state) {
   if (is.null(state$module)) {

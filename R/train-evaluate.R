@@ -1,3 +1,5 @@
+# Lets a trained run play: in a rollout, and to measure it.
+
 #' Measure a trained run
 #'
 #' Resets `env`, and plays whole episodes with the run's policies. Each
@@ -34,12 +36,10 @@ cuda_evaluate <- function(run, env, episodes = 100, greedy = FALSE,
   }
   run$greedy <- greedy
   for (name in random) run$policies[[name]] <- as_random(run$policies[[name]])
-  acting(self, run)
+  policy_actor(run, self) # refuses an unsuitable run before the reset
 
   counts <- diff(unique(c(seq(0, episodes, by = self$n_envs), episodes)))
-  played <- do.call(
-    rbind, lapply(counts, first_episodes, self = self, run = run)
-  )
+  played <- do.call(rbind, lapply(counts, \(n) first_episodes(self, run, n)))
   each <- function(x) rep(x, each = length(names))
   data.frame(
     episode = each(seq_len(episodes)), policy = rep(names, episodes),
@@ -56,8 +56,8 @@ as_random <- function(policy) {
   policy
 }
 
-# For each of the first `count` environments: its length, whether it terminated,
-# and each policy's return.
+# Plays one episode in each of the first `count` environments. Each row of the
+# result has its length, whether it terminated, and each policy's return.
 first_episodes <- function(self, run, count) {
   reset_env(self, NULL, NULL)
   played <- matrix(NA_real_, count, 2 + length(run$policies))
@@ -77,4 +77,34 @@ first_episodes <- function(self, run, count) {
     )
   }
   played
+}
+
+# nolint start: object_name_linter.
+#' @export
+policy_actor.cuda_run <- function(policy, self) {
+  cache <- self$actor_cache
+  key <- list(policy$policies, policy$greedy)
+  if (!identical(key, cache$loaded$key)) {
+    cache$loaded <- list(key = key, learners = load_actors(self, policy))
+  }
+  function() queue_learners(self, cache$loaded$learners, "act")
+}
+
+# The path of a checkpoint.
+#' @export
+policy_actor.character <- function(policy, self) {
+  if (is_string(policy)) policy_actor(as_run(policy, "policy"), self)
+}
+# nolint end
+
+load_actors <- function(self, run) {
+  run <- as_run(run, "policy")
+  check_run_suits(self, run)
+  check_agents_covered(run$policies, seq_len(self$spec$n_agents))
+  run$settings$steps <- 1L
+  lapply(run$policies, function(policy) {
+    greedy <- isTRUE(run$greedy) && !policy$is_random
+    settings <- kernel_settings(run$settings, greedy)
+    load_learner(self, plan_learner(self, policy, settings, "act"), policy)
+  })
 }

@@ -1,6 +1,8 @@
-# A policy on a device: its kernels, and the arrays of learn/job.h. In the
-# `role` "act" it only chooses actions. To "watch" is to count its episodes too.
+# A learner is a policy on a device: its kernels, and the arrays of learn/job.h.
+# In the `role` "act" it only chooses actions. In "watch" it also counts its
+# episodes, and in "learn" it is trained as well.
 
+# Compiles it, but allocates nothing: load_learner() does that.
 plan_learner <- function(self, policy, settings, role) {
   actions <- self$spec$actions
   rows <- as.double(self$n_envs) * length(policy$agents)
@@ -13,13 +15,10 @@ plan_learner <- function(self, policy, settings, role) {
     length(actions$n %||% actions$lower), self$spec$obs_type, role == "learn",
     rows, settings$steps, self$device
   )
-  c(
-    learner,
-    list(
-      role = role, rows = rows, n_agents = self$spec$n_agents,
-      settings = settings, positions = weight_positions(policy)
-    )
-  )
+  c(learner, list(
+    role = role, rows = rows, n_agents = self$spec$n_agents,
+    settings = settings, positions = weight_positions(policy)
+  ))
 }
 
 check_learner_size <- function(self, agents, steps) {
@@ -52,27 +51,60 @@ learner_layout <- function(self, learner, steps = learner$settings$steps) {
     if (learner$role != "act") {
       list(
         flags = integers(batch), rewards = floats(batch),
-        running = doubles(2 * learner$rows), dials = doubles(4),
+        running = doubles(2 * learner$rows), iteration = doubles(4),
         report = doubles(length(report_names)),
         partial_sums = doubles(learner$lengths$partial_sums)
       )
     },
     if (learner$role == "learn") {
       list(
-        seen = floats(batch * width("obs")),
-        taken = floats(batch * width("action")), log_densities = floats(batch),
-        values = floats(batch + learner$rows), tails = floats(batch),
-        advantages = floats(batch), moments = floats(2 * size),
-        gradient = floats(learner$lengths$gradient),
+        obs = floats(batch * width("obs")),
+        actions = floats(batch * width("action")),
+        log_densities = floats(batch), values = floats(batch + learner$rows),
+        final_values = floats(batch), advantages = floats(batch),
+        moments = floats(2 * size), gradient = floats(learner$lengths$gradient),
         partial_gradients = floats(learner$lengths$partial_gradients)
       )
     },
     if (learner$role == "learn" && !is.null(self$spec$action_mask)) {
-      list(allowed = integers(batch * width("action_mask")))
+      list(masks = integers(batch * width("action_mask")))
     }
   )
 }
 
+# Refuses learners that can't fit on the device, and says what would.
+check_learners_fit <- function(self, learners, other_bytes) {
+  bytes_for <- function(steps) {
+    layouts <- lapply(unname(learners), learner_layout, self = self, steps)
+    bytes <- vapply(do.call(c, layouts), \(x) bytes_of(x$type, x$length), 0)
+    other_bytes + sum(bytes)
+  }
+  needed <- bytes_for(learners[[1]]$settings$steps)
+  room <- room_for(needed, self$device)
+  if (needed <= room) {
+    return()
+  }
+  steps <- floor((room - bytes_for(0)) / (bytes_for(1) - bytes_for(0)))
+
+  # The weights and Adam's two moments are each held twice.
+  network_floats <- function(learner) {
+    working <- learner$lengths[c("gradient", "partial_gradients", "tiles")]
+    sum(unlist(working)) + 6 * attr(learner$positions, "size")
+  }
+  fixed <- 4 * sum(vapply(learners, network_floats, 0))
+  n_envs <- floor(self$n_envs * (room - fixed) / (needed - fixed))
+  cures <- c(
+    if (steps >= 1) paste0("`steps = ", steps, "`"),
+    if (n_envs >= 1) paste(format_count(n_envs), "environments")
+  )
+  abort_no_room("Training", needed, room, self$device, if (length(cures) > 0) {
+    paste0("It would fit with ", paste(cures, collapse = ", or with "), ".")
+  } else {
+    "Use narrower `hidden` layers."
+  })
+}
+
+# The members of a Report, in learn/job.h.
 report_names <- c(
   "active", "advantages", "advantage_squares", "targets", "target_squares",
   "episodes", "returns", "lengths", "policy_loss", "entropy", "kl", "clipped",
@@ -107,11 +139,12 @@ load_learner <- function(self, learner, policy) {
   c(learner, list(arrays = arrays))
 }
 
+# The arrays that carry over from one iteration to the next.
 lasting_arrays <- c(
   "weights", "moments", "scales", "feature_moments", "running"
 )
 
-# `policy`, as the learner's lasting `arrays` now have it.
+# `policy`, updated from copies of the learner's lasting `arrays`.
 unload_learner <- function(policy, learner, arrays, updates) {
   values <- lapply(arrays, download)
   policy$running <- matrix(values$running, ncol = 2, byrow = TRUE)
@@ -137,21 +170,4 @@ queue_learners <- function(self, learners, what, number = 0L) {
   for (learner in learners) {
     cpp_learn(learner, what, number, self$arrays, self$key)
   }
-}
-
-# A function that queues the choice of every agent's next action.
-acting <- function(self, run) {
-  key <- list(run$policies, run$greedy)
-  if (!identical(key, self$actors$key)) {
-    run <- as_run(run, "policy")
-    check_run_suits(self, run)
-    check_agents_covered(run$policies, seq_len(self$spec$n_agents))
-    learners <- lapply(run$policies, function(policy) {
-      greedy <- isTRUE(run$greedy) && !policy$is_random
-      settings <- kernel_settings(`[[<-`(run$settings, "steps", 1L), greedy)
-      load_learner(self, plan_learner(self, policy, settings, "act"), policy)
-    })
-    self$actors <- list(key = key, learners = learners)
-  }
-  function() queue_learners(self, self$actors$learners, "act")
 }

@@ -9,8 +9,8 @@ new_network <- function(widths, last_gain) {
   Map(new_layer, utils::head(widths, -1), widths[-1], gains)
 }
 
-# Orthogonal (Saxe, McClelland and Ganguli, 2014). A large one is nearly that
-# without the work.
+# The weights are orthogonal (Saxe, McClelland and Ganguli, 2014). A large
+# random matrix is nearly orthogonal already, so it isn't factorised.
 new_layer <- function(inputs, outputs, gain) {
   noise <- matrix(stats::rnorm(inputs * outputs), max(inputs, outputs))
   weights <- noise / sqrt(nrow(noise))
@@ -25,7 +25,7 @@ new_layer <- function(inputs, outputs, gain) {
 
 first_log_sd <- log(0.5)
 
-# One that isn't `trainable` gives every choice the same chance.
+# A policy that isn't `trainable` gives every choice the same chance.
 new_networks <- function(features, hidden, actions, trainable) {
   outputs <- if (is.null(actions$n)) length(actions$lower) else sum(actions$n)
   list(
@@ -77,14 +77,14 @@ flat_weights <- function(weights, positions) {
 }
 
 shaped_weights <- function(flat, positions) {
-  fill <- function(at) {
-    if (is.list(at)) lapply(at, fill) else `[<-`(at, flat[c(at)])
+  look_up <- function(at) {
+    if (is.list(at)) lapply(at, look_up) else `[<-`(at, flat[c(at)])
   }
-  fill(positions)
+  look_up(positions)
 }
 
-# As spread_of() in learn/policy.h.
-standard_spread <- function(mean, variance) {
+# The same as safe_sd() in learn/policy.h.
+safe_sd <- function(mean, variance) {
   sqrt(variance + 1e-12 * mean^2 + 1e-60)
 }
 
@@ -92,7 +92,7 @@ standard_spread <- function(mean, variance) {
 run_network <- function(layers, scales, obs) {
   x <- t(obs) - scales$mean
   if (scales$count > 0) {
-    x <- pmin(pmax(x / standard_spread(scales$mean, scales$variance), -10), 10)
+    x <- pmin(pmax(x / safe_sd(scales$mean, scales$variance), -10), 10)
   }
   for (k in seq_along(layers)) {
     x <- crossprod(layers[[k]]$weights, x) + layers[[k]]$bias

@@ -1,3 +1,5 @@
+# Which agents share a policy, and the networks that each policy starts with.
+
 #' Say which agents share a policy
 #'
 #' An element of the `policies` of [cuda_train()]. All of a policy's agents use
@@ -36,23 +38,18 @@ cuda_policy <- function(agents, trainable = TRUE, from = NULL, hidden = NULL) {
     abort_argument("A policy {.arg from} a run keeps that one's {.arg hidden}.")
   }
   structure(class = "cuda_policy", list(
-    agents = as.vector(agents), trainable = trainable, from = from,
+    format_version = policy_format, agents = as.vector(agents),
+    trainable = trainable, from = from,
     hidden = if (!is.null(hidden)) check_hidden(hidden)
   ))
 }
+
+policy_format <- 1L
 
 #' @export
 print.cuda_policy <- function(x, ...) {
   writeLines(paste("<cuda_policy>", describe_policy(x)))
   invisible(x)
-}
-
-describe_policy <- function(policy) {
-  count <- length(policy$agents)
-  paste0(
-    format_count(count), if (count == 1) " agent" else " agents",
-    if (!policy$trainable) ", frozen"
-  )
 }
 
 check_hidden <- function(hidden) {
@@ -69,7 +66,8 @@ starting_policies <- function(self, policies, hidden, steps) {
   policies <- policies %||% split(agents, self$spec$roles %||% "policy")
   if (inherits(policies, "cuda_policy")) policies <- list(policy = policies)
   policies <- lapply(check_named_list(policies, "policies"), function(x) {
-    if (inherits(x, "cuda_policy")) x else cuda_policy(x)
+    if (!inherits(x, "cuda_policy")) x <- cuda_policy(x)
+    open_saved(x, policy_format, "policy")
   })
   check_agents_covered(policies, agents)
   if (!any(vapply(policies, `[[`, NA, "trainable"))) {
@@ -91,23 +89,6 @@ starting_policies <- function(self, policies, hidden, steps) {
   }, policies, names(policies))
 }
 
-check_agents_covered <- function(policies, agents) {
-  given <- unlist(lapply(policies, `[[`, "agents"))
-  if (length(setdiff(given, agents)) > 0) {
-    abort_argument(
-      "A policy has agent {max(given)}, but the environment has
-       {length(agents)}."
-    )
-  }
-  counts <- tabulate(as.integer(given), length(agents))
-  if (any(counts != 1)) {
-    abort_argument(
-      "Every agent needs one policy, but agent {which.max(counts != 1)} has
-       {counts[counts != 1][1]}."
-    )
-  }
-}
-
 networks_from <- function(self, run, name) {
   check_run_suits(self, run)
   if (length(run$policies) == 1) name <- names(run$policies)
@@ -118,20 +99,4 @@ networks_from <- function(self, run, name) {
     ))
   }
   run$policies[[name]][c("actor", "log_sd", "critic", "is_random", "scales")]
-}
-
-check_run_suits <- function(self, run) {
-  features <- self$fields[["obs"]]$dim[2] %||% 0
-  if (features != run$features) {
-    abort_argument(
-      "The run observes {run$features} number{?s}, and the environment gives
-       {features}."
-    )
-  }
-  if (!identical(self$spec$actions, run$actions)) {
-    abort_argument(
-      "The run's actions are {format(run$actions)}, and the environment's are
-       {format(self$spec$actions %||% 'none')}."
-    )
-  }
 }

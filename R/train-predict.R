@@ -1,3 +1,5 @@
+# Runs a run's networks in plain R.
+
 #' @rdname cuda_run
 #' @export
 predict.cuda_run <- function(object, obs,
@@ -18,8 +20,7 @@ predict.cuda_run <- function(object, obs,
     if (!nrow(mask) %in% c(1, nrow(obs)) || anyNA(mask)) {
       abort_argument("{.arg mask} needs a row for each observation, and no NA.")
     }
-    allowed <- mask[rep_len(seq_len(nrow(mask)), nrow(obs)), , drop = FALSE] !=
-      0
+    allowed[] <- mask[rep_len(seq_len(nrow(mask)), nrow(obs)), ] != 0
   }
 
   owners <- policies_of_rows(run, policy, dim)
@@ -40,8 +41,8 @@ predict.cuda_run <- function(object, obs,
   `dim<-`(values, if (length(dim) > 1) dim)
 }
 
-# At least one. They bound the layers' memory, and the wait for Ctrl-C, which
-# can't end a product.
+# There is always at least one batch. Batches bound the memory of the layers,
+# and the wait for Ctrl-C, which can't interrupt a matrix product.
 in_batches <- function(rows, size = 4096) {
   lapply(seq(0, max(length(rows) - 1, 0), by = size), function(done) {
     rows[done + seq_len(min(size, length(rows) - done))]
@@ -68,9 +69,8 @@ policies_of_rows <- function(run, policy, dim) {
   agents <- lapply(run$policies, `[[`, "agents")
   if (is.null(policy) && length(names) == 1) policy <- names
   if (is.null(policy) && length(dim) == 2 && dim[2] == sum(lengths(agents))) {
-    return(rep(
-      rep(names, lengths(agents))[order(unlist(agents))], each = dim[1]
-    ))
+    by_agent <- rep(names, lengths(agents))[order(unlist(agents))]
+    return(rep(by_agent, each = dim[1]))
   }
   if (!is_string(policy) || !policy %in% names) {
     abort_argument(c(
@@ -88,27 +88,22 @@ prediction <- function(run, policy, type, obs, allowed) {
   if (type == "value") {
     outputs <- run_network(policy$critic, scales, obs)
     if (policy$is_random) outputs[] <- NA
-    spread <- standard_spread(scales$value_mean, scales$value_variance)
-    return(scales$value_mean + spread * outputs)
+    sd <- safe_sd(scales$value_mean, scales$value_variance)
+    return(scales$value_mean + sd * outputs)
   }
   outputs <- run_network(policy$actor, scales, obs)
   actions <- run$actions
   if (is.null(actions$n)) {
-    shares <- t(pmin(pmax((outputs + 1) / 2, 0), 1))
-    return(t(actions$lower + shares * (actions$upper - actions$lower)))
+    fractions <- t(pmin(pmax((outputs + 1) / 2, 0), 1))
+    return(t(actions$lower + fractions * (actions$upper - actions$lower)))
   }
   components <- split(
     seq_len(ncol(outputs)), rep(seq_along(actions$n), actions$n)
   )
-  do.call(
-    cbind,
-    lapply(components, function(columns) {
-      logits <- outputs[, columns, drop = FALSE]
-      allowed <- allowed[, columns, drop = FALSE]
-      logits[!allowed & rowSums(allowed) > 0] <- -Inf
-      best <- max.col(logits, "first")
-      weights <- exp(logits - logits[cbind(seq_along(best), best)])
-      if (type == "action") best else weights / rowSums(weights)
-    })
-  )
+  do.call(cbind, lapply(components, function(columns) {
+    logits <- outputs[, columns, drop = FALSE]
+    allowed <- allowed[, columns, drop = FALSE]
+    logits[!allowed & rowSums(allowed) > 0] <- -Inf
+    if (type == "action") max.col(logits, "first") else softmax(logits)
+  }))
 }

@@ -1,3 +1,5 @@
+# A run: what training returns, how it is saved and read, and how it is shown.
+
 #' A trained set of policies
 #'
 #' What [cuda_train()] returns. It is plain R data, which can be saved and opens
@@ -58,23 +60,54 @@ new_run <- function(self, chosen) {
   ))
 }
 
-# From a run, or the path of one.
+# `x` is a run, or the path of one.
 as_run <- function(x, arg) {
   run <- x
   if (is_string(x)) {
-    refuse <- function(condition) {
-      abort_argument("Can't read {.file {x}}: {conditionMessage(condition)}")
-    }
     run <- tryCatch(readRDS(x), error = identity, warning = identity)
-    if (inherits(run, "condition")) refuse(run)
+    if (inherits(run, "condition")) {
+      abort_argument("Can't read {.file {x}}: {conditionMessage(run)}")
+    }
   }
   if (!inherits(run, "cuda_run") || !is_count(run$format_version)) {
     abort_argument(
       "{.arg {arg}} must be a run of {.fn cuda_train}, not {describe(run)}."
     )
   }
-  check_saved_format(run, run_format, "run")
-  run
+  open_saved(run, run_format, "run")
+}
+
+check_run_suits <- function(self, run) {
+  features <- self$fields[["obs"]]$dim[2] %||% 0
+  if (features != run$features) {
+    abort_argument(
+      "The run observes {run$features} number{?s}, and the environment gives
+       {features}."
+    )
+  }
+  if (!identical(self$spec$actions, run$actions)) {
+    abort_argument(
+      "The run's actions are {format(run$actions)}, and the environment's are
+       {format(self$spec$actions %||% 'none')}."
+    )
+  }
+}
+
+check_agents_covered <- function(policies, agents) {
+  given <- unlist(lapply(policies, `[[`, "agents"))
+  if (length(setdiff(given, agents)) > 0) {
+    abort_argument(
+      "A policy has agent {max(given)}, but the environment has
+       {length(agents)}."
+    )
+  }
+  counts <- tabulate(as.integer(given), length(agents))
+  if (any(counts != 1)) {
+    abort_argument(
+      "Every agent needs one policy, but agent {which.max(counts != 1)} has
+       {counts[counts != 1][1]}."
+    )
+  }
 }
 
 checkpoint_path <- function(path) {
@@ -95,7 +128,7 @@ checkpoint_path <- function(path) {
   file.path(normalizePath(dirname(path)), basename(path))
 }
 
-# A full disk shouldn't cost the training too.
+# A failure is only a warning, so that a full disk doesn't end the training.
 save_atomically <- function(x, path) {
   draft <- tempfile(".checkpoint", dirname(path))
   on.exit(unlink(draft))
@@ -112,6 +145,14 @@ save_atomically <- function(x, path) {
       class = "rcudaenv_warning_checkpoint"
     )
   }
+}
+
+describe_policy <- function(policy) {
+  count <- length(policy$agents)
+  paste0(
+    format_count(count), if (count == 1) " agent" else " agents",
+    if (!policy$trainable) ", frozen"
+  )
 }
 
 #' @export
@@ -157,7 +198,7 @@ plot.cuda_run <- function(
   if (nrow(history) == 0) abort_argument("The run has no iterations to draw.")
   policies <- names(x$policies)
   colours <- if (length(policies) <= 2) {
-    role_colours
+    two_colours
   } else {
     grDevices::hcl.colors(length(policies), "Dark 3")
   }

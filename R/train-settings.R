@@ -12,12 +12,11 @@ default_settings <- function(algorithm) {
   }
 }
 
-# `iterations` are the numbers of the first and last that are to come.
+# `iterations` has the numbers of the first and last iteration of this call.
 checked_settings <- function(given, defaults, iterations) {
   settings <- with_defaults(given, defaults, "...")
-  for (name in intersect(
-    c("steps", "epochs", "minibatches"), names(settings)
-  )) {
+  counts <- c("steps", "epochs", "minibatches")
+  for (name in intersect(counts, names(settings))) {
     settings[[name]] <- check_size(settings[[name]], name, 1e4)
   }
   for (name in c("learning_rate", "entropy")) {
@@ -72,7 +71,7 @@ scheduled <- function(schedule, iterations) {
   stats::approx(schedule$iteration, values, iterations, rule = 2)$y
 }
 
-# As the kernels take them. A2C is one update, which nothing clips.
+# The settings as the kernels take them. A2C is PPO with one unclipped update.
 kernel_settings <- function(settings, greedy = FALSE) {
   one_update <- list(epochs = 1L, minibatches = 1L, clip = Inf, greedy = greedy)
   c(settings, one_update[setdiff(names(one_update), names(settings))])

@@ -1,3 +1,5 @@
+# Training: its arguments, its loop, and how it stops.
+
 # nolint start: line_length_linter.
 #' Train agents on the device
 #'
@@ -120,14 +122,6 @@ cuda_train <- function(env, algorithm = c("ppo", "a2c"), iterations = 200,
 }
 # nolint end
 
-checked_env <- function(env) {
-  if (!inherits(env, "cuda_env")) {
-    abort_argument("{.arg env} must be a {.cls cuda_env}, not {describe(env)}.")
-  }
-  check_env_is_here(env_state(env))
-  env_state(env)
-}
-
 trainable_env <- function(env) {
   self <- checked_env(env)
   needs <- c(
@@ -155,7 +149,7 @@ check_can_resume <- function(self, run, chosen, policies) {
   }
   check_run_suits(self, run)
   tryCatch(
-    check_snapshot(self, run$env, lasting_fields(self)),
+    open_snapshot(self, run$env, essential_fields(self)),
     rcudaenv_error_argument = function(error) {
       abort_argument(c(
         "{.arg resume} needs an environment like that of the run's snapshot.",
@@ -184,11 +178,10 @@ train <- function(session, checkpoint, checkpoint_every, progress) {
       stop(error)
     }
   )
-  # Another Ctrl-C mustn't lose it.
+  # A second Ctrl-C must not lose the run.
   repeat {
     run <- tryCatch(interrupt = function(condition) NULL, {
-      if (outcome != "finished") roll_back(session)
-      session$self$condition <- "sound"
+      settle_env(session, outcome != "finished")
       saved_run()
     })
     if (!is.null(run)) break
@@ -214,13 +207,10 @@ iterate <- function(session, progress, after_each) {
   iterations <- run$iterations + seq_len(run$planned - run$iterations)
   rates <- scheduled(run$settings$learning_rate, iterations)
   entropies <- scheduled(run$settings$entropy, iterations)
-  if (
-    length(rates) > 1 && all(rates == 0) && is.list(run$settings$learning_rate)
-  ) {
-    cli::cli_warn(
-      class = "rcudaenv_warning_schedule",
-      c(
-        "The learning rate is 0 in all of iterations {min(iterations)} to
+  is_scheduled <- is.list(run$settings$learning_rate)
+  if (is_scheduled && length(rates) > 1 && all(rates == 0)) {
+    cli::cli_warn(class = "rcudaenv_warning_schedule", c(
+      "The learning rate is 0 in all of iterations {min(iterations)} to
        {max(iterations)}.",
       i = "Give a new {.arg learning_rate}."
     ))
@@ -242,10 +232,4 @@ iterate <- function(session, progress, after_each) {
     if (progress) cli::cli_progress_update()
   }
   "finished"
-}
-
-latest_returns <- function(session) {
-  sums <- Reduce(`+`, utils::tail(session$reports, 20))
-  row <- function(name) sums[match(name, report_names), ]
-  toString(signif(row("returns") / row("episodes"), 3))
 }

@@ -5,10 +5,10 @@
 
 namespace rcudaenv::agents {
 
-// For each environment and agent.
+// Runs once for each environment and agent.
 struct PackEpisodes {
   env::Episodes kept;
-  const int* starts;  // of each environment's among the packed, and then their count
+  const int* starts;  // of each environment's episodes once packed, and then their total
   int n_envs;
   int agents;  // or 0 if there are no returns
   int* lengths;

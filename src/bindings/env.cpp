@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "agents/block_executor.h"
 #include "agents/episodes.h"
 #include "bindings/array_object.h"
 #include "bindings/env_handles.h"
@@ -14,25 +15,82 @@ using Rcpp::Named;
 
 namespace {
 
-agents::Field field_from(SEXP x) {
-  const std::vector<std::string> storages = {"state", "scratch", "in_place", "common"};
-  const auto storage =
-      std::find(storages.begin(), storages.end(), Rcpp::as<std::string>(field(x, "storage")));
-  return {type_named(Rcpp::as<std::string>(field(x, "type"))),
-          Rcpp::as<std::vector<int>>(field(x, "dim")),
-          static_cast<agents::Field::Storage>(storage - storages.begin())};
-}
+struct ExecutorHandle {
+  static constexpr const char* r_class = "cuda_env";
 
-agents::Stage stage_from(SEXP x) {
-  agents::Stage stage{Rcpp::as<std::string>(field(x, "routine")),
-                      Rcpp::as<std::vector<int>>(field(x, "fields"))};
-  for (int& number : stage.fields) --number;
-  if (SEXP phase = field(x, "phase"); phase != R_NilValue) {
-    stage.phase = &handle_of<PhaseHandle>(phase).phase;
-    stage.stream = Rf_asInteger(field(phase, "stream"));
+  agents::BlockExecutor executor;
+};
+
+// Reads R's description of a model, in which stages refer to fields by name.
+class ModelReader {
+ public:
+  explicit ModelReader(const Rcpp::List& fields) : names_(Rf_getAttrib(fields, R_NamesSymbol)) {
+    for (SEXP x : fields) {
+      model_.fields.push_back(
+          {type_named(text_in(x, "type")), Rcpp::as<std::vector<int>>(field(x, "dim")),
+           choice_in<agents::Field::Kind>(x, "kind", {"state", "output", "common"})});
+    }
   }
-  return stage;
-}
+
+  agents::Model read(const Rcpp::List& stages, int max_items) {
+    model_.clock = ids(Rcpp::CharacterVector{".selected", "time", "episode_length", "terminated",
+                                             "truncated", ".ticks", ".progress", ".episodes"});
+    model_.rewards = ids(Rcpp::CharacterVector{"reward"}).at(0);
+    model_.returns = ids(Rcpp::CharacterVector{".returns"}).at(0);
+    model_.max_items = max_items;
+    for (SEXP x : stages) model_.stages.push_back(stage_from(x));
+    return model_;
+  }
+
+ private:
+  agents::FieldIds ids(SEXP names) const {
+    const Rcpp::IntegerVector positions(Rf_match(names_, names, 0));
+    agents::FieldIds found;
+    for (const int position : positions) {
+      if (position == 0) throw Error(ErrorKind::argument, "A stage names an unknown field.");
+      found.push_back(position - 1);
+    }
+    return found;
+  }
+
+  agents::Stage stage_from(SEXP x) const {
+    using namespace agents::stage;
+    const std::string kind = text_in(x, "kind");
+    const auto id = [&](const char* name) { return ids(field(x, name)).at(0); };
+    const auto flag = [&](const char* name) { return integer_in(x, name) == 1; };
+    const auto call = [&] {
+      SEXP phase = field(x, "phase");
+      return Call{&handle_of<PhaseHandle>(phase).phase, integer_in(phase, "stream")};
+    };
+    const auto copy = [&] {
+      const Copy both{id("from"), id("to")};
+      if (compiler::item(model_.fields, both.from).dim !=
+          compiler::item(model_.fields, both.to).dim)
+        throw Error(ErrorKind::argument, "A stage copies between fields of different shapes.");
+      return both;
+    };
+    if (kind == "select_running") return SelectRunning{flag("auto_reset")};
+    if (kind == "begin_step") return BeginStep{};
+    if (kind == "add_rewards") return AddRewards{};
+    if (kind == "select_finished") return SelectFinished{};
+    if (kind == "keep_returns") return KeepReturns{};
+    if (kind == "begin_episode") return BeginEpisode{};
+    if (kind == "run_phase") return RunPhase{call()};
+    if (kind == "write_rows") return WriteRows{call(), id("to")};
+    if (kind == "record") return Record{call()};
+    if (kind == "user_kernel") return UserKernel{};
+    if (kind == "observe_tag")
+      return ObserveTag{id("to"), ids(field(x, "state")), integer_in(x, "neighbours")};
+    if (kind == "log") return Log{flag("after_step"), id("slots"), ids(field(x, "fields"))};
+    if (kind == "copy") return copy();
+    if (kind == "copy_unselected") return CopyUnselected{copy()};
+    if (kind == "clear") return Clear{id("field")};
+    throw Error(ErrorKind::argument, "There is no stage \"" + kind + "\".");
+  }
+
+  SEXP names_;
+  agents::Model model_{};
+};
 
 env::Episodes episodes_in(SEXP outputs) {
   return {data_of<int>(field(outputs, "lengths")), data_of<double>(field(outputs, "returns")),
@@ -42,20 +100,16 @@ env::Episodes episodes_in(SEXP outputs) {
 }  // namespace
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::RObject cpp_env_program(const Rcpp::List& fields, const Rcpp::List& stages, int width,
+Rcpp::RObject cpp_env_program(const Rcpp::List& fields, const Rcpp::List& stages, int max_items,
                               int n_envs, const std::string& device) {
   return guarded([&] {
-    std::vector<agents::Field> all_fields;
-    std::vector<agents::Stage> all_stages;
-    std::transform(fields.begin(), fields.end(), std::back_inserter(all_fields), field_from);
-    std::transform(stages.begin(), stages.end(), std::back_inserter(all_stages), stage_from);
-    const agents::Plan plan(all_fields, all_stages, width);
+    const agents::Model model = ModelReader(fields).read(stages, max_items);
     return make_handle(
-        std::make_unique<ProgramHandle>(ProgramHandle{{device_named(device), plan, n_envs}}));
+        std::make_unique<ExecutorHandle>(ExecutorHandle{{device_named(device), model, n_envs}}));
   });
 }
 
-// `stages` has the first, the last and the one to skip, from 1. `outputs` are a rollout's.
+// `stages` has the first, the last and one to skip, counting from 1. `outputs` are a rollout's.
 // [[Rcpp::export(rng = false)]]
 void cpp_env_launch(SEXP program, SEXP arrays, const std::vector<int>& stages, int steps,
                     bool is_whole_step, const std::vector<double>& key, SEXP status, SEXP outputs) {
@@ -75,25 +129,23 @@ void cpp_env_launch(SEXP program, SEXP arrays, const std::vector<int>& stages, i
     launch.n_logged = Rf_length(field(outputs, "logged"));
 
     std::vector<Array*> all(static_cast<std::size_t>(Rf_xlength(arrays)));
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      SEXP array = VECTOR_ELT(arrays, static_cast<R_xlen_t>(i));
-      if (array != R_NilValue) all[i] = &array_at(array);
-    }
-    handle_of<ProgramHandle>(program).program.launch(launch, all);
+    for (std::size_t i = 0; i < all.size(); ++i)
+      all[i] = &array_at(VECTOR_ELT(arrays, static_cast<R_xlen_t>(i)));
+    handle_of<ExecutorHandle>(program).executor.launch(launch, all);
   });
 }
 
-// The episodes in `outputs`, by environment and then time. `counts` says how many each has, and
-// becomes zeros.
+// The episodes in `outputs`, by environment and then time. `counts` says how many each environment
+// has, and is set to zero.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_env_episodes(SEXP outputs, SEXP counts, int agents) {
   return guarded([&] {
-    Array& tally = array_at(counts);
-    Device& device = tally.device();
-    const auto n_envs = static_cast<int>(tally.length());
+    Array& finished = array_at(counts);
+    Device& device = finished.device();
+    const auto n_envs = static_cast<int>(finished.length());
     std::vector<int> starts(static_cast<std::size_t>(n_envs) + 1);
-    tally.download(&starts[1], n_envs);
-    device.fill_zero(tally.destination().data, bytes_of(tally.type(), n_envs));
+    finished.download(&starts[1], n_envs);
+    device.fill_zero(finished.destination().data, bytes_of(finished.type(), n_envs));
     std::partial_sum(starts.begin(), starts.end(), starts.begin());
     const int total = starts.back();
 

@@ -1,7 +1,9 @@
-// An environment's compiled parts, behind R's external pointers.
+// What the bindings of phases and of environments have in common.
 #pragma once
 
-#include "agents/program.h"
+#include <algorithm>
+
+#include "agents/phase.h"
 #include "bindings/handles.h"
 
 namespace rcudaenv::bindings {
@@ -12,10 +14,20 @@ struct PhaseHandle {
   agents::Phase phase;
 };
 
-struct ProgramHandle {
-  static constexpr const char* r_class = "cuda_env";
+inline int integer_in(SEXP list, const char* name) { return Rf_asInteger(field(list, name)); }
 
-  agents::Program program;
-};
+inline std::string text_in(SEXP list, const char* name) {
+  return Rcpp::as<std::string>(field(list, name));
+}
+
+// `names` are in the order of the enumeration.
+template <class Enum>
+Enum choice_in(SEXP list, const char* name, const std::vector<std::string>& names) {
+  const std::string text = text_in(list, name);
+  const auto found = std::find(names.begin(), names.end(), text);
+  if (found == names.end())
+    throw Error(ErrorKind::argument, "There is no " + std::string(name) + " \"" + text + "\".");
+  return static_cast<Enum>(found - names.begin());
+}
 
 }  // namespace rcudaenv::bindings

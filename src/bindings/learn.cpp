@@ -51,8 +51,8 @@ Job job_in(SEXP learner, SEXP world, u64 key, Device& device) {
   SEXP arrays = field(learner, "arrays");
   const auto at = [&](const char* name) { return Address(arrays, name); };
   return {world_in(world, Rf_asInteger(field(learner, "n_agents")), key),
-          {at("flags"), at("rewards"), at("running"), at("seen"), at("allowed"), at("taken"),
-           at("log_densities"), at("values"), at("tails"), at("advantages")},
+          {at("flags"), at("rewards"), at("running"), at("obs"), at("masks"), at("actions"),
+           at("log_densities"), at("values"), at("final_values"), at("advantages")},
           settings_in(field(learner, "settings")),
           at("agents"),
           static_cast<int>(array_at(field(arrays, "agents")).length()),
@@ -62,7 +62,7 @@ Job job_in(SEXP learner, SEXP world, u64 key, Device& device) {
           at("moments"),
           at("scales"),
           at("feature_moments"),
-          at("dials"),
+          at("iteration"),
           at("report"),
           at("gradient"),
           at("partial_gradients"),
@@ -75,7 +75,7 @@ Job job_in(SEXP learner, SEXP world, u64 key, Device& device) {
 
 }  // namespace
 
-// Also gives the lengths of its working arrays.
+// Returns the learner's `pointer`, and the `lengths` of its working arrays.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_new_learner(int features, const std::vector<int>& hidden,
                            const std::vector<int>& choices, int components,
@@ -88,7 +88,6 @@ Rcpp::List cpp_new_learner(int features, const std::vector<int>& hidden,
     const auto size = [](i64 length) { return static_cast<double>(length); };
     return Rcpp::List::create(
         Named("pointer") = make_handle(std::make_unique<LearnerHandle>(LearnerHandle{learner})),
-        Named("code") = learner.code(),
         Named("lengths") =
             Rcpp::List::create(Named("gradient") = size(memory.gradient),
                                Named("partial_gradients") = size(memory.partial_gradients),
@@ -107,7 +106,7 @@ void cpp_learn(SEXP learner, const std::string& what, int number, SEXP world,
     const Learner& kernels = handle_of<LearnerHandle>(learner).learner;
     const Job job = job_in(learner, world, key_from(key), kernels.device());
     if (what == "act") kernels.act(job, number);
-    if (what == "sum_up") kernels.sum_up(job);
+    if (what == "summarise") kernels.summarise(job);
     if (what == "update") kernels.update(job, number);
     if (what == "rescale") kernels.rescale(job);
   });

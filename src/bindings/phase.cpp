@@ -1,5 +1,5 @@
 // Compiles an environment's R functions: see R/env-compile.R.
-#include <algorithm>
+#include <rcudaenv/agents/launch.h>
 
 #include "bindings/array_object.h"
 #include "bindings/env_handles.h"
@@ -11,19 +11,6 @@ using namespace rcudaenv::compiler;
 using Rcpp::Named;
 
 namespace {
-
-int integer_in(SEXP list, const char* name) { return Rf_asInteger(field(list, name)); }
-
-std::string text_in(SEXP list, const char* name) {
-  return Rcpp::as<std::string>(field(list, name));
-}
-
-// `names` are in the order of the enumeration.
-template <class Enum>
-Enum choice_in(SEXP list, const char* name, const Strings& names) {
-  return static_cast<Enum>(std::find(names.begin(), names.end(), text_in(list, name)) -
-                           names.begin());
-}
 
 PhaseRequest request_in(SourceReader& source, SEXP list) {
   PhaseRequest request{text_in(list, "caller"),
@@ -94,8 +81,8 @@ Rcpp::List cpp_compile_phase(SEXP reader, SEXP fn, SEXP request) {
 // `where` has an environment and an item from 0, a tick and a stream: see env::Draws.
 // [[Rcpp::export(rng = false)]]
 double cpp_env_uniform(const std::vector<double>& key, const std::vector<double>& where,
-                       double ticket, double attempt) {
+                       double index, double attempt) {
   const auto whole = [&](std::size_t i) { return static_cast<int>(where.at(i)); };
-  return env::Draws{key_from(key), whole(0), where.at(2), whole(3), whole(1)}.uniform(ticket,
+  return env::Draws{key_from(key), whole(0), where.at(2), whole(3), whole(1)}.uniform(index,
                                                                                       attempt);
 }

@@ -15,8 +15,8 @@ using std::to_string;
 constexpr int plain_threads = 256;
 
 std::vector<string> kernel_names(bool learns) {
-  std::vector<string> names = {"act", "tally", "start_updates"};
-  if (learns) names.insert(names.end(), {"differentiate", "gather", "adam", "rescale"});
+  std::vector<string> names = {"act", "summarise", "start_updates"};
+  if (learns) names.insert(names.end(), {"differentiate", "sum_gradients", "adam", "rescale"});
   return names;
 }
 
@@ -46,8 +46,7 @@ Learner::Learner(Device& device, PolicyShape shape, bool learns)
   constexpr std::size_t static_bytes = 1024;
   const auto bytes = static_cast<std::size_t>(tile_length()) * sizeof(float);
   if (device.is_gpu() && bytes + static_bytes <= device.info().shared_memory) shared_bytes_ = bytes;
-  code_ = source(learns);
-  module_ = device.load(code_);
+  module_ = device.load(source(learns));
   for (const string& name : kernel_names(learns)) {
     kernels_[name] = module_->kernel(name);
     if (shared_bytes_ > 0 && has_tiles(name))
@@ -65,10 +64,10 @@ int Learner::outputs() const {
   return choices.empty() ? shape_.components : std::accumulate(choices.begin(), choices.end(), 0);
 }
 
-int Learner::spreads() const { return shape_.choices.empty() ? padded(shape_.components) : 0; }
+int Learner::log_sds() const { return shape_.choices.empty() ? padded(shape_.components) : 0; }
 
 i64 Learner::weights() const {
-  i64 count = spreads();
+  i64 count = log_sds();
   for (const int last : {outputs(), 1}) {
     const std::vector<int> widths = widths_of(shape_, last);
     for (std::size_t i = 1; i < widths.size(); ++i)
@@ -77,16 +76,16 @@ i64 Learner::weights() const {
   return count;
 }
 
-// As Policy::units has it.
+// This must agree with Policy::units.
 i64 Learner::tile_length() const {
-  i64 units = spreads() + 4;
+  i64 units = log_sds() + 4;
   for (const int width : widths_of(shape_, outputs())) units += padded(width);
   return units * tile_stride;
 }
 
 string Learner::source(bool learns) const {
-  const string head = shape_.choices.empty() ? "Normals<" + to_string(shape_.components) + ">"
-                                             : "Choices<" + listed(shape_.choices) + ">";
+  const string head = shape_.choices.empty() ? "Gaussian<" + to_string(shape_.components) + ">"
+                                             : "Categorical<" + listed(shape_.choices) + ">";
   string code = string(many_kernels_mark) +
                 "#include <rcudaenv/learn/acting.h>\n#include <rcudaenv/learn/update.h>\n"
                 "namespace rcudaenv::learn {\nusing Given = Policy<Network<" +
@@ -101,21 +100,21 @@ string Learner::source(bool learns) const {
   return code;
 }
 
-// For one network. Each has its own partial gradient, so they are few. On a CPU the number doesn't
-// depend on the threads, and so neither does the result.
+// The blocks for one network. Each block has its own partial gradient, so there are few. On a CPU
+// their number doesn't depend on the threads, and so neither does the result.
 int Learner::blocks_for(i64 rows) const {
   const int multiprocessors = device_->info().multiprocessors;
-  const i64 filling = device_->is_gpu() ? multiprocessors * std::max(1, 256 / threads_) : 16;
+  const i64 enough = device_->is_gpu() ? multiprocessors * std::max(1, 256 / threads_) : 16;
   const i64 affordable = (i64{1} << 27) / weights();
   return static_cast<int>(
-      std::max<i64>(1, std::min({divide_up(rows, tile_rows), filling, affordable})));
+      std::max<i64>(1, std::min({divide_up(rows, tile_rows), enough, affordable})));
 }
 
 WorkingMemory Learner::working_memory(int rows, int steps) const {
   const i64 blocks = blocks_for(i64{rows} * steps);
   const i64 width = weights() + loss_slots;
-  return {weights() + divide_up(width, gathered_weights), blocks * width,
-          divide_up(rows, summed_rows) * (tally_slots + 2 * shape_.features),
+  return {weights() + divide_up(width, summed_weights), blocks * width,
+          divide_up(rows, summed_rows) * (statistic_slots + 2 * shape_.features),
           shared_bytes_ > 0 ? 0 : 2 * blocks * tile_length()};
 }
 
@@ -133,9 +132,9 @@ void Learner::act(Job job, int step) const {
   launch("act", job, job.batch.flags != nullptr ? 2 * job.blocks : job.blocks);
 }
 
-void Learner::sum_up(Job job) const {
+void Learner::summarise(Job job) const {
   job.blocks = static_cast<int>(divide_up(job.rows, summed_rows));
-  launch("tally", job, job.blocks);
+  launch("summarise", job, job.blocks);
   launch("start_updates", job, 1);
 }
 
@@ -143,7 +142,7 @@ void Learner::update(Job job, int number) const {
   job.step = number;
   job.blocks = blocks_for(i64{job.rows} * job.settings.steps / job.settings.minibatches);
   launch("differentiate", job, i64{2} * job.blocks);
-  launch("gather", job, divide_up(weights() + weights_check, gathered_weights));
+  launch("sum_gradients", job, divide_up(weights() + weights_check, summed_weights));
   launch("adam", job, divide_up(weights(), stepped_weights));
 }
 

@@ -1,4 +1,4 @@
-// One policy's kernels (learn_*.h in inst/include), compiled for its networks and a device.
+// One policy's kernels (inst/include/rcudaenv/learn/), compiled for its networks and a device.
 #pragma once
 
 #include <rcudaenv/core/column.h>
@@ -30,18 +30,17 @@ class Learner {
   Learner(Device& device, PolicyShape shape, bool learns);
 
   Device& device() const { return *device_; }
-  const std::string& code() const { return code_; }
   WorkingMemory working_memory(int rows, int steps) const;
 
   void act(Job job, int step) const;
-  void sum_up(Job job) const;  // after the rollout
+  void summarise(Job job) const;  // after the rollout
   void update(Job job, int number) const;
   void rescale(Job job) const;  // after the updates
 
  private:
   int threads_for(const std::string& kernel) const;
   int outputs() const;
-  int spreads() const;
+  int log_sds() const;
   i64 weights() const;
   i64 tile_length() const;
   std::string source(bool learns) const;
@@ -52,7 +51,6 @@ class Learner {
   PolicyShape shape_;
   int threads_;  // of a block that differentiates
   std::size_t shared_bytes_ = 0;
-  std::string code_;
   std::shared_ptr<const Module> module_;
   std::map<std::string, Kernel> kernels_;
 };

@@ -47,8 +47,9 @@ next_batch <- function(env, run) {
     drop(aperm(x))
   }
   list(
-    seen = by_step(arrays$seen, run$features), taken = by_step(arrays$taken, 2),
-    allowed = if (!is.null(arrays$allowed)) by_step(arrays$allowed, 5),
+    seen = by_step(arrays$obs, run$features),
+    taken = by_step(arrays$actions, 2),
+    allowed = if (!is.null(arrays$masks)) by_step(arrays$masks, 5),
     active = by_step(arrays$flags) %% 2 == 1, values = by_step(arrays$values),
     log_densities = by_step(arrays$log_densities),
     advantages = by_step(arrays$advantages), scales = arrays$scales,

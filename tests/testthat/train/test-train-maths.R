@@ -92,7 +92,9 @@ second_gradient <- function(env, run) {
   shaped <- function(x) {
     shaped_weights(as.vector(x), session$learners[[1]]$positions)
   }
-  upload(c(run$iterations + 1, 0, 0.03, run$settings$entropy), arrays$dials)
+  upload(
+    c(run$iterations + 1, 0, 0.03, run$settings$entropy), arrays$iteration
+  )
   session$updates <- 2
   seen <- list()
   queue_iteration(session, function(phase) {

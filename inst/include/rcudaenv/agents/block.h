@@ -1,7 +1,7 @@
 // A block of threads that runs a few environments through many steps.
 //
-// Environments never meet, so a block needs only its own barriers, and its state can stay in shared
-// memory from the first step to the last. As in block.h, a CPU runs a block's threads as a loop.
+// Environments never interact, so a block needs only its own barriers, and its state can stay in
+// shared memory from the first step to the last. A CPU runs a block's threads as a loop.
 #pragma once
 
 #define RCUDAENV_ONE_LANE
@@ -37,7 +37,7 @@ struct Field {
   RCUDAENV_INLINE View<T, Dims...> view(int env) const { return {of(env)}; }
 };
 
-// One array that serves them all.
+// One read-only array that serves all environments.
 template <class T, int... Dims>
 struct Common {
   const T* data;
@@ -51,16 +51,16 @@ struct Addresses {
   void* at[Count];
 };
 
-// What every environment has one of. R/env-fields.R lists them in this order.
+// Where each environment is in its episode. Each member has one number for each environment.
 struct Clock {
   int* selected;  // whether the stages apply to it
   int* time;
   int* episode_length;
   int* terminated;
   int* truncated;
-  double* ticks;
+  double* ticks;  // counts its steps and resets, for the random numbers
   int* progress;  // steps into the rollout
-  int* episodes;  // that it has in Launch::episodes
+  int* episodes;  // how many it has in Launch::episodes
 };
 
 // The Reporter of r_kernel.h, for one call of a phase.
@@ -77,7 +77,7 @@ struct PhaseReporter {
     details[1] = second_detail;
   }
 
-  // The budget lasts a whole step. Ctrl-C breaks into one only if it is long.
+  // The budget of work lasts a whole step, so Ctrl-C interrupts a step only if it is long.
   RCUDAENV_INLINE bool allows(int cost) {
     budget -= cost;
     if (budget > -(1 << (on_gpu ? 22 : 28))) return true;
@@ -97,7 +97,8 @@ RCUDAENV_INLINE double divide_by_count(double x, double y) {
   return is_nan(corrected) ? rough : corrected;
 }
 
-// Faults rank by step, stage, environment and item, however the environments are grouped.
+// Faults are ranked by step, stage, environment and item, so the one that is reported doesn't
+// depend on how the environments are divided among blocks.
 RCUDAENV_OUTLINE void report(Mailbox box, int first_site, int site, int step, int stage, Dim3 where,
                              double detail, double second_detail) {
   const Rank rank{u64{static_cast<unsigned>(step)} << 32 | static_cast<unsigned>(stage),
@@ -154,7 +155,7 @@ class Block {
 
   RCUDAENV_INLINE void sync() const { ThreadBlock{}.sync(); }
 
-  // A barrier, which tells whether it is so for any thread.
+  // A barrier, which returns whether `is_so` is true in any thread.
   RCUDAENV_INLINE bool any(bool is_so) const {
 #ifdef __CUDACC__
     return __syncthreads_or(is_so) != 0;
@@ -169,8 +170,9 @@ class Block {
     return {static_cast<typename F::Element*>(address) + i64{first_env} * F::size};
   }
 
+  // Moves a field between device memory and shared memory.
   template <class F>
-  RCUDAENV_INLINE void transfer(F from, F to) const {
+  RCUDAENV_INLINE void copy_all(F from, F to) const {
     each<F::size>([&](int env, int k) RCUDAENV_LAMBDA { to.of(env)[k] = from.of(env)[k]; });
   }
 
@@ -185,6 +187,11 @@ class Block {
   RCUDAENV_INLINE bool enters(int stage) {
     stage_ = stage;
     return stage >= launch.first_stage && stage < end_stage_ && stage != launch.skipped_stage;
+  }
+
+  // For a stage that skip_to_next_step() must not skip.
+  RCUDAENV_INLINE bool launch_has(int stage) const {
+    return stage >= launch.first_stage && stage < launch.end_stage;
   }
 
   RCUDAENV_INLINE void skip_to_next_step() { end_stage_ = 0; }
@@ -212,8 +219,8 @@ class Block {
   }
 
  private:
-  // A GPU reads the host's flag across the bus, so one thread does every few milliseconds, and
-  // tells the blocks that are yet to start.
+  // A GPU reads the host's flag across the bus, which is slow. So only one thread reads it, every
+  // few milliseconds, and leaves a note in device memory for the blocks that are yet to start.
   RCUDAENV_INLINE bool is_cancelled() {
     volatile int& was_stopped = launch.status->was_stopped;
 #ifdef __CUDACC__
@@ -224,7 +231,7 @@ class Block {
     if (steps_ > 0 && now - looked_at_ < 1U << 22) return false;
     looked_at_ = now;
 #else
-    // Asking can take a quarter as long as a small step.
+    // The check can take a quarter as long as a small step.
     const bool was_small = !Cancellation::is_due(budget_);
     if (was_small && steps_ % 16 != 0 && *launch.box.cancellation.flag == 0) return false;
 #endif

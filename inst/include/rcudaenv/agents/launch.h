@@ -6,11 +6,11 @@
 
 namespace rcudaenv::env {
 
-// It starts as zeros.
+// What a launch tells the host. It starts as zeros.
 struct Status {
   int is_broken;      // some environment was left in the middle of a step
   int was_stopped;    // by Ctrl-C
-  int most_episodes;  // that one environment has in `Episodes`
+  int most_episodes;  // the most that any environment has in `Episodes`
 };
 
 // Room for `slots` finished episodes of each environment. `lengths` is null if none are kept.
@@ -28,7 +28,7 @@ struct Launch {
   int envs_per_block;
   int first_stage, end_stage, skipped_stage;
   int steps;
-  bool is_whole_step;  // so that Ctrl-C does no harm before any of those times
+  bool is_whole_step;  // if so, Ctrl-C can stop it between repetitions and do no harm
   u64 key;
   Status* status;
   Episodes episodes;
@@ -37,22 +37,23 @@ struct Launch {
   int n_logged;
 };
 
-// The random numbers of one call of a phase. Each variate has a ticket, and is a pure function of
-// that. So it doesn't matter when or how often it is computed, or how many attempts it takes.
+// The random numbers of one call of a phase, from a counter-based generator. The variates of a call
+// are numbered, and each is a pure function of its index. So it doesn't matter when or how often it
+// is computed, or how many attempts a rejection sampler takes for it.
 struct Draws {
   u64 key;
   int env;
   double tick;  // counts the environment's steps and resets
   int stream;   // the phase, below 2^8
   int item;     // the agent or cell, below 2^24
-  double issued = 0;
+  double reserved = 0;
 
-  // The first of `count` new tickets.
-  RCUDAENV_INLINE double reserve(double count) { return (issued += count) - count; }
+  // Reserves the next `count` indices, and returns the first.
+  RCUDAENV_INLINE double reserve(double count) { return (reserved += count) - count; }
 
-  RCUDAENV_INLINE double uniform(double ticket, double attempt) const {
+  RCUDAENV_INLINE double uniform(double index, double attempt) const {
     const auto ticks = static_cast<u64>(tick);
-    const Words counter{{static_cast<unsigned>(static_cast<i64>(ticket)),
+    const Words counter{{static_cast<unsigned>(static_cast<i64>(index)),
                          static_cast<unsigned>(item) << 8 | static_cast<unsigned>(stream),
                          static_cast<unsigned>(env), static_cast<unsigned>(ticks)}};
     const Words bits = philox(counter, key + (ticks >> 32 << 32) + static_cast<u64>(attempt));

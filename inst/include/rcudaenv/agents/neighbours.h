@@ -1,7 +1,7 @@
 // Each agent's nearest neighbours in a square, with memory that is linear in the agents.
 //
-// A counting sort puts the agents in strips across the x axis. Each then looks at those beside it
-// in that order, both ways, until the strips are further off than its last neighbour.
+// A counting sort puts the agents in strips across the x axis. Each agent then scans the sorted
+// order in both directions, until the strips are further off than its most distant neighbour.
 #pragma once
 
 #include <rcudaenv/agents/block.h>
@@ -14,8 +14,9 @@ struct alignas(16) Point {
   int agent;
 };
 
-// The `Count` least keys so far. A key has a squared distance above an agent's number, so ties go
-// to the lower number, whatever order they come in.
+// The `Count` nearest agents so far. A key has the squared distance in its high bits and the
+// agent's number in its low bits, so ties go to the lower number, whatever order they are offered
+// in.
 template <int Count>
 class Nearest {
  public:
@@ -33,7 +34,7 @@ class Nearest {
     });
   }
 
-  // NaN until it is full.
+  // The squared distance of the furthest, or NaN until all slots are taken.
   RCUDAENV_INLINE float reach() const {
     return bit_cast<float>(static_cast<unsigned>(keys_[Count - 1] >> 32));
   }
@@ -67,13 +68,14 @@ struct Neighbours {
   Field<float, Agents, 4> points;   // really Points
   Field<int, Slots, Agents> found;  // by slot and place
 
-  // -1 if there is none.
+  // The agent's neighbour in that slot, or -1.
   RCUDAENV_INLINE int of(int env, int agent, int slot) const {
     const int place = places.of(env)[agent];
     return place < 0 ? -1 : found.of(env)[slot * Agents + place];
   }
 
-  // Among those for whom is_present(env, agent). They may stray from the square, at a cost in time.
+  // Searches among the agents for which is_present(env, agent) is true. They may be outside the
+  // square, which only costs time.
   template <class B, class Positions, class Sides, class IsPresent>
   RCUDAENV_INLINE void find(B& block, Positions x, Positions y, Sides sides,
                             const IsPresent& is_present) const {
@@ -133,13 +135,13 @@ struct Neighbours {
     block.sync();
   }
 
-  // Returns how far it went.
+  // Returns how many places it scanned in the longer direction.
   RCUDAENV_INLINE int search(int env, int place, float width, Nearest<Slots>& nearest) const {
     const Point* all = points_of(env);
     const int count = starts.of(env)[Strips];
     const Point self = all[place];
 
-    // Whether to go on. The gap leaves out one strip, and a little more for rounding.
+    // Returns whether to go on. The gap leaves out one strip, and a little more for rounding.
     const auto look_at = [&](int other_place) RCUDAENV_LAMBDA {
       if (other_place < 0 || other_place >= count) return false;
       const Point other = all[other_place];

@@ -1,5 +1,5 @@
-// What happens to environments around their phases. All of a block's threads call each of these,
-// which ends with a barrier. R/env-stages.R puts them in order.
+// How a block runs the stages of src/agents/model.h, which says what each one does. All of the
+// block's threads call each of these functions, and each ends with a barrier.
 #pragma once
 
 #include <rcudaenv/agents/block.h>
@@ -11,9 +11,8 @@ RCUDAENV_INLINE void raise_to(T* at, T x) {
   update_atomically(at, [=](T old) { return old < x ? x : old; });
 }
 
-// Selects those that are to take the step. Without `Resets`, one that has finished stays as it is.
 template <bool Resets, class B>
-RCUDAENV_INLINE void choose_running(B& block) {
+RCUDAENV_INLINE void select_running(B& block) {
   const Clock& clock = block.clock;
   block.template each<1>([&](int env, int /*item*/) RCUDAENV_LAMBDA {
     clock.selected[env] = Resets || (clock.terminated[env] == 0 && clock.truncated[env] == 0);
@@ -43,9 +42,9 @@ RCUDAENV_INLINE void add_rewards(B& block, Rewards rewards, Returns returns) {
   block.sync();
 }
 
-// Selects those whose episode has just ended, and notes its length. If none has, the step is over.
+// If no episode has ended, the block skips the rest of the step.
 template <class B>
-RCUDAENV_INLINE void choose_finished(B& block) {
+RCUDAENV_INLINE void select_finished(B& block) {
   const Clock& clock = block.clock;
   const Episodes& kept = block.launch.episodes;
   bool has_any = false;
@@ -100,11 +99,6 @@ RCUDAENV_INLINE void copy(B& block, From from, To to) {
   block.sync();
 }
 
-// A launch ends here, for a kernel of the user's.
-template <class B>
-RCUDAENV_INLINE void leave_to_host(B& /*block*/) {}
-
-// Such a kernel runs on every environment. This sets the others aside, and puts them back.
 template <class B, class F>
 RCUDAENV_INLINE void copy_unselected(B& block, F from, F to) {
   block.template each<F::size>([&](int env, int k) RCUDAENV_LAMBDA {
@@ -124,7 +118,7 @@ RCUDAENV_INLINE void add_as_in_r(T& to, Amount amount) {
 template <class B, class Positions, class Amounts, class To>
 RCUDAENV_INLINE void add_in_order(B& block, Positions positions, Amounts amounts, To to) {
 #ifdef __CUDACC__
-  // Each warp takes whole environments, and lanes that meet in one element take turns.
+  // Each warp takes whole environments. Lanes that add to the same element take turns.
   constexpr unsigned all = ~0U;
   constexpr int count = Positions::size;
   constexpr int per_warp = count < 32 ? 32 / count : 1;
@@ -154,7 +148,7 @@ RCUDAENV_INLINE void add_in_order(B& block, Positions positions, Amounts amounts
 }
 
 #ifdef __CUDACC__
-// Every stage that asks gets the same memory.
+// Every stage that calls this gets the same memory.
 template <class T, int Length>
 RCUDAENV_INLINE T* shared_tile() {
   __shared__ T tile[Length];
@@ -162,9 +156,9 @@ RCUDAENV_INLINE T* shared_tile() {
 }
 #endif
 
-// Calls observe(env, agent, row) for each agent. A GPU's threads would each write a row of their
-// own, which takes eight times the transactions. So given a tile, with a row of odd length for
-// each thread, a warp fills its part of that and writes it out together.
+// Calls observe(env, agent, row) for each agent. If a GPU's threads each wrote their own row, that
+// would take eight times the memory transactions. So where `Tile` isn't 0, a warp collects its rows
+// in shared memory, padded to an odd length against bank conflicts, and writes them out coalesced.
 template <int Tile, class B, class T, int Agents, int Features, class Observe>
 RCUDAENV_INLINE void write_rows(B& block, Field<T, Agents, Features> obs, const Observe& observe) {
 #ifdef __CUDACC__
@@ -184,7 +178,7 @@ RCUDAENV_INLINE void write_rows(B& block, Field<T, Agents, Features> obs, const 
         const unsigned at = turn * 32 + lane;
         to[turn * 32] = tile[stride == Features ? at : at + at / Features];
       };
-      if ((wanted & (wanted + 1)) == 0) {  // the first so many rows
+      if ((wanted & (wanted + 1)) == 0) {  // the wanted rows are the first ones
         const int left = __popc(wanted) * Features - static_cast<int>(lane);
         RCUDAENV_UNROLL
         for (int turn = 0; turn < Features; ++turn) {
@@ -230,7 +224,8 @@ RCUDAENV_INLINE void log_field(B& block, Slots slots, F field, int lag, i64 widt
   });
 }
 
-// Step s has the frame 2 s - 1, and a reset after it has 2 s. `slots` count from 1, or are 0.
+// Step s writes frame 2 s - 1, and a reset after it writes frame 2 s. `slots` has each
+// environment's position among the logged ones, from 1, or 0 if it isn't logged.
 template <bool IsStep, class B, class Slots, class... Fields>
 RCUDAENV_INLINE void write_log(B& block, Slots slots, Fields... fields) {
   constexpr i64 width = (i64{0} + ... + Fields::size);

@@ -1,5 +1,5 @@
-// The observations of "TagContinuous". R/env-builtin-tag-continuous.R has its phases, and these in
-// plain R.
+// The observations of "TagContinuous". R/env-builtin-tag.R has its phases, and the same
+// observations in plain R.
 #pragma once
 
 #include <rcudaenv/agents/neighbours.h>

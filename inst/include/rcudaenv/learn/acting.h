@@ -1,15 +1,15 @@
-// The kernel that runs between an environment's steps. Its first `blocks` blocks choose actions.
-// If a batch is kept, as many again note what the last step gave, and what the critic expects.
+// The kernel that runs between an environment's steps. Its first `blocks` blocks choose actions. If
+// a batch is kept, as many more record the last step's rewards and the critic's values.
 #pragma once
 
 #include <rcudaenv/learn/policy.h>
 
 namespace rcudaenv::learn {
 
-// Apart from those of the environment's own functions, in R/env-compile.R.
+// The stream of random numbers for actions. R/env-compile.R leaves this one free.
 constexpr int network_stream = 3;
 
-// Of a row, among all agents of all environments.
+// The position of a row's agent among all agents of all environments.
 RCUDAENV_INLINE i64 place_of(const Job& job, int row) {
   return i64{row / job.members} * job.world.n_agents + job.agents[row % job.members] - 1;
 }
@@ -40,10 +40,10 @@ RCUDAENV_INLINE void choose_actions(const Job& job, int first, const i64* places
     Head::choose(row, draws, job.settings.is_greedy, taken);
     Head::deliver(taken, job.bounds,
                   static_cast<typename Head::Action*>(world.actions) + place * Head::components);
-    if (batch.seen == nullptr) return;
+    if (batch.obs == nullptr) return;
     batch.log_densities[start + r] = Head::assess(row, taken).log_density;
     for (int k = 0; k < Head::components; ++k)
-      batch.taken[(start + r) * Head::components + k] = taken[k];
+      batch.actions[(start + r) * Head::components + k] = taken[k];
   });
 
   const auto keep = [&](const auto* from, auto* to, int width) RCUDAENV_LAMBDA {
@@ -51,8 +51,8 @@ RCUDAENV_INLINE void choose_actions(const Job& job, int first, const i64* places
       to[start * width + k] = from[places[k / width] * width + k % width];
     });
   };
-  keep(obs, batch.seen, P::features);
-  keep(world.mask, batch.allowed, Head::outputs);
+  keep(obs, batch.obs, P::features);
+  keep(world.mask, batch.masks, Head::outputs);
 }
 
 // Stores the critic's value of `obs` in `to`, or 0 where the place is -1.
@@ -69,8 +69,9 @@ RCUDAENV_INLINE void store_values(const Job& job, const void* obs, const i64* pl
   sync_block();
 }
 
-// An agent's future is worth nothing once it has left, or the episode has ended by its rules. At a
-// time limit it is worth the value of its last observation. Returns whether any row is at that.
+// Records the last step's rewards and flags. An agent's future is worth nothing once it has left or
+// the episode has terminated, but at a time limit it is worth the value of the last observation.
+// Sets `places` to -1 for rows that aren't at a time limit, and returns whether any row is at one.
 RCUDAENV_INLINE bool note_outcomes(const Job& job, int first, int count, i64* places) {
   const World& world = job.world;
   const Batch& batch = job.batch;
@@ -86,7 +87,7 @@ RCUDAENV_INLINE bool note_outcomes(const Job& job, int first, int count, i64* pl
     const bool is_at_limit = is_over && stays && world.terminated[env] == 0;
     has_limit = has_limit || is_at_limit;
     if (!is_at_limit) places[r] = -1;
-    if (batch.seen != nullptr) batch.tails[at] = 0;
+    if (batch.obs != nullptr) batch.final_values[at] = 0;
   });
 #ifdef __CUDACC__
   return __syncthreads_or(has_limit) != 0;
@@ -96,11 +97,11 @@ RCUDAENV_INLINE bool note_outcomes(const Job& job, int first, int count, i64* pl
 }
 
 template <class P>
-RCUDAENV_INLINE void look_back_and_ahead(const Job& job, int first, i64* places, float* tile) {
+RCUDAENV_INLINE void record_step(const Job& job, int first, i64* places, float* tile) {
   const Batch& batch = job.batch;
   const i64 start = i64{job.step} * job.rows + first;
   const int count = lesser(tile_rows, job.rows - first);
-  const bool learns = batch.seen != nullptr;
+  const bool learns = batch.obs != nullptr;
   each_task(job.step < job.settings.steps ? count : 0, [&](int r) RCUDAENV_LAMBDA {
     batch.flags[start + r] = holds(job.world.active, places[r]) ? is_active : 0;
   });
@@ -109,7 +110,7 @@ RCUDAENV_INLINE void look_back_and_ahead(const Job& job, int first, i64* places,
     if (looks_back != 0 && (job.step == 0 || !note_outcomes(job, first, count, places))) break;
     if (!learns) continue;
     store_values<P>(job, looks_back != 0 ? job.world.final_obs : job.world.obs, places, count, tile,
-                    looks_back != 0 ? batch.tails + start - job.rows : batch.values + start);
+                    looks_back != 0 ? batch.final_values + start - job.rows : batch.values + start);
   }
 }
 
@@ -127,8 +128,7 @@ RCUDAENV_INLINE void act(const Job& job, int block) {
       places[r] = r < job.rows - row ? place_of(job, row + r) : -1;
     });
     sync_block();
-    is_actor ? choose_actions<P>(job, row, places, tile)
-             : look_back_and_ahead<P>(job, row, places, tile);
+    is_actor ? choose_actions<P>(job, row, places, tile) : record_step<P>(job, row, places, tile);
     sync_block();
   }
 }

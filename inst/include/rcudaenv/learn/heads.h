@@ -1,7 +1,7 @@
 // The distributions of actions, given one row of an actor's outputs. Each has:
 //   choose(row, draws, is_greedy, taken)   draws an action
 //   assess(row, taken)                     its Assessment
-//   differentiate(row, taken, adjoints)      replaces the outputs by their adjoints
+//   differentiate(row, taken, adjoints)    replaces the outputs by their adjoints
 //   deliver(taken, bounds, actions)        writes it as the environment takes it
 #pragma once
 
@@ -11,20 +11,21 @@
 namespace rcudaenv::learn {
 
 struct Outputs {
-  float* first;          // in a tile. The adjoints of the spreads go after the padded outputs
+  float*
+      first;  // in a tile. The adjoints of the log standard deviations go after the padded outputs
   const float* log_sds;  // among the weights
   const int* allowed;    // or null
 
   RCUDAENV_INLINE float& operator[](int unit) const { return first[unit * tile_stride]; }
 };
 
-// Also the adjoints of those two.
+// Of one action. The same type holds the adjoints of these two numbers.
 struct Assessment {
   float log_density;
   float entropy;
 };
 
-// One component's logits. If its mask rules all out, it is ignored.
+// One component's logits. A mask that rules out every choice is ignored.
 class Softmax {
  public:
   RCUDAENV_INLINE Softmax(Outputs row, int start, int count)
@@ -48,7 +49,7 @@ class Softmax {
     return sum;
   }
 
-  // What rounding leaves over goes to the best.
+  // Any probability that rounding leaves over goes to the most likely choice.
   RCUDAENV_INLINE int at_quantile(double left) const {
     for (int k = start_; k < end_; ++k) {
       left -= allows(k) ? RCUDAENV_LIBM(expf)(log_p(k)) : 0;
@@ -76,10 +77,10 @@ class Softmax {
 
 // Independent categorical components. `taken` counts from 0.
 template <int... Sizes>
-struct Choices {
+struct Categorical {
   static constexpr int components = sizeof...(Sizes);
   static constexpr int outputs = (Sizes + ...);
-  static constexpr int spreads = 0;
+  static constexpr int log_sds = 0;
   using Action = int;
 
   static RCUDAENV_INLINE void choose(Outputs row, env::Draws draws, bool is_greedy, float* taken) {
@@ -127,12 +128,13 @@ struct Choices {
   }
 };
 
-// Independent normals, whose spreads are weights of their own. -1 and 1 stand for the bounds.
+// Independent normals, whose log standard deviations are weights of their own. Outputs of -1 and 1
+// stand for the bounds.
 template <int Count>
-struct Normals {
+struct Gaussian {
   static constexpr int components = Count;
   static constexpr int outputs = Count;
-  static constexpr int spreads = padded(Count);
+  static constexpr int log_sds = padded(Count);
   using Action = double;
 
   static RCUDAENV_INLINE void choose(Outputs row, env::Draws draws, bool is_greedy, float* taken) {

@@ -11,20 +11,20 @@ namespace rcudaenv::learn {
 constexpr int tile_rows = 64;
 constexpr int tile_stride = tile_rows + 4;
 
-// What one block takes, in the kernels that have no tiles.
+// How many rows or weights one block takes, in the kernels that have no tiles.
 constexpr int summed_rows = 128;
-constexpr int gathered_weights = 32;
+constexpr int summed_weights = 32;
 constexpr int stepped_weights = 256;
 
 // A layer's width in memory. The extra units have no weights, and never get any.
 RCUDAENV_INLINE constexpr int padded(int width) { return (width + 3) / 4 * 4; }
 
-// After a gradient come the sums of these over its rows. The last is NaN once a weight isn't
-// finite.
+// A gradient is followed by the sums of these over its rows. `weights_check` becomes NaN once a
+// weight isn't finite.
 enum Loss { policy_loss, entropy, divergence, clipped, value_loss, weights_check, loss_slots };
 
-// What each block of rows adds up after a rollout.
-enum Tally {
+// The statistics that are summed over a rollout.
+enum Statistic {
   active_rows,
   advantage_sum,
   advantage_squares,
@@ -33,30 +33,31 @@ enum Tally {
   episode_count,
   return_sum,
   length_sum,
-  tally_slots
+  statistic_slots
 };
 
 // What an iteration tells the host. The losses are sums over its updates.
 struct Report {
-  double tallies[tally_slots];
+  double statistics[statistic_slots];
   double losses[loss_slots];
 };
 
 // What the host sets for each iteration.
-struct Dials {
-  double iteration;       // from 1
+struct Iteration {
+  double number;          // from 1
   double updates_before;  // for Adam's correction of bias
   double learning_rate;
   double entropy_weight;
 };
 
+// What standardises the values and, with Job::feature_moments, the observations.
 struct Scales {
   double count;  // of the observations in Job::feature_moments
   double value_mean;
   double value_variance;
 };
 
-// The environment's own arrays. The masks and flags of activity may be null.
+// The environment's own arrays. `mask`, `active` and `final_active` may be null.
 struct World {
   const void* obs;
   const void* final_obs;
@@ -75,18 +76,18 @@ struct World {
 // Bits of Batch::flags.
 enum Flag { is_active = 1, ends_for_agent = 2, ends_episode = 4 };
 
-// A rollout, as [step, row, ...]. `flags` is null if nothing is kept, and `seen` if nothing is
-// learned.
+// A rollout, as [step, row, ...]. `flags` is null for a policy that only acts, and `obs` and what
+// follows it are null for one that doesn't learn.
 struct Batch {
   int* flags;
   float* rewards;
   double* running;  // [row, 2]: the return and length of its episode so far
-  float* seen;
-  int* allowed;
-  float* taken;
+  float* obs;
+  int* masks;
+  float* actions;
   float* log_densities;
-  float* values;  // with one more step
-  float* tails;   // the value of what follows an end
+  float* values;        // with one more step
+  float* final_values;  // of the last observation at a time limit, or 0 after any other end
   float* advantages;
 };
 
@@ -101,15 +102,15 @@ struct Job {
   Batch batch;
   Settings settings;
   const int* agents;  // the policy's, from 1
-  int members;        // how many
+  int members;        // how many agents it has
   int rows;
   const double* bounds;  // of continuous actions: the lower ones, and then the upper
 
-  float* weights;  // the actor's, the logarithms of its spreads, and the critic's
+  float* weights;  // the actor's, the logarithms of its standard deviations, and the critic's
   float* moments;  // Adam's first and second
   Scales* scales;
   double* feature_moments;  // the means, and then the variances
-  const Dials* dials;
+  const Iteration* iteration;
   Report* report;
   float* gradient;
 
@@ -118,8 +119,8 @@ struct Job {
   float* tiles;  // for each block, unless they are in shared memory
   Cancellation cancellation;
 
-  int step;    // or the update
-  int blocks;  // that share one network's rows, or that left partial results
+  int step;    // or the number of the update
+  int blocks;  // how many divide one network's rows, or have left partial results
 };
 
 }  // namespace rcudaenv::learn

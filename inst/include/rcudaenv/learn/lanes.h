@@ -51,7 +51,7 @@ RCUDAENV_INLINE Dot add_dot(Lanes x, Lanes y, Dot sum) {
 
 RCUDAENV_INLINE float total_of(Dot sum) { return sum; }
 
-// Both back ends' are within 3e-7 of tanh().
+// On both back ends, the result is within 3e-7 of tanh().
 RCUDAENV_INLINE Lanes tanh_of(Lanes x) {
   return make_lanes([&](int lane) { return 1 - __fdividef(2, __expf(2 * x[lane]) + 1); });
 }
@@ -121,7 +121,7 @@ RCUDAENV_INLINE Lanes tanh_adjoint(Lanes adjoint, Lanes y) { return adjoint * (1
 
 #endif
 
-// Not a reference, which clang would take to be aligned as a whole vector.
+// It returns a copy, since clang would take a reference to be aligned as a whole vector.
 RCUDAENV_INLINE Lanes lanes_at(const float* tile, int unit, int group) {
   return *reinterpret_cast<const Lanes*>(tile + unit * tile_stride + group * lane_count);
 }

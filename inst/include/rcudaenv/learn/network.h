@@ -1,8 +1,8 @@
 // A multilayer network with tanh between its layers, for one tile of rows in one block.
 //
 // The tile has every layer's units, and stays in shared memory from the inputs to the gradient.
-// Going back, each layer's adjoints overwrite its values. A layer's weights are [input, output],
-// and its biases follow.
+// In the backward pass, each layer's adjoints overwrite its values. A layer's weights are [input,
+// output], and its biases follow.
 #pragma once
 
 #include <rcudaenv/learn/lanes.h>
@@ -12,16 +12,16 @@ namespace rcudaenv::learn {
 constexpr int row_groups = tile_rows / lane_count;
 
 // Where a block adds up its tiles' gradients.
-struct Sink {
+struct GradientSink {
   float* sums;
   bool is_first;
 
   RCUDAENV_INLINE void add(int at, float x) const { sums[at] = is_first ? x : sums[at] + x; }
-  RCUDAENV_INLINE Sink from(int at) const { return {sums + at, is_first}; }
+  RCUDAENV_INLINE GradientSink from(int at) const { return {sums + at, is_first}; }
 };
 
 // Adds the sum over the rows of each of `count` units.
-RCUDAENV_INLINE void add_row_sums(float* tile, int count, Sink sink) {
+RCUDAENV_INLINE void add_row_sums(float* tile, int count, GradientSink sink) {
   each_task(count, [&](int unit) RCUDAENV_LAMBDA {
     Dot sum{};
     RCUDAENV_UNROLL_BY_2
@@ -67,7 +67,8 @@ RCUDAENV_INLINE void propagate(float* from, const float* __restrict__ weights,
   sync_block();
 }
 
-// The same forwards, where there are too few units for tasks of four to fill a GPU's block.
+// The forward pass for a layer where there are too few units for tasks of four to fill a GPU's
+// block.
 template <int From, int To, class Finish>
 RCUDAENV_INLINE void propagate_to_few(float* from, const float* __restrict__ weights,
                                       const Finish& finish) {
@@ -86,7 +87,7 @@ RCUDAENV_INLINE void propagate_to_few(float* from, const float* __restrict__ wei
 // Adds each input times each output's adjoint, summed over the rows. Neighbouring tasks have
 // neighbouring outputs.
 template <int Inputs, int Outputs>
-RCUDAENV_INLINE void add_products(float* inputs, float* adjoints, Sink sink) {
+RCUDAENV_INLINE void add_products(float* inputs, float* adjoints, GradientSink sink) {
   constexpr int span =
       !on_gpu
           ? 2
@@ -117,7 +118,8 @@ RCUDAENV_INLINE void add_products(float* inputs, float* adjoints, Sink sink) {
   });
 }
 
-// An actor and its critic differ only in the last, so the code for the others can be compiled once.
+// An actor and its critic differ only in their last layer, so the code for the hidden layers is
+// compiled once for both.
 enum class Layers { all, hidden, last };
 
 template <int... Widths>
@@ -142,7 +144,7 @@ struct Network<First, Second, Rest...> {
   static constexpr int first_output = inputs + Later::first_output;
   static constexpr bool is_last = sizeof...(Rest) == 0;
 
-  // A `Span` of 1 is less work for each of more threads.
+  // A `Span` of 1 spreads the work over twice the threads.
   template <Layers Which, int Span = 2>
   static RCUDAENV_INLINE void forward(const float* weights, float* tile) {
     float* next = tile + inputs * tile_stride;
@@ -158,9 +160,9 @@ struct Network<First, Second, Rest...> {
     if constexpr (!is_last) Later::template forward<Which, Span>(weights + own_size, next);
   }
 
-  // The outputs have been replaced by their adjoints.
+  // The caller has replaced the outputs by their adjoints.
   template <Layers Which, bool IsFirst = true>
-  static RCUDAENV_INLINE void backward(const float* weights, float* tile, Sink sink) {
+  static RCUDAENV_INLINE void backward(const float* weights, float* tile, GradientSink sink) {
     float* next = tile + inputs * tile_stride;
     if constexpr (!is_last)
       Later::template backward<Which, false>(weights + own_size, next, sink.from(own_size));

@@ -7,8 +7,8 @@
 
 namespace rcudaenv::learn {
 
-// What standardises. It is never zero, nor as small as a float's rounding.
-RCUDAENV_OUTLINE double spread_of(double mean, double variance) {
+// A standard deviation to divide by. It is never zero, nor as small as a float's rounding error.
+RCUDAENV_OUTLINE double safe_sd(double mean, double variance) {
   return RCUDAENV_LIBM(sqrt)(variance + 1e-12 * mean * mean + 1e-60);
 }
 
@@ -21,11 +21,11 @@ struct Policy {
   using Obs = ObsType;
 
   static constexpr int features = Actor::features;
-  static constexpr int critic_start = Actor::size + Head::spreads;
+  static constexpr int critic_start = Actor::size + Head::log_sds;
   static constexpr int size = critic_start + Critic::size;
 
-  // After the network's units come the adjoints of the spreads, and four losses.
-  static constexpr int units = Actor::units + Head::spreads + 4;
+  // After the network's units come the adjoints of the log standard deviations, and four losses.
+  static constexpr int units = Actor::units + Head::log_sds + 4;
 
   static RCUDAENV_INLINE float* tile_of([[maybe_unused]] const Job& job,
                                         [[maybe_unused]] i64 block) {
@@ -33,11 +33,11 @@ struct Policy {
     return job.tiles + block * units * tile_stride;
   }
 
-  // A small network acts on few tiles, so what counts is how soon each is done.
+  // A small network acts on few tiles, so the latency of each matters more than throughput.
   static constexpr bool is_small = Actor::size <= 8192;
   static constexpr int acting_span = on_gpu && is_small ? 1 : 2;
 
-  // Starts to bring a small network into a GPU's first cache.
+  // Prefetches a small network into a GPU's L1 cache.
   static RCUDAENV_INLINE void fetch_weights([[maybe_unused]] const Job& job,
                                             [[maybe_unused]] bool is_actor) {
 #ifdef __CUDACC__
@@ -48,7 +48,7 @@ struct Policy {
 #endif
   }
 
-  // Fills the tile's inputs, standardised, from `source` at each of `places`, or -1 for zeros.
+  // Fills the tile's inputs, standardised, from `source` at `places`. A place of -1 gives zeros.
   template <class T>
   static RCUDAENV_INLINE void load(const Job& job, const T* source, const i64* places,
                                    float* tile) {
@@ -61,7 +61,7 @@ struct Policy {
       if (k < features && places[row] >= 0) {
         double y = source[places[row] * features + k];
         if (job.scales->count > 0) {
-          y = (y - means[k]) / spread_of(means[k], means[features + k]);
+          y = (y - means[k]) / safe_sd(means[k], means[features + k]);
           y = y > limit ? limit : (y < -limit ? -limit : y);
         }
         x = static_cast<float>(y);
@@ -74,10 +74,10 @@ struct Policy {
 
 // The critic predicts standardised values.
 RCUDAENV_INLINE double value_sd(const Scales& scales) {
-  return spread_of(scales.value_mean, scales.value_variance);
+  return safe_sd(scales.value_mean, scales.value_variance);
 }
 
-// A GPU's work is queued in short pieces instead.
+// A GPU doesn't check, since its work is queued in short pieces.
 RCUDAENV_INLINE bool is_cancelled(const Job& job) {
   return !on_gpu && job.cancellation.is_requested();
 }

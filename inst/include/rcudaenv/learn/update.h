@@ -6,7 +6,7 @@
 namespace rcudaenv::learn {
 
 // A random order of the numbers below `count`, which takes no memory: a Feistel network, applied
-// again until it lands among them (Black and Rogaway, 2002).
+// again until the result is below `count` (Black and Rogaway, 2002).
 class Shuffle {
  public:
   RCUDAENV_INLINE Shuffle(unsigned count, Words keys) : count_(count), keys_(keys) {
@@ -31,20 +31,20 @@ class Shuffle {
   int bits_ = 1;
 };
 
-// What makes a minibatch's sums into means, and standardises the batch's advantages.
-struct Standards {
+// The factors that turn a minibatch's sums into means, and standardise advantages and values.
+struct Normalisers {
   float weight;
   float advantage_mean, advantage_scale;
   float value_mean, value_scale;
 
-  RCUDAENV_INLINE explicit Standards(const Job& job) {
-    const double* tallies = job.report->tallies;
-    const double count = tallies[active_rows] > 0 ? tallies[active_rows] : 1;
-    const double mean = tallies[advantage_sum] / count;
-    const double variance = magnitude(tallies[advantage_squares] / count - mean * mean);
+  RCUDAENV_INLINE explicit Normalisers(const Job& job) {
+    const double* statistics = job.report->statistics;
+    const double count = statistics[active_rows] > 0 ? statistics[active_rows] : 1;
+    const double mean = statistics[advantage_sum] / count;
+    const double variance = magnitude(statistics[advantage_squares] / count - mean * mean);
     weight = static_cast<float>(job.settings.minibatches / count);
     advantage_mean = static_cast<float>(mean);
-    advantage_scale = static_cast<float>(1 / spread_of(mean, variance));
+    advantage_scale = static_cast<float>(1 / safe_sd(mean, variance));
     value_mean = static_cast<float>(job.scales->value_mean);
     value_scale = static_cast<float>(1 / value_sd(*job.scales));
   }
@@ -53,51 +53,51 @@ struct Standards {
 // PPO's clipped objective (Schulman and others, 2017). With one update a rollout, the ratio is 1
 // and this is A2C's. `losses` are units of the tile too.
 template <class Head>
-RCUDAENV_INLINE void actor_adjoints(const Job& job, const Standards& standards, i64 at, Outputs row,
-                                    Outputs losses) {
-  const float* taken = job.batch.taken + at * Head::components;
+RCUDAENV_INLINE void actor_adjoints(const Job& job, const Normalisers& normalisers, i64 at,
+                                    Outputs row, Outputs losses) {
+  const float* taken = job.batch.actions + at * Head::components;
   const Assessment now = Head::assess(row, taken);
   const float log_ratio = now.log_density - job.batch.log_densities[at];
   const float ratio = RCUDAENV_LIBM(expf)(log_ratio);
   const float advantage =
-      (job.batch.advantages[at] - standards.advantage_mean) * standards.advantage_scale;
+      (job.batch.advantages[at] - normalisers.advantage_mean) * normalisers.advantage_scale;
   const float bound = advantage > 0 ? 1 + job.settings.clip : 1 - job.settings.clip;
   const bool is_clipped = advantage > 0 ? ratio > bound : ratio < bound;
-  const float weight = standards.weight;
+  const float weight = normalisers.weight;
   losses[policy_loss] = -weight * advantage * (is_clipped ? bound : ratio);
   losses[entropy] = weight * now.entropy;
   losses[divergence] = weight * (ratio - 1 - log_ratio);
   losses[clipped] = is_clipped ? weight : 0;
-  const auto entropy_weight = static_cast<float>(job.dials->entropy_weight);
+  const auto entropy_weight = static_cast<float>(job.iteration->entropy_weight);
   Head::differentiate(row, taken, {is_clipped ? 0 : losses[policy_loss], -weight * entropy_weight});
 }
 
-// This and the next take the last layer forwards and back.
+// This and critic_gradient() run the last layer forwards and backwards.
 template <class P>
-RCUDAENV_INLINE void actor_gradient(const Job& job, const Standards& standards, const i64* places,
-                                    float* tile, Sink sink) {
+RCUDAENV_INLINE void actor_gradient(const Job& job, const Normalisers& normalisers,
+                                    const i64* places, float* tile, GradientSink sink) {
   using Actor = typename P::Actor;
   using Head = typename P::Head;
-  constexpr int first_loss = Actor::units + Head::spreads;
+  constexpr int first_loss = Actor::units + Head::log_sds;
   Actor::template forward<Layers::last>(job.weights, tile);
   each_task(tile_rows, [&](int r) RCUDAENV_LAMBDA {
     const i64 at = places[r];
-    const int* allowed = job.batch.allowed;
+    const int* allowed = job.batch.masks;
     const Outputs row{tile + Actor::first_output * tile_stride + r, job.weights + Actor::size,
                       allowed != nullptr && at >= 0 ? allowed + at * Head::outputs : nullptr};
     for (int k = at < 0 ? 0 : Head::outputs; k < P::units - Actor::first_output; ++k) row[k] = 0;
     if (at >= 0)
-      actor_adjoints<Head>(job, standards, at, row, {tile + first_loss * tile_stride + r});
+      actor_adjoints<Head>(job, normalisers, at, row, {tile + first_loss * tile_stride + r});
   });
   sync_block();
-  add_row_sums(tile + Actor::units * tile_stride, Head::spreads, sink.from(Actor::size));
+  add_row_sums(tile + Actor::units * tile_stride, Head::log_sds, sink.from(Actor::size));
   add_row_sums(tile + first_loss * tile_stride, value_loss, sink.from(P::size));
   Actor::template backward<Layers::last>(job.weights, tile, sink);
 }
 
 template <class P>
-RCUDAENV_INLINE void critic_gradient(const Job& job, const Standards& standards, const i64* places,
-                                     float* tile, Sink sink) {
+RCUDAENV_INLINE void critic_gradient(const Job& job, const Normalisers& normalisers,
+                                     const i64* places, float* tile, GradientSink sink) {
   using Critic = typename P::Critic;
   const float* weights = job.weights + P::critic_start;
   float* losses = tile + Critic::units * tile_stride;
@@ -107,9 +107,9 @@ RCUDAENV_INLINE void critic_gradient(const Job& job, const Standards& standards,
     float& output = tile[Critic::first_output * tile_stride + r];
     const float target = at < 0 ? 0 : job.batch.advantages[at] + job.batch.values[at];
     const float error =
-        at < 0 ? 0 : output - (target - standards.value_mean) * standards.value_scale;
-    losses[r] = 0.5F * standards.weight * error * error;
-    output = job.settings.value_weight * standards.weight * error;
+        at < 0 ? 0 : output - (target - normalisers.value_mean) * normalisers.value_scale;
+    losses[r] = 0.5F * normalisers.weight * error * error;
+    output = job.settings.value_weight * normalisers.weight * error;
   });
   sync_block();
   add_row_sums(losses, 1, sink.from(P::size + value_loss));
@@ -127,14 +127,14 @@ RCUDAENV_INLINE void differentiate(const Job& job, int block) {
   const i64 count = i64{job.settings.steps} * job.rows;
   const i64 start = count * (job.step % minibatches) / minibatches;
   const i64 end = count * (job.step % minibatches + 1) / minibatches;
-  const Words when{{static_cast<unsigned>(job.dials->iteration),
+  const Words when{{static_cast<unsigned>(job.iteration->number),
                     static_cast<unsigned>(job.step / minibatches), ~0U, 0}};
   const Shuffle order(static_cast<unsigned>(count), philox(when, job.world.key));
-  const Standards standards(job);
+  const Normalisers normalisers(job);
 
   const int part = block % job.blocks;
   float* tile = P::tile_of(job, block);
-  Sink sink{job.partial_gradients + i64{part} * (P::size + loss_slots), true};
+  GradientSink sink{job.partial_gradients + i64{part} * (P::size + loss_slots), true};
   for (i64 first = start + i64{part} * tile_rows;
        (first < end || sink.is_first) && !is_cancelled(job); first += job.blocks * tile_rows) {
     each_task(tile_rows, [&](int r) RCUDAENV_LAMBDA {
@@ -142,23 +142,23 @@ RCUDAENV_INLINE void differentiate(const Job& job, int block) {
       places[r] = at >= 0 && (job.batch.flags[at] & is_active) != 0 ? at : -1;
     });
     sync_block();
-    P::load(job, job.batch.seen, places, tile);
+    P::load(job, job.batch.obs, places, tile);
     P::Actor::template forward<Layers::hidden>(job.weights + offset, tile);
-    is_actor ? actor_gradient<P>(job, standards, places, tile, sink)
-             : critic_gradient<P>(job, standards, places, tile, sink);
+    is_actor ? actor_gradient<P>(job, normalisers, places, tile, sink)
+             : critic_gradient<P>(job, normalisers, places, tile, sink);
     P::Actor::template backward<Layers::hidden>(job.weights + offset, tile, sink.from(offset));
     sink.is_first = false;
   }
 }
 
-// The rollout's partial sums are still needed, so each block's sum of squares goes after the
-// gradient.
+// Adds up the blocks' gradients. The sums of squares for the norm are stored after the gradient,
+// since rescale() still needs what is in `partial_sums`.
 template <class P>
-RCUDAENV_INLINE void gather(const Job& job, int block) {
+RCUDAENV_INLINE void sum_gradients(const Job& job, int block) {
   constexpr int width = P::size + loss_slots;
-  const int first = block * gathered_weights;
-  const int end = lesser(first + gathered_weights, P::size + weights_check);
-  sum_in_block<gathered_weights>(
+  const int first = block * summed_weights;
+  const int end = lesser(first + summed_weights, P::size + weights_check);
+  sum_in_block<summed_weights>(
       first, end, job.blocks,
       [&](i64 part, int k) RCUDAENV_LAMBDA { return job.partial_gradients[part * width + k]; },
       [&](int k, double sum) RCUDAENV_LAMBDA {
@@ -178,7 +178,7 @@ RCUDAENV_INLINE void adam(const Job& job, int block) {
   constexpr float first_decay = 0.9F;
   constexpr float second_decay = 0.999F;
   constexpr int ways = 16;
-  constexpr int parts = (P::size + gathered_weights - 1) / gathered_weights;
+  constexpr int parts = (P::size + summed_weights - 1) / summed_weights;
   RCUDAENV_SHARED double squares[ways];
   sum_in_block<ways>(
       0, ways, divide_up(parts, ways),
@@ -191,10 +191,10 @@ RCUDAENV_INLINE void adam(const Job& job, int block) {
   const auto norm = static_cast<float>(RCUDAENV_LIBM(sqrt)(total));
   const float scale = norm > job.settings.max_norm ? job.settings.max_norm / norm : 1;
 
-  const auto updates = static_cast<float>(job.dials->updates_before + job.step + 1);
+  const auto updates = static_cast<float>(job.iteration->updates_before + job.step + 1);
   const float first_bias = -RCUDAENV_LIBM(expm1f)(updates * RCUDAENV_LIBM(logf)(first_decay));
   const float second_bias = -RCUDAENV_LIBM(expm1f)(updates * RCUDAENV_LIBM(logf)(second_decay));
-  const float rate = static_cast<float>(job.dials->learning_rate) / first_bias;
+  const float rate = static_cast<float>(job.iteration->learning_rate) / first_bias;
   const int first = block * stepped_weights;
   each_task(lesser(stepped_weights, P::size - first), [&](int task) RCUDAENV_LAMBDA {
     const int k = first + task;

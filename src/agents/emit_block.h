@@ -1,16 +1,16 @@
-// Writes a plan as the source of a module, which has the kernel `env_kernel`.
+// Writes the C++ of the kernel `env_kernel`, in which a block runs all of a model's stages.
 #pragma once
 
-#include "agents/plan.h"
+#include "agents/block_plan.h"
 
 namespace rcudaenv::agents {
 
 // The kernel takes an env::Launch, and the address of each of the plan's fields.
-struct PlanSource {
+struct BlockSource {
   std::string code;
   std::vector<FaultSite> sites;
 };
 
-PlanSource emit_plan(const Plan& plan);
+BlockSource emit_block(const Model& model, const BlockPlan& plan);
 
 }  // namespace rcudaenv::agents

@@ -1,33 +1,27 @@
-# The iterations of cuda_train(). A `session` has the environment's `self`, the
-# `run` that it began from, its `learners`, and the `done` iterations' reports.
+# A training session on a device, one iteration at a time.
 #
-# After each good iteration, all that lasts is copied aside on the device. A run
-# is always made from those copies, so Ctrl-C or a NaN loses only one iteration.
+# After each good iteration, all that carries over is copied aside on the
+# device. A run is always made from those copies, so Ctrl-C or a NaN loses only
+# one iteration.
 
-# Observations follow from these.
-lasting_fields <- function(self) {
-  setdiff(snapshot_fields(self), c("obs", "final_obs", "action_mask"))
-}
-
-observe_anew <- function(self) {
-  cuda_copy(self$arrays$.selected, TRUE)
-  run_stages(self, self$program, "observe")
-}
-
+# Only this file changes a session. It has:
+#
+# * `self`, the environment, and the `run` that it began from.
+# * The `learners`, their `settings`, and the number of `updates` an iteration.
+# * `kept`, the copies of the environment's arrays and then of each learner's,
+#   and the graph `keep` that makes them.
+# * How many iterations are `done`, and their `reports`.
+# * The `seconds` of the last iteration, the seconds of its `phases` where those
+#   were timed, and the `graph` of a short iteration.
 new_session <- function(self, run) {
   settings <- kernel_settings(run$settings)
   learners <- lapply(run$policies, function(policy) {
-    plan_learner(
-      self, policy, settings, if (policy$trainable) "learn" else "watch"
-    )
+    role <- if (policy$trainable) "learn" else "watch"
+    plan_learner(self, policy, settings, role)
   })
-  world <- self$arrays[lasting_fields(self)]
-  copied <- c(
-    lengths(world),
-    vapply(
-      learners, function(x) 2 * x$rows + 1.5 * attr(x$positions, "size"), 0
-    )
-  )
+  world <- self$arrays[essential_fields(self)]
+  doubles_kept <- function(x) 2 * x$rows + 1.5 * attr(x$positions, "size")
+  copied <- c(lengths(world), vapply(learners, doubles_kept, 0))
   check_learners_fit(self, learners, 8 * sum(copied))
 
   session <- list2env(parent = emptyenv(), list(
@@ -38,19 +32,16 @@ new_session <- function(self, run) {
   if (is.null(run$env)) {
     reset_env(self, NULL, NULL)
   } else {
-    restore_snapshot(self, run$env, lasting_fields(self))
-    observe_anew(self)
+    restore_essentials(self, run$env)
   }
-  session$live <- c(list(world), lapply(session$learners, function(x) {
+  live <- c(list(world), lapply(session$learners, function(x) {
     x$arrays[intersect(lasting_arrays, names(x$arrays))]
   }))
-  session$kept <- lapply(session$live, lapply, cuda_clone)
-  session$keep <- cuda_capture(copy_all(session$live, session$kept))
+  session$kept <- lapply(live, lapply, cuda_clone)
+  session$keep <- cuda_capture(
+    Map(cpp_array_copy, unlist(live), unlist(session$kept))
+  )
   session
-}
-
-copy_all <- function(from, to) {
-  Map(cpp_array_copy, unlist(from), unlist(to))
 }
 
 end_session <- function(session) {
@@ -70,10 +61,10 @@ queue_iteration <- function(session, after = function(phase) NULL) {
     queue_learners(self, learners, "act", step)
     after("inference")
     if (step == session$settings$steps) break
-    queue_stages(self, self$program, "choose", "log", has_actions = TRUE)
+    queue_step(self)
     after("environment")
   }
-  queue_learners(self, learners, "sum_up")
+  queue_learners(self, learners, "summarise")
   after("advantages")
   for (update in seq_len(session$updates)) {
     queue_learners(self, trained, "update", update - 1L)
@@ -106,21 +97,22 @@ updates_of <- function(session, k) {
     session$done * session$updates
 }
 
-# Returns whether all stayed finite.
+# Returns whether all losses and weights stayed finite.
 take_iteration <- function(session, learning_rate, entropy) {
   start <- now()
   iteration <- session$run$iterations + session$done + 1
   for (k in seq_along(session$learners)) {
-    dials <- c(iteration, updates_of(session, k), learning_rate, entropy)
-    cpp_array_upload(dials, session$learners[[k]]$arrays$dials)
+    values <- c(iteration, updates_of(session, k), learning_rate, entropy)
+    cpp_array_upload(values, session$learners[[k]]$arrays$iteration)
   }
-  session$self$condition <- "broken"
+  set_broken(session$self)
   launch_iteration(session)
   reports <- vapply(
     session$learners, function(x) cpp_array_download(x$arrays$report, Inf),
     numeric(length(report_names))
   )
-  # A return may include what an agent got after it had left.
+  # Returns aren't checked: they include rewards of inactive agents, which no
+  # loss uses.
   if (!all(is.finite(reports[report_names != "returns", ]))) {
     return(FALSE)
   }
@@ -133,15 +125,10 @@ take_iteration <- function(session, learning_rate, entropy) {
   TRUE
 }
 
-# Puts the environment back where the last good iteration left it.
-roll_back <- function(session) {
-  suspendInterrupts({
-    suppressWarnings(
-      forget_failure(session$self), "rcudaenv_warning_interrupted"
-    )
-    copy_all(session$kept[1], session$live[1])
-  })
-  observe_anew(session$self)
+# Leaves the environment as it was after the last good iteration.
+settle_env <- function(session, was_cut_short) {
+  if (was_cut_short) roll_back_env(session$self, session$kept[[1]])
+  set_sound(session$self)
 }
 
 current_run <- function(session) {
@@ -186,4 +173,10 @@ new_history <- function(session) {
     ),
     losses, list(steps_per_second = steps / sums$seconds)
   ))
+}
+
+latest_returns <- function(session) {
+  sums <- Reduce(`+`, utils::tail(session$reports, 20))
+  row <- function(name) sums[match(name, report_names), ]
+  toString(signif(row("returns") / row("episodes"), 3))
 }

@@ -1,8 +1,8 @@
-# Whether an environment or its training fits, before any of it is allocated.
+# Checks that arrays will fit on a device, before any of them is allocated.
 
 bytes_of <- function(type, length) length * (if (type == "double") 8 else 4)
 
-# The bytes to spare, after a collection if there are fewer than `needed`.
+# The bytes to spare. If there are fewer than `needed`, R collects garbage.
 room_for <- function(needed, device) {
   if (needed > available_bytes(device)) gc()
   available_bytes(device)

@@ -1,28 +1,26 @@
-// A plan, compiled for one device and number of environments.
+// Runs a model in one kernel, where each block takes a few environments through all their steps.
 #pragma once
 
 #include <rcudaenv/agents/launch.h>
 
-#include "agents/emit_plan.h"
+#include "agents/block_plan.h"
 #include "runtime/memory/array.h"
 
 namespace rcudaenv::agents {
 
-class Program {
+class BlockExecutor {
  public:
-  Program(Device& device, const Plan& plan, int n_envs);
+  BlockExecutor(Device& device, const Model& model, int n_envs);
 
-  Device& device() const { return *device_; }
-
-  // `arrays` are those of the first fields, and null for scratch. It fills in the rest of `launch`.
+  // `arrays` are those of the model's fields. This sets the members of `launch` that are about the
+  // device and its blocks.
   void launch(env::Launch launch, const std::vector<Array*>& arrays) const;
 
  private:
   Device* device_;
-  std::vector<Field> fields_;
+  BlockPlan plan_;
   int n_envs_;
   int envs_per_block_;
-  int threads_;
   int first_site_;
   std::shared_ptr<const Module> module_;
   Kernel kernel_{};

@@ -1,3 +1,73 @@
+# WarpDrive's two games of tag.
+
+tag_grid_world <- function(config) {
+  defaults <- list(
+    num_taggers = 4, grid_length = 10, wall_hit_penalty = 0.1,
+    tag_reward_for_tagger = 10, tag_penalty_for_runner = 2,
+    step_cost_for_tagger = 0.01, use_full_observation = TRUE
+  )
+  settings <- with_defaults(config, c(defaults, episode_length = 100))
+  runner <- check_size(settings$num_taggers, "num_taggers", max_items - 1) + 1L
+  check_flag(settings$use_full_observation, "use_full_observation")
+  check_setting(
+    settings, "grid_length", function(x) x >= 1 & x <= 1e9 & x == trunc(x),
+    "a whole number from 1 to 1e9"
+  )
+
+  start <- function(i, grid_length) {
+    place <- if (i == runner) 0 else floor(grid_length / 2)
+    list(x = place, y = place)
+  }
+  move <- function(i, x, y, action, grid_length, wall_hit_penalty) {
+    to_x <- x[i] + (action[i] == 2) - (action[i] == 3)
+    to_y <- y[i] + (action[i] == 4) - (action[i] == 5)
+    is_off <- to_x < 0 | to_y < 0 | to_x > grid_length | to_y > grid_length
+    if (is_off) list(reward = -wall_hit_penalty) else list(x = to_x, y = to_y)
+  }
+  catch <- function(x, y) {
+    list(terminated = any(x[-runner] == x[runner] & y[-runner] == y[runner]))
+  }
+  pay <- function(i, reward, terminated, tag_reward_for_tagger,
+                  tag_penalty_for_runner, step_cost_for_tagger) {
+    gain <- if (i == runner) {
+      if (terminated) -tag_penalty_for_runner else step_cost_for_tagger
+    } else {
+      if (terminated) tag_reward_for_tagger else -step_cost_for_tagger
+    }
+    list(reward = reward[i] + gain)
+  }
+  see_all <- function(i, x, y, time, grid_length, episode_length) {
+    agents <- seq_along(x)
+    c(
+      x / grid_length, y / grid_length, agents == runner, agents == i,
+      time / episode_length
+    )
+  }
+  see_nearest <- function(i, x, y, time, grid_length, episode_length) {
+    other <- runner
+    if (i == runner) {
+      other <- which.min((x[-runner] - x[i])^2 + (y[-runner] - y[i])^2)
+    }
+    places <- c(x[i], y[i], x[other], y[other])
+    c(places / grid_length, i == runner, time / episode_length)
+  }
+
+  spec <- cuda_env_spec(
+    n_agents = runner, episode_length = 100, config = defaults,
+    state = list(agent = list(x = 0L, y = 0L)), actions = discrete_actions(5),
+    reset = per_agent(start),
+    step = list(per_agent(move), per_env(catch), per_agent(pay)),
+    observe = if (settings$use_full_observation) see_all else see_nearest
+  )
+  spec$fixed <- c("num_taggers", "use_full_observation")
+  spec$roles <- tag_roles(seq_len(runner) < runner)
+  spec
+}
+
+tag_roles <- function(is_tagger) {
+  factor(ifelse(is_tagger, "tagger", "runner"), c("tagger", "runner"))
+}
+
 tag_continuous <- function(config) {
   settings <- tag_settings(config)
   types <- settings$agent_type
@@ -23,17 +93,17 @@ tag_continuous <- function(config) {
     limit <- max_speed *
       (if (is_tagger) skill_level_tagger else skill_level_runner)
     heading <- direction[i] +
-      change_for(action[i, 2], min_turn, max_turn, num_turn_levels)
+      action_change(action[i, 2], min_turn, max_turn, num_turn_levels)
     heading <- heading - 2 * pi * floor(heading / (2 * pi))
-    push <- acceleration[i] + change_for(
+    push <- acceleration[i] + action_change(
       action[i, 1], min_acceleration, max_acceleration, num_acceleration_levels
     )
-    pace <- clamp(speed[i] + push, 0, limit)
+    pace <- clamp_to(speed[i] + push, 0, limit)
     to <- c(x[i], y[i]) + pace * c(cos(heading), sin(heading))
     list(
-      x = clamp(to[1], 0, grid_length), y = clamp(to[2], 0, grid_length),
+      x = clamp_to(to[1], 0, grid_length), y = clamp_to(to[2], 0, grid_length),
       speed = pace, direction = heading, was_in_game = 1,
-      acceleration = if (is_at_limit(pace, limit)) 0 else push,
+      acceleration = if (at_speed_limit(pace, limit)) 0 else push,
       reward = edge_hit_penalty * any(to < 0 | to > grid_length) +
         (if (is_tagger) step_penalty_for_tagger else step_reward_for_runner)
     )
@@ -83,15 +153,14 @@ tag_continuous <- function(config) {
     step = list(per_agent(move), per_agent(tag), per_env(ends)),
     observe = tag_observation, active = function(i, in_game) in_game[i] != 0
   )
-  spec$observer <- tag_observer(
-    settings, c(names(state), "agent_type", "grid_length", "max_speed")
-  )
+  sees_all <- settings$use_full_observation
+  spec$tag_neighbours <- if (sees_all) 0 else settings$num_other_agents_observed
   spec$roles <- tag_roles(types == 1)
   spec$fixed <- fixed
   spec
 }
 
-change_for <- function(action, least, most, levels) {
+action_change <- function(action, least, most, levels) {
   if (action == 1) {
     0
   } else {
@@ -99,7 +168,7 @@ change_for <- function(action, least, most, levels) {
   }
 }
 
-is_at_limit <- function(speed, limit) speed <= 0 || speed >= limit
+at_speed_limit <- function(speed, limit) speed <= 0 || speed >= limit
 
 tag_defaults <- function() {
   list(
@@ -111,8 +180,7 @@ tag_defaults <- function() {
     num_other_agents_observed = 10, runner_exits_game_after_tagged = TRUE,
     edge_hit_penalty = 0, tag_reward_for_tagger = 10,
     tag_penalty_for_runner = -10, step_penalty_for_tagger = 0,
-    step_reward_for_runner = 0,
-    end_of_game_reward_for_runner = 1
+    step_reward_for_runner = 0, end_of_game_reward_for_runner = 1
   )
 }
 
@@ -156,36 +224,22 @@ tag_settings <- function(config) {
   settings
 }
 
-# The stage of agents/tag.h that takes the place of tag_observation().
-tag_observer <- function(settings, reads) {
-  n_agents <- length(settings$agent_type)
-  scratch <- function(type, ...) new_field(type, c(...), "scratch")
-  memory <- list(.scales = scratch("float", 3))
-  if (settings$use_full_observation) {
-    size <- 7 * (n_agents - 1) + 1
-    return(list(
-      routine = "observe_all_others", size = size, scratch = memory,
-      reads = reads
-    ))
-  }
-  slots <- settings$num_other_agents_observed
-  strips <- min(ceiling(8 * sqrt(n_agents)), 4096)
-  memory <- c(
-    memory,
-    list(
-      .starts = scratch("integer", strips + 1),
-      .places = scratch("integer", n_agents),
-      .points = scratch("float", n_agents, 4),
-      .found = scratch("integer", min(slots, n_agents - 1), n_agents)
-    )
-  )
-  list(
-    routine = "observe_nearest", size = 7 * slots + 1, scratch = memory,
-    reads = reads
-  )
+# A device gets the observations of "TagContinuous" from the stage
+# "observe_tag", which finds the nearest agents without comparing all pairs. The
+# specification's `tag_neighbours` says how many each agent sees, or is 0 for
+# all others.
+tag_obs_size <- function(spec) {
+  neighbours <- spec$tag_neighbours
+  7 * (if (neighbours == 0) spec$n_agents - 1 else neighbours) + 1
 }
 
-# Only cuda_env_check() runs this.
+# In the order of TagState, in agents/tag.h.
+tag_observed_fields <- c(
+  "x", "y", "speed", "direction", "acceleration", "in_game", "was_in_game",
+  "agent_type", "grid_length", "max_speed"
+)
+
+# The same observations in plain R. Only cuda_env_check() runs this.
 tag_observation <- function(i, x, y, speed, direction, acceleration, in_game,
                             was_in_game, time, agent_type, grid_length,
                             max_speed, episode_length, use_full_observation,

@@ -1,11 +1,54 @@
-# A module reads its headers once, and keeps their lines. The compiler gets
-# copies, so it needs none of the user's files later or on another machine.
+# Reads a module's code and headers. A module reads its headers once, and keeps
+# their lines. The compiler gets copies, so it needs none of the user's files
+# later or on another machine.
+
+source_bytes <- function(code, file) {
+  if (is.null(code) == is.null(file)) {
+    abort_argument("Give one of {.arg code} and {.arg file}.")
+  }
+  if (!is.null(file)) {
+    if (!is_string(file) || dir.exists(file) || file.access(file, 4) != 0) {
+      abort_argument(
+        "{.arg file} must be a file that can be read, not {describe(file)}."
+      )
+    }
+    return(readBin(normalizePath(file), "raw", file.size(file)))
+  }
+  if (is.raw(code)) {
+    return(code)
+  }
+  if (!is.character(code) || anyNA(code)) {
+    abort_argument("{.arg code} must be text or bytes, not {describe(code)}.")
+  }
+  if (is_string(code) && grepl("^[^\n;]*[.](cu|ptx|cubin|fatbin)$", code)) {
+    abort_argument(c(
+      "{.arg code} looks like the name of a file.",
+      i = "Give it as {.code file =}."
+    ))
+  }
+  charToRaw(paste(enc2utf8(code), collapse = "\n"))
+}
+
+# The text is UTF-8, with any kind of line end. Programs may leave a byte order
+# mark before it, and a NUL or Ctrl-Z after it.
+text_lines <- function(bytes, file = NULL) {
+  bytes <- bytes[seq_len(max(0, which(!bytes %in% as.raw(c(0, 0x1a)))))]
+  if (any(bytes == 0)) {
+    abort_argument(c(
+      "{if (is.null(file)) 'The code' else basename(file)} is neither text in
+       UTF-8, nor a cubin or fatbin.",
+      i = "If it is text, such as UTF-16, save it as UTF-8."
+    ))
+  }
+  text <- iconv(list(bytes), "UTF-8", "UTF-8", sub = "byte")
+  strsplit(sub("^\ufeff", "", text), "\r\n?|\n")[[1]]
+}
 
 # Evaluates `code` while the module's `folders` start with those of the copies.
 # Copies keep their paths beneath one folder, so that they find each other as
 # the originals do.
 with_headers <- function(module, code) {
-  # One that was saved without its headers needs their files.
+  # A module that was saved without its headers needs their files.
   module$headers <- module$headers %||%
     headers_reached(module$lines, module$include)
   copies <- tempfile(tmpdir = absolute_path(tempdir(check = TRUE)))
@@ -27,7 +70,7 @@ with_headers <- function(module, code) {
   code
 }
 
-# A header with an absolute path is then found among the copies.
+# Drops the leading slash, so that an absolute path leads to the copy.
 with_relative_includes <- function(lines) {
   sub('^(\\s*#\\s*include\\s*["<])/+', "\\1", lines)
 }

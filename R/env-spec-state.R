@@ -1,5 +1,9 @@
-# From the `state` of cuda_env_spec() to one flat list. Each element has its
-# `level`, `type`, `dim` in one environment, `initial` values and their `names`.
+# Turns the `state` of cuda_env_spec() into one flat list. Each element has its
+# `level`, its `type`, its `dim` in one environment, its `initial` values and
+# their `names`.
+
+# The most agents or cells. The counter of a draw has 24 bits for their number.
+max_items <- 2^24
 
 declared_state <- function(state, n_agents, types) {
   state <- check_named_list(state, "state")
@@ -20,12 +24,20 @@ declared_state <- function(state, n_agents, types) {
       env = lapply(values, function(x) {
         if (length(x) > 1) dim(x) %||% length(x)
       }),
-      cell = rep(list(shared_cell_dim(values)), length(values))
+      cell = rep(list(common_cell_dim(values)), length(values))
     )
     Map(check_field_size, names(values), dims)
     declared <- c(declared, Map(new_state, values, level, dims))
   }
   with_types(declared, types)
+}
+
+check_field_size <- function(name, dim) {
+  if (prod(dim) > 1e9) {
+    abort_argument(
+      "{.code {name}} would have over 1e9 numbers in each environment."
+    )
+  }
 }
 
 check_initial <- function(x, name) {
@@ -49,7 +61,7 @@ agent_state_dim <- function(x, name, n_agents) {
   c(n_agents, if (is.matrix(x)) ncol(x))
 }
 
-shared_cell_dim <- function(values) {
+common_cell_dim <- function(values) {
   dims <- lapply(values, function(x) dim(x) %||% length(x))
   dims <- unique(dims[
     lengths(values) == max(0, lengths(values)) | lengths(values) > 1
