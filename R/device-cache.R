@@ -1,3 +1,5 @@
+# The kernel cache, and the other folders that compiling a kernel needs.
+
 #' Empty the cache of compiled kernels
 #'
 #' Code that rcudaenv compiles is kept on disk, so that a model compiles once
@@ -27,8 +29,26 @@ cuda_cache_clear <- function() {
   invisible()
 }
 
-# "" where the home folder isn't ours to write in: under `R CMD check`, whose
-# examples have no setup file, and where it doesn't exist.
+# The back end calls this before it loads compiled code: see `host::Folders`.
+toolchain_folders <- function() {
+  folders <- list(
+    include = absolute_path(system.file("include", package = "rcudaenv")),
+    cache = cache_folder(),
+    temporary = absolute_path(tempdir(check = TRUE)),
+    r_program = file.path(R.home("bin"), "R"),
+    makefiles = r_makefiles()
+  )
+  lapply(folders, enc2native)
+}
+
+# The makefiles that `R CMD config` reads.
+r_makefiles <- function() {
+  makeconf <- file.path(paste0(R.home("etc"), Sys.getenv("R_ARCH")), "Makeconf")
+  c(makeconf, tools::makevars_site(), tools::makevars_user())
+}
+
+# Returns "" if we must not write in the home folder: if it doesn't exist, or
+# under `R CMD check`, whose examples have no setup file to redirect the cache.
 cache_folder <- function() {
   is_set <- function(name) nzchar(Sys.getenv(name))
   if (is_set("_R_CHECK_PACKAGE_NAME_") && !is_set("R_USER_CACHE_DIR")) {

@@ -1,3 +1,5 @@
+# Shows a graph: as text, as a plot, or in Graphviz's language.
+
 #' Show a graph
 #'
 #' A graph from [cuda_capture()] has a node for each kernel, operator or copy.

@@ -1,3 +1,5 @@
+# Graphs: capturing work, adding nodes by hand, and launching.
+
 #' Record work once, and replay it
 #'
 #' Each launch costs microseconds of R's time, which is more than a small kernel

@@ -1,3 +1,5 @@
+# The report on devices, compilers and the cache.
+
 #' Report on the installation
 #'
 #' Prints what rcudaenv was built with, which driver, compilers and GPUs it
@@ -37,6 +39,43 @@ report_setup <- function() {
       )
     } else {
       report_line("Built with", "no CUDA")
+    }
+  )
+}
+
+report_toolchain <- function() {
+  c(
+    report_tool("Compiler", {
+      compiler <- cpp_host_compiler()
+      paste0(compiler[1], ": ", sub("\n.*", "", compiler[2]))
+    }),
+    if (nzchar(cpp_setup()$toolkit)) report_tool("NVRTC", cpp_nvrtc_version()),
+    report_line("Cache", describe_cache())
+  )
+}
+
+report_tool <- function(label, description) {
+  tryCatch(
+    report_line(label, description),
+    rcudaenv_error_device = function(error) {
+      c(
+        report_line(label, "none usable"),
+        report_line("Problem", conditionMessage(error))
+      )
+    }
+  )
+}
+
+describe_cache <- function() {
+  folder <- cpp_cache_folder()
+  if (!nzchar(folder)) {
+    return("none, as no folder can be written")
+  }
+  bytes <- sum(file.size(dir(folder, full.names = TRUE)), na.rm = TRUE)
+  paste0(
+    folder, sprintf(", %.1f MB", bytes / 1e6),
+    if (folder != cache_folder()) {
+      ", for this session only: see `?cuda_cache_clear`"
     }
   )
 }

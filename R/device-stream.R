@@ -1,3 +1,5 @@
+# Streams and events, and the handles that they and graphs are made of.
+
 #' Streams and events
 #'
 #' A stream is a queue of work. Work on different streams can run at the same

@@ -1,3 +1,5 @@
+# Chooses the device that work runs on, from an argument, option or variable.
+
 # The device that the argument `device` means: "cpu" or "cuda:N".
 resolve_device <- function(device, source = "`device`") {
   request <- device_request(device, source)
@@ -89,7 +91,7 @@ has_nvidia_gpu <- function(root = "") {
     any(vapply(on_bus, is_gpu, logical(1)))
 }
 
-# A fit goes back to its device, if this machine has that.
+# The device that a fit was made on, or the CPU if this machine lacks that one.
 device_of <- function(fit) {
   is_usable <- fit$device == "cpu" || !length(cpp_device_problem(fit$device))
   if (is_usable) fit$device else "cpu"

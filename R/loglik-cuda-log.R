@@ -1,3 +1,5 @@
+# cudaLog(), the package's one hand-written likelihood, and its argument checks.
+
 #' Sum a log-sum-exp over rows, for many parameter sets
 #'
 #' For each parameter set `i`, the sum over `j` of
@@ -51,9 +53,109 @@ cudaLog <- function(a, b, t, iterations = NULL, # nolint: object_name_linter.
 
   if (is_cuda_array(t)) {
     if (!is.null(device)) check_array_device(t, device, "`t`")
-    cpp_log_sum_exp(a, b, iterations, t@pointer, t@device)
+    device <- t@device
   } else {
     check_numbers_or_array(t, "t")
-    cpp_log_sum_exp(a, b, iterations, t, resolve_device(device))
+    device <- resolve_device(device)
   }
+  cpp_log_sum_exp(a, b, iterations, t, device)
+}
+
+max_terms <- 1e5
+
+check_sets <- function(a, b, iterations) {
+  a <- as_sets(a, "a")
+  b <- as_sets(b, "b")
+  check_terms(a, b, count_sets(a, b, iterations))
+}
+
+# `x` as a list with an element for each set, or a matrix with a row for each.
+as_sets <- function(x, arg) {
+  if (is_numbers(x) && length(dim(x)) <= 2) {
+    return(if (is.matrix(x)) unclass(x) else list(x))
+  }
+  if (typeof(x) == "list" && !inherits(x, c("data.frame", "POSIXlt"))) {
+    return(unclass(x))
+  }
+  abort_argument(c(
+    "{.arg {arg}} must be a numeric vector, matrix or list of vectors,
+     not {if (is_numbers(x)) 'an array of higher rank' else describe(x)}.",
+    i = if (is.data.frame(x)) {
+      "Use {.fn as.matrix} if its rows are the sets,
+       or {.fn as.list} if its columns are."
+    }
+  ))
+}
+
+count_sets <- function(a, b, iterations) {
+  in_a <- if (is.list(a)) length(a) else dim(a)[1]
+  in_b <- if (is.list(b)) length(b) else dim(b)[1]
+  if (in_a != in_b) {
+    abort_argument(c(
+      "{.arg a} and {.arg b} must have the same number of sets,
+       not {format_count(in_a)} and {format_count(in_b)}.",
+      x = "Set {format_count(min(in_a, in_b) + 1)} is missing from
+           {.arg {if (in_a < in_b) 'a' else 'b'}}."
+    ))
+  }
+  if (is.null(iterations)) {
+    return(in_a)
+  }
+  if (!is_count(iterations)) {
+    abort_argument(
+      "{.arg iterations} must be one whole number from 0 up, or {.code NULL},
+       not {describe(iterations)}."
+    )
+  }
+  if (iterations > in_a) {
+    abort_argument(c(
+      "{.arg iterations} is {format_count(iterations)},
+       but {.arg a} and {.arg b} have {format_count(in_a)}
+       {cli::qty(in_a)}set{?s}.",
+      x = "There is no set {format_count(in_a + 1)}."
+    ))
+  }
+  iterations
+}
+
+check_terms <- function(a, b, n) {
+  in_a <- set_lengths(a, n, "a")
+  in_b <- set_lengths(b, n, "b")
+  wrong <- in_a != in_b | in_a < 1 | in_a > max_terms
+  if (any(wrong)) {
+    set <- which.max(wrong)
+    abort_terms(set, in_a[set], in_b[set])
+  }
+}
+
+abort_terms <- function(set, in_a, in_b) {
+  if (in_a != in_b) {
+    abort_argument(c(
+      "{.arg a} and {.arg b} must have the same length in every set.",
+      x = "In set {format_count(set)}, {.arg a} has length {format_count(in_a)}
+           and {.arg b} has length {format_count(in_b)}."
+    ))
+  }
+  abort_argument(c(
+    "A set must have from 1 to {format_count(max_terms)} terms.",
+    x = "In set {format_count(set)}, {.arg a} and {.arg b} have
+         {format_count(in_a)}."
+  ))
+}
+
+# The number of terms in each of the first `n` sets.
+set_lengths <- function(sets, n, arg) {
+  if (!is.list(sets)) {
+    return(rep(dim(sets)[2], n))
+  }
+  sets <- sets[seq_len(n)]
+  set <- match(FALSE, vapply(sets, is_numbers, logical(1)))
+  if (!is.na(set)) {
+    abort_argument(c(
+      "Every set in {.arg {arg}} must be a numeric vector.",
+      x = "Set {format_count(set)}, {.code {arg}[[{set}]]},
+           is {describe(sets[[set]])}."
+    ))
+  }
+  lengths(lapply(sets, unclass), use.names = FALSE)
 }

@@ -1,3 +1,4 @@
+// Compiles the arrays' built-in kernels, once for each target.
 #include "arrays/draws.h"
 #include "arrays/in_graphs.h"
 #include "arrays/moves.h"

@@ -1,11 +1,21 @@
-// The kernel that fills an array with random numbers. Elements 2i and 2i + 1 come from the counter
-// i, so they don't depend on the array's length or on how a device shares out the work.
+// Fills an array with random numbers. Elements 2i and 2i + 1 come from the counter i, so they don't
+// depend on the array's length or on how a device divides the work.
 #pragma once
 
 #include <rcudaenv/core/operand.h>
 #include <rcudaenv/math/random.h>
 
 namespace rcudaenv {
+
+class Array;
+
+struct Distribution {
+  bool is_normal;  // or else uniform
+  double location;
+  double scale;
+};
+
+void draw(Distribution distribution, u64 key, Array& to);
 
 struct DrawPair {
   Destination to;
@@ -33,6 +43,15 @@ struct DrawPair {
     const bool is_coarse = to.type == ElementType::float32 && !is_normal;
     return is_coarse ? uniform_from<23>(high, low) : uniform_from(high, low);
   }
+};
+
+// Sets the counter that tells one replay's random numbers from another's, or adds 1 to it.
+struct SetTurn {
+  u64* turn;
+  u64 value;
+  bool advances;
+
+  RCUDAENV_INLINE void operator()(i64 /*only*/) const { *turn = advances ? *turn + 1 : value; }
 };
 
 }  // namespace rcudaenv

@@ -1,13 +1,13 @@
-// The kernel that folds each line of an array into an accumulator (accumulators.h).
+// The kernel that folds each line of an array into an aggregate (aggregates.h).
 //
 // A team of threads takes one part of a line. If there are several parts, a second launch folds
-// their accumulators. The order depends on the shape alone, so every device gives the same bits.
+// their aggregates. The order depends on the shape alone, so every device gives the same bits.
 #pragma once
 
 #include <rcudaenv/core/block.h>
 #include <rcudaenv/core/operand.h>
 
-#include "arrays/accumulators.h"
+#include "arrays/aggregates.h"
 
 namespace rcudaenv {
 
@@ -41,8 +41,8 @@ struct Numbers {
   Column column;
   Skip skip;
 
-  template <class Accumulator>
-  RCUDAENV_INLINE void add_to(Accumulator& all, i64 first, i64 step, int count) const {
+  template <class Aggregate>
+  RCUDAENV_INLINE void add_to(Aggregate& all, i64 first, i64 step, int count) const {
     if (column.type == ElementType::float64) {
       add_as<double>(all, first, step, count);
     } else if (column.type == ElementType::float32) {
@@ -55,8 +55,8 @@ struct Numbers {
  private:
   // The loads come first, so that all are in flight together. One test then serves the whole batch,
   // without which the tests would take longer than the loads.
-  template <class T, class Accumulator>
-  RCUDAENV_INLINE void add_as(Accumulator& all, i64 first, i64 step, int count) const {
+  template <class T, class Aggregate>
+  RCUDAENV_INLINE void add_as(Aggregate& all, i64 first, i64 step, int count) const {
     const T* data = static_cast<const T*>(column.data) + first;
     T values[fold_batch];
     RCUDAENV_UNROLL
@@ -73,8 +73,8 @@ struct Numbers {
     }
   }
 
-  template <class T, class Accumulator>
-  RCUDAENV_INLINE void add_with_care(Accumulator& all, const T* data, i64 step, int count) const {
+  template <class T, class Aggregate>
+  RCUDAENV_INLINE void add_with_care(Aggregate& all, const T* data, i64 step, int count) const {
     RCUDAENV_NO_UNROLL
     for (int k = 0; k < count; ++k) {
       const double x = to_double(data[k * step]);
@@ -87,17 +87,17 @@ struct Numbers {
   }
 };
 
-// Accumulators in memory, as [line][part]. They are a source and a sink.
-template <class Accumulator>
+// Aggregates in memory, as [line][part]. They are a source and a sink.
+template <class Aggregate>
 struct Stored {
-  Accumulator* at;
+  Aggregate* at;
 
-  RCUDAENV_INLINE void add_to(Accumulator& all, i64 first, i64 step, int count) const {
+  RCUDAENV_INLINE void add_to(Aggregate& all, i64 first, i64 step, int count) const {
     RCUDAENV_UNROLL_BY_8
     for (int k = 0; k < count; ++k) all.add(at[first + k * step]);
   }
 
-  RCUDAENV_INLINE void put(i64 place, const Accumulator& all) const { at[place] = all; }
+  RCUDAENV_INLINE void put(i64 place, const Aggregate& all) const { at[place] = all; }
 };
 
 // The sink for sums and means by line.
@@ -111,7 +111,7 @@ struct Totals {
   }
 };
 
-template <class Accumulator, class Source, class Sink>
+template <class Aggregate, class Source, class Sink>
 struct Fold : BlockDefaults {
   static constexpr int blocks_per_multiprocessor = 4;
 
@@ -121,13 +121,13 @@ struct Fold : BlockDefaults {
   FoldLayout layout;
 
   RCUDAENV_INLINE void operator()(ThreadBlock block) const {
-    const Share share = share_of(block.index);
-    const i64 part = share.part;
-    Registers<Seat> seats;
-    Registers<Accumulator> own;
+    const Tile tile = tile_of(block.index);
+    const i64 part = tile.part;
+    Registers<Role> roles;
+    Registers<Aggregate> own;
     block.each([&](int thread) RCUDAENV_LAMBDA {
-      seats[thread] = seat_of(thread, share.group * layout.width);
-      own[thread] = Accumulator::empty();
+      roles[thread] = role_of(thread, tile.group * layout.width);
+      own[thread] = Aggregate::empty();
     });
 
     const i64 end = lesser((part + 1) * layout.part_length, lines.length);
@@ -135,57 +135,58 @@ struct Fold : BlockDefaults {
     for (i64 first = part * layout.part_length; first < end; first += round) {
       const auto left = static_cast<int>(lesser<i64>(end - first, round));
       block.each([&](int thread) RCUDAENV_LAMBDA {
-        const Seat seat = seats[thread];
-        if (seat.line >= lines.count || seat.member >= left) return;
-        Accumulator all = own[thread];
-        source.add_to(all, lines.start(seat.line) + (first + seat.member) * lines.step(),
+        const Role role = roles[thread];
+        if (role.line >= lines.count || role.member >= left) return;
+        Aggregate all = own[thread];
+        source.add_to(all, lines.start(role.line) + (first + role.member) * lines.step(),
                       layout.team() * lines.step(),
-                      ((left - seat.member - 1) >> layout.team_bits) + 1);
+                      ((left - role.member - 1) >> layout.team_bits) + 1);
         own[thread] = all;
       });
     }
 
-    RCUDAENV_SHARED Accumulator shared[max_threads];
+    RCUDAENV_SHARED Aggregate shared[max_threads];
     const int between_members = lines.are_rows ? layout.width : 1;
     for (int half = layout.team() / 2; half > 0; half /= 2) {
       block.each([&](int thread) RCUDAENV_LAMBDA {
-        const int member = seats[thread].member;
+        const int member = roles[thread].member;
         if (member >= half && member < 2 * half) shared[thread] = own[thread];
       });
       block.sync();
       block.each([&](int thread) RCUDAENV_LAMBDA {
-        if (seats[thread].member < half) own[thread].add(shared[thread + half * between_members]);
+        if (roles[thread].member < half) own[thread].add(shared[thread + half * between_members]);
       });
     }
     block.each([&](int thread) RCUDAENV_LAMBDA {
-      const Seat seat = seats[thread];
-      if (seat.member == 0 && seat.line < lines.count)
-        sink.put(seat.line * layout.parts + part, own[thread]);
+      const Role role = roles[thread];
+      if (role.member == 0 && role.line < lines.count)
+        sink.put(role.line * layout.parts + part, own[thread]);
     });
   }
 
  private:
-  struct Seat {
+  // What a thread works on, and what a block does.
+  struct Role {
     i64 line;
     int member;  // of the team
   };
 
-  struct Share {
+  struct Tile {
     i64 group;  // of lines
     i64 part;
   };
 
   // Blocks that run together read neighbouring memory. With several parts, there are few blocks.
-  RCUDAENV_INLINE Share share_of(i64 block) const {
+  RCUDAENV_INLINE Tile tile_of(i64 block) const {
     if (layout.parts == 1) return {block, 0};
     const auto quickest = static_cast<int>(lines.are_rows ? layout.groups : layout.parts);
     const int quick = static_cast<int>(block) % quickest;
     const int slow = static_cast<int>(block) / quickest;
-    return lines.are_rows ? Share{quick, slow} : Share{slow, quick};
+    return lines.are_rows ? Tile{quick, slow} : Tile{slow, quick};
   }
 
   // So do neighbouring threads.
-  RCUDAENV_INLINE Seat seat_of(int thread, i64 first_line) const {
+  RCUDAENV_INLINE Role role_of(int thread, i64 first_line) const {
     if (lines.are_rows) return {first_line + thread % layout.width, thread / layout.width};
     return {first_line + (thread >> layout.team_bits), thread & (layout.team() - 1)};
   }

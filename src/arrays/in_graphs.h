@@ -1,4 +1,5 @@
-// Small kernels that do in a graph what the host otherwise does around a launch.
+// The kernel that passes a map's faults to the mailbox. Only a graph needs it: elsewhere the host
+// reads them after each launch.
 #pragma once
 
 #include <rcudaenv/kernel/mailbox.h>
@@ -6,7 +7,6 @@
 
 namespace rcudaenv {
 
-// Passes what went wrong in a map to the mailbox.
 struct ForwardFaults {
   const MapFaults* faults;  // null if there can be none
   const Signals* signals;   // likewise
@@ -35,15 +35,6 @@ struct ForwardFaults {
                      {},
                      {failure.detail, 0}});
   }
-};
-
-// Sets the counter that tells one replay's random numbers from another's, or adds 1 to it.
-struct SetTurn {
-  u64* turn;
-  u64 value;
-  bool advances;
-
-  RCUDAENV_INLINE void operator()(i64 /*only*/) const { *turn = advances ? *turn + 1 : value; }
 };
 
 }  // namespace rcudaenv

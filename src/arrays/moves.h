@@ -1,10 +1,13 @@
-// The kernels that move elements: subscripts, conversion and transposition.
+// Moves elements between arrays: copies, subscripts and transposition, and the kernels for them.
+// All convert to the destination's type as R does.
 #pragma once
 
 #include <rcudaenv/core/block.h>
 #include <rcudaenv/core/operand.h>
 
 namespace rcudaenv {
+
+class Array;
 
 // The elements that one subscript selects along one dimension.
 struct Axis {
@@ -45,6 +48,19 @@ struct Selection {
   }
 };
 
+void fill_zero(Array& to);
+
+// The arrays have the same length.
+void copy(const Array& from, Array& to);
+
+// `to` has an element for each that is selected, which is NA for a position out of range.
+void gather(const Array& from, const Selection& selection, Array& to);
+
+// Recycles `from` over the selected elements, and skips positions that are out of range.
+void scatter(Operand from, const Selection& selection, Array& to);
+
+void transpose(const Array& from, i64 rows, i64 columns, Array& to);
+
 struct Gather {
   Column from;
   Selection selection;
@@ -56,7 +72,7 @@ struct Gather {
   }
 };
 
-// If a place is selected twice, its values must be equal.
+// If an element is selected twice, both values for it must be equal.
 struct Scatter {
   Operand from;
   Selection selection;

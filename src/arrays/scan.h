@@ -1,4 +1,4 @@
-// The kernel that gives each element the accumulator of all up to it.
+// The kernel that gives each element the aggregate of all up to it.
 //
 // A block takes one part of the vector, and starts from a fold of the earlier parts. The order is
 // fixed, where that of CUB's scan varies from run to run.
@@ -12,8 +12,8 @@ namespace rcudaenv {
 struct Running {
   Destination out;
 
-  template <class Accumulator>
-  RCUDAENV_INLINE void put(i64 i, double /*x*/, const Accumulator& all) const {
+  template <class Aggregate>
+  RCUDAENV_INLINE void put(i64 i, double /*x*/, const Aggregate& all) const {
     out.put(i, all.value());
   }
 };
@@ -35,24 +35,24 @@ struct SelectedPositions {
   }
 };
 
-template <class Accumulator, class Sink>
+template <class Aggregate, class Sink>
 struct Scan : BlockDefaults {
   Column column;
   Sink sink;
   i64 length;
   i64 part_length;
-  const Accumulator* parts;
+  const Aggregate* parts;
 
   RCUDAENV_INLINE void operator()(ThreadBlock block) const {
-    Registers<Accumulator> own;
+    Registers<Aggregate> own;
     block.each([&](int thread) RCUDAENV_LAMBDA {
-      own[thread] = Accumulator::empty();
+      own[thread] = Aggregate::empty();
       for (i64 part = thread; part < block.index; part += block.threads)
         own[thread].add(parts[part]);
     });
-    RCUDAENV_SHARED Accumulator up_to[max_threads];
+    RCUDAENV_SHARED Aggregate up_to[max_threads];
     scan_threads(block, own, up_to);
-    Accumulator before = up_to[block.threads - 1];
+    Aggregate before = up_to[block.threads - 1];
 
     // In each tile, a thread takes a batch of neighbouring elements.
     const i64 end = lesser((block.index + 1) * part_length, length);
@@ -60,14 +60,14 @@ struct Scan : BlockDefaults {
          tile += i64{block.threads} * fold_batch) {
       block.each([&](int thread) RCUDAENV_LAMBDA {
         const i64 first = lesser(tile + i64{thread} * fold_batch, end);
-        own[thread] = Accumulator::empty();
+        own[thread] = Aggregate::empty();
         Numbers{column, Skip::none}.add_to(own[thread], first, 1,
                                            static_cast<int>(lesser<i64>(end - first, fold_batch)));
       });
       scan_threads(block, own, up_to);
       block.each([&](int thread) RCUDAENV_LAMBDA {
         const i64 first = tile + i64{thread} * fold_batch;
-        Accumulator all = before;
+        Aggregate all = before;
         if (thread > 0) all.add(up_to[thread - 1]);
         for (i64 i = first; i < lesser(first + fold_batch, end); ++i) {
           const double x = column[i];
@@ -80,9 +80,9 @@ struct Scan : BlockDefaults {
   }
 
  private:
-  // Hillis and Steele (1986): each round doubles the threads that an accumulator covers.
-  RCUDAENV_INLINE static void scan_threads(ThreadBlock block, Registers<Accumulator>& own,
-                                           Accumulator* up_to) {
+  // Hillis and Steele (1986): each round doubles the threads that an aggregate covers.
+  RCUDAENV_INLINE static void scan_threads(ThreadBlock block, Registers<Aggregate>& own,
+                                           Aggregate* up_to) {
     for (int covered = 1;; covered *= 2) {
       block.sync();
       block.each([&](int thread) RCUDAENV_LAMBDA { up_to[thread] = own[thread]; });

@@ -30,50 +30,49 @@ FoldLayout layout_of(Lines lines, i64 most_parts) {
   return layout;
 }
 
-template <class Accumulator, class Source, class Sink>
+template <class Aggregate, class Source, class Sink>
 void launch_fold(Device& device, Source source, Sink sink, Lines lines, FoldLayout layout) {
-  launch(device, Fold<Accumulator, Source, Sink>{{}, source, sink, lines, layout},
+  launch(device, Fold<Aggregate, Source, Sink>{{}, source, sink, lines, layout},
          {layout.groups * layout.parts, layout.width * layout.team()},
          cost_of_element * layout.width * static_cast<double>(layout.part_length));
 }
 
-template <class Accumulator>
-struct Accumulators {
-  Accumulators(Device& device, i64 count)
-      : buffer(device.allocate(sizeof(Accumulator) * static_cast<std::size_t>(count))) {}
+template <class Aggregate>
+struct Aggregates {
+  Aggregates(Device& device, i64 count)
+      : buffer(device.allocate(sizeof(Aggregate) * static_cast<std::size_t>(count))) {}
 
-  Stored<Accumulator> stored() const { return {reinterpret_cast<Accumulator*>(buffer.get())}; }
+  Stored<Aggregate> stored() const { return {reinterpret_cast<Aggregate*>(buffer.get())}; }
 
   Buffer buffer;
 };
 
-template <class Accumulator, class Sink>
+template <class Aggregate, class Sink>
 void fold(const Array& x, Lines lines, Skip skip, Sink sink) {
   Device& device = x.device();
   const Numbers numbers{x.column(), skip};
   if (lines.count == 0) return;
   const FoldLayout layout = layout_of(lines, wanted_blocks);
-  if (layout.parts == 1) return launch_fold<Accumulator>(device, numbers, sink, lines, layout);
+  if (layout.parts == 1) return launch_fold<Aggregate>(device, numbers, sink, lines, layout);
 
-  const Accumulators<Accumulator> parts(device, lines.count * layout.parts);
-  launch_fold<Accumulator>(device, numbers, parts.stored(), lines, layout);
+  const Aggregates<Aggregate> parts(device, lines.count * layout.parts);
+  launch_fold<Aggregate>(device, numbers, parts.stored(), lines, layout);
   const Lines of_parts{lines.count, layout.parts, false};
-  launch_fold<Accumulator>(device, parts.stored(), sink, of_parts, layout_of(of_parts, 1));
+  launch_fold<Aggregate>(device, parts.stored(), sink, of_parts, layout_of(of_parts, 1));
 }
 
-template <class Accumulator, class Sink>
+template <class Aggregate, class Sink>
 void scan(const Array& x, Sink sink) {
   Device& device = x.device();
   const Lines whole{1, x.length(), false};
   const FoldLayout layout = layout_of(whole, 1024);  // each block folds the parts before its own
-  const Accumulators<Accumulator> parts(device, layout.parts);
+  const Aggregates<Aggregate> parts(device, layout.parts);
   if (layout.parts > 1) {
-    launch_fold<Accumulator>(device, Numbers{x.column(), Skip::none}, parts.stored(), whole,
-                             layout);
+    launch_fold<Aggregate>(device, Numbers{x.column(), Skip::none}, parts.stored(), whole, layout);
   }
   // A CPU gains nothing from more threads in a block.
   launch(device,
-         Scan<Accumulator, Sink>{
+         Scan<Aggregate, Sink>{
              {}, x.column(), sink, x.length(), layout.part_length, parts.stored().at},
          {layout.parts, device.is_gpu() ? block_threads : 4},
          4 * cost_of_element * static_cast<double>(layout.part_length));
@@ -81,13 +80,13 @@ void scan(const Array& x, Sink sink) {
 
 }  // namespace
 
-template <class Accumulator>
-Accumulator summarise(const Array& x, Skip skip) {
+template <class Aggregate>
+Aggregate summarise(const Array& x, Skip skip) {
   // The host reads the answer where the kernel leaves it, which saves a copy.
   Device& device = x.device();
-  const Stored<Accumulator> answer{static_cast<Accumulator*>(device.scratch().shared)};
+  const Stored<Aggregate> answer{static_cast<Aggregate*>(device.scratch().mapped)};
   x.wait_for_values();
-  fold<Accumulator>(x, {1, x.length(), false}, skip, answer);
+  fold<Aggregate>(x, {1, x.length(), false}, skip, answer);
   device.synchronize();
   return *answer.at;
 }

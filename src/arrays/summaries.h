@@ -6,9 +6,9 @@
 
 namespace rcudaenv {
 
-// Waits for the answer. `Accumulator` is one of accumulators.h.
-template <class Accumulator>
-Accumulator summarise(const Array& x, Skip skip);
+// Waits for the answer. `Aggregate` is one of aggregates.h.
+template <class Aggregate>
+Aggregate summarise(const Array& x, Skip skip);
 
 // `out` has an element for each line.
 void sum_lines(const Array& x, Lines lines, Skip skip, bool takes_means, Array& out);

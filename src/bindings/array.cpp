@@ -1,8 +1,10 @@
-// The ways to make and fill a cuda_array. R has checked that lengths and devices agree.
+// Makes, fills, reads and summarises a cuda_array. R has checked that lengths and devices agree.
 #include <algorithm>
 #include <memory>
 
-#include "arrays/fill.h"
+#include "arrays/draws.h"
+#include "arrays/moves.h"
+#include "arrays/summaries.h"
 #include "bindings/array_object.h"
 #include "runtime/platform/system.h"
 
@@ -30,6 +32,8 @@ Selection selection_of(SEXP axes) {
   }
   return selection;
 }
+
+Skip skipping(bool removes_missing) { return removes_missing ? Skip::missing : Skip::none; }
 
 }  // namespace
 
@@ -159,4 +163,59 @@ void cpp_array_draw(bool is_normal, double location, double scale, const std::ve
     label_call(is_normal ? "cuda_rnorm" : "cuda_runif");
     draw({is_normal, location, scale}, key_from(key), array_at(to));
   });
+}
+
+// [[Rcpp::export(rng = false)]]
+double cpp_array_sum(SEXP x, bool removes_missing, bool takes_mean) {
+  return guarded([&] {
+    const auto total = summarise<Total>(array_at(x), skipping(removes_missing));
+    return takes_mean ? total.mean(array_at(x).length()) : total.value();
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+double cpp_array_product(SEXP x, bool removes_missing) {
+  return guarded(
+      [&] { return summarise<WideProduct>(array_at(x), skipping(removes_missing)).value(); });
+}
+
+// The least and the most, or Inf and -Inf, and then 0, NaN or NA for what is missing.
+// [[Rcpp::export(rng = false)]]
+std::vector<double> cpp_array_extent(SEXP x, bool is_of_finite) {
+  return guarded([&] {
+    const auto extent =
+        summarise<Extent>(array_at(x), is_of_finite ? Skip::non_finite : Skip::none);
+    return std::vector{extent.least, extent.most, extent.missing};
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_array_sum_lines(SEXP x, double length, bool are_rows, bool removes_missing,
+                         bool takes_means, SEXP to) {
+  guarded([&] {
+    label_call(takes_means ? "means" : "sums");
+    Array& out = array_at(to);
+    sum_lines(array_at(x), {out.length(), static_cast<i64>(length), are_rows},
+              skipping(removes_missing), takes_means, out);
+  });
+}
+
+// `cumulation` counts from 0.
+// [[Rcpp::export(rng = false)]]
+void cpp_array_cumulate(SEXP x, int cumulation, SEXP to) {
+  guarded([&] {
+    label_call("cumulate");
+    cumulate(array_at(x), static_cast<Cumulation>(cumulation), array_at(to));
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+double cpp_array_count_selected(SEXP mask) {
+  return guarded(
+      [&] { return static_cast<double>(summarise<Count>(array_at(mask), Skip::none).selected); });
+}
+
+// [[Rcpp::export(rng = false)]]
+void cpp_array_find_selected(SEXP mask, SEXP to) {
+  guarded([&] { find_selected(array_at(mask), array_at(to)); });
 }

@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "runtime/cpu/cpu_device.h"
+#include "runtime/cpu/device.h"
 
 namespace rcudaenv::bindings {
 namespace {
@@ -140,8 +140,8 @@ std::unique_ptr<Array> borrow(SEXP x) {
   if (cpu_device().capture() != nullptr) return copy_to(cpu_device(), x);
   const void* data = nullptr;
   unwinding([&] { data = DATAPTR_RO(x); });
-  return std::make_unique<Array>(Destination{const_cast<void*>(data), element_type(x)},
-                                 Rf_xlength(x));
+  return std::make_unique<Array>(
+      cpu_device(), Destination{const_cast<void*>(data), element_type(x)}, Rf_xlength(x));
 }
 
 Rcpp::RObject owners_of(SEXP x) { return ALTREP(x) ? Rf_cons(x, owners_of(R_altrep_data1(x))) : x; }

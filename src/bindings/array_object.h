@@ -1,5 +1,5 @@
-// A cuda_array, and R's own vectors beside it. R code would take longer over these than a GPU takes
-// over a small kernel.
+// Makes and reads cuda_array objects, and lets R's own vectors stand in for them. This is in C++
+// because R code would take longer than a GPU takes over a small kernel.
 #pragma once
 
 #include <memory>
@@ -26,7 +26,7 @@ struct Outline {
 
   ElementType type = ElementType::float64;
   i64 length;
-  SEXP device = R_NilValue;  // the name, of a cuda_array's
+  SEXP device = R_NilValue;  // the name of a cuda_array's device
   SEXP dim;
   SEXP dimnames;
   SEXP names;
@@ -43,10 +43,10 @@ class HeldOperand {
   std::unique_ptr<Array> copy_;
 };
 
-// Of a cuda_array, or for the CPU of an R vector that nothing else has seen.
+// Where to write a result: a cuda_array or, on the CPU, an R vector that nothing else has seen.
 Destination destination_in(SEXP x);
 
-// A CPU array over the memory of the R vector `x`, or for a graph to keep, a copy.
+// A CPU array over the memory of the R vector `x`. A capture gets a copy, for its graph to keep.
 std::unique_ptr<Array> borrow(SEXP x);
 
 // What must live as long as that array. An ALTREP wrapper lends the memory of the vector that it

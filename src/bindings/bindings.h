@@ -10,7 +10,9 @@
 
 namespace rcudaenv::bindings {
 
-// Counts the call. Reading R's options takes a tenth of a launch, which mostly needs none.
+// Calls from R, and their errors: host.cpp
+
+// Reading R's options takes a tenth of a small launch's time, and most launches need none of them.
 enum class Options { checked_first, read_on_demand };
 void begin_call(Options options);
 
@@ -47,32 +49,36 @@ Rcpp::RObject call_package(const char* name, const Args&... args) {
   return Rcpp::Function(name, Rcpp::Environment::namespace_env("rcudaenv"))(args...);
 }
 
+// R's vectors: vectors.cpp
+
 // An uninitialised vector.
 Rcpp::RObject allocate_vector(SEXPTYPE type, i64 length);
 
-// `id` is "cpu" or "cuda:N".
-Device& device_named(const std::string& id);
+// The element of a list, or NULL.
+SEXP field(SEXP list, const char* name);
 
 // `x` is a double, integer or logical vector, which the caller keeps alive.
 ElementType element_type(SEXP x);
 HostVector host_vector(SEXP x);
 void* numbers_of(SEXP x);
 
+// Devices and arrays: device.cpp and array_object.cpp
+
+// `id` is "cpu" or "cuda:N".
+Device& device_named(const std::string& id);
+
 // The array behind a cuda_array, or behind its pointer.
 Array& array_at(SEXP x);
 
-// Its memory, to read and write in work that is about to be queued. Null for NULL.
+// An array's memory, to read and write in work that is about to be queued. Null for NULL.
 template <class T>
 T* data_of(SEXP array) {
   return array == R_NilValue ? nullptr : static_cast<T*>(array_at(array).destination().data);
 }
 
-// What new_key() in R makes: the low and high words.
+// A key for random numbers, from the low and high words that new_key() makes in R.
 inline u64 key_from(const std::vector<double>& words) {
   return static_cast<u64>(words.at(1)) << 32 | static_cast<u64>(words.at(0));
 }
-
-// The element of a list, or NULL.
-SEXP field(SEXP list, const char* name);
 
 }  // namespace rcudaenv::bindings

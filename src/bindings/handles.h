@@ -32,6 +32,9 @@ Handle& handle_of(SEXP object) {
               "Make a new one.");
 }
 
+// What cpp_unsaved() was given, or NULL if `x` has been through a file. See unsaved.cpp.
+SEXP unsaved_value(SEXP x);
+
 struct StreamHandle {
   static constexpr const char* r_class = "cuda_stream";
 

@@ -21,7 +21,7 @@ namespace {
 
 std::optional<host::Settings> current_settings;
 host::Call call{};
-bool is_paused = false;  // a call is, while the user's handlers may run
+bool is_paused = false;  // a call is paused while the user's handlers may run
 bool is_in_flight = false;
 
 // Sets a flag while it lives.

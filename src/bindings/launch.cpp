@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "bindings/handles.h"
-#include "bindings/unsaved.h"
 #include "bindings/variant.h"
 
 using namespace rcudaenv;
@@ -84,7 +83,7 @@ LaunchRequest request_in(const Brackets& brackets) {
               "Write `kernel[blocks, threads](...)`, or `kernel[n = 1e6](...)`.");
 }
 
-// That of the arrays, or else of the stream, or else the kernel's own.
+// The device of the arrays, or else of the stream, or else the kernel's own.
 Device& device_for(SEXP state, SEXP arguments, SEXP stream) {
   if (stream != R_NilValue && Rf_inherits(stream, "cuda_stream") == FALSE) {
     throw Error(ErrorKind::argument,
@@ -115,7 +114,7 @@ SEXP binding_of(SEXP name, SEXP env) {
 #endif
 }
 
-// See reads_to_watch().
+// Whether the free variables that were compiled in are unchanged. See reads_to_watch() in R.
 bool still_holds(SEXP reads) {
   bool holds = true;
   if (Rf_xlength(reads) == 0) return holds;

@@ -1,8 +1,8 @@
-// cudaLog()'s lists and matrices as parameter sets.
+// cudaLog(): checks its lists and matrices, and reads them in place as parameter sets.
 #include "likelihood/log_sum_exp.h"
 
+#include <algorithm>
 #include <cmath>
-#include <utility>
 #include <vector>
 
 #include "bindings/bindings.h"
@@ -38,7 +38,7 @@ class Sets {
   Coefficients coefficients(R_xlen_t set) const {
     const ElementType type = element_type(holder(set));
     const auto* data = static_cast<const std::byte*>(DATAPTR_RO(holder(set)));
-    return {data + bytes_of(type, is_list_ ? 0 : set), type, stride()};
+    return {{data + bytes_of(type, is_list_ ? 0 : set), type}, stride()};
   }
 
  private:
@@ -54,10 +54,22 @@ double sets_wanted(const Sets& sets, SEXP iterations) {
   return iterations == R_NilValue ? static_cast<double>(sets.count()) : Rf_asReal(iterations);
 }
 
+std::vector<ParameterSet> read_sets(const Sets& as, const Sets& bs, SEXP iterations) {
+  std::vector<ParameterSet> sets(static_cast<std::size_t>(sets_wanted(as, iterations)));
+  unwinding([&] {
+    R_xlen_t i = 0;
+    for (ParameterSet& set : sets) {
+      set = {as.coefficients(i), bs.coefficients(i), static_cast<int>(as.terms(i))};
+      if (++i % 256 == 0) R_CheckUserInterrupt();  // expanding sets such as `1:1e5` takes time
+    }
+  });
+  return sets;
+}
+
 }  // namespace
 
-// Whether these are valid and have no classes. R's own checks would take longer than a small
-// kernel, so they see only the rest.
+// Whether the sets are valid and have no classes. check_sets() in R takes longer than a small
+// kernel, so it runs only if this fails.
 // [[Rcpp::export(rng = false)]]
 bool cpp_are_plain_sets(SEXP a, SEXP b, SEXP iterations) {
   const Sets as(a);
@@ -73,40 +85,21 @@ bool cpp_are_plain_sets(SEXP a, SEXP b, SEXP iterations) {
   for (R_xlen_t set = 0; set < static_cast<R_xlen_t>(n); ++set) {
     if (!as.is_bare(set) || !bs.is_bare(set)) return false;
     const R_xlen_t terms = as.terms(set);
-    if (terms != bs.terms(set) || terms < 1 || terms > LogSumExp::max_terms) return false;
+    if (terms != bs.terms(set) || terms < 1 || terms > ParameterSet::max_terms) return false;
   }
   return true;
 }
 
-// The sets have been checked. `t` is a vector, or the pointer of a cuda_array.
+// The sets have been checked. `t` is a cuda_array, or a vector that streams through `device`.
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_log_sum_exp(SEXP a, SEXP b, SEXP iterations, SEXP t, const std::string& device) {
   return guarded([&] {
-    const Sets as(a);
-    const Sets bs(b);
-    const auto n = static_cast<R_xlen_t>(sets_wanted(as, iterations));
-    std::vector<ParameterSet> sets(static_cast<std::size_t>(n));
-    unwinding([&] {
-      ParameterSet* set = sets.data();
-      for (R_xlen_t i = 0; i < n; ++i) {
-        if (i % 256 == 255) R_CheckUserInterrupt();  // expanding sets such as `1:1e5` takes time
-        set[i] = {as.coefficients(i), bs.coefficients(i), static_cast<int>(as.terms(i))};
-      }
-    });
-
-    LogSumExp likelihood(std::move(sets));
-    if (TYPEOF(t) == EXTPTRSXP) {
-      const Array& array = array_at(t);
-      likelihood.add_rows(array.device(), array.column(), array.length());
-    } else {
-      Device& chosen = device_named(device);
-      stream_to_device(chosen, host_vector(t),
-                       [&](Column column, i64 rows) { likelihood.add_rows(chosen, column, rows); });
-    }
-
-    Rcpp::RObject totals = allocate_vector(REALSXP, n);
-    double* out = REAL(totals);
-    for (R_xlen_t i = 0; i < n; ++i) out[i] = likelihood.total(static_cast<std::size_t>(i));
-    return totals;
+    const std::vector<ParameterSet> sets = read_sets(Sets(a), Sets(b), iterations);
+    const DataColumn column = TYPEOF(t) == S4SXP ? DataColumn(&array_at(t)) : host_vector(t);
+    Device& chosen = column.array != nullptr ? column.array->device() : device_named(device);
+    const std::vector<Sum> totals = log_sum_exp(one_column(chosen, column), sets);
+    Rcpp::RObject out = allocate_vector(REALSXP, static_cast<i64>(totals.size()));
+    std::transform(totals.begin(), totals.end(), REAL(out), [](Sum x) { return x.value(); });
+    return out;
   });
 }

@@ -1,4 +1,4 @@
-// The tests' way to compilers, modules and the platform.
+// Entry points that only the tests call, to reach compilers, modules and the platform.
 #include <memory>
 #include <vector>
 

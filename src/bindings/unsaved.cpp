@@ -1,9 +1,11 @@
+// Values that R leaves out when it saves an object.
+//
 // R has no hook for serialize(), but it must ask an ALTREP vector for its elements, and without a
 // Serialized_state method it writes only those. So such a vector can hide a value, and can tell
 // when it is being saved. What R reads back is an ordinary integer.
-#include "bindings/unsaved.h"
+#include "bindings/handles.h"
 
-// It needs R's types first.
+// This header needs R's types first.
 #include <R_ext/Altrep.h>
 
 namespace {

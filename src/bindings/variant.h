@@ -1,5 +1,5 @@
-// A user's kernel, made ready for one kind of call. R code would take longer over a launch than a
-// GPU takes over a small kernel.
+// A variant is a user's kernel, compiled for one set of argument types. Its arguments are packed in
+// C++ because R code would take longer than a GPU takes over a small kernel.
 #pragma once
 
 #include <rcudaenv/cuda_c/types.h>

@@ -1,4 +1,4 @@
-// R's vectors as the runtime's.
+// Allocates R's vectors, and presents them to the runtime.
 #include <cstddef>
 #include <cstring>
 #include <vector>

@@ -28,7 +28,7 @@ class UserKernel {
   const std::optional<KernelFacts>& facts() const { return facts_; }
   std::optional<std::size_t> static_shared_bytes() const { return shared_bytes_; }
 
-  // Throws an error that names the limit, if it is beyond one. It has no blocks if `n` is 0.
+  // If the request is beyond a limit, throws an error that names it. An `n` of 0 gives no blocks.
   Grid grid_for(const LaunchRequest& request);
 
   int blocks_per_multiprocessor(const Grid& grid) const;
@@ -47,10 +47,10 @@ class UserKernel {
   std::optional<std::pair<unsigned, int>> best_threads_;  // for the last dynamic shared memory
 };
 
-// Without asking for more, which only dynamic shared memory can.
+// A block can have more only as dynamic shared memory, and after asking for it.
 constexpr std::size_t max_static_shared_bytes = std::size_t{48} << 10;
 
-// With all its digits, for messages.
+// A number with all its digits, for messages.
 std::string format_number(double count);
 
 }  // namespace rcudaenv

@@ -1,22 +1,23 @@
 #include "likelihood/data.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 
 namespace rcudaenv {
 namespace {
 
-// The first copy overlaps no kernel, and each launch has its cost. This is between the two.
+// Larger chunks would delay the first kernel, and smaller ones would need more launches.
 constexpr std::size_t best_chunk_bytes = std::size_t{128} << 20;
 
 // The columns, and the weights unless they can stay where they are. None, if nothing streams.
-std::vector<const Array*> moving_arrays(const Data& data) {
-  std::vector<const Array*> arrays = data.columns;
-  if (data.weights != nullptr && data.weights->is_pinned()) arrays.push_back(data.weights);
-  const auto is_pinned = [](const Array* x) { return x->is_pinned(); };
-  if (std::none_of(arrays.begin(), arrays.end(), is_pinned)) arrays.clear();
-  return arrays;
+std::vector<DataColumn> streamed_columns(const Data& data) {
+  const bool streams_weights = data.weights != nullptr && data.weights->is_pinned();
+  const auto is_on_host = [](const DataColumn& x) { return x.is_on_host(); };
+  if (!streams_weights && std::none_of(data.columns.begin(), data.columns.end(), is_on_host))
+    return {};
+  std::vector<DataColumn> columns = data.columns;
+  if (streams_weights) columns.emplace_back(data.weights);
+  return columns;
 }
 
 i64 data_rows(const Data& data) { return data.groups ? data.groups->data_rows() : data.rows; }
@@ -34,39 +35,40 @@ std::vector<Chunk> chunks_for(const Data& data, RowRange places) {
 
 Window whole_window(const Data& data, RowRange places) {
   Window window{places, data_rows(data), {}, nullptr};
-  for (const Array* x : data.columns) window.columns.push_back(x->column().data);
+  for (const DataColumn& x : data.columns)
+    window.columns.push_back(x.array != nullptr ? x.array->column().data : nullptr);
   if (data.weights != nullptr)
     window.weights = static_cast<const double*>(data.weights->column().data);
   return window;
 }
 
-// Two sets of buffers, and a stream that fills one while kernels read the other.
-class Conveyor {
+// Brings chunks to the device by double buffering: a second stream fills one set of buffers while
+// kernels read the other. A single chunk needs only one set, and no second stream.
+class ChunkLoader {
  public:
-  Conveyor(const Data& data, std::vector<const Array*> arrays, i64 stride)
-      : data_(&data), arrays_(std::move(arrays)), stride_(stride) {
+  ChunkLoader(const Data& data, std::vector<DataColumn> columns, const std::vector<Chunk>& chunks)
+      : data_(&data), columns_(std::move(columns)), buffers_(chunks.size() > 1 ? 2 : 1) {
+    Device& device = *data.device;
+    for (const Chunk& chunk : chunks) stride_ = std::max(stride_, length_of(chunk.rows));
     for (std::vector<Buffer>& buffers : buffers_) {
-      for (const Array* x : arrays_)
-        buffers.push_back(data.device->allocate(bytes_of(x->type(), stride * width(*x))));
+      for (const DataColumn& x : columns_) {
+        const bool is_read_in_place = x.array == nullptr && !device.is_gpu();
+        buffers.push_back(
+            device.allocate(is_read_in_place ? 0 : bytes_of(x.type, stride_ * width(x))));
+      }
     }
-    copier_ = data.device->open_stream();
+    copier_ = buffers_.size() > 1 ? device.open_stream() : device.streams().current;
   }
-  Conveyor(const Conveyor&) = delete;
-  Conveyor& operator=(const Conveyor&) = delete;
-  ~Conveyor() { data_->device->streams().close(copier_); }
+  ChunkLoader(const ChunkLoader&) = delete;
+  ChunkLoader& operator=(const ChunkLoader&) = delete;
+  ~ChunkLoader() {
+    if (buffers_.size() > 1) data_->device->streams().close(copier_);
+  }
 
   void send(std::size_t turn, RowRange rows) {
-    Device& device = *data_->device;
-    const OnStream on_copier(device, copier_);
-    for (std::size_t i = 0; i < arrays_.size(); ++i) {
-      const ElementType type = arrays_[i]->type();
-      const auto* from = static_cast<const std::byte*>(arrays_[i]->column().data);
-      std::byte* to = buffers_[turn % 2][i].get();
-      for (i64 j = 0; j < width(*arrays_[i]); ++j) {
-        device.copy(to + bytes_of(type, j * stride_),
-                    from + bytes_of(type, j * data_rows(*data_) + rows.first),
-                    bytes_of(type, length_of(rows)));
-      }
+    const OnStream on_copier(*data_->device, copier_);
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      if (const Buffer& buffer = buffers_[turn % 2][i]) copy_rows(columns_[i], rows, buffer.get());
     }
   }
 
@@ -74,10 +76,13 @@ class Conveyor {
   Window receive(std::size_t turn, const Chunk& chunk) const {
     Window window = whole_window(*data_, chunk.places);
     window.stride = stride_;
-    for (std::size_t i = 0; i < arrays_.size(); ++i) {
-      const auto start = reinterpret_cast<std::uintptr_t>(buffers_[turn % 2][i].get(Access::read));
+    for (std::size_t i = 0; i < columns_.size(); ++i) {
+      const Buffer& buffer = buffers_[turn % 2][i];
+      const void* start = buffer || columns_[i].array != nullptr
+                              ? buffer.get(Access::read)
+                              : columns_[i].read_window(chunk.rows.first, length_of(chunk.rows));
       const auto* origin = reinterpret_cast<const void*>(  // NOLINT(performance-no-int-to-ptr)
-          start - bytes_of(arrays_[i]->type(), chunk.rows.first));
+          reinterpret_cast<std::uintptr_t>(start) - bytes_of(columns_[i].type, chunk.rows.first));
       if (i < window.columns.size()) {
         window.columns[i] = origin;
       } else {
@@ -88,20 +93,39 @@ class Conveyor {
   }
 
  private:
-  i64 width(const Array& x) const { return x.length() / data_rows(*data_); }
+  i64 width(const DataColumn& x) const { return x.length / data_rows(*data_); }
+
+  void copy_rows(const DataColumn& x, RowRange rows, std::byte* to) const {
+    Device& device = *data_->device;
+    const std::size_t bytes = bytes_of(x.type, length_of(rows));
+    if (x.array == nullptr)
+      return device.upload(to, x.read_window(rows.first, length_of(rows)), bytes);
+    const auto* from = static_cast<const std::byte*>(x.array->column().data);
+    for (i64 j = 0; j < width(x); ++j) {
+      device.copy(to + bytes_of(x.type, j * stride_),
+                  from + bytes_of(x.type, j * data_rows(*data_) + rows.first), bytes);
+    }
+  }
 
   const Data* data_;
-  std::vector<const Array*> arrays_;
-  i64 stride_;
-  std::array<std::vector<Buffer>, 2> buffers_;
+  std::vector<DataColumn> columns_;
+  std::vector<std::vector<Buffer>> buffers_;  // [turn % 2][column]
+  i64 stride_ = 0;
   StreamId copier_ = default_stream;
 };
 
 }  // namespace
 
+Data one_column(Device& device, const DataColumn& column) {
+  // Asking the device how much room it has would take longer than a small kernel.
+  const std::size_t working_bytes =
+      std::min(bytes_of(column.type, i64{1} << 23), host::settings().memory_limit / 8);
+  return {&device, column.length, {column}, nullptr, working_bytes};
+}
+
 i64 rows_per_chunk(const Data& data, i64 rows) {
   std::size_t bytes = 0;
-  for (const Array* x : moving_arrays(data)) bytes += bytes_of(x->type(), x->length());
+  for (const DataColumn& x : streamed_columns(data)) bytes += bytes_of(x.type, x.length);
   if (bytes == 0) return rows;
   const auto fitting = static_cast<i64>(std::min(best_chunk_bytes, data.working_bytes) /
                                         (bytes / static_cast<std::size_t>(rows)));
@@ -110,19 +134,17 @@ i64 rows_per_chunk(const Data& data, i64 rows) {
 
 void for_each_window(const Data& data, RowRange places,
                      const std::function<void(const Window&)>& use) {
-  std::vector<const Array*> arrays = moving_arrays(data);
-  if (arrays.empty()) return use(whole_window(data, places));
+  std::vector<DataColumn> columns = streamed_columns(data);
+  if (columns.empty()) return use(whole_window(data, places));
   data.device->refuse_capture();
   const std::vector<Chunk> chunks = chunks_for(data, places);
   if (chunks.empty()) return;
 
-  i64 stride = 0;
-  for (const Chunk& chunk : chunks) stride = std::max(stride, length_of(chunk.rows));
-  Conveyor conveyor(data, std::move(arrays), stride);
-  conveyor.send(0, chunks[0].rows);
+  ChunkLoader loader(data, std::move(columns), chunks);
+  loader.send(0, chunks[0].rows);
   for (std::size_t turn = 0; turn < chunks.size(); ++turn) {
-    const Window window = conveyor.receive(turn, chunks[turn]);
-    if (turn + 1 < chunks.size()) conveyor.send(turn + 1, chunks[turn + 1].rows);
+    const Window window = loader.receive(turn, chunks[turn]);
+    if (turn + 1 < chunks.size()) loader.send(turn + 1, chunks[turn + 1].rows);
     use(window);
   }
 }

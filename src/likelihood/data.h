@@ -1,27 +1,46 @@
-// A model's data, and the windows through which a kernel sees them.
+// A likelihood's data, and the windows through which a kernel sees them.
 #pragma once
 
 #include <functional>
+#include <utility>
 
 #include "likelihood/groups.h"
 #include "runtime/memory/array.h"
 
 namespace rcudaenv {
 
-// The columns of a Signature, for one device. The caller keeps them alive. If any is in pinned
-// memory, they all stream through the device in chunks.
+// A column is an array, or a plain vector in the host's memory. Only an array can be a matrix. The
+// caller keeps either alive.
+struct DataColumn {
+  DataColumn(const Array* x) : type(x->type()), length(x->length()), array(x) {}
+  DataColumn(HostVector x) : type(x.type), length(x.length), read_window(std::move(x.window)) {}
+
+  const Array* operator->() const { return array; }
+  bool is_on_host() const { return array == nullptr || array->is_pinned(); }
+
+  ElementType type;
+  i64 length;
+  const Array* array = nullptr;
+  decltype(HostVector::window) read_window;  // if it is not an array
+};
+
+// A likelihood's data, for one device. If any column is on the host, they all stream through the
+// device in chunks.
 struct Data {
   Device* device;
   i64 rows;  // or groups
-  std::vector<const Array*> columns;
+  std::vector<DataColumn> columns;
   const Array* weights;       // of doubles, or null. With groups, not pinned
-  std::size_t working_bytes;  // that each kind of working memory may take
+  std::size_t working_bytes;  // the most that each kind of working memory may take
   std::optional<Groups> groups{};
 
-  // A kernel takes them by place.
+  // A place is a position in the order in which a kernel takes the rows or groups.
   i64 row_at(i64 place) const { return groups ? groups->at(place) : place; }
   i64 place_of(i64 row) const { return groups ? groups->place_of(row) : row; }
 };
+
+// Data that are one column, for a single evaluation.
+Data one_column(Device& device, const DataColumn& column);
 
 // How many of the columns' `rows` go to the device at a time.
 i64 rows_per_chunk(const Data& data, i64 rows);
@@ -34,8 +53,8 @@ struct Window {
   const double* weights;
 };
 
-// Calls `use` for windows that cover `places`, in order. While it runs, the next is on its way.
-// It must wait for its own work, since the window is then filled again.
+// Calls `use` for windows that cover `places`, in order. While it runs, the next window is being
+// copied. `use` must wait for its own work, because the window's memory is then reused.
 void for_each_window(const Data& data, RowRange places,
                      const std::function<void(const Window&)>& use);
 

@@ -114,7 +114,7 @@ std::vector<Band> Groups::bands(RowRange places, double copies, const compiler::
             ? team_.value_or(best_team(groups * copies, size, kind.largest, cost, room))
             : TeamShape{1, 1};
     while (team.rows > room.team_blocks * gpu_block_threads)
-      team.rows /= 2;  // a test's may not fit
+      team.rows /= 2;  // a team that a test has fixed may not fit
     if (all.empty() || all.back().team.rows != team.rows || all.back().team.draws != team.draws)
       all.push_back({{own.first, own.first}, team, 0});
 

@@ -12,27 +12,27 @@
 
 namespace rcudaenv {
 
-// Neighbouring places that one launch takes.
+// Neighbouring groups that one launch takes, because the same shape of team suits them all.
 struct Band {
   RowRange places;
   TeamShape team;
-  double cost;  // for each thread and place
+  double cost;  // in multiply-adds, for each thread and group
 };
 
-// Neighbouring places, and the rows of the columns that hold them.
+// Rows or groups that are on the device together, and the rows of the columns that hold them.
 struct Chunk {
   RowRange places;
   RowRange rows;
 };
 
-// What a GPU has for teams.
+// How large the teams of a launch can be.
 struct Room {
-  int threads;  // that can run at once, or 0 on a CPU
+  int threads;  // how many can run at once, or 0 on a CPU
   int team_blocks;
 };
 
-// A group's place is its rank by size within its chunk, so that lanes side by side have like work,
-// and the longest work starts first.
+// A kernel takes each chunk's groups in order of falling size, so that neighbouring lanes have
+// similar work and the longest starts first. A group's position in that order is its place.
 class Groups {
  public:
   // A chunk has up to `chunk_rows`, or one group. With `keeps_order`, a range of places is a range
@@ -46,10 +46,10 @@ class Groups {
 
   void describe(RowMemory& memory) const;
 
-  // Those that have any of these places, with just those and the rows that they span.
+  // The chunks that overlap `places`, cut down to those places and the rows that they span.
   std::vector<Chunk> chunks(RowRange places) const;
 
-  // For `copies` tasks on each of these places.
+  // Divides `places` into bands, for launches in which `copies` tasks take each group.
   std::vector<Band> bands(RowRange places, double copies, const compiler::GroupCost& cost,
                           Room room) const;
 
@@ -72,8 +72,8 @@ class Groups {
   Buffer starts_on_device_;
 };
 
-// Equal lengths go by number. That spares std::stable_sort(), which in libstdc++ 12 calls a
-// function that clang reports as deprecated.
+// Ties keep the order of their numbers. std::stable_sort() would do that too, but in libstdc++ 12
+// it calls a function that clang reports as deprecated.
 template <class Number, class Length>
 void put_longest_first(std::vector<Number>& numbers, const Length& length) {
   const auto comes_first = [&](Number i, Number j) {

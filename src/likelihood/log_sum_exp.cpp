@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <utility>
 
-#include "likelihood/log_sum_exp_kernels.h"
 #include "likelihood/log_sum_exp_row.h"
 #include "likelihood/reduction.h"
 #include "runtime/platform/parallel.h"
@@ -13,8 +11,7 @@
 namespace rcudaenv {
 namespace {
 
-double multiply_adds_per_row(int terms) { return 16.0 * terms + 48; }
-
+// Writes a set in the layout that Terms reads.
 void pack(const ParameterSet& set, double* parameters) {
   bool can_be_nan = false;
   Term largest{0, 0};
@@ -25,51 +22,69 @@ void pack(const ParameterSet& set, double* parameters) {
     largest = {std::max(largest.a, std::abs(term.a)), std::max(largest.b, std::abs(term.b))};
     std::memcpy(parameters + Terms::offset_of(k), &term, sizeof term);
   }
-  // A single term is its own peak, which gives it exactly.
+  // A single term always goes to from_peak(), which returns it exactly.
   const bool has_reach = set.terms > 1 && largest.a < Terms::moderate;
   const double reach = has_reach ? (Terms::moderate - largest.a) / largest.b : 0;
   parameters[Terms::count_at] = set.terms;
   parameters[Terms::reach_at] = can_be_nan ? std::nan("") : reach;
 }
 
-}  // namespace
+// A launch pads its sets to one size, so it takes only those within a factor of two of each other.
+struct SizeClass {
+  std::vector<std::size_t> members;
+  int most_terms = 0;
+};
 
-LogSumExp::LogSumExp(std::vector<ParameterSet> sets)
-    : sets_(std::move(sets)), totals_(sets_.size()) {
-  for (std::size_t i = 0; i < sets_.size(); ++i) {
-    const auto power = static_cast<std::size_t>(std::ilogb(sets_[i].terms));
-    groups_.resize(std::max(groups_.size(), power + 1));
-    groups_[power].members.push_back(i);
-    groups_[power].most_terms = std::max(groups_[power].most_terms, sets_[i].terms);
+std::vector<SizeClass> classes_of(const std::vector<ParameterSet>& sets) {
+  std::vector<SizeClass> classes;
+  for (std::size_t i = 0; i < sets.size(); ++i) {
+    const auto power = static_cast<std::size_t>(std::ilogb(sets[i].terms));
+    classes.resize(std::max(classes.size(), power + 1));
+    classes[power].members.push_back(i);
+    classes[power].most_terms = std::max(classes[power].most_terms, sets[i].terms);
+  }
+  return classes;
+}
+
+void add_sums(Device& device, const Reduction& reduction, const std::vector<ParameterSet>& sets,
+              const SizeClass& alike, std::vector<Sum>& totals) {
+  const int stride = Terms::offset_of(alike.most_terms);
+  const auto size = static_cast<i64>(alike.members.size());
+  const i64 batch = std::min<i64>(size, max_tasks(device, reduction.kernels, stride));
+  std::vector<double> parameters(static_cast<std::size_t>(batch * stride));
+
+  for (i64 first = 0; first < size; first += batch) {
+    const std::size_t* members = alike.members.data() + first;
+    const auto count = static_cast<int>(std::min(batch, size - first));
+    parallel_for(count, 1 + (1 << 16) / stride, [&](i64 begin, i64 end) {
+      for (i64 i = begin; i < end; ++i) pack(sets[members[i]], parameters.data() + i * stride);
+    });
+    std::vector<Sum> sums;
+    reduce(device, reduction, {parameters.data(), stride, count}, sums);
+    for (std::size_t i = 0; i < sums.size(); ++i) totals[members[i]].add(sums[i]);
   }
 }
 
-void LogSumExp::add_rows(Device& device, Column t, i64 rows) {
-  if (rows == 0) return;
-  const RowKernels kernels =
-      with_target(device.info().target, [](auto target) { return log_sum_exp_kernels(target); });
-  const LogSumExpRow row_function{{}, t};
+}  // namespace
 
-  for (const Group& group : groups_) {
-    if (group.members.empty()) continue;
-    const Reduction reduction{kernels, &row_function, 0, rows,
-                              multiply_adds_per_row(group.most_terms)};
-    const int stride = Terms::offset_of(group.most_terms);
-    const auto size = static_cast<i64>(group.members.size());
-    const i64 batch = std::min<i64>(size, max_tasks(device, kernels, stride));
-    std::vector<double> parameters(static_cast<std::size_t>(batch * stride));
+std::vector<Sum> log_sum_exp(const Data& data, const std::vector<ParameterSet>& sets) {
+  std::vector<Sum> totals(sets.size());
+  if (data.rows == 0) return totals;
+  const std::vector<SizeClass> classes = classes_of(sets);
+  const RowKernels kernels = with_target(
+      data.device->info().target, [](auto target) { return built_in_row<LogSumExpRow>(target); });
 
-    for (i64 first = 0; first < size; first += batch) {
-      const std::size_t* members = group.members.data() + first;
-      const auto count = static_cast<int>(std::min(batch, size - first));
-      parallel_for(count, 1 + (1 << 16) / stride, [&](i64 begin, i64 end) {
-        for (i64 i = begin; i < end; ++i) pack(sets_[members[i]], parameters.data() + i * stride);
-      });
-      std::vector<Sum> sums;
-      reduce(device, reduction, {parameters.data(), stride, count}, sums);
-      for (std::size_t i = 0; i < sums.size(); ++i) totals_[members[i]].add(sums[i]);
+  for_each_window(data, {0, data.rows}, [&](const Window& window) {
+    const LogSumExpRow row_function{{}, {window.columns[0], data.columns[0].type}};
+    const auto [first, end] = window.places;
+    for (const SizeClass& alike : classes) {
+      if (alike.members.empty()) continue;
+      const double multiply_adds_per_row = 16.0 * alike.most_terms + 48;
+      add_sums(*data.device, {kernels, &row_function, first, end, multiply_adds_per_row}, sets,
+               alike, totals);
     }
-  }
+  });
+  return totals;
 }
 
 }  // namespace rcudaenv

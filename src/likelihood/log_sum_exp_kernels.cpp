@@ -1,15 +1,9 @@
-// Compiled once for each target, which RCUDAENV_TARGET names.
-#include "likelihood/log_sum_exp_kernels.h"
-
+// Compiles cudaLog()'s row function, once for each target.
 #include "likelihood/log_sum_exp_row.h"
+#include "likelihood/row_kernels.h"
 
 namespace rcudaenv {
 
-template <Target Value>
-RowKernels log_sum_exp_kernels(TargetTag<Value> /*target*/) {
-  return compile_row_function<LogSumExpRow>();
-}
-
-template RowKernels log_sum_exp_kernels(TargetTag<Target::RCUDAENV_TARGET>);
+RCUDAENV_BUILT_IN_ROW(LogSumExpRow);
 
 }  // namespace rcudaenv

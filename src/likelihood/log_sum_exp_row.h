@@ -31,7 +31,7 @@ struct Terms {
 
   RCUDAENV_INLINE int count() const { return static_cast<int>(parameters[count_at]); }
 
-  // The most additions that a term goes through in sum().
+  // The most additions, and so roundings, that one term goes through in sum().
   RCUDAENV_INLINE int additions() const {
     return lesser(count(), +run_length) + count() / run_length;
   }
@@ -44,7 +44,7 @@ struct Terms {
     return reinterpret_cast<const Term*>(parameters + offset_of(0))[k];
   }
 
-  // Adds up every term's share in each lane: add(term, lane, sum) returns `sum` plus that share.
+  // Sums over the terms in each lane. add(term, lane, sum) returns `sum` plus one contribution.
   template <int Width, class Add>
   RCUDAENV_INLINE void sum(double (&total)[Width], const Add& add) const {
     RCUDAENV_EACH_LANE

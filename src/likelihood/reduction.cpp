@@ -12,7 +12,7 @@ constexpr int max_partials = Scratch::bytes / sizeof(Sum);
 // Bounds the rows that one thread adds up without compensation.
 constexpr double max_slice_rows = 0x1p27;
 
-// How one launch deals out its rows.
+// How one launch divides its rows among threads.
 struct Layout {
   bool wide;
   int team_size;
@@ -23,7 +23,7 @@ struct Layout {
 // order.
 Layout cpu_layout(const Reduction& reduction, i64 rows) {
   const StripWidths widths = reduction.kernels.widths;
-  constexpr double multiply_adds_per_part = 1e6;  // outlasts waking a thread
+  constexpr double multiply_adds_per_part = 1e6;  // takes longer than waking a thread
   constexpr i64 rows_per_part = 8192;             // bounds the error of a plain sum
   const bool wide = rows > widths.wide / 2;
   const i64 strips = divide_up(rows, wide ? widths.wide : widths.narrow);
@@ -86,8 +86,8 @@ i64 rows_per_slice(const Device& device, const Reduction& reduction, int tasks) 
   return (static_cast<i64>(std::min(rows, max_slice_rows)) / whole + 1) * whole;
 }
 
-// Returns the buffer that holds them, if they need one.
-Buffer place_parameters(Device& device, const Tasks& tasks, ReducePlan& plan) {
+// These two point the plan at the tasks' inputs. They return any copy made on the device.
+Buffer send_parameters(Device& device, const Tasks& tasks, ReducePlan& plan) {
   const int count = tasks.count * tasks.parameters_per_task;
   plan.parameters_per_task = tasks.parameters_per_task;
   if (!device.is_gpu()) {
@@ -98,19 +98,17 @@ Buffer place_parameters(Device& device, const Tasks& tasks, ReducePlan& plan) {
     std::copy_n(tasks.parameters, count, plan.inline_parameters);
     return {};
   }
-  const std::size_t bytes = static_cast<std::size_t>(count) * sizeof(double);
-  Buffer buffer = device.allocate(bytes);
-  device.upload(buffer.get(), tasks.parameters, bytes);
+  Buffer buffer =
+      device.allocate_copy(tasks.parameters, static_cast<std::size_t>(count) * sizeof(double));
   plan.parameters = reinterpret_cast<const double*>(buffer.get());
   return buffer;
 }
 
-Buffer place_rows(Device& device, const Tasks& tasks, ReducePlan& plan) {
+Buffer send_task_rows(Device& device, const Tasks& tasks, ReducePlan& plan) {
   plan.task_rows = tasks.rows;
   if (!device.is_gpu() || tasks.rows == nullptr) return {};
-  const std::size_t bytes = static_cast<std::size_t>(tasks.count) * sizeof(TaskRows);
-  Buffer buffer = device.allocate(bytes);
-  device.upload(buffer.get(), tasks.rows, bytes);
+  Buffer buffer =
+      device.allocate_copy(tasks.rows, static_cast<std::size_t>(tasks.count) * sizeof(TaskRows));
   plan.task_rows = reinterpret_cast<const TaskRows*>(buffer.get());
   return buffer;
 }
@@ -125,9 +123,9 @@ int max_team_blocks(const Device& device, const RowKernels& kernels, int tasks) 
 }
 
 int max_tasks(Device& device, const RowKernels& kernels, int parameters_per_task) {
-  // Sending this many takes longer than one thread's pass over the largest task.
+  // Sending this many takes longer than a thread takes over the largest task.
   constexpr int max_parameters = 1 << 24;
-  const auto max_totals = static_cast<int>(free_shared_bytes(device) / sizeof(Sum));
+  const auto max_totals = static_cast<int>(free_mapped_bytes(device) / sizeof(Sum));
   return std::clamp(max_parameters / std::max(parameters_per_task, 1), 1,
                     max_totals / kernels.outputs);
 }
@@ -139,9 +137,9 @@ void reduce(Device& device, const Reduction& reduction, const Tasks& tasks,
   plan.tasks = tasks.count;
   plan.partials = static_cast<Sum*>(scratch.local);
   plan.tickets = static_cast<unsigned*>(scratch.zeroed);
-  plan.totals = static_cast<Sum*>(scratch.shared);
-  const Buffer parameters = place_parameters(device, tasks, plan);
-  const Buffer task_rows = place_rows(device, tasks, plan);
+  plan.totals = static_cast<Sum*>(scratch.mapped);
+  const Buffer parameters = send_parameters(device, tasks, plan);
+  const Buffer task_rows = send_task_rows(device, tasks, plan);
 
   const auto count = static_cast<std::size_t>(i64{tasks.count} * reduction.kernels.outputs);
   const i64 step = rows_per_slice(device, reduction, tasks.count);

@@ -16,10 +16,10 @@ struct Reduction {
   const void* row_function;
   i64 first_row;
   i64 end_row;
-  double multiply_adds_per_row;  // roughly
+  double multiply_adds_per_row;  // a rough estimate, to size the slices
 
   int accumulator_blocks = 0;  // if it has accumulators, the blocks that there is room for
-  bool is_watched = false;     // it has loops that heed a Watch
+  bool is_watched = false;     // it has loops that consult a Watch
   int team_blocks = 1;         // neighbouring blocks that must take neighbouring rows together
 };
 
@@ -29,7 +29,8 @@ struct Tasks {
   int parameters_per_task;
   int count;  // from 1 to max_tasks()
 
-  // For a row function that has separate tasks. The Reduction's rows are then 0 to the most of any.
+  // Each task's own rows, for a row function that `has_separate_tasks`. The Reduction's rows then
+  // run from 0 to the length of the longest.
   const TaskRows* rows = nullptr;
 };
 

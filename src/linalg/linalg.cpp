@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "arrays/fill.h"
+#include "arrays/moves.h"
 #include "arrays/summaries.h"
 #include "linalg/products.h"
 #include "linalg/triangle.h"
 #include "runtime/device/built_in.h"
-#include "support/error.h"
+#include "runtime/platform/interrupts.h"
 
 namespace rcudaenv {
 namespace {
@@ -36,11 +36,10 @@ void launch_squares(Device& device, const Multiplication<T>& x, double cost_of_t
 template <class T>
 void multiply_ourselves(const Array& a, const Array& b, ProductShape shape, ProductMethod method,
                         Array& product) {
-  // Long sums go in stages, which bounds their rounding, and on a CPU the wait for an interrupt.
-  constexpr i64 stage = 1 << 14;
+  // A long sum takes several launches. That bounds its rounding, and a CPU's delay at an interrupt.
+  constexpr i64 terms_per_launch = 1 << 14;
   Device& device = product.device();
-  for (i64 first = 0; first < shape.depth; first += stage) {
-    if (first > 0) host::check_interrupt();
+  interrupts::for_each_slice<i64>(shape.depth, terms_per_launch, [&](i64 first, i64 terms) {
     const Multiplication<T> x{static_cast<const T*>(a.column().data),
                               static_cast<const T*>(b.column().data),
                               static_cast<T*>(product.destination().data),
@@ -48,7 +47,7 @@ void multiply_ourselves(const Array& a, const Array& b, ProductShape shape, Prod
                               shape.columns,
                               shape.depth,
                               first,
-                              std::min<i64>(first + stage, shape.depth)};
+                              first + terms};
     if (method == ProductMethod::block) {
       launch(device, BlockProduct<T>{{}, x}, {1, shape.rows * shape.columns}, 1);
     } else if (method == ProductMethod::grid) {
@@ -56,7 +55,7 @@ void multiply_ourselves(const Array& a, const Array& b, ProductShape shape, Prod
     } else {
       launch_squares<TiledProduct<T>>(device, x, 4);
     }
-  }
+  });
 }
 
 bool is_all_finite(const Array& x) {
@@ -64,7 +63,8 @@ bool is_all_finite(const Array& x) {
   return is_finite(extent.least) && is_finite(extent.most) && !is_nan(extent.missing);
 }
 
-// A CPU's BLAS may pass over zeros, and so miss that 0 * Inf is NaN. R avoids it for that too.
+// For factors that aren't all finite. A CPU's BLAS may skip zeros, and so miss that 0 * Inf is NaN.
+// R avoids the BLAS in that case too.
 void multiply_with_care(Array& a, Array& b, ProductShape shape, Array& product) {
   Array turned(a.device(), a.type(),
                shape.transposes_a ? a.length() : (shape.transposes_b ? b.length() : 0));

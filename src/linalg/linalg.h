@@ -8,7 +8,8 @@ namespace rcudaenv {
 
 enum class ProductMethod { blas, block, grid, tiled };
 
-// Of rows x depth by depth x columns, once transposed. Only `blas` takes a transposed factor.
+// After any transposing, the factors are rows x depth and depth x columns. Only the method `blas`
+// takes a transposed factor.
 struct ProductShape {
   int rows;
   int depth;
@@ -20,7 +21,7 @@ struct ProductShape {
 // Whether the method takes this array's type, on its device.
 bool can_multiply(const Array& x, ProductMethod method);
 
-// Throws if the product is beyond the method.
+// Throws if the product is too large for the method.
 void check_product(ProductShape shape, ProductMethod method);
 
 // `product` is neither factor.

@@ -1,3 +1,4 @@
+// Compiles the built-in kernels for matrices, once for each target.
 #include "linalg/products.h"
 #include "linalg/triangle.h"
 #include "runtime/device/built_in_entry.h"

@@ -90,7 +90,7 @@ struct TiledProduct : BlockDefaults {
     });
 
     for (i64 k = x.first; k < x.end; k += thickness) {
-      block.each([&](int thread) RCUDAENV_LAMBDA { share(thread, fetched[thread], tiles); });
+      block.each([&](int thread) RCUDAENV_LAMBDA { put_tiles(thread, fetched[thread], tiles); });
       block.sync();
       // The next tiles are on their way while these are multiplied.
       block.each([&](int thread) RCUDAENV_LAMBDA {
@@ -124,8 +124,8 @@ struct TiledProduct : BlockDefaults {
 
   // A thread's rows, or columns, are two runs of four. So it reads a run in one instruction, and a
   // warp's runs lie side by side.
-  RCUDAENV_INLINE static int place(int seat, int i) {
-    return i / 4 * (side / 2) + seat * 4 + i % 4;
+  RCUDAENV_INLINE static int place(int position, int i) {
+    return i / 4 * (side / 2) + position * 4 + i % 4;
   }
 
   // Neighbouring threads read neighbouring addresses. Beyond a matrix's edge, a tile has zeros.
@@ -143,7 +143,7 @@ struct TiledProduct : BlockDefaults {
     return next;
   }
 
-  RCUDAENV_INLINE static void share(int thread, const Fetched& fetched, Tiles& tiles) {
+  RCUDAENV_INLINE static void put_tiles(int thread, const Fetched& fetched, Tiles& tiles) {
     RCUDAENV_UNROLL
     for (int i = 0; i < loads; ++i) {
       tiles.a[thread / 32][thread % 32 + 32 * i] = fetched.a[i];

@@ -13,10 +13,10 @@ namespace rcudaenv::host {
 // is half done.
 void check_interrupt();
 
-// The same where one is. Such calls are then refused.
+// The same, for when a launch or transfer is half done. Calls from the user's code are refused.
 void check_interrupt_in_flight();
 
-// Whether this call comes from the user's code within another, which is waiting to go on.
+// Whether this call comes from a handler that runs inside another call, which will then continue.
 bool is_nested();
 
 // Non-zero while an interrupt is pending. Any thread may read it.
@@ -26,7 +26,7 @@ const volatile int* interrupt_flag();
 enum class Garbage { young, all };
 void collect_garbage(Garbage which);
 
-// What the host is asking for. A graph has a node for each call.
+// The call from the host that is in progress. A graph has a node for each call.
 struct Call {
   unsigned long long number;
   std::string label;  // for the user, or empty
@@ -41,16 +41,16 @@ void warn(Warning which);
 
 struct Settings {
   int threads;               // 0 for every usable core
-  int most_threads;          // whatever `threads` says
+  int most_threads;          // a cap, whatever `threads` says
   std::size_t memory_limit;  // bytes on each device
   std::size_t cache_size;    // bytes on disk
 };
 
-// They are read once in a call. It throws for one that is invalid.
+// Reads the host's options, at most once in each call. Throws if one is invalid.
 Settings settings();
 
 struct Folders {
-  std::string include;    // holds rcudaenv/*.h
+  std::string include;    // holds the folder rcudaenv/
   std::string cache;      // may not exist yet; empty if there can be none
   std::string temporary;  // private, and removed with the session
   std::string r_program;

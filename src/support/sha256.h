@@ -1,3 +1,4 @@
+// SHA-256, which names and checks the entries of the kernel cache.
 #pragma once
 
 #include <cstddef>

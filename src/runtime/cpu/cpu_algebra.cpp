@@ -1,5 +1,3 @@
-// The only file that includes Armadillo, which brings R's headers with it.
-//
 // A call of the BLAS or LAPACK can't be interrupted. So a long one is halved until its parts are
 // short, by the recursive algorithms of Gustavson (1997) and Toledo (1997).
 #include "runtime/cpu/cpu_algebra.h"
@@ -7,8 +5,12 @@
 #include <algorithm>
 #include <utility>
 
-#define ARMA_64BIT_WORD 1  // for over 2^32 elements
-#include <RcppArmadillo.h>
+// Armadillo without Rcpp, for its interface to the BLAS and LAPACK that R was linked with.
+#define ARMA_DONT_USE_WRAPPER
+#define ARMA_DONT_USE_OPENMP
+#define ARMA_USE_BLAS
+#define ARMA_USE_LAPACK
+#include <armadillo>
 
 #include "runtime/platform/library.h"
 #include "support/host.h"
@@ -62,7 +64,7 @@ void call_product(double alpha, View a, View b, double beta, View c) {
 }
 
 // R's reference BLAS does 1e9 to 3e9 multiply-adds a second, and an optimised one over 1e10 on one
-// core. Each of those is known by a function of its own.
+// core. An optimised one is recognised by a function that only it exports.
 bool is_blas_optimised() {
   const auto* product = reinterpret_cast<const void*>(&arma::arma_fortran(arma_dgemm));
   const platform::Library blas(platform::library_holding(product));
@@ -72,13 +74,13 @@ bool is_blas_optimised() {
                              [&](const char* name) { return blas.symbol(name) != nullptr; });
 }
 
-// Whether `share` of the multiply-adds of an m x n x k product take under half a second, in which
-// case it first checks for an interrupt. The parts decide the rounding, so they have one of two
-// fixed sizes, and don't follow the clock.
-bool starts_whole(int m, int n, int k, double share = 1) {
+// Whether to make one call for `fraction` of the work of an m x n x k product, because it takes
+// under half a second. If so, it first checks for an interrupt. How the work is split decides the
+// rounding, so the limit is one of two fixed sizes, and doesn't follow the clock.
+bool is_one_call(int m, int n, int k, double fraction = 1) {
   constexpr double margin = 4;  // a thin product waits for memory
   constexpr double with_any_blas = 0x1p27;
-  const double cost = share * (m + margin) * (n + margin) * (k + margin);
+  const double cost = fraction * (m + margin) * (n + margin) * (k + margin);
   if (cost > with_any_blas) {
     static const bool is_optimised = is_blas_optimised();
     if (!is_optimised || cost > 1e10) return false;
@@ -92,7 +94,7 @@ int half_of(int extent) { return extent < 256 ? extent / 2 : (extent + 64) / 128
 
 // c = alpha a b + beta c.
 void add_product(double alpha, View a, View b, double beta, View c) {
-  if (starts_whole(c.rows, c.columns, a.columns)) return call_product(alpha, a, b, beta, c);
+  if (is_one_call(c.rows, c.columns, a.columns)) return call_product(alpha, a, b, beta, c);
   const int longest = std::max({c.rows, c.columns, a.columns});
   const int half = half_of(longest);
   if (longest == c.columns) {
@@ -109,7 +111,7 @@ void add_product(double alpha, View a, View b, double beta, View c) {
 
 // Subtracts a'a from the upper triangle of c.
 void subtract_square(View a, View c) {
-  if (starts_whole(c.rows, c.rows, a.rows, 0.5)) {
+  if (is_one_call(c.rows, c.rows, a.rows, 0.5)) {
     const double alpha = -1;
     const double beta = 1;
     return arma::blas::syrk("U", "T", &c.rows, &a.rows, &alpha, a.data, &a.stride, &beta, c.data,
@@ -125,7 +127,7 @@ void subtract_square(View a, View c) {
   subtract_square(a.right_of(half), c.corner_after(half));
 }
 
-// Of a view, and so after any transposing. A unit diagonal is taken to be ones.
+// Which triangle of a View, after any transposing. A unit diagonal is taken to be ones.
 struct Triangle {
   bool is_upper;
   bool is_unit = false;
@@ -133,7 +135,7 @@ struct Triangle {
 
 // Replaces b with the solution of a x = b.
 void solve(View a, Triangle triangle, View b) {
-  if (starts_whole(b.rows, b.rows, b.columns, 0.5)) {
+  if (is_one_call(b.rows, b.rows, b.columns, 0.5)) {
     char side = triangle.is_upper != a.is_transposed ? 'U' : 'L';
     char form = a.form();
     char diagonal = triangle.is_unit ? 'U' : 'N';
@@ -158,7 +160,7 @@ void solve(View a, Triangle triangle, View b) {
 
 // This and factor_lu() return as Algebra's do.
 int factor_cholesky(View a) {
-  if (starts_whole(a.rows, a.rows, a.rows, 1.0 / 6)) {
+  if (is_one_call(a.rows, a.rows, a.rows, 1.0 / 6)) {
     char side = 'U';
     int info = 0;
     arma::lapack::potrf(&side, &a.rows, a.data, &a.stride, &info);
@@ -188,8 +190,8 @@ void swap_rows(View a, const int* pivots, int count, bool undoes = false) {
 
 // `a` has at least as many rows as columns.
 int factor_lu(View a, int* pivots) {
-  const double share = 0.5 - a.columns / (6.0 * a.rows);
-  if (a.columns == 1 || starts_whole(a.rows, a.columns, a.columns, share)) {
+  const double fraction = 0.5 - a.columns / (6.0 * a.rows);
+  if (a.columns == 1 || is_one_call(a.rows, a.columns, a.columns, fraction)) {
     int info = 0;
     arma::lapack::getrf(&a.rows, &a.columns, a.data, &a.stride, pivots, &info);
     return info;

@@ -1,3 +1,4 @@
+// The CPU's linear algebra, on R's BLAS and LAPACK.
 #pragma once
 
 #include "runtime/streams/algebra.h"

@@ -11,8 +11,8 @@ struct ScannedCode {
   std::vector<std::string> names;  // of the kernels and variables that aren't templates
 };
 
-// `text` has been through the preprocessor, after cuda_c.h. Throws a CompilerError for what only a
-// GPU can run.
+// `text` has been through the preprocessor, after rcudaenv/cuda_c/prelude.h. Throws a CompilerError
+// for code that only a GPU can run.
 ScannedCode scan_cuda_c(const std::string& text);
 
 }  // namespace rcudaenv::cpu

@@ -1,5 +1,5 @@
-// A first pass shows what the code defines. A second asks for the lowered name of each, and of a
-// template whose arguments spell its types.
+// The code is compiled twice. The first pass shows which kernels and variables it defines. The
+// second asks for the mangled name of each, and of a template whose arguments spell its types.
 #include "runtime/cuda/cuda_c.h"
 
 #include <cxxabi.h>

@@ -1,6 +1,6 @@
 #include "runtime/cuda/gpu_code.h"
 
-#include "runtime/cuda/handles.h"
+#include "runtime/cuda/health.h"
 
 #if CUDART_VERSION < 12080
 #include <cuda.h>

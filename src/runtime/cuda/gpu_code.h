@@ -23,6 +23,10 @@ struct Variable {
   std::size_t bytes;
 };
 
+// A kernel that does nothing. It is built for the same architectures as all the built-in kernels,
+// so they load on a GPU if it does.
+Kernel probe_kernel();
+
 // These act on the current device.
 Code load_code(const std::string& image);
 Kernel find_kernel(const Code& code, const std::string& name);  // its entry is null if none

@@ -6,8 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include "runtime/cuda/cuda_device.h"
-#include "runtime/cuda/handles.h"
+#include "runtime/cuda/device.h"
 #include "runtime/cuda/health.h"
 
 namespace rcudaenv {

@@ -1,23 +1,15 @@
-// Owners of CUDA's handles, and its status codes as exceptions.
+// Owners of CUDA's streams, events and memory.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
 #include <memory>
-#include <string>
 #include <type_traits>
 
-#include "support/error.h"
+#include "runtime/cuda/health.h"
 
 namespace rcudaenv::cuda {
-
-// `action` completes "CUDA failed to ...".
-[[noreturn]] void fail(cudaError_t status, const char* action);
-
-inline void check(cudaError_t status, const char* action) {
-  if (status != cudaSuccess) fail(status, action);
-}
 
 template <auto Destroy>
 struct Destroyer {

@@ -1,6 +1,5 @@
 #include "runtime/cuda/health.h"
 
-#include "runtime/cuda/handles.h"
 #include "runtime/platform/system.h"
 
 namespace rcudaenv::cuda {
@@ -15,8 +14,8 @@ bool is_kernels_fault(cudaError_t status) {
          static_cast<int>(status) == tensor_memory_leak;
 }
 
-// Those after which driver_types.h says that the process must be relaunched. The numbers are for
-// those that older toolkits don't name.
+// The errors after which driver_types.h says that the process must be relaunched. Those that older
+// toolkits don't name are given by number.
 bool is_crash(cudaError_t status) {
   constexpr int contained = 226;
   return is_kernels_fault(status) || status == cudaErrorLaunchTimeout ||

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "runtime/cuda/cuda_queue.h"
+#include "runtime/cuda/queue.h"
 
 namespace rcudaenv::cuda {
 namespace {
@@ -32,7 +32,7 @@ cudaError_t MemoryPool::allocate(void** data, std::size_t bytes, cudaStream_t st
   return status;
 }
 
-// Memory that several streams have used goes back by one that holds none of them up.
+// Memory that several streams have used is freed on a stream of its own, so that none has to wait.
 void MemoryPool::free(void* data, std::size_t bytes, const std::vector<Queue*>& users) noexcept {
   cudaStream_t last = users.size() == 1 ? CudaQueue::stream_of(*users[0]) : freeing_.get();
   for (std::size_t i = 0; users.size() > 1 && i < users.size(); ++i) {

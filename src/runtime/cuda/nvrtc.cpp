@@ -7,7 +7,7 @@
 
 #include "runtime/cuda/nvrtc_api.h"
 #include "runtime/jit/toolchain.h"
-#include "runtime/platform/background.h"
+#include "runtime/platform/interrupts.h"
 #include "support/error.h"
 
 namespace rcudaenv::nvrtc {
@@ -117,7 +117,7 @@ Output compile(const Request& request) {
   if (release >= 1209) options.emplace_back("--no-cache");
 
   const auto output = std::make_shared<Output>();
-  run_in_background([=](std::atomic<bool>& cancelled) {
+  interrupts::run_in_background([=](std::atomic<bool>& cancelled) {
     *output = run(request, options, native ? api().cubin : api().ptx, cancelled);
   });
   return *output;

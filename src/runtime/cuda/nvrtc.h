@@ -12,8 +12,7 @@ struct Request {
   std::vector<std::string> include;  // folders
   std::vector<std::string> options{};
   std::vector<std::string> names{};  // expressions such as "&add<float>", to be lowered
-  bool is_users =
-      false;  // CUDA C, which gets the whole language, and fused multiply-adds as in nvcc
+  bool is_users = false;  // a user's CUDA C gets the whole language, and nvcc's fused multiply-adds
   bool is_ptx_only = false;
 };
 

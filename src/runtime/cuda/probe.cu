@@ -1,4 +1,5 @@
-#include "runtime/cuda/probe.h"
+// An empty kernel, to test whether the built-in kernels can load on a GPU.
+#include "runtime/cuda/gpu_code.h"
 
 namespace rcudaenv::cuda {
 

@@ -8,7 +8,8 @@
 
 namespace rcudaenv::cuda {
 
-void Staging::upload(std::byte* to, const std::byte* from, std::size_t bytes, cudaStream_t stream) {
+void Transfers::upload(std::byte* to, const std::byte* from, std::size_t bytes,
+                       cudaStream_t stream) {
   Ring& ring = bytes <= small_bytes ? small_uploads_ : opened(uploads_);
   for (std::size_t done = 0; done < bytes; done += large_bytes) {
     const std::size_t size = std::min(large_bytes, bytes - done);
@@ -18,8 +19,8 @@ void Staging::upload(std::byte* to, const std::byte* from, std::size_t bytes, cu
   }
 }
 
-void Staging::download(std::byte* to, const std::byte* from, std::size_t bytes,
-                       cudaStream_t stream) {
+void Transfers::download(std::byte* to, const std::byte* from, std::size_t bytes,
+                         cudaStream_t stream) {
   const auto request = [&](std::size_t offset) -> const Slot* {
     if (offset >= bytes) return nullptr;
     const Slot& slot = opened(downloads_).next();
@@ -36,11 +37,11 @@ void Staging::download(std::byte* to, const std::byte* from, std::size_t bytes,
   }
 }
 
-Staging::Ring& Staging::opened(std::optional<Ring>& large) {
+Transfers::Ring& Transfers::opened(std::optional<Ring>& large) {
   return large ? *large : large.emplace(2, large_bytes);
 }
 
-Staging::Ring::Ring(std::size_t count, std::size_t slot_bytes)
+Transfers::Ring::Ring(std::size_t count, std::size_t slot_bytes)
     : memory_(make_pinned_memory(count * slot_bytes)) {
   for (std::size_t i = 0; i < count; ++i) {
     slots_.push_back({static_cast<std::byte*>(memory_.get()) + i * slot_bytes});
@@ -48,25 +49,17 @@ Staging::Ring::Ring(std::size_t count, std::size_t slot_bytes)
 }
 
 // Their last copies may be queued behind long work.
-const Staging::Slot& Staging::Ring::next_free() {
+const Transfers::Slot& Transfers::Ring::next_free() {
   for (interrupts::Pacer pacer;;) {
     if (const Slot& slot = next(); slot.is_free()) return slot;
     if (pacer.is_due()) host::check_interrupt();
   }
 }
 
-void Staging::Slot::queue_copy(void* to, const void* from, std::size_t bytes,
-                               cudaStream_t stream) const {
+void Transfers::Slot::queue_copy(void* to, const void* from, std::size_t bytes,
+                                 cudaStream_t stream) const {
   check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "start a copy");
   check(cudaEventRecord(copied.get(), stream), "record an event");
-}
-
-void Staging::Slot::wait() const { check(cudaEventSynchronize(copied.get()), "finish a copy"); }
-
-bool Staging::Slot::is_free() const {
-  const cudaError_t status = cudaEventQuery(copied.get());
-  if (status != cudaErrorNotReady) check(status, "finish a copy");
-  return status == cudaSuccess;
 }
 
 }  // namespace rcudaenv::cuda

@@ -12,7 +12,7 @@ namespace rcudaenv::cuda {
 // A GPU reads only pinned memory, and the driver fills that with one thread, at a fraction of the
 // bus's speed. Nor does CUDA promise when an asynchronous copy has read ordinary memory. So every
 // copy passes through pinned slots, and all threads work on one while the bus moves another.
-class Staging {
+class Transfers {
  public:
   void upload(std::byte* to, const std::byte* from, std::size_t bytes, cudaStream_t stream);
   void download(std::byte* to, const std::byte* from, std::size_t bytes, cudaStream_t stream);
@@ -23,8 +23,8 @@ class Staging {
     Event copied = make_event();
 
     void queue_copy(void* to, const void* from, std::size_t bytes, cudaStream_t stream) const;
-    void wait() const;
-    bool is_free() const;
+    void wait() const { check(cudaEventSynchronize(copied.get()), "finish a copy"); }
+    bool is_free() const { return is_done(cudaEventQuery(copied.get()), "finish a copy"); }
   };
 
   class Ring {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "runtime/platform/interrupts.h"
 #include "runtime/platform/parallel.h"
 
 namespace rcudaenv {
-
 namespace {
 
 // A GPU's launches don't hold R up, so there only a watchdog makes their length matter.
@@ -22,15 +22,12 @@ i64 blocks_per_slice(const Device& device, double cost) {
 
 void launch_in_slices(Device& device, Kernel kernel, LaunchShape shape, const void* body,
                       std::size_t body_bytes, double cost) {
-  const i64 slice = blocks_per_slice(device, cost);
-  for (i64 first = 0; first < shape.blocks; first += slice) {
-    if (first > 0) host::check_interrupt();
+  interrupts::for_each_slice(shape.blocks, blocks_per_slice(device, cost), [&](i64 first, i64 n) {
     const Slice part{first, shape.threads};
     const void* const arguments[] = {body, &part};
     const std::size_t sizes[] = {body_bytes, sizeof part};
-    const LaunchShape launched{std::min(slice, shape.blocks - first), shape.threads};
-    device.launch(kernel, launched.grid(), {arguments, sizes, 2});
-  }
+    device.launch(kernel, LaunchShape{n, shape.threads}.grid(), {arguments, sizes, 2});
+  });
 }
 
 }  // namespace rcudaenv

@@ -1,4 +1,5 @@
-// Kernels in the form of block.h, compiled ahead of time for each target.
+// Launches built-in kernels. They have the form of rcudaenv/core/block.h, and are compiled ahead of
+// time for each target.
 #pragma once
 
 #include <rcudaenv/core/block.h>

@@ -1,4 +1,5 @@
-// For a *_kernels.cpp, which is compiled once for each target that RCUDAENV_TARGET names.
+// Defines the entry points of built-in kernels. Only a *_kernels.cpp includes this. It is compiled
+// once for each target, which RCUDAENV_TARGET names.
 #pragma once
 
 #include "runtime/device/built_in.h"
@@ -15,7 +16,7 @@ static __global__ void __launch_bounds__(Body::max_threads, Body::blocks_per_mul
 #else
 template <class Body>
 static void run_block(const void* const* arguments, i64 block) {
-  // A copy, which the compiler knows that no store can change.
+  // The compiler knows that no store can change a local copy, so it can keep this in registers.
   const Body body = *static_cast<const Body*>(arguments[0]);
   const auto& slice = *static_cast<const Slice*>(arguments[1]);
   body(ThreadBlock{slice.first_block + block, slice.threads});

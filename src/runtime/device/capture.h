@@ -8,23 +8,24 @@
 #include <set>
 #include <string>
 
-#include "runtime/streams/buffer.h"
+#include "runtime/device/buffer.h"
 
 namespace rcudaenv {
 
+// One use of an allocation by a node.
 struct Touch {
   std::shared_ptr<Allocation> allocation;
   Access access;
 };
 
-// What one call from the host did.
+// The work that one call from R recorded.
 struct GraphNode {
   std::string label;
   std::vector<Action> actions{};
   std::vector<Touch> touches{};
   std::set<std::size_t> after{};  // earlier nodes
 
-  // Each runs before a launch, with new random bits.
+  // Each is called before a launch of the graph, to give the node's draws new random bits.
   std::vector<std::function<void(u64 seed)>> reseeds{};
 
   void append(const GraphNode& later);

@@ -1,110 +1,33 @@
-// A device's memory and code: when to collect garbage, when to give up, and its live modules.
+// Loads a device's code, and sends work to the current stream or to the capture that it is part of.
 #include "runtime/device/device.h"
 
-#include <algorithm>
-#include <array>
-#include <cstdio>
+#include <cstring>
 #include <iterator>
 
 #include "runtime/jit/toolchain.h"
-#include "runtime/platform/system.h"
-#include "support/error.h"
-#include "support/host.h"
 
 namespace rcudaenv {
 namespace {
 
-template <class Number>
-std::string format_bytes(Number bytes) {
-  constexpr std::array units = {"bytes", "kB", "MB", "GB", "TB", "PB", "EB"};
-  auto size = static_cast<double>(bytes);
-  std::size_t unit = 0;
-  for (; size >= 999.5 && unit + 1 < units.size(); ++unit) size /= 1000;
-  std::array<char, 32> text{};
-  std::snprintf(text.data(), text.size(), "%.3g %s", size, units.at(unit));
-  return text.data();
+// Each argument starts at a multiple of this.
+struct alignas(16) ArgumentBytes {
+  std::byte bytes[16];
+};
+
+Action recorded_launch(Kernel kernel, const Grid& grid, KernelArguments arguments) {
+  const auto storage = std::make_shared<std::vector<std::vector<ArgumentBytes>>>();
+  std::vector<const void*> values;
+  for (std::size_t i = 0; i < arguments.count; ++i) {
+    void* copy = storage->emplace_back(arguments.sizes[i] / sizeof(ArgumentBytes) + 1).data();
+    values.push_back(std::memcpy(copy, arguments.values[i], arguments.sizes[i]));
+  }
+  const auto module = kernel.module != nullptr ? kernel.module->shared_from_this() : nullptr;
+  return [kernel, grid, values, storage, module](Queue& queue) {
+    queue.launch(kernel, grid, values.data());
+  };
 }
 
 }  // namespace
-
-void check_host_memory(double bytes) {
-  constexpr double worth_asking = 64e6;  // asking takes longer than filling less
-  const auto fits = [&] { return bytes <= static_cast<double>(platform::available_memory()); };
-  if (bytes < worth_asking || fits()) return;
-  host::collect_garbage(host::Garbage::all);
-  if (fits()) return;
-  throw Error(ErrorKind::memory,
-              "Can't allocate " + format_bytes(bytes) + " of the computer's memory: " +
-                  format_bytes(platform::available_memory()) + " is free.",
-              "Work on less at a time.");
-}
-
-Allocation::~Allocation() {
-  // Neither library knows what the other has queued, so nothing may be using the memory.
-  if (is_shared) device->finish_all_work();
-  if (give_back) {
-    give_back();
-    return;
-  }
-  if (memory == Memory::device) device->used_ -= bytes;
-  device->held_ -= bytes;
-  device->surviving_ = std::min(device->surviving_, device->held_);
-  device->deallocate(*this);
-}
-
-std::byte* Buffer::get(Access access) const {
-  if (!allocation_) return nullptr;
-  allocation_->device->use(allocation_, access);
-  return allocation_->data;
-}
-
-Buffer Device::allocate(std::size_t bytes, Memory memory) {
-  return Buffer(make_allocation(bytes, memory));
-}
-
-Buffer Device::allocate_copy(const void* from, std::size_t bytes) {
-  const auto allocation = make_allocation(bytes, Memory::device);
-  if (allocation) {
-    queue().upload(allocation->data, from, bytes);
-    allocation->awaits_graph = false;
-  }
-  return Buffer(allocation);
-}
-
-std::shared_ptr<Allocation> Device::make_allocation(std::size_t bytes, Memory memory) {
-  const bool is_captured = capture() != nullptr;
-  if (bytes == 0) return {};
-
-  // R's collector can't see this memory, so it would let garbage fill the device, to the cost of
-  // every other library and process there. Most is the temporaries of arithmetic, which are young.
-  if (held_ - surviving_ > slack()) {
-    host::collect_garbage(host::Garbage::young);
-    if (held_ - surviving_ > slack() / 2) collect_all_garbage();
-  }
-
-  void* data = try_allocate_within_limit(bytes, memory);
-  if (data == nullptr) {
-    collect_all_garbage();
-    data = try_allocate_within_limit(bytes, memory);
-  }
-  if (data == nullptr && memory == Memory::pinned) {
-    throw Error(ErrorKind::memory,
-                "Can't allocate " + format_bytes(bytes) + " of the computer's pinned memory.");
-  }
-  if (data == nullptr) throw_out_of_memory(bytes);
-  if (memory == Memory::device) used_ += bytes;
-  held_ += bytes;
-  auto allocation = std::make_shared<Allocation>(*this, data, bytes, memory);
-  streams_.use(allocation->usage, Access::write);  // it exists only from this point of the stream
-  allocation->awaits_graph = is_captured;
-  return allocation;
-}
-
-Buffer Device::allocate_zeros(std::size_t bytes) {
-  Buffer buffer = allocate(bytes);
-  if (buffer) fill_zero(buffer.get(), bytes);
-  return buffer;
-}
 
 std::shared_ptr<const Module> Device::load(const std::string& source) {
   if (const auto known = modules_.find(source); known != modules_.end()) {
@@ -120,43 +43,105 @@ std::shared_ptr<const Module> Device::load(const std::string& source) {
   return modules_.emplace(source, module).first->second.lock();
 }
 
-void* Device::try_allocate_within_limit(std::size_t bytes, Memory memory) {
-  // Pinning more than there is would have the system end some process.
-  if (memory == Memory::pinned)
-    return bytes < platform::available_memory() ? try_allocate(bytes, memory) : nullptr;
-  const std::size_t limit = std::min(info_.total_memory, host::settings().memory_limit);
-  return bytes <= limit && used_ <= limit - bytes ? try_allocate(bytes, memory) : nullptr;
+Error Device::cannot_wait() {
+  return {ErrorKind::capture,
+          "This waits for the device, which a capture can't: its work hasn't run.",
+          "Do it before the capture, or after `cuda_launch()`. `?cuda_capture` lists what waits."};
 }
 
-std::size_t Device::room(std::size_t wanted) {
-  const auto measure = [&] {
-    const std::size_t limit = host::settings().memory_limit;
-    const std::size_t allowed = limit - std::min(limit, used_);
-    if (!is_gpu()) return allowed;
-    const MemoryUse use = memory_use();
-    return std::min(allowed, use.free + use.reserved - std::min(use.reserved, use.used));
-  };
-  if (const std::size_t bytes = measure(); bytes >= wanted) return bytes;
-  collect_all_garbage();
-  return measure();
+Capture* Device::capture() {
+  Capture* active = Capture::active();
+  if (active == nullptr || active->includes(*this, streams_.current)) return active;
+  if (active->is_relaxed()) return nullptr;
+  if (active->device() != this) {
+    throw Error(ErrorKind::capture, "The capture is on \"" + active->device()->info().id +
+                                        "\", but this work is on \"" + info_.id + "\".");
+  }
+  throw Error(ErrorKind::capture, "This work goes to a stream that isn't part of the capture.",
+              "Make that stream `cuda_wait()` for an event recorded in the capture. To run the "
+              R"(work at once instead, capture with `mode = "relaxed"`.)");
 }
 
-void Device::collect_all_garbage() {
-  host::collect_garbage(host::Garbage::all);
-  surviving_ = held_;
+void Device::refuse_capture() {
+  if (capture() != nullptr) throw cannot_wait();
 }
 
-void Device::throw_out_of_memory(std::size_t bytes) {
-  const std::size_t limit = host::settings().memory_limit;
-  const std::string room = limit < info_.total_memory
-                               ? "the option `rcudaenv.memory_limit` allows " + format_bytes(limit)
-                               : format_bytes(memory_use().free) + " of " +
-                                     format_bytes(info_.total_memory) + " is free";
-  throw Error(ErrorKind::memory,
-              "Can't allocate " + format_bytes(bytes) + " on \"" + info_.id + "\": arrays hold " +
-                  format_bytes(used_) + ", and " + room + ".",
-              "Remove arrays that you no longer need with `rm()` or `cuda_free()`, or work on less "
-              "at a time.");
+Queue& Device::queue() {
+  // New work must not see the cancellation flag that is stopping earlier work.
+  if (is_cancelling_) deliver_mail();
+  return streams_.queue(streams_.current);
+}
+
+StreamId Device::open_stream() {
+  // R's collector doesn't know that streams are costly, so run it each time that they double.
+  const std::size_t count = streams_.size();
+  const bool has_doubled = count >= 128 && (count & (count - 1)) == 0;
+  if (!streams_.has_closed() && has_doubled) host::collect_garbage(host::Garbage::all);
+  return streams_.has_closed() ? streams_.reopen() : streams_.add(make_queue());
+}
+
+StreamId Device::switch_to(StreamId stream) {
+  if (Capture::active() == nullptr) outside_capture_ = stream;
+  return std::exchange(streams_.current, stream);
+}
+
+void Device::use(const std::shared_ptr<Allocation>& allocation, Access access) {
+  if (Capture* recording = capture()) return recording->touch({allocation, access});
+  if (allocation->awaits_graph && access == Access::read) {
+    throw Error(ErrorKind::capture,
+                "This <cuda_array> was made in a capture, and has no values until that graph runs.",
+                "Call `cuda_launch()` first. If the capture failed, make the array anew.");
+  }
+  allocation->awaits_graph = false;
+  streams_.use(allocation->usage, access);
+  if (allocation->is_shared) follow_default_stream();
+}
+
+void Device::upload(void* to, const void* from, std::size_t bytes) {
+  if (capture() == nullptr) return queue().upload(to, from, bytes);
+  copy(to, allocate_copy(from, bytes).get(Access::read), bytes);
+}
+
+void Device::download(void* to, const void* from, std::size_t bytes) {
+  refuse_capture();
+  queue().download(to, from, bytes);
+  deliver_mail();
+}
+
+void Device::copy(void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  const auto action = [=](Queue& target) { target.copy(to, from, bytes); };
+  Capture* recording = capture();
+  if (recording == nullptr) return action(queue());
+  recording->node("copy").actions.emplace_back(action);
+}
+
+void Device::fill_zero(void* data, std::size_t bytes) {
+  if (bytes == 0) return;
+  const auto action = [=](Queue& target) { target.fill_zero(data, bytes); };
+  Capture* recording = capture();
+  if (recording == nullptr) return action(queue());
+  recording->node("zeros").actions.emplace_back(action);
+}
+
+void Device::launch(Kernel kernel, const Grid& grid, KernelArguments arguments) {
+  Capture* recording = capture();
+  if (recording == nullptr) return queue().launch(kernel, grid, arguments.values);
+  if (arguments.sizes == nullptr) throw cannot_wait();
+  recording->node("kernel").actions.push_back(recorded_launch(kernel, grid, arguments));
+}
+
+void Device::multiply(Factor a, Factor b, Matrix product) {
+  const auto action = [=](Queue& target) { target.algebra().multiply(a, b, product); };
+  Capture* recording = capture();
+  if (recording == nullptr) return action(queue());
+  queue().algebra().prepare_to_multiply();
+  recording->node("product").actions.emplace_back(action);
+}
+
+Algebra& Device::algebra() {
+  refuse_capture();
+  return queue().algebra();
 }
 
 }  // namespace rcudaenv

@@ -28,19 +28,20 @@ struct DeviceInfo {
 };
 
 struct MemoryUse {
-  std::size_t used;      // by live buffers, but for pinned ones
+  std::size_t used;      // by live buffers, not counting pinned ones
   std::size_t reserved;  // by those and the pool
   std::size_t free;      // on the whole device
 };
 
-// Fixed working memory, for work that the host waits for at once, so that streams needn't share it.
+// A device's fixed working memory. It is only for work that the host waits for at once, so two
+// streams never use it together.
 struct Scratch {
   static constexpr std::size_t bytes = std::size_t{1} << 20;  // of each of the first two areas
 
   void* local;
-  void* zeroed;  // a kernel leaves it as it found it
-  void* shared;  // the host reads it in place, after synchronize()
-  std::size_t shared_bytes;
+  void* zeroed;  // a kernel must leave it as zeros
+  void* mapped;  // the host reads it in place, after synchronize()
+  std::size_t mapped_bytes;
 };
 
 class Replay;
@@ -60,7 +61,7 @@ class Device {
   // How many things of this cost, in multiply-adds, to do between two checks for an interrupt.
   double per_slice(double cost) const { return 0.05 * info_.multiply_adds_per_second / cost; }
 
-  // Memory and code: device.cpp
+  // Memory: allocation.cpp
 
   // Collects the host's garbage before it gives up, and then throws.
   Buffer allocate(std::size_t bytes, Memory memory = Memory::device);
@@ -68,19 +69,19 @@ class Device {
   Buffer allocate_copy(const void* from, std::size_t bytes);  // filled now, even in a capture
   virtual MemoryUse memory_use() = 0;
 
-  // The bytes that are left, after collecting garbage if they were fewer than `wanted`. A CPU has
-  // no end of them but the user's limit.
+  // The bytes that are left, after collecting garbage if they were fewer than `wanted`. On a CPU,
+  // only the user's limit counts.
   std::size_t room(std::size_t wanted);
 
-  // It first waits for any work on it that an interrupt has left running.
+  // First waits for any work on the Scratch that an interrupt has left running.
   Scratch scratch();
+
+  // Code and work: device.cpp
 
   // Compiles `source`, or takes it from the cache on disk. The same source gives the same Module
   // while anyone holds it. It may check for an interrupt.
   std::shared_ptr<const Module> load(const std::string& source);
   virtual std::unique_ptr<Toolchain> toolchain(const host::Folders& folders) = 0;
-
-  // Work: device_work.cpp
 
   // Both are done with the host's memory when they return. An upload may check for an interrupt.
   void upload(void* to, const void* from, std::size_t bytes);
@@ -90,7 +91,7 @@ class Device {
   void fill_zero(void* data, std::size_t bytes);
   void launch(Kernel kernel, const Grid& grid, KernelArguments arguments);
   void multiply(Factor a, Factor b, Matrix product);
-  Algebra& algebra();  // ask anew for each call
+  Algebra& algebra();  // don't keep the result, which is bound to the current stream
 
   Streams& streams() { return streams_; }
   Queue& queue();
@@ -99,28 +100,30 @@ class Device {
   StreamId stream_outside_capture() const { return outside_capture_; }
   void use(const std::shared_ptr<Allocation>& allocation, Access access);
 
-  // Null if the current stream's work is to run. Throws if it may neither run nor be recorded.
+  // The capture that records the current stream's work, or null if that work is to run. Throws if
+  // it may neither run nor be recorded.
   Capture* capture();
   void refuse_capture();
   static Error cannot_wait();
   virtual std::unique_ptr<Replay> instantiate(const std::vector<GraphNode>& nodes) = 0;
 
-  // Waiting: device_waiting.cpp. Each then prints what kernels printed, and throws for a fault.
-  // The user can interrupt them. Queued work then goes on, but for loops that watch the mailbox.
+  // Waiting: waiting.cpp. After a wait, each prints what kernels printed and throws for a fault.
+  // The user can interrupt them. Queued work then continues, except loops that can be cancelled.
 
-  void synchronize();  // for work on the Scratch: the host can't call us meanwhile
+  void synchronize();  // for work on the Scratch, so R's handlers can't call us meanwhile
   void wait();
   void wait_for_all_streams();
   void wait_until(const std::function<bool()>& is_done);
 
   virtual Mailbox mailbox() = 0;
+  // Call this before launching a kernel that may write to the mailbox.
   void expect_mail() { expects_mail_ = true; }
   void deliver_early_mail();  // on a CPU, where work is done as soon as it is queued
 
-  // Ends the loops that watch the mailbox. New work waits for that.
+  // Ends the running loops that check the mailbox's Cancellation. New work waits for them.
   void cancel();
 
-  // The host's `check`, with cancel() if that throws.
+  // Runs the host's `check`, and calls cancel() if that throws.
   void check_interrupt(void (*check)() = host::check_interrupt);
 
  protected:
@@ -142,7 +145,7 @@ class Device {
   virtual void* try_allocate(std::size_t bytes, Memory memory) = 0;
   virtual void deallocate(const Allocation& allocation) noexcept = 0;
   virtual std::unique_ptr<Queue> make_queue() = 0;
-  virtual void finish_all_work() noexcept {}  // that of other libraries too
+  virtual void finish_all_work() noexcept {}  // including other libraries' work
   virtual void follow_default_stream() {}     // makes the current stream wait for CUDA's own
   virtual void use_waiting_time() {}
   virtual void tidy_up() {}  // after a wait
@@ -158,7 +161,7 @@ class Device {
   Streams streams_;
   StreamId outside_capture_ = default_stream;
   std::size_t used_ = 0;
-  std::size_t held_ = 0;       // that, and pinned memory
+  std::size_t held_ = 0;       // used_, plus pinned memory
   std::size_t surviving_ = 0;  // the least of held_ since the last full collection
   std::map<std::string, std::weak_ptr<const Module>> modules_;  // by source
   bool expects_mail_ = false;

@@ -25,7 +25,7 @@ void Event::record(Device& device) {
   device_ = &device;
 }
 
-void Event::hold_up(Device& device) const {
+void Event::make_stream_wait(Device& device) const {
   if (device_ == nullptr) return;
   if (device_ != &device) {
     throw Error(ErrorKind::argument, "The event was recorded on \"" + device_->info().id +

@@ -10,9 +10,9 @@ namespace rcudaenv {
 // It belongs to the device that last recorded it. Until then, waiting for it waits for nothing.
 class Event {
  public:
-  // Both on the device's current stream.
+  // Both act on the device's current stream.
   void record(Device& device);
-  void hold_up(Device& device) const;
+  void make_stream_wait(Device& device) const;
 
   // The host waits. The user can interrupt it.
   void wait() const;

@@ -71,18 +71,18 @@ std::string name_of_node(const std::vector<GraphNode>& nodes, std::size_t positi
   return "node " + std::to_string(position + 1) + " (`" + nodes[position].label + "`)";
 }
 
-void WorkGraph::move_to(Device& device) {
+void Graph::move_to(Device& device) {
   device_ = &device;
   replay_.reset();
 }
 
-void WorkGraph::add(GraphNode node) {
+void Graph::add(GraphNode node) {
   nodes_.push_back(std::move(node));
   is_settled_ = false;
   replay_.reset();
 }
 
-const std::vector<GraphNode>& WorkGraph::nodes() {
+const std::vector<GraphNode>& Graph::nodes() {
   if (!std::exchange(is_settled_, true)) {
     add_memory_order(nodes_);
     drop_implied_edges(nodes_);
@@ -91,11 +91,11 @@ const std::vector<GraphNode>& WorkGraph::nodes() {
   return nodes_;
 }
 
-void WorkGraph::instantiate() {
+void Graph::instantiate() {
   if (!replay_) replay_ = device_->instantiate(nodes());
 }
 
-void WorkGraph::launch(i64 times, const std::function<u64()>& seed) {
+void Graph::launch(i64 times, const std::function<u64()>& seed) {
   if (Capture* outer = device_->capture()) {
     GraphNode once{""};
     for (const GraphNode& node : nodes_) once.append(node);

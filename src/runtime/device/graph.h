@@ -1,4 +1,4 @@
-// Recorded work, to launch as a whole.
+// Graphs: recorded work that can be launched as a whole, many times.
 #pragma once
 
 #include "runtime/device/capture.h"
@@ -16,25 +16,25 @@ class Replay {
   virtual void launch(Queue& queue) = 0;
 };
 
-// Makes each node follow the earlier ones that it meets in memory which either of them writes.
+// Adds an edge between any two nodes that use the same memory, if either of them writes it.
 void add_memory_order(std::vector<GraphNode>& nodes);
 
 // Such as "node 3 (`add`)", for errors.
 std::string name_of_node(const std::vector<GraphNode>& nodes, std::size_t position);
 
-// It keeps the memory and the kernels that it uses.
-class WorkGraph {
+// A graph keeps alive the memory and the kernels that it uses.
+class Graph {
  public:
-  explicit WorkGraph(Device& device) : device_(&device) {}
+  explicit Graph(Device& device) : device_(&device) {}
 
   Device& device() const { return *device_; }
-  void move_to(Device& device);  // while it has no work
+  void move_to(Device& device);  // only while the graph is empty
   std::size_t size() const { return nodes_.size(); }
 
   // A node's `after` are among the nodes before it.
   void add(GraphNode node);
 
-  // With all the order that they need, and no edge that another path implies.
+  // The nodes, with every edge that they need and none that another path implies.
   const std::vector<GraphNode>& nodes();
 
   void instantiate();

@@ -1,4 +1,5 @@
-// The host's side of a device's mailbox (mailbox.h in inst/include).
+// The host's side of a device's mailbox (rcudaenv/kernel/mailbox.h): faults become errors, and
+// records become text.
 #pragma once
 
 #include <rcudaenv/kernel/mailbox.h>
@@ -11,8 +12,8 @@
 
 namespace rcudaenv {
 
-// What a fault names. An element is its `rank`. The rest are in its block's x, y and z: the
-// environment, the agent or cell, and the time.
+// What an error says has failed. An element's number is in the fault's `rank`. For the last three,
+// the x, y and z of the fault's block are the environment, the agent or cell, and the time.
 enum class Culprit { thread, element, environment, agent, cell };
 
 // A place where a kernel can fail. In `message`, each "{}" stands for the next detail.
@@ -28,12 +29,13 @@ struct FaultSite {
   }
 };
 
-// The number of the first. They are kept for good, since a fault may outlive its kernel.
+// Returns the number of the first site. Sites are never dropped, as a fault may outlive its kernel.
 int register_sites(const std::vector<FaultSite>& sites);
 
 Error error_for(const Fault& fault);
 
-// What was printed. Beside those of printf(), `%R` shows a number and `%B` a logical as R does.
+// The text that kernels printed. Formats are printf()'s, plus `%R` for a number and `%B` for a
+// logical as R would show them.
 std::string format_log(const Mail& mail);
 
 }  // namespace rcudaenv

@@ -19,7 +19,7 @@ void Device::synchronize() {
   for (interrupts::Pacer pacer(interrupts::Pacer::slice); !stream.is_idle();) {
     if (pacer.is_due()) check_interrupt(host::check_interrupt_in_flight);
   }
-  stream.synchronize();  // at once, but only this has a GPU's pool give back its excess
+  stream.synchronize();  // returns at once, but makes a GPU's pool release its excess
   is_scratch_busy_ = was_busy;
   tidy_up();
   deliver_mail();
@@ -96,10 +96,10 @@ void Device::deliver_mail() {
 
   host::print(format_log(*mail));
   if (overflowed) host::warn(host::Warning::overflow);
-  // On a CPU, the call that was interrupted is the launch itself.
+  // A CPU needs no warning, since the call that was interrupted is the launch itself.
   if (was_cut_short && is_gpu()) host::warn(host::Warning::cut_short);
 
-  // Threads that stop early are missed at barriers, which is no fault of the kernel's.
+  // Cancelled threads are missing at barriers, and that is not the kernel's fault.
   if (mail->fault.site != 0 && !was_cut_short) throw error_for(mail->fault);
 }
 

@@ -8,8 +8,8 @@ namespace rcudaenv {
 namespace {
 
 Signals& signals_of(Device& device) {
-  return *reinterpret_cast<Signals*>(static_cast<std::byte*>(device.scratch().shared) +
-                                     free_shared_bytes(device));
+  return *reinterpret_cast<Signals*>(static_cast<std::byte*>(device.scratch().mapped) +
+                                     free_mapped_bytes(device));
 }
 
 }  // namespace
@@ -21,7 +21,7 @@ Watch make_watch(Device& device) {
 }
 
 void run_watched(Device& device, Kernel kernel, const Grid& grid, const void* const* arguments) {
-  device.wait();  // for an interrupt to end only this
+  device.wait();  // so that an interrupt cancels only this kernel
   Signals& signals = *new (&signals_of(device)) Signals{};
   device.launch(kernel, grid, {arguments});
   Queue& stream = device.queue();

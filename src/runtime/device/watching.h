@@ -1,4 +1,4 @@
-// The host's side of loops that heed a Watch (watch.h in inst/include).
+// The host's side of loops that consult a Watch (rcudaenv/core/watch.h).
 #pragma once
 
 #include <rcudaenv/core/watch.h>
@@ -7,9 +7,9 @@
 
 namespace rcudaenv {
 
-// The Signals take the end of Scratch::shared, and leave this much.
-inline std::size_t free_shared_bytes(Device& device) {
-  return device.scratch().shared_bytes - sizeof(Signals);
+// The Signals are at the end of Scratch::mapped. This is the room that they leave before them.
+inline std::size_t free_mapped_bytes(Device& device) {
+  return device.scratch().mapped_bytes - sizeof(Signals);
 }
 
 // A `while` loop has run past its limit.
@@ -17,7 +17,7 @@ struct EndlessRow {
   i64 row;
 };
 
-// What a watched row function starts with.
+// The Watch that each thread of a kernel starts with.
 Watch make_watch(Device& device);
 
 // Launches and waits. An interrupt is passed on to the kernel, whose loops then end early.

@@ -15,9 +15,9 @@ using CpuKernel = void (*)(const void* const* arguments, i64 block);
 // A CpuKernel, or what cudaLaunchKernel() takes.
 struct Kernel {
   const void* entry;
-  const Module* module = nullptr;  // unless it is built in
-  bool from_driver = false;        // a CUfunction instead: see cuda/gpu_code.h
-  bool runs_one_thread = false;    // a ThreadKernel instead
+  const Module* module = nullptr;  // null if it is built in
+  bool from_driver = false;        // `entry` is a CUfunction: see cuda/gpu_code.h
+  bool runs_one_thread = false;    // `entry` is a ThreadKernel
 };
 
 struct Grid {

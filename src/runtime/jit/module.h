@@ -18,8 +18,8 @@ struct KernelFacts {
   int max_threads;
 };
 
-// Its kernels can be launched for as long as it lives. Work that is already queued outlives it
-// safely.
+// A module's kernels can be launched for as long as it lives. It can be destroyed while some of
+// them are still queued.
 class Module : public std::enable_shared_from_this<Module> {
  public:
   Module(const Module&) = delete;

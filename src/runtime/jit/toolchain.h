@@ -30,7 +30,7 @@ class Toolchain {
   // It must be quick, so it may be a guess until prepare() has run.
   virtual std::string identity() = 0;
 
-  // Slow work that a hit in the cache can do without.
+  // Does the slow set-up, which is skipped if the cache already has the image.
   virtual void prepare() {}
 
   // The image: a shared object, a cubin or PTX. The user can interrupt it.

@@ -28,17 +28,18 @@ struct UserSymbol {
   void* address = nullptr;  // of a variable
 };
 
-// Each has its own variables.
+// Each load of the same source has its own variables.
 struct UserCode {
   std::shared_ptr<const Module> module;
   std::vector<UserSymbol> symbols;
   std::string ptx{};
 };
 
-// The source with cuda_c.h before it, and the C library's headers in `folder`.
+// The source with rcudaenv/cuda_c/prelude.h before it. Writes stand-ins for the C library's headers
+// to `folder`.
 std::string with_prelude(const UserSource& source, const WorkFolder& folder);
 
-// `found` without the overloaded, whose names don't say which is meant, and then `asked`.
+// The names in `found`, except overloaded ones, which are ambiguous, followed by those in `asked`.
 std::vector<std::string> names_to_bind(const std::vector<std::string>& found,
                                        const std::vector<std::string>& asked);
 

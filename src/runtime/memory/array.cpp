@@ -1,14 +1,13 @@
 #include "runtime/memory/array.h"
 
 #include <algorithm>
+#include <atomic>
+#include <cmath>
 #include <vector>
 
-#include "runtime/cpu/cpu_device.h"
-#include "runtime/memory/convert.h"
+#include "runtime/platform/interrupts.h"
 #include "runtime/platform/parallel.h"
 #include "runtime/platform/system.h"
-#include "support/error.h"
-#include "support/host.h"
 
 namespace rcudaenv {
 namespace {
@@ -16,30 +15,38 @@ namespace {
 // Long enough to run at full speed, and short enough to let the user interrupt in between.
 constexpr i64 window_length = i64{1} << 24;
 
-template <class F>
-void for_each_window(i64 length, const F& f) {
-  for (i64 first = 0; first < length; first += window_length) {
-    if (first > 0) host::check_interrupt();
-    f(first, std::min(window_length, length - first));
-  }
-}
-
 std::size_t window_bytes(ElementType type, i64 length) {
   return bytes_of(type, std::min(length, window_length));
 }
 
-}  // namespace
-
-void stream_to_device(Device& device, const HostVector& vector,
-                      const std::function<void(Column, i64)>& use) {
-  const Buffer copy =
-      device.allocate(device.is_gpu() ? window_bytes(vector.type, vector.length) : 0);
-  for_each_window(vector.length, [&](i64 first, i64 count) {
-    const void* window = vector.window(first, count);
-    if (copy) device.upload(copy.get(), window, bytes_of(vector.type, count));
-    use({copy ? copy.get() : window, vector.type}, count);
+// The type is a constant, which keeps the choice of it out of the loop.
+template <ElementType type>
+i64 convert_to(Column from, i64 count, void* to) {
+  std::atomic<i64> out_of_range{0};
+  parallel_for(count, i64{1} << 16, [&](i64 begin, i64 end) {
+    i64 lost = 0;
+    for (i64 i = begin; i < end; ++i) {
+      const double x = from[i];
+      const bool became_na = Destination{to, type}.put(i, x);
+      const bool became_infinite =
+          type == ElementType::float32 && std::isinf(static_cast<float>(x)) && is_finite(x);
+      lost += became_na || became_infinite ? 1 : 0;
+    }
+    out_of_range += lost;
   });
+  return out_of_range;
 }
+
+// Converts on the host, by the rules of as.integer() and its kin. Returns how many values are
+// beyond the range of `to_type`, and became NA or Inf.
+i64 convert(Column from, i64 count, void* to, ElementType to_type) {
+  if (to_type == ElementType::float64) return convert_to<ElementType::float64>(from, count, to);
+  if (to_type == ElementType::float32) return convert_to<ElementType::float32>(from, count, to);
+  if (to_type == ElementType::int32) return convert_to<ElementType::int32>(from, count, to);
+  return convert_to<ElementType::logical>(from, count, to);
+}
+
+}  // namespace
 
 i64 checked_length(double length) {
   if (length <= 0x1p52) return static_cast<i64>(length);
@@ -53,14 +60,14 @@ Array::Array(Device& device, ElementType type, i64 length, Memory memory)
 Array::Array(Device& device, ElementType type, i64 length, Buffer buffer)
     : device_(&device), type_(type), length_(length), buffer_(std::move(buffer)) {}
 
-Array::Array(Destination borrowed, i64 length)
-    : device_(&cpu_device()),
+Array::Array(Device& cpu, Destination borrowed, i64 length)
+    : device_(&cpu),
       type_(borrowed.type),
       length_(length),
       borrowed_(static_cast<std::byte*>(borrowed.data)) {}
 
 void Array::free() {
-  if (!host::is_nested()) buffer_.reset();  // or else the call that waits may have its address
+  if (!host::is_nested()) buffer_.reset();  // an interrupted call may still be using the memory
   is_freed_ = true;
 }
 
@@ -76,7 +83,7 @@ std::byte* Array::data(Access access) const {
 i64 Array::upload(const HostVector& from) {
   std::vector<std::byte> converted(from.type == type_ ? 0 : window_bytes(type_, length_));
   i64 out_of_range = 0;
-  for_each_window(length_, [&](i64 first, i64 count) {
+  interrupts::for_each_slice(length_, window_length, [&](i64 first, i64 count) {
     const void* window = from.window(first, count);
     if (from.type != type_) {
       out_of_range += convert({window, from.type}, count, converted.data(), type_);
@@ -111,7 +118,7 @@ void Array::download(void* to, i64 count) const {
   platform::advise_huge_pages(to, bytes_of(host_type, count));
 
   std::vector<std::byte> floats(widen ? window_bytes(type_, count) : 0);
-  for_each_window(count, [&](i64 first, i64 n) {
+  interrupts::for_each_slice(count, window_length, [&](i64 first, i64 n) {
     void* window = static_cast<std::byte*>(to) + bytes_of(host_type, first);
     parallel_fault_in(window, bytes_of(host_type, n));
     void* target = widen ? floats.data() : window;

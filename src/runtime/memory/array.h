@@ -10,14 +10,11 @@
 
 namespace rcudaenv {
 
-constexpr std::size_t bytes_of(ElementType type, i64 length) {
-  return static_cast<std::size_t>(length) * (type == ElementType::float64 ? 8 : 4);
-}
-
-// Throws for more elements than an array can have, whose bytes might not even be countable.
+// Throws if `length` is more than R allows. That also keeps counts of bytes from overflowing.
 i64 checked_length(double length);
 
-// A vector that the host hands over in windows, since it may never hold it whole (R's `1:3e9`).
+// A vector that is read a window at a time, because the host may never hold all of it, as with R's
+// `1:3e9`.
 struct HostVector {
   ElementType type;
   i64 length;
@@ -26,19 +23,15 @@ struct HostVector {
   std::function<const void*(i64 first, i64 count)> window;
 };
 
-// Calls use(column, rows) for each window in turn, with that window on the device.
-void stream_to_device(Device& device, const HostVector& vector,
-                      const std::function<void(Column column, i64 rows)>& use);
-
-// Copies share their elements.
+// A typed vector in a device's memory, or in pinned memory. Copies refer to the same elements.
 class Array {
  public:
   Array(Device& device, ElementType type, i64 length, Memory memory = Memory::device);
 
   Array(Device& device, ElementType type, i64 length, Buffer buffer);
 
-  // On the CPU, over memory that the caller keeps alive.
-  Array(Destination borrowed, i64 length);
+  // Over the host's memory, which the caller keeps alive.
+  Array(Device& cpu, Destination borrowed, i64 length);
 
   Device& device() const { return *device_; }
   ElementType type() const { return type_; }
@@ -46,12 +39,12 @@ class Array {
   const Buffer& buffer() const { return buffer_; }
   bool is_pinned() const { return buffer_.is_pinned(); }
 
-  // To read and to write, in work that is about to go to the current stream: see Buffer::get().
+  // Addresses for work that is about to go to the current stream. See Buffer::get().
   Column column() const { return {data(Access::read), type_}; }
   Operand operand() const { return {column(), length_, 0}; }
   Destination destination() { return {data(Access::write), type_}; }
 
-  // From then on, check_alive() throws, and so does whatever reads or writes.
+  // After free(), check_alive() throws, and so does anything that reads or writes the array.
   void free();
   void check_alive() const;
 

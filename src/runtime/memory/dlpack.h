@@ -18,12 +18,12 @@ struct Handle {
 
 Place place_of(const Device& device);
 
-// The tensor keeps the memory until its deleter is called, from any thread, and then
-// release_returned() is. `is_copy` tells the taker that nothing else uses it.
+// Returns a tensor that keeps the array's memory alive. Any thread may call its deleter, and the
+// next release_returned() then frees it. `is_copy` tells the consumer that nothing else uses it.
 void* lend(const Array& array, std::vector<i64> shape, bool is_versioned, bool is_copy);
 void release_returned();
 
-// Calls its deleter.
+// Calls the tensor's deleter.
 void drop(Handle tensor);
 
 struct Outline {
@@ -34,10 +34,10 @@ struct Outline {
   bool is_read_only;
 };
 
-// It throws unless an array can have that layout.
+// Describes a tensor. Throws if an Array can't have its type or layout.
 Outline outline_of(Handle tensor);
 
-// The array calls the tensor's deleter in the end.
+// The array calls the tensor's deleter when it is destroyed.
 Array borrow(Device& device, Handle tensor);
 
 }  // namespace rcudaenv::dlpack

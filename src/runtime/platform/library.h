@@ -1,4 +1,4 @@
-// Shared libraries: how to link a small one, and loading. R's dyn.load() runs out at about 600.
+// Links and loads shared libraries. R's dyn.load() won't do, since it is limited to about 600.
 #pragma once
 
 #include <filesystem>

@@ -24,14 +24,14 @@ class ThreadPool {
     std::unique_lock lock(mutex_);
     grow(helpers);
     job_ = &job;
-    seats_ = helpers;
+    openings_ = helpers;
     lock.unlock();
-    seat_offered_.notify_all();
+    job_offered_.notify_all();
 
     job();
 
     lock.lock();
-    seats_ = 0;
+    openings_ = 0;
     const std::chrono::duration<double> period(interrupts::Pacer::period);
     while (!all_done_.wait_for(lock, period, [this] { return working_ == 0; })) {
       lock.unlock();
@@ -53,8 +53,8 @@ class ThreadPool {
     platform::block_signals();
     std::unique_lock lock(mutex_);
     while (true) {
-      seat_offered_.wait(lock, [this] { return seats_ > 0; });
-      --seats_;
+      job_offered_.wait(lock, [this] { return openings_ > 0; });
+      --openings_;
       ++working_;
       lock.unlock();
       (*job_)();
@@ -64,11 +64,11 @@ class ThreadPool {
   }
 
   std::mutex mutex_;
-  std::condition_variable seat_offered_;
+  std::condition_variable job_offered_;
   std::condition_variable all_done_;
   const std::function<void()>* job_ = nullptr;
   int threads_ = 0;
-  int seats_ = 0;
+  int openings_ = 0;  // how many more threads may join the job
   int working_ = 0;
 };
 

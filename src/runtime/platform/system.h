@@ -1,4 +1,4 @@
-// All that depends on the operating system is here or in platform/.
+// What the operating system says of the process and the machine, and its per-thread settings.
 #pragma once
 
 #include <cstddef>

@@ -1,11 +1,11 @@
-// Dense linear algebra by a device's library: cuBLAS and cuSOLVER, or R's BLAS and LAPACK.
+// The dense linear algebra that a Queue offers: by cuBLAS and cuSOLVER, or R's BLAS and LAPACK.
 #pragma once
 
 #include <rcudaenv/core/column.h>
 
 namespace rcudaenv {
 
-// Stored as R stores it, and never empty. All in one call have one type: double, or on a GPU float.
+// Column-major, and never empty. The matrices of a call have one type: double, or on a GPU float.
 struct Matrix {
   void* data;
   ElementType type;
@@ -30,7 +30,7 @@ class Algebra {
 
   virtual void multiply(Factor a, Factor b, Matrix product) = 0;
 
-  // What the first product would do, and can't while CUDA is capturing it.
+  // Opens the library. The first product would do that, but can't while CUDA is capturing it.
   virtual void prepare_to_multiply() {}
 
   // Both work in place. They return 0, or the row from 1 whose pivot is zero or, for Cholesky's,

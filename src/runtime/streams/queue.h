@@ -1,4 +1,4 @@
-// One stream of a back end. Device decides what goes to which, and when.
+// The interface that a back end implements for one stream. Device decides what work goes to which.
 #pragma once
 
 #include <cstddef>
@@ -41,7 +41,7 @@ class Queue {
   virtual void fill_zero(void* data, std::size_t bytes) = 0;
   virtual void launch(Kernel kernel, const Grid& grid, const void* const* arguments) = 0;
 
-  // Ask anew for each call.
+  // Don't keep the result: a GPU's queues all use one object, which this binds to the queue.
   virtual Algebra& algebra() = 0;
 
   virtual std::unique_ptr<Marker> mark(bool is_timed) = 0;

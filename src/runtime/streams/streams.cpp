@@ -51,7 +51,7 @@ void Streams::use(Usage& usage, Access access) {
   usage = {current, now};
 }
 
-// Each reader follows the writer.
+// Readers come after the writer, so the writer counts only if there are none.
 std::vector<Queue*> Streams::users_of(const Usage& usage) const {
   std::vector<Queue*> users;
   for (const auto& [reader, epoch] : usage.readers) users.push_back(&queue(reader));

@@ -1,8 +1,8 @@
 // A device's streams, and the order between them.
 //
-// Streams run side by side, except where an event joins them or they meet in memory that one of
-// them writes. So a script gives the same answer as on a CPU, which runs it line by line. Each
-// stream keeps a vector clock, so that a meeting which events already order costs nothing.
+// Streams run side by side, except where an event joins them or one writes memory that the other
+// uses. So a script gives the same answer as on a CPU, which runs it line by line. Each stream
+// keeps a vector clock, so that no wait is added where events already give the right order.
 #pragma once
 
 #include <deque>
@@ -18,14 +18,14 @@ constexpr StreamId default_stream = 0;
 
 enum class Access { read, write };
 
-// For each stream, the last of its epochs. An epoch ends where a Moment is taken.
+// A vector clock: the latest known epoch of each stream. An epoch ends where a Moment is taken.
 using Clock = std::map<StreamId, u64>;
 
-// The work that used some memory last.
+// The last write to an allocation, and the reads since then.
 struct Usage {
   StreamId writer = default_stream;
   u64 written_in = 0;
-  Clock readers{};  // since then
+  Clock readers{};
 };
 
 // A point in a stream, with all the work that comes before it.

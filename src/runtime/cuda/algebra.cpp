@@ -1,4 +1,4 @@
-#include "runtime/cuda/cuda_algebra.h"
+#include "runtime/cuda/algebra.h"
 
 #include <algorithm>
 #include <string>
@@ -6,7 +6,6 @@
 #include "runtime/cuda/algebra_api.h"
 #include "runtime/cuda/current_gpu.h"
 #include "runtime/cuda/health.h"
-#include "runtime/memory/array.h"
 #include "support/error.h"
 
 namespace rcudaenv::cuda {
@@ -37,7 +36,7 @@ constexpr Scalar one{1, 1};
 template <class Api, const Api& (*Open)()>
 class Library {
  public:
-  // It follows the variable `stream`.
+  // Each call goes to the stream that the variable `stream` then holds.
   Library(const char* title, int index, const cudaStream_t& stream)
       : title_(title), index_(index), wanted_(&stream) {}
 
@@ -77,15 +76,15 @@ class Library {
   typename Api::Handle handle_ = nullptr;
 };
 
-// What one call of cuSOLVER works in, and where it leaves its verdict.
+// The working memory for one call of cuSOLVER, and the integer in which it reports failure.
 struct Workspace {
   Workspace(Device& owner, std::size_t device_bytes, std::size_t host_bytes)
       : device(&owner),
         on_device(owner.allocate(device_bytes)),
         on_host(owner.allocate(host_bytes, Memory::pinned)),
-        verdict(owner.allocate(sizeof(int))) {}
+        status(owner.allocate(sizeof(int))) {}
 
-  int* info() const { return reinterpret_cast<int*>(verdict.get()); }
+  int* info() const { return reinterpret_cast<int*>(status.get()); }
 
   int wait() const {
     device->wait();
@@ -97,7 +96,7 @@ struct Workspace {
   Device* device;
   Buffer on_device;
   Buffer on_host;  // pinned, so that it outlives the call after an interrupt
-  Buffer verdict;
+  Buffer status;
 };
 
 class CudaAlgebra final : public StreamedAlgebra {

@@ -1,4 +1,4 @@
-// Model matrices in R's memory.
+// Builds a model matrix of plain numeric columns, with all threads copying.
 #include <algorithm>
 
 #include "bindings/array_object.h"

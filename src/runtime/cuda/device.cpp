@@ -1,4 +1,4 @@
-#include "runtime/cuda/cuda_device.h"
+#include "runtime/cuda/device.h"
 
 #include <rcudaenv/kernel/mailbox.h>
 
@@ -8,13 +8,11 @@
 #include <utility>
 
 #include "build_config.h"
-#include "runtime/cuda/cuda_replay.h"
-#include "runtime/cuda/cuda_toolchain.h"
 #include "runtime/cuda/current_gpu.h"
-#include "runtime/cuda/handles.h"
 #include "runtime/cuda/health.h"
 #include "runtime/cuda/memory_pool.h"
-#include "runtime/cuda/probe.h"
+#include "runtime/cuda/queue.h"
+#include "runtime/cuda/toolchain.h"
 
 namespace rcudaenv::cuda {
 namespace {
@@ -90,13 +88,13 @@ class CudaDevice final : public Device {
   }
 
  private:
-  // Holds the totals of so many tasks that the host's work on them outlasts waking its threads.
-  static constexpr std::size_t shared_bytes = 8 * Scratch::bytes;
+  // Room for the totals of so many tasks that the host gains from working on them in parallel.
+  static constexpr std::size_t mapped_bytes = 8 * Scratch::bytes;
 
   cudaStream_t stream() { return CudaQueue::stream_of(streams().queue(streams().current)); }
 
   Scratch scratch_areas() override {
-    return {local_.get(), zeroed_.get(), shared_.get(), shared_bytes};
+    return {local_.get(), zeroed_.get(), mapped_.get(), mapped_bytes};
   }
 
   std::unique_ptr<Queue> make_queue() override {
@@ -104,8 +102,8 @@ class CudaDevice final : public Device {
     return std::make_unique<CudaQueue>(queue_home_);
   }
 
-  // Unloading code, and freeing memory that isn't the pool's, both wait for the whole GPU, which a
-  // finaliser mustn't.
+  // Unloading code, and freeing memory that isn't the pool's, both wait for the whole GPU. A
+  // finaliser must not wait, so this puts them off until the GPU is idle.
   void retire(std::shared_ptr<void> remains) noexcept {
     const OnGpu selected(index_);
     retired_.push_back(std::move(remains));
@@ -175,7 +173,7 @@ class CudaDevice final : public Device {
   Event last_use_ = make_event();
   DeviceMemory local_ = make_device_memory(Scratch::bytes);
   DeviceMemory zeroed_ = make_device_memory(Scratch::bytes);
-  PinnedMemory shared_ = make_pinned_memory(shared_bytes);
+  PinnedMemory mapped_ = make_pinned_memory(mapped_bytes);
   DeviceMemory mail_ = make_device_memory(sizeof(Mail));
   PinnedMemory notices_ = make_pinned_memory(sizeof(Notices));
   std::vector<std::shared_ptr<void>> retired_;

@@ -1,11 +1,10 @@
-#include "runtime/cpu/cpu_queue.h"
+#include "runtime/cpu/queue.h"
 
-#include <algorithm>
 #include <chrono>
 #include <cstring>
 
 #include "runtime/cpu/cpu_algebra.h"
-#include "runtime/cpu/cpu_threads.h"
+#include "runtime/cpu/thread_blocks.h"
 #include "runtime/device/graph.h"
 #include "runtime/platform/interrupts.h"
 #include "runtime/platform/parallel.h"
@@ -14,14 +13,7 @@ namespace rcudaenv::cpu {
 namespace {
 
 // One thread fills a slice of fresh memory in about 0.2 s.
-template <class F>
-void for_each_slice(std::size_t bytes, const F& f) {
-  constexpr std::size_t slice = std::size_t{256} << 20;
-  for (std::size_t first = 0; first < bytes; first += slice) {
-    if (first > 0) host::check_interrupt();
-    f(first, std::min(slice, bytes - first));
-  }
-}
+constexpr std::size_t slice_bytes = std::size_t{256} << 20;
 
 class CpuMarker final : public Marker {
  public:
@@ -44,14 +36,14 @@ class CpuQueue final : public Queue {
   void download(void* to, const void* from, std::size_t bytes) override { copy(to, from, bytes); }
 
   void copy(void* to, const void* from, std::size_t bytes) override {
-    for_each_slice(bytes, [=](std::size_t first, std::size_t size) {
+    interrupts::for_each_slice(bytes, slice_bytes, [=](std::size_t first, std::size_t size) {
       parallel_copy(static_cast<std::byte*>(to) + first,
                     static_cast<const std::byte*>(from) + first, size);
     });
   }
 
   void fill_zero(void* data, std::size_t bytes) override {
-    for_each_slice(bytes, [=](std::size_t first, std::size_t size) {
+    interrupts::for_each_slice(bytes, slice_bytes, [=](std::size_t first, std::size_t size) {
       std::byte* slice = static_cast<std::byte*>(data) + first;
       parallel_for(static_cast<i64>(size), i64{1} << 20, [=](i64 begin, i64 end) {
         std::memset(slice + begin, 0, static_cast<std::size_t>(end - begin));

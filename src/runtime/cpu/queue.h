@@ -1,4 +1,4 @@
-// A CPU does its work as it is queued, so its streams and graphs only keep the books.
+// The CPU's streams and graphs. Work runs as soon as it is queued, so neither adds concurrency.
 #pragma once
 
 #include "runtime/device/device.h"

@@ -1,6 +1,6 @@
 // One fiber runs a block's threads in turn, until one comes to a barrier. That one keeps the fiber,
 // and a new one takes over. So a kernel without barriers needs only one.
-#include "runtime/cpu/cpu_threads.h"
+#include "runtime/cpu/thread_blocks.h"
 
 #include <rcudaenv/kernel/mailbox.h>
 
@@ -39,16 +39,16 @@ class BlockRunner {
              leave};
     waiting_.clear();
     while (has_next()) {
-      if (waiting_.size() == seats_.size()) seats_.emplace_back(*this);
-      resume(seats_[waiting_.size()]);
+      if (waiting_.size() == fibers_.size()) fibers_.emplace_back(*this);
+      resume(fibers_[waiting_.size()]);
     }
     while (!waiting_.empty()) open_barrier(static_cast<std::size_t>(volume(grid.threads)));
   }
 
   // After an exception, when some may be in the middle of a kernel.
-  void drop_fibers() { seats_.clear(); }
+  void drop_fibers() { fibers_.clear(); }
 
-  // The host's code can't run on a fiber's stack, so there resume() asks in its place.
+  // R's code can't run on a fiber's stack, so a fiber suspends itself and resume() does the asking.
   bool should_stop() {
     if (running_ == nullptr) return interrupts::should_stop();
     is_asked_ = true;
@@ -57,8 +57,9 @@ class BlockRunner {
   }
 
  private:
-  struct Seat : CpuThread {
-    explicit Seat(BlockRunner& owner) : CpuThread{}, runner(&owner), fiber(serve, this) {}
+  // A fiber, and the kernel's thread that it is running.
+  struct FiberThread : CpuThread {
+    explicit FiberThread(BlockRunner& owner) : CpuThread{}, runner(&owner), fiber(serve, this) {}
 
     BlockRunner* runner;
     platform::Fiber fiber;
@@ -66,9 +67,9 @@ class BlockRunner {
     bool votes = false;
   };
 
-  void resume(Seat& seat) {
-    running_ = &seat;
-    for (seat.fiber.resume(); std::exchange(is_asked_, false); seat.fiber.resume()) {
+  void resume(FiberThread& thread) {
+    running_ = &thread;
+    for (thread.fiber.resume(); std::exchange(is_asked_, false); thread.fiber.resume()) {
       interrupts::should_stop();
     }
     running_ = nullptr;
@@ -87,45 +88,45 @@ class BlockRunner {
   }
 
   [[noreturn]] static void serve(void* argument) {
-    Seat& seat = *static_cast<Seat*>(argument);
-    BlockRunner& runner = *seat.runner;
+    FiberThread& thread = *static_cast<FiberThread*>(argument);
+    BlockRunner& runner = *thread.runner;
     while (true) {
-      static_cast<CpuThread&>(seat) = runner.next_;
+      static_cast<CpuThread&>(thread) = runner.next_;
       while (runner.has_next()) {
-        seat.place.thread = runner.take_next();
-        runner.kernel_(runner.arguments_, seat);
+        thread.place.thread = runner.take_next();
+        runner.kernel_(runner.arguments_, thread);
       }
-      seat.fiber.suspend();
+      thread.fiber.suspend();
     }
   }
 
-  static int meet(CpuThread& thread, int site, bool votes) {
-    auto& seat = static_cast<Seat&>(thread);
-    seat.site = site;
-    seat.votes = votes;
-    seat.runner->waiting_.push_back(&seat);
-    seat.fiber.suspend();
-    return seat.runner->verdict_;
+  static int meet(CpuThread& self, int site, bool votes) {
+    auto& thread = static_cast<FiberThread&>(self);
+    thread.site = site;
+    thread.votes = votes;
+    thread.runner->waiting_.push_back(&thread);
+    thread.fiber.suspend();
+    return thread.runner->verdict_;
   }
 
-  static void leave(CpuThread& thread) { static_cast<Seat&>(thread).fiber.restart(); }
+  static void leave(CpuThread& thread) { static_cast<FiberThread&>(thread).fiber.restart(); }
 
   void open_barrier(std::size_t threads) {
     bool agree = waiting_.size() == threads;
     int votes = 0;
-    for (const Seat* seat : waiting_) {
-      agree = agree && seat->site == waiting_[0]->site;
-      votes += seat->votes ? 1 : 0;
+    for (const FiberThread* thread : waiting_) {
+      agree = agree && thread->site == waiting_[0]->site;
+      votes += thread->votes ? 1 : 0;
     }
     verdict_ = agree ? votes : -1;
     std::swap(waiting_, resumed_);
     waiting_.clear();
-    for (Seat* seat : resumed_) resume(*seat);
+    for (FiberThread* thread : resumed_) resume(*thread);
   }
 
   // With room for a whole block, so that nothing on a fiber allocates.
-  static std::vector<Seat*> roomy_list() {
-    std::vector<Seat*> list;
+  static std::vector<FiberThread*> roomy_list() {
+    std::vector<FiberThread*> list;
     list.reserve(1024);
     return list;
   }
@@ -134,17 +135,17 @@ class BlockRunner {
   ThreadKernel kernel_ = nullptr;
   const void* const* arguments_ = nullptr;
   CpuThread next_{};
-  std::deque<Seat> seats_;
-  std::vector<Seat*> waiting_ = roomy_list();
-  std::vector<Seat*> resumed_ = roomy_list();
+  std::deque<FiberThread> fibers_;
+  std::vector<FiberThread*> waiting_ = roomy_list();
+  std::vector<FiberThread*> resumed_ = roomy_list();
   int verdict_ = 0;
-  Seat* running_ = nullptr;
+  FiberThread* running_ = nullptr;
   bool is_asked_ = false;
 };
 
 thread_local std::unique_ptr<BlockRunner> own_runner;
 
-// Only a later block can be left out, so that the first fault is always found.
+// Only blocks after a fault's own can be skipped, so that the first fault is always found.
 bool follows_fault(Mailbox mailbox, i64 block) {
   const volatile Fault& fault = mailbox.mail->fault;
   return fault.site != 0 && fault.rank.block < static_cast<u64>(block);

@@ -1,5 +1,6 @@
-// What folds and scans keep. Each starts as empty(), takes numbers or another of its kind with
-// add(), and doesn't mind their order beyond rounding. add_ordinary() is quicker, where it applies.
+// The aggregates that folds and scans compute: sums, products, ranges and counts. Each starts as
+// empty(), and add() takes in a number or another aggregate of its kind. The order affects only the
+// rounding. add_ordinary() is a quicker add() for numbers that satisfy is_ordinary().
 //
 // R adds and multiplies in long double. Devices have none, so these get its digits and its range
 // in other ways.
@@ -48,7 +49,7 @@ struct Total {
     return huge == 0 ? high + low : (huge + (high + low) / scale) * scale;
   }
 
-  // Of `length` numbers, with those skipped. The mean of equal numbers is that number.
+  // `length` includes the numbers that were skipped. The mean of equal numbers is that number.
   RCUDAENV_INLINE double mean(i64 length) const {
     const double n = static_cast<double>(length) - skipped;
     if (is_nan(huge)) return huge;
@@ -86,7 +87,7 @@ struct WideProduct {
   }
 
  private:
-  // So that any two multiply without overflow, and with all the digits of what rounding loses.
+  // Rescales it so that any two multiply without overflow, and their rounding error is exact.
   RCUDAENV_INLINE WideProduct balanced() const {
     const double size = magnitude(high);
     if (size > 0x1p400) return {high * 0x1p-700, low * 0x1p-700, exponent + 700};
@@ -114,7 +115,7 @@ struct Extent {
   RCUDAENV_INLINE void skip() {}
 };
 
-// Of the elements that a logical subscript selects, which are those that are true or NA.
+// Counts the elements that a logical subscript selects, which are those that are true or NA.
 struct Count {
   i64 selected;
 

@@ -1,11 +1,10 @@
 // Users' modules: CUDA C or compiled code, with its kernels and variables.
-#include "runtime/cuda/cuda_c.h"
-
 #include <algorithm>
 
 #include "bindings/handles.h"
 #include "bindings/variant.h"
 #include "kernels/c_values.h"
+#include "runtime/cuda/cuda_c.h"
 #include "runtime/jit/toolchain.h"
 
 using namespace rcudaenv;

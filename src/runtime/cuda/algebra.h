@@ -1,3 +1,4 @@
+// A GPU's linear algebra, on cuBLAS and cuSOLVER.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -5,7 +6,6 @@
 #include <memory>
 
 #include "runtime/device/device.h"
-#include "runtime/streams/algebra.h"
 
 namespace rcudaenv::cuda {
 

@@ -1,4 +1,4 @@
-#include "runtime/cuda/cuda_toolchain.h"
+#include "runtime/cuda/toolchain.h"
 
 #include <string>
 #include <utility>

@@ -15,11 +15,11 @@ struct EventHandle : Event {
   static constexpr const char* r_class = "cuda_event";
 };
 
-// R's code may free the handle during a launch, so that takes a share of the graph.
+// R's code may free the handle during a launch, so a launch holds its own pointer to the graph.
 struct GraphHandle {
   static constexpr const char* r_class = "cuda_graph";
 
-  std::shared_ptr<WorkGraph> graph;
+  std::shared_ptr<Graph> graph;
   bool can_move;  // to the device of its first node
 };
 
@@ -55,7 +55,7 @@ Rcpp::RObject cpp_new_event() { return make_handle(std::make_unique<EventHandle>
 Rcpp::RObject cpp_new_graph(const std::string& device, bool can_move) {
   return guarded([&] {
     return make_handle(std::make_unique<GraphHandle>(
-        GraphHandle{std::make_shared<WorkGraph>(device_named(device)), can_move}));
+        GraphHandle{std::make_shared<Graph>(device_named(device)), can_move}));
   });
 }
 
@@ -104,7 +104,7 @@ void cpp_record_event(SEXP event, const std::string& device, SEXP stream) {
 void cpp_wait_for_event(SEXP event, const std::string& device, SEXP stream) {
   guarded([&] {
     const OnStream scope = on_stream(device_named(device), stream);
-    handle_of<EventHandle>(event).hold_up(device_named(device));
+    handle_of<EventHandle>(event).make_stream_wait(device_named(device));
   });
 }
 
@@ -147,7 +147,7 @@ double cpp_end_capture(SEXP graph, const std::string& label, const std::vector<d
     }
     open_capture().reset();
 
-    const std::shared_ptr<WorkGraph> work = handle.graph;
+    const std::shared_ptr<Graph> work = handle.graph;
     if (label.empty()) {
       for (GraphNode& node : nodes) work->add(std::move(node));
       work->instantiate();
@@ -164,7 +164,7 @@ double cpp_end_capture(SEXP graph, const std::string& label, const std::vector<d
 // [[Rcpp::export(rng = false)]]
 void cpp_launch_graph(SEXP graph, SEXP stream, double times) {
   guarded([&] {
-    const std::shared_ptr<WorkGraph> work = handle_of<GraphHandle>(graph).graph;
+    const std::shared_ptr<Graph> work = handle_of<GraphHandle>(graph).graph;
     const OnStream scope = on_stream(work->device(), stream);
     work->launch(static_cast<i64>(times), random_bits);
   });

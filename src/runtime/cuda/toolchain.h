@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
-#include "runtime/cuda/cuda_queue.h"
 #include "runtime/cuda/gpu_code.h"
+#include "runtime/cuda/queue.h"
 #include "runtime/device/device.h"
 #include "runtime/jit/toolchain.h"
 

@@ -1,13 +1,13 @@
-#include "runtime/cpu/cpu_device.h"
+#include "runtime/cpu/device.h"
 
 #include <array>
 #include <cstdlib>
 #include <new>
 #include <vector>
 
-#include "runtime/cpu/cpu_queue.h"
-#include "runtime/cpu/cpu_threads.h"
-#include "runtime/cpu/cpu_toolchain.h"
+#include "runtime/cpu/queue.h"
+#include "runtime/cpu/thread_blocks.h"
+#include "runtime/cpu/toolchain.h"
 #include "runtime/device/graph.h"
 #include "runtime/platform/system.h"
 #include "support/error.h"
@@ -39,7 +39,7 @@ Target choose_target() {
               R"(The variable `RCUDAENV_SIMD` must be "baseline", "avx2" or "avx512".)");
 }
 
-// One core's, so that slices are the same for any number of threads.
+// The rate of one core, so that slices are the same for any number of threads.
 constexpr double nominal_multiply_adds_per_second = 2e10;
 
 class CpuDevice final : public Device {

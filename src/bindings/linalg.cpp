@@ -1,16 +1,14 @@
-// Summaries and linear algebra of arrays. R has checked that shapes, types and devices agree.
+// Products, factors and solutions. R has checked that shapes, types and devices agree.
+#include "linalg/linalg.h"
+
 #include <optional>
 
-#include "arrays/summaries.h"
 #include "bindings/array_object.h"
-#include "linalg/linalg.h"
 
 using namespace rcudaenv;
 using namespace rcudaenv::bindings;
 
 namespace {
-
-Skip skipping(bool removes_missing) { return removes_missing ? Skip::missing : Skip::none; }
 
 struct PlainMatrix {
   Array* array;
@@ -32,61 +30,6 @@ bool are_alike(const Array& x, const Array& y) {
 }
 
 }  // namespace
-
-// [[Rcpp::export(rng = false)]]
-double cpp_array_sum(SEXP x, bool removes_missing, bool takes_mean) {
-  return guarded([&] {
-    const auto total = summarise<Total>(array_at(x), skipping(removes_missing));
-    return takes_mean ? total.mean(array_at(x).length()) : total.value();
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-double cpp_array_product(SEXP x, bool removes_missing) {
-  return guarded(
-      [&] { return summarise<WideProduct>(array_at(x), skipping(removes_missing)).value(); });
-}
-
-// The least and the most, or Inf and -Inf, and then 0, NaN or NA for what is missing.
-// [[Rcpp::export(rng = false)]]
-std::vector<double> cpp_array_extent(SEXP x, bool is_of_finite) {
-  return guarded([&] {
-    const auto extent =
-        summarise<Extent>(array_at(x), is_of_finite ? Skip::non_finite : Skip::none);
-    return std::vector{extent.least, extent.most, extent.missing};
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-void cpp_array_sum_lines(SEXP x, double length, bool are_rows, bool removes_missing,
-                         bool takes_means, SEXP to) {
-  guarded([&] {
-    label_call(takes_means ? "means" : "sums");
-    Array& out = array_at(to);
-    sum_lines(array_at(x), {out.length(), static_cast<i64>(length), are_rows},
-              skipping(removes_missing), takes_means, out);
-  });
-}
-
-// `cumulation` counts from 0.
-// [[Rcpp::export(rng = false)]]
-void cpp_array_cumulate(SEXP x, int cumulation, SEXP to) {
-  guarded([&] {
-    label_call("cumulate");
-    cumulate(array_at(x), static_cast<Cumulation>(cumulation), array_at(to));
-  });
-}
-
-// [[Rcpp::export(rng = false)]]
-double cpp_array_count_selected(SEXP mask) {
-  return guarded(
-      [&] { return static_cast<double>(summarise<Count>(array_at(mask), Skip::none).selected); });
-}
-
-// [[Rcpp::export(rng = false)]]
-void cpp_array_find_selected(SEXP mask, SEXP to) {
-  guarded([&] { find_selected(array_at(mask), array_at(to)); });
-}
 
 // The product, in `out` unless that is NULL. Returns NULL instead if R has to convert or refuse an
 // operand first. `transposed` is 1 for `a`, 2 for `b`, or 0. `method` counts from 0.

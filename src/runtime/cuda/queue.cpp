@@ -1,4 +1,4 @@
-#include "runtime/cuda/cuda_queue.h"
+#include "runtime/cuda/queue.h"
 
 #include "runtime/cuda/current_gpu.h"
 #include "runtime/cuda/gpu_code.h"
@@ -6,11 +6,6 @@
 
 namespace rcudaenv::cuda {
 namespace {
-
-bool is_done(cudaError_t status) {
-  if (status != cudaErrorNotReady) check(status, "finish its work");
-  return status == cudaSuccess;
-}
 
 class CudaMarker final : public Marker {
  public:
@@ -49,14 +44,14 @@ class CudaMarker final : public Marker {
 
 void CudaQueue::upload(void* to, const void* from, std::size_t bytes) {
   const OnGpu selected = select_gpu(home_->index);
-  home_->staging.upload(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes,
-                        stream_.get());
+  home_->transfers.upload(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes,
+                          stream_.get());
 }
 
 void CudaQueue::download(void* to, const void* from, std::size_t bytes) {
   const OnGpu selected = select_gpu(home_->index);
-  home_->staging.download(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes,
-                          stream_.get());
+  home_->transfers.download(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes,
+                            stream_.get());
 }
 
 void CudaQueue::copy(void* to, const void* from, std::size_t bytes) {

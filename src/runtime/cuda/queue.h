@@ -1,16 +1,16 @@
-// A CUDA stream.
+// A GPU's streams (queue.cpp) and graphs (graph.cpp).
 #pragma once
 
-#include "runtime/cuda/cuda_algebra.h"
+#include "runtime/cuda/algebra.h"
 #include "runtime/cuda/transfers.h"
-#include "runtime/streams/queue.h"
+#include "runtime/device/graph.h"
 
 namespace rcudaenv::cuda {
 
 // What a GPU's streams share. It outlives them.
 struct QueueHome {
   int index;
-  Staging staging;
+  Transfers transfers;
   std::unique_ptr<StreamedAlgebra> algebra;
 };
 
@@ -37,5 +37,8 @@ class CudaQueue final : public Queue {
   QueueHome* home_;
   Stream stream_ = make_stream();
 };
+
+// Captures the nodes' work on a stream of its own. An error names the node.
+std::unique_ptr<Replay> make_replay(QueueHome& home, const std::vector<GraphNode>& nodes);
 
 }  // namespace rcudaenv::cuda

@@ -1,4 +1,4 @@
-#include "runtime/cpu/cpu_toolchain.h"
+#include "runtime/cpu/toolchain.h"
 
 #include <iterator>
 #include <optional>
@@ -104,7 +104,7 @@ class CpuToolchain final : public Toolchain {
     }
   }
 
-  // What the preprocessor gives has all that the image depends on, so the cache serves it too.
+  // The preprocessed source includes every header, so the cache can serve CUDA C too.
   UserCode build_cuda_c(const UserSource& source) override {
     const ScannedCode scanned = scan_cuda_c(preprocess(source));
     const std::vector<std::string> names = names_to_bind(scanned.names, source.names);

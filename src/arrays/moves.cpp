@@ -1,8 +1,7 @@
-#include "arrays/fill.h"
+#include "arrays/moves.h"
 
-#include "arrays/draws.h"
-#include "arrays/in_graphs.h"
 #include "runtime/device/built_in.h"
+#include "runtime/memory/array.h"
 
 namespace rcudaenv {
 
@@ -33,21 +32,6 @@ void transpose(const Array& from, i64 rows, i64 columns, Array& to) {
   launch(to.device(), Transpose{{}, from.column(), to.destination(), rows, columns},
          {divide_up(rows, side) * divide_up(columns, side), Transpose::max_threads},
          100.0 * side * side);
-}
-
-void draw(Distribution distribution, u64 key, Array& to) {
-  Device& device = to.device();
-  Capture* capture = device.capture();
-  const Buffer turn = device.allocate(capture != nullptr ? sizeof(u64) : 0);
-  const auto address = [turn] { return reinterpret_cast<u64*>(turn.get()); };
-  for_each_index(device, divide_up(to.length(), 2),
-                 DrawPair{to.destination(), to.length(), key, distribution.is_normal,
-                          distribution.location, distribution.scale, address()});
-  if (capture == nullptr) return;
-  for_each_index(device, 1, SetTurn{address(), 0, true});
-  capture->node("draw").reseeds.emplace_back([&device, address](u64 seed) {
-    for_each_index(device, 1, SetTurn{address(), seed, false});
-  });
 }
 
 }  // namespace rcudaenv

@@ -1,4 +1,4 @@
-// Memory that a device can use, aligned for any element type.
+// Owners of memory that a device can use. It is aligned for any element type.
 #pragma once
 
 #include <cstddef>
@@ -12,9 +12,14 @@ namespace rcudaenv {
 
 class Device;
 
-enum class Memory { device, pinned };  // the second is the host's, and a GPU reaches it by the bus
+constexpr std::size_t bytes_of(ElementType type, i64 length) {
+  return static_cast<std::size_t>(length) * (type == ElementType::float64 ? 8 : 4);
+}
 
-// Work that is already queued outlives it safely, on any stream.
+// Pinned memory is the host's, and a GPU reaches it across the bus.
+enum class Memory { device, pinned };
+
+// It can be destroyed while queued work, on any stream, still uses the memory.
 struct Allocation {
   Allocation(Device& owner, void* start, std::size_t size, Memory kind)
       : device(&owner), data(static_cast<std::byte*>(start)), bytes(size), memory(kind) {}
@@ -28,7 +33,7 @@ struct Allocation {
   Memory memory;
   Usage usage;
   bool is_shared = false;             // with another library, by DLPack
-  std::function<void()> give_back{};  // if it belongs to that one
+  std::function<void()> give_back{};  // set if that library owns the memory
   bool awaits_graph = false;          // it was made in a capture, and nothing has filled it yet
 };
 
@@ -45,8 +50,8 @@ class Buffer {
   }
   void reset() { allocation_.reset(); }
 
-  // The address, for work that is about to go to the current stream. Asking is what orders that
-  // work after other streams', so ask anew for each piece.
+  // The address, for work that is about to go to the current stream. This call makes that stream
+  // wait for conflicting work on other streams, so call it again for each piece of work.
   std::byte* get(Access access = Access::write) const;
 
  private:

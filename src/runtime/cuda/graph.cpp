@@ -1,22 +1,21 @@
-#include "runtime/cuda/cuda_replay.h"
-
+// Turns recorded work into a CUDA graph.
 #include <map>
 #include <utility>
 
 #include "runtime/cuda/current_gpu.h"
-#include "runtime/cuda/health.h"
+#include "runtime/cuda/queue.h"
 
 namespace rcudaenv::cuda {
 namespace {
 
 using Nodes = std::vector<cudaGraphNode_t>;
-using Graph = Owner<cudaGraph_t, cudaGraphDestroy>;
+using NativeGraph = Owner<cudaGraph_t, cudaGraphDestroy>;
 
-// It ends however it is left, or the stream would stay unusable.
+// CUDA's own capture. The destructor ends it after an error, or the stream would stay unusable.
 class NativeCapture {
  public:
   explicit NativeCapture(cudaStream_t stream) : stream_(stream) {
-    // Libraries allocate, and load their kernels, when they first need to.
+    // The relaxed mode lets libraries allocate, and load their kernels, when they first need to.
     check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "start a capture");
   }
   NativeCapture(const NativeCapture&) = delete;
@@ -57,10 +56,10 @@ class NativeCapture {
 #endif
   }
 
-  Graph finish() {
+  NativeGraph finish() {
     cudaGraph_t graph = nullptr;
     check(cudaStreamEndCapture(std::exchange(stream_, nullptr), &graph), "finish a capture");
-    return Graph(graph);
+    return NativeGraph(graph);
   }
 
  private:
@@ -76,7 +75,7 @@ class CudaReplay final : public Replay {
   CudaReplay(QueueHome& home, const std::vector<GraphNode>& nodes) : index_(home.index) {
     const OnGpu selected = select_gpu(index_);
     CudaQueue queue(home);
-    const Graph graph = capture(queue, nodes);
+    const NativeGraph graph = capture(queue, nodes);
     cudaGraphInstantiateParams parameters{};
     cudaGraphExec_t executable = nullptr;
     const cudaError_t status =
@@ -102,7 +101,7 @@ class CudaReplay final : public Replay {
   }
 
  private:
-  Graph capture(CudaQueue& queue, const std::vector<GraphNode>& nodes) {
+  NativeGraph capture(CudaQueue& queue, const std::vector<GraphNode>& nodes) {
     NativeCapture native(CudaQueue::stream_of(queue));
     std::vector<Nodes> tails;
     for (const GraphNode& node : nodes) {
