@@ -118,7 +118,7 @@ def time_compiling() -> None:
 
 
 if __name__ == "__main__":
-    print(f"# Peers: CuPy {cp.__version__}, Numba {numba.__version__}")
+    print(f"# The peers are CuPy {cp.__version__} and Numba {numba.__version__}.")
     time_launches()
     time_kernels()
     time_compiling()

@@ -206,7 +206,7 @@ def copy_rate() -> float:
 
 def arrays() -> None:
     rate = copy_rate()
-    print(f"# Bandwidth: {rate / 1e9:.2f} TB a second")
+    print(f"# Copies on the device move {rate / 1e9:.2f} TB a second.")
 
     def time_cupy(workload: str, what: str, doubles: float, call: Callable[[], object]) -> None:
         print(f"{workload},{what},bandwidth,{8 * doubles / rate:.5f}")
@@ -235,6 +235,7 @@ WORKLOADS: list[Callable[[], None]] = [
 if __name__ == "__main__":
     by_name = {w.__name__: w for w in WORKLOADS}
     chosen = [by_name[name] for name in sys.argv[1:] or by_name]
-    print(f"# Peers: JAX {jax.__version__}, PyTorch {torch.__version__}, CuPy {cp.__version__}")
+    versions = f"JAX {jax.__version__}, PyTorch {torch.__version__} and CuPy {cp.__version__}"
+    print(f"# The peers are {versions}.")
     for workload in chosen:
         workload()

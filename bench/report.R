@@ -1,67 +1,116 @@
-# Rewrites a suite's table in docs/benchmarks.md. Usage: report.R SUITE CSV...
+# Rewrites a suite's tables in docs/benchmarks.md, and prints how the run stands
+# against bench/targets.csv. Usage: report.R SUITE CSV...
 suite <- commandArgs(TRUE)[1]
 lines <- unlist(lapply(commandArgs(TRUE)[-1], readLines))
 results <- read.csv(
   text = lines, comment.char = "#",
-  header = FALSE, col.names = c("workload", "what", "who", "ms")
+  header = FALSE, col.names = c("workload", "what", "who", "value")
 )
-targets <- read.csv("bench/targets.csv")
-targets <- targets[targets$suite == suite, ]
-
-figure <- function(x) {
-  text <- vapply(signif(x, 3), format, "", big.mark = ",", scientific = FALSE)
-  ifelse(is.na(x), "fails", text)
-}
-
-same_work <- function(table, row) {
-  table[table$workload == row$workload & table$what == row$what, ]
-}
-
-verdicts <- function(ours, peers) {
-  own <- same_work(targets, ours)
-  toString(lapply(split(own, seq_len(nrow(own))), verdict, ours, peers))
-}
-
-verdict <- function(target, ours, peers) {
-  if (target$against == "ms") {
-    is_missed <- ours$ms > target$goal
-    return(paste0("goal ", target$goal, " ms", if (is_missed) ", missed"))
-  }
-  if (target$against != "fastest peer") {
-    peers <- peers[peers$who == target$against, ]
-  }
-  stopifnot(nrow(peers) > 0)
-  times <- min(peers$ms, na.rm = TRUE) / ours$ms
-  paste0(
-    figure(times), " x ", peers$who[which.min(peers$ms)],
-    " (goal ", target$goal, if (times < target$goal) ", missed", ")"
-  )
-}
-
-table_row <- function(ours) {
-  peers <- same_work(results[results$who != "rcudaenv", ], ours)
-  peers <- peers[order(peers$ms), ]
-  paste0(
-    "| `", ours$workload, "` ", ours$what, " | **", figure(ours$ms), "** | ",
-    toString(paste(peers$who, figure(peers$ms))), " | ",
-    verdicts(ours, peers), " |"
-  )
-}
-
 ours <- results[results$who == "rcudaenv", ]
-block <- c(
-  "| Workload | rcudaenv, ms | Peers, ms | Speed |",
-  "|---|---:|---|---|",
-  vapply(split(ours, seq_len(nrow(ours))), table_row, ""),
-  "",
-  sub("^#", "-", grep("^# ", lines, value = TRUE))
-)
-writeLines(block)
+theirs <- results[results$who != "rcudaenv", ]
 
 page <- readLines("docs/benchmarks.md")
 markers <- which(page %in% sprintf(c("<!-- %s -->", "<!-- /%s -->"), suite))
 stopifnot(length(markers) == 2)
-writeLines(
-  c(page[1:markers[1]], block, page[markers[2]:length(page)]),
-  "docs/benchmarks.md"
-)
+above <- page[1:markers[1]]
+
+figure <- function(x, digits = 3) {
+  text <- vapply(
+    signif(x, digits), format, "",
+    big.mark = ",", scientific = FALSE
+  )
+  ifelse(is.na(x), "fails", text)
+}
+
+code <- function(text) paste0("`", text, "`")
+
+our_time <- function(workload, what) {
+  ours$value[match(paste(workload, what), paste(ours$workload, ours$what))]
+}
+
+# The fastest comes first. A peer's whole fit stands against ours on any device.
+peers_of <- function(workload, what) {
+  is_same <- theirs$workload == workload & theirs$what %in% c(what, "fit")
+  theirs[is_same, ][order(theirs$value[is_same]), ]
+}
+
+# `columns` is a named list. The first `n_text` of them are aligned left.
+markdown_table <- function(columns, n_text) {
+  rule <- ifelse(seq_along(columns) <= n_text, "---", "---:")
+  cells <- rbind(names(columns), rule, do.call(cbind, columns))
+  c(paste("|", apply(cells, 1, paste, collapse = " | "), "|"), "")
+}
+
+comparison_table <- function() {
+  label <- paste(code(ours$workload), ours$what)
+  peers <- Map(peers_of, ours$workload, ours$what)
+  listed <- vapply(peers, \(x) toString(paste(x$who, figure(x$value))), "")
+  is_above <- vapply(paste("|", label, "|", listed, "|"), function(start) {
+    any(startsWith(above, start))
+  }, logical(1))
+  ratio <- vapply(peers, \(x) x$value[1], 0) / ours$value
+  markdown_table(n_text = 2, list(
+    Workload = label,
+    "Peers, ms" = ifelse(is_above & nzchar(listed), "as above", listed),
+    "rcudaenv, ms" = paste0("**", figure(ours$value), "**"),
+    Ratio = ifelse(is.na(ratio), "", figure(ratio, 2))
+  ))
+}
+
+our_fits_table <- function() {
+  workloads <- unique(ours$workload)
+  what <- unique(ours$what[order(startsWith(ours$what, "First"))])
+  times <- lapply(what, \(what) figure(our_time(workloads, what) / 1000))
+  names(times) <- paste0(what, ", s")
+  markdown_table(c(list(Workload = code(workloads)), times), n_text = 1)
+}
+
+peer_fits_table <- function() {
+  peers <- do.call(rbind, lapply(unique(ours$workload), peers_of, "fit"))
+  key <- function(rows) paste(rows$workload, rows$who)
+  differences <- theirs[theirs$what == "difference", ]
+  differences <- differences[match(key(peers), key(differences)), ]
+  devices <- intersect(c("GPU", "CPU"), ours$what)
+  ratios <- lapply(devices, function(device) {
+    figure(peers$value / our_time(peers$workload, device), 2)
+  })
+  names(ratios) <- paste("Ratio to our", devices)
+  markdown_table(n_text = 2, c(
+    list(
+      Workload = code(peers$workload), Peer = code(peers$who),
+      "Time, s" = figure(peers$value / 1000)
+    ),
+    ratios,
+    list("Largest difference" = sprintf("%.2g", differences$value))
+  ))
+}
+
+# A target is a time in ms to stay under, or a ratio to a peer's time to reach.
+standing <- function(workload, what, against, goal) {
+  time <- our_time(workload, what)
+  peers <- peers_of(workload, what)
+  if (against != "fastest peer") peers <- peers[peers$who == against, ]
+  found <- if (against == "ms") time else peers$value[1] / time
+  if (is.na(found)) {
+    return(sprintf("not measured: %s %s", workload, what))
+  }
+  is_met <- if (against == "ms") found <= goal else found >= goal
+  sprintf(
+    "%s: %s %s, %s %s (goal %g)", if (is_met) "met" else "MISSED",
+    workload, what, figure(found),
+    if (against == "ms") "ms" else paste("x", peers$who[1]), goal
+  )
+}
+
+tables <- if (suite == "fits") {
+  c(our_fits_table(), peer_fits_table())
+} else {
+  comparison_table()
+}
+notes <- sub("^# ", "", grep("^# ", lines, value = TRUE))
+block <- c(tables, strwrap(paste(notes, collapse = " "), 110))
+writeLines(c(above, block, page[markers[2]:length(page)]), "docs/benchmarks.md")
+
+targets <- read.csv("bench/targets.csv")
+targets <- targets[targets$suite == suite, -1]
+writeLines(c(block, "", unlist(do.call(Map, c(standing, targets)))))

@@ -114,6 +114,6 @@ def mixed_logit() -> None:
 
 if __name__ == "__main__":
     by_name = {"hmm": hmm, "mixed_logit": mixed_logit}
-    print(f"# Peers: JAX {jax.__version__}, PyTorch {torch.__version__}")
+    print(f"# The peers are JAX {jax.__version__} and PyTorch {torch.__version__}.")
     for workload in sys.argv[1:] or by_name:
         by_name[workload]()

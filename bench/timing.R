@@ -14,11 +14,39 @@ report <- function(workload, what, who, call, repeats = 30, warm_up = 3,
   cat(sprintf("%s,%s,%s,%.5f\n", workload, what, who, ms))
 }
 
-# Lines that start with "# " describe the machine in the results.
+# Prints the median time of `repeats` fits, or of fewer once they have taken
+# five seconds, and returns the last one's result. Collecting garbage unloads
+# our kernels, so each fit reads them from the disk.
+report_fit <- function(workload, what, who, fit, repeats = 5) {
+  times <- numeric()
+  while (length(times) < repeats && sum(times) < 5) {
+    gc()
+    start <- .Internal(Sys.time())
+    result <- fit()
+    times <- c(times, .Internal(Sys.time()) - start)
+  }
+  cat(sprintf("%s,%s,%s,%.5f\n", workload, what, who, 1000 * median(times)))
+  invisible(result)
+}
+
+n_cores <- function() length(parallel::mcaffinity())
+
+# A line that starts with "# " is a sentence to go under the table.
+note <- function(...) cat("# ", ..., "\n", sep = "")
+
 report_machine <- function() {
-  lines <- capture.output(rcudaenv::cuda_sitrep())
-  kept <- grep("^(rcudaenv|CPU|Built|GPU)", lines, value = TRUE)
-  writeLines(paste("#", gsub(" +", " ", kept)))
+  value <- function(lines, label) {
+    sub("^[^:]*: *", "", grep(paste0("^", label), lines, value = TRUE)[1])
+  }
+  sitrep <- capture.output(rcudaenv::cuda_sitrep())
+  cpu <- strsplit(value(sitrep, "CPU"), ", ")[[1]]
+  gpu <- rcudaenv::cuda_devices()$name[1]
+  cuda <- sub(",.*", "", value(sitrep, "Built with"))
+  note(
+    "Measured on ", if (!is.na(gpu)) paste0("an ", gpu, " (", cuda, ") and "),
+    cpu[1], " of an ", value(readLines("/proc/cpuinfo"), "model name"),
+    " (", cpu[2], "), with ", sub(",", " in", sitrep[1]), "."
+  )
 }
 
 # cuda_loglik() checks the value against plain R. This checks each derivative,

@@ -15,7 +15,7 @@ dyn.load(TMB::dynlib(".build/tmb"))
 invisible(TMB::openmp(2, DLL = "tmb"))
 
 report_machine()
-cat("# Peer: TMB", format(packageVersion("TMB")), "with TMBad\n")
+note("The peer is TMB ", format(packageVersion("TMB")), " with TMBad.")
 for (name in names(problems)) {
   problem <- problems[[name]](1e6)
   par <- unlist(problem$start, use.names = FALSE)

@@ -26,18 +26,18 @@ time_cartpole <- function() {
 runs <- replicate(6, time_cartpole())
 line("ppo", "first run with compilation", runs[1, 1])
 line("ppo", "one iteration", median(runs[1, -1]) / 100)
-writeLines(paste(
-  "# `ppo`: in rcudaenv's six runs, the last episodes have mean lengths",
-  toString(round(runs[2, ]))
-))
+note(
+  "In our six runs of `ppo`, the last episodes have mean lengths of ",
+  toString(round(runs[2, ])), "."
+)
 
 env <- cuda_env("TagContinuous", 2000)
 run <- cuda_train(env, iterations = 5, hidden = c(256, 256), progress = FALSE)
 rate <- median(run$history$steps_per_second)
 line("tag", "one iteration", 2000 * 32 / rate)
 count <- function(x) format(signif(x, 3), big.mark = ",", scientific = FALSE)
-shares <- sprintf("%s %.1f%%", names(run$phases), 100 * prop.table(run$phases))
-writeLines(paste0(
-  "# `tag`: ", count(rate), " environment steps and ", count(105 * rate),
-  " agent steps a second; ", toString(shares)
-))
+phases <- sprintf("%s %.1f%%", names(run$phases), 100 * prop.table(run$phases))
+note(
+  "`tag` makes ", count(rate), " environment steps and ", count(105 * rate),
+  " agent steps a second, and its time divides into ", toString(phases), "."
+)
