@@ -39,3 +39,13 @@ test_that("sizes are checked before anything is allocated", {
   )
   expect_argument_error(cuda_train(cuda_env(model, 2)), "up to 4,096 choices")
 })
+
+test_that("the binding refuses stages that don't suit the fields", {
+  fields <- declared_fields(open_spec(race_spec()), list())
+  refuses <- function(stages, pattern) {
+    expect_argument_error(cpp_env_program(fields, stages, 1, 1, "cpu"), pattern)
+  }
+  refuses(stage("fill<0>"), 'no stage "fill<0>"')
+  refuses(stage("clear", field = "y"), "unknown field")
+  refuses(copy_stages("x", "lead"), "different shapes")
+})

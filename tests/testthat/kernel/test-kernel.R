@@ -188,12 +188,12 @@ test_on_devices("dynamic shared memory sums a block of any power of two", {
 
 test_on_devices("atomics lose no update, and return the old value", {
   local_device(device)
-  tally <- cuda_kernel(function(x, bin, counts, extremes, tickets, taken) {
+  accumulate <- cuda_kernel(function(x, bin, counts, extremes, turns, taken) {
     for (i in grid_stride(length(x))) {
       atomic_add(counts, c(bin[i], 2), 1)
       atomic_min(extremes, 1, x[i])
       atomic_max(extremes, 2, x[i])
-      tickets[i] <- atomic_add(taken, 1, 1L)
+      turns[i] <- atomic_add(taken, 1, 1L)
     }
   })
   x <- sample(-5000:4999)
@@ -201,13 +201,13 @@ test_on_devices("atomics lose no update, and return the old value", {
   for (type in c("double", "float", "integer")) {
     counts <- cuda_zeros(c(7, 2), type)
     extremes <- cuda_zeros(2, type)
-    result <- tally[40, 64](x, bin, counts, extremes, 0L * x, 0L)
+    result <- accumulate[40, 64](x, bin, counts, extremes, 0L * x, 0L)
     expect_equal(as.matrix(counts), cbind(0, tabulate(bin)))
     expect_equal(as.vector(extremes), range(x))
-    expect_identical(sort(result$tickets), 0:9999)
+    expect_identical(sort(result$turns), 0:9999)
   }
   x[77] <- NA
-  tally[40, 64](x, bin, counts, extremes, 0L * x, 0L)
+  accumulate[40, 64](x, bin, counts, extremes, 0L * x, 0L)
   expect_identical(as.vector(extremes), c(NA_integer_, NA))
 })
 

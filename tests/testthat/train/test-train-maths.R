@@ -130,11 +130,11 @@ for (kind in c("discrete", "continuous")) {
     }
     at <- unlist(found$weights)
     expect_gt(attr(loss(at), "clipped"), 0.05)
-    slope <- function(k, h = 1e-7) {
+    partial <- function(k, h = 1e-7) {
       (loss(replace(at, k, at[k] + h)) - loss(replace(at, k, at[k] - h))) /
         (2 * h)
     }
-    expect_within(unlist(found$gradient), sapply(seq_along(at), slope), 2e-5)
+    expect_within(unlist(found$gradient), sapply(seq_along(at), partial), 2e-5)
   })
 }
 
@@ -173,7 +173,7 @@ test_on_devices("an update is Adam's, on a clipped gradient", {
   )
 })
 
-test_on_devices("minibatches share out the rows, also for wide layers", {
+test_on_devices("minibatches partition the rows, also for wide layers", {
   env <- cuda_env(masked_walkers(), 30, device = device)
   for (hidden in list(c(64, 72), c(900, 6))) {
     run <- train_seeded(

@@ -53,7 +53,7 @@ test_on_devices("each policy plays as it predicts, and a frozen one stays", {
     run, env$pull("obs"), "probabilities", mask = env$pull("action_mask")
   )[1, , ]
   expect_identical(chances == 0, !env$pull("action_mask")[1, , ])
-  shares <- function() {
+  fractions <- function() {
     actions <- env$pull("actions")
     t(sapply(1:3, \(i) {
       c(tabulate(actions[, i, 1], 3), tabulate(actions[, i, 2], 2))
@@ -62,10 +62,10 @@ test_on_devices("each policy plays as it predicts, and a frozen one stays", {
   }
   start <- env$snapshot()
   env$rollout(1, run)
-  expect_within(shares(), chances, 0.03)
+  expect_within(fractions(), chances, 0.03)
   env$restore(start)
   env$rollout(1)
-  expect_within(shares()[2, ], c(0.5, 0, 0.5, 1, 0), 0.03)
+  expect_within(fractions()[2, ], c(0.5, 0, 0.5, 1, 0), 0.03)
 
   played <- withr::with_seed(1, cuda_evaluate(run, env, 4, greedy = TRUE))
   withr::with_seed(1, env$reset())
