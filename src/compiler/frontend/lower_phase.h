@@ -1,5 +1,6 @@
-// From one of an environment's R functions to IR. It is called for one agent, cell or environment,
-// which is its *item*. It reads state that can't change meanwhile, and its result is then stored.
+// The entry point for a phase, which is one of an environment's R functions. A phase is called for
+// one agent, cell or environment, which is its *item*. It reads state that can't change during the
+// call, and its result is stored afterwards.
 #pragma once
 
 #include "compiler/frontend/lower.h"
@@ -30,7 +31,7 @@ struct PhaseArgument {
 enum class PhaseResult {
   changes,  // a list of new values and additions, by name
   action,   // the item's part of the field `target`
-  row,      // numbers, as many each time
+  row,      // numbers, of which every call gives equally many
 };
 
 struct PhaseRequest {
@@ -44,7 +45,7 @@ struct PhaseRequest {
 };
 
 struct PhaseParameter {
-  // The first two count from 0. An addition has a position in its field, and an amount.
+  // `row` and `column` count from 0. An `add_at()` has a `position` in its field, and an `amount`.
   enum class Use { row, column, read, read_own, write, position, amount, result };
 
   Use use;

@@ -1,4 +1,4 @@
-// R code and values as the compiler takes them, with nothing of R's API left in.
+// The front end's input: R's code and values, copied into types that don't need R's API.
 #pragma once
 
 #include <memory>
@@ -41,7 +41,8 @@ struct Time {
   }
 };
 
-// How surely a vector from outside the function is the sample. In the order of `likenesses` in R.
+// How sure it is that a vector from outside the function holds the whole sample. The order is that
+// of `likenesses` in R.
 enum class Likeness {
   none,
   as_long,   // it has an element for each row
@@ -83,7 +84,7 @@ struct Expr {
   std::vector<NamedExpr> args;       // a call's arguments, or a function's formals
 };
 
-// Where a closure's free names are found. Each is read once, and null if it doesn't exist.
+// Where a closure's free variables are found. Each is read once, and is null if it doesn't exist.
 class Environment {
  public:
   virtual ~Environment() = default;

@@ -1,0 +1,60 @@
+// The built-ins, in groups, and the helpers that the groups share. Functions that can be written in
+// R are in R/library-*.R instead.
+#pragma once
+
+#include "compiler/frontend/core/lowering.h"
+
+namespace rcudaenv::compiler {
+
+inline Builtin by_reference(Builtin builtin) {
+  builtin.takes_reference = true;
+  return builtin;
+}
+
+using Builtins = std::vector<Builtin>;
+
+// Every program has these.
+Builtins form_builtins();
+Builtins functional_builtins();
+Builtins label_builtins();
+Builtins math_builtins();
+Builtins product_builtins();
+Builtins subscript_builtins();
+Builtins summary_builtins();
+Builtins vector_builtins();
+
+// A program has these only if its front end asks for them. They need effects.
+Builtins grid_builtins();
+Builtins print_builtins();
+Builtins draw_builtins();
+
+// The built-ins of every program, and those of `groups`. A call of any other is refused, with a
+// message that says where it does work.
+BuiltinTable builtins_with(const std::vector<Builtins>& groups);
+
+// R's three-valued logic, on its logicals.
+Term logical_and(Term x, Term y);
+Term logical_or(Term x, Term y);
+
+// A comparison in which at least one side is text or a factor.
+Value compare_labels(Lowering& lowering, Value x, Value y, bool orders,
+                     const std::function<Term(Term, Term)>& compare);
+
+// The numbers that text spells, or NA.
+Value parse_numbers(Lowering& lowering, const Value& text);
+
+// c() of the `parts`.
+Value concatenate(Lowering& lowering, const Arguments& parts);
+
+// `x` with no dimensions or names.
+Value without_shape(const Value& x);
+
+// `x[subscripts] <- value`, where `x` refers to an array.
+void store_elements(Lowering& lowering, const Value& x, const Arguments& subscripts,
+                    const Value& value);
+
+// The mask `result` of a test for NaN, as R's logical. In quick mode `tested` may be NaN only
+// because a quick formula gave up, and then the answer is NA.
+Term unless_approximate(const Lowering& lowering, Term result, Term tested);
+
+}  // namespace rcudaenv::compiler

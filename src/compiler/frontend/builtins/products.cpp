@@ -1,0 +1,133 @@
+// The matrix product.
+#include "compiler/frontend/builtins/builtins.h"
+
+namespace rcudaenv::compiler {
+namespace {
+
+// R makes a vector a row or a column, whichever fits.
+void shape_factors(const Value& x, const Value& y, std::vector<int>& left,
+                   std::vector<int>& right) {
+  left = x->dim;
+  right = y->dim;
+  const bool is_left_vector = left.size() != 2;
+  const bool is_right_vector = right.size() != 2;
+  if (is_left_vector && is_right_vector) {
+    const bool is_inner = x->size() == y->size() || x->size() == 1;
+    left = is_inner ? std::vector{1, x->size()} : std::vector{x->size(), 1};
+    right = x->size() == y->size() ? std::vector{y->size(), 1} : std::vector{1, y->size()};
+    if (!is_inner && y->size() != 1) left = {1, x->size()};
+  } else if (is_left_vector) {
+    left = x->size() == right[0] ? std::vector{1, x->size()} : std::vector{x->size(), 1};
+  } else if (is_right_vector) {
+    right = y->size() == left[1] ? std::vector{y->size(), 1} : std::vector{1, y->size()};
+  }
+}
+
+Value with_dim(const Value& x, std::vector<int> dim) {
+  return with(x, [&](ValueData& y) { y.dim = std::move(dim); });
+}
+
+// The same, where a dimension may be the size of a group.
+std::pair<Terms, Terms> varying_shapes(const Value& x, const Value& y) {
+  const Term one = number(x->length, 1);
+  Terms left = extents_of(x);
+  Terms right = extents_of(y);
+  if (left.size() != 2) {
+    const bool is_column = right.size() == 2 ? right[0] == one : y->is_scalar();
+    left = is_column ? Terms{x->length, one} : Terms{one, x->length};
+  }
+  if (right.size() != 2) right = left[1] == one ? Terms{one, y->length} : Terms{y->length, one};
+  return {left, right};
+}
+
+// A product whose dimensions needn't be constants.
+Value product_by_cells(Lowering& lowering, Value x, Value y) {
+  constexpr int most_unrolled = 256;  // a loop over parameters would scatter its derivatives
+  const std::pair<Terms, Terms> shapes = varying_shapes(x, y);
+  const Terms& left = shapes.first;
+  const Terms& right = shapes.second;
+  const Term differ = ~equal(left[1], right[0]);
+  if (differ.equals(1)) lowering.refuse("The dimensions don't conform.");
+  lowering.fail(differ, "The dimensions don't conform.");
+
+  for (Value* z : {&x, &y}) {
+    if ((*z)->has_fixed_length() && (*z)->elements->is_costly) *z = lowering.listed(*z);
+  }
+  const Term inner = left[1].is_constant() ? left[1] : right[0];
+  const auto element = [=, &lowering](Term position) {
+    const std::pair<Term, Term> at = row_and_column(position, left[0], right[1]);
+    const Value terms = make_view(inner, Kind::real, [=](Term k) {
+      return x->at(apply(Op::cell, at.first, k, left[0])) *
+             y->at(right[1].equals(1) && y->extents.empty()
+                       ? k
+                       : apply(Op::cell, k, at.second, right[0]));
+    });
+    const bool is_unrolled = inner.is_constant() && inner->number <= most_unrolled;
+    return lowering.sum(is_unrolled ? lowering.listed(terms) : terms);
+  };
+  return with_extents(lowering.generate(left[0] * right[1], Kind::real, element),
+                      {left[0], right[1]});
+}
+
+Value matrix_product(const Call& call) {
+  Lowering& lowering = call.lowering;
+  Value x = call.numbers(0);
+  Value y = call.numbers(1);
+  if (!x->has_fixed_length() || !y->has_fixed_length()) {
+    if (call.ir.has_groups) return product_by_cells(lowering, x, y);
+    if (!x->extents.empty() || !y->extents.empty())
+      lowering.refuse(
+          "A matrix that is an argument can be multiplied a row or a column at a time.");
+    if (!x->dim.empty() || !y->dim.empty())
+      lowering.refuse("A matrix can't multiply a vector whose length varies.");
+    lowering.fail(~equal(x->length, y->length), "The vectors have different lengths.");
+    const Value terms =
+        lowering.map({x, y}, Kind::real, [](const Terms& pair) { return pair[0] * pair[1]; });
+    return with_dim(make_scalar(lowering.sum(terms)), {1, 1});
+  }
+
+  std::vector<int> left;
+  std::vector<int> right;
+  shape_factors(x, y, left, right);
+  const auto text = [](const std::vector<int>& dim) {
+    return std::to_string(dim[0]) + " x " + std::to_string(dim[1]);
+  };
+  if (left[1] != right[0])
+    lowering.refuse("The dimensions " + text(left) + " and " + text(right) + " don't conform.");
+
+  // Each element is used many times, and a chain of products would multiply that.
+  if (x->elements->is_costly && right[1] > 1) x = lowering.listed(x);
+  if (y->elements->is_costly && left[0] > 1) y = lowering.listed(y);
+
+  const Term rows = call.ir.number(left[0]);
+  const Term inner = call.ir.number(left[1]);
+  const auto is_rows_own = [](const Value& z) {
+    return z->is_listed() && z->size() > 0 && z->at(0)->rate == Rate::row;
+  };
+  const bool is_listed = is_rows_own(x) || is_rows_own(y);
+  const auto element = [=, &lowering](Term position) {
+    const Term row = remainder(position, rows);
+    const Term column = quotient(position, rows);
+    const Value terms = lowering.generate(inner, Kind::real, [=](Term k) {
+      return x->at(row + k * rows) * y->at(k + column * inner);
+    });
+    return lowering.sum(is_listed ? lowering.listed(terms) : terms);
+  };
+  return with_dim(lowering.generate(lowering.count(rows * right[1]), Kind::real, element),
+                  {left[0], right[1]});
+}
+
+}  // namespace
+
+Builtins product_builtins() {
+  return {
+      {"%*%", "x, y", matrix_product},
+      {"small_product", "x, y",
+       [](const Call& call) {
+         return call.lowering.listed(
+             product_by_cells(call.lowering, call.numbers(0), call.numbers(1)));
+       }},
+  };
+}
+
+}  // namespace rcudaenv::compiler

@@ -1,0 +1,243 @@
+// The built-ins that make vectors and lists, convert them, or ask about their shape.
+#include <rcudaenv/core/bits.h>
+
+#include <algorithm>
+
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/core/labels.h"
+#include "compiler/interpret/interpret.h"
+#include "compiler/ir/sizes.h"
+
+namespace rcudaenv::compiler {
+namespace {
+
+Value answer(const Call& call, bool is_so) {
+  return make_scalar(call.ir.number(is_so ? 1 : 0), Kind::logical);
+}
+
+// Null unless some part has a name, and every part's length is known.
+std::shared_ptr<const Strings> joined_names(const Arguments& parts) {
+  const auto is_named = [](const Argument& part) {
+    return !part.name.empty() || part.value->names;
+  };
+  if (std::none_of(parts.begin(), parts.end(), is_named)) return nullptr;
+  Strings names;
+  for (const auto& [name, x, missing] : parts) {
+    if (!x->has_fixed_length()) return nullptr;
+    for (int i = 0; i < x->size(); ++i) {
+      const std::string own = x->names ? item(*x->names, i) : "";
+      const bool is_numbered = own.empty() && !name.empty() && x->size() > 1;
+      names.push_back(name + (name.empty() || own.empty() ? "" : ".") +
+                      (is_numbered ? std::to_string(i + 1) : own));
+    }
+  }
+  return std::make_shared<Strings>(names);
+}
+
+Value distinct(Value x) {
+  x->elements->is_distinct = true;
+  return x;
+}
+
+Value range(const Call& call) {
+  Lowering& lowering = call.lowering;
+  const Term from = fold_fully(lowering.scalar(call.numbers(0), "The start of a range"));
+  const Term to = fold_fully(lowering.scalar(call.numbers(1), "The end of a range"));
+  const Term span = apply(Op::magnitude, to - from);
+  const bool is_exact = span.is(Op::to_real) || as_of_size(to - from).has_value();
+  const Term length = lowering.count(span + (is_exact ? 1 : 1 + 1e-10));
+  const bool is_whole = call[0]->kind != Kind::real || to_index(from)->type == Type::index;
+  return distinct(make_view(length, is_whole ? Kind::integer : Kind::real,
+                            [=](Term i) { return select(less(to, from), from - i, from + i); }));
+}
+
+// In a kernel, the user's as.numeric() makes later arithmetic with floats use doubles. The
+// library's only changes the kind.
+Value as_double(Lowering& lowering, const Value& x) {
+  const Width least = lowering.is_in_library() ? Width::narrow : Width::loose;
+  return lowering.map({x}, Kind::real, [=](const Terms& y) {
+    return y[0]->width >= least && y[0]->width < Width::wide ? apply(Op::to_double, y[0]) : y[0];
+  });
+}
+
+Builtin conversion(const char* name, Kind kind, Term (*convert)(Term)) {
+  return {name, "x", [=](const Call& call) {
+            const bool parses = call[0]->kind == Kind::text && kind != Kind::logical;
+            const Value given = parses ? parse_numbers(call.lowering, call[0]) : call[0];
+            const Value x = without_shape(given->has_labels() && given->kind != Kind::text
+                                              ? given
+                                              : call.lowering.numeric(given));
+            if (x->kind > kind && x->is_numeric())
+              return call.lowering.map({x}, kind, [=](const Terms& y) { return convert(y[0]); });
+            if (kind == Kind::logical) call.lowering.numeric(x);
+            if (kind == Kind::real && x->is_numeric() && call.ir.is_for_threads)
+              return as_double(call.lowering, x);
+            return with(x, [&](ValueData& y) {
+              y.kind = kind;
+              y.labels = nullptr;
+            });
+          }};
+}
+
+Term to_integer(Term x) {
+  return select(less(apply(Op::magnitude, x), 0x1p31), apply(Op::trunc, x), na_real());
+}
+
+Terms shape_of(const Value& x) { return x->is_array ? Terms{x->length} : extents_of(x); }
+
+// The library takes an array of one dimension for a vector.
+Value dimensions(const Call& call) {
+  const Terms extents = call.lowering.is_in_library() ? extents_of(call[0]) : shape_of(call[0]);
+  return make_vector(call.ir, extents, extents.empty() ? Kind::null : Kind::integer);
+}
+
+template <std::size_t Axis>
+Value extent(const Call& call) {
+  const Terms extents = shape_of(call[0]);
+  if (extents.empty()) {  // no error, since a function may test for NULL
+    if (call.lowering.diagnostics.empty_hint.empty() && !call.lowering.is_in_library())
+      call.lowering.diagnostics.empty_hint = note_on_row(call[0]);
+    return call.lowering.null();
+  }
+  return make_scalar(Axis < extents.size() ? extents[Axis] : call.ir.number(na_real()),
+                     Kind::integer);
+}
+
+// Like `[`, it keeps a dimension that is 1 only in some groups.
+Value drop(const Call& call) {
+  Terms extents = extents_of(call[0]);
+  if (extents.empty() || !call[0]->is_vector()) return call[0];
+  extents.erase(std::remove(extents.begin(), extents.end(), call.ir.number(1)), extents.end());
+  return with_extents(without_shape(call[0]), extents.size() > 1 ? extents : Terms());
+}
+
+// Only a group's matrices may vary in size.
+Value set_dimensions(const Call& call) {
+  Lowering& lowering = call.lowering;
+  const Value x = without_shape(call.numbers(0));
+  const bool may_vary = call.ir.has_groups;
+  Terms extents;
+  Term size = call.ir.number(1);
+  for (const Term given : lowering.items(call.numbers(1))) {
+    Term extent = lowering.count(given);
+    if (!may_vary)
+      extent = number(extent, lowering.constant(make_scalar(extent), "The size of a matrix"));
+    extents.push_back(extent);
+    size = size * extent;
+  }
+  if (extents.empty() || x->length == size) return with_extents(x, extents);
+  const char* problem = "The dimensions don't match the length.";
+  if (x->has_fixed_length() && size.is_constant()) lowering.refuse(problem);
+  if (!may_vary) lowering.refuse("It needs a vector whose length doesn't depend on the data.");
+  lowering.fail(~equal(x->length, size), problem);
+  return with_extents(make_view(size, x->kind, [x](Term i) { return x->at(i); }), extents);
+}
+
+Value make_list(const Call& call) {
+  ValueData list{Kind::list, call.ir.number(count_of(call.dots))};
+  Strings names;
+  for (const auto& [name, value, missing] : call.dots) {
+    names.push_back(name);
+    list.fields.push_back(value);
+  }
+  list.names = std::make_shared<Strings>(names);
+  return make_value(std::move(list));
+}
+
+}  // namespace
+
+Value without_shape(const Value& x) {
+  return with(x, [](ValueData& y) {
+    y.dim.clear();
+    y.extents.clear();
+    y.is_array = false;
+    y.names = y.column_names = nullptr;
+  });
+}
+
+Value concatenate(Lowering& lowering, const Arguments& parts) {
+  Ir& ir = lowering.ir;
+  const bool is_text = !parts.empty() && parts[0].value->kind == Kind::text;
+  Value model = is_text ? parts[0].value : lowering.null();
+  Term length = ir.number(0);
+  bool is_listed = true;
+  for (const auto& [name, x, missing] : parts) {
+    if (is_text && x->kind == Kind::text) {
+      model = with(model, [&, other = x](ValueData& y) { y.labels = all_labels(model, other); });
+    } else if (is_text) {
+      lowering.refuse("Text can be joined only to text.");
+    } else if (lowering.numeric(x)->kind > model->kind) {
+      model = x;
+    }
+    length = accumulate(length, x->length);
+    is_listed = is_listed && lowering.is_unrolled(x);
+  }
+
+  std::vector<Value> values;
+  for (const Argument& part : parts)
+    values.push_back(is_text ? recode(lowering, part.value, model->labels, 0) : part.value);
+  Terms items;
+  for (const Value& x : is_listed ? values : std::vector<Value>()) {
+    const Terms more = lowering.items(x);
+    items.insert(items.end(), more.begin(), more.end());
+  }
+  const Value joined =
+      is_listed ? make_vector(ir, items, model->kind)
+                : make_view(length, model->kind, [values](Term i) {
+                    Term element;
+                    Term start = number(i, 0);
+                    for (const Value& x : values) {
+                      const Term is_before = less(i, start);
+                      start = accumulate(start, x->length);
+                      if (is_before.equals(1) || (element.exists() && x->length.equals(0)))
+                        continue;
+                      if (i.is_constant() && less(i, start).equals(0) && &x != &values.back())
+                        continue;
+                      const Term own = x->at(i - (start - x->length));
+                      element = element.exists() ? select(is_before, element, own) : own;
+                    }
+                    return element.exists() ? element : number(i, na_real());
+                  });
+  return with(like(joined, model), [&](ValueData& y) { y.names = joined_names(parts); });
+}
+
+Builtins vector_builtins() {
+  using C = const Call&;
+  return {
+      {"c", "...", [](C call) { return concatenate(call.lowering, call.dots); }},
+      {"list", "...", make_list},
+      {":", "from, to", range},
+      {"seq_len", "length.out",
+       [](C call) {
+         return distinct(make_view(call.length(0), Kind::integer, [](Term i) { return i + 1; }));
+       }},
+
+      by_reference({"length", "x",
+                    [](C call) {
+                      return make_scalar(
+                          call[0]->length.exists() ? call[0]->length : call.ir.number(1),
+                          Kind::integer);
+                    }}),
+      by_reference({"dim", "x", dimensions}),
+      by_reference({"nrow", "x", extent<0>}),
+      by_reference({"ncol", "x", extent<1>}),
+      {"drop", "x", drop},
+      {"dim<-", "x, value", set_dimensions},
+      {"is.null", "x", [](C call) { return answer(call, call[0]->kind == Kind::null); }},
+      {"is.double", "x", [](C call) { return answer(call, call[0]->kind == Kind::real); }},
+      {"unname", "obj",
+       [](C call) { return with(call[0], [](ValueData& x) { x.names = nullptr; }); }},
+      {"as.vector", "x", [](C call) { return without_shape(call.numbers(0)); }},
+      {"as_integers", "x",
+       [](C call) {
+         return call.lowering.map({call.numbers(0)}, Kind::integer,
+                                  [](const Terms& x) { return to_integer(x[0]); });
+       }},
+      conversion("as.numeric", Kind::real, nullptr),
+      conversion("as.integer", Kind::integer, to_integer),
+      conversion("as.logical", Kind::logical,
+                 [](Term x) { return logical(is_true(x), is_missing(x)); }),
+  };
+}
+
+}  // namespace rcudaenv::compiler

@@ -1,0 +1,201 @@
+// Lowers calls. A function's body is inlined, unless the library asks for it to be outlined.
+#include <algorithm>
+
+#include "compiler/frontend/core/lowering.h"
+#include "compiler/frontend/core/times.h"
+#include "compiler/interpret/interpret.h"
+#include "compiler/ir/scopes.h"
+
+namespace rcudaenv::compiler {
+namespace {
+
+// Stands for an argument that wasn't given. `name` is what the user knows it by.
+Value placeholder(const NamedExpr& formal, const std::string& name) {
+  ValueData data{formal.expr ? Kind::promise : Kind::missing};
+  data.code = formal.expr.get();
+  data.problem = name.empty() ? formal.name : name;
+  return make_value(std::move(data));
+}
+
+}  // namespace
+
+// From the argument `first` on. With `copies`, references to arrays are replaced by their elements,
+// since a later argument may write to the array.
+Arguments Lowering::evaluate_arguments(const std::vector<NamedExpr>& args, std::size_t first,
+                                       bool copies) {
+  Arguments arguments;
+  for (std::size_t i = first; i < args.size(); ++i) {
+    const Expr* expr = args[i].expr.get();
+    const bool is_symbol = expr != nullptr && expr->form == Expr::Form::symbol;
+    if (is_symbol && expr->name == "...") {
+      const Frame* owner = &frame();
+      while (owner != nullptr && !owner->dots) owner = owner->parent;
+      if (owner == nullptr) refuse("`...` is used in a function that has none.");
+      arguments.insert(arguments.end(), owner->dots->begin(), owner->dots->end());
+      continue;
+    }
+    // A missing argument may be passed on.
+    const auto local = is_symbol ? frame().variables.find(expr->name) : frame().variables.end();
+    const bool is_missing =
+        local != frame().variables.end() && local->second->kind == Kind::missing;
+    arguments.push_back({args[i].name,
+                         expr == nullptr || is_missing ? nullptr : evaluate_for_use(*expr),
+                         is_missing ? local->second->problem : ""});
+    if (copies) arguments.back().value = dereference(arguments.back().value);
+  }
+  return arguments;
+}
+
+// The function that is being compiled may be in a package of the user's own.
+bool Lowering::is_in_users_code() const {
+  const std::string& package = frame().closure->package;
+  return !is_in_library() && (package.empty() || package == state_.at.calls[0]->closure->package);
+}
+
+Value Lowering::evaluate_call(const Expr& expr) {
+  const Restore origin(state_.at.origin, is_in_users_code() ? expr.origin : state_.at.origin);
+  const Value function = expr.name.empty() ? evaluate(*expr.head) : function_named(expr.name);
+  if (function->builtin != nullptr && function->builtin->form != nullptr) {
+    return function->builtin->form(*this, expr);
+  }
+  const bool copies = function->builtin != nullptr && !function->builtin->takes_reference;
+  return call(function, evaluate_arguments(expr.args, 0, copies));
+}
+
+Value Lowering::call(const Value& function, Arguments arguments) {
+  if (function->kind == Kind::unusable) refuse(function->problem);
+  if (function->kind != Kind::function)
+    refuse("Only a function can be called, not " + describe(function) + ".");
+  if (function->is_first.exists()) {
+    return branch(
+        function->is_first, [&] { return call(function->fields[0], arguments); },
+        [&] { return call(function->fields[1], arguments); });
+  }
+  if (function->builtin == nullptr && !function->frame->closure->is_library) {
+    Value result = call_code(function, std::move(arguments));
+    dialect.watch_result(result);
+    return result;
+  }
+  if (is_in_library()) return call_bare(function, std::move(arguments));
+
+  // Built-ins and the library work on bare numbers, so the units of times are followed here.
+  const std::string name =
+      function->builtin != nullptr ? function->builtin->name : function->frame->closure->name;
+  arguments = in_common_units(*this, name, std::move(arguments));
+  const Value result = dialect.watch_call(name, arguments, at().origin,
+                                          [&] { return call_bare(function, arguments); });
+  return with_time(*this, name, arguments, result);
+}
+
+Value Lowering::call_bare(const Value& function, Arguments arguments) {
+  return function->builtin != nullptr ? call_builtin(*this, *function->builtin, arguments)
+                                      : call_code(function, std::move(arguments));
+}
+
+// Calls a pure function for the rows in `is_wanted`, whatever branch lowering is in.
+Value Lowering::call_where(Term is_wanted, const Value& function, Arguments arguments) {
+  const Restore context(state_.at.context, is_wanted);
+  const Restore path(state_.at.path, ir.mask(true));
+  return call_bare(function, std::move(arguments));
+}
+
+// A function that takes another, as sapply() does, may be entered again by way of that one. That
+// isn't recursion, so some depth is allowed.
+void Lowering::refuse_recursion(const Value& function, const Arguments& arguments) const {
+  const auto depth =
+      std::count_if(state_.at.calls.begin(), state_.at.calls.end(),
+                    [&](const Frame* caller) { return caller->function == function->code; });
+  const bool takes_code =
+      function->frame->closure->is_library ||
+      std::any_of(arguments.begin(), arguments.end(), [](const Argument& argument) {
+        return argument.value && argument.value->kind == Kind::function;
+      });
+  if (depth > (takes_code ? 16 : 0))
+    refuse("Recursion isn't supported inside a kernel. Use a loop.");
+}
+
+Value Lowering::call_code(const Value& function, Arguments arguments) {
+  refuse_recursion(function, arguments);
+  // The user's helpers get arrays by reference, except for those that must act as R's values do.
+  for (Argument& argument : arguments) {
+    const KernelArray* array = argument.value ? argument.value->array() : nullptr;
+    if (array == nullptr) continue;
+    const bool is_for_value = state_.at.consumer != nullptr && array != state_.at.receiver;
+    if (function->frame->closure->is_library || array->is_local() ||
+        (array->is_number && is_for_value))
+      argument.value = dereference(argument.value);
+  }
+  const Expr& code = *function->code;
+  Frame& callee = frames_.emplace_back(Frame{function->frame, function->frame->closure, &code});
+
+  Strings formals;
+  for (const NamedExpr& formal : code.args) formals.push_back(formal.name);
+  const std::vector<std::size_t> matches = match_arguments(*this, formals, arguments);
+  if (std::count(formals.begin(), formals.end(), "...") > 0) callee.dots.emplace();
+  std::map<std::string, std::string> passed_on;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    if (formals[matches[i]] == "...") {
+      callee.dots->push_back(std::move(arguments[i]));
+    } else if (arguments[i].value) {
+      callee.variables[formals[matches[i]]] = arguments[i].value;
+    } else {
+      passed_on[formals[matches[i]]] = arguments[i].missing;
+    }
+  }
+  for (const NamedExpr& formal : code.args) {
+    if (formal.name == "..." || callee.variables.count(formal.name) > 0) continue;
+    callee.missing.insert(formal.name);
+    callee.variables[formal.name] = placeholder(formal, passed_on[formal.name]);
+  }
+
+  const Region body(state_, false);
+  state_.at.calls.push_back(&callee);
+  if (std::optional<Exit> end = follow([&] { return evaluate(*code.head); })) {
+    state_.jumps.returns.push_back(std::move(*end));
+  }
+  if (state_.jumps.returns.empty()) throw Abandoned();
+  Exit exit = join(std::move(state_.jumps.returns));
+  callee.variables = std::move(exit.variables);
+  return exit.value;
+}
+
+// Lowers the function once for each set of constant flags, as a function of the IR on numbers.
+// Its first argument is the mask of the rows that want it, so that its loops don't run on the
+// numbers of a branch not taken.
+Value Lowering::call_outlined(const Value& function, const Arguments& arguments) {
+  Terms flags;
+  Terms actual = {ir.mask(true)};
+  for (const Argument& argument : arguments) {
+    const Term x = scalar(numeric(argument.value), "An argument");
+    const bool is_flag = argument.value->kind == Kind::logical && x.is_constant();
+    flags.push_back(is_flag ? x : ir.mask(false));
+    if (!is_flag) actual.push_back(x);
+  }
+
+  const std::pair key(function->code, flags);
+  if (outlined_.count(key) == 0) {
+    Scope& scope = ir.add_scope();
+    const Restore failure(state_.failure, no_failure(ir));
+    const Restore location(state_.at);
+    state_.at.function_scope = scope.id;
+    state_.at.context = add_argument(ir, scope, Type::mask);
+    state_.at.path = ir.mask(true);
+    Arguments formal = arguments;
+    for (std::size_t i = 0; i < flags.size(); ++i) {
+      if (flags[i]->type == Type::mask)
+        formal[i].value = make_scalar(add_argument(ir, scope, Type::real));
+    }
+    const Term result = scalar(call(function, formal), "The result");
+    const Terms used = slice_of(scope, {result}).variables;
+    outlined_[key] = {&scope, result, std::count(used.begin(), used.end(), scope.variables[0]) > 0};
+  }
+
+  const Outlined& outlined = outlined_[key];
+  const bool is_constant =
+      std::all_of(actual.begin(), actual.end(), [](Term x) { return x.is_constant(); });
+  if (outlined.uses_mask && !is_constant) actual[0] = mask();
+  const Term result = compiler::call(*outlined.scope, outlined.result, actual);
+  return make_scalar(is_constant ? fold_fully(result) : result);
+}
+
+}  // namespace rcudaenv::compiler
