@@ -150,13 +150,13 @@ test_on_devices("a vector may become a column on only one path", {
   expect_groups_like_r(filter, grouped_rows(1:5), list(a = 0.3), device, 1)
 })
 
-test_that("a determinant has no wrong slope at a column of zeros", {
-  slopes <- function(m) {
+test_that("a determinant has no wrong derivative at a column of zeros", {
+  derivatives <- function(m) {
     fn <- function(y, a) y * det(a)
     unname(cuda_loglik(fn, list(y = 1), list(a = m), check = FALSE)$gradient())
   }
-  expect_equal(slopes(matrix(c(0, 0, 3, 5), 2)), c(5, -3, 0, 0))
-  expect_false(any(is.finite(slopes(cbind(0, 1:3, c(2, 0, 1)))[1:3])))
+  expect_equal(derivatives(matrix(c(0, 0, 3, 5), 2)), c(5, -3, 0, 0))
+  expect_false(any(is.finite(derivatives(cbind(0, 1:3, c(2, 0, 1)))[1:3])))
 })
 
 test_on_devices("small matrices solve and factor as in R, with derivatives", {

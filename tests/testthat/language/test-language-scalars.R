@@ -82,9 +82,9 @@ test_on_devices("constants keep every bit, and the quoted values hold", {
   for (values in both_values(ll, list(a = 1))) {
     expect_equal(values, expected, tolerance = 1e-14)
   }
-  slopes <- c(0, 0, 0, 1000, 99, 0, -1, 0, 0, 0.5)
-  expect_equal(ll$scores(c(1, 1))[, "a"], slopes)
-  expect_equal(vapply(1:10, function(i) evaluate_row(ll, 1, i, 1L)[[2]][1], 0), slopes)
+  derivatives <- c(0, 0, 0, 1000, 99, 0, -1, 0, 0, 0.5)
+  expect_equal(ll$scores(c(1, 1))[, "a"], derivatives)
+  expect_equal(vapply(1:10, function(i) evaluate_row(ll, 1, i, 1L)[[2]][1], 0), derivatives)
 })
 
 # nolint end

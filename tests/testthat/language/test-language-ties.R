@@ -61,7 +61,7 @@ test_that("ties agree between loops over a long predictor", {
   expect_equal(unname(ll$gradient()), colSums(s * x) / 2)
 })
 
-test_that("a dispersion of zero has the slopes of the limit", {
+test_that("a dispersion of zero has the derivatives of the limit", {
   y <- c(0, 1, 3, 9)
   from_above <- function(f) {
     at <- 1e-3 * 0:4

@@ -88,7 +88,7 @@ test_on_devices("an integral's derivatives are those of the closed form", {
   expect_equal(both[[1]], both[[2]], tolerance = 1e-9)
 })
 
-test_on_devices("a fit with few nodes ends where its slopes vanish", {
+test_on_devices("a fit with few nodes ends where its derivatives vanish", {
   skip_without("MASS")
   patient <- function(y, week, a, b, log_sd) {
     normal_expectation(nodes = 3, log = TRUE, function(u) {

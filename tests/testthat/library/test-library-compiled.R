@@ -75,7 +75,7 @@ with_flags <- function(calls, ...) {
   lapply(calls, function(code) as.call(c(as.list(code), list(...))))
 }
 
-test_on_devices("densities have slopes in each continuous argument", {
+test_on_devices("densities have derivatives in each continuous argument", {
   skip_if_not_installed("numDeriv")
   densities <- cases(
     dnorm(a * x, b * u, c * v), dlnorm(a * x, b * p, c * v),
@@ -93,7 +93,7 @@ test_on_devices("densities have slopes in each continuous argument", {
   expect_derivatives(densities, ordinary_rows, ones, device)
 })
 
-test_on_devices("distribution functions have slopes, in their shapes too", {
+test_on_devices("distribution functions have derivatives, in their shapes too", {
   skip_if_not_installed("numDeriv")
   functions <- cases(
     pnorm(a * x, b * u, c * v), plnorm(a * x, b * p, c * v),

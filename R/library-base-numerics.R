@@ -2,21 +2,21 @@
 
 log_sqrt_2pi <- 0.918938533204672741780329736406
 
-# Guards a quick form.
+# Guards a quick form: where `condition` fails, the NaN calls for the exact one.
 provided <- function(condition, value) {
   if (isTRUE(condition)) value else NaN
 }
 
-# `value`, with the derivatives of `carrier`, which equals it but for rounding.
-with_slope <- function(value, carrier) {
-  if (is.finite(carrier)) {
-    stop_gradient(value) + (carrier - stop_gradient(carrier))
+# `value`, with the derivatives of `smooth`, which equals it up to rounding.
+with_derivatives <- function(value, smooth) {
+  if (is.finite(smooth)) {
+    stop_gradient(value) + (smooth - stop_gradient(smooth))
   } else {
     stop_gradient(value)
   }
 }
 
-# `abs(x)`, but with slope 1 at 0, to go with a branch on `x < 0`.
+# `abs(x)`, but with derivative 1 at 0, to go with a branch on `x < 0`.
 magnitude <- function(x) {
   if (isTRUE(x < 0)) -x else x
 }
@@ -34,7 +34,7 @@ alternating_sign <- function(k) {
   if (isTRUE(floor(0.5 * k) == 0.5 * k)) 1 else -1
 }
 
-# x^y at x = 0, for y > 0. Slopes that would be infinite are 0, so that
+# x^y at x = 0, for y > 0. Derivatives that would be infinite are 0, so that
 # `(x / scale)^shape` has a gradient where the datum `x` is 0.
 power_of_zero <- function(x, y) {
   if (y == 1) x else if (y == 2) x * x else 0
@@ -70,7 +70,7 @@ log_ratio <- function(x, y) {
   if (isTRUE(ratio > 1e-20 & ratio < 1e20)) log(ratio) else log(x) - log(y)
 }
 
-# n log(1 + x / n), with a slope in n that stays accurate as it tends to 0.
+# n log(1 + x / n), whose derivative in n stays accurate as it tends to 0.
 scaled_log1p <- function(x, n) {
   if (x < n) x + n * log1p_excess(x / n) else n * log_ratio(n + x, n)
 }
@@ -84,8 +84,8 @@ log1p_square <- function(x, n) {
   }
 }
 
-# x / (x + y), with accurate slopes whichever is the larger.
-share <- function(x, y) {
+# x / (x + y), with accurate derivatives whichever is the larger.
+fraction_of_sum <- function(x, y) {
   if (x < y) x / (x + y) else 1 - y / (x + y)
 }
 

@@ -29,7 +29,7 @@ log_beta_kernel <- function(x, a, b) {
   gap <- beta_gap(x, a, b)
   series <- stirling_series(1 / n) - stirling_series(1 / a) -
     stirling_series(1 / b)
-  0.5 * log(a * share(b, a)) - log_sqrt_2pi + series -
+  0.5 * log(a * fraction_of_sum(b, a)) - log_sqrt_2pi + series -
     half_deviance(a, n * x, gap) - half_deviance(b, n * (1 - x), -gap)
 }
 
@@ -136,12 +136,12 @@ log_scaled_beta <- function(a, b) {
 # The kernel over the lower tail, for gap >= 0.
 beta_fraction <- function(x, y, a, b, gap) {
   unit <- 1 / stop_gradient(1 + gap)
-  reach <- function(n) x / (a + (2 * n - 1))
+  ratio <- function(n) x / (a + (2 * n - 1))
   top <- function(n) {
-    (n * unit * ((a + (n - 1)) * reach(n))) *
-      ((b - n) * reach(n) * (a + b + (n - 1)) * unit)
+    (n * unit * ((a + (n - 1)) * ratio(n))) *
+      ((b - n) * ratio(n) * (a + b + (n - 1)) * unit)
   }
   last <- function(n) (a + n) / (a + (2 * n + 1)) * (gap + 1 + n * (1 + y))
-  bottom <- function(n) (n + n * ((b - n) * reach(n)) + last(n)) * unit
+  bottom <- function(n) (n + n * ((b - n) * ratio(n)) + last(n)) * unit
   last(0) + continued_fraction(top, bottom) / unit
 }

@@ -1,9 +1,9 @@
 # What all distributions share.
 #
-# A distribution is its `lib_*()` wrappers and their scalar forms, which take
-# the variate and the parameters. Those of a density give its logarithm. Those
-# of a distribution function take `lower` and `log_p` too. Exact forms are not
-# asked about NA or NaN. The digit in a name below counts the parameters.
+# A distribution has `lib_*()` wrappers, and quick and exact forms that take one
+# variate and the parameters. The forms of a density give its logarithm. Those
+# of a distribution function take `lower` and `log_p` too. An exact form is
+# never given NA or NaN. The digit in a name below counts the parameters.
 
 density_1 <- function(quick, exact, x, a, as_log) {
   log_density <- function(x, a) {
@@ -68,11 +68,11 @@ with_quick_form <- function(quick, exact) {
 
 is_above_location <- function(q, location, scale) q > location
 
-# A size or degrees of freedom written as `1 / dispersion` is infinite at a
-# dispersion of zero, where the distribution is a simpler one that doesn't have
-# it. This is 0, with the slopes of the series `first * d + second * d^2` in the
-# inverse `d` of `size` there.
-slopes_at_limit <- function(size, first, second) {
+# A size or degrees of freedom written as `1 / d` is infinite at a dispersion
+# `d` of zero. There the distribution is a simpler one, whose formula has no
+# `d`. So this term is added to it: its value is 0, and at that limit it has the
+# derivatives of the series `first * d + second * d^2`.
+derivatives_at_limit <- function(size, first, second) {
   inverse <- inverted_quotient(size)
   if (is_constant(inverse)) {
     return(0)
@@ -81,9 +81,9 @@ slopes_at_limit <- function(size, first, second) {
   if (isTRUE(is_limit)) inverse * (first + inverse * second) else 0
 }
 
-# The same where the series isn't known, so its slopes are NaN.
-no_slopes_at_limit <- function(size) {
-  zero <- slopes_at_limit(size, 1, 0)
+# The same where the series isn't known, so its derivatives are NaN.
+nan_derivatives_at_limit <- function(size) {
+  zero <- derivatives_at_limit(size, 1, 0)
   sqrt(zero) - sqrt(2 * zero)
 }
 
@@ -96,8 +96,8 @@ refuse_ncp <- function() {
 # The log density of a point mass.
 log_spike <- function(is_there) if (is_there) Inf else -Inf
 
-# (x - location) / scale. An infinite result has no slope, since that would
-# meet a factor of 0 and give NaN.
+# (x - location) / scale. An infinite result has no derivative, since that
+# would meet a factor of 0 and give NaN.
 standardise <- function(x, location, scale) {
   z <- (x - location) / scale
   if (is.finite(z) && is.finite(scale)) z else stop_gradient(z)

@@ -40,8 +40,9 @@ quick_plogis <- function(q, location, scale, lower, log_p) {
   # Further out, the cube in the second derivative underflows.
   odds <- exp(provided(z > -230, -z))
   p <- reciprocal(1 + odds)
-  # Both tails share those costly steps. One that the compiler chooses by row is
-  # the upper only where that is small, so the product's slopes don't cancel.
+  # Both tails share those costly steps. If the compiler chooses the tail by
+  # row, it takes the upper only where that is small, so the derivatives of the
+  # product don't cancel.
   if (!is_constant(lower)) {
     p * multiply_add(!lower, odds, lower)
   } else if (lower) {
@@ -51,8 +52,8 @@ quick_plogis <- function(q, location, scale, lower, log_p) {
   }
 }
 
-# The exponential stays in the compiler's sight, so that the logarithm of a
-# probability that underflows is still right.
+# The exponential isn't outlined, so that the compiler can cancel it against a
+# logarithm, which is then right even where the probability underflows.
 inline_plogis <- function(q, location, scale, lower, log_p) {
   value <- outlined(exact_log_plogis, q, location, scale, lower)
   if (log_p) value else exp(value)

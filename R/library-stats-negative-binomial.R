@@ -47,17 +47,17 @@ lib_dnbinom <- function(x, size, prob, mu, log = FALSE) {
   }
   value <- density_2(quick_dnbinom_mu, exact_dnbinom_mu, x, size, mu, TRUE)
   value <- quick_or_exact(
-    value, value + elementwise(dnbinom_limit_slopes, x, size, mu)
+    value, value + elementwise(dnbinom_limit_derivatives, x, size, mu)
   )
   if (log) value else exp(value)
 }
 
 # The terms in d = 1 / size of the log density are
 # sum(log(1 + d * 0:(x - 1))) - (x + 1 / d) * log(1 + d * mu).
-dnbinom_limit_slopes <- function(x, size, mu) {
+dnbinom_limit_derivatives <- function(x, size, mu) {
   x <- stop_gradient(x)
   second <- mu * mu * (x / 2 - mu / 3) - (x - 1) * x * (2 * x - 1) / 12
-  slopes_at_limit(size, ((x - mu)^2 - x) / 2, second)
+  derivatives_at_limit(size, ((x - mu)^2 - x) / 2, second)
 }
 
 lib_pnbinom <- function(q, size, prob, mu, lower.tail = TRUE, log.p = FALSE) {
@@ -67,7 +67,7 @@ lib_pnbinom <- function(q, size, prob, mu, lower.tail = TRUE, log.p = FALSE) {
     cdf_2(exact_pnbinom, is_high, q, size, prob, lower.tail, log.p)
   } else {
     is_past_mean <- function(q, size, mu) count_below(q) + 1 > mu
-    mu <- mu + elementwise(no_slopes_at_limit, size)
+    mu <- mu + elementwise(nan_derivatives_at_limit, size)
     cdf_2(exact_pnbinom_mu, is_past_mean, q, size, mu, lower.tail, log.p)
   }
 }
@@ -143,17 +143,17 @@ exact_dnbinom_mu <- function(x, size, mu) {
   }
 }
 
-# The binomial form of Loader (2000), in terms whose slopes in `size` all
+# The binomial form of Loader (2000), in terms whose derivatives in `size` all
 # vanish as fast as their sum does in the Poisson limit.
 saddle_point_dnbinom <- function(x, size, mu) {
   n <- size + x
   growth <- (x - mu) / (size + mu)
-  gap <- (x - mu) * share(size, mu)
+  gap <- (x - mu) * fraction_of_sum(size, mu)
   if (abs(growth) < 0.5) {
     mean <- mu * (1 + growth)
     of_size <- size * log1p_excess(growth)
   } else {
-    mean <- n * share(mu, size)
+    mean <- n * fraction_of_sum(mu, size)
     of_size <- size * log_ratio(n, size + mu) - gap
   }
   spread <- if (x < size) libm_log1p(x / size) else log_ratio(n, size)
@@ -177,7 +177,8 @@ exact_pnbinom_mu <- function(q, size, mu, lower, log_p) {
   } else if (size == Inf) {
     outlined(exact_ppois, q, mu, lower, log_p)
   } else {
-    nbinom_tail(q, size, share(size, mu), share(mu, size), lower, log_p)
+    success <- fraction_of_sum(size, mu)
+    nbinom_tail(q, size, success, fraction_of_sum(mu, size), lower, log_p)
   }
 }
 

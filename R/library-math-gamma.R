@@ -24,7 +24,7 @@ exact_gamma <- function(x) {
     product <- product * factor
     factor <- factor + 1
   }
-  with_slope(product, value)
+  with_derivatives(product, value)
 }
 
 lib_lgamma <- function(x) {
@@ -96,7 +96,7 @@ exact_lchoose <- function(n, k) {
   n <- snap_to_whole(if (n < 0) k - n - 1 else n)
   if (n - k > -1) {
     value <- -libm_log1p(n) - outlined(exact_lbeta, n - k + 1, k + 1)
-    if (n == k) with_slope(0, value) else value
+    if (n == k) with_derivatives(0, value) else value
   } else if (n == floor(n)) {
     -Inf
   } else {
@@ -117,11 +117,11 @@ exact_choose <- function(n, k) {
   } else {
     value <- outlined(choose_many, n, k)
   }
-  if (is_nearly_whole(n)) with_slope(round_even(value), value) else value
+  if (is_nearly_whole(n)) with_derivatives(round_even(value), value) else value
 }
 
 snap_to_whole <- function(x) {
-  if (is_nearly_whole(x)) with_slope(round_even(x), x) else x
+  if (is_nearly_whole(x)) with_derivatives(round_even(x), x) else x
 }
 
 choose_by_product <- function(n, k) {
@@ -145,7 +145,7 @@ choose_many <- function(n, k) {
   }
   value <- exp(outlined(exact_lchoose, n, k))
   if (n == floor(n) && n - k < 30) {
-    with_slope(choose_by_product(stop_gradient(n), n - k), value)
+    with_derivatives(choose_by_product(stop_gradient(n), n - k), value)
   } else {
     value
   }

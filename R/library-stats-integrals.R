@@ -1,3 +1,5 @@
+# normal_expectation() and halton_normal(), in plain R and in kernels.
+
 #' Integrate over a random effect
 #'
 #' `normal_expectation()` gives the expected value of `f(u)` for a standard
@@ -97,6 +99,10 @@ halton_normal <- function(n, dim = 1) {
   matrix(stats::qnorm(vapply(primes, reflected_digits, numeric(n), n)), n)
 }
 
+lib_halton_normal <- function(n, dim = 1) {
+  computed_in_r("halton_normal", n = n, dim = dim)
+}
+
 # 1 to `n` in this base, with their digits reflected about the point.
 reflected_digits <- function(base, n) {
   rest <- seq_len(n)
@@ -108,28 +114,4 @@ reflected_digits <- function(base, n) {
     rest <- rest %/% base
   }
   x
-}
-
-# The nodes `at` for a standard normal, and the logarithm of each one's weight
-# times exp(at^2 / 2).
-hermite_rule <- function(nodes) {
-  if (length(the$hermite_rule$at) == nodes) {
-    return(the$hermite_rule)
-  }
-  # The nodes are the eigenvalues of the recurrence (Golub and Welsch, 1969).
-  recurrence <- matrix(0, nodes, nodes)
-  recurrence[row(recurrence) == col(recurrence) + 1] <- sqrt(seq_len(nodes - 1))
-  at <- eigen(recurrence, symmetric = TRUE, only.values = TRUE)$values
-  at <- (rev(at) - at) / 2
-
-  # Eigenvectors would lose the small weights, and Christoffel's sum doesn't.
-  before <- squares <- 0
-  polynomial <- exp(-at^2 / 4)
-  for (degree in seq_len(nodes)) {
-    squares <- squares + polynomial^2
-    following <- (at * polynomial - sqrt(degree - 1) * before) / sqrt(degree)
-    before <- polynomial
-    polynomial <- following
-  }
-  the$hermite_rule <- list(at = at, log_weight = -log(squares))
 }

@@ -1,3 +1,5 @@
+# matrix_exp(), in plain R and in kernels.
+
 #' The exponential of a matrix
 #'
 #' For a Markov process with the rates `Q`, `matrix_exp(Q * t)` has the
@@ -24,3 +26,29 @@ matrix_exp <- function(x) {
   }
   `dimnames<-`(scale_and_square(matrix(as.double(x), NROW(x))), dimnames(x))
 }
+
+lib_matrix_exp <- function(x) corner_like(scale_and_square(small_square(x)), x)
+
+# Taylor's series to degree 16 is exact to rounding for a norm up to 0.78
+# (Al-Mohy and Higham, 2011). It is summed in powers of x^4 (Paterson and
+# Stockmeyer, 1973). Nothing divides by a difference of eigenvalues.
+scale_and_square <- function(x) {
+  norm <- sqrt(sum(stop_gradient(x)^2)) / 0.75
+  halvings <- if (isTRUE(norm > 1 & norm < Inf)) ceiling(log2(norm)) else 0
+  x <- x * libm_pow(0.5, halvings)
+  square <- small_product(x, x)
+  cube <- small_product(square, x)
+  fourth <- small_product(square, square)
+  terms_from <- function(k) {
+    a <- taylor_coefficients[k + 1:4]
+    a[4] * cube + a[3] * square + a[2] * x + diag(a[1], nrow(x))
+  }
+  y <- taylor_coefficients[17] * fourth + terms_from(12)
+  y <- small_product(y, fourth) + terms_from(8)
+  y <- small_product(y, fourth) + terms_from(4)
+  y <- small_product(y, fourth) + terms_from(0)
+  for (i in seq_len(halvings)) y <- small_product(y, y)
+  y
+}
+
+taylor_coefficients <- 1 / factorial(0:16)

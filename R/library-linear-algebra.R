@@ -119,7 +119,8 @@ lib_forwardsolve <- function(l, x, upper.tri = FALSE, transpose = FALSE) {
   backsolve(l, x, upper.tri = upper.tri, transpose = transpose)
 }
 
-# Elimination has no slope past a column of zeros, and mustn't seem to have.
+# Elimination loses the derivatives at a column of zeros. There `kink` adds 0
+# with a derivative that isn't finite, so that no wrong one is returned.
 lib_det <- function(x) {
   x <- small_square(x)
   if (nrow(x) == 2) {
@@ -162,29 +163,3 @@ lib_chol2inv <- function(x) {
   inverse <- substitute_in(root, diag(nrow(root)), rev(seq_len(nrow(root))))
   corner_like(small_product(inverse, t(inverse)), x)
 }
-
-lib_matrix_exp <- function(x) corner_like(scale_and_square(small_square(x)), x)
-
-# Taylor's series to degree 16 is exact to rounding for a norm up to 0.78
-# (Al-Mohy and Higham, 2011). It is summed in powers of x^4 (Paterson and
-# Stockmeyer, 1973). Nothing divides by a difference of eigenvalues.
-scale_and_square <- function(x) {
-  norm <- sqrt(sum(stop_gradient(x)^2)) / 0.75
-  halvings <- if (isTRUE(norm > 1 & norm < Inf)) ceiling(log2(norm)) else 0
-  x <- x * libm_pow(0.5, halvings)
-  square <- small_product(x, x)
-  cube <- small_product(square, x)
-  fourth <- small_product(square, square)
-  terms_from <- function(k) {
-    a <- taylor_coefficients[k + 1:4]
-    a[4] * cube + a[3] * square + a[2] * x + diag(a[1], nrow(x))
-  }
-  y <- taylor_coefficients[17] * fourth + terms_from(12)
-  y <- small_product(y, fourth) + terms_from(8)
-  y <- small_product(y, fourth) + terms_from(4)
-  y <- small_product(y, fourth) + terms_from(0)
-  for (i in seq_len(halvings)) y <- small_product(y, y)
-  y
-}
-
-taylor_coefficients <- 1 / factorial(0:16)

@@ -2,13 +2,15 @@
 # NaN, as in R. Counts are doubles.
 
 # As in R, a vector stands for its length.
-tickets_for <- function(n) draw_tickets(if (length(n) == 1) n[1] else length(n))
+draw_indices <- function(n) {
+  reserve_draws(if (length(n) == 1) n[1] else length(n))
+}
 
-# f(ticket, ...) for each of `n` new tickets.
+# f(index, ...) for each of `n` new indices.
 variates <- function(f, n, first, second = 0) {
-  tickets <- tickets_for(n)
-  count <- length(tickets)
-  elementwise(f, tickets, for_each(first, count), for_each(second, count))
+  indices <- draw_indices(n)
+  count <- length(indices)
+  elementwise(f, indices, for_each(first, count), for_each(second, count))
 }
 
 for_each <- function(x, count) {
@@ -18,38 +20,38 @@ for_each <- function(x, count) {
 
 lib_runif <- function(n, min = 0, max = 1) variates(one_uniform, n, min, max)
 
-one_uniform <- function(ticket, min, max) {
+one_uniform <- function(index, min, max) {
   is_valid <- is.finite(min) && is.finite(max) && min <= max
-  if (is_valid) min + (max - min) * draw_uniform(ticket, 0) else NaN
+  if (is_valid) min + (max - min) * draw_uniform(index, 0) else NaN
 }
 
 lib_rnorm <- function(n, mean = 0, sd = 1) variates(one_normal, n, mean, sd)
 
 # Box and Muller (1958).
-one_normal <- function(ticket, mean, sd) {
-  radius <- sqrt(-2 * libm_log(draw_uniform(ticket, 0)))
-  z <- radius * cos(2 * pi * draw_uniform(ticket, 1))
+one_normal <- function(index, mean, sd) {
+  radius <- sqrt(-2 * libm_log(draw_uniform(index, 0)))
+  z <- radius * cos(2 * pi * draw_uniform(index, 1))
   if (is.finite(sd) && sd >= 0) mean + sd * z else NaN
 }
 
 lib_rexp <- function(n, rate = 1) variates(one_exponential, n, rate)
 
-one_exponential <- function(ticket, rate, unused) {
-  if (isTRUE(rate > 0)) -libm_log(draw_uniform(ticket, 0)) / rate else NaN
+one_exponential <- function(index, rate, unused) {
+  if (isTRUE(rate > 0)) -libm_log(draw_uniform(index, 0)) / rate else NaN
 }
 
 lib_rpois <- function(n, lambda) variates(one_poisson, n, lambda)
 
-one_poisson <- function(ticket, lambda, unused) {
+one_poisson <- function(index, lambda, unused) {
   if (!is.finite(lambda) || lambda < 0) {
     NA_real_
   } else if (lambda < 10) {
-    by_inversion(ticket, exp(-lambda), lambda, 0)
+    by_inversion(index, exp(-lambda), lambda, 0)
   } else {
     # Hormann (1993), Insurance: Mathematics and Economics 12, 39-45.
     b <- 0.931 + 2.53 * sqrt(lambda)
     by_rejection(
-      ticket, -0.059 + 0.02483 * b, b, lambda + 0.43, Inf,
+      index, -0.059 + 0.02483 * b, b, lambda + 0.43, Inf,
       0.9277 - 3.6224 / (b - 2), 1.1239 + 1.1328 / (b - 3.4),
       function(k) stats::dpois(k, lambda, log = TRUE)
     )
@@ -58,39 +60,39 @@ one_poisson <- function(ticket, lambda, unused) {
 
 lib_rbinom <- function(n, size, prob) variates(one_binomial, n, size, prob)
 
-one_binomial <- function(ticket, size, prob) {
+one_binomial <- function(index, size, prob) {
   is_valid <- is.finite(size) && size >= 0 && size == trunc(size) &&
     isTRUE(prob >= 0 & prob <= 1)
   if (!is_valid) {
     NA_real_
   } else if (size == 1) {
-    as.numeric(draw_uniform(ticket, 0) < prob)
+    as.numeric(draw_uniform(index, 0) < prob)
   } else {
-    rarer <- rare_binomial(ticket, size, min(prob, 1 - prob))
+    rarer <- rare_binomial(index, size, min(prob, 1 - prob))
     if (prob > 0.5) size - rarer else rarer
   }
 }
 
-rare_binomial <- function(ticket, size, p) {
+rare_binomial <- function(index, size, p) {
   if (size * p < 10) {
     odds <- p / (1 - p)
     none <- exp(size * libm_log1p(-p))
-    return(min(by_inversion(ticket, none, (size + 1) * odds, odds), size))
+    return(min(by_inversion(index, none, (size + 1) * odds, odds), size))
   }
   # Hormann (1993), Journal of Statistical Computation and Simulation 46, 101.
   spread <- sqrt(size * p * (1 - p))
   b <- 1.15 + 2.53 * spread
   peak <- stats::dbinom(floor((size + 1) * p), size, p, log = TRUE)
   by_rejection(
-    ticket, -0.0873 + 0.0248 * b + 0.01 * p, b, size * p + 0.5, size,
+    index, -0.0873 + 0.0248 * b + 0.01 * p, b, size * p + 0.5, size,
     0.92 - 4.2 / b, (2.83 + 5.1 / b) * spread,
     function(k) stats::dbinom(k, size, p, log = TRUE) - peak
   )
 }
 
 # For a count whose P(k) / P(k - 1) is `rise / k - fall`, and P(0) is `none`.
-by_inversion <- function(ticket, none, rise, fall) {
-  left <- draw_uniform(ticket, 0)
+by_inversion <- function(index, none, rise, fall) {
+  left <- draw_uniform(index, 0)
   mass <- none
   k <- 0
   while (left > mass && mass > 0) {
@@ -103,11 +105,11 @@ by_inversion <- function(ticket, none, rise, fall) {
 
 # Transformed rejection with a squeeze. `a`, `b` and `centre` shape the hat,
 # `height` scales it to the mass, and below `sure` a draw needs no test.
-by_rejection <- function(ticket, a, b, centre, most, sure, height, log_mass) {
+by_rejection <- function(index, a, b, centre, most, sure, height, log_mass) {
   attempt <- 0
   repeat {
-    u <- draw_uniform(ticket, attempt) - 0.5
-    v <- draw_uniform(ticket, attempt + 1)
+    u <- draw_uniform(index, attempt) - 0.5
+    v <- draw_uniform(index, attempt + 1)
     attempt <- attempt + 2
     edge <- 0.5 - abs(u)
     k <- floor((2 * a / edge + b) * u + centre)
@@ -132,7 +134,7 @@ lib_sample.int <- function(n, size = n, # nolint: object_name_linter.
   if (!isTRUE(n >= 1 | n == 0 & size == 0)) stop("There is nothing to draw.")
   if (!is.null(prob)) check_weights(prob, n, if (replace) 1 else size)
   if (!replace && size > n) stop("It draws more than there are.")
-  u <- draw_uniform(draw_tickets(size), 0)
+  u <- draw_uniform(reserve_draws(size), 0)
   as_integers(if (replace || is_constant(size) && size == 1) {
     elementwise(function(u) position_at(u, n, prob), u)
   } else if (is.null(prob)) {

@@ -1,12 +1,19 @@
-# The files library-*.R hold the maths that the compiler inlines into kernels
-# and differentiates. In compiled code `lib_NAME()` replaces R's `NAME()`.
+# The files library-*.R hold the R code that the compiler inlines into kernels
+# and differentiates. In compiled code `lib_NAME()` replaces R's `NAME()`. Each
+# group of files uses only those before it:
+#
+# 1. library-base-*: the intrinsics, and small numerical tools.
+# 2. library-math-*: R's mathematical functions of single numbers.
+# 3. library-linear-*: vectors, matrices and linear algebra.
+# 4. library-stats-*: distributions, random draws and integrals.
 #
 # A kernel runs in quick mode first, and again in exact mode if any result is
 # NaN or infinite. So `quick_*()` may give NaN wherever it would be wrong, and
 # `exact_*()` must give R's answer everywhere.
 #
-# The compiler knows the functions of this file by name. Their bodies serve
-# only to run the library as plain R, in the mode that `library_mode` holds.
+# This file has the intrinsics, which the compiler implements itself (in
+# src/compiler/frontend/builtins/). Their bodies here serve only to run the
+# library as plain R, in the mode that `library_mode` holds.
 
 library_mode <- list2env(list(quick = FALSE, constant = FALSE))
 
@@ -36,8 +43,8 @@ outlined <- function(f, ...) {
 # Whether the compiler knows the number `x`.
 is_constant <- function(x) library_mode$constant
 
-# A constant for the extent `n`: its value in the largest group if it follows
-# from the size, and otherwise that group's size.
+# A constant bound for the extent `n`. If `n` follows from a group's size, this
+# is its value in the largest group. Otherwise it is the size of that group.
 most_rows <- function(n) n
 
 # Whether a user's kernel holds `x` as an integer.
@@ -50,7 +57,7 @@ bit_shift <- function(x, y) ifelse(y < 0, bitwShiftR(x, -y), bitwShiftL(x, y))
 # `x`, with derivative 0.
 stop_gradient <- function(x) x
 
-# `x > y`, where a tie is a kink of the user's function, and not of ours.
+# `x > y`, but a tie is broken as one in the user's own code would be.
 exceeds <- function(x, y) x > y
 
 # A distribution function of the scalars in the dots. The compiler may call
@@ -59,13 +66,15 @@ probability <- function(tail, is_high, lower, log_p, ...) {
   tail(..., lower, log_p)
 }
 
-# Whether the compiler knows `x` to be the value of one.
+# Whether the compiler knows `x` to be a value of probability().
 is_probability <- function(x) FALSE
 
-# The difference `x`, by the other tails if it is of two such values near 1.
+# The difference `x`. If it is of two probabilities near 1, the compiler
+# computes it from their other tails.
 by_tails <- function(x) x
 
-# `1 / x` if `x` is a quotient, with its slopes where that is infinite. Else 0.
+# If the compiler sees that `x` is `a / b`, this is `b / a`, which has
+# derivatives even where `x` is infinite. Otherwise it is 0.
 inverted_quotient <- function(x) 0
 
 # A compile-time error, which quotes the user's call.
@@ -91,6 +100,7 @@ whole_quotient <- function(x, y) x %/% y
 
 whole_remainder <- function(x, y) x %% y
 
+# The position of a matrix's cell. All count from 0.
 whole_cell <- function(row, column, rows) row + column * rows
 
 # `x %*% y`, with no loop.
@@ -102,6 +112,7 @@ sum_in_loop <- function(n, f) sum(vapply(seq_len(n), f, numeric(1)))
 # Calls one of the package's functions while compiling, on constant numbers.
 computed_in_r <- function(what, ...) topenv()[[what]](...)
 
+# `x[f(1:n)]`, with no check of the subscripts.
 rearrange <- function(x, n, f) x[vapply(seq_len(n), f, numeric(1))]
 
 # f(x[1], x[2]), then f of that and x[3], and so on, after x[1] itself.
@@ -114,15 +125,16 @@ replace_missing <- function(x, value) ifelse(is.na(x), value, x)
 
 as_function <- function(f) match.fun(f)
 
-# `n` new tickets. A variate is a function of the uniforms that its ticket gives
-# for attempts 0, 1 and so on. R/env-plain.R sets `draws`.
-draw_tickets <- function(n) library_mode$draws$tickets(n)
+# `n` new indices, one for each variate. A variate is a function of the uniforms
+# that its index gives for attempts 0, 1 and so on. Whoever runs an environment
+# in plain R sets `draws`.
+reserve_draws <- function(n) library_mode$draws$reserve(n)
 
-draw_uniform <- function(ticket, attempt) {
-  elementwise(library_mode$draws$uniform, ticket, attempt)
+draw_uniform <- function(index, attempt) {
+  elementwise(library_mode$draws$uniform, index, attempt)
 }
 
-# The rest are C's.
+# The rest are functions of C's maths library.
 
 fmod <- function(x, y) {
   if (!is.finite(x) || is.na(y) || y == 0) {
@@ -159,6 +171,3 @@ libm_pow <- function(x, y) {
   if (isTRUE(x < 0 & is.infinite(y) | x == -Inf & y != floor(y))) x <- -x
   x^y
 }
-
-# Saved multinomial fits call this.
-no_slope <- function(x) stop_gradient(x)

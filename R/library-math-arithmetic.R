@@ -1,4 +1,46 @@
-# R's rules for `%%`, `%/%`, `^` and rounding, on doubles.
+# R's operators that aren't single operations of the IR, and rounding.
+
+`lib_^` <- function(e1, e2) { # nolint: object_name_linter.
+  elementwise(raise, e1, e2)
+}
+
+# R multiplies for a square, and the others give what it gives.
+raise <- function(x, y) {
+  if (!is_constant(y)) {
+    power(x, y)
+  } else if (isTRUE(y == 2)) {
+    x * x
+  } else if (isTRUE(y == 1)) {
+    x
+  } else if (isTRUE(y == 0)) {
+    1
+  } else if (isTRUE(y == -1)) {
+    1 / (x + 0)
+  } else if (isTRUE(y == 0.5)) {
+    sqrt(x)
+  } else {
+    power(x, y)
+  }
+}
+
+`lib_%%` <- function(e1, e2) { # nolint: object_name_linter.
+  like_operands(elementwise(modulo, e1, e2), e1, e2)
+}
+
+`lib_%/%` <- function(e1, e2) { # nolint: object_name_linter.
+  like_operands(elementwise(floor_divide, e1, e2), e1, e2)
+}
+
+# Integers give an integer, and so NA for a divisor of zero.
+like_operands <- function(result, x, y) {
+  if (is.double(x) || is.double(y)) result else as_integers(result)
+}
+
+lib_xor <- function(x, y) (x | y) & !(x & y)
+
+lib_identity <- function(x) x
+
+lib_anyNA <- function(x) any(is.na(x)) # nolint: object_name_linter.
 
 modulo <- function(x, y) {
   if (is_index(x) && is_index(y)) {
@@ -49,7 +91,7 @@ quick_power <- function(x, y) {
   value <- exp(y * log(magnitude(x)))
   # 2^k may be an index or a count, so it has to be exact.
   if (isTRUE(is_whole & y >= 0 & x == floor(x))) {
-    value <- provided(value < 1e13, with_slope(round_even(value), value))
+    value <- provided(value < 1e13, with_derivatives(round_even(value), value))
   }
   if (isTRUE(x > 0)) {
     value
@@ -126,10 +168,10 @@ exact_round <- function(x, digits) {
 }
 
 lib_signif <- function(x, digits = 6) {
-  elementwise(
-    function(x, digits) outlined(exact_signif, stop_gradient(x), stop_gradient(digits)),
-    x, digits
-  )
+  scalar <- function(x, digits) {
+    outlined(exact_signif, stop_gradient(x), stop_gradient(digits))
+  }
+  elementwise(scalar, x, digits)
 }
 
 exact_signif <- function(x, digits) {

@@ -17,25 +17,25 @@ lib_seq <- function(from = 1, to = 1, by, length.out) {
 
 seq_alone <- function(x) if (length(x) == 1) 1:x else seq_along(x)
 
-lib_numeric <- function(length = 0L) filled(0, length)
+lib_numeric <- function(length = 0L) repeated(0, length)
 
-lib_double <- function(length = 0L) filled(0, length)
+lib_double <- lib_numeric
 
-lib_integer <- function(length = 0L) filled(0L, length)
+lib_integer <- function(length = 0L) repeated(0L, length)
 
-lib_logical <- function(length = 0L) filled(FALSE, length)
+lib_logical <- function(length = 0L) repeated(FALSE, length)
 
 lib_vector <- function(mode = "logical", length = 0L) {
   switch(mode,
     double = ,
-    numeric = filled(0, length),
-    integer = filled(0L, length),
-    logical = filled(FALSE, length),
+    numeric = repeated(0, length),
+    integer = repeated(0L, length),
+    logical = repeated(FALSE, length),
     refuse('`mode` must be "numeric", "double", "integer" or "logical".')
   )
 }
 
-filled <- function(value, n) rearrange(value, n, function(i) 1L)
+repeated <- function(value, n) rearrange(value, n, function(i) 1L)
 
 lib_rep <- function(x, times = 1L, each = 1L, length.out) {
   if (!is_constant(length(times)) || length(times) != 1) {

@@ -15,9 +15,9 @@ log_to_base <- function(x, base) {
   }
   ratio <- libm_log(x) / libm_log(base)
   if (base == 10) {
-    with_slope(libm_log10(x), ratio)
+    with_derivatives(libm_log10(x), ratio)
   } else if (base == 2) {
-    with_slope(libm_log2(x), ratio)
+    with_derivatives(libm_log2(x), ratio)
   } else {
     ratio
   }
@@ -87,7 +87,7 @@ exact_tanpi <- function(x) {
   if (abs(x) < 0.25) {
     tan(pi * x)
   } else if (abs(x) == 0.25) {
-    with_slope(4 * x, tan(pi * x))
+    with_derivatives(4 * x, tan(pi * x))
   } else if (abs(x) < 0.5) {
     1 / tan(pi * (0.5 * scalar_sign(x) - x))
   } else {

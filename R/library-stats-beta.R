@@ -72,18 +72,20 @@ exact_pbeta <- function(q, a, b, lower, log_p) {
 lib_dt <- function(x, df, ncp, log = FALSE) {
   if (!missing(ncp)) refuse_ncp()
   value <- density_1(quick_dt, exact_dt, x, df, TRUE)
-  value <- quick_or_exact(value, value + elementwise(dt_limit_slopes, x, df))
+  value <- quick_or_exact(
+    value, value + elementwise(dt_limit_derivatives, x, df)
+  )
   if (log) value else exp(value)
 }
 
-dt_limit_slopes <- function(x, df) {
+dt_limit_derivatives <- function(x, df) {
   u <- x * x
-  slopes_at_limit(df, (u * (u - 2) - 1) / 4, u * u * (1 / 4 - u / 6))
+  derivatives_at_limit(df, (u * (u - 2) - 1) / 4, u * u * (1 / 4 - u / 6))
 }
 
 lib_pt <- function(q, df, ncp, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) refuse_ncp()
-  q <- q + elementwise(no_slopes_at_limit, df)
+  q <- q + elementwise(nan_derivatives_at_limit, df)
   cdf_1(exact_pt, function(q, df) q > 0, q, df, lower.tail, log.p)
 }
 
@@ -134,7 +136,7 @@ exact_pt <- function(q, df, lower, log_p) {
 
 # The normal deviate with the same tails: Hill (1970), "Algorithm 395: Student's
 # t-distribution", Communications of the ACM 13, 617. Unlike the incomplete beta
-# function, it keeps the digits of the slope in a huge `df`.
+# function, it keeps the digits of the derivative in a huge `df`.
 normalise_t <- function(q, df) {
   u <- q * q / df
   log1p_over_u <- (1 + atanh_excess(u / (2 + u))) / (1 + 0.5 * u)
@@ -149,7 +151,7 @@ normalise_t <- function(q, df) {
 }
 
 # The density's binomial series, integrated from 0, where the incomplete beta
-# function of q^2 has no slope.
+# function of q^2 has no derivative.
 central_pt <- function(q, df) {
   u <- q * q / df
   series <- integrated_series(function(n) -u * (0.5 * df + (n - 0.5)) / n, 0.5)
