@@ -122,9 +122,13 @@ Value Lowering::generate_lazily(Term length, Kind kind, const Generator& generat
 Value Lowering::map(const std::vector<Value>& args, Kind kind, const Dialect::Formula& f,
                     Work work) {
   const Term length = recycled_length(args);
-  const auto has_extents = [](const Value& x) { return !x->extents.empty(); };
+  // Where a matrix has the result's length and constant dimensions, those are compared below.
+  const auto needs_check = [&](const Value& x) {
+    const bool is_recycled = work == Work::plain && x->length != length && !x->is_scalar();
+    return !x->extents.empty() || (is_recycled && !x->dim.empty());
+  };
   if (policy.has_checks &&
-      (policy.has_effects || std::any_of(args.begin(), args.end(), has_extents)))
+      (policy.has_effects || std::any_of(args.begin(), args.end(), needs_check)))
     check_extents(*this, args);
   for (const Value& x : args) {
     if (work == Work::runs_code || !length.is_constant() || !x->has_fixed_length() ||
