@@ -54,6 +54,9 @@ SEXP cpp_load_module(const std::string& source, const std::string& device) {
 }
 
 // [[Rcpp::export(rng = false)]]
+void cpp_release_module(SEXP module) { ModulePointer(module).release(); }
+
+// [[Rcpp::export(rng = false)]]
 bool cpp_same_module(SEXP x, SEXP y) {
   return ModulePointer(x)->module == ModulePointer(y)->module;
 }

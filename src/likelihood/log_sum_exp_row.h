@@ -107,12 +107,15 @@ struct LogSumExpRow : RowDefaults {
   static RCUDAENV_INLINE void from_peak(Terms terms, const double (&ts)[Width],
                                         double (&out)[Width]) {
     double peak[Width];
-    double others[Width];
+    double rest[Width] = {};
     find_peak(terms, ts, peak);
-    sum_others(terms, ts, peak, others);
-
+    if (terms.count() > 1) {
+      sum_others(terms, ts, peak, rest);
+      RCUDAENV_EACH_LANE
+      for (int lane = 0; lane < Width; ++lane) rest[lane] = log1p_in_range(rest[lane]);
+    }
     RCUDAENV_EACH_LANE
-    for (int lane = 0; lane < Width; ++lane) out[lane] = peak[lane] + log1p_in_range(others[lane]);
+    for (int lane = 0; lane < Width; ++lane) out[lane] = peak[lane] + rest[lane];
 
     // That is right unless a term is NaN or the peak infinite. A t that isn't finite shows there.
     LaneInteger irregular = is_nan(terms.reach()) ? 1 : 0;
