@@ -28,21 +28,34 @@ test_that("a new process starts nothing on a hit, until its compiler changes", {
   expect_length(kernel_entries(folder), 2)
 })
 
-test_that("the headers' contents and the instruction set are in the key", {
+test_that("a header in any subfolder is in the key", {
   folder <- local_cache()
-  library <- withr::local_tempdir()
-  file.copy(system.file(package = "rcudaenv"), library, recursive = TRUE)
-  withr::local_libpaths(library, action = "prefix")
-  header <- file.path(library, "rcudaenv", "include", "rcudaenv", "core", "extra.h")
-  source <- adding_source("VALUE", "#include <rcudaenv/core/extra.h>")
-  for (value in c(1, 2)) {
-    writeLines(paste("#define VALUE", value), header)
-    expect_identical(run_in_new_process(source), value)
-  }
+  folders <- toolchain_folders()
+  copy <- withr::local_tempdir()
+  file.copy(folders$include, copy, recursive = TRUE)
+  folders$include <- file.path(copy, "include")
+  original <- toolchain_folders
+  assignInNamespace("toolchain_folders", function() folders, "rcudaenv")
+  withr::defer(assignInNamespace("toolchain_folders", original, "rcudaenv"))
+  header <- file.path(folders$include, "rcudaenv", "core", "inner", "extra.h")
+  dir.create(dirname(header))
 
+  # The source stays the same, and the last value finds the first one's entry.
+  include <- "#include <rcudaenv/core/inner/extra.h>"
+  for (value in c(1, 2, 1)) {
+    writeLines(paste("#define VALUE", value), header)
+    expect_identical(run_adding("VALUE", preamble = include), value)
+  }
+  expect_length(kernel_entries(folder), 2)
+})
+
+test_that("the instruction set is in the key", {
   skip_if(cpp_setup()$simd == "baseline")
-  run_in_new_process(source, env = c(RCUDAENV_SIMD = "baseline"))
-  expect_length(kernel_entries(folder), 3)
+  folder <- local_cache()
+  for (simd in c(cpp_setup()$simd, "baseline")) {
+    run_in_new_process(adding_source(1), env = c(RCUDAENV_SIMD = simd))
+  }
+  expect_length(kernel_entries(folder), 2)
 })
 
 test_on_devices("a damaged or misplaced entry is compiled again", {

@@ -7,53 +7,60 @@ local_no_jit <- function(env = parent.frame()) {
   withr::defer(compiler::enableJIT(level), env)
 }
 
-# Each takes a `size`, at 1 of which it is quick, and at 1,000 long. Other files
-# interrupt single likelihoods and training.
+# Each prepares its data, and returns a function that makes the call. That is
+# quick for a `size` of 1, and long for 1,000. Other files interrupt single
+# likelihoods and training.
 long_calls <- function() {
   y <- stats::rnorm(2e4)
   slow <- function(y, mu) -sum((y - mu)^2 * (2 + cos(y * seq_len(1000))))
-  many_sets <- function(ll, size) ll$value(matrix(0, size^2 / 10 + 1))
+  on_matrix <- function(side, use) {
+    function(size) {
+      x <- cuda_runif(c(side, side) * size)
+      function() sum(use(x))
+    }
+  }
   list(
     fits_by_group = function(size) {
       rows <- list(y = rep_len(y, 400 * size), g = rep(1:40, 10 * size))
-      cuda_mle_many(slow, rows, c(mu = 1), "g", check = FALSE)
+      function() cuda_mle_many(slow, rows, c(mu = 1), "g", check = FALSE)
     },
     bootstrap = function(size) {
       fit <- cuda_mle(cuda_loglik(slow, list(y = y[1:200]), c(mu = 1)))
-      cuda_boot(fit, 2 * size^2)$replicates
+      function() cuda_boot(fit, 2 * size^2)$replicates
     },
     glm = function(size) {
       x <- matrix(rep_len(y[-1], 2e4 * size), ncol = 100)
-      coef(cuda_glm_fit(x, rep_len(1:7, nrow(x)), "poisson"))
+      function() coef(cuda_glm_fit(x, rep_len(1:7, nrow(x)), "poisson"))
     },
     mixture = function(size) {
-      coef(cuda_mixture(y[1:1000] + c(0, 5), 2, starts = 5 * size))
+      function() coef(cuda_mixture(y[1:1000] + c(0, 5), 2, starts = 5 * size))
     },
     groups = function(size) {
       fn <- function(y, mu) -sum(y - mu)^2
       rows <- list(y = y, g = rep_len(1:1000, length(y)))
-      many_sets(cuda_loglik(fn, rows, c(mu = 1), group = "g"), size)
+      ll <- cuda_loglik(fn, rows, c(mu = 1), group = "g")
+      function() ll$value(matrix(0, size^2 / 10 + 1))
     },
     streaming = function(size) {
       withr::local_options(rcudaenv.memory_limit = cuda_memory()$used + 2e6)
       ll <- cuda_loglik(\(y, mu) -(y - mu)^2, list(y = rep(y, 20)), c(mu = 1))
       stopifnot(ll$streams)
-      ll$value(matrix(0, 10 * size))
+      function() ll$value(matrix(0, 10 * size))
     },
-    product = function(size) {
-      x <- cuda_runif(c(2, 2) * size)
-      sum(cuda_matmul(x, x, "grid"))
+    product = on_matrix(2, function(x) cuda_matmul(x, x, "grid")),
+    blas = on_matrix(3, function(x) crossprod(x) %*% x),
+    solve = on_matrix(3, solve),
+    chol = function(size) {
+      x <- diag(cuda_runif(4 * size) + 1) + 1e-4
+      function() sum(chol(x))
     },
-    blas = function(size) {
-      x <- cuda_runif(c(3, 3) * size)
-      sum(crossprod(x) %*% x)
-    },
-    solve = function(size) sum(solve(cuda_runif(c(3, 3) * size))),
-    chol = function(size) sum(chol(diag(cuda_runif(4 * size) + 1) + 1e-4)),
     graph = function(size) {
       x <- cuda_zeros(1)
-      cuda_launch(cuda_capture(cuda_copy(x, x + 1)), times = size^4)
-      sum(x)
+      graph <- cuda_capture(cuda_copy(x, x + 1))
+      function() {
+        cuda_launch(graph, times = size^4)
+        sum(x)
+      }
     }
   )
 }
@@ -69,14 +76,18 @@ long_launches <- function() {
     for (i in seq_len(n)) for (j in seq_len(n)) out[1] <- out[1] + 1
   })
   list(
-    map = function(size) map(1:2 / 2, ceiling(0.9 * size^3)),
-    kernel = function(size) kernel[1, 1](0, size^2)$out,
+    map = function(size) function() map(1:2 / 2, ceiling(0.9 * size^3)),
+    kernel = function(size) function() kernel[1, 1](0, size^2)$out,
     # The main thread may have nothing to do but wait for another.
-    last_block = function(size) map(0 * 1:1e5, c(0 * 2:1e5, size^3 - 1)),
+    last_block = function(size) {
+      function() map(0 * 1:1e5, c(0 * 2:1e5, size^3 - 1))
+    },
     rollout = function(size) {
       env <- cuda_env("CartPole-v1", 1, auto_reset = FALSE)
-      env$rollout(size^3)
-      env$pull("x")
+      function() {
+        env$rollout(size^3)
+        env$pull("x")
+      }
     }
   )
 }
@@ -88,20 +99,20 @@ test_on_devices("Ctrl-C and time limits end long calls, and leave no mark", {
     options(rcudaenv.device = device)
     compiler::enableJIT(0)
     calls <- c(makers[[1]](), makers[[2]]())
-    Map(calls, names(calls), f = function(call, name) {
+    Map(calls, names(calls), f = function(prepare, name) {
       gc()
-      before <- withr::with_seed(1, call(1))
-      works <- function() {
-        identical(suppressWarnings(withr::with_seed(1, call(1))), before)
-      }
+      quick_call <- function() withr::with_seed(1, prepare(1)())
+      before <- quick_call()
+      works <- function() identical(suppressWarnings(quick_call()), before)
+      long_call <- prepare(1000)
       stopped <- tryCatch(interrupt = function(interrupt) Sys.time(), {
         file.create(file.path(folder, name))
-        repeat call(1000)
+        repeat long_call()
       })
-      result <- list(stopped = stopped, works = works(), due = Sys.time() + 0.3)
+      result <- list(stopped = stopped, works = works(), due = Sys.time() + 0.1)
       result$error <- tryCatch(error = conditionMessage, {
-        setTimeLimit(elapsed = 0.3, transient = TRUE)
-        repeat call(1000)
+        setTimeLimit(elapsed = 0.1, transient = TRUE)
+        repeat long_call()
       })
       c(result, list(ended = Sys.time(), still_works = works()))
     })
@@ -110,14 +121,14 @@ test_on_devices("Ctrl-C and time limits end long calls, and leave no mark", {
 
   sent <- list()
   for (name in c(names(long_calls()), names(long_launches()))) {
-    sent[[name]] <- interrupt_once_started(child, file.path(folder, name))
+    sent[[name]] <- interrupt_once_started(child, file.path(folder, name), 0.25)
   }
   child$wait(20000)
   results <- child$get_result()
   for (name in names(sent)) {
     result <- results[[name]]
     expect_quick_stop(sent[[name]], result$stopped, name)
-    # R's own code, which makes the data, is slower to see a limit than Ctrl-C.
+    # R's own code is slower to see a limit than Ctrl-C.
     expect_quick_stop(result$due, result$ended, name, seconds = 2)
     expect_match(result$error, "reached elapsed time limit", label = name)
     expect_true(result$works && result$still_works, label = name)
@@ -145,10 +156,10 @@ test_that("a handler can't spoil the work that it interrupts", {
 
   withr::local_options(rcudaenv.device = "cpu")
   map <- long_launches()$map
-  map(1)
-  message <- limited(function() map(1000), function(error) map(1))
+  map(1)()
+  message <- limited(map(1000), function(error) map(1)())
   expect_match(message, "in the middle of its own work")
-  expect_equal(map(1), sin(1:2 / 2))
+  expect_equal(map(1)(), sin(1:2 / 2))
 })
 
 test_that("a time limit ends the wait for workers, and loses none", {
@@ -156,7 +167,7 @@ test_that("a time limit ends the wait for workers, and loses none", {
   cluster <- local_cluster(1)
   ll <- cuda_loglik(\(x, a) a * x, list(x = 1:4), c(a = 1), workers = cluster)
   slow <- cuda_shards(1, function(i) {
-    Sys.sleep(2)
+    Sys.sleep(1.5)
     data.frame(x = i)
   })
   busy <- function() for (i in 1:1e5) ll$value(1)

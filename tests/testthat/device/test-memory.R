@@ -22,14 +22,15 @@ test_on_devices("a failed allocation collects garbage and retries", {
 
 test_on_devices("replacing a large array needs no gc()", {
   skip_without_memory(device, 12e9)
-  source <- numeric(1.25e8)
-  total <- cuda_memory(device)$total
+  allowed <- cuda_memory(device)$total / 8 + 4e9
+  gigabytes <- if (device == "cpu") ceiling(3 * allowed / 1e9) else 500
   most <- 0
-  for (i in seq_len(if (device == "cpu") 30 else 500)) {
-    x <- cuda_array(source, device = device)
+  for (i in seq_len(gigabytes)) {
+    x <- cuda_empty(1.25e8, device = device)
     most <- max(most, cuda_memory(device)$used)
   }
-  expect_lt(most, total / 8 + 4e9)
+  expect_gte(most, 1e9)
+  expect_lt(most, allowed)
 })
 
 test_on_devices("exhaustion is a classed error, and work goes on", {

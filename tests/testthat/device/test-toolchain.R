@@ -51,16 +51,23 @@ test_on_devices("wrong code gives the compiler's first lines, and no entry", {
 test_that("a missing or failing compiler is an error with a cure", {
   local_cache()
   env <- compiler_script(c("echo 'no licence' >&2", "exit 1"))
-  expect_failure_with <- function(pattern) {
-    error <- run_in_new_process(adding_source(1), env = env)
-    expect_s3_class(error, "rcudaenv_error_device")
-    expect_match(conditionMessage(error), paste0(pattern, ".*R CMD config"))
+  makevars <- c(readLines(env), "CXX17 = rcudaenv-absent-c++", "CXX17 =")
+  problems <- c(
+    "no licence", "rcudaenv-absent-c.*not found", "no C\\+\\+17 compiler"
+  )
+
+  # One process sees all three, since it asks R again after such a failure.
+  errors <- in_new_process(env = env, function(makevars, source) {
+    lapply(makevars, function(line) {
+      writeLines(line, Sys.getenv("R_MAKEVARS_USER"))
+      tryCatch(rcudaenv:::cpp_load_module(source, "cpu"), error = identity)
+    })
+  }, makevars, adding_source(1))
+  for (i in seq_along(problems)) {
+    expect_s3_class(errors[[i]], "rcudaenv_error_device")
+    pattern <- paste0(problems[i], ".*R CMD config")
+    expect_match(conditionMessage(errors[[i]]), pattern)
   }
-  expect_failure_with("no licence")
-  writeLines("CXX17 = rcudaenv-absent-c++", env)
-  expect_failure_with("rcudaenv-absent-c.*not found")
-  writeLines("CXX17 =", env)
-  expect_failure_with("no C\\+\\+17 compiler")
 })
 
 # Interrupts a new process once `started` exists, and waits for it to exit.

@@ -64,10 +64,11 @@ wait_until <- function(is_done, seconds) {
   while (!is_done() && Sys.time() < deadline) Sys.sleep(0.02)
 }
 
-# Interrupts `child` soon after it creates the file `started`, and returns when.
-interrupt_once_started <- function(child, started) {
+# Interrupts `child` some time after it creates the file `started`, and returns
+# when.
+interrupt_once_started <- function(child, started, delay = 0.5) {
   wait_until(function() !child$is_alive() || file.exists(started), 120)
-  Sys.sleep(0.5)
+  Sys.sleep(delay)
   sent <- Sys.time()
   child$interrupt()
   sent

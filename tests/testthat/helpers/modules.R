@@ -13,10 +13,11 @@ adding_source <- function(value, preamble = "") {
   ")
 }
 
-# Collects the module afterwards, so that the next call goes to the disk.
-run_adding <- function(value, device = "cpu") {
-  on.exit(gc())
-  cpp_run_module(cpp_load_module(adding_source(value), device), "add", 1)
+# Releases the module afterwards, so that the next call goes to the disk.
+run_adding <- function(value, device = "cpu", preamble = "") {
+  module <- cpp_load_module(adding_source(value, preamble), device)
+  on.exit(cpp_release_module(module))
+  cpp_run_module(module, "add", 1)
 }
 
 # An empty cache. Returns its folder, which doesn't exist yet.

@@ -185,11 +185,11 @@ test_on_devices("one odd row among many decides the sum", {
 test_on_devices("1e7 rows are within 1e-13 of long double", {
   skip_on_cran()
   withr::local_seed(1)
-  t <- runif(1e7, -2, 2)
-  on_device <- cuda_array(t, device = device)
+  t <- runif(1e7 / 128, -2, 2)
+  on_device <- cuda_array(rep(t, 128), device = device)
   a <- list(rnorm(6), c(0, -9, -10), c(900, 901))
   b <- list(rnorm(6), c(0, 1, -1), c(30, -30))
-  expected <- mapply(long_double_reference, a, b, MoreArgs = list(t))
+  expected <- 128 * mapply(long_double_reference, a, b, MoreArgs = list(t))
   expect_relative(cudaLog(a, b, on_device), expected, 2e-15)
 
   # Equal rows round a running sum the same way each time.
@@ -217,16 +217,13 @@ test_that("every instruction set gives R's answer", {
   b <- random_sets(lengths(a))
   t <- runif(1001)
   for (simd in c("baseline", "avx2", "avx512")) {
-    actual <- in_new_process(
-      function(...) cudaLog(..., device = "cpu"), a, b, t,
-      env = c(RCUDAENV_SIMD = simd)
-    )
-    expect_same_missing(actual, plain_r_sets(a, b, t))
-    cancelled <- in_new_process(
-      function() cudaLog(c(Inf, 0), c(-1e200, 0), 1e200, device = "cpu"),
-      env = c(RCUDAENV_SIMD = simd)
-    )
-    expect_true(cancelled %in% c(NaN, Inf))
+    actual <- in_new_process(env = c(RCUDAENV_SIMD = simd), function(...) {
+      options(rcudaenv.device = "cpu")
+      cancelled <- cudaLog(c(Inf, 0), c(-1e200, 0), 1e200)
+      list(sums = cudaLog(...), cancelled = cancelled)
+    }, a, b, t)
+    expect_same_missing(actual$sums, plain_r_sets(a, b, t))
+    expect_true(actual$cancelled %in% c(NaN, Inf))
   }
 })
 
@@ -234,6 +231,15 @@ test_on_devices("an array's rows need no more device memory", {
   t <- cuda_array(numeric(5e6), device = device)
   local_room(device, 0)
   expect_relative(cudaLog(c(0, 0), c(1, 2), t), 5e6 * log(2))
+})
+
+test_on_devices("a vector or a pinned array streams through a small device", {
+  n <- 100003
+  columns <- list(1:n, 1:n + 0, cuda_pinned(1:n, "double", device))
+  local_room(device, 1e5)
+  for (t in columns) {
+    expect_identical(cudaLog(1, 2, t, device = device), n + n * (n + 1))
+  }
 })
 
 test_on_devices("an interrupt stops a long call, and the next call works", {

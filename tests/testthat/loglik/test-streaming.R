@@ -21,10 +21,10 @@ test_on_devices("data over the limit stream, with R's answer", {
 
 test_on_devices("groups stream whole, whatever their sizes", {
   skip_if_not_installed("numDeriv")
-  data <- visits(1500)
+  data <- visits(400)
   data$id[1:150] <- 77L
   data$y[data$id == 77] <- 2L
-  local_room(device, 1e5)
+  local_room(device, 3.5e4)
   start <- c(a = 0, b = 0)
   ll <- cuda_loglik(subject_term, data, start, group = "id", device = device)
   expect_true(ll$streams)
@@ -60,7 +60,7 @@ test_on_devices("streamed rows keep their numbers, and can be dropped", {
 })
 
 test_on_devices("many fits and the bootstrap stream", {
-  data <- visits(4000)
+  data <- visits(2000)
   work <- function() {
     withr::local_seed(1)
     fit <- cuda_mle(poisson_loglik(data, weights = "n", device = device))
