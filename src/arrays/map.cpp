@@ -4,7 +4,6 @@
 #include <deque>
 
 #include "arrays/in_graphs.h"
-#include "compiler/passes/unrolling.h"
 #include "runtime/device/built_in.h"
 #include "runtime/device/watching.h"
 #include "runtime/memory/array.h"
@@ -12,11 +11,12 @@
 
 namespace rcudaenv {
 
-using namespace compiler;
+using compiler::count_of;
 
 namespace {
 
-// A function that is written in a call is compiled anew at each. This spares it the disk cache.
+// A function that is written inside a call is compiled again at each call. Keeping recent modules
+// loaded saves reading them from the disk cache.
 void keep_loaded(std::shared_ptr<const Module> module) {
   constexpr std::size_t most = 32;
   static auto& recent = *new std::deque<std::shared_ptr<const Module>>;
@@ -35,65 +35,37 @@ void read_faults(Device& device, const MapPlan& plan, MapOutcome& outcome) {
 
 }  // namespace
 
-std::unique_ptr<Map> Map::build(Device& device, const Signature& signature, bool is_float32,
-                                Precision precision) {
-  auto map = best_unrolled(
-      [&](int short_vector) {
-        return std::make_unique<Map>(signature,
-                                     LowerOptions{precision, short_vector, true, is_float32});
-      },
-      [](const Map& x) { return x.row_.steps; });
-  map->device_ = &device;
-  map->module_ = device.load(map->source_.code);
-  map->kernel_ = map->module_->kernel("map");
-  keep_loaded(map->module_);
-  return map;
-}
-
-Map::Map(const Signature& signature, LowerOptions options) {
-  ir_.poll = host::check_interrupt;
-  lowered_ = lower(ir_, *signature.function, signature.arguments, options);
-  lowered_.sites.push_back({nullptr, EndlessLoop::message, false});
-  const int results = count_of(lowered_.results);
-  if (results < 1 || results > max_map_arrays)
-    throw CompileError("The result must have from 1 to 64 elements.");
-
-  std::vector<Effect> effects;
-  const auto output = [&](Term x) {
-    effects.push_back({Sink::output, {}, ir_.index(count_of(effects)), x});
-  };
-  for (const Result& result : lowered_.results) output(result.value);
-  if (can_fail()) {
-    output(lowered_.failure.site);
-    output(lowered_.failure.detail);
-  }
-  const auto name = [&](int input) { return signature.input_name(input); };
-  row_ = emit_row(ir_, effects, {signature.columns, name});
-  source_ = map_source(row_, signature.columns, results);
-  given_.emplace(ir_, row_);
+Map::Map(Device& device, std::unique_ptr<compiler::CompiledMap> program)
+    : program_(std::move(program)),
+      device_(&device),
+      module_(device.load(program_->source.code)),
+      kernel_(module_->kernel("map")) {
+  keep_loaded(module_);
 }
 
 MapOutcome Map::run(const double* parameters, const std::vector<Operand>& columns,
                     const std::vector<Destination>& results, i64 length) {
   MapOutcome outcome;
   if (length == 0) return outcome;
-  const bool is_inline = row_.parameters <= MapPlan::max_inline_given;
+  const bool is_inline = program_->row.parameters <= MapPlan::max_inline_given;
   const auto is_integer = [](Destination x) { return x.type == ElementType::int32; };
   const bool has_faults = can_fail() || std::any_of(results.begin(), results.end(), is_integer);
   const Buffer faults = device_->allocate_zeros(has_faults ? sizeof(MapFaults) : 0);
 
   MapPlan plan{};
   plan.watch = make_watch(*device_);
-  const bool has_own_signals = row_.has_watched_loops && device_->capture() != nullptr;
+  const bool has_own_signals = program_->row.has_watched_loops && device_->capture() != nullptr;
   const Buffer signals = device_->allocate_zeros(has_own_signals ? sizeof(Signals) : 0);
   if (signals)
     plan.watch = {reinterpret_cast<Signals*>(signals.get()), device_->mailbox().cancellation, 0,
                   false};
   plan.faults = reinterpret_cast<MapFaults*>(faults.get());
   try {
-    std::vector<double> given(static_cast<std::size_t>(is_inline ? 0 : row_.parameters));
-    given_->pack(parameters, is_inline ? plan.inline_given : given.data());
-    const Buffer tables = device_->allocate_copy(given.data(), sizeof(double) * given.size());
+    std::vector<double> invariants(
+        static_cast<std::size_t>(is_inline ? 0 : program_->row.parameters));
+    program_->invariants->pack(parameters, is_inline ? plan.inline_given : invariants.data());
+    const Buffer tables =
+        device_->allocate_copy(invariants.data(), sizeof(double) * invariants.size());
     plan.given = reinterpret_cast<const double*>(tables.get(Access::read));
 
     const void* const arguments[] = {&plan, columns.data(), results.data()};
@@ -101,29 +73,29 @@ MapOutcome Map::run(const double* parameters, const std::vector<Operand>& column
                                  sizeof(Destination) * results.size()};
     run_slices(plan, {arguments, sizes, 3}, length, outcome);
   } catch (const EndlessRow& endless) {
-    outcome.failure = {endless.row, count_of(lowered_.sites), 0};
-  } catch (const EndlessLoop&) {
-    outcome.failure = {-1, count_of(lowered_.sites), 0};
+    outcome.failure = {endless.row, count_of(lowered().sites), 0};
+  } catch (const compiler::EndlessLoop&) {
+    outcome.failure = {-1, count_of(lowered().sites), 0};
   }
   return outcome;
 }
 
 void Map::record_slice(const MapPlan& plan, LaunchShape shape, KernelArguments arguments) {
   device_->launch(kernel_, shape.grid(), arguments);
-  const Signals* signals = row_.has_watched_loops ? plan.watch.signals : nullptr;
+  const Signals* signals = program_->row.has_watched_loops ? plan.watch.signals : nullptr;
   if (plan.faults == nullptr && signals == nullptr) return;
   for_each_index(*device_, 1,
                  ForwardFaults{plan.faults, signals, plan.first_row, first_site,
-                               count_of(lowered_.sites), device_->mailbox()});
+                               count_of(lowered().sites), device_->mailbox()});
 }
 
 void Map::run_slices(MapPlan& plan, KernelArguments arguments, i64 length, MapOutcome& outcome) {
-  // On a CPU, a block outlasts waking a thread, and is whole vectors of any width.
+  // On a CPU, a block takes longer than waking a thread does, and is a multiple of any SIMD width.
   Device& device = *device_;
   const bool is_gpu = device.is_gpu();
-  plan.rows_per_block = is_gpu ? map_block_threads * source_.gpu_rows_per_thread
-                               : 8 * (1 + static_cast<int>(1e5 / row_.cost));
-  const double blocks = device.per_slice(row_.cost * plan.rows_per_block);
+  plan.rows_per_block = is_gpu ? map_block_threads * program_->source.gpu_rows_per_thread
+                               : 8 * (1 + static_cast<int>(1e5 / program_->row.cost));
+  const double blocks = device.per_slice(program_->row.cost * plan.rows_per_block);
   const i64 fewest = is_gpu ? device.info().multiprocessors : thread_count();
   const i64 step =
       std::min(std::max(static_cast<i64>(blocks), fewest) * plan.rows_per_block, i64{1} << 31);
@@ -140,8 +112,8 @@ void Map::run_slices(MapPlan& plan, KernelArguments arguments, i64 length, MapOu
       device.wait();
       host::check_interrupt();
     }
-    row_.has_watched_loops ? run_watched(device, kernel_, shape.grid(), arguments.values)
-                           : device.launch(kernel_, shape.grid(), arguments);
+    program_->row.has_watched_loops ? run_watched(device, kernel_, shape.grid(), arguments.values)
+                                    : device.launch(kernel_, shape.grid(), arguments);
     if (plan.faults != nullptr) read_faults(device, plan, outcome);
   }
 }

@@ -1,4 +1,4 @@
-// A scalar R function, compiled to run on each element of its arguments.
+// Runs a compiled scalar R function on each element of its arguments.
 #pragma once
 
 #include <rcudaenv/map/plan.h>
@@ -7,9 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/codegen/given.h"
-#include "compiler/codegen/signature.h"
-#include "compiler/codegen/skeleton.h"
+#include "compiler/driver.h"
 #include "runtime/device/device.h"
 
 namespace rcudaenv {
@@ -21,36 +19,27 @@ struct MapOutcome {
 
 class Map {
  public:
-  // The signature has from 1 to max_map_arrays columns. Its function isn't needed afterwards.
-  static std::unique_ptr<Map> build(Device& device, const compiler::Signature& signature,
-                                    bool is_float32, compiler::Precision precision);
-
-  Map(const compiler::Signature& signature, compiler::LowerOptions options);
+  Map(Device& device, std::unique_ptr<compiler::CompiledMap> program);
 
   Device& device() const { return *device_; }
-  const compiler::Lowered& lowered() const { return lowered_; }
+  const compiler::Lowered& lowered() const { return program_->lowered; }
 
   // In a graph, faults go to the mailbox. This is the number of its first site there.
   int first_site = 0;
 
-  // Waits only if it has something to find out: whether the function fails, or a result overflows.
+  // It waits for the device only if the function can fail or an integer result can overflow.
   MapOutcome run(const double* parameters, const std::vector<Operand>& columns,
                  const std::vector<Destination>& results, i64 length);
 
  private:
-  bool can_fail() const { return !lowered_.failure.failed.equals(0); }
+  bool can_fail() const { return !lowered().failure.failed.equals(0); }
   void record_slice(const MapPlan& plan, LaunchShape shape, KernelArguments arguments);
   void run_slices(MapPlan& plan, KernelArguments arguments, i64 length, MapOutcome& outcome);
 
-  compiler::Ir ir_;
-  compiler::Lowered lowered_;
-  compiler::RowFunction row_;
-  compiler::MapSource source_;
-  std::optional<compiler::Given> given_;
-
-  Device* device_ = nullptr;
+  std::unique_ptr<compiler::CompiledMap> program_;
+  Device* device_;
   std::shared_ptr<const Module> module_;
-  Kernel kernel_{};
+  Kernel kernel_;
 };
 
 }  // namespace rcudaenv

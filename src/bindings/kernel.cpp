@@ -2,6 +2,7 @@
 #include "bindings/handles.h"
 #include "bindings/source_reader.h"
 #include "bindings/variant.h"
+#include "compiler/driver.h"
 #include "kernels/r_kernel.h"
 #include "runtime/device/mail.h"
 #include "runtime/jit/toolchain.h"
@@ -25,7 +26,8 @@ Rcpp::RObject cpp_r_variant(SEXP reader, SEXP fn, SEXP arguments,
       asked.push_back({compiler::item(tags, i), compiler::item(names, i), type.passing, type.type,
                        type.rank, source.read_object(VECTOR_ELT(constants, i))});
     }
-    const RKernel kernel = compile_r_kernel(*source.read_object(fn).closure, asked, has_checks);
+    const compiler::CompiledKernel kernel =
+        compiler::compile_kernel(*source.read_object(fn).closure, asked, has_checks);
 
     std::vector<FaultSite> sites;
     sites.reserve(kernel.sites.size());

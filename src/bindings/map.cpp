@@ -66,7 +66,8 @@ Rcpp::List cpp_map_compile(SEXP reader, SEXP fn, SEXP arguments, bool is_float32
       if (!is_scalar) signature.columns.push_back({name, is_float ? "float" : "double"});
     }
     const auto precision = is_literal ? compiler::Precision::literal : compiler::Precision::exact;
-    return describe_map(Map::build(device_named(device), signature, is_float32, precision));
+    return describe_map(std::make_unique<Map>(
+        device_named(device), compiler::compile_map(signature, precision, is_float32)));
   });
 }
 

@@ -1,9 +1,11 @@
-// The pointers inside a cuda_loglik.
+// Creates and evaluates the Model behind a cuda_loglik.
 #include <algorithm>
 #include <memory>
 #include <numeric>
 
 #include "bindings/model_handle.h"
+#include "compiler/autodiff/derivatives.h"
+#include "compiler/ir/print.h"
 
 using namespace rcudaenv;
 using namespace rcudaenv::bindings;
@@ -11,17 +13,13 @@ using compiler::Precision;
 
 namespace {
 
-const char* element_name(ElementType type) {
-  return type == ElementType::float64 ? "double" : (type == ElementType::float32 ? "float" : "int");
-}
-
 // `row` is from 1, or NULL for all.
 RowRange rows_of(const Model& model, SEXP row) {
   if (row == R_NilValue) return {0, model.rows()};
   return model.places_of(static_cast<i64>(Rf_asReal(row)) - 1);
 }
 
-// Returns the size of the largest.
+// Returns the size of the largest group.
 int add_groups(Data& data, SEXP groups) {
   const auto sizes = Rcpp::as<std::vector<int>>(field(groups, "sizes"));
   std::optional<TeamShape> team;
@@ -31,6 +29,11 @@ int add_groups(Data& data, SEXP groups) {
   data.groups.emplace(*data.device, sizes, chunk_rows,
                       Rf_asLogical(field(groups, "keeps_order")) == TRUE, team);
   return *std::max_element(sizes.begin(), sizes.end());
+}
+
+auto compile(SEXP pointer, int order, bool is_exact, bool is_for_gpu) {
+  return model_at(pointer).compile(order, is_exact ? Precision::exact : Precision::quick,
+                                   is_for_gpu);
 }
 
 Rcpp::RObject zeros(i64 length) {
@@ -57,7 +60,7 @@ Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double 
                      const std::string& device, double working_bytes, SEXP row_describer) {
   return with_model(R_NilValue, [&] {
     SourceReader& source = *Rcpp::XPtr<SourceReader>(reader);
-    Signature signature{source.read_object(fn).closure, {}, {}, 0};
+    compiler::Signature signature{source.read_object(fn).closure, {}, {}, 0};
     Data data{&device_named(device),
               static_cast<i64>(rows),
               {},
@@ -65,7 +68,7 @@ Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double 
               static_cast<std::size_t>(working_bytes)};
     const auto add_column = [&](const std::string& name, SEXP pointer) {
       data.columns.push_back(&array_at(pointer));
-      signature.columns.push_back({name, element_name(data.columns.back()->type())});
+      signature.columns.push_back({name, compiler::c_name_of(array_at(pointer).type())});
       return compiler::count_of(data.columns) - 1;
     };
 
@@ -97,7 +100,7 @@ Rcpp::RObject cpp_model_evaluate(SEXP pointer, SEXP par, int order, SEXP row) {
   return with_model(pointer, [&] {
     Model& model = model_at(pointer);
     const i64 p = model.parameters();
-    if (order == 2) check_hessian_inputs(p);  // before making room for p * p numbers
+    if (order == 2) compiler::check_hessian_inputs(p);  // before making room for p * p numbers
     const i64 n = Rf_xlength(par) / p;
     std::vector<const double*> sets(static_cast<std::size_t>(n));
     for (i64 i = 0; i < n; ++i) compiler::item(sets, i) = REAL(par) + i * p;
@@ -136,7 +139,7 @@ Rcpp::RObject cpp_model_scores(SEXP pointer, SEXP par) {
 std::vector<int> cpp_model_coefficients(SEXP pointer) {
   return with_model(pointer, [&] {
     std::vector<int> fields;
-    for (const Coefficient& x : model_at(pointer).coefficients())
+    for (const compiler::Coefficient& x : model_at(pointer).coefficients())
       fields.insert(fields.end(), {x.parameter, x.column, x.element});
     return fields;
   });
@@ -144,8 +147,13 @@ std::vector<int> cpp_model_coefficients(SEXP pointer) {
 
 // [[Rcpp::export(rng = false)]]
 std::string cpp_model_code(SEXP pointer, int order, bool is_exact, bool is_for_gpu) {
-  return with_model(pointer, [&] {
-    return model_at(pointer).code(order, is_exact ? Precision::exact : Precision::quick,
-                                  is_for_gpu);
-  });
+  return with_model(pointer, [&] { return compile(pointer, order, is_exact, is_for_gpu)->code; });
+}
+
+// The IR from which that code is written.
+// [[Rcpp::export(rng = false)]]
+Rcpp::String cpp_model_ir(SEXP pointer, int order, bool is_exact, bool is_for_gpu) {
+  const std::string text = with_model(
+      pointer, [&] { return to_text(compile(pointer, order, is_exact, is_for_gpu)->unit); });
+  return {text, CE_UTF8};
 }

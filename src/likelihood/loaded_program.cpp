@@ -10,6 +10,7 @@
 namespace rcudaenv {
 namespace {
 
+using compiler::HostWork;
 using compiler::item;
 
 constexpr int warps_per_block = gpu_block_threads / warp_threads;
@@ -30,14 +31,15 @@ RowRange span_of(const std::vector<Task>& tasks) {
 
 }  // namespace
 
-LoadedProgram::LoadedProgram(std::unique_ptr<Program> program, const Data& data)
-    : program_(std::move(program)), data_(&data), module_(data.device->load(program_->code())) {
+LoadedProgram::LoadedProgram(std::unique_ptr<compiler::CompiledLikelihood> program,
+                             const Data& data)
+    : program_(std::move(program)), data_(&data), module_(data.device->load(program_->code)) {
   const Kernel kernel = module_->kernel("reduce");
   const int width = lanes_of(data.device->info().target);
   kernels_ = {kernel,
               kernel,
               {width, width},
-              program_->kernel().outputs,
+              program_->row.outputs,
               module_->blocks_per_multiprocessor(kernel, gpu_block_threads)};
 }
 
@@ -52,14 +54,14 @@ RowMemory LoadedProgram::memory_for(const Resamples& resamples) const {
   return memory;
 }
 
-// Enough to fill the device, unless their accumulators would take too much of its memory.
+// Enough blocks to occupy the device, unless their accumulators would take too much of its memory.
 int LoadedProgram::most_accumulator_blocks() const {
   const DeviceInfo& info = data_->device->info();
   const bool is_gpu = data_->device->is_gpu();
   const std::size_t budget =
       std::min(data_->working_bytes, is_gpu ? info.total_memory / 32 : std::size_t{128} << 20);
   const auto affordable = static_cast<i64>(
-      budget / doubles(i64{program_->accumulator_slots} * (is_gpu ? warps_per_block : 1)));
+      budget / doubles(i64{layout().accumulator_slots} * (is_gpu ? warps_per_block : 1)));
   const i64 useful = is_gpu ? info.multiprocessors * kernels_.blocks_per_multiprocessor : 64;
   return static_cast<int>(std::clamp<i64>(affordable, 1, useful));
 }
@@ -68,13 +70,13 @@ std::vector<Band> LoadedProgram::bands_for(const std::vector<Task>& tasks, RowRa
   double places = 0;
   for (const Task& task : tasks)
     places += static_cast<double>(length_of(overlap(task.places, span)));
-  const compiler::RowFunction& source = program_->kernel();
+  const compiler::RowFunction& source = program_->row;
   if (!data_->groups) return {{span, {1, 1}, source.cost}};
   if (places == 0) return {};
   const int threads = data_->device->info().multiprocessors * kernels_.blocks_per_multiprocessor *
                       gpu_block_threads;
   int team_blocks = max_team_blocks(*data_->device, kernels_, compiler::count_of(tasks));
-  if (program_->accumulator_slots > 0)
+  if (layout().accumulator_slots > 0)
     team_blocks = std::min(team_blocks, most_accumulator_blocks());
   return data_->groups->bands(span, places / static_cast<double>(length_of(span)),
                               source.group_cost, {threads, team_blocks});
@@ -97,8 +99,8 @@ void LoadedProgram::run_window(RowMemory memory, const Window& window, const Bat
   memory.rows = window.stride;
   memory.weights = window.weights;
 
-  const compiler::RowFunction& source = program_->kernel();
-  const bool is_separate = program_->purpose().tasking == compiler::Tasking::separate;
+  const compiler::RowFunction& source = program_->row;
+  const bool is_separate = program_->purpose.tasking == compiler::Tasking::separate;
   for (const Band& band : bands_for(batch.tasks, window.places)) {
     // The skeleton counts a row for each member of a team.
     const int members = band.team.rows * band.team.draws;
@@ -137,8 +139,8 @@ void LoadedProgram::run_collecting(RowMemory memory, const Batch& batch, double*
   i64 rows = 0;
   for (const Band& band : bands_for(batch.tasks, span_of(batch.tasks)))
     rows += length_of(band.places) * band.team.rows * band.team.draws;
-  memory.accumulator_slots = program_->accumulator_slots;
-  memory.scatter_slots = program_->scattered.size();
+  memory.accumulator_slots = layout().accumulator_slots;
+  memory.scatter_slots = layout().scattered.size();
   const int slots = memory.accumulator_slots + memory.scatter_slots;
   const int blocks =
       memory.accumulator_slots > 0
@@ -162,22 +164,23 @@ void LoadedProgram::run_collecting(RowMemory memory, const Batch& batch, double*
                 {arguments});
   std::vector<double> packed(static_cast<std::size_t>(slots));
   device.download(packed.data(), results.get(), doubles(slots));
-  program_->accumulated.for_each([&](int slot, int at) { sums[slot] += item(packed, at); });
-  for (const auto& [slot, at] : program_->from_products) sums[slot] += item(packed, at);
-  program_->scattered.for_each(
+  layout().accumulated.for_each([&](int slot, int at) { sums[slot] += item(packed, at); });
+  for (const auto& [slot, at] : layout().from_products) sums[slot] += item(packed, at);
+  layout().scattered.for_each(
       [&](int slot, int at) { sums[slot] += item(packed, memory.accumulator_slots + at); });
 }
 
-// The work on parameters takes microseconds a task, which for thousands outlasts the kernel.
-void LoadedProgram::share_out(i64 tasks,
-                              const std::function<void(i64 first, i64 end, HostWork&)>& body) {
+// The work on parameters takes microseconds a task, so for thousands of tasks it would take
+// longer than the kernel. This divides the tasks among the host's threads.
+void LoadedProgram::for_each_partition(
+    i64 tasks, const std::function<void(i64 first, i64 end, HostWork&)>& body) {
   constexpr i64 worth_a_thread = 48;
   const i64 threads =
       tasks < 2 * worth_a_thread ? 1 : std::min<i64>(thread_count(), tasks / worth_a_thread);
-  if (threads == 1) return body(0, tasks, program_->host_work());
+  if (threads == 1) return body(0, tasks, *program_->host_work);
 
   while (compiler::count_of(helpers_) < threads)
-    helpers_.push_back(program_->host_work().for_another_thread());
+    helpers_.push_back(program_->host_work->for_another_thread());
   std::vector<std::exception_ptr> errors(helpers_.size());
   parallel_for(threads, 1, [&](i64 first, i64 end) {
     try {
@@ -192,7 +195,7 @@ void LoadedProgram::share_out(i64 tasks,
 }
 
 void LoadedProgram::sum_batch(const Batch& batch, const Resamples& resamples, const UseSums& use) {
-  std::vector<double> collected(static_cast<std::size_t>(program_->slots()));
+  std::vector<double> collected(static_cast<std::size_t>(program_->unit.slots));
   const RowMemory memory = memory_for(resamples);
   if (collects()) {
     run_collecting(memory, batch, collected.data());
@@ -201,14 +204,14 @@ void LoadedProgram::sum_batch(const Batch& batch, const Resamples& resamples, co
   }
 
   const i64 tasks = compiler::count_of(batch.tasks);
-  share_out(tasks, [&](i64 first, i64 end, HostWork& work) {
+  for_each_partition(tasks, [&](i64 first, i64 end, HostWork& work) {
     std::vector<double> sums = tasks == 1 ? std::move(collected) : collected;
     for (i64 i = first; i < end; ++i) {
       for (int k = 0; k < kernels_.outputs; ++k) {
-        double& sum = item(sums, item(program_->outputs, k));
+        double& sum = item(sums, item(layout().outputs, k));
         sum = (collects() ? sum : 0) + item(outputs_, i * kernels_.outputs + k).value();
       }
-      use(static_cast<std::size_t>(i), sums.data(), work.staged());
+      use(static_cast<std::size_t>(i), sums.data(), work);
     }
   });
 }
@@ -216,7 +219,7 @@ void LoadedProgram::sum_batch(const Batch& batch, const Resamples& resamples, co
 // A launch has the shape that suits its longest task, so it takes only tasks of like lengths.
 void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resamples,
                         const UseSums& use) {
-  const int stride = program_->kernel().parameters;
+  const int stride = program_->row.parameters;
   const auto most =
       static_cast<std::size_t>(collects() ? 1 : max_tasks(*data_->device, kernels_, stride));
   const auto length = [&](std::size_t i) { return length_of(tasks[i].places); };
@@ -232,12 +235,12 @@ void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resampl
       batch.tasks.push_back(tasks[order[i]]);
     }
     batch.packed.resize(batch.tasks.size() * static_cast<std::size_t>(stride));
-    share_out(compiler::count_of(batch.tasks), [&](i64 begin, i64 end, HostWork& work) {
+    for_each_partition(compiler::count_of(batch.tasks), [&](i64 begin, i64 end, HostWork& work) {
       for (i64 i = begin; i < end; ++i)
         work.pack(item(batch.tasks, i).parameters, batch.packed.data() + i * stride);
     });
-    sum_batch(batch, resamples, [&](std::size_t i, const double* sums, StagedWork& staged) {
-      use(order[first + i], sums, staged);
+    sum_batch(batch, resamples, [&](std::size_t i, const double* sums, HostWork& work) {
+      use(order[first + i], sums, work);
     });
   }
 }
@@ -245,10 +248,10 @@ void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resampl
 void LoadedProgram::by_row(const double* parameters, RowRange places, const UseChunk& use) {
   const auto most_results =
       static_cast<i64>(std::min(data_->working_bytes / sizeof(double), std::size_t{1} << 22));
-  constexpr i64 most_rows = i64{1} << 17;  // fills a GPU, and stays in a CPU's cache
-  const int slots = program_->stored.size();
-  Batch batch{{}, std::vector<double>(static_cast<std::size_t>(program_->kernel().parameters))};
-  program_->host_work().pack(parameters, batch.packed.data());
+  constexpr i64 most_rows = i64{1} << 17;  // occupies a GPU, and stays in a CPU's cache
+  const int slots = layout().stored.size();
+  Batch batch{{}, std::vector<double>(static_cast<std::size_t>(program_->row.parameters))};
+  program_->host_work->pack(parameters, batch.packed.data());
 
   std::vector<double> results;
   RowMemory memory = memory_for({});

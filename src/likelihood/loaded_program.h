@@ -1,14 +1,15 @@
-// Runs a Program's kernel on a device.
+// Runs one of a likelihood's compiled kernels on a device.
 #pragma once
 
 #include <functional>
 
+#include "compiler/driver.h"
 #include "likelihood/data.h"
-#include "likelihood/program.h"
 #include "likelihood/reduction.h"
 
 namespace rcudaenv {
 
+// One evaluation: a set of parameters, the rows to sum, and the resample that weights them.
 struct Task {
   const double* parameters;
   RowRange places;
@@ -24,17 +25,18 @@ struct Resamples {
 
 class LoadedProgram {
  public:
-  LoadedProgram(std::unique_ptr<Program> program, const Data& data);
+  LoadedProgram(std::unique_ptr<compiler::CompiledLikelihood> program, const Data& data);
 
-  Program& program() { return *program_; }
+  compiler::CompiledLikelihood& program() { return *program_; }
 
-  // Calls use(task, sums, staged) for each, with program().slots() sums, from several threads at
-  // once. Unless the program is for separate tasks, they must all have the same places.
-  using UseSums = std::function<void(std::size_t task, const double* sums, StagedWork& staged)>;
+  // Calls use(task, sums, work) for each task, with the sums of all the slots, from several threads
+  // at once. Unless the program is for separate tasks, they must all have the same places.
+  using UseSums =
+      std::function<void(std::size_t task, const double* sums, compiler::HostWork& work)>;
   void sum(const std::vector<Task>& tasks, const Resamples& resamples, const UseSums& use);
 
   // Calls use(chunk, results) for each chunk of places. The results are [slot][place], packed as
-  // program().stored says.
+  // the unit's `layout.stored` says.
   using UseChunk = std::function<void(RowRange chunk, const double* results)>;
   void by_row(const double* parameters, RowRange places, const UseChunk& use);
 
@@ -56,15 +58,17 @@ class LoadedProgram {
   void run_collecting(RowMemory memory, const Batch& batch, double* sums);
 
   void sum_batch(const Batch& batch, const Resamples& resamples, const UseSums& use);
-  void share_out(i64 tasks, const std::function<void(i64 first, i64 end, HostWork&)>& body);
-  bool collects() const { return program_->accumulator_slots + program_->scattered.size() > 0; }
+  void for_each_partition(i64 tasks,
+                          const std::function<void(i64 first, i64 end, compiler::HostWork&)>& body);
+  const compiler::SumLayout& layout() const { return program_->unit.layout; }
+  bool collects() const { return layout().accumulator_slots + layout().scattered.size() > 0; }
 
-  std::unique_ptr<Program> program_;
+  std::unique_ptr<compiler::CompiledLikelihood> program_;
   const Data* data_;
   std::shared_ptr<const Module> module_;
   RowKernels kernels_{};
-  std::vector<HostWork> helpers_;  // one for each thread
-  std::vector<Sum> outputs_;       // kept, since fresh pages take longer than filling them
+  std::vector<compiler::HostWork> helpers_;  // one for each thread
+  std::vector<Sum> outputs_;  // reused, since new pages cost more than writing to them
 };
 
 }  // namespace rcudaenv

@@ -4,14 +4,18 @@
 #include <cmath>
 #include <utility>
 
+#include "compiler/autodiff/derivatives.h"
 #include "compiler/ir/compile_error.h"
-#include "compiler/passes/hoist.h"
 
 namespace rcudaenv {
 namespace {
 
+using compiler::CompiledLikelihood;
+using compiler::HostWork;
 using compiler::item;
 using compiler::Precision;
+using compiler::Purpose;
+using compiler::Signature;
 using compiler::Tasking;
 
 // Runs `body`, and reports an endless loop as any other failure.
@@ -42,16 +46,17 @@ void fill_one(Model::Results results, i64 p, double value) {
   if (results.order >= 2) std::fill_n(results.hessian, p * p, value);
 }
 
-void write_one(StagedWork& staged, const double* parameters, const double* sums, i64 p,
+void write_one(HostWork& work, const double* parameters, const double* sums, i64 p,
                Model::Results results) {
-  const double value = *results.value = sums[Program::value_slot];
+  const double value = *results.value = sums[compiler::value_slot];
   if (std::isnan(value)) return fill_one(results, p, value);
-  const double* derivatives = sums + Program::derivatives_slot;
-  if (results.order == 1) staged.gradient(parameters, derivatives, results.gradient);
-  if (results.order == 2) staged.both(parameters, derivatives, results.gradient, results.hessian);
+  const double* derivatives = sums + compiler::derivatives_slot;
+  if (results.order == 1) work.gradient(parameters, derivatives, results.gradient);
+  if (results.order == 2)
+    work.gradient_and_hessian(parameters, derivatives, results.gradient, results.hessian);
 }
 
-// Columns that were computed apart differ from their rows by rounding.
+// Columns that were computed separately differ from the matching rows by rounding.
 void make_symmetric(double* matrix, i64 p) {
   for (i64 i = 0; i < p; ++i) {
     for (i64 j = 0; j < i; ++j)
@@ -59,23 +64,13 @@ void make_symmetric(double* matrix, i64 p) {
   }
 }
 
-std::unique_ptr<Program> unless_too_large(const Signature& signature, const Purpose& purpose) {
+std::unique_ptr<CompiledLikelihood> unless_too_large(const Signature& signature,
+                                                     const Purpose& purpose) {
   try {
-    return Program::build(signature, purpose);
+    return compile_likelihood(signature, purpose);
   } catch (const compiler::TooLarge&) {
     return nullptr;
   }
-}
-
-// Whether a kernel could take on the host's work, and grow little.
-bool stages_little(const Program& program) {
-  constexpr std::size_t few_terms = 400;
-  const compiler::Terms terms = compiler::all_terms({program.lowered().value()});
-  std::size_t staged = 0;
-  for (const compiler::Term x : terms) {
-    if (x->active && x->rate == compiler::Rate::parameters) staged += x->scope == 0 ? 1 : few_terms;
-  }
-  return staged < few_terms;
 }
 
 }  // namespace
@@ -83,11 +78,11 @@ bool stages_little(const Program& program) {
 Model::Model(Signature signature, Data data)
     : signature_(std::move(signature)), data_(std::move(data)) {
   bounded(data_, [&] {
-    const auto program = Program::build(signature_, purpose_for(0, false, Precision::quick));
-    warnings_ = program->lowered().warnings;
-    coefficients_ = find_coefficients(program->lowered().value());
-    stages_little_ = stages_little(*program);
-    value_steps_ = program->kernel().steps;
+    const auto program = compile_likelihood(signature_, purpose_for(0, false, Precision::quick));
+    warnings_ = program->lowered.warnings;
+    coefficients_ = find_coefficients(program->lowered.value());
+    has_little_to_hoist_ = has_little_to_hoist(program->lowered.value());
+    value_steps_ = program->row.steps;
   });
 }
 
@@ -102,56 +97,57 @@ Purpose Model::purpose_for(int order, bool is_by_row, Precision precision, Taski
   Purpose purpose{order, is_by_row, precision, is_gpu,
                   tasking == Tasking::one && !is_gpu ? Tasking::several : tasking};
   if (tasking == Tasking::separate && precision == Precision::quick)
-    purpose.is_staged = stages_separate_tasks_.value_or(true);
+    purpose.hoists = hoists_for_separate_tasks_.value_or(true);
   return purpose;
 }
 
 LoadedProgram& Model::loaded(const Purpose& purpose) {
   const auto found = programs_.find(purpose.key());
   if (found != programs_.end()) return found->second;
-  return programs_.emplace(purpose.key(), LoadedProgram(Program::build(signature_, purpose), data_))
+  return programs_
+      .emplace(purpose.key(), LoadedProgram(compile_likelihood(signature_, purpose), data_))
       .first->second;
 }
 
-std::string Model::code(int order, Precision precision, bool is_for_gpu) const {
+std::unique_ptr<CompiledLikelihood> Model::compile(int order, Precision precision,
+                                                   bool is_for_gpu) const {
   const Tasking tasking = is_for_gpu ? Tasking::one : Tasking::several;
-  return Program::build(signature_, {order, false, precision, is_for_gpu, tasking})->code();
+  return compile_likelihood(signature_, {order, false, precision, is_for_gpu, tasking});
 }
 
-// A whole Hessian's code grows with the square of what a loop carries, and its work with the square
-// of a loop's steps if that looks up parameters. A column's grow with neither.
+// Whether to compute the Hessian one column at a time. The code for a whole Hessian grows with the
+// square of the number of values that a loop carries. Its work grows with the square of the steps
+// of a loop that looks up parameters. For a column, both grow only linearly.
 bool Model::prefers_columns(Tasking tasking) {
   constexpr std::size_t many_steps = 6000;
   constexpr std::size_t slow_to_compile = 30000;
   constexpr double much_work = 2e4;
   if (const auto known = prefers_columns_.find(tasking); known != prefers_columns_.end())
     return known->second;
-  if (parameters() > max_hessian_inputs) return false;
+  if (parameters() > compiler::max_hessian_inputs) return false;
 
   // If even the gradient is too large, that is much sooner found out.
   try {
     if (value_steps_ > many_steps / 3)
-      Program::build(signature_, purpose_for(1, false, Precision::quick, tasking));
+      compile_likelihood(signature_, purpose_for(1, false, Precision::quick, tasking));
   } catch (const compiler::TooLarge& error) {
     throw compiler::TooLarge(std::string("Even the gradient is too large. ") + error.what(),
                              error.origin);
   }
 
   const Purpose purpose = purpose_for(2, false, Precision::quick, tasking);
-  std::unique_ptr<Program> whole = unless_too_large(signature_, purpose);
+  std::unique_ptr<CompiledLikelihood> whole = unless_too_large(signature_, purpose);
   const auto columns_are_better = [&] {
-    if (whole && whole->kernel().steps < many_steps && whole->kernel().cost < much_work)
-      return false;
+    if (whole && whole->row.steps < many_steps && whole->row.cost < much_work) return false;
     Purpose for_column =
         purpose_for(1, false, Precision::quick, std::max(tasking, Tasking::several));
     for_column.is_directional = true;
-    if (!whole) return Program::build(signature_, for_column) != nullptr;  // or it is refused
-    const std::unique_ptr<Program> column = unless_too_large(signature_, for_column);
+    if (!whole) return compile_likelihood(signature_, for_column) != nullptr;  // or it is refused
+    const std::unique_ptr<CompiledLikelihood> column = unless_too_large(signature_, for_column);
     if (!column) return false;
-    const bool saves_code =
-        whole->kernel().steps >= std::max(many_steps, 2 * column->kernel().steps);
-    if (saves_code && whole->kernel().steps > slow_to_compile) return true;
-    return column->kernel().cost * parameters() < whole->kernel().cost * (saves_code ? 6 : 0.5);
+    const bool saves_code = whole->row.steps >= std::max(many_steps, 2 * column->row.steps);
+    if (saves_code && whole->row.steps > slow_to_compile) return true;
+    return column->row.cost * parameters() < whole->row.cost * (saves_code ? 6 : 0.5);
   };
   const bool prefers = columns_are_better();
   if (whole && !prefers) programs_.emplace(purpose.key(), LoadedProgram(std::move(whole), data_));
@@ -184,10 +180,10 @@ std::optional<std::size_t> Model::sum_directly(const Request& request, Results r
     Purpose purpose = purpose_for(results.order, false, precision, request.tasking);
     purpose.is_directional = request.is_directional;
     LoadedProgram& kernel = loaded(purpose);
-    const i64 slots = kernel.program().slots();
-    kernel.sum(tasks, request.resamples, [&](std::size_t i, const double* sums, StagedWork& work) {
+    const i64 slots = kernel.program().unit.slots;
+    kernel.sum(tasks, request.resamples, [&](std::size_t i, const double* sums, HostWork& work) {
       if (precision == Precision::quick && !all_finite(sums, slots)) return;
-      states[numbers[i]] = sums[Program::failure_slot] > 0 ? failed : settled;
+      states[numbers[i]] = sums[compiler::failure_slot] > 0 ? failed : settled;
       write_one(work, tasks[i].parameters, sums, p,
                 from_task(results, static_cast<i64>(numbers[i]), p));
     });
@@ -219,9 +215,9 @@ std::optional<std::size_t> Model::sum_by_columns(const Request& request, Results
       direction[item(wanted, first + i) % p] = 1;
       task.parameters = direction - p;
     }
-    std::vector<double> slopes(static_cast<std::size_t>(n));
+    std::vector<double> values(static_cast<std::size_t>(n));
     std::vector<double> products(inputs.size());
-    sum_directly(columns, {1, slopes.data(), products.data(), nullptr});
+    sum_directly(columns, {1, values.data(), products.data(), nullptr});
     for (i64 i = 0; i < n; ++i)
       std::copy_n(&item(products, i * 2 * p), p, results.hessian + item(wanted, first + i) * p);
   }
@@ -256,13 +252,14 @@ void Model::evaluate(const std::vector<const double*>& sets, RowRange places, Re
 
 void Model::evaluate_separately(const std::vector<Task>& tasks, const Resamples& resamples,
                                 Results results) {
-  if (!stages_separate_tasks_) {
-    // The device does this many rows' work on the parameters while the host interprets it once.
+  if (!hoists_for_separate_tasks_) {
+    // In the time that the host takes to interpret the hoisted work, the device repeats it for this
+    // many rows.
     const i64 few_rows = data_.device->is_gpu() ? 512 : 16;
     i64 rows = 0;
     for (const Task& task : tasks) rows += length_of(task.places);
-    stages_separate_tasks_ =
-        !stages_little_ || data_.groups || rows > few_rows * compiler::count_of(tasks);
+    hoists_for_separate_tasks_ =
+        !has_little_to_hoist_ || data_.groups || rows > few_rows * compiler::count_of(tasks);
   }
   try {
     sum({tasks, Tasking::separate, resamples}, results);
@@ -283,12 +280,12 @@ void Model::by_row(LoadedProgram& kernel, const double* parameters, RowRange pla
     kernel.by_row(parameters, places, [&](RowRange chunk, const double* results) {
       const i64 n = chunk.end - chunk.first;
       for (i64 i = 0; i < n; ++i) {
-        const auto number = static_cast<int>(results[Program::failure_slot * n + i]);
+        const auto number = static_cast<int>(results[compiler::failure_slot * n + i]);
         if (number == 0) continue;
-        const compiler::FailureSite& site = item(kernel.program().lowered().sites, number - 1);
+        const compiler::FailureSite& site = item(kernel.program().lowered.sites, number - 1);
         if (allows_missing && site.is_from_missing) continue;
         throw RowFailure{data_.row_at(chunk.first + i), 0, site,
-                         results[Program::detail_slot * n + i]};
+                         results[compiler::detail_slot * n + i]};
       }
       use(chunk, results);
     });
@@ -306,24 +303,23 @@ void Model::row_values(const double* parameters, RowRange places, Precision prec
 
 void Model::scores(const double* parameters, double* out) {
   LoadedProgram& kernel = loaded(purpose_for(1, true, Precision::exact));
-  Program& program = kernel.program();
+  CompiledLikelihood& program = kernel.program();
   const int p = signature_.parameters;
 
   by_row(kernel, parameters, {0, rows()}, false, [&](RowRange chunk, const double* results) {
     const i64 n = chunk.end - chunk.first;
-    const auto add = [&](int parameter, double factor, const double* slopes) {
+    const auto add = [&](int parameter, double factor, const double* partials) {
       double* column = out + parameter * rows();
       for (i64 i = 0; i < n; ++i)
-        column[data_.row_at(chunk.first + i)] += slopes[i] != 0 ? factor * slopes[i] : 0;
+        column[data_.row_at(chunk.first + i)] += partials[i] != 0 ? factor * partials[i] : 0;
     };
-    program.stored.for_each([&](int slot, int packed) {
-      const int input = slot - Program::derivatives_slot;
+    program.unit.layout.stored.for_each([&](int slot, int packed) {
+      const int input = slot - compiler::derivatives_slot;
       if (input >= 0 && input < p) add(input, 1, results + packed * n);
       if (input < p) return;
-      const std::vector<double> slopes =
-          program.host_work().staged().slopes_of(input - p, parameters);
+      const std::vector<double> gradient = program.host_work->gradient_of(input - p, parameters);
       for (int j = 0; j < p; ++j) {
-        if (item(slopes, j) != 0) add(j, item(slopes, j), results + packed * n);
+        if (item(gradient, j) != 0) add(j, item(gradient, j), results + packed * n);
       }
     });
     for (i64 i = 0; i < n; ++i) {

@@ -1,7 +1,7 @@
 // A log-likelihood with its data. It compiles each kernel when that is first needed.
 #pragma once
 
-#include "likelihood/coefficients.h"
+#include "compiler/analysis/parameter_use.h"
 #include "likelihood/loaded_program.h"
 
 namespace rcudaenv {
@@ -17,8 +17,8 @@ struct RowFailure {
 
 class Model {
  public:
-  // Refuses a function that can't be compiled, without starting a compiler.
-  Model(Signature signature, Data data);
+  // Refuses a function that can't be compiled, without starting a C++ compiler.
+  Model(compiler::Signature signature, Data data);
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
 
@@ -27,7 +27,7 @@ class Model {
   RowRange places_of(i64 row) const;
 
   const compiler::Warnings& warnings() const { return warnings_; }
-  const std::vector<Coefficient>& coefficients() const { return coefficients_; }
+  const std::vector<compiler::Coefficient>& coefficients() const { return coefficients_; }
 
   // Arrays with room for every set's result, in order, up to the order of derivative wanted.
   struct Results {
@@ -52,7 +52,9 @@ class Model {
   // `out` is a column-major matrix of zeros, with a row for each row.
   void scores(const double* parameters, double* out);
 
-  std::string code(int order, compiler::Precision precision, bool is_for_gpu) const;
+  // The program for one parameter set, to be shown. It isn't loaded.
+  std::unique_ptr<compiler::CompiledLikelihood> compile(int order, compiler::Precision precision,
+                                                        bool is_for_gpu) const;
 
  private:
   struct Request {
@@ -67,22 +69,22 @@ class Model {
   std::optional<std::size_t> sum_directly(const Request& request, Results results);
   std::optional<std::size_t> sum_by_columns(const Request& request, Results results);
 
-  Purpose purpose_for(int order, bool is_by_row, compiler::Precision precision,
-                      compiler::Tasking tasking = compiler::Tasking::one) const;
+  compiler::Purpose purpose_for(int order, bool is_by_row, compiler::Precision precision,
+                                compiler::Tasking tasking = compiler::Tasking::one) const;
   bool prefers_columns(compiler::Tasking tasking);
-  LoadedProgram& loaded(const Purpose& purpose);
+  LoadedProgram& loaded(const compiler::Purpose& purpose);
   void by_row(LoadedProgram& kernel, const double* parameters, RowRange places, bool allows_missing,
               const LoadedProgram::UseChunk& use);
 
-  Signature signature_;
+  compiler::Signature signature_;
   Data data_;
   compiler::Warnings warnings_;
-  std::vector<Coefficient> coefficients_;
-  std::map<decltype(Purpose().key()), LoadedProgram> programs_;
+  std::vector<compiler::Coefficient> coefficients_;
+  std::map<decltype(compiler::Purpose().key()), LoadedProgram> programs_;
   std::map<compiler::Tasking, bool> prefers_columns_;
-  bool stages_little_ = false;
+  bool has_little_to_hoist_ = false;
   std::size_t value_steps_ = 0;
-  std::optional<bool> stages_separate_tasks_;  // the first tasks decide, to compile only once
+  std::optional<bool> hoists_for_separate_tasks_;  // the first tasks decide, to compile only once
 };
 
 }  // namespace rcudaenv

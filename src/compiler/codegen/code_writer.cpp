@@ -1,10 +1,5 @@
 #include "compiler/codegen/code_writer.h"
 
-#include <rcudaenv/core/bits.h>
-
-#include <locale>
-#include <sstream>
-
 namespace rcudaenv::compiler {
 
 void CodeWriter::line(const std::string& text, const std::string& comment) {
@@ -25,24 +20,6 @@ void CodeWriter::open(const std::string& head) {
 void CodeWriter::close(const std::string& tail) {
   indent_ -= 2;
   line(tail);
-}
-
-std::string literal(double x) {
-  if (!is_finite(x)) {
-    if (is_nan(x)) return is_na(x) ? "na_real()" : "not_a_number()";
-    return x < 0 ? "-infinity()" : "infinity()";
-  }
-  std::stringstream stream;
-  stream.imbue(std::locale::classic());
-  for (int digits = 15; digits <= 17; ++digits) {
-    stream.str("");
-    stream.clear();
-    stream.precision(digits);
-    double read = 0;
-    if (stream << x && stream >> read && read == x) break;
-  }
-  const std::string text = stream.str();
-  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
 }  // namespace rcudaenv::compiler

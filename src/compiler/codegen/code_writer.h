@@ -1,4 +1,4 @@
-// Lines of C++, and the literals and comments in them.
+// Writes indented lines of C++.
 #pragma once
 
 #include <string>
@@ -20,8 +20,5 @@ class CodeWriter {
   std::string text_;
   std::size_t indent_;
 };
-
-// An expression with all the bits of x.
-std::string literal(double x);
 
 }  // namespace rcudaenv::compiler

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
-#include "compiler/codegen/barriers.h"
+#include "compiler/analysis/barriers.h"
 #include "compiler/codegen/step_writer.h"
 #include "compiler/ir/compile_error.h"
 #include "compiler/ir/terms.h"
@@ -18,7 +19,7 @@ constexpr int max_table_length = 1 << 16;
 constexpr std::size_t max_local_bytes = 1 << 16;
 constexpr double max_unrolled_cost = 100;
 
-// Every byte is a number, so that no text can end the literal.
+// Every byte is written as an octal escape, so that no user's text can end the literal.
 string text_literal(const string& text) {
   string literal = "\"";
   for (const char c : text) {
@@ -45,15 +46,15 @@ bool divides_by_count(Term x) {
 
 bool is_straight(const Block& block) {
   return std::all_of(block.begin(), block.end(), [](const Step& step) {
-    return step.kind == Step::Kind::term && !step.terms[0].is(Op::check) &&
-           !step.terms[0].is(Op::barrier);
+    return step.kind == Step::Kind::term && !step.results[0].is(Op::check) &&
+           !step.results[0].is(Op::barrier);
   });
 }
 
 class KernelEmitter final : StepWriter {
  public:
-  KernelEmitter(Ir& ir, const KernelBody& body)
-      : StepWriter(ir, make_schedule(body.statements)), body_(body) {}
+  KernelEmitter(const Unit& unit, Schedule schedule)
+      : StepWriter(unit.ir, std::move(schedule)), body_(unit.body) {}
 
   KernelSource as_kernel() {
     const string functions = take_functions(2);
@@ -129,7 +130,7 @@ class KernelEmitter final : StepWriter {
     return item(body_.arrays, x->owner).type >= ElementType::int32;
   }
 
-  // An index stays one, rather than going by way of a double.
+  // An index is passed as an integer, without a conversion to double.
   string number(Term x) { return name(x.is(Op::to_real) ? x.arg(0) : x); }
 
   string stored(Term x) {
@@ -219,7 +220,7 @@ class KernelEmitter final : StepWriter {
 
   // Arithmetic on ints is done in 64 bits if its result needs them.
   void write_pure(Term x) {
-    const string code = operation_of(x->op).code;
+    const string& code = operation_of(x->op).code;
     has_maths_ = has_maths_ || is_maths(x->op);
     if (body_.is_phase && divides_by_count(x))
       return define(x, "divide_by_count(" + names(x->args) + ")");
@@ -235,7 +236,8 @@ class KernelEmitter final : StepWriter {
     define(x, (type_name(x) == "Long" ? "Long{" + left + "}" : left) + code + name(x.arg(1)));
   }
 
-  // CUDA doesn't let one kernel's threads meet in both ways.
+  // A barrier either counts the threads that arrive or doesn't, and CUDA doesn't let a kernel mix
+  // the two.
   void write_barrier(Term x) {
     string arguments = to_string(x->owner);
     if (!body_.has_checks || barriers_.are_sure)
@@ -250,7 +252,7 @@ class KernelEmitter final : StepWriter {
 
   struct LoopHead {
     bool is_in_runs;        // it opened two loops instead of one
-    std::string last_line;  // as the first, a call would stop g++ from keeping a sum in a register
+    std::string last_line;  // at the start of the body, it would keep g++'s sums out of registers
   };
 
   LoopHead write_head(const Step& step) {
@@ -311,9 +313,9 @@ class KernelEmitter final : StepWriter {
 
 }  // namespace
 
-KernelSource emit_kernel(Ir& ir, const KernelBody& body) {
-  KernelEmitter emitter(ir, body);
-  return body.is_phase ? emitter.as_phase() : emitter.as_kernel();
+KernelSource emit_kernel(const Unit& unit, Schedule schedule) {
+  KernelEmitter emitter(unit, std::move(schedule));
+  return unit.body.is_phase ? emitter.as_phase() : emitter.as_kernel();
 }
 
 }  // namespace rcudaenv::compiler

@@ -43,7 +43,8 @@ MapSource map_source(const RowFunction& row, const std::vector<ColumnSource>& co
     floats |= u64{is_float} << i;
     bytes += is_float ? 4 : 8;
   }
-  // Enough loads in flight, and no more: each row has its own copy of the code, and its registers.
+  // A GPU's thread takes just enough rows to keep its loads in flight, since each row needs its own
+  // copy of the code and its own registers.
   const bool is_small = row.steps <= 64 && row.cost <= 400 && bytes <= 32;
   const int width = !is_small ? 1 : (bytes <= 8 ? 4 : 2);
   const string base = "MappedRow<" + to_string(columns.size()) + ", " + to_string(floats) +

@@ -1,7 +1,7 @@
 // Puts a row function in the skeleton that runs it, which makes the source of a module.
 #pragma once
 
-#include "compiler/codegen/emit.h"
+#include "compiler/codegen/emit_row.h"
 
 namespace rcudaenv::compiler {
 
@@ -12,7 +12,7 @@ enum class Tasking {
   separate,  // each with its own rows and resample too
 };
 
-// It has the kernel `reduce`, and `collect` if there are accumulators or scatters.
+// The module has the kernel `reduce`, and `collect` if there are accumulators or scatters.
 std::string reduction_source(const RowFunction& row, int columns, Tasking tasking);
 
 struct MapSource {

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "compiler/codegen/kernel_size.h"
+#include "compiler/analysis/kernel_size.h"
 #include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
@@ -12,7 +12,7 @@ namespace rcudaenv::compiler {
 using std::string;
 using std::to_string;
 
-StepWriter::StepWriter(Ir& ir, Schedule schedule)
+StepWriter::StepWriter(const Ir& ir, Schedule schedule)
     : ir_(ir), schedule_(std::move(schedule)), in_memory_(check_kernel_size(ir, schedule_)) {}
 
 string StepWriter::declaration(Term x) {
@@ -26,7 +26,7 @@ string StepWriter::type_name(Term x) {
   return is_long ? "Long" : item(names, static_cast<int>(x->type));
 }
 
-string StepWriter::spread(Term x, const string& number) {
+string StepWriter::broadcast(Term x, const string& number) {
   return x->type == Type::single ? "narrow(real(" + number + "))" : "real(" + number + ")";
 }
 
@@ -34,7 +34,7 @@ string StepWriter::name(Term x) {
   if (x.is_constant()) {
     if (x->type == Type::index) return to_string(static_cast<i64>(x->number));
     if (x->type == Type::mask) return x.equals(1) ? "mask(true)" : "mask(false)";
-    return spread(x, literal(x->number));
+    return broadcast(x, literal(x->number));
   }
   const char* prefix = x->type == Type::index ? "i" : (x->type == Type::mask ? "m" : "x");
   return prefix + to_string(numbers_.emplace(x, numbers_.size() + 1).first->second);
@@ -77,13 +77,13 @@ void StepWriter::write(const Block& block) {
   for (const Step& step : block) {
     switch (step.kind) {
       case Step::Kind::term:
-        write_term(step.terms[0]);
+        write_term(step.results[0]);
         break;
-      case Step::Kind::given:
-        write_given(step.terms[0]);
+      case Step::Kind::invariant:
+        write_invariant(step.results[0]);
         break;
       case Step::Kind::call:
-        write_call(step.terms);
+        write_call(step.results);
         break;
       case Step::Kind::loop:
         write_loop(step);
@@ -96,7 +96,7 @@ void StepWriter::write(const Block& block) {
 }
 
 void StepWriter::write_operation(Term x) {
-  const string code = operation_of(x->op).code;
+  const string& code = operation_of(x->op).code;
   if (x.is(Op::pick)) return write_pick(x);
   const bool is_infix = !code.empty() && code[0] == ' ';
   define(x, is_infix ? name(x.arg(0)) + code + name(x.arg(1)) : code + "(" + names(x->args) + ")");
@@ -137,7 +137,7 @@ void StepWriter::write_call(const Terms& results) {
 }
 
 void StepWriter::start_loop(const Step& step, const string& head) {
-  for (const Term x : step.terms) code_.line(type_name(x) + " " + name(x) + "{};");
+  for (const Term x : step.results) code_.line(type_name(x) + " " + name(x) + "{};");
   code_.open(head);
   for (const Term x : step.variables) {
     code_.line(declaration(x) + " = " + name(item(step.loop->initial, x->position)) + ";");
@@ -145,7 +145,7 @@ void StepWriter::start_loop(const Step& step, const string& head) {
 }
 
 void StepWriter::end_step(const Step& step, const Choice& if_running) {
-  for (const Term x : step.terms) {
+  for (const Term x : step.results) {
     if (x.is(Op::total))
       code_.line(name(x) + " += " + if_running(name(inner_term(x)), "real(0)") + ";");
   }
@@ -158,7 +158,7 @@ void StepWriter::end_step(const Step& step, const Choice& if_running) {
 }
 
 void StepWriter::end_loop(const Step& step) {
-  for (const Term x : step.terms) {
+  for (const Term x : step.results) {
     if (x.is(Op::last)) code_.line(name(x) + " = " + name(inner_term(x)) + ";");
   }
   code_.close();

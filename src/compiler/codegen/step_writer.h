@@ -4,16 +4,10 @@
 #include <string>
 
 #include "compiler/codegen/code_writer.h"
+#include "compiler/ir/print.h"
 #include "compiler/ir/schedule.h"
 
 namespace rcudaenv::compiler {
-
-template <class Items, class F>
-std::string joined(const Items& items, const F& text_of) {
-  std::string text;
-  for (const auto& x : items) text += (text.empty() ? "" : ", ") + text_of(x);
-  return text;
-}
 
 class StepWriter {
  public:
@@ -25,24 +19,26 @@ class StepWriter {
   // A loop that may cost more than this checks for Ctrl-C.
   static constexpr double unwatched_cost = 1e5;
 
-  StepWriter(Ir& ir, Schedule schedule);
+  StepWriter(const Ir& ir, Schedule schedule);
 
   static std::string type_name(Term x);
-  static std::string spread(Term x, const std::string& number);  // in every lane, in x's type
+  static std::string broadcast(Term x, const std::string& number);  // to every lane, in x's type
 
   // Names count up in order of use, so that equal programs have equal text.
   std::string name(Term x);
   std::string names(const Terms& terms);
   void define(Term x, const std::string& value, const std::string& comment = "");
 
-  // The outlined functions. What is written next starts afresh, at `depth`.
+  // Returns the code of the schedule's functions, and starts a new text that is indented to
+  // `depth`.
   std::string take_functions(std::size_t depth);
   void write(const Block& block);
 
   // For a term that is a call of its operation's code, or a pick.
   void write_operation(Term x);
 
-  // What comes before a loop's head, and after its body. `if_running(yes, no)` chooses by lane.
+  // These write what comes before a loop's head, at the end of its body and after it.
+  // `if_running(yes, no)` gives `yes` in the lanes that take the step.
   using Choice = std::function<std::string(const std::string& yes, const std::string& no)>;
   void start_loop(const Step& step, const std::string& head);
   void end_step(const Step& step, const Choice& if_running);
@@ -50,10 +46,10 @@ class StepWriter {
 
   virtual void write_term(Term x) = 0;
   virtual void write_loop(const Step& step) = 0;
-  virtual void write_given(Term /*x*/) {}
+  virtual void write_invariant(Term /*x*/) {}
   virtual void write_effect(const Effect& /*effect*/) {}
 
-  Ir& ir_;
+  const Ir& ir_;
   Schedule schedule_;
   CodeWriter tables_;
   CodeWriter code_;

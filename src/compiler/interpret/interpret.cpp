@@ -1,30 +1,17 @@
 #include "compiler/interpret/interpret.h"
 
-#include <utility>
-
 #include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
-namespace {
 
-std::vector<Effect> in_slots(Ir& ir, const Terms& terms) {
-  std::vector<Effect> effects;
-  for (const Term x : terms) effects.push_back({Sink::output, {}, ir.index(count_of(effects)), x});
-  return effects;
-}
-
-}  // namespace
-
-Interpreter::Interpreter(Ir& ir, const std::vector<Effect>& effects)
-    : ir_(&ir),
-      schedule_(std::make_shared<Schedule>(make_schedule(effects, [](Term) { return false; }))) {
+Interpreter::Interpreter(const Ir& ir, const std::vector<Effect>& effects)
+    : ir_(&ir), schedule_(std::make_shared<Schedule>(make_schedule(effects))) {
   std::map<int, int> functions;
   translate(schedule_->main, functions);
+  if (effects.empty()) return;
   values_.reserve(ir.size());
   for (const Node& node : ir.nodes()) values_.push_back(node.number);
 }
-
-Interpreter::Interpreter(Ir& ir, const Terms& terms) : Interpreter(ir, in_slots(ir, terms)) {}
 
 void Interpreter::run(const double* inputs, const double* seeds, double* out) {
   inputs_ = inputs;
@@ -39,13 +26,13 @@ int Interpreter::translate(const Block& block, std::map<int, int>& functions) {
     Instruction& made = code.emplace_back(Instruction{nullptr, 0, {}, &step, 0});
     if (step.kind == Step::Kind::loop) made.body = translate(step.body, functions);
     if (step.kind == Step::Kind::call) {
-      const int id = step.terms[0]->owner;
+      const int id = step.results[0]->owner;
       if (functions.count(id) == 0)
         functions[id] = translate(schedule_->functions.at(id).body, functions);
       made.body = functions[id];
     }
     if (step.kind != Step::Kind::term) continue;
-    const Term x = step.terms[0];
+    const Term x = step.results[0];
     made.evaluate = operation_of(x->op).evaluate;
     made.result = x->id;
     for (std::size_t i = 0; made.evaluate != nullptr && i < x->args.size(); ++i)
@@ -80,7 +67,7 @@ void Interpreter::run_step(const Step& step, int body) {
   } else if (step.kind == Step::Kind::effect) {
     out_[static_cast<i64>(value(step.effect.slot))] += value(step.effect.value);
   } else {
-    value(step.terms[0]) = read(step.terms[0]);
+    value(step.results[0]) = read(step.results[0]);
   }
 }
 
@@ -94,26 +81,26 @@ double Interpreter::read(Term x) {
 }
 
 void Interpreter::run_call(const Step& step, int body) {
-  const Term first = step.terms[0];
+  const Term first = step.results[0];
   const Scope& function = scope_of(first);
   for (const Term argument : function.variables)
     value(argument) = value(item(first->args, argument->position));
   run_block(body);
-  for (const Term result : step.terms) value(result) = value(inner_term(result));
+  for (const Term result : step.results) value(result) = value(inner_term(result));
 }
 
 void Interpreter::run_loop(const Step& step, int body) {
   const Scope& loop = *step.loop;
   for (const Term variable : step.variables)
     value(variable) = value(item(loop.initial, variable->position));
-  for (const Term result : step.terms) value(result) = 0;
+  for (const Term result : step.results) value(result) = 0;
 
   const auto goes_on = [&] { return !loop.goes_on.exists() || value(loop.goes_on) != 0; };
   std::vector<double> next(step.variables.size());
   for (value(loop.counter) = 0; value(loop.counter) < value(loop.count) && goes_on();
        ++value(loop.counter)) {
     run_block(body);
-    for (const Term result : step.terms) {
+    for (const Term result : step.results) {
       if (result.is(Op::total)) value(result) += value(inner_term(result));
     }
     for (std::size_t i = 0; i < next.size(); ++i)
@@ -121,7 +108,7 @@ void Interpreter::run_loop(const Step& step, int body) {
     for (std::size_t i = 0; i < next.size(); ++i) value(step.variables[i]) = next[i];
   }
   if (loop.is_unbounded && goes_on()) throw EndlessLoop();
-  for (const Term result : step.terms) {
+  for (const Term result : step.results) {
     if (result.is(Op::last)) value(result) = value(inner_term(result));
   }
 }
@@ -129,7 +116,7 @@ void Interpreter::run_loop(const Step& step, int body) {
 Term fold_fully(Term x) {
   if (x.is_constant() || x->rate != Rate::constant || x->scope != 0) return x;
   double result = -0.0;
-  Interpreter(*x->ir, Terms{x}).run(nullptr, nullptr, &result);
+  Interpreter(*x->ir, to_outputs({x})).run(nullptr, nullptr, &result);
   return x->ir->number(result);
 }
 

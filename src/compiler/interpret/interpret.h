@@ -1,5 +1,4 @@
-// Runs IR that reads no columns on the host: the work on parameters, which is too little to
-// compile.
+// Runs IR on the host, where there is too little work to be worth compiling. It reads no columns.
 #pragma once
 
 #include <array>
@@ -17,19 +16,16 @@ struct EndlessLoop : std::exception {
 
 class Interpreter {
  public:
-  Interpreter(Ir& ir, const std::vector<Effect>& effects);
+  Interpreter(const Ir& ir, const std::vector<Effect>& effects);
 
-  // For the values of terms, in slots from 0.
-  Interpreter(Ir& ir, const Terms& terms);
-
-  // Adds each effect to its slot of `out`.
+  // Adds each effect's value to its slot of `out`, whatever its sink.
   void run(const double* inputs, const double* seeds, double* out);
 
   // For a copy that another thread runs, since only the main one may look for an interrupt.
   void stop_polling() { polls_ = false; }
 
  private:
-  // A step, with what arithmetic needs laid out side by side: that is three times as quick.
+  // A step, with all that arithmetic needs in one place, which makes it three times as fast.
   struct Instruction {
     double (*evaluate)(const double* args);  // null unless it is arithmetic
     int result;
@@ -46,7 +42,7 @@ class Interpreter {
   void run_call(const Step& step, int body);
   void run_loop(const Step& step, int body);
 
-  Ir* ir_;
+  const Ir* ir_;
   std::shared_ptr<const Schedule> schedule_;
   std::vector<std::vector<Instruction>> blocks_;  // the main one is last
   std::vector<double> values_;                    // by node
@@ -58,7 +54,8 @@ class Interpreter {
   double* out_ = nullptr;
 };
 
-// `x` as a number, if it depends on nothing, and otherwise as it is.
+// Evaluates a term that depends on no input, loops and calls included. Any other is returned as it
+// is.
 Term fold_fully(Term x);
 
 }  // namespace rcudaenv::compiler

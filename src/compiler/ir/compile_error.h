@@ -11,7 +11,7 @@ struct CompileError : std::runtime_error {
   explicit CompileError(const std::string& problem, const void* blamed = nullptr)
       : std::runtime_error(problem), origin(blamed) {}
 
-  const void* origin;  // of the user's expression, if one is to blame (see Expr)
+  const void* origin;  // the user's expression, if one is to blame (see Expr)
 };
 
 // The code is beyond a limit of size.
@@ -20,7 +20,7 @@ struct TooLarge : CompileError {
                     int unrolled = INT_MAX)
       : CompileError(problem, blamed), longest_unrolled(unrolled) {}
 
-  int longest_unrolled;  // of the vectors and loops that needn't have been, if known
+  int longest_unrolled;  // as in Ir, or INT_MAX if it isn't known
 };
 
 }  // namespace rcudaenv::compiler

@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t max_nodes = 1000000;
 constexpr std::size_t max_visits = 40000000;
 
-// A whole number may go on to be a large index, which a float couldn't hold.
+// A rounded number is never narrow: it may become a large index, which a float couldn't hold.
 Width width_for(const Node& node) {
   if (node.op == Op::widen) return Width::narrow;
   if (node.op == Op::to_double) return Width::wide;
@@ -27,6 +27,15 @@ Width width_for(const Node& node) {
   return width == Width::narrow && gives_whole(node.op) ? Width::loose : width;
 }
 
+// An index needs a range, so an operation that makes one from other types goes straight to
+// intern().
+Type result_type(const Operation& operation, const Terms& args) {
+  const char letter = operation.signature.back();
+  if (letter == 'n') return args.back()->type;
+  if (letter == 's' || (letter == 'f' && args.back()->type == Type::single)) return Type::single;
+  return letter == 'm' ? Type::mask : Type::real;
+}
+
 void inherit_from_args(Node& node) {
   if (node.ir->is_for_threads) node.width = width_for(node);
   for (std::size_t i = 0; i < node.args.size(); ++i) {
@@ -34,7 +43,7 @@ void inherit_from_args(Node& node) {
     node.scope = std::max(node.scope, arg->scope);
     node.rate = std::max(node.rate, arg->rate);
     node.approximate = node.approximate || arg->approximate;
-    node.active = node.active || (arg->active && passes_slope(node, i));
+    node.active = node.active || (arg->active && is_differentiable_in(node, i));
   }
   if (node.ir->repeats_for_rows && node.active && !node.args.empty()) node.rate = Rate::row;
 }
@@ -93,11 +102,8 @@ Term Ir::make(Op op, Terms args, int owner, int position) {
   const Operation& operation = operation_of(op);
   if (operation.commutes && args[1] < args[0]) std::swap(args[0], args[1]);
 
-  Node node{op, Type::real, std::move(args), owner, position};
+  Node node{op, result_type(operation, args), std::move(args), owner, position};
   node.ir = this;
-  if (operation.gives == Gives::mask) node.type = Type::mask;
-  if (operation.gives == Gives::single) node.type = Type::single;
-  if (operation.gives == Gives::same) node.type = node.args.back()->type;
   if (const Term simpler = simplify(node); simpler.exists()) return simpler;
 
   if (node.type == Type::index) std::tie(node.low, node.high) = index_range(op, node.args);

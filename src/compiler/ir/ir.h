@@ -1,8 +1,9 @@
-// The IR: a DAG of pure scalar operations, in which equal expressions are one node.
+// The nodes of the IR: a DAG of pure scalar operations, in which equal expressions are one node.
 //
 // It has no branches. Both sides of an `if` are computed and one is selected, so every operation
-// must be harmless on any operands. Nodes have no place either: each is computed in the outermost
-// scope that has its operands. Only a user's kernel has effects too, in an order (statements.h).
+// must be harmless on any operands. Nodes have no position in the code either: each is computed in
+// the outermost scope that has its operands. A Unit (unit.h) says which nodes a program uses, and
+// holds its effects in order.
 #pragma once
 
 #include <rcudaenv/core/config.h>
@@ -12,6 +13,7 @@
 #include <map>
 #include <string>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "compiler/ir/operations.h"
@@ -27,14 +29,15 @@ struct Node;
 // `widen`.
 enum class Type { mask, index, real, single };
 
-// In a user's kernel, what a real came from: a float array, a double array, or neither. Arithmetic
-// takes the last that any operand has, and is in float32 if that is `narrow`.
+// In a user's kernel, a real is `narrow` if it came from a float array, `wide` if it came from a
+// double array, and otherwise `loose`. Arithmetic takes the greatest width of its operands, and is
+// done in float32 if that is `narrow`.
 enum class Width { loose, narrow, wide };
 
 // How often a value changes.
 enum class Rate { constant, parameters, row };
 
-// A handle to a node, or to none. `==` compares nodes, not the numbers that they stand for.
+// A handle to a node, or a null handle. `==` compares nodes, not the numbers that they stand for.
 class Term {
  public:
   Term() = default;
@@ -49,7 +52,7 @@ class Term {
 
   bool operator==(Term other) const { return node_ == other.node_; }
   bool operator!=(Term other) const { return node_ != other.node_; }
-  bool operator<(Term other) const;  // by age
+  bool operator<(Term other) const;  // older nodes come first
 
  private:
   const Node* node_ = nullptr;
@@ -67,21 +70,22 @@ struct Node {
   Terms args{};
   int owner = 0;      // a scope, table or column, as the operation says
   int position = 0;   // within the owner
-  double number = 0;  // of a constant
+  double number = 0;  // the value of a constant
 
-  // The rest follows from those.
+  // The other members follow from those above.
   Ir* ir = nullptr;
-  int id = 0;     // above those of its args
-  int scope = 0;  // the innermost whose variables it uses; 0 for none
+  int id = 0;     // greater than the ids of its operands
+  int scope = 0;  // the innermost scope whose variables it uses, or 0 for none
   Rate rate = Rate::constant;
   Width width = Width::loose;
-  bool active = false;       // may have a slope in the parameters
-  bool approximate = false;  // may be NaN only because a quick function gave up
+  bool active = false;       // it may have a nonzero derivative in the inputs
+  bool approximate = false;  // it may be NaN only because a quick function gave up
   double low = 0;            // the range of an index
   double high = 0;
 };
 
-// A loop or a function. Its id is above that of the scope around it. Derivatives append to it.
+// A loop or a function. Its id is greater than that of the scope around it. Differentiation appends
+// variables and results to it.
 struct Scope {
   int id = 0;
   int parent = 0;
@@ -89,17 +93,17 @@ struct Scope {
   Terms variables;  // a loop's carried values, or a function's arguments
   Terms results;    // what a loop adds up over its steps, or what a function returns
 
-  // A loop takes steps while counter < count, and `goes_on` if it has one.
+  // A loop takes steps while counter < count, and while the variable `goes_on`, if any, is true.
   Term counter;
   Term count;
   Term goes_on;
-  Term first;  // and `step`, of a counter that doesn't go 0, 1, 2
+  Term first;  // with `step`, only for a counter that doesn't go 0, 1, 2
   Term step;
   bool is_unbounded = false;  // reaching `count` is an error
-  Terms initial;              // of each variable
-  Terms next;
+  Terms initial;              // the first value of each variable
+  Terms next;                 // and its value in the following step
 
-  // Where it is the loop of max() or min(): the variables for that element and its position.
+  // In the loop of max() or min(), the variables for the best element so far and its position.
   struct Search {
     Term best, position;
     bool is_for_max = false;
@@ -122,10 +126,10 @@ class Ir {
   Ir(const Ir&) = delete;
   Ir& operator=(const Ir&) = delete;
 
-  // The simplest term for an operation.
+  // Applies an operation, with constant folding and the rewrites of simplify.h.
   Term make(Op op, Terms args, int owner = 0, int position = 0);
 
-  // The node as described, without simplifying.
+  // The node as described, without simplifying. It is added only if no equal node exists.
   Term intern(Node node);
 
   Term number(double x) { return intern({Op::constant, Type::real, {}, 0, 0, x}); }
@@ -135,6 +139,8 @@ class Ir {
 
   Scope& add_scope();
   Scope& scope(int id) { return scopes_[static_cast<std::size_t>(id)]; }
+  const Scope& scope(int id) const { return scopes_[static_cast<std::size_t>(id)]; }
+  int scope_count() const { return static_cast<int>(scopes_.size()); }
 
   int add_table(Table table);
   const Table& table(int id) const { return tables_[static_cast<std::size_t>(id)]; }
@@ -142,20 +148,20 @@ class Ir {
   std::size_t size() const { return nodes_.size(); }
   const std::deque<Node>& nodes() const { return nodes_; }
 
-  // Whether it is for a user's kernel.
+  // Whether it is a thread program: a user's kernel or an environment's phase.
   bool is_for_threads = false;
 
   // Whether a "row" is a group of the data's rows, whose columns are vectors and matrices.
   bool has_groups = false;
   int largest_group = 0;
 
-  // Whether what is computed from the parameters alone counts as a row's work, and isn't staged.
+  // Whether what is computed from the parameters alone counts as a row's work, and isn't hoisted.
   bool repeats_for_rows = false;
 
   // Indices stay within plus and minus this.
   double index_limit() const { return is_for_threads ? 0x1p52 : 2e9; }
 
-  // Counts the times that work was thrown away, for whoever remembers terms that came with it.
+  // Lowering increases this whenever terms that it has cached may have become unusable.
   int revision = 0;
 
   // Called now and then during long work. It may throw.
@@ -164,16 +170,27 @@ class Ir {
   // While code is being lowered, where to find the user's expression that new nodes come from.
   const void* const* origin = nullptr;
 
-  // Of the vectors, loops and tables that were short enough to unroll.
+  // The greatest length of any vector, loop or table that has been unrolled.
   int longest_unrolled = 0;
 
-  // How many times the usual limit its kernel may be (kernel_size.h).
+  // Multiplies the limit on the kernel's size (analysis/kernel_size.h).
   double size_allowance = 1;
 
-  // Counts the visits of passes to nodes, which have a limit as the nodes do.
+  // Counts visits to nodes. Their number is limited, so that no pass can run for minutes.
   void spend(std::size_t visits);
 
-  // Throws TooLarge, with the cure, and blames the expression that made the most nodes.
+  // Visits don't count while this lives, so that inspecting a program can't get it refused.
+  class Unmetered {
+   public:
+    explicit Unmetered(const Ir& ir) : ir_(ir), visits_(std::exchange(ir.visits_, 0)) {}
+    ~Unmetered() { ir_.visits_ = visits_; }
+
+   private:
+    const Ir& ir_;
+    std::size_t visits_;
+  };
+
+  // Throws TooLarge, with advice, and blames the expression that made the most nodes.
   [[noreturn]] void refuse_size(const std::string& problem) const;
 
  private:
@@ -187,7 +204,7 @@ class Ir {
   std::deque<Scope> scopes_;
   std::deque<Table> tables_;
   std::map<const void*, std::size_t> nodes_by_origin_;
-  std::size_t visits_ = 0;
+  mutable std::size_t visits_ = 0;
 };
 
 inline Term Term::arg(std::size_t i) const { return node_->args[i]; }

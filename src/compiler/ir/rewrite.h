@@ -1,4 +1,4 @@
-// Copies of terms and loops, with changes.
+// Copies terms and loops, with substitutions.
 #pragma once
 
 #include <unordered_map>
@@ -9,8 +9,8 @@ namespace rcudaenv::compiler {
 
 class Rewriter {
  public:
-  // `keep` gives what stands for a term without looking into it, or none to copy it. `copy` makes
-  // the copy from the copies of its arguments, or gives none for the usual one.
+  // `keep` returns the replacement for a whole term, or null to have the term copied. `copy` builds
+  // a term's copy from the copies of its operands, or returns null for the same operation on them.
   using Keep = std::function<Term(Term)>;
   using Copy = std::function<Term(Term, const Terms& args)>;
 
@@ -22,7 +22,7 @@ class Rewriter {
   // The copy of the loop, with the variables that `inner`, a term of it, needs.
   Scope& copy_loop(const Scope& loop, Term inner);
 
-  // Loops within `from` are copied to within `to`.
+  // Makes `to` the parent of the copies of the loops within `from`.
   void move_steps(const Scope& from, Scope& to) { loops_[from.id] = &to; }
 
  private:

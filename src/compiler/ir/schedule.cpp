@@ -10,13 +10,13 @@
 namespace rcudaenv::compiler {
 namespace {
 
-using Effects = std::vector<Effect>;
+using EffectList = std::vector<Effect>;
 
 class Scheduler {
  public:
-  explicit Scheduler(std::function<bool(Term)> is_given) : is_given_(std::move(is_given)) {}
+  explicit Scheduler(bool takes_invariants) : takes_invariants_(takes_invariants) {}
 
-  Schedule run(const Effects& effects) {
+  Schedule run(const EffectList& effects) {
     Terms roots;
     for (const Effect& effect : effects) {
       roots.insert(roots.end(), {effect.slot, effect.value});
@@ -83,7 +83,7 @@ class Scheduler {
   // The results of one loop, or one call, are computed together. Returns all that the roots need.
   Terms find_siblings(const Terms& roots) {
     return post_order(roots, [&](Term x) {
-      if (is_given_(x)) return Terms();
+      if (is_from_host(x)) return Terms();
       Terms children = x->args;
       if (x.is(Op::variable) && scope_of(x).is_loop()) {
         children = {item(scope_of(x).initial, x->position), item(scope_of(x).next, x->position)};
@@ -102,12 +102,16 @@ class Scheduler {
     });
   }
 
-  bool is_at_hand(Term x) const {
+  bool is_from_host(Term x) const {
+    return takes_invariants_ && is_invariant(x) && !x.is_constant();
+  }
+
+  bool is_available(Term x) const {
     return x.is_constant() || x.is(Op::variable) || x.is(Op::counter) || visible_.count(x) > 0;
   }
 
   Terms needs(Term x) {
-    if (is_at_hand(x) || is_given_(x)) return {};
+    if (is_available(x) || is_from_host(x)) return {};
     if (x.is(Op::pick) && is_from_table(x)) return {x.arg(0)};
     if (!is_loop_result(x)) return x->args;
     Terms all;
@@ -120,16 +124,16 @@ class Scheduler {
 
   bool is_from_table(Term pick) const {
     return std::all_of(pick->args.begin() + 1, pick->args.end(),
-                       [&](Term x) { return x.is_constant() || is_given_(x); });
+                       [&](Term x) { return x.is_constant() || is_from_host(x); });
   }
 
   void place(const Terms& roots, Block& block) {
     expanded_.clear();
     for (const Term x : post_order(roots, [&](Term y) { return needs(y); })) {
-      if (is_at_hand(x)) continue;
+      if (is_available(x)) continue;
       Step step{Step::Kind::term, {x}};
-      if (is_given_(x)) {
-        step.kind = Step::Kind::given;
+      if (is_from_host(x)) {
+        step.kind = Step::Kind::invariant;
       } else if (x.is(Op::call)) {
         step = {Step::Kind::call, siblings_[family_of(x)]};
       } else if (is_loop_result(x)) {
@@ -140,7 +144,7 @@ class Scheduler {
   }
 
   void add(Step step, Block& block) {
-    for (const Term made : step.terms) {
+    for (const Term made : step.results) {
       if (visible_.insert(made).second) shown_.push_back(made);
     }
     ++schedule_.size;
@@ -166,7 +170,7 @@ class Scheduler {
 
   Terms results_of(const Scope& loop) { return siblings_[{loop.id, {}}]; }
 
-  // What a loop among the statements needs, of its own and from outside.
+  // What a loop among the statements needs, from its own steps and from outside.
   Slice slice_of_statement(const Statement& outer) {
     Terms used;
     for (const Term result : results_of(*outer.loop)) used.push_back(inner_term(result));
@@ -179,7 +183,7 @@ class Scheduler {
     return slice_of(*outer.loop, used);
   }
 
-  // Arithmetic keeps its place among the statements, so that what was loaded is soon done with.
+  // Arithmetic keeps its place among the statements, so that loaded values have short lives.
   void place_up_to(Term last, int scope, Block& block) {
     std::set<Term>& waiting = unplaced_[scope];
     const auto end = waiting.upper_bound(last);
@@ -204,13 +208,13 @@ class Scheduler {
         place_statements(statement.body, statement.loop->id, step.body);
         place_next_values(step);
       }
-      if (!step.body.empty() || !step.terms.empty()) add(std::move(step), block);
+      if (!step.body.empty() || !step.results.empty()) add(std::move(step), block);
     }
   }
 
   // Neighbouring effects share the loops that they have in common. `depth` of those are open.
-  void place_effects(Effects::const_iterator first, Effects::const_iterator end, std::size_t depth,
-                     Block& block) {
+  void place_effects(EffectList::const_iterator first, EffectList::const_iterator end,
+                     std::size_t depth, Block& block) {
     while (first != end) {
       if (first->loops.size() == depth) {
         place({first->slot, first->value}, block);
@@ -246,7 +250,7 @@ class Scheduler {
     used.insert(used.end(), terms.begin(), terms.end());
   }
 
-  std::function<bool(Term)> is_given_;
+  bool takes_invariants_;
   Schedule schedule_;
   std::map<std::pair<int, Terms>, Terms> siblings_;
   std::set<int> expanded_;  // the loops whose needs place() has listed
@@ -264,21 +268,21 @@ double cost_of(const Effect& effect) {
 
 }  // namespace
 
-Schedule make_schedule(const Effects& effects, const std::function<bool(Term)>& is_given) {
-  return Scheduler(is_given).run(effects);
+Schedule make_schedule(const Unit& unit) {
+  return unit.has_rows() ? Scheduler(true).run(unit.effects) : make_schedule(unit.body.statements);
 }
 
-Schedule make_schedule(const Statements& statements) {
-  return Scheduler([](Term) { return false; }).run(statements);
-}
+Schedule make_schedule(const EffectList& effects) { return Scheduler(false).run(effects); }
+
+Schedule make_schedule(const Statements& statements) { return Scheduler(false).run(statements); }
 
 double cost_of(const Step& step, const Schedule& schedule) {
   constexpr double typical_steps = 16;
   switch (step.kind) {
     case Step::Kind::term:
-      return operation_of(step.terms[0]->op).cost;
+      return operation_of(step.results[0]->op).cost;
     case Step::Kind::call:
-      return cost_of(schedule.functions.at(step.terms[0]->owner).body, schedule);
+      return cost_of(schedule.functions.at(step.results[0]->owner).body, schedule);
     case Step::Kind::loop:
       return (step.loop->has_fixed_steps() ? step.loop->count->number : typical_steps) *
              (2 + cost_of(step.body, schedule));

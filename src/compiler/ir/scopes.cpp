@@ -9,7 +9,7 @@
 namespace rcudaenv::compiler {
 namespace {
 
-// A variable's slope and range are unknown until its scope is complete, so assume the worst.
+// Until its scope is complete, any real variable has to count as active and approximate.
 Term new_variable(Ir& ir, Scope& scope, Type type, Width width) {
   Node node{Op::variable, type, {}, scope.id, count_of(scope.variables)};
   node.width = width;
@@ -19,8 +19,9 @@ Term new_variable(Ir& ir, Scope& scope, Type type, Width width) {
   return scope.variables.emplace_back(ir.intern(std::move(node)));
 }
 
-// Whether a slope reaches a term of the loop from a lookup in it, or if `counts_free` from outside.
-bool has_slope(const Scope& loop, Term term, bool counts_free) {
+// Whether a derivative reaches a term of the loop from a lookup within the loop. With
+// `counts_free`, one from outside the loop counts too.
+bool has_derivative(const Scope& loop, Term term, bool counts_free) {
   bool found = false;
   post_order({term}, [&](Term x) {
     if (!x->active || found) return Terms();
@@ -29,7 +30,7 @@ bool has_slope(const Scope& loop, Term term, bool counts_free) {
       return Terms();
     }
     found = x.is(Op::lookup) || (is_loop_result(x) && looks_up_inputs(x));
-    if (!x.is(Op::variable)) return sloped_args(x);
+    if (!x.is(Op::variable)) return active_args(x);
     return Terms{item(loop.initial, x->position), item(loop.next, x->position)};
   });
   return found;
@@ -41,7 +42,7 @@ Term loop_result(Op op, const Scope& loop, int position, Term inner) {
   node.scope = loop.parent;
   node.width =
       op == Op::last ? std::max(inner->width, item(loop.next, position)->width) : inner->width;
-  node.active = has_slope(loop, inner, true);
+  node.active = has_derivative(loop, inner, true);
   for (const Term x : slice.inner) {
     node.rate = std::max(node.rate, x->rate);
     node.approximate = node.approximate || (x->approximate && x->type == Type::real);
@@ -128,7 +129,7 @@ Term total(Scope& loop, Term term) {
 Terms values_after(Scope& loop) {
   Terms values;
   for (const Term variable : loop.variables) {
-    // A user's kernel has no slopes, and adds in the user's order.
+    // A user's kernel has no derivatives, and adds in the user's order.
     const Term increment = variable->type == Type::real && !variable->ir->is_for_threads
                                ? Increment(variable).in(item(loop.next, variable->position))
                                : Term();
@@ -165,12 +166,23 @@ Slice slice_of(const Scope& scope, Terms terms) {
   return slice;
 }
 
-bool looks_up_inputs(Term result) { return has_slope(scope_of(result), inner_term(result), false); }
+Terms dependencies(Term x) {
+  Terms children = x->args;
+  const Scope& scope = x->ir->scope(is_loop_result(x) || x.is(Op::variable) ? x->owner : 0);
+  if (is_loop_result(x)) children.push_back(inner_term(x));
+  if (scope.goes_on.exists()) children.push_back(scope.goes_on);
+  if (x.is(Op::variable) && scope.is_loop()) children.push_back(item(scope.next, x->position));
+  return children;
+}
 
-Terms sloped_args(Term term) {
+bool looks_up_inputs(Term result) {
+  return has_derivative(scope_of(result), inner_term(result), false);
+}
+
+Terms active_args(Term term) {
   Terms args;
   for (std::size_t i = 0; i < term->args.size(); ++i) {
-    const bool passes = is_loop_result(term) || passes_slope(*term.operator->(), i);
+    const bool passes = is_loop_result(term) || is_differentiable_in(*term.operator->(), i);
     if (passes && term.arg(i)->active) args.push_back(term.arg(i));
   }
   return args;

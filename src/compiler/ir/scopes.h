@@ -1,4 +1,4 @@
-// Building loops and functions, and asking what their results need.
+// Builds loops and functions, and finds what their results depend on.
 #pragma once
 
 #include "compiler/ir/ir.h"
@@ -11,22 +11,22 @@ constexpr double max_steps = 1e9;
 // `count` is a whole real from 0 to max_steps. It may differ from row to row.
 Scope& open_loop(Term count);
 
-// A new variable. In a loop, its `next` starts as itself.
+// A new variable of a loop, whose next value is itself until it is set, or of a function.
 Term add_variable(Scope& loop, Term initial);
 Term add_argument(Ir& ir, Scope& function, Type type);
 
 // The position of `term` among the results, where it is appended if new.
 int add_result(Scope& scope, Term term);
 
-// Fixes where the loop runs: inside the scopes that it uses, and at least inside `floor`.
+// Sets the loop's parent: the innermost scope that it uses, or `floor` if that is further in.
 void close_loop(Scope& loop, int floor);
 
-// After close_loop().
+// A loop's results, for use after close_loop().
 Term last_value(Scope& loop, Term variable);
 Term total(Scope& loop, Term term);
 
-// A total if the variable is only ever added to, since that leaves the steps independent, and
-// otherwise its last value. For all of a loop's variables.
+// The final value of each of a loop's variables. One that is only ever added to becomes a total,
+// since that leaves the steps independent.
 Terms values_after(Scope& loop);
 
 Term call(Scope& function, Term result, Terms arguments);
@@ -43,11 +43,20 @@ Slice slice_of(const Scope& scope, Terms terms);
 
 inline bool is_loop_result(Term term) { return term.is(Op::last) || term.is(Op::total); }
 
-// Whether a loop's result has a slope through a lookup at a place that its steps compute.
+// Whether a term is the same in every row and lies outside all loops, so that the host can compute
+// it once.
+inline bool is_invariant(Term x) { return x->rate != Rate::row && x->scope == 0; }
+
+// A term's operands, and what it needs from the steps of its loop. Functions are not entered.
+Terms dependencies(Term x);
+
+inline Terms all_terms(const Terms& roots) { return post_order(roots, dependencies); }
+
+// Whether a loop's result has a derivative through a lookup at an index that its steps compute.
 bool looks_up_inputs(Term result);
 
-// The active arguments whose slopes can reach a term.
-Terms sloped_args(Term term);
+// The active operands whose derivatives can reach a term.
+Terms active_args(Term term);
 
 // The scope of a loop's or call's result, and the term in it that the result stands for.
 Scope& scope_of(Term result);

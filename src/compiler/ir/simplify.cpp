@@ -58,7 +58,7 @@ bool are_indices(Term x, Term y) {
   return to_index(x)->type == Type::index && to_index(y)->type == Type::index;
 }
 
-// A thread chooses between indices, or floats, as they are.
+// A thread selects between two indices, or two floats, without converting them to doubles.
 Term select_for_thread(Term mask, Term yes, Term no) {
   if (are_indices(yes, no)) return to_real(select(mask, to_index(yes), to_index(no)));
   const bool has_floats = std::max(yes->width, no->width) == Width::narrow;

@@ -9,7 +9,7 @@
 namespace rcudaenv::compiler {
 namespace {
 
-// Keeps all that is computed from a size exact.
+// This limit keeps all arithmetic on a size exact.
 constexpr double max_factor = 1e6;
 
 std::optional<OfSize> as_constant(Term x) {
@@ -31,7 +31,7 @@ std::optional<OfSize> as_multiple(Term x) {
 
 bool varies(const std::optional<OfSize>& x) { return x && x->times > 0; }
 
-// One spelling for each, so that equal lengths are equal terms.
+// Each has one canonical form, so that equal lengths are equal terms.
 Term term_for(Ir& ir, OfSize x) {
   if (x.times == 0) return ir.number(x.plus);
   const auto joined = [&](Op op, Term y, double number) {

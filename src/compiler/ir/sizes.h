@@ -1,5 +1,5 @@
-// What is known of the numbers that follow from a group's size. They differ from lane to lane, so
-// they can't be indices, but their ranges settle the same checks.
+// Reasons about numbers that are computed from a group's size. They differ from lane to lane, so
+// they can't be indices, but their ranges decide bounds checks as those of indices do.
 #pragma once
 
 #include <optional>
@@ -16,10 +16,10 @@ struct OfSize {
   double least() const { return times + plus; }  // `times` isn't negative, and a group has a row
 };
 
-// A whole constant counts too.
+// The term in that form, if it has it. A whole constant has it, with `times` zero.
 std::optional<OfSize> as_of_size(Term x);
 
-// Whether a length is always a multiple of another, and so is the longer.
+// Whether `length` is a multiple of `other` in every group.
 bool is_multiple(Term length, Term other);
 
 // Whether the number of a loop's steps follows from the size.

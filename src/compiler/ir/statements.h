@@ -1,4 +1,4 @@
-// What a user's kernel does, in order. All else in its IR is pure, and is computed on demand.
+// The effects of a thread program, in order. The rest of its IR is pure, and is computed on demand.
 #pragma once
 
 #include <rcudaenv/core/column.h>
@@ -21,12 +21,12 @@ struct KernelArray {
   std::string name;
   ElementType type;
   Term length;
-  int parameter = -1;        // that holds an argument's address
-  int argument = -1;         // its position among the kernel's
-  bool is_number = false;    // a single one of R's, which `<-` copies
+  int parameter = -1;        // the C++ parameter that holds an argument's address
+  int argument = -1;         // its position among the kernel's arguments
+  bool is_number = false;    // a single number from R, which `<-` copies
   bool is_by_value = false;  // such a number needs no memory unless it is written
   bool is_written = false;
-  const void* owner = nullptr;  // the call whose variable the last kind is
+  const void* owner = nullptr;  // for a thread's own vector, the call that has the variable
 
   bool is_argument() const { return argument >= 0; }
   bool is_local() const { return owner != nullptr; }
@@ -45,9 +45,9 @@ struct KernelBody {
   Statements statements;
   std::vector<std::string> parameters;  // their C++ types
   std::deque<KernelArray> arrays;
-  std::vector<std::string> formats;  // of what it prints: see format_log()
+  std::vector<std::string> formats;  // for what it prints: see format_log()
   bool has_checks;
-  bool is_phase;  // of an environment, and not a kernel of its own
+  bool is_phase;  // it is part of an environment's kernel
 };
 
 }  // namespace rcudaenv::compiler

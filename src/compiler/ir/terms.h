@@ -1,4 +1,4 @@
-// Formulas on Terms, written as formulas.
+// Operators and helpers that build the IR, so that code which makes a formula reads as one.
 #pragma once
 
 #include <optional>
@@ -55,20 +55,20 @@ inline Term logical(Term mask) { return logical(mask, mask->ir->mask(false)); }
 Term is_true(Term x);
 inline Term is_false(Term x) { return ~is_true(x) & ~is_missing(x); }
 
-// x + y, where it needn't round as R's does: it may fuse with a product, and drops a zero.
+// x + y, for a sum that needn't round as R's does. It may fuse with a product, and it drops a zero.
 Term accumulate(Term x, Term y);
 
-// Whether the index counts the steps of a loop that has `count` of them, or none.
+// Whether the index is the counter of a loop that takes either `count` steps or none.
 bool is_counter_of(Term index, Term count);
 
-// These take whole numbers from 0 up, and keep to indices where they can.
+// These take whole numbers from 0 up, and use index arithmetic where they can.
 Term quotient(Term x, Term y);
 Term remainder(Term x, Term y);
 
-// Of a position in a matrix.
+// The row and column of a position in a matrix, all from 0.
 std::pair<Term, Term> row_and_column(Term position, Term rows, Term columns);
 
-// The place to read in an array of `length` for the whole number x: x if that is within it.
+// The whole number x, clamped so that it is safe as an index into an array of `length`.
 Term place_within(Term x, int length);
 
 // An index or a single as a real, and a real as it is.
@@ -79,7 +79,7 @@ Term rounded_to_float(Term x);
 
 Width width_of(const Terms& items);
 
-// An index for x if there is one, or else x.
+// The index that equals x, if x is known to be one, and otherwise x itself.
 Term to_index(Term x);
 
 // An index for x, without its fraction, for use only where x is from 0 to `most`.

@@ -1,5 +1,8 @@
-#include "compiler/passes/hoist.h"
-
+// Takes what depends on the parameters alone out of a row's work.
+//
+// It also decides how each table of inputs is differentiated. A table that is short, or that feeds
+// a value which a loop carries from step to step, becomes a pick among single inputs. The others
+// stay lookups, and a long pick among hoisted values becomes one.
 #include <algorithm>
 #include <set>
 
@@ -7,27 +10,29 @@
 #include "compiler/ir/rewrite.h"
 #include "compiler/ir/scopes.h"
 #include "compiler/ir/terms.h"
+#include "compiler/passes/passes.h"
 
 namespace rcudaenv::compiler {
 namespace {
 
+constexpr int max_short_table = 16;
 constexpr int max_carried_table = 256;
 
-// The terms whose slopes reach a value that a loop carries.
+// The terms whose derivatives reach a value that a loop carries.
 std::set<Term> find_carried(const Terms& roots) {
   std::set<Term> carried;
   const std::function<void(const Scope&, Term)> mark = [&](const Scope& loop, Term start) {
     post_order({start}, [&](Term x) {
       if (!x->active || x->scope != loop.id || !carried.insert(x).second) return Terms();
       if (is_loop_result(x)) mark(scope_of(x), inner_term(x));
-      return x.is(Op::variable) ? Terms{item(loop.next, x->position)} : sloped_args(x);
+      return x.is(Op::variable) ? Terms{item(loop.next, x->position)} : active_args(x);
     });
   };
   for (const Term result : all_terms(roots)) {
     if (!is_loop_result(result) || !result->active) continue;
     Scope& loop = scope_of(result);
     const Terms reached = post_order({inner_term(result)}, [&](Term x) {
-      return x->scope == loop.id ? sloped_args(x) : Terms();
+      return x->scope == loop.id ? active_args(x) : Terms();
     });
     const auto recurs = [&](Term x) {
       return x.is(Op::variable) && x->scope == loop.id && last_value(loop, x)->active;
@@ -37,36 +42,38 @@ std::set<Term> find_carried(const Terms& roots) {
   return carried;
 }
 
-class Stager {
+class Hoister {
  public:
-  Stager(const Terms& roots, StageLimits limits)
-      : ir_(*roots[0]->ir),
-        limits_(limits),
-        carried_(limits.needs_slopes ? find_carried(roots) : std::set<Term>()) {}
+  Hoister(Unit& unit, const PassOptions& options)
+      : unit_(unit), ir_(unit.ir), short_table_(std::min(max_short_table, options.short_vector)) {
+    Terms roots = {unit.objective};
+    roots.insert(roots.end(), unit.results.begin(), unit.results.end());
+    if (options.order > 0) carried_ = find_carried(roots);
+  }
 
-  Staged run(const Terms& roots) {
-    Staged staged;
-    for (const Term root : roots) staged.roots.push_back(rows_(root));
-    Rewriter shared([](Term x) { return !x->active && x->scope == 0 ? x : Term(); }, split_lookup_);
-    for (const Term value : values_) staged.values.push_back(shared(value));
-    return staged;
+  void run() {
+    unit_.objective = rows_(unit_.objective);
+    for (Term& result : unit_.results) result = rows_(result);
+    Rewriter host([](Term x) { return !x->active && x->scope == 0 ? x : Term(); }, split_lookup_);
+    for (Term& value : values_) value = host(value);
+    unit_.hoisted.values = to_outputs(values_);
+    unit_.form = Unit::Form::hoisted;
   }
 
  private:
   Term keep(Term x) {
-    if (is_shared(x)) return x->active && !x.is(Op::input) ? new_input(x) : x;
+    if (is_invariant(x)) return x->active && !x.is(Op::input) ? new_input(x) : x;
     return x.is(Op::pick) && x->active ? join_pick(x) : Term();
   }
 
   Term new_input(Term value) {
     values_.push_back(value);
-    return ir_.input(limits_.parameters + count_of(values_) - 1);
+    return ir_.input(unit_.parameters + count_of(values_) - 1);
   }
 
   bool stays_whole(Term x, int length) const {
-    if (length <= limits_.short_table)
-      ir_.longest_unrolled = std::max(ir_.longest_unrolled, length);
-    if (carried_.count(x) == 0) return length > limits_.short_table;
+    if (length <= short_table_) ir_.longest_unrolled = std::max(ir_.longest_unrolled, length);
+    if (carried_.count(x) == 0) return length > short_table_;
     if (length <= max_carried_table) return false;
     throw TooLarge(
         "A loop carries a value from step to step that depends on a computed index into more than "
@@ -83,19 +90,20 @@ class Stager {
 
   Term join_pick(Term x) {
     const Terms choices(x->args.begin() + 1, x->args.end());
-    if (!std::all_of(choices.begin(), choices.end(), is_shared) ||
+    if (!std::all_of(choices.begin(), choices.end(), is_invariant) ||
         !stays_whole(x, count_of(choices))) {
       return {};
     }
     if (tables_.count(choices) == 0) {
-      tables_[choices] = ir_.add_table({limits_.parameters + count_of(values_), count_of(choices)});
+      tables_[choices] = ir_.add_table({unit_.parameters + count_of(values_), count_of(choices)});
       for (const Term choice : choices) new_input(choice);
     }
     return ir_.make(Op::lookup, {rows_(x.arg(0))}, tables_[choices]);
   }
 
+  Unit& unit_;
   Ir& ir_;
-  StageLimits limits_;
+  int short_table_;
   std::set<Term> carried_;
   Terms values_;
   std::map<Terms, int> tables_;
@@ -107,17 +115,6 @@ class Stager {
 
 }  // namespace
 
-Staged stage(const Terms& roots, StageLimits limits) { return Stager(roots, limits).run(roots); }
-
-Terms all_terms(const Terms& roots) {
-  return post_order(roots, [](Term x) {
-    Terms children = x->args;
-    const Scope& scope = x->ir->scope(is_loop_result(x) || x.is(Op::variable) ? x->owner : 0);
-    if (is_loop_result(x)) children.push_back(inner_term(x));
-    if (scope.goes_on.exists()) children.push_back(scope.goes_on);
-    if (x.is(Op::variable) && scope.is_loop()) children.push_back(item(scope.next, x->position));
-    return children;
-  });
-}
+void hoist(Unit& unit, const PassOptions& options) { Hoister(unit, options).run(); }
 
 }  // namespace rcudaenv::compiler

@@ -1,0 +1,276 @@
+#include "compiler/codegen/emit_row.h"
+
+#include <rcudaenv/reduce/plan.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "compiler/codegen/step_writer.h"
+#include "compiler/ir/scopes.h"
+
+namespace rcudaenv::compiler {
+namespace {
+
+using std::string;
+using std::to_string;
+
+class RowEmitter final : StepWriter {
+ public:
+  RowEmitter(const Unit& unit, Schedule schedule)
+      : StepWriter(unit.ir, std::move(schedule)), unit_(unit) {
+    for (const Effect& effect : unit.effects) {
+      row_.outputs += effect.sink == Sink::output ? 1 : 0;
+      row_.has_accumulator =
+          row_.has_accumulator || effect.sink == Sink::accumulator || effect.sink == Sink::outer;
+      factors_ = std::max(factors_, effect.across + effect.down);
+      row_.has_scatter = row_.has_scatter || effect.sink == Sink::scatter;
+    }
+  }
+
+  RowFunction run() {
+    const string functions = take_functions(1);
+    write_row();
+    row_.helpers = tables_.text() + functions;
+    row_.members = code_.text();
+    row_.steps = schedule_.size;
+    row_.cost = 1 + cost_of(schedule_.main, schedule_);
+    row_.has_groups = ir_.has_groups;
+    if (ir_.has_groups) row_.group_cost = GroupCost(schedule_);
+    return std::move(row_);
+  }
+
+ private:
+  void write_row() {
+    code_.line("static constexpr int outputs = " + to_string(row_.outputs) + ";");
+    code_.line("");
+    code_.open("RCUDAENV_INLINE void operator()(const double* given, const Rows& " +
+               string(ir_.has_groups ? "strip" : "rows") + ", double (&out)[outputs][lanes])");
+    if (ir_.has_groups) {
+      code_.line("const Team team(memory.team, memory.exchange_slots);");
+      code_.line("const Rows rows = team.groups_of(strip);");
+      code_.line("const Group group(memory, rows);");
+    }
+    if (row_.has_accumulator) code_.line("Accumulator sums(memory.accumulators);");
+    if (factors_ > 0) code_.line("Real factors[" + to_string(factors_) + "];");
+    write(schedule_.main);
+    write_run();
+    code_.close();
+
+    code_.line("");
+    row_.parameters = count_of(row_.invariants);
+    for (std::size_t i = 0; i < row_.tables.size(); ++i) {
+      code_.line("static constexpr int table" + to_string(i) + " = " + to_string(row_.parameters) +
+                 ";");
+      row_.parameters += ir_.table(row_.tables[i]).length;
+    }
+  }
+
+  // Asks the host for the terms, side by side. Returns the position of the first.
+  string take_from_host(const Terms& terms) {
+    const auto [entry, is_new] = invariants_at_.emplace(terms, row_.invariants.size());
+    if (is_new) row_.invariants.insert(row_.invariants.end(), terms.begin(), terms.end());
+    return to_string(entry->second);
+  }
+
+  void write_invariant(Term x) override {
+    const string value = "given[" + take_from_host({x}) + "]";
+    define(x, x->type == Type::mask ? "mask(" + value + " != 0)" : broadcast(x, value),
+           x.is(Op::input) ? unit_.input_name(x->position).value_or("from the parameters") : "");
+  }
+
+  void write_term(Term x) override {
+    if (x.is(Op::column) && x->owner == weight_column) {
+      define(x, ir_.has_groups ? "group_weight(rows)" : "weight(rows)");
+    } else if (x.is(Op::size)) {
+      define(x, "group.size()");
+    } else if (x.is(Op::column)) {
+      const ColumnSource& column = item(unit_.columns, x->owner);
+      const string rows = ir_.has_groups ? "group.row(" + name(x.arg(1)) + ")" : "rows";
+      define(x,
+             "load<" + string(column.element) + ">(" + to_string(x->owner) + ", " + name(x.arg(0)) +
+                 ", " + rows + ")",
+             column.name);
+    } else if (x.is(Op::lookup)) {
+      auto& tables = row_.tables;
+      const auto position = std::find(tables.begin(), tables.end(), x->owner) - tables.begin();
+      if (position == count_of(tables)) tables.push_back(x->owner);
+      define(x, "lookup(given + table" + to_string(position) + ", " + name(x.arg(0)) + ")");
+    } else if (x.is(Op::pick) && !picks_constants(x) && !is_in_function_ &&
+               std::all_of(x->args.begin() + 1, x->args.end(), is_invariant)) {
+      const string place = name(x.arg(0));
+      define(x, "lookup(given + " + take_from_host({x->args.begin() + 1, x->args.end()}) + ", " +
+                    place + ")");
+    } else {
+      write_operation(x);
+    }
+  }
+
+  // The part of a team that works together here.
+  string partners() const { return split_.draws ? "team.rows" : "team.whole"; }
+
+  // Writes the loop's head, and returns the mask of the lanes that take the step, or "" if all
+  // lanes take every step. `way` is the dimension of the team that splits the steps, or "".
+  string open_loop(const Step& step, const string& way) {
+    const Scope& loop = *step.loop;
+    const string i = name(loop.counter);
+    const double cost = std::min(2 + cost_of(step.body, schedule_), 1e9);
+    const bool is_fixed = loop.has_fixed_steps();
+    const bool cooperates = step.has_effects && row_.has_accumulator && is_fixed &&
+                            running_.empty() && split_ == LoopSplit();
+    const bool is_watched =
+        !is_in_function_ && (!is_fixed || cost * loop.count->number > unwatched_cost);
+    row_.has_watched_loops = row_.has_watched_loops || is_watched;
+
+    string condition =
+        i + " < " +
+        to_string(static_cast<int>(loop.count.is_constant() ? loop.count->number : max_steps));
+    string allows = "memory.watch." + string(cooperates ? "allows_all(" : "allows(") +
+                    to_string(static_cast<int>(cost)) + ")";
+    if (has_teams() && has_team_reductions(step.body, split_, schedule_))
+      allows = partners() + ".agree(" + allows + ", memory.watch)";
+    if (is_watched) condition += " && " + allows;
+    code_.open("for (int " + i + " = " + (way.empty() ? "0" : way + ".member()") + "; " +
+               condition + "; " + (way.empty() ? "++" + i : i + " += " + way + ".size") + ")");
+    if (is_fixed) return "";
+
+    string runs = loop.goes_on.exists() ? name(loop.goes_on) : "";
+    if (!loop.count.is_constant())
+      runs += (runs.empty() ? "(real(" : " & (real(") + i + ") < " + name(loop.count) + ")";
+    if (!running_.empty()) runs += " & " + running_;
+    code_.line("const Mask " + i + "_runs = " + runs + ";");
+    code_.line("if (!any_lane(" + i + "_runs)) break;");
+    return i + "_runs";
+  }
+
+  // Whether it only accumulates one value at each of a fixed number of steps, as X'w does.
+  static bool is_accumulator_loop(const Step& step) {
+    const auto is_work = [](const Step& x) {
+      return x.kind == Step::Kind::term || x.kind == Step::Kind::invariant;
+    };
+    return step.has_effects && step.variables.empty() &&
+           step.body.back().kind == Step::Kind::effect &&
+           step.body.back().effect.sink == Sink::accumulator &&
+           std::all_of(step.body.begin(), step.body.end() - 1, is_work);
+  }
+
+  void write_accumulator_loop(const Step& step) {
+    const string i = name(step.loop->counter);
+    const string count = to_string(static_cast<int>(step.loop->count->number));
+    code_.line("sums.flush();");
+    code_.open("for (int " + i + "_start = 0; " + i + "_start < " + count + "; " + i +
+               "_start += 32)");
+    code_.line("RCUDAENV_UNROLL_BY_8");
+    code_.open("for (int " + i + " = " + i + "_start; " + i + " < lesser(" + i + "_start + 32, " +
+               count + "); ++" + i + ")");
+    write({step.body.begin(), step.body.end() - 1});
+    const Effect& effect = step.body.back().effect;
+    code_.line("sums.hold(" + name(effect.slot) + ", " + counted(effect.value) + ");");
+    code_.close();
+    code_.line("sums.flush();");
+    code_.close();
+  }
+
+  void write_loop(const Step& step) override {
+    if (is_accumulator_loop(step)) return write_accumulator_loop(step);
+    const Scope& loop = *step.loop;
+    start_loop(step, "");
+    row_.most_carried =
+        std::max(row_.most_carried, count_of(step.variables) + count_of(step.results));
+    const string outer = running_;
+    const LoopSplit around = split_;
+    if (has_teams()) split_ = split_within(step, around, schedule_);
+    const string way = split_ == around ? "" : (split_.rows ? "team.rows" : "team.draws");
+    const string runs = open_loop(step, way);
+    if (!runs.empty()) running_ = runs;
+    write(step.body);
+    running_ = outer;
+    split_ = around;
+    end_step(step, [&](const string& yes, const string& no) {
+      return runs.empty() ? yes : "select(" + runs + ", " + yes + ", " + no + ")";
+    });
+    if (loop.is_unbounded && !is_in_function_) {
+      code_.line("memory.watch.report(" + name(loop.goes_on) +
+                 (outer.empty() ? "" : " & " + outer) + ", rows);");
+    }
+    if (!way.empty()) write_team_reduction(step, way);
+    end_loop(step);
+  }
+
+  // Combines the results of a split loop, so that each thread has those of the whole loop.
+  void write_team_reduction(const Step& step, const string& way) {
+    Terms totals;
+    std::copy_if(step.results.begin(), step.results.end(), std::back_inserter(totals),
+                 [](Term x) { return x.is(Op::total); });
+    if (!totals.empty()) code_.line(way + ".add_up(" + names(totals) + ");");
+    if (step.variables.empty()) return;
+    const Scope::Search& search = step.loop->search;
+    code_.line(way + ".keep_extreme<" + (search.is_for_max ? "1>(" : "-1>(") + name(search.best) +
+               (step.variables.size() > 1 ? ", " + name(search.position) : "") + ");");
+  }
+
+  bool has_teams() const { return ir_.has_groups && !is_in_function_; }
+
+  // Where several of a team's threads have the same value, this condition holds in one of them.
+  string leads() const {
+    const char* idle = split_.rows ? "team.draws" : (split_.draws ? "team.rows" : "team.whole");
+    return split_.rows && split_.draws ? "true" : string(idle) + ".member() == 0";
+  }
+
+  string counted(Term value) {
+    return has_teams() ? "select(mask(" + leads() + "), " + name(value) + ", real(0))"
+                       : name(value);
+  }
+
+  void write_run() {
+    if (run_.empty()) return;
+    code_.line("sums.add_run(" + to_string(run_start_) + ", {" +
+               joined(run_, [&](Term x) { return counted(x); }) + "});");
+    run_.clear();
+  }
+
+  void write_effect(const Effect& effect) override {
+    const string slot = name(effect.slot);
+    const bool is_by_memory = effect.sink == Sink::scatter || effect.sink == Sink::store;
+    string value = is_by_memory ? name(effect.value) : counted(effect.value);
+    if (!running_.empty()) value = "select(" + running_ + ", " + value + ", real(0))";
+    if (effect.sink == Sink::output) {
+      code_.line("put(out[" + slot + "], " + value + ");");
+    } else if (effect.sink == Sink::factor) {
+      code_.line("factors[" + slot + "] = " + value + ";");
+    } else if (effect.sink == Sink::outer) {
+      const string across = to_string(effect.across);
+      code_.line("sums.add_outer<" + across + ", " + to_string(effect.down) + ">(" + slot +
+                 ", factors, factors + " + across + ");");
+    } else if (effect.sink == Sink::accumulator && effect.loops.empty()) {
+      const auto at = static_cast<int>(effect.slot->number);
+      if (at != run_start_ + count_of(run_)) write_run();
+      if (run_.empty()) run_start_ = at;
+      run_.push_back(effect.value);
+      if (count_of(run_) == warp_threads) write_run();
+    } else if (effect.sink == Sink::accumulator) {
+      code_.line("sums.add(" + slot + ", " + value + ");");
+    } else {
+      code_.line((has_teams() ? "if (" + leads() + ") " : "") +
+                 (effect.sink == Sink::scatter ? "scatter(" : "store(") + slot + ", " + value +
+                 ", rows);");
+    }
+  }
+
+  const Unit& unit_;
+  RowFunction row_;
+  std::map<Terms, std::size_t> invariants_at_;
+  string running_;  // the mask of the lanes that are still in the enclosing loops
+  Terms run_;       // the values of accumulators in neighbouring slots, yet to be written
+  int run_start_ = 0;
+  LoopSplit split_;
+  int factors_ = 0;  // how many the largest outer product has
+};
+
+}  // namespace
+
+RowFunction emit_row(const Unit& unit, Schedule schedule) {
+  return RowEmitter(unit, std::move(schedule)).run();
+}
+
+}  // namespace rcudaenv::compiler

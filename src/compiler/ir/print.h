@@ -1,0 +1,24 @@
+// The IR as text, for people and tests to read. Nothing parses it.
+#pragma once
+
+#include "compiler/ir/unit.h"
+
+namespace rcudaenv::compiler {
+
+// The unit, in any of its forms, without the nodes that it doesn't use. Values are numbered in
+// order of appearance, so equal programs have equal text. A name's letter gives its type: x for a
+// real, s for a single, i for an index and m for a mask. Inputs start with $.
+std::string to_text(const Unit& unit);
+
+// A C++ expression with all the bits of x.
+std::string literal(double x);
+
+// The items' texts, separated by commas.
+template <class Items, class F>
+std::string joined(const Items& items, const F& text_of) {
+  std::string text;
+  for (const auto& x : items) text += (text.empty() ? "" : ", ") + text_of(x);
+  return text;
+}
+
+}  // namespace rcudaenv::compiler

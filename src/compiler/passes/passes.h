@@ -1,0 +1,58 @@
+// The passes, in the order in which driver.cpp runs them. Each is in the file of its name, and
+// rewrites a unit in place.
+#pragma once
+
+#include <rcudaenv/reduce/row_memory.h>
+
+#include "compiler/ir/unit.h"
+
+namespace rcudaenv::compiler {
+
+struct PassOptions {
+  int order = 0;                // of the derivatives
+  bool is_exact = true;         // zero times NaN must be zero, in weights and derivatives
+  bool is_by_row = false;       // each row's results are wanted, unweighted, and not their sums
+  bool is_directional = false;  // the second half of the parameters is a direction
+  bool is_for_gpu = false;
+  bool has_separate_tasks = false;  // a launch takes many tasks, each with its own rows
+  int short_vector = 0;             // the greatest length to unroll
+
+  // How many columns of an outer product are added up together.
+  int panel_width() const { return is_for_gpu ? gpu_panel_width : cpu_panel_width; }
+};
+
+using Pass = void(Unit& unit, const PassOptions& options);
+
+// Replaces the value by its derivative along the direction. The gradient of that is the Hessian
+// times the direction, which takes far less code than the whole Hessian.
+Pass differentiate_along;
+
+// Makes the objective, which is the value times the row's weight, and a result for each of the
+// slots before the derivatives.
+Pass apply_weights;
+
+// Moves what depends on the parameters alone to the host, and gives the rows its values as inputs.
+Pass hoist;
+
+// Adds the derivatives of the hoisted values.
+Pass differentiate_hoisted;
+
+// Replaces the results, and the objective's derivatives in the inputs, by contributions to sums.
+Pass differentiate;
+
+// These replace contributions by outer products. The first takes those with fixed slots, and the
+// second those in nested loops.
+Pass find_tiles;
+Pass find_looped_products;
+
+// Chooses where each sum is added up, and replaces contributions and products by effects.
+Pass assign_sinks;
+
+// Replaces a map's results, and its failure if it can fail, by effects.
+Pass write_outputs;
+
+// Whether assign_sinks() will keep every sum in the outputs, however many that takes. Then outer
+// products would gain nothing.
+bool keeps_all_in_outputs(const Unit& unit, const PassOptions& options);
+
+}  // namespace rcudaenv::compiler
