@@ -64,9 +64,9 @@ inference::SearchSettings read_settings(SEXP settings) {
 }
 
 // Each field has those of the searches, one after another. Findings count from 1.
-class Summits {
+class SearchResults {
  public:
-  Summits(i64 count, i64 p, bool has_matrices)
+  SearchResults(i64 count, i64 p, bool has_matrices)
       : parameters_(count * p),
         variances_(count * p),
         covariances_(has_matrices ? count * p * p : 0),
@@ -78,7 +78,7 @@ class Summits {
         are_concave_(count) {}
 
   // It calls nothing of R's, so any thread may.
-  void keep(i64 number, const inference::Summit& summit) {
+  void keep(i64 number, const inference::SearchResult& result) {
     const auto place = [&](const auto& part, auto& all) {
       return all.begin() + number * compiler::count_of(part);
     };
@@ -86,16 +86,16 @@ class Summits {
       std::copy(part.begin(), part.end(), place(part, all));
     };
     const auto code = [](inference::Finding finding) { return static_cast<int>(finding) + 1; };
-    put(summit.parameters, parameters_);
-    put(summit.variances, variances_);
-    put(summit.covariance, covariances_);
-    put(summit.information, informations_);
-    std::transform(summit.findings.begin(), summit.findings.end(),
-                   place(summit.findings, findings_), code);
-    values_.begin()[number] = summit.value;
-    outcomes_.begin()[number] = code(summit.outcome);
-    iterations_.begin()[number] = summit.iterations;
-    are_concave_.begin()[number] = summit.is_concave;
+    put(result.parameters, parameters_);
+    put(result.variances, variances_);
+    put(result.covariance, covariances_);
+    put(result.information, informations_);
+    std::transform(result.findings.begin(), result.findings.end(),
+                   place(result.findings, findings_), code);
+    values_.begin()[number] = result.value;
+    outcomes_.begin()[number] = code(result.outcome);
+    iterations_.begin()[number] = result.iterations;
+    are_concave_.begin()[number] = result.is_concave;
   }
 
   Rcpp::List describe() const {
@@ -148,11 +148,11 @@ Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsew
     const ReportIteration tell =
         report == R_NilValue ? ReportIteration() : ReportIteration(Rcpp::Function(report));
     const std::vector<Task> all = read_tasks(tasks, p);
-    Summits summits(compiler::count_of(all), p, search.is_alone);
-    ascend_together(evaluate, all, search, tell, [&](i64 number, const inference::Summit& summit) {
-      summits.keep(number, summit);
-    });
-    return summits.describe();
+    SearchResults found(compiler::count_of(all), p, search.is_alone);
+    ascend_together(
+        evaluate, all, search, tell,
+        [&](i64 number, const inference::SearchResult& result) { found.keep(number, result); });
+    return found.describe();
   });
 }
 

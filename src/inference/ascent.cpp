@@ -10,7 +10,7 @@ namespace {
 
 constexpr int max_refusals = 40;
 
-// A search that takes more is in a curved valley, or far from its goal.
+// A search that takes more iterations is following a curved ridge, or started far from the maximum.
 constexpr int ordinary_iterations = 12;
 
 }  // namespace
@@ -65,15 +65,15 @@ void Ascent::take(double value, const double* gradient, const double* hessian) {
   if (!is_looking_inside_) std::exchange(then_, nullptr)();
 }
 
-// Functions written for optim() return a constant such as -1e10 where they are undefined. That is
-// a vast fall of which the slopes show nothing.
+// Functions written for optim() return a constant such as -1e10 where they are undefined. It shows
+// as a huge fall in the value that the gradient doesn't account for.
 bool Ascent::is_penalty() const {
   const double fall = std::min(here_.value, 0.0) - seen_.value;
   if (start_.empty() || !(fall > std::max(1e5, 100 * std::abs(here_.value)))) return false;
   return std::abs(dot(seen_.gradient, plus(seen_.x, -1, here_.x))) < 1e-4 * fall;
 }
 
-// A slope may be infinite on a bound, as that of sqrt() is, so there it is taken just inside.
+// A derivative may be infinite on a bound, as that of sqrt() is, so there it is taken just inside.
 bool Ascent::looks_inside() {
   if (seen_.is_usable || !std::isfinite(seen_.value)) return false;
   for (size_t i = 0; i < scale_.size(); ++i) {
@@ -83,7 +83,7 @@ bool Ascent::looks_inside() {
   return request_.x != seen_.x;
 }
 
-// A start such as zero can be the one place that has no derivatives.
+// A start such as zero can be the only point without derivatives, so it is nudged once if need be.
 void Ascent::begin(bool has_moved) {
   if (seen_.is_usable) {
     std::swap(here_, seen_);
@@ -97,10 +97,10 @@ void Ascent::begin(bool has_moved) {
     for (double& x : nudge) x = 1e-6 * std::max(std::abs(x), 1e-3);
     return ask_at(seen_.x, nudge, [this] { begin(true); });
   }
-  summit_.value = NAN;
-  summit_.parameters = seen_.x;
-  summit_.findings.assign(scale_.size(), Finding::impossible);
-  summit_.variances.assign(scale_.size(), NAN);
+  result_.value = NAN;
+  result_.parameters = seen_.x;
+  result_.findings.assign(scale_.size(), Finding::impossible);
+  result_.variances.assign(scale_.size(), NAN);
 }
 
 // A start such as zero may be on a branch of its own, as in `if (shape == 0)`, whose derivatives
@@ -141,15 +141,15 @@ double Ascent::level() const {
 bool Ascent::is_noisy() const { return noise_ > 1e-12 * std::max(std::abs(here_.value), unit()); }
 
 void Ascent::arrive() {
-  ++summit_.iterations;
+  ++result_.iterations;
   std::swap(here_, trial_);
   has_measured_ = false;
   if (move_ != Move::other) blocked_ = 0;
   refit();
 }
 
-// In these units no element of the information is above 1. They shrink only slowly, or the radius
-// would mean nothing at a point of inflection.
+// Scales the parameters so that no element of the information is above 1. The scales shrink only
+// slowly, or the radius would mean nothing at a point of inflection.
 void Ascent::rescale() {
   const size_t p = scale_.size();
   const double length = reach();
@@ -172,7 +172,7 @@ void Ascent::refit() {
   last_.gain = model_.gain();
   last_.variances = model_.variances();
   model_.fit(here_, region_, scale_);
-  summit_.is_concave = summit_.is_concave && model_.shape() != Shape::saddle;
+  result_.is_concave = result_.is_concave && model_.shape() != Shape::saddle;
   restrain();
   refusals_ = 0;
   compare_models();
@@ -220,12 +220,12 @@ void Ascent::set_trial() {
 }
 
 double Ascent::disagreement() const {
-  return std::abs(trial_.value - here_.value - rise_by_slopes(here_, trial_, step_));
+  return std::abs(trial_.value - here_.value - rise_by_derivatives(here_, trial_, step_));
 }
 
 void Ascent::weigh() {
   set_trial();
-  promise_ = here_.promise(step_);
+  predicted_ = here_.predicted_rise(step_);
   if (!trial_.is_usable) {
     const int patience = region_.edges.empty() ? 8 : 2;
     if (++blocked_ < patience || std::isfinite(trial_.value)) return refuse();
@@ -233,23 +233,23 @@ void Ascent::weigh() {
     trial_ = here_;
     return approach_edge();
   }
-  const bool falls_short = trial_.value - here_.value < 0.7 * promise_;
+  const bool falls_short = trial_.value - here_.value < 0.7 * predicted_;
   if (falls_short && iterations() >= ordinary_iterations &&
-      promise_ > std::max(level(), settings_->unconfirmed)) {
-    return correct(6, 0.1 * promise_, [this] { assess(); });
+      predicted_ > std::max(level(), settings_->unconfirmed)) {
+    return correct(6, 0.1 * predicted_, [this] { assess(); });
   }
   assess();
 }
 
-// A straight step leaves a curved ridge. These climb back onto it, at right angles to the step,
-// while the trial then promises to be `worth` more than here.
+// A straight step leaves a curved ridge. These corrections climb back onto it, at right angles to
+// the step, for as long as they are predicted to end at least `worth` above the best point.
 void Ascent::correct(int tries, double worth, Then then) {
   if (tries == 0 || scale_.size() < 2) return then();
   Quadratic beside(settings_->is_alone);
   beside.fit(trial_, region_, scale_, step_);
   double damping = 0;
   const Vector correction = beside.step_within(model_.length_of(step_) / 2, damping);
-  const double gain = trial_.promise(correction);
+  const double gain = trial_.predicted_rise(correction);
   if (!(gain > std::max(worth / 1e4, level() / 10) &&
         trial_.value + 1.1 * gain > here_.value + worth))
     return then();
@@ -260,28 +260,30 @@ void Ascent::correct(int tries, double worth, Then then) {
   });
 }
 
-// Where values can't resolve a step, the slopes judge it. The noise is measured only when the two
-// disagree over a step that should be easy, or over one of a drift, whose shape is known.
+// Accepts or rejects the trial. If the rise is too small for the values to resolve, the derivatives
+// decide. The noise is measured only when values and derivatives disagree over a step that should
+// be easy, or over a step towards separation, whose shape is known.
 void Ascent::assess() {
   const double rise = trial_.value - here_.value;
   const double blur = std::max(level(), settings_->unconfirmed);
   const double gap = disagreement();
   const bool is_easy =
-      promise_ < std::max(std::min(1.0, std::abs(here_.value)), 1e-6 * unit()) / 100 ||
+      predicted_ < std::max(std::min(1.0, std::abs(here_.value)), 1e-6 * unit()) / 100 ||
       refusals_ >= 4;
-  if (is_easy && !has_measured_ && gap > blur && gap > promise_ / (drifting_steps_ > 1 ? 50 : 4)) {
+  if (is_easy && !has_measured_ && gap > blur &&
+      gap > predicted_ / (drifting_steps_ > 1 ? 50 : 4)) {
     return measure_noise_here(step_, [this] {
       if (!judge()) assess();
     });
   }
-  if (gap < std::min(noise_ / 1000, promise_ / 30)) noise_ = gap;
+  if (gap < std::min(noise_ / 1000, predicted_ / 30)) noise_ = gap;
 
-  if (promise_ <= blur && std::abs(rise) <= 2 * blur) {
+  if (predicted_ <= blur && std::abs(rise) <= 2 * blur) {
     if (move_ == Move::newton && model_.gain() <= level()) return arrive();
     return adjust((dot(here_.gradient, step_) + dot(trial_.gradient, step_)) / 2);
   }
   // Far out, cancellation can give any value, and even a smooth one.
-  const bool is_windfall = rise > 2 * std::abs(promise_) && gap > rise / 4;
+  const bool is_windfall = rise > 2 * std::abs(predicted_) && gap > rise / 4;
   if (!(rise > 0) || is_windfall) return refuse();
   const size_t stray = find_stray();
   if (gap <= rise / 4 && stray == scale_.size()) return adjust(rise);
@@ -328,11 +330,11 @@ void Ascent::hold_back(size_t i) {
 void Ascent::measure_noise(const Point& at, const Vector& step, std::function<void(double)> then) {
   const auto gap = [this, &at] {
     if (!seen_.is_usable) return 0.0;
-    return seen_.value - at.value - rise_by_slopes(at, seen_, plus(seen_.x, -1, at.x));
+    return seen_.value - at.value - rise_by_derivatives(at, seen_, plus(seen_.x, -1, at.x));
   };
   ask_at(at.x, times(1e-4, step), [this, &at, step, gap, then = std::move(then)] {
     ask_at(at.x, times(3e-4, step), [this, gap, then, first = gap()] {
-      // Slopes that are only approximate leave a gap in proportion to the step.
+      // Derivatives that are only approximate leave a gap in proportion to the step.
       if (settings_->unconfirmed > 0) return then(std::abs(gap() / 3 - first));
       then(std::max(std::abs(first), std::abs(gap())));
     });
@@ -349,14 +351,14 @@ void Ascent::measure_noise_here(const Vector& step, Then then) {
 
 // Sets the radius by how far the quadratic model held, and moves if there was a rise.
 void Ascent::adjust(double rise) {
-  const bool has_held = rise > 0.7 * promise_ && rise < 1.5 * promise_;
-  if (!(promise_ > 0 && rise > 1e-4 * promise_) || (move_ == Move::bold && !has_held))
+  const bool has_held = rise > 0.7 * predicted_ && rise < 1.5 * predicted_;
+  if (!(predicted_ > 0 && rise > 1e-4 * predicted_) || (move_ == Move::bold && !has_held))
     return refuse();
   is_bold_ = has_held;
-  if (move_ != Move::bold && rise > 0.7 * promise_)
+  if (move_ != Move::bold && rise > 0.7 * predicted_)
     radius_ = std::max(radius_, 2 * model_.length_of(step_));
-  if (rise < 0.5 * promise_)
-    radius_ = std::min(guide().length_of(step_), radius_) / (rise < 0.25 * promise_ ? 4 : 2);
+  if (rise < 0.5 * predicted_)
+    radius_ = std::min(guide().length_of(step_), radius_) / (rise < 0.25 * predicted_ ? 4 : 2);
   arrive();
 }
 
@@ -364,13 +366,14 @@ void Ascent::adjust(double rise) {
 void Ascent::refuse() {
   is_bold_ = false;
   const double length = guide().length_of(step_);
-  const double slope = dot(here_.gradient, step_);
+  const double derivative = dot(here_.gradient, step_);
   const double fall = here_.value - trial_.value;
-  const double share = fall > 0 && slope > fall ? slope / (slope + fall) / 2 : 0.25;
+  const double fraction =
+      fall > 0 && derivative > fall ? derivative / (derivative + fall) / 2 : 0.25;
   if (move_ != Move::bold) {
-    radius_ = (length > 0 ? std::min(length, radius_) : radius_) * share;
+    radius_ = (length > 0 ? std::min(length, radius_) : radius_) * fraction;
   } else if (!(fall < 0)) {
-    radius_ = std::min(length * share, radius_);
+    radius_ = std::min(length * fraction, radius_);
   }
   if (++refusals_ > (model_.gain() <= level() ? 3 : max_refusals)) return give_up();
   propose();

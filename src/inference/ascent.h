@@ -1,7 +1,8 @@
 // The search for a maximum, by Newton's method in a trust region. It asks for one point at a time,
 // so that many searches can share each launch, and sees only an objective that is a sum of rows.
 //
-// A member that needs the objective calls ask() last, with what to do when the answer comes.
+// It is written in continuation-passing style: a member that needs the objective ends by calling
+// ask(), with a function to run when the answer comes.
 #pragma once
 
 #include <algorithm>
@@ -15,10 +16,10 @@ namespace rcudaenv::inference {
 struct SearchSettings {
   Vector lower;  // a parameter is fixed where they are equal
   Vector upper;
-  Vector basis;  // empty, or as to_basis() takes it: from those searched to the user's parameters
+  Vector basis;  // empty, or the matrix that to_basis() applies to get the user's parameters
   int max_iterations;
   double epsilon;      // a smaller gain isn't worth a step
-  double unconfirmed;  // how far the values may be from what the slopes say, beside rounding
+  double unconfirmed;  // how far values may disagree with derivatives, beyond rounding
   double caution;      // see Ascent::restrain()
   bool is_alone;       // it runs on the main thread, and its matrices are wanted
 };
@@ -28,10 +29,10 @@ struct SearchSettings {
 enum class Finding { converged, bound, separation, singular, unfinished, impossible };
 
 // `findings` and `variances` are for the user's parameters, and the rest for those searched.
-struct Summit {
+struct SearchResult {
   Finding outcome = Finding::impossible;
   int iterations = 0;
-  bool is_concave = true;  // wherever the search went
+  bool is_concave = true;  // at every point that the search visited
   double value = 0;
   Vector parameters;
   std::vector<Finding> findings;
@@ -54,12 +55,12 @@ class Ascent {
 
   const Request& request() const { return request_; }
 
-  // The answer to request(). Unless the search ends, that is then another.
+  // Takes the answer to request(), and then either ends or makes a new request.
   void take(double value, const double* gradient, const double* hessian);
 
   bool has_ended() const { return !then_; }
-  const Summit& summit() const { return summit_; }
-  int iterations() const { return summit_.iterations; }
+  const SearchResult& result() const { return result_; }
+  int iterations() const { return result_.iterations; }
   const Point& point() const { return here_; }
 
  private:
@@ -93,11 +94,11 @@ class Ascent {
   void set_trial();
   double disagreement() const;
   double unit() const { return std::min(1.0, first_size_); }  // of the value
-  double level() const;
+  double level() const;  // a change in the value that is too small to count
   bool is_noisy() const;
   double reach() const;
 
-  // The verdict (verdict.cpp).
+  // Deciding when to stop, and what has been found (verdict.cpp).
   void compare_models();
   bool judge();
   bool may_be_saddle() const { return model_.shape() == Shape::saddle && !is_noisy(); }
@@ -116,7 +117,7 @@ class Ascent {
   void look_back(double near, double far, int halvings);
   void look_aside(size_t direction, int rung, int side, bool was_level);
   void look(const Vector& step, bool is_back, std::function<void(double)> then);
-  bool are_slopes_blind() const;
+  bool are_derivatives_blind() const;
   bool is_at_saddle();
   void jump();
   void after_looking();
@@ -137,7 +138,7 @@ class Ascent {
   const SearchSettings* settings_;
   i64 rows_;
   Region region_;
-  Summit summit_;
+  SearchResult result_;
 
   Request request_;
   Then then_;
@@ -151,19 +152,19 @@ class Ascent {
   Vector in_basis_;  // the variances of the user's parameters, if those aren't the ones searched
   std::unique_ptr<Quadratic> restrained_;
   Vector start_;
-  double first_size_ = 0;  // of the value at the start
-  double noise_ = 0;       // in the values, where that has been measured
+  double first_size_ = 0;  // the absolute value at the start
+  double noise_ = 0;       // the rounding error of the values, if it has been measured
   bool has_measured_ = false;
 
   // The step that is being tried.
   Point trial_;
   Vector step_;
-  double promise_ = 0;
+  double predicted_ = 0;  // its rise under the quadratic model
   Move move_ = Move::other;
   double radius_ = 0;
   double damping_ = 1e-3;
   bool is_bold_ = true;  // it may try Newton's step beyond the radius
-  int refusals_ = 0;     // since the last move
+  int refusals_ = 0;     // steps that were rejected since the last move
   int blocked_ = 0;      // trials that had no value, since the last of Newton's steps
 
   struct {
@@ -172,25 +173,25 @@ class Ascent {
     Vector in_basis;
   } last_;  // at the point before
 
-  // What the last few steps showed. Each count is of those in a row.
+  // What the last few steps showed. Each count is of consecutive steps.
   bool is_steady_ = false;  // the variances hardly changed
   bool has_stalled_ = false;
   int restless_steps_ = 0;  // the variances changed, and the gain shrank only linearly
   int drifting_steps_ = 0;  // besides, some variance grew and the step kept its length
   int level_steps_ = 0;
   int crawling_steps_ = 0;              // all that was left to gain lay along a ridge
-  int shifts_ = 0;                      // to places that were no higher, in all
+  int shifts_ = 0;                      // all moves so far to points that were no higher
   std::vector<bool> never_determined_;  // for the user's parameters, or empty if all have been
 
-  // What looking around here has shown.
-  struct Survey {
+  // What probing the objective around the best point has shown.
+  struct Probes {
     Vector outwards{};
     std::vector<Vector> directions{};
     bool runs_off = false;
     bool is_peak = false;       // the values fell on both sides
     bool is_quadratic = false;  // and by as much as the model said
     bool is_last = false;       // no step is left to try
-  } survey_;
+  } probes_;
 
   Vector outside_;  // just beyond an edge, with trial_ just within it
 };

@@ -1,5 +1,6 @@
-// Factors LL' of symmetric matrices. Small ones are done here, for a thread that solves thousands:
-// a call of LAPACK would cost more, and R's own may not be made from other threads.
+// Factors symmetric matrices as LL'. Small ones don't go to LAPACK, since a thread may solve
+// thousands: the calls would cost more than the work, and R's LAPACK may be called only from the
+// main thread.
 #pragma once
 
 #include "inference/point.h"
@@ -8,7 +9,7 @@ namespace rcudaenv::inference {
 
 class Cholesky {
  public:
-  // Below this share of its diagonal element, a pivot is rounding error.
+  // Below this fraction of its diagonal element, a pivot is rounding error.
   static constexpr double least_pivot = 1e-12;
 
   explicit Cholesky(bool may_use_lapack) : may_use_lapack_(may_use_lapack) {}

@@ -11,7 +11,7 @@
 namespace rcudaenv::inference {
 namespace {
 
-// How closely an edge is located, as a share of a parameter's size plus its unit of length.
+// How closely an edge is located, as a fraction of a parameter's size plus its unit of length.
 constexpr double precision = 1e-13;
 
 bool is_undefined(double value) { return std::isnan(value) || value == -HUGE_VAL; }
@@ -63,17 +63,17 @@ void Ascent::find_normal(i64 row) {
       return find_failing_parameter(row, 0, 1, Vector(scale_.size()));
     const double size = std::min(1.0, std::sqrt(std::abs(here_.value)));
     const Vector across = times(size / model_.length_of(step_), step_);
-    const double slope = dot(seen_.gradient, across);
+    const double derivative = dot(seen_.gradient, across);
     const double curvature = seen_.curvature(across, across);
     Vector normal = seen_.gradient;
-    if (std::abs(slope) < 1e-6 * std::abs(curvature)) {
+    if (std::abs(derivative) < 1e-6 * std::abs(curvature)) {
       for (size_t i = 0; i < normal.size(); ++i)
         normal[i] = std::inner_product(across.begin(), across.end(),
                                        &seen_.information[i * normal.size()], 0.0);
     }
     const double part = dot(normal, across);
     if (!std::isnormal(part)) return leave_edge();
-    add_edge(times(1 / part, normal), row, std::abs(slope) + std::abs(curvature) < 1e-11);
+    add_edge(times(1 / part, normal), row, std::abs(derivative) + std::abs(curvature) < 1e-11);
   });
 }
 

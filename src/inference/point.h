@@ -49,14 +49,14 @@ struct Point {
   }
 
   // The rise that the quadratic model predicts.
-  double promise(const Vector& step) const {
+  double predicted_rise(const Vector& step) const {
     return dot(gradient, step) - curvature(step, step) / 2;
   }
 };
 
 // The rise by the derivatives alone: the trapezoidal rule with its end correction, which is exact
 // for a quartic. So over a short step, whatever the values add to it is rounding error.
-inline double rise_by_slopes(const Point& from, const Point& to, const Vector& step) {
+inline double rise_by_derivatives(const Point& from, const Point& to, const Vector& step) {
   return (dot(from.gradient, step) + dot(to.gradient, step)) / 2 +
          (to.curvature(step, step) - from.curvature(step, step)) / 12;
 }

@@ -25,24 +25,24 @@ void Quadratic::fit(const Point& at, const Region& region, const Vector& scale,
   do {
     reduce(at, region, across);
     factor();
-    solution_ = slopes_;
+    solution_ = gradient_;
     factor_.solve(solution_);
     project(solution_.data());
     spread(solution_, step_);
   } while (shape_ != Shape::saddle && region.add_contacts(at.x, step_, contacts_));
-  gain_ = dot(slopes_, solution_) / 2;
+  gain_ = dot(gradient_, solution_) / 2;
   if (shape_ != Shape::peak || !normals_.empty()) variances_ = variances({});
 }
 
-// A closed direction gets no slope and a curvature of 1, so that no step has a part in it.
+// A closed direction gets a derivative of 0 and a curvature of 1, so that no step has a part in it.
 void Quadratic::reduce(const Point& at, const Region& region, const Vector& across) {
   const std::vector<size_t>& moving = contacts_.moving;
   const size_t n = moving.size();
-  slopes_.resize(n);
+  gradient_.resize(n);
   information_.resize(n * n);
   for (size_t i = 0; i < n; ++i) {
     const double* row = &at.information[moving[i] * scale_.size()];
-    slopes_[i] = at.gradient[moving[i]] / scale_[moving[i]];
+    gradient_[i] = at.gradient[moving[i]] / scale_[moving[i]];
     for (size_t j = 0; j <= i; ++j) {
       information_[i * n + j] = information_[j * n + i] =
           row[moving[j]] / scale_[moving[i]] / scale_[moving[j]];
@@ -58,7 +58,7 @@ void Quadratic::reduce(const Point& at, const Region& region, const Vector& acro
   for (const size_t k : contacts_.edges) hold(reduced(region.edges[k].normal, -1));
   if (!across.empty()) hold(reduced(across, 1));
   if (normals_.empty()) return;
-  project(slopes_.data());
+  project(gradient_.data());
   for (size_t i = 0; i < n; ++i) project(&information_[i * n]);
   for (size_t i = 0; i < n; ++i) {
     for (size_t j = 0; j < i; ++j) std::swap(information_[i * n + j], information_[j * n + i]);
@@ -87,7 +87,7 @@ void Quadratic::project(double* reduced) const {
 }
 
 void Quadratic::factor() {
-  const size_t n = slopes_.size();
+  const size_t n = gradient_.size();
   const auto invert = [&] {
     factor_.invert();
     variances_.assign(scale_.size(), NAN);
@@ -119,7 +119,7 @@ void Quadratic::spread(const Vector& reduced, Vector& step) const {
 }
 
 Vector Quadratic::axis(size_t k) const {
-  Vector reduced(slopes_.size());
+  Vector reduced(gradient_.size());
   for (size_t i = 0; i < reduced.size(); ++i) reduced[i] = factor_.axis(k, i);
   project(reduced.data());
   Vector whole;
@@ -127,14 +127,14 @@ Vector Quadratic::axis(size_t k) const {
   return whole;
 }
 
-// The slope in the other directions counts as if their curvature were 1.
+// The derivative in the other directions counts as if their curvature were 1.
 double Quadratic::firm_gain() const {
   double gain = 0;
-  for (size_t k = 0; k < slopes_.size(); ++k) {
-    double slope = 0;
-    for (size_t i = 0; i < slopes_.size(); ++i) slope += factor_.axis(k, i) * slopes_[i];
-    if (k >= factor_.rank()) slope /= length_of(axis(k));
-    gain += slope * slope / 2;
+  for (size_t k = 0; k < gradient_.size(); ++k) {
+    double derivative = 0;
+    for (size_t i = 0; i < gradient_.size(); ++i) derivative += factor_.axis(k, i) * gradient_[i];
+    if (k >= factor_.rank()) derivative /= length_of(axis(k));
+    gain += derivative * derivative / 2;
   }
   return gain;
 }
@@ -151,11 +151,11 @@ Vector Quadratic::step_within(double radius, double& damping) {
   Vector twice;
   Cholesky damped(factor_.may_use_lapack());
   for (damping = std::max(damping / 1000, 1e-15); damping < 1e200;) {
-    if (!damped.factor(information_, slopes_.size(), damping)) {
+    if (!damped.factor(information_, gradient_.size(), damping)) {
       damping *= 3;
       continue;
     }
-    solution_ = slopes_;
+    solution_ = gradient_;
     damped.solve(solution_);
     project(solution_.data());
     const double squares = dot(solution_, solution_);
@@ -173,8 +173,8 @@ Vector Quadratic::step_within(double radius, double& damping) {
   return step;
 }
 
-// Slopes may have no part in the direction that curves upwards most, as under a symmetry. Inverse
-// iteration finds that direction.
+// The gradient may have no component in the direction that curves upwards most, as under a
+// symmetry. Inverse iteration finds that direction.
 void Quadratic::turn_upwards(const Cholesky& damped, double length) {
   const Vector open = open_directions().front();
   Vector z;
@@ -185,12 +185,12 @@ void Quadratic::turn_upwards(const Cholesky& damped, double length) {
   }
   project(z.data());
   if (bilinear(information_, z, z) < 0)
-    solution_ = plus(solution_, std::copysign(length, dot(z, slopes_)), z);
+    solution_ = plus(solution_, std::copysign(length, dot(z, gradient_)), z);
 }
 
 Vector Quadratic::variances(const Vector& basis) const {
   const size_t p = scale_.size();
-  const size_t n = slopes_.size();
+  const size_t n = gradient_.size();
   Vector units(p);  // the variances if nothing were correlated
   for (size_t i = 0; i < n; ++i) {
     const size_t own = contacts_.moving[i];
@@ -258,7 +258,7 @@ std::vector<Vector> Quadratic::open_directions() const {
   std::vector<Vector> directions;
   Vector upwards(scale_.size());
   Vector together(scale_.size());
-  for (size_t k = 0; factor_.rank() + k < slopes_.size(); ++k) {
+  for (size_t k = 0; factor_.rank() + k < gradient_.size(); ++k) {
     const Vector direction = axis(factor_.rank() + k);
     if (!mix.empty()) upwards = plus(upwards, mix[k], direction);
     together = plus(together, 1 / length_of(direction), direction);

@@ -20,7 +20,7 @@ class Quadratic {
   Shape shape() const { return shape_; }
   const Contacts& contacts() const { return contacts_; }
 
-  // Newton's, with every curvature taken as downward.
+  // Newton's step, with every curvature taken as downward, and the rise that it predicts.
   const Vector& step() const { return step_; }
   double gain() const { return gain_; }
 
@@ -42,10 +42,10 @@ class Quadratic {
   // The sum of the variance inflation factors.
   double inflation() const { return inflation_; }
 
-  // It ignores the directions without curvature.
+  // The inverse of the information, without the directions that have no curvature.
   Vector covariance() const;
 
-  // How the others best follow one parameter.
+  // One column of that, which is how the other parameters best follow a change in parameter i.
   Vector covariance_column(size_t i) const;
 
   // A few directions without downward curvature.
@@ -69,7 +69,7 @@ class Quadratic {
   double inflation_ = 0;
 
   // These are in the moving parameters, times their scale.
-  Vector slopes_;
+  Vector gradient_;
   Vector information_;
   std::vector<Vector> normals_;  // orthonormal, to the directions that are closed
   Vector solution_;

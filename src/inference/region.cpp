@@ -87,13 +87,13 @@ void Region::find_contacts(const Point& at, const Vector& scale, Contacts& conta
   contacts.moving.clear();
   contacts.edges.clear();
   const Vector rest = edges.empty() ? Vector() : unresisted(at, scale, contacts.edges);
-  const Vector& slopes = edges.empty() ? at.gradient : rest;
-  const size_t p = slopes.size();
+  const Vector& gradient = edges.empty() ? at.gradient : rest;
+  const size_t p = gradient.size();
   contacts.moving.reserve(p);
   for (size_t i = 0; i < p; ++i) {
     const int side = outwards(i, at.x[i]);
-    const bool is_peak = side != 0 && slopes[i] == 0 && at.information[i * p + i] > 0;
-    if (is_free(i) && side * slopes[i] <= 0 && !is_peak) contacts.moving.push_back(i);
+    const bool is_peak = side != 0 && gradient[i] == 0 && at.information[i * p + i] > 0;
+    if (is_free(i) && side * gradient[i] <= 0 && !is_peak) contacts.moving.push_back(i);
   }
 }
 

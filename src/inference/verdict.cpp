@@ -19,7 +19,7 @@ constexpr int max_shifts = 3;
 constexpr int max_level_steps = 12;
 constexpr int max_crawling_steps = 100;
 
-// Beyond this sum of variance inflation factors, a peak may be a saddle that rounding has rounded.
+// Beyond this sum of variance inflation factors, a saddle may look like a peak through rounding.
 constexpr double much_inflation = 1e8;
 
 bool has_grown(double variance, double before) { return variance > 1.2 * before; }
@@ -28,7 +28,7 @@ bool has_changed(double variance, double before) {
   return has_grown(variance, before) || has_grown(before, variance);
 }
 
-// A standard error as a share of its parameter, which is taken to be at least 1.
+// A standard error as a fraction of its parameter, which is taken to be at least 1.
 double vagueness(double variance, double x) {
   return std::isnan(variance) ? 0 : std::sqrt(variance) / std::max(std::abs(x), 1.0);
 }
@@ -77,7 +77,7 @@ void Ascent::compare_models() {
   level_steps_ = model_.gain() <= level() ? level_steps_ + 1 : 0;
 }
 
-// Rounding the parameters alone could give such slopes.
+// Whether the gradient is no larger than rounding the parameters could make it.
 bool Ascent::is_exact() const {
   const size_t p = scale_.size();
   const std::vector<size_t>& moving = model_.contacts().moving;
@@ -101,7 +101,7 @@ size_t Ascent::vaguest() const {
 }
 
 // Whether the steps themselves have shown enough, so that an ordinary fit takes no further
-// evaluation. A slope of exactly zero may be what is left when large terms cancel.
+// evaluation. A derivative of exactly zero may be what is left when large terms cancel.
 bool Ascent::is_plain_peak() const {
   const size_t i = vaguest();
   const double variance = model_.variances()[i];
@@ -129,8 +129,8 @@ bool Ascent::judge() {
   const bool is_over = has_settled() || level_steps_ > max_level_steps;
   const bool is_restless = restless_steps_ >= telling_steps && level_steps_ % 4 == 3;
   if (!is_over && !is_restless && model_.shape() != Shape::saddle) return false;
-  survey_ = {};
-  survey_.is_last = is_over || model_.shape() == Shape::saddle;
+  probes_ = {};
+  probes_.is_last = is_over || model_.shape() == Shape::saddle;
   if (model_.shape() != Shape::peak || !has_settled()) {
     look_around();
     return true;
@@ -145,8 +145,8 @@ bool Ascent::judge() {
 
 void Ascent::give_up() {
   if (!(model_.firm_gain() <= level())) return conclude(Finding::unfinished);
-  survey_ = {};
-  survey_.is_last = true;
+  probes_ = {};
+  probes_.is_last = true;
   if (model_.shape() == Shape::peak) return confirm(0);
   look_around();
 }
@@ -159,21 +159,21 @@ void Ascent::confirm(int side) {
   const Vector step =
       times(std::sqrt(10 * level() / model_.variances()[i]), model_.covariance_column(i));
   if (side == 0) {
-    survey_.is_peak = survey_.is_quadratic = true;
+    probes_.is_peak = probes_.is_quadratic = true;
     return measure_noise_here(step, [this] { confirm(1); });
   }
   ask_at(here_.x, times(side, step), [this, side] {
     set_trial();
-    const double expected = -here_.promise(step_);
+    const double expected = -here_.predicted_rise(step_);
     const double fall = here_.value - trial_.value;
     if (expected > level()) {  // or a bound is in the way
       const bool falls = trial_.is_usable && fall > expected / 3 &&
                          disagreement() < std::max(fall / 4, settings_->unconfirmed);
-      survey_.is_peak = survey_.is_peak && falls;
-      survey_.is_quadratic = survey_.is_quadratic && falls && fall < 3 * expected;
+      probes_.is_peak = probes_.is_peak && falls;
+      probes_.is_quadratic = probes_.is_quadratic && falls && fall < 3 * expected;
     }
     if (side > 0) return confirm(-1);
-    if (survey_.is_quadratic) return confirm_edges(0);
+    if (probes_.is_quadratic) return confirm_edges(0);
     look_around();
   });
 }
@@ -184,10 +184,10 @@ std::vector<bool> Ascent::doubtful(const Vector& x, const Vector& now, const Vec
   std::vector<bool> flags(x.size());
   double most = 0;
   for (size_t i = 0; i < x.size(); ++i) {
-    const double share = vagueness(now[i], x[i]);
-    flags[i] = share * std::sqrt(std::min(level(), 1e-5)) > 0.01 ||
+    const double fraction = vagueness(now[i], x[i]);
+    flags[i] = fraction * std::sqrt(std::min(level(), 1e-5)) > 0.01 ||
                (!before.empty() && has_changed(now[i], before[i]) && std::isfinite(before[i]));
-    most = std::max(most, share);
+    most = std::max(most, fraction);
   }
   if (std::find(flags.begin(), flags.end(), true) != flags.end()) return flags;
   for (size_t i = 0; i < x.size(); ++i) flags[i] = !(vagueness(now[i], x[i]) < most / 3);
@@ -220,24 +220,24 @@ void Ascent::look_around() {
   if (!has_measured_) {
     return measure_noise_here(times(0.01, here_.x), [this] { look_around(); });
   }
-  survey_.outwards = outward_direction();
-  survey_.directions = model_.open_directions();
-  if (survey_.directions.empty()) survey_.directions = {model_.covariance_column(vaguest())};
-  for (Vector& direction : survey_.directions) {
+  probes_.outwards = outward_direction();
+  probes_.directions = model_.open_directions();
+  if (probes_.directions.empty()) probes_.directions = {model_.covariance_column(vaguest())};
+  for (Vector& direction : probes_.directions) {
     double excess = model_.length_of(direction) / reach();
     for (size_t i = 0; i < direction.size(); ++i)
       excess = std::max(excess, std::abs(direction[i]) / std::max(std::abs(here_.x[i]), 1.0));
     direction = times(excess > 0 ? 1 / excess : 0, direction);
   }
-  look(times(-1, survey_.outwards), true, [this](double fall) {
+  look(times(-1, probes_.outwards), true, [this](double fall) {
     if (fall <= 10 * level()) return look_aside(0, 0, 1, false);
     look_back(0, 1, 7);
   });
 }
 
 // The search goes on from a higher point that is no noisier, and from one as high that is a saddle
-// or is on the way back from heavy noise. At any other, `then` gets the fall. The slopes must bear
-// a rise out, unless they are blind to it or it is on the way back from a plateau.
+// or is on the way back from heavy noise. At any other, `then` gets the fall. The derivatives must
+// confirm a rise, unless they can't show it or it is on the way back from a plateau.
 void Ascent::look(const Vector& step, bool is_back, std::function<void(double)> then) {
   ask_at(here_.x, step, [this, is_back, then = std::move(then)] {
     set_trial();
@@ -246,7 +246,7 @@ void Ascent::look(const Vector& step, bool is_back, std::function<void(double)> 
     const double worth = std::max(3 * level(), 1e-3 * settings_->unconfirmed);
     correct(fall > level() ? 2 : 0, worth, [this, is_back, worth, fall, then] {
       const double rise = trial_.value - here_.value;
-      if (rise > worth && (is_back || are_slopes_blind() || disagreement() <= rise / 4)) {
+      if (rise > worth && (is_back || are_derivatives_blind() || disagreement() <= rise / 4)) {
         return measure_noise(trial_, times(-1, step_), [this, rise, fall, then](double noise) {
           return noise < std::max(level(), 1e-9 * rise) ? jump() : then(fall);
         });
@@ -260,7 +260,7 @@ void Ascent::look(const Vector& step, bool is_back, std::function<void(double)> 
 }
 
 // Whether the step changes a parameter that no derivative here shows, as that of a threshold.
-bool Ascent::are_slopes_blind() const {
+bool Ascent::are_derivatives_blind() const {
   for (size_t i = 0; i < step_.size(); ++i) {
     if (step_[i] != 0 && here_.gradient[i] == 0 && here_.is_straight_in(i)) return !is_noisy();
   }
@@ -289,18 +289,18 @@ void Ascent::jump() {
 // parameters run off if it doesn't end on the way out.
 void Ascent::look_back(double near, double far, int halvings) {
   if (halvings == 0) {
-    return look(times(std::min(4 * far, 1.0), survey_.outwards), false, [this, near](double fall) {
+    return look(times(std::min(4 * far, 1.0), probes_.outwards), false, [this, near](double fall) {
       // Digits are also lost where a parameter nears zero, as in (y^lambda - 1) / lambda.
-      const bool is_far = dot(survey_.outwards, survey_.outwards) > 1;
+      const bool is_far = dot(probes_.outwards, probes_.outwards) > 1;
       const bool is_level = fall <= level();
-      survey_.runs_off =
-          near > 0 && (is_noisy() ? is_far && (is_level || !survey_.is_peak) : is_level);
-      if (survey_.runs_off && !may_be_saddle()) return after_looking();
+      probes_.runs_off =
+          near > 0 && (is_noisy() ? is_far && (is_level || !probes_.is_peak) : is_level);
+      if (probes_.runs_off && !may_be_saddle()) return after_looking();
       look_aside(0, 0, 1, false);
     });
   }
   const double middle = (near + far) / 2;
-  look(times(-middle, survey_.outwards), true, [this, near, middle, far, halvings](double fall) {
+  look(times(-middle, probes_.outwards), true, [this, near, middle, far, halvings](double fall) {
     if (fall > 10 * level()) return look_back(near, middle, halvings - 1);
     look_back(middle, far, halvings - 1);
   });
@@ -309,8 +309,8 @@ void Ascent::look_back(double near, double far, int halvings) {
 // Both ways along each direction, in ever shorter steps, until both are level.
 void Ascent::look_aside(size_t direction, int rung, int side, bool was_level) {
   constexpr int rungs = 8;
-  if (direction == survey_.directions.size()) return after_looking();
-  const Vector step = times(side * std::pow(0.25, rung), survey_.directions[direction]);
+  if (direction == probes_.directions.size()) return after_looking();
+  const Vector step = times(side * std::pow(0.25, rung), probes_.directions[direction]);
   look(step, false, [this, direction, rung, side, was_level](double fall) {
     const bool is_level = std::abs(fall) <= level();
     if (side > 0) return look_aside(direction, rung, -1, is_level);
@@ -320,23 +320,23 @@ void Ascent::look_aside(size_t direction, int rung, int side, bool was_level) {
 }
 
 void Ascent::after_looking() {
-  if (survey_.runs_off) return conclude(Finding::separation);
-  if (survey_.is_peak) return confirm_edges(0);
-  if (survey_.is_last) return conclude(Finding::singular);
+  if (probes_.runs_off) return conclude(Finding::separation);
+  if (probes_.is_peak) return confirm_edges(0);
+  if (probes_.is_last) return conclude(Finding::singular);
   propose();
 }
 
 void Ascent::conclude(Finding outcome) {
   const size_t p = scale_.size();
   const Vector& basis = settings_->basis;
-  summit_.outcome = outcome;
-  summit_.parameters = here_.x;
-  summit_.value = here_.value;
-  summit_.variances = users_variances();
-  summit_.findings.assign(p, Finding::converged);
+  result_.outcome = outcome;
+  result_.parameters = here_.x;
+  result_.value = here_.value;
+  result_.variances = users_variances();
+  result_.findings.assign(p, Finding::converged);
   if (outcome == Finding::converged) {
-    region_.move(here_.x, model_.step(), summit_.parameters);
-    summit_.value += model_.gain();
+    region_.move(here_.x, model_.step(), result_.parameters);
+    result_.value += model_.gain();
   }
   find_bounds();
   if (outcome == Finding::unfinished) find_unfinished();
@@ -346,16 +346,16 @@ void Ascent::conclude(Finding outcome) {
     const bool tells_apart = !never_determined_.empty() && never_determined_ != flags;
     for (size_t i = 0; i < p; ++i) {
       const bool is_idle = tells_apart && never_determined_[i];
-      if (flags[i]) summit_.findings[i] = is_idle ? Finding::singular : outcome;
+      if (flags[i]) result_.findings[i] = is_idle ? Finding::singular : outcome;
     }
   }
   for (size_t i = 0; i < p; ++i) {
-    double& variance = summit_.variances[i];
-    if (std::isinf(variance) || summit_.findings[i] == Finding::singular) variance = NAN;
+    double& variance = result_.variances[i];
+    if (std::isinf(variance) || result_.findings[i] == Finding::singular) variance = NAN;
   }
   if (!settings_->is_alone) return;
-  summit_.covariance = model_.covariance();
-  summit_.information = std::move(here_.information);
+  result_.covariance = model_.covariance();
+  result_.information = std::move(here_.information);
 }
 
 // A parameter that an edge only ties to others keeps its variance along that edge.
@@ -369,17 +369,17 @@ void Ascent::find_bounds() {
   ties = to_basis(settings_->basis, ties);
   for (size_t i = 0; i < scale_.size(); ++i) {
     if (!region_.is_free(i)) continue;
-    double& variance = summit_.variances[i];
-    const double room = region_.room(i, summit_.parameters[i]);
-    if (summit_.outcome == Finding::converged && room <= 1e-6 * std::sqrt(variance)) variance = NAN;
+    double& variance = result_.variances[i];
+    const double room = region_.room(i, result_.parameters[i]);
+    if (result_.outcome == Finding::converged && room <= 1e-6 * std::sqrt(variance)) variance = NAN;
     if (std::isnan(variance) || (!ties.empty() && ties[i] != 0))
-      summit_.findings[i] = Finding::bound;
+      result_.findings[i] = Finding::bound;
   }
 }
 
 // The parameters that have the furthest to go, in standard errors.
 void Ascent::find_unfinished() {
-  const Vector& variances = summit_.variances;
+  const Vector& variances = result_.variances;
   Vector distances = to_basis(settings_->basis, model_.step());
   double most = 0;
   for (size_t i = 0; i < distances.size(); ++i) {
@@ -390,7 +390,7 @@ void Ascent::find_unfinished() {
   for (size_t i = 0; i < distances.size(); ++i) {
     const bool is_far = distances[i] > most / 2 || std::isinf(variances[i]);
     if (most > 0 || has_open ? is_far : region_.is_free(i))
-      summit_.findings[i] = Finding::unfinished;
+      result_.findings[i] = Finding::unfinished;
   }
 }
 

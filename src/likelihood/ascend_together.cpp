@@ -16,7 +16,7 @@ using inference::Ascent;
 
 void ascend_together(const EvaluateTasks& evaluate, const std::vector<Task>& tasks,
                      const inference::SearchSettings& settings, const ReportIteration& report,
-                     const KeepSummit& keep) {
+                     const KeepResult& keep) {
   const i64 p = count_of(settings.lower);
   const auto for_each_task = [&](i64 n) {
     return std::vector<double>(tasks.size() * static_cast<std::size_t>(n));
@@ -25,7 +25,8 @@ void ascend_together(const EvaluateTasks& evaluate, const std::vector<Task>& tas
   std::vector<double> gradients = for_each_task(p);
   std::vector<double> hessians = for_each_task(p * p);
 
-  // The threads make, read and destroy these, which for thousands takes as long as several steps.
+  // The threads create and destroy these too, since for thousands that takes as long as several
+  // steps.
   std::vector<std::unique_ptr<Ascent>> searches(tasks.size());
   std::vector<Task> trials = tasks;
   std::vector<i64> going(tasks.size());  // the number of each trial's task
@@ -39,7 +40,7 @@ void ascend_together(const EvaluateTasks& evaluate, const std::vector<Task>& tas
       search = std::make_unique<Ascent>(settings, task.parameters, length_of(task.places));
     search->take(item(values, i), gradients.data() + i * p, hessians.data() + i * p * p);
     if (search->has_ended()) {
-      keep(number, search->summit());
+      keep(number, search->result());
       item(going, i) = ended;
       if (number > 0) search.reset();  // the first is reported on
     } else {
