@@ -1,49 +1,31 @@
-# Requests to the workers of a cluster, and their replies.
+# Sending a request to a worker, and waiting for its reply.
 #
 # parallel::clusterCall() can't say which worker failed, waits for ever, and
 # after Ctrl-C takes the old replies for the new ones. So this uses the two
-# functions beneath it, which every kind of cluster serves, and numbers each
+# functions beneath it, which every kind of cluster has, and numbers each
 # request. A worker is a list with its `node` and `number`, and what
 # open_cluster() adds.
 
+# - `requests` counts those that this process has made.
+# - `unanswered` has the keys of the workers that may still send an old reply.
+# - `cut_off` has the keys of those that got only part of a message.
+# - `dropped` has, by key, the ids of the holdings that each is to free.
+# - `held` has what this process keeps as a worker, by id.
+cluster_state <- list2env(parent = emptyenv(), list(
+  requests = 0, unanswered = character(), cut_off = character(),
+  dropped = list(), held = list()
+))
+
 from_parallel <- function(name) utils::getFromNamespace(name, "parallel")
 
-# Calls `fn(request, ...)` on each worker, with `arguments(worker)` for the
-# dots. It must return a list with that `request`. `par` is for a dead worker's
-# error.
-exchange <- function(workers, fn, arguments, par = NULL) {
-  timeout <- worker_timeout()
-  keys <- unlist(lapply(workers, `[[`, "key"))
-  if (any(keys %in% the$owing)) settle_debts(workers, keys, par)
-  request <- new_request()
-  the$owing <- c(the$owing, keys)
-  replies <- if (length(workers) > 0 && !is.null(workers[[1]]$pool)) {
-    exchange_in_pool(workers, fn, arguments, request, timeout, par)
-  } else {
-    sent <- lapply(workers, function(worker) {
-      send_request(worker, fn, c(request, arguments(worker)), timeout)
-    })
-    await_replies(workers, sent, request, timeout)
-  }
-  is_answered <- vapply(replies, is.list, NA)
-  the$owing <- the$owing[!the$owing %in% keys[is_answered]]
-  lost <- Position(is.character, replies)
-  if (!is.na(lost)) abort_lost(workers[[lost]], replies[[lost]], par)
-  replies
-}
-
-# `fn` without the frame that made it, or its byte code.
-travelling <- function(fn, env = baseenv()) {
+# `fn` without the frame that made it or its byte code, which would make a
+# message large.
+bare_function <- function(fn, env = baseenv()) {
   as.function(c(formals(fn), body(fn)), env)
 }
 
-new_request <- function() the$requests <- the$requests + 1
-
-# A worker that is stuck sending an old reply can't take a large request.
-settle_debts <- function(workers, keys, par) {
-  the$owing <- the$owing[!the$owing %in% keys]
-  echo <- travelling(function(request) list(request = request))
-  exchange(workers, echo, function(worker) list(), par)
+new_request <- function() {
+  cluster_state$requests <- cluster_state$requests + 1
 }
 
 worker_timeout <- function() {
@@ -57,19 +39,19 @@ worker_timeout <- function() {
   timeout
 }
 
-# NULL, or what went wrong.
+# Returns NULL, or text that says what went wrong.
 send_request <- function(worker, fn, arguments, timeout) {
   force(arguments)
-  if (any(worker$key %in% the$cut_off)) {
+  if (any(worker$key %in% cluster_state$cut_off)) {
     return("A time limit ended a long message to it in the middle.")
   }
   # R writes to a socket 4 kB at a time, and looks at its time limits between.
   note_cut <- function(error) {
     if (length(serialize(list(fn, arguments), NULL)) > 3800) {
-      the$cut_off <- c(the$cut_off, worker$key)
+      cluster_state$cut_off <- c(cluster_state$cut_off, worker$key)
     }
   }
-  withCallingHandlers(error = note_cut, transfer(worker$node, timeout, {
+  withCallingHandlers(error = note_cut, whole_message(worker$node, timeout, {
     from_parallel("sendCall")(worker$node, fn, arguments)
     NULL
   }))
@@ -77,7 +59,7 @@ send_request <- function(worker, fn, arguments, timeout) {
 
 # The value of `code`, or text that says what went wrong. Half a message would
 # spoil the connection, so Ctrl-C has to wait. A time limit can't be made to.
-transfer <- function(node, timeout, code) {
+whole_message <- function(node, timeout, code) {
   if (has_socket(node)) {
     if (!is_same_connection(node$con)) {
       return("Its cluster has been stopped.")
@@ -93,7 +75,7 @@ transfer <- function(node, timeout, code) {
 
 has_socket <- function(node) inherits(node[["con"]], "sockconn")
 
-# Without this, a message of over 4 kB can take 40 ms.
+# Sets TCP_NODELAY, without which a message of over 4 kB can take 40 ms.
 hasten_sockets <- function(connections) {
   addresses <- vapply(connections, function(con) {
     if (inherits(con, "sockconn")) summary(con)$description else ""
@@ -108,8 +90,9 @@ is_same_connection <- function(con) {
     identical(attr(getConnection(con), "conn_id"), attr(con, "conn_id"))
 }
 
-# Fills in the `replies` that are NULL. Once a worker is lost, the others have a
-# second more. `explain` says why a silent one is lost, or NULL to wait on.
+# Waits for the `replies` that are still NULL. That of a lost worker is text
+# that says why, and the others then have one more second. `explain` gives that
+# text for a silent worker, or NULL to go on waiting.
 await_replies <- function(workers, replies, request, timeout,
                           explain = why_silent) {
   now <- function() proc.time()[[3]]
@@ -155,9 +138,9 @@ has_reply <- function(node) {
   }
 }
 
-# NULL if it was the reply to an earlier request.
+# Returns NULL if what came was the reply to an earlier request.
 receive_reply <- function(worker, request, timeout) {
-  transfer(worker$node, timeout, {
+  whole_message(worker$node, timeout, {
     reply <- from_parallel("recvResult")(worker$node)
     if (inherits(reply, "errorValue")) stop("it was reset")
     if (is.list(reply) && identical(reply[["request"]], request)) reply
@@ -177,13 +160,13 @@ why_silent <- function(worker, waited, timeout) {
 
 has_died <- function(worker) isTRUE(worker$is_here) && !is_running(worker$pid)
 
-# On Windows, any signal would end it.
+# Windows can't be asked, since there any signal would end the process.
 is_running <- function(pid) {
   .Platform$OS.type == "unix" && tools::pskill(pid, 0) && !is_zombie(pid)
 }
 
-# One that has ended still takes signals until its parent waits for it, which in
-# a container may be never. See proc(5).
+# A process that has ended still takes signals until its parent waits for it,
+# which in a container may be never. See proc(5).
 is_zombie <- function(pid) {
   status <- suppressWarnings(tryCatch(
     readLines(file.path("/proc", pid, "status")),

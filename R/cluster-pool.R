@@ -1,7 +1,8 @@
-# mirai's nodes are no particular processes: a message goes to whichever is
-# next. So each message has every worker's letter, from which a process takes
-# its own, and rounds of them go out until all have answered. Such a worker has
-# the whole cluster as its `pool`, and its `key` from the start.
+# Requests to a mirai cluster, where a message can't be addressed: it goes to
+# whichever process is next. So each message has the inputs of all the workers,
+# and a process takes its own. Rounds of messages go out until all have
+# answered. Such a worker has the whole cluster as its `pool`, and its `key`
+# from the start.
 
 is_pool <- function(cluster) inherits(cluster, "miraiCluster")
 
@@ -30,27 +31,27 @@ left_pool <- "It has left the cluster."
 exchange_in_pool <- function(workers, fn, arguments, request, timeout, par) {
   pool <- workers[[1]]$pool
   names(workers) <- vapply(workers, `[[`, "", "key")
-  letters <- lapply(workers, arguments)
-  replies <- lapply(letters, function(letter) NULL)
+  inputs <- lapply(workers, arguments)
+  replies <- lapply(inputs, function(input) NULL)
 
-  # The first second lets quick workers answer, which clears them of suspicion.
+  # Quick workers answer within a second, and then can't be the one that left.
   explain <- function(node, waited, timeout) {
-    is_short <- waited > 1 && is_missing_any(workers[names(letters)])
+    is_short <- waited > 1 && is_missing_any(workers[names(inputs)])
     if (is_short) left_pool else why_silent(node, waited, timeout)
   }
   for (round in seq_len(max_rounds)) {
-    answers <- post_round(pool, fn, letters, request, timeout, explain)
+    answers <- post_round(pool, fn, inputs, request, timeout, explain)
     for (answer in Filter(function(x) is.list(x) && length(x$reply), answers)) {
       replies[[answer$key]] <- answer$reply
-      letters[[answer$key]] <- NULL
+      inputs[[answer$key]] <- NULL
     }
-    if (length(letters) == 0) {
+    if (length(inputs) == 0) {
       return(unname(replies))
     }
     problem <- Find(is.character, answers)
     if (!is.null(problem)) break
   }
-  lost <- Find(has_died, workers) %||% one_of(workers[names(letters)])
+  lost <- Find(has_died, workers) %||% one_of(workers[names(inputs)])
   abort_lost(lost, problem %||% left_pool, par)
 }
 
@@ -67,18 +68,19 @@ one_of <- function(silent) {
   list(number = unname(vapply(silent, `[[`, 0L, "number")))
 }
 
-post_round <- function(pool, fn, letters, request, timeout,
+post_round <- function(pool, fn, inputs, request, timeout,
                        explain = why_silent) {
-  relay <- function(request, fn, letters) {
+  relay <- function(request, fn, inputs) {
     key <- paste(Sys.info()[["nodename"]], Sys.getpid())
     is_new <- !identical(options(rcudaenv.request = request)[[1]], request)
-    reply <- if (is_new && key %in% names(letters)) {
-      do.call(fn, c(request, letters[[key]]), quote = TRUE)
+    reply <- if (is_new && key %in% names(inputs)) {
+      do.call(fn, c(request, inputs[[key]]), quote = TRUE)
     }
     list(request = request, key = key, reply = reply)
   }
   nodes <- lapply(unclass(pool), function(node) list(node = node))
-  arguments <- list(request, fn, letters)
-  answers <- lapply(nodes, send_request, travelling(relay), arguments, timeout)
+  relay <- bare_function(relay)
+  arguments <- list(request, fn, inputs)
+  answers <- lapply(nodes, send_request, relay, arguments, timeout)
   await_replies(nodes, answers, request, timeout, explain)
 }

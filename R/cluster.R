@@ -1,11 +1,15 @@
+# A cluster's workers as the rest of the package uses them: they run functions,
+# and hold objects between calls.
+
 #' Share a likelihood's rows among workers
 #'
-#' With `workers = cl`, [cuda_loglik()] and [cuda_mle_many()] spread the rows
-#' over a cluster from the parallel package: PSOCK, fork, MPI or mirai. Groups
-#' stay whole. Each worker keeps its share on its own device, and an evaluation
-#' sends only parameters and sums. The answer is that of one process, to
-#' rounding, and [cuda_mle()], its methods and [cuda_boot()] work as usual. The
-#' ready-made models, such as [cuda_glm()], take neither workers nor shards.
+#' With `workers = cl`, [cuda_loglik()] and [cuda_mle_many()] divide the rows
+#' among the processes of a cluster from the parallel package: PSOCK, fork, MPI
+#' or mirai. Groups stay whole. Each worker keeps its partition on its own
+#' device, and an evaluation sends only parameters and sums. The answer is that
+#' of one process, to rounding, and [cuda_mle()], its methods and [cuda_boot()]
+#' work as usual. The ready-made models, such as [cuda_glm()], take neither
+#' workers nor shards.
 #'
 #' @section Workers and devices:
 #' Each worker needs the same version of rcudaenv. The function travels with the
@@ -19,7 +23,7 @@
 #' mirai can't address one worker, so each is sent what all are. Give it large
 #' data as [cuda_shards()].
 #'
-#' A share is freed after its `cuda_loglik` and fits are collected, with the
+#' A partition is freed after its `cuda_loglik` and fits are collected, with the
 #' next request to that worker.
 #'
 #' @section What this process holds:
@@ -91,7 +95,7 @@ open_cluster <- function(cluster, device) {
   shared <- lapply(
     rlang::set_names(c("rcudaenv.threads", "rcudaenv.memory_limit")), getOption
   )
-  settled <- ask_workers(workers, "settle_in", function(worker) {
+  settled <- ask_workers(workers, configure_worker, function(worker) {
     neighbours <- which(hosts == worker$host)
     cores <- lapply(workers[neighbours], `[[`, "cores")
     sharers <- sum(vapply(cores, identical, NA, worker$cores))
@@ -116,7 +120,7 @@ greet <- function(workers) {
     )
   }
   library <- dirname(getNamespaceInfo(topenv(), "path"))
-  exchange(workers, travelling(hello), function(worker) list(library))
+  exchange(workers, bare_function(hello), function(worker) list(library))
 }
 
 introduce <- function(worker, reply) {
@@ -138,14 +142,17 @@ introduce <- function(worker, reply) {
   worker
 }
 
-# Calls the package's function `job` on each worker, and returns their values.
-# Their warnings and errors become this process's.
+# Calls `job` on each worker with the list `arguments(worker)`, and returns
+# their values. Their warnings and errors become this process's. `job` sees its
+# package's namespace, but not the frame that made it. `par` goes into the error
+# if a worker is lost.
 ask_workers <- function(workers, job, arguments, par = NULL) {
   # serve() itself would travel with all its code.
-  caller <- travelling(function(...) serve(...), topenv())
+  caller <- bare_function(function(...) serve(...), topenv())
+  job <- bare_function(job, topenv(environment(job)))
   replies <- exchange(workers, caller, par = par, function(worker) {
-    dropped <- the$dropped[[worker$key]]
-    the$dropped[[worker$key]] <- NULL
+    dropped <- cluster_state$dropped[[worker$key]]
+    cluster_state$dropped[[worker$key]] <- NULL
     list(worker$pid, job, arguments(worker), worker$options, dropped)
   })
   for (warning in unique(do.call(c, lapply(replies, `[[`, "warnings")))) {
@@ -156,6 +163,41 @@ ask_workers <- function(workers, job, arguments, par = NULL) {
     abort_on_worker(workers[[failed]], replies[[failed]]$error)
   }
   lapply(replies, `[[`, "value")
+}
+
+# Calls `fn(request, ...)` on each worker, with `arguments(worker)` for the
+# dots. It must return a list that has that `request`.
+exchange <- function(workers, fn, arguments, par = NULL) {
+  timeout <- worker_timeout()
+  keys <- unlist(lapply(workers, `[[`, "key"))
+  if (any(keys %in% cluster_state$unanswered)) drain_replies(workers, keys, par)
+  request <- new_request()
+  cluster_state$unanswered <- c(cluster_state$unanswered, keys)
+  replies <- if (length(workers) > 0 && !is.null(workers[[1]]$pool)) {
+    exchange_in_pool(workers, fn, arguments, request, timeout, par)
+  } else {
+    sent <- lapply(workers, function(worker) {
+      send_request(worker, fn, c(request, arguments(worker)), timeout)
+    })
+    await_replies(workers, sent, request, timeout)
+  }
+  is_answered <- vapply(replies, is.list, NA)
+  note_answered(keys[is_answered])
+  lost <- Position(is.character, replies)
+  if (!is.na(lost)) abort_lost(workers[[lost]], replies[[lost]], par)
+  replies
+}
+
+note_answered <- function(keys) {
+  cluster_state$unanswered <- setdiff(cluster_state$unanswered, keys)
+}
+
+# A worker that is stuck sending an old reply can't take a large request. So a
+# small one goes first, and waiting for its answer reads the old replies.
+drain_replies <- function(workers, keys, par) {
+  note_answered(keys)
+  echo <- bare_function(function(request) list(request = request))
+  exchange(workers, echo, function(worker) list(), par)
 }
 
 abort_on_worker <- function(worker, error) {
@@ -170,9 +212,9 @@ abort_on_worker <- function(worker, error) {
   )
 }
 
-# Stands for something that `workers` hold under its `id`, until it is
-# collected. A finaliser can run in the middle of a message, so it only leaves a
-# note.
+# A handle to something that the `workers` hold() under its `id`. They free that
+# after the handle is collected. A finaliser can run in the middle of a message,
+# so it only notes the id, which goes with the next request.
 new_holding <- function(workers) {
   id <- as.character(new_request())
   holding <- list2env(parent = emptyenv(), list(
@@ -184,6 +226,6 @@ new_holding <- function(workers) {
 
 drop_holding <- function(holding) {
   for (key in holding$keys) {
-    the$dropped[[key]] <- c(the$dropped[[key]], holding$id)
+    cluster_state$dropped[[key]] <- c(cluster_state$dropped[[key]], holding$id)
   }
 }

@@ -1,3 +1,5 @@
+# A cuda_boot's methods.
+
 #' Intervals and covariances from a bootstrap
 #'
 #' A [cuda_boot()] has `print()`, `summary()`, `coef()`, `vcov()`, `confint()`,

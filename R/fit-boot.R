@@ -1,3 +1,5 @@
+# The bootstrap: many refits of one model, each to a resample.
+
 #' Bootstrap a fit
 #'
 #' Fits a model again to each of `R` resamples of its rows, or of its clusters.
@@ -54,37 +56,77 @@ cuda_boot <- function(fit, R = 1000, # nolint: object_name_linter.
   check_required(fit)
   check_size(R, "R", 1e7)
   control <- check_control(control)
-  problem <- refit_problem(if (is.null(cluster)) by_case(fit) else fit)
-  model <- problem$model
-  units <- resampled_units(problem, cluster)
-  if (!is.null(units$counts)) {
-    model$weights <- NULL
-    model <- compile_model(model)
+  problem <- refit_problem(fit, by_case = is.null(cluster))
+  check_dense(length(fit$coefficients))
+  if (isFALSE(fit$converged)) {
+    cli::cli_warn(
+      "{.arg fit} did not converge, so its bootstrap may mean little.",
+      class = "rcudaenv_warning_fit"
+    )
   }
+  is_named <- is_string(cluster)
+  resamples <- problem$objective$resample(
+    R, if (is_named) problem$column(cluster) else cluster,
+    if (is_named) cluster else "cluster", problem$has_frequencies
+  )
 
-  start <- problem$box$start
+  space <- problem$space
   found <- maximise_together(
-    model, matrix(start, length(start), R), problem$box, control,
-    draws = resampler(model, units, R, new_key()), basis = problem$basis
+    resamples$objective, space, control,
+    matrix(space$start, length(space$start), R),
+    resamples = resamples, basis = problem$basis
   )
   is_known <- t(problem$is_estimated(found$is_estimated))
   converged <- rowSums(!is_known[, problem$is_free, drop = FALSE]) == 0
   replicates <- t(problem$report(found$par))
   replicates[!is_known] <- NA
-  replicates[, is.na(problem$coefficients)] <- NA
-  colnames(replicates) <- names(problem$coefficients)
+  replicates[, is.na(fit$coefficients)] <- NA
+  colnames(replicates) <- names(fit$coefficients)
   if (!all(converged)) {
     is_lost <- problem$is_free & colSums(!is_known) > 0
     warn_of_refits(found$outcome[!converged], R, colnames(replicates)[is_lost])
   }
   structure(class = "cuda_boot", list(
     format_version = fit_format, namespace = topenv(),
-    coefficients = problem$coefficients,
-    replicates = replicates, converged = converged,
-    par = if (inherits(fit, "cuda_mle")) fit$par,
-    is_free = problem$is_free, acceleration = acceleration(problem, units),
-    units = units$draws, noun = units$noun, device = working_device_of(model)
+    coefficients = fit$coefficients,
+    replicates = replicates, converged = converged, par = fit[["par"]],
+    is_free = problem$is_free, acceleration = acceleration(problem, resamples),
+    units = resamples$units$draws, noun = resamples$units$noun,
+    device = problem$objective$origin$device
   ))
+}
+
+# What it takes to fit a model again, from new_refit_problem(). `by_case` is as
+# in likelihood_of().
+refit_problem <- function(fit, by_case) UseMethod("refit_problem")
+
+# - `objective` is maximised over the `space`, which starts at the maximum.
+#   `vcov` is that of its free parameters, to a constant factor.
+# - `column(name)` finds a column of the data, to name clusters.
+# - `has_frequencies` says whether weights count observations.
+# - `report(par)` is the linear map from columns of the searched parameters to
+#   the fit's coefficients, of which some are `is_free`. It may involve a
+#   `basis`. `is_estimated(flags)` maps maximise_together()'s flags likewise.
+new_refit_problem <- function(objective, space, vcov, column,
+                              has_frequencies = TRUE, report = identity,
+                              is_estimated = identity, is_free = space$is_free,
+                              basis = NULL) {
+  as.list(environment())
+}
+
+#' @export
+refit_problem.default <- function(fit, by_case) {
+  abort_argument(
+    "{.arg fit} must be a fit such as {.fn cuda_mle}'s, not {describe(fit)}."
+  )
+}
+
+#' @export
+refit_problem.cuda_mle <- function(fit, by_case) {
+  ll <- loglik_of(fit, likelihood_of(fit, by_case))
+  new_refit_problem(as_objective(ll), space_of(fit), fit$vcov, function(x) {
+    if (is.null(fit$terms)) loglik_column(ll, x) else called_column(fit, x)
+  })
 }
 
 warn_of_refits <- function(outcomes, count, lost) {
@@ -97,89 +139,14 @@ warn_of_refits <- function(outcomes, count, lost) {
   ))
 }
 
-# The `count` of units, the `draws` in a resample, and a `noun` for those. Units
-# may have the `counts` of observations that each stands for, or be clusters,
-# with the one `of_row`.
-resampled_units <- function(problem, cluster) {
-  model <- problem$model
-  units <- list(count = model$rows, draws = model$rows, noun = row_noun(model))
-  if (!is.null(cluster)) {
-    clusters <- split_rows(cluster_labels(problem, cluster))
-    count <- length(clusters$labels)
-    units <- list(
-      count = count, draws = count, noun = "cluster", of_row = clusters$of_row
-    )
-  } else if (problem$has_frequencies && !is.null(model$weights)) {
-    counts <- whole_counts(as.vector(model$weights))
-    if (!is.null(counts)) {
-      units[c("counts", "draws")] <- list(counts, sum(counts))
-      units$noun <- "observation"
-    }
-  }
-  if (units$draws < 2 || units$draws > 2e9) {
-    abort_argument(
-      "A bootstrap needs from 2 to 2e9 {units$noun}s, not
-       {format_count(units$draws)}."
-    )
-  }
-  units
-}
-
-# One for each of the model's rows.
-cluster_labels <- function(problem, cluster) {
-  model <- problem$model
-  name <- if (is_string(cluster)) cluster else "cluster"
-  x <- clean_labels(if (is_string(cluster)) problem$column(name) else cluster)
-  if (!is.atomic(x) || !length(x) %in% c(given_rows(model), model$rows)) {
-    abort_argument(
-      "{.arg cluster} must be a column's name, or have a label for each of the
-       {format_count(given_rows(model))} rows, not be {describe(x)}."
-    )
-  }
-  if (length(x) == given_rows(model)) x <- from_given_rows(model, x, name)
-  if (anyNA(x)) {
-    abort_argument(
-      "{.code {name}} is missing in {name_row(model, which.max(is.na(x)))}."
-    )
-  }
-  `dim<-`(unname(x), NULL)
-}
-
-# For maximise_together(). `make(numbers)` draws up to `at_once` resamples.
-resampler <- function(model, units, count, key) {
-  if (is_spread(model)) {
-    return(spread_resampler(model, units, count, key))
-  }
-  device <- model$device
-  room <- min(2^24, model$working_bytes / 4)
-  at_once <- min(count, max(1, room %/% units$count))
-  draws <- new_integers(units$count * at_once, device)
-  ends <- if (!is.null(units$counts)) borrow_array(cumsum(units$counts), device)
-  of_row <- if (!is.null(units$of_row)) {
-    upload(units$of_row - 1L, new_integers(length(units$of_row), device))
-  }
-  make <- function(numbers) {
-    cpp_draw_resamples(
-      draws, ends, units$count, units$draws, numbers[1], length(numbers), key
-    )
-    list(draws = draws, units = of_row, unit_count = units$count)
-  }
-  list(at_once = at_once, make = make)
-}
-
 # BCa's constant: a sixth of the skewness of the units' influence on each
 # estimate (Efron, 1987).
-acceleration <- function(problem, units) {
-  model <- problem$model
-  box <- problem$box
-  scores <- model_scores(model, box$start)[, box$is_free, drop = FALSE]
-  scores[!has_weight(model), ] <- 0
-  if (!is.null(model$weights) && is.null(units$counts)) {
-    scores <- scores * as.vector(model$weights)
-  }
-  if (!is.null(units$of_row)) scores <- rowsum(scores, units$of_row)
-  effects <- matrix(0, length(box$start), sum(box$is_free))
-  effects[box$is_free, ] <- replace(problem$vcov, is.na(problem$vcov), 0)
+acceleration <- function(problem, resamples) {
+  space <- problem$space
+  units <- resamples$units
+  scores <- resamples$scores(space$start)[, space$is_free, drop = FALSE]
+  effects <- matrix(0, length(space$start), sum(space$is_free))
+  effects[space$is_free, ] <- replace(problem$vcov, is.na(problem$vcov), 0)
   counts <- units$counts %||% 1
   apply(problem$report(effects), 1, function(effect) {
     influence <- c(scores %*% effect)

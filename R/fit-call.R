@@ -1,8 +1,9 @@
-# A fit's call, without the data that could be in it.
+# The call that a fit saves, and running it again.
 
-# do.call() and bquote() put whole objects in a call, and data can be typed into
-# one. Objects that `data` holds stay until the fit is saved. Unless
-# `keep_data`, only what is too short to be data stays at all.
+# The `call` without the data that could be in it: do.call() and bquote() put
+# whole objects in a call, and data can be typed into one. An object in the
+# argument `data` stays until the fit is saved. Without `keep_data`, an argument
+# stays only if it is too short to be data.
 compact_call <- function(call, name, keep_data) {
   call[[1]] <- if (is.function(call[[1]])) as.name(name) else call[[1]]
   for (arg in setdiff(names(call), "")) {
@@ -17,7 +18,7 @@ compact_call <- function(call, name, keep_data) {
     } else if (arg == "data" && holds_object(x)) {
       call[[arg]] <- argument_stand_in(arg, x)
     } else if (is_helper(x)) {
-      call[[arg]] <- capture_function(x)
+      call[[arg]] <- self_contained(x)
     }
   }
   # A source reference holds the whole script.
@@ -45,12 +46,13 @@ holds_object <- function(code) {
   }
 }
 
-# Code for an argument, which unlike its name can't find some other variable. It
-# evaluates `code` until it is saved. Without any, it is an error.
+# Code to stand in for an argument, since a bare name could find some other
+# variable. It evaluates `code` until the fit is saved. After that, or if `code`
+# is NULL, evaluating it is an error.
 argument_stand_in <- function(arg, code) {
   home <- new.env(parent = emptyenv())
   if (is.null(code)) {
-    bind_call(arg, call("global_variable", arg, NULL, ""), home)
+    leave_out_variable(arg, NULL, NULL, home)
   } else {
     lend_variable(arg, code, home)
   }
@@ -59,7 +61,7 @@ argument_stand_in <- function(arg, code) {
 }
 
 # update() for a ready-made model, whose `call` is run again in `env`. A
-# variable there is taken before the copy that the formula captured.
+# variable there is taken before the copy that the formula holds.
 update_ready_made <- function(fit, call, env) {
   terms <- check_format(fit)$terms
   if (!is.null(terms)) {
@@ -75,18 +77,19 @@ update_ready_made <- function(fit, call, env) {
   if (evaluates) eval(updated, env) else updated
 }
 
-# The environments that a formula `captured`, less the `hidden` names, on top of
-# `env`. A formula from the top level captured nothing.
-graft <- function(captured, env, hidden) {
-  if (identical(captured, globalenv())) {
-    return(captured)
+# A copy of the environments that a saved formula has `kept`, without the
+# `hidden` names, and with `env` as their parent. A formula from the top level
+# keeps the global environment.
+graft <- function(kept, env, hidden) {
+  if (identical(kept, globalenv())) {
+    return(kept)
   }
-  if (is_saved_by_name(captured)) {
+  if (is_saved_by_name(kept)) {
     return(env)
   }
-  copy <- new.env(parent = graft(parent.env(captured), env, hidden))
-  for (name in setdiff(names(captured), hidden)) {
-    bind_call(name, call("get", name, captured), copy)
+  copy <- new.env(parent = graft(parent.env(kept), env, hidden))
+  for (name in setdiff(names(kept), hidden)) {
+    bind_call(name, call("get", name, kept), copy)
   }
   copy
 }

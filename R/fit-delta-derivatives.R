@@ -22,9 +22,9 @@ first_result <- function(fn, arguments) {
   )
 }
 
-# Both give, for each element of the function's `first` result, its `values` in
-# every row and their `slopes`.
-compiled_slopes <- function(fn, arguments, first, device) {
+# This and numerical_gradients() give, for each element of the function's
+# `first` result, its `values` in every row and their `gradients`.
+compiled_gradients <- function(fn, arguments, first, device) {
   given <- setdiff(c(names(arguments$start), names(arguments$data)), ".row")
   one_element <- rlang::new_function(
     rlang::rep_named(c(given, ".element"), list(rlang::missing_arg())),
@@ -36,18 +36,11 @@ compiled_slopes <- function(fn, arguments, first, device) {
   )
   lapply(seq_along(first), function(element) {
     data <- c(arguments$data, list(.element = rep(element, arguments$rows)))
-    model <- model_of(
-      unchecked_loglik(one_element, data, arguments$start, NULL, device)
-    )
-    par <- start_vector(model)
-    values <- cpp_model_rows(model$pointer, par, NULL, TRUE, FALSE)
-    model$weights <- borrow_array(as.double(!is.na(values)), device)
-    slopes <- new_loglik(compile_model(model))$scores()
-    list(values = values, slopes = unname(slopes))
+    differentiate_rows(one_element, data, arguments$start, device)
   })
 }
 
-plain_slopes <- function(fn, arguments, first) {
+numerical_gradients <- function(fn, arguments, first) {
   par <- unlist(arguments$start, use.names = FALSE)
   all_rows <- function(par) {
     start <- relist_like(par, arguments$start)
@@ -61,13 +54,13 @@ plain_slopes <- function(fn, arguments, first) {
   errors <- arguments$errors[arguments$places]
   steps <- 1e-4 * ifelse(errors %in% c(0, NA), pmax(abs(par), 1e-3), errors)
   values <- all_rows(par)
-  slopes <- vapply(seq_along(par), FUN.VALUE = values, function(j) {
+  gradients <- vapply(seq_along(par), FUN.VALUE = values, function(j) {
     step <- replace(0 * par, j, steps[j])
     (all_rows(par + step) - all_rows(par - step)) / (2 * steps[j])
   })
-  dim(slopes) <- c(length(values), length(par))
+  dim(gradients) <- c(length(values), length(par))
   lapply(seq_along(first), function(element) {
     own <- seq(element, length(values), by = length(first))
-    list(values = values[own], slopes = slopes[own, , drop = FALSE])
+    list(values = values[own], gradients = gradients[own, , drop = FALSE])
   })
 }

@@ -1,3 +1,5 @@
+# The delta method: a function of a fit's parameters, with its standard error.
+
 #' Estimate a function of a fit's parameters
 #'
 #' Gives its value with a standard error and interval by the delta method, once
@@ -47,27 +49,24 @@
 cuda_delta <- function(fit, fn, newdata = NULL, level = 0.95, vcov = NULL) {
   check_required(fit)
   check_required(fn)
-  if (!inherits(fit, c("cuda_mle", "cuda_glm"))) {
-    abort_argument(
-      "{.arg fit} must be a fit from this package, not {describe(fit)}."
-    )
-  }
+  known <- estimates_of(fit, vcov)
   check_closure(fn)
   check_fraction(level, "level")
   if (!is.null(newdata)) check_data(newdata, "newdata")
-  known <- estimates_of(check_format(fit), vcov)
   arguments <- delta_arguments(fn, known, newdata)
 
   first <- first_result(fn, arguments)
   terms <- tryCatch(
-    compiled_slopes(fn, arguments, first, device_of(fit)),
-    rcudaenv_error_compile = function(error) plain_slopes(fn, arguments, first)
+    compiled_gradients(fn, arguments, first, device_of(fit)),
+    rcudaenv_error_compile = function(error) {
+      numerical_gradients(fn, arguments, first)
+    }
   )
   names(terms) <- names(first)
   places <- arguments$places
   covariance <- known$covariance[places, places, drop = FALSE]
   tables <- lapply(terms, function(term) {
-    error <- delta_errors(term$slopes, covariance)
+    error <- delta_errors(term$gradients, covariance)
     error[is.na(term$values)] <- NA
     limits <- unname(wald_limits(term$values, error, level))
     data.frame(
@@ -85,21 +84,30 @@ cuda_delta <- function(fit, fn, newdata = NULL, level = 0.95, vcov = NULL) {
   cbind(term = rep(as.character(labels), each = nrow(tables[[1]])), table)
 }
 
-# A fit's parameters `par`, their `names` and `covariance`, and its `design` and
-# `columns`. Those that weren't estimated have no variance.
-estimates_of <- function(fit, vcov) {
-  if (inherits(fit, "cuda_glm")) {
-    is_free <- !is.na(fit$coefficients)
-    known <- list(
-      par = list(beta = replace(fit$coefficients, !is_free, 0)),
-      design = Filter(length, list(x = fit$recipe))
-    )
-  } else {
-    is_free <- fit$is_free
-    known <- c(list(par = fit$par), fit$likelihood[c("design", "columns")])
-  }
+# What a function can use of a fit, from new_estimates(). `vcov` is the user's,
+# or NULL.
+estimates_of <- function(fit, vcov) UseMethod("estimates_of")
+
+#' @export
+estimates_of.default <- function(fit, vcov) {
+  abort_argument(
+    "{.arg fit} must be a fit from this package, not {describe(fit)}."
+  )
+}
+
+#' @export
+estimates_of.cuda_mle <- function(fit, vcov) {
+  record <- check_format(fit)$likelihood
+  new_estimates(fit, vcov, fit$par, fit$is_free, record$design, record$columns)
+}
+
+# The parameters `par`, with the `names` and `covariance` of their elements, and
+# the `design` and `columns` that new data must match. An element that isn't
+# free has no variance.
+new_estimates <- function(fit, vcov, par, is_free, design, columns = NULL) {
   vcov <- vcov %||% stats::vcov(fit)
-  free <- names(fit$coefficients)[is_free]
+  names <- names(fit$coefficients)
+  free <- names[is_free]
   if (all(free %in% colnames(vcov)) && !anyDuplicated(free)) {
     at <- match(free, colnames(vcov))
     vcov <- vcov[at, at, drop = FALSE]
@@ -107,24 +115,11 @@ estimates_of <- function(fit, vcov) {
   if (!is.numeric(vcov) || !identical(dim(vcov), rep(sum(is_free), 2))) {
     abort_argument("{.arg vcov} must be a matrix like {.code vcov(fit)}.")
   }
-  known$names <- names(fit$coefficients)
-  known$covariance <- matrix(0, length(is_free), length(is_free))
-  known$covariance[is_free, is_free] <- vcov
-  if (inherits(fit, "cuda_mixture")) known <- with_every_proportion(known, fit)
-  known
-}
-
-with_every_proportion <- function(known, fit) {
-  k <- nrow(fit$components)
-  p <- length(known$names)
-  places <- append(seq_len(p), p + 1, k - 1)
-  first <- seq_len(k - 1)
-  last <- -colSums(known$covariance[first, , drop = FALSE])
-  covariance <- rbind(cbind(known$covariance, last), c(last, -sum(last[first])))
-  par <- as.list(fit$components)
+  covariance <- matrix(0, length(is_free), length(is_free))
+  covariance[is_free, is_free] <- vcov
   list(
-    par = par, names = parameter_labels(par),
-    covariance = unname(covariance[places, places])
+    par = par, names = names, covariance = covariance, design = design,
+    columns = columns
   )
 }
 
@@ -180,10 +175,11 @@ like_fitted <- function(x, fitted, name) {
   }
 }
 
-# A parameter with no standard error spoils only what depends on it.
-delta_errors <- function(slopes, covariance) {
+# A parameter with no standard error makes NA only the errors that depend on it.
+delta_errors <- function(gradients, covariance) {
   is_unknown <- is.na(diag(covariance))
   covariance[is.na(covariance)] <- 0
-  errors <- sqrt(pmax(rowSums((slopes %*% covariance) * slopes), 0))
-  replace(errors, rowSums(slopes[, is_unknown, drop = FALSE] != 0) > 0, NA)
+  errors <- sqrt(pmax(rowSums((gradients %*% covariance) * gradients), 0))
+  is_lost <- rowSums(gradients[, is_unknown, drop = FALSE] != 0) > 0
+  replace(errors, is_lost, NA)
 }

@@ -1,22 +1,24 @@
 # Whether fits are to the same data, as a likelihood ratio needs.
 #
-# A digest has weighted moments, which don't depend on the order of the rows. It
-# has those of the columns that could be `responses`, and where it is certain
-# those of the `outcomes` whose density is taken. Covariates may differ between
-# fits. Their `links` with the response only tell rows in another order from a
-# response that was shuffled alone.
+# Fits are compared by a digest of weighted moments, which don't depend on the
+# order of the rows. It has the moments of the columns that could be
+# `responses`. Where the code shows for certain whose density is taken, it also
+# has those of these `outcomes`. Covariates may differ between fits. Their
+# correlations with the response, the `links`, serve only to tell reordered rows
+# from a response that was shuffled alone.
 
-# A fit without data has a digest of at most its first so many rows.
+# A fit without data stores the digest of at most so many of its first rows.
 digest_rows <- 1e5
+
+# A matrix with more columns is taken for covariates.
+widest_response <- 16
 
 check_same_data <- function(fits) {
   fits <- Filter(function(x) inherits(x, c("glm", "cuda_mle")), fits)
   is_lean <- vapply(fits, function(fit) !is.null(stored_digest(fit)), NA)
   digests <- lapply(fits, fit_digest, if (any(is_lean)) digest_rows else Inf)
-  # Categories have no one coding as numbers.
-  is_multinom <- vapply(fits, inherits, NA, "cuda_multinom")
   for (i in seq_along(fits)[-1]) {
-    if (is_multinom[i] != is_multinom[i - 1]) next
+    if (!identical(digests[[i]]$coding, digests[[i - 1]]$coding)) next
     problem <- digest_difference(digests[[i - 1]], digests[[i]])
     if (!is.null(problem)) {
       is_cut <- any(is_lean) && nobs(fits[[i]]) > digest_rows
@@ -29,7 +31,7 @@ check_same_data <- function(fits) {
   }
 }
 
-# NULL if there is none, or if either is unknown.
+# How two digests differ, or NULL if they don't or either is unknown.
 digest_difference <- function(a, b) {
   if (length(a$responses) == 0 || length(b$responses) == 0) {
     return(NULL)
@@ -59,29 +61,19 @@ stored_digest <- function(fit) {
   .subset2(fit, "digest") %||% .subset2(fit, "likelihood")$digest
 }
 
-fit_digest <- function(fit, most) {
-  record <- .subset2(fit, "likelihood")
-  frame <- .subset2(fit, "model")
-  has_rows <- !inherits(fit, "cuda_glm") || !is.null(.subset2(fit, "rows"))
-  if (inherits(fit, "glm") && has_rows) {
-    frame_digest(frame, fit$y, fit$prior.weights, most)
-  } else if (is.null(record$data)) {
-    stored_digest(fit)
-  } else if (inherits(fit, "cuda_multinom")) {
-    frame_digest(frame, record$data$y, record$weights, most)
-  } else {
-    data <- record$data[setdiff(names(record$data), names(record$design))]
-    weights <- row_weights(record$weights, record$groups$sizes, most)
-    loglik_digest(record$fn, lapply(data, first_rows, most), weights)
-  }
+# The digest of the `most` first rows. It may name a `coding` of its response as
+# numbers, and is then comparable only with digests that have the same.
+fit_digest <- function(fit, most) UseMethod("fit_digest")
+
+#' @export
+fit_digest.glm <- function(fit, most) {
+  frame_digest(.subset2(fit, "model"), fit$y, fit$prior.weights, most)
 }
 
-first_rows <- function(x, most) take_rows(x, if (NROW(x) > most) seq_len(most))
-
-# Of the first rows of the data, from those of rows or of groups.
-row_weights <- function(weights, sizes, most) {
-  if (!is.null(weights) && !is.null(sizes)) weights <- rep(weights, sizes)
-  first_rows(weights, most)
+#' @export
+fit_digest.cuda_mle <- function(fit, most) {
+  record <- likelihood_of(fit)
+  if (is.null(record$data)) stored_digest(fit) else record_digest(record, most)
 }
 
 # For a ready-made model. `y` has numbers, categories, or a matrix of counts.
@@ -108,30 +100,17 @@ frame_digest <- function(frame, y, weights, most = digest_rows) {
   )
 }
 
-# Shards that stay with their workers have none.
-model_digest <- function(model) {
-  names <- setdiff(names(model$columns), names(model$design))
-  rows <- data_rows(model)
-  data <- if (is_spread(model)) {
-    lapply(model$given[names], first_rows, digest_rows)
-  } else {
-    lapply(model$columns[names], function(column) {
-      # A wide matrix is taken for covariates.
-      if (column$width <= widest_response) {
-        column_rows(column, seq_len(min(rows, digest_rows)), rows)
-      }
-    })
-  }
-  weights <- if (!is.null(model$weights)) as.vector(model$weights)
-  weights <- row_weights(weights, model$groups$sizes, digest_rows)
-  loglik_digest(model$fn, data, weights)
+loglik_digest <- function(ll) {
+  first <- record_first_rows(ll, digest_rows, widest_response)
+  record_digest(first, digest_rows)
 }
 
-widest_response <- 16
-
-# A likelihood's responses are the columns whose density it takes. If it is
-# written out, any could be. So could an indicator, as of censoring.
-loglik_digest <- function(fn, data, weights) {
+# A likelihood's responses are the columns whose density it takes. If the
+# density is written out as a formula, any column could be one. So could an
+# indicator, as of censoring.
+record_digest <- function(record, most) {
+  data <- record$data[setdiff(names(record$data), names(record$design))]
+  data <- lapply(data, first_rows, most)
   is_summed <- function(x) {
     length(x) > 0 && !is.character(x) && NCOL(x) <= widest_response
   }
@@ -139,8 +118,12 @@ loglik_digest <- function(fn, data, weights) {
   if (length(data) == 0) {
     return(NULL)
   }
-  weights <- weights %||% 1
-  taken <- density_arguments(body(fn))
+  weights <- record$weights
+  sizes <- record$groups$sizes
+  if (!is.null(weights) && !is.null(sizes)) weights <- rep(weights, sizes)
+  weights <- first_rows(weights, most) %||% 1
+  code <- body(record$fn)
+  taken <- density_arguments(code)
   names <- intersect(unlist(lapply(taken, all.vars)), names(data))
   if (length(names) == 0) names <- names(data)
   is_plain <- vapply(data, function(x) NCOL(x) == 1 && !is.factor(x), NA)
@@ -152,7 +135,7 @@ loglik_digest <- function(fn, data, weights) {
   y <- data[[names[1]]]
   list(
     responses = summed(data[names]),
-    outcomes = summed(outcomes(taken, body(fn), data)),
+    outcomes = summed(outcomes(taken, code, data)),
     links = if (NCOL(y) == 1) {
       links(data[is_plain & names(data) != names[1]], y, weights)
     }
@@ -204,7 +187,8 @@ weighted_deviations <- function(x, weights) {
   )
 }
 
-# Each has the `scale` against which a difference is rounding.
+# The total weight, mean, spread and skewness. Each has a `scale`, beside which
+# a small difference is only rounding.
 moments <- function(x, weights) {
   x <- weighted_deviations(x, weights)
   cubes <- x$weights * x$deviations * x$deviations * x$deviations

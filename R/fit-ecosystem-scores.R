@@ -1,13 +1,13 @@
 # Scores for sandwich, which takes each row of them as one observation. So a row
 # with a whole frequency weight is repeated.
 
-# Beyond so many rows, or 512 MB, a copy stands for several observations. That
-# changes only the corrections for small samples, of 1 + parameters / rows.
+# Beyond so many rows of scores, or 512 MB, each stands for several
+# observations. That changes only sandwich's corrections for small samples,
+# which are of the size 1 + parameters / rows.
 most_scores <- 1e6
 
-# How many rows of scores each of the likelihood's rows gets.
-score_copies <- function(fit) {
-  record <- fit$likelihood
+# How many rows of scores each row of the fit's `record` gets.
+score_copies <- function(fit, record) {
   if (is.null(record$fn)) abort_no_rows()
   counts <- whole_counts(record$weights)
   if (is.null(counts)) {
@@ -19,15 +19,15 @@ score_copies <- function(fit) {
 
 recorded_rows <- function(record) record$rows %||% NROW(record$data[[1]])
 
-# `caller` is the frame that asks for them.
-observation_scores <- function(given, caller) {
-  fit <- by_case(given)
-  copies <- score_copies(fit)
-  weights <- fit$likelihood$weights %||% copies
-  scores <- loglik_of(fit)$scores(fit$par)[, fit$is_free, drop = FALSE]
+# The scores, with a row for each observation. `caller` is the frame that asks.
+observation_scores <- function(fit, caller) {
+  record <- likelihood_of(fit, by_case = TRUE)
+  copies <- score_copies(fit, record)
+  weights <- record$weights %||% copies
+  scores <- loglik_of(fit, record)$scores(fit$par)[, fit$is_free, drop = FALSE]
   colnames(scores) <- names(fit$coefficients)[fit$is_free]
   if (!has_enough_scores(fit, sum(weights > 0))) scores[] <- NA
-  if (is.null(fit$likelihood$weights)) {
+  if (is.null(record$weights)) {
     return(scores)
   }
   counts <- whole_counts(weights)
@@ -36,8 +36,8 @@ observation_scores <- function(given, caller) {
   }
 
   rows <- rep(seq_along(copies), copies)
-  of_row <- fit$likelihood$of_row %||% seq_along(copies)
-  is_clustered <- repeat_labels(caller, given, of_row[rows])
+  of_row <- record$of_row %||% seq_along(copies)
+  is_clustered <- repeat_labels(caller, fit, of_row[rows])
   # Scores add up within a cluster, and otherwise their squares do.
   each <- (counts / copies)[rows]
   scores[rows, , drop = FALSE] * if (is_clustered) each else sqrt(each)

@@ -1,3 +1,5 @@
+# Fitting one likelihood to each part of the data.
+
 #' Fit one model to each of many groups
 #'
 #' Fits the same likelihood to the rows of each value of a column. The fits run
@@ -43,29 +45,28 @@ cuda_mle_many <- function(fn, data, start, by, design = NULL, weights = NULL,
   check_required(data)
   check_required(start)
   check_required(by)
-  if (is.null(check_column_name(by, "by"))) {
+  if (is.null(by)) {
     abort_argument("{.arg by} must name the column whose values to fit apart.")
   }
-  check_flag(check, "check")
   control <- check_control(control)
-  check_dense(length(unlist(as_start(start))))
-  model <- users_model(
-    fn, data, start, design, weights, na.action, check, device, workers, group,
-    by
+  check_dense(length(new_parameters(start)$flat))
+  ll <- users_loglik(
+    fn, data, start, design, weights, na.action, check, device, group, workers,
+    by = by
   )
-  terms <- coefficient_names(model)
-  box <- as_box(model, terms, NULL, lower, upper, fixed)
-  if (model$omits) model <- settle_missing(model, is_strict = FALSE)
-  if (check) check_against_r(model)
+  objective <- as_objective(ll)
+  terms <- coefficient_names(ll)
+  space <- as_space(objective$parameters, terms, NULL, lower, upper, fixed)
+  parts <- loglik_parts(ll)
 
-  search <- function(model, before) maximise_parts(model, box, control, before)
-  final <- settle_nodes(model, search, function(finer, found) {
-    measure_between(found, search(finer, found))
-  })
+  search <- function(objective, before) {
+    maximise_parts(objective, space, control, parts$sizes, before)
+  }
+  final <- settle_nodes(objective, search, compare_by_search)
   found <- final$found
   found$outcome[which(!(final$report$settled %||% TRUE))] <- "unfinished"
-  if (all(found$outcome == "impossible")) settle_missing(model)
-  labels <- model$parts$labels
+  if (all(found$outcome == "impossible")) check_start(ll)
+  labels <- parts$labels
   converged <- found$outcome == "converged"
   each <- function(x) rep(x, each = length(terms))
   errors <- sqrt(c(found$variance))
@@ -83,19 +84,16 @@ cuda_mle_many <- function(fn, data, start, by, design = NULL, weights = NULL,
   fits
 }
 
-# Searches that converged `before` go on from there.
-maximise_parts <- function(model, box, control, before = NULL) {
-  parts <- model$parts
-  sizes <- if (is.null(model$groups) && is.null(model$omitted)) {
-    parts$sizes
-  } else {
-    tabulate(take_rows(parts$of_row, model$kept), length(parts$labels))
-  }
+# A search for each consecutive range of rows with these `sizes`. Those that
+# converged `before` go on from there.
+maximise_parts <- function(objective, space, control, sizes, before) {
   ends <- cumsum(as.double(sizes))
-  starts <- matrix(box$start, length(box$start), length(sizes))
+  starts <- matrix(space$start, length(space$start), length(sizes))
   goes_on <- before$outcome == "converged"
   starts[, goes_on] <- before$par[, goes_on]
-  found <- maximise_together(model, starts, box, control, ends - sizes, ends)
+  found <- maximise_together(
+    objective, space, control, starts, ends - sizes, ends
+  )
   found$outcome[sizes == 0] <- "impossible"
   found$is_estimated[, sizes == 0] <- FALSE
   found$par[, found$outcome == "impossible"] <- NA

@@ -1,3 +1,5 @@
+# A cuda_mle's methods for R's own generics.
+
 #' Inspect and test a maximum-likelihood fit
 #'
 #' Fits from [cuda_mle()], [cuda_multinom()] and [cuda_mixture()] have the usual
@@ -55,29 +57,13 @@ confint.cuda_mle <- function(object, parm = NULL, level = 0.95,
   check_no_dots(...)
   check_fraction(level, "level")
   chosen <- chosen_parameters(object, parm)
+  errors <- mle_errors(object)
+  limits <- wald_limits(object$coefficients[chosen], errors[chosen], level)
   if (check_choice(method, c("wald", "profile"), "method") == "profile") {
-    return(profile_limits(object, chosen, level))
+    maximum <- maximum_of(object)
+    limits[] <- profile_limits(maximum, chosen, level, object$control)
   }
-  wald_limits(object$coefficients[chosen], mle_errors(object)[chosen], level)
-}
-
-chosen_parameters <- function(fit, parm, arg = "parm") {
-  check_format(fit)
-  if (is.null(parm)) {
-    return(which(fit$is_free))
-  }
-  match_parm(parm, names(fit$coefficients), parameter_spellings(fit$par), arg)
-}
-
-check_some_parameters <- function(chosen, arg) {
-  if (length(chosen) == 0) abort_argument("{.arg {arg}} chooses no parameter.")
-}
-
-# NA for a fixed parameter.
-mle_errors <- function(fit) {
-  errors <- rep(NA_real_, length(fit$coefficients))
-  if (!is.null(fit$vcov)) errors[fit$is_free] <- sqrt(diag(fit$vcov))
-  errors
+  limits
 }
 
 #' @importFrom stats coef
@@ -119,14 +105,11 @@ BIC.cuda_mle <- function(object, ...) { # nolint: object_name_linter.
   with_classed_errors(NextMethod(), "Can't compare the fits.")
 }
 
-# With a few long groups, neither they nor their rows are plainly the sample.
+# With a few long groups, it isn't clear whether the groups or their rows are
+# the observations.
 lacks_sample_size <- function(fit) {
   inherits(fit, "cuda_mle") &&
     nobs(fit) <= if (row_noun_of(fit) == "group") sum(fit$is_free) else 1
-}
-
-row_noun_of <- function(fit) {
-  if (is.null(fit$likelihood[["group"]])) "row" else "group"
 }
 
 #' @export
@@ -196,11 +179,6 @@ ratio_tests <- function(fits, test) {
     ),
     class = c("anova", "data.frame")
   )
-}
-
-short_call <- function(call) {
-  lines <- deparse(call, width.cutoff = 200L, nlines = 2L)
-  paste0(lines[1], if (length(lines) > 1) " ...")
 }
 
 #' @export

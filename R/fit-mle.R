@@ -1,3 +1,5 @@
+# Fitting a cuda_loglik by maximum likelihood.
+
 #' Fit a model by maximum likelihood
 #'
 #' Maximises a [cuda_loglik()] with its exact gradient and Hessian. The search
@@ -81,7 +83,7 @@
 #' @param control A list of any of these:
 #'   * `maxit = 1000`: the most iterations of one search.
 #'   * `epsilon = 1e-14`: the search ends when a further step would add less to
-#'     the log-likelihood, or a smaller share of one that is under 1 in size.
+#'     the log-likelihood, or a smaller fraction of one of size under 1.
 #'   * `trace = FALSE`: whether to give a message at each iteration.
 #'   * `progress = TRUE`: whether a long fit shows a progress bar.
 #' @param starts For up to 1,000 parameters: a matrix or data frame with a row
@@ -118,40 +120,37 @@ cuda_mle <- function(ll, start = NULL, lower = NULL, upper = NULL, fixed = NULL,
   }
   check_flag(keep_data, "keep_data")
   control <- check_control(control)
-  model <- model_of(ll)
-  size <- model_size(model)
+  objective <- as_objective(ll)
+  parameters <- objective$parameters
+  size <- objective$size()
   if (size == 0) abort_argument("All the {.arg weights} are zero.")
-  names <- coefficient_names(model)
-  box <- as_box(model, names, start, lower, upper, fixed)
+  names <- coefficient_names(ll)
+  space <- as_space(parameters, names, start, lower, upper, fixed)
 
   tried <- if (!is.null(starts)) {
-    try_starts(model, as_starts(starts, model, names, box), names, box, control)
+    columns <- as_starts(starts, parameters, names, space)
+    try_starts(objective, space, control, columns, names)
   }
-  search <- function(model, before) {
-    found <- maximise(
-      new_loglik(model), before$par %||% tried$best %||% box$start, control,
-      box$lower, box$upper, box$is_free,
-      size = size
-    )
+  final <- settle_nodes(objective, function(objective, before) {
+    start <- before$par %||% tried$best %||% space$start
+    found <- maximise(objective, space, control, start)
     found$iterations <- sum(found$iterations, (before %||% tried)$iterations)
     found
-  }
-  final <- settle_nodes(model, search, function(finer, found) {
-    measure_by_step(finer, found, box$is_free)
   })
   found <- final$found
-  check_is_for_rows(model, found$par) # a penalty may be zero at `start`
+  check_is_for_rows(ll, found$par) # A penalty may be zero at `start`.
   if (isFALSE(final$report$settled)) found$converged <- FALSE
-  likelihood <- record_loglik(new_loglik(final$model), keep_data)
-  likelihood$start <- relist_like(box$start, model$start)
-  fit <- new_mle(found, names, likelihood, box, size, ll$device, control)
+  likelihood <- record_loglik(final$objective$origin, keep_data)
+  likelihood$start <- relist_like(space$start, ll$start)
+  if (!keep_data) likelihood$digest <- loglik_digest(ll)
+  fit <- new_mle(found, names, likelihood, space, size, ll$device, control)
   fit$call <- compact_call(match.call(), "cuda_mle", keep_data)
   fit$settings <- list(lower = lower, upper = upper, fixed = fixed)
   fit$settings$starts <- starts
   fit$maxima <- tried$maxima
   fit$starts <- tried$reached
   fit$quadrature <- final$report
-  warn_of_problems(fit$problems, failure_hints(fit, model))
+  warn_of_problems(fit$problems, failure_hints(fit))
   warn_of_quadrature(fit$quadrature)
   if (is.null(fit$vcov)) {
     cli::cli_warn(
@@ -164,19 +163,21 @@ cuda_mle <- function(ll, start = NULL, lower = NULL, upper = NULL, fixed = NULL,
 }
 
 # Hardly any density is as high as exp(30) at an average observation.
-failure_hints <- function(fit, model) {
+failure_hints <- function(fit) {
   c(
     i = if (fit$loglik > 30 * fit$nobs) {
       "If `fn` is a negative log-likelihood, as for `optim()`, change its sign."
     },
-    i = if (has_nodes(model)) "A `normal_expectation()` may need more `nodes`."
+    i = if (!is.null(fit$quadrature)) {
+      "A `normal_expectation()` may need more `nodes`."
+    }
   )
 }
 
-# `found` is from maximise(), and `likelihood` is like record_loglik()'s. `box`
-# has `lower`, `upper` and `is_free`.
-new_mle <- function(found, names, likelihood, box, size, device, control) {
-  free <- names[box$is_free]
+# `found` is from maximise() in this `space`, and `likelihood` is a record (see
+# loglik-record.R). `size` is the number of observations.
+new_mle <- function(found, names, likelihood, space, size, device, control) {
+  free <- names[space$is_free]
   omitted <- likelihood$omitted
   structure(class = "cuda_mle", list(
     format_version = fit_format,
@@ -188,7 +189,7 @@ new_mle <- function(found, names, likelihood, box, size, device, control) {
     loglik = found$value, nobs = size,
     converged = found$converged, problems = name_problems(found, free),
     iterations = found$iterations, device = device,
-    lower = box$lower, upper = box$upper, is_free = box$is_free,
+    lower = space$lower, upper = space$upper, is_free = space$is_free,
     control = control, likelihood = likelihood,
     na.action = if (length(omitted) > 0) structure(omitted, class = "omit")
   ))
@@ -241,5 +242,3 @@ update.cuda_mle <- function(object, ...) {
   fit$call <- compact_call(as.call(call), "cuda_mle", arguments$keep_data)
   fit
 }
-
-loglik_of <- function(fit) restore_loglik(fit$likelihood, device_of(fit))

@@ -1,39 +1,41 @@
-# What all fitted models share: a format, warnings, and intervals.
+# What all fitted models have in common: a format, warnings and intervals.
 
-# Raise it when a stored field changes its meaning, and convert older fits in
-# check_format().
-fit_format <- 1L
+# Raise it when a stored field changes its meaning, and add a migration for the
+# older fits to rcudaenv-released.R.
+fit_format <- 2L
 
-check_format <- function(fit) {
-  if (isTRUE(.subset2(fit, "format_version") > fit_format)) {
-    abort_argument(c(
-      "This fit was saved by a newer rcudaenv.",
-      i = "Update rcudaenv to read it."
-    ))
-  }
-  invisible(fit)
+check_format <- function(fit) invisible(open_saved(fit, fit_format, "fit"))
+
+# The record of a fit's likelihood (see loglik-record.R). A ready-made model
+# saves no function, so its method supplies one. With `by_case`, a row that
+# counts several different outcomes becomes a weighted row for each.
+likelihood_of <- function(fit, by_case = FALSE) UseMethod("likelihood_of")
+
+#' @export
+likelihood_of.cuda_mle <- function(fit, by_case = FALSE) {
+  check_format(fit)$likelihood
+}
+
+loglik_of <- function(fit, record = likelihood_of(fit)) {
+  if (is.null(record$fn)) abort_no_rows()
+  if (!is.null(fit$na.action)) record$omitted <- fit$na.action
+  restore_loglik(record, device_of(fit)) %||% abort_no_shards()
 }
 
 abort_no_rows <- function() {
-  cli::cli_abort(
-    c(
-      "This needs the rows of the data, which the fit didn't keep.",
-      i = "Fit it again with {.code keep_data = TRUE}."
-    ),
-    class = error_class("no_data"), call = entry_frame(sys.parent())
-  )
+  abort_as("no_data", c(
+    "This needs the rows of the data, which the fit didn't keep.",
+    i = "Fit it again with {.code keep_data = TRUE}."
+  ))
 }
 
 abort_no_shards <- function() {
-  cli::cli_abort(
-    c(
-      "This needs the rows of the data, which stayed with the workers that read
-       them.",
-      i = "Make the likelihood {.code ll} again, and call
-           {.code update(fit, ll = ll, start = fit$par)}."
-    ),
-    class = error_class("no_data"), call = entry_frame(sys.parent())
-  )
+  abort_as("no_data", c(
+    "This needs the rows of the data, which stayed with the workers that read
+     them.",
+    i = "Make the likelihood {.code ll} again, and call
+         {.code update(fit, ll = ll, start = fit$par)}."
+  ))
 }
 
 # For each kind of problem that maximise() found, the names that it concerns.
@@ -91,6 +93,54 @@ print_problems <- function(problems) {
   }
 }
 
+# For many searches: a bullet for each kind of failure, with its count.
+count_failures <- function(outcomes) {
+  phrases <- c(
+    separation = "no maximum, as under separation",
+    singular = "a singular Hessian",
+    unfinished = "the search didn't finish",
+    impossible = "no finite log-likelihood at the start"
+  )
+  counts <- table(factor(outcomes, names(phrases)))
+  lines <- paste0(format_count(c(counts)), ": ", phrases, ".")[counts > 0]
+  rlang::set_names(lines, "*")
+}
+
+describe_quadrature <- function(report) {
+  error <- signif(report$error * c(1, 1, 100), 2)
+  paste0(
+    "Doubling the ", report$nodes, " quadrature nodes changes the ",
+    "log-likelihood by ", error[[1]],
+    if (is.finite(error[[3]])) {
+      paste0(
+        ", estimates by up to ", error[[2]], " standard errors, and those by ",
+        "up to ", error[[3]], "%."
+      )
+    } else {
+      ", and leaves no maximum there."
+    }
+  )
+}
+
+# An error that could change a conclusion.
+serious_error <- c(loglik = 0.5, estimate = 0.1, std.error = 0.02)
+
+warn_of_quadrature <- function(report) {
+  if (!all(report$settled) || any(report$error > serious_error)) {
+    rlang::warn(
+      c(describe_quadrature(report), i = if (all(report$settled)) {
+        "Leave out `nodes`, and the fit takes as many as it needs."
+      } else {
+        paste(
+          "That is the most that a fit takes, so it has not converged. The",
+          "integrand may have a kink, a jump or several peaks."
+        )
+      }),
+      class = c("rcudaenv_warning_quadrature", "rcudaenv_warning_fit")
+    )
+  }
+}
+
 wald_limits <- function(estimate, error, level) {
   check_fraction(level, "level")
   limits <- estimate + outer(error, stats::qnorm((1 + c(-1, 1) * level) / 2))
@@ -103,38 +153,32 @@ limit_names <- function(level) {
   paste(format(percent, trim = TRUE, scientific = FALSE, digits = 3), "%")
 }
 
-# The positions in `names` of `parm`, which may use any of the `spellings`.
-match_parm <- function(parm, names, spellings = list(), arg = "parm") {
-  if (!is.atomic(parm) && !is.list(parm)) {
-    abort_argument(
-      "{.arg {arg}} must be names or positions, not {describe(parm)}."
-    )
+# The positions of the parameters that a method's `parm` chooses.
+chosen_parameters <- function(fit, parm, arg = "parm") {
+  check_format(fit)
+  if (is.null(parm)) {
+    return(which(fit$is_free))
   }
-  if (is.numeric(parm) && all(abs(parm) %in% seq_along(names))) {
-    if (any(parm < 0) && any(parm > 0)) {
-      abort_argument("{.arg {arg}} can't mix positive and negative positions.")
-    }
-    return(seq_along(names)[parm])
-  }
-  as.integer(unlist(
-    find_parameters(as.character(parm), c(list(names), spellings), arg)
-  ))
+  match_parm(parm, names(fit$coefficients), fit$par, arg)
 }
 
-# The positions of each of the `wanted`, in the first of `spellings` to have it.
-find_parameters <- function(wanted, spellings, arg) {
-  keys <- unique(wanted)
-  found <- vector("list", length(keys))
-  for (names in spellings) {
-    open <- which(lengths(found) == 0)
-    key <- match(names, keys[open], incomparables = NA)
-    found[open] <- split(seq_along(names), factor(key, seq_along(open)))
-  }
-  unknown <- keys[lengths(found) == 0]
-  if (length(unknown) > 0) {
-    abort_argument(
-      "{.arg {arg}} has {.val {unknown[1]}}, which is no parameter."
-    )
-  }
-  found[match(wanted, keys)]
+check_some_parameters <- function(chosen, arg) {
+  if (length(chosen) == 0) abort_argument("{.arg {arg}} chooses no parameter.")
+}
+
+# The standard errors, with NA for a fixed parameter.
+mle_errors <- function(fit) {
+  errors <- rep(NA_real_, length(fit$coefficients))
+  if (!is.null(fit$vcov)) errors[fit$is_free] <- sqrt(diag(fit$vcov))
+  errors
+}
+
+# Where a fit ended, as the start of another search.
+space_of <- function(fit) {
+  start <- unlist(fit$par, use.names = FALSE)
+  new_space(start, fit$lower, fit$upper, fit$is_free)
+}
+
+row_noun_of <- function(fit) {
+  if (is.null(fit$likelihood[["group"]])) "row" else "group"
 }

@@ -3,8 +3,8 @@
 # The arguments that are looked for in the data first, as in glm().
 row_arguments <- c("subset", "weights", "offset", "etastart", "mustart")
 
-# A ready-made model's `frame`, the code of its `extras`, its `contrasts`, and
-# the `width` of its matrix.
+# A ready-made model's inputs: its `frame`, the code of its `extras`, its
+# `contrasts`, and the `width` of its matrix.
 read_formula <- function(formula, data, call, na_action, contrasts, env) {
   if (is_string(formula)) formula <- parsed_formula(formula, env)
   if (!inherits(formula, "formula") || length(formula) != 3) {
@@ -40,16 +40,16 @@ read_frame <- function(formula, data, call, na_action) {
   `attr<-`(frame, "terms", used_terms(terms))
 }
 
-# The model with its `matrix` and `recipe`. Each column has a coefficient in so
-# many linear `predictors`.
-with_matrix <- function(model, data, predictors = 1) {
-  check_width(model$width * predictors)
-  frame <- model$frame
-  model$matrix <- building(
-    "the model matrix", frame_matrix(frame, model$contrasts)
+# The `inputs` with their model `matrix` and its `recipe`. Each column has a
+# coefficient in so many linear `predictors`.
+with_matrix <- function(inputs, data, predictors = 1) {
+  check_width(inputs$width * predictors)
+  frame <- inputs$frame
+  inputs$matrix <- building(
+    "the model matrix", frame_matrix(frame, inputs$contrasts)
   )
-  model$recipe <- new_recipe(frame, model$matrix, data, model$extras$offset)
-  model
+  inputs$recipe <- new_recipe(frame, inputs$matrix, data, inputs$extras$offset)
+  inputs
 }
 
 parsed_formula <- function(text, env) {
@@ -94,15 +94,19 @@ check_frame <- function(frame, formula) {
   }
 }
 
-# NULL, or the numbers of one of the `row_arguments`.
-frame_numbers <- function(model, arg, least = -Inf) {
-  frame <- model$frame
+# The numbers of one of the `row_arguments`, or NULL if it wasn't given.
+frame_numbers <- function(inputs, arg, least = -Inf) {
+  frame <- inputs$frame
+  if (arg == "offset") {
+    return(frame_offset(frame, inputs$extras$offset))
+  }
   as_row_numbers(
-    frame[[paste0("(", arg, ")")]], name_of(model$extras[[arg]], arg),
+    frame[[paste0("(", arg, ")")]], name_of(inputs$extras[[arg]], arg),
     nrow(frame), row.names(frame), least
   )
 }
 
+# The sum of the formula's offsets and of the argument, written as `code`.
 frame_offset <- function(frame, code) {
   parts <- c(
     attr(stats::terms(frame), "offset"), which(names(frame) == "(offset)")
@@ -120,13 +124,13 @@ name_of <- function(code, arg) {
   if (is.language(code)) paste(arg, "=", short_call(code)) else arg
 }
 
-# What a fit keeps of with_matrix()'s `model`: its `terms`, `recipe`, the rows
+# What a fit keeps of with_matrix()'s `inputs`: its `terms`, `recipe`, the rows
 # that were `omitted`, and with the data its `frame` and any `row_names`.
-keep_formula <- function(model, data, call, keep_data) {
-  frame <- model$frame
+keep_formula <- function(inputs, data, call, keep_data) {
+  frame <- inputs$frame
   terms <- stats::terms(frame)
   recipe <- keep_recipe(
-    model$recipe, names(data), nrow(frame), keep_data, model$extras["offset"]
+    inputs$recipe, names(data), nrow(frame), keep_data, inputs$extras["offset"]
   )
   omitted <- attr(frame, "na.action")
   if (!keep_data) {
@@ -135,7 +139,7 @@ keep_formula <- function(model, data, call, keep_data) {
   }
   if (!identical(environment(terms), globalenv())) {
     terms <- keep_call_terms(
-      terms, names(data), nrow(frame), model$extras, call$data
+      terms, names(data), nrow(frame), inputs$extras, call$data
     )
   }
   parts <- attributes(frame)
@@ -154,12 +158,6 @@ keep_formula <- function(model, data, call, keep_data) {
     terms = terms, recipe = recipe, omitted = omitted,
     frame = `attributes<-`(columns, parts), row_names = row_names
   )
-}
-
-without_row_names <- function(x) {
-  if (!is.null(names(x))) names(x) <- NULL
-  if (!is.null(rownames(x))) rownames(x) <- NULL
-  x
 }
 
 # Row names can identify people, so a fit has them only until it is saved. This

@@ -1,8 +1,20 @@
 # Model frames and matrices, for a `design` and for the ready-made models.
 #
-# A recipe gives the same matrix columns for new data: it has the `terms` with
-# their knots, the data's `columns` that those use and the `times` among them,
-# and the `levels` and `contrasts` of factors.
+# A recipe is what it takes to build the same matrix columns from new data. It
+# has the `terms` with their knots, the data's `columns` that those use, the
+# units of the `times` among them, and the `levels` and `contrasts` of factors.
+
+# The most parameters of which a Hessian can be computed.
+max_coefficients <- 5000
+
+check_width <- function(coefficients) {
+  if (coefficients >= max_coefficients) {
+    abort_argument(
+      "The model has {format_count(coefficients)} coefficients, and must have
+       under {format_count(max_coefficients)}."
+    )
+  }
+}
 
 # The terms of `formula`, where a dot stands for the other columns of `data`.
 model_terms <- function(formula, data) {
@@ -36,6 +48,10 @@ model_frame <- function(terms, data, extras = list(), recipe = NULL, ...) {
   ))
   attr(attr(frame, "terms"), "predvars") <- as.call(c(quote(list), code))
   frame
+}
+
+variables_code <- function(terms) {
+  attr(terms, "predvars") %||% attr(terms, "variables")
 }
 
 # Terms whose variables have these values, whatever the data.
@@ -134,7 +150,7 @@ matrix_width <- function(frame, contrasts = NULL) {
   attr(terms, "intercept") + sum(apply(widths, 2, prod))
 }
 
-# NA for numbers.
+# The number of a variable's levels, or NA for numbers.
 count_levels <- function(x) {
   if (is.factor(x)) {
     nlevels(x)
@@ -152,7 +168,7 @@ used_columns <- function(data, ...) {
   if ("." %in% used) names(data) else intersect(used, names(data))
 }
 
-# `offset` is the code of that argument.
+# For the model matrix `x` of a `frame`. `offset` is the code of that argument.
 new_recipe <- function(frame, x, data, offset = NULL) {
   terms <- stats::delete.response(stats::terms(frame))
   columns <- intersect(all.vars(terms), names(data) %||% character())
@@ -194,7 +210,8 @@ follow_recipe <- function(recipe, data, what, arg = "data", most = Inf) {
   list(frame = frame, matrix = x)
 }
 
-# A recipe has its own, and model.frame() would warn of dropping these.
+# A recipe has its own contrasts, and model.frame() would warn of dropping a
+# factor's.
 without_contrasts <- function(values) {
   for (i in which(vapply(values, is.factor, NA))) {
     attr(values[[i]], "contrasts") <- NULL
@@ -211,7 +228,20 @@ new_rows <- function(recipe, newdata) {
   follow_recipe(recipe, newdata, "the model matrix", "newdata")
 }
 
-# The value of `code`, whose errors are the user's.
+# The values of the `code` of a fit's argument `offset`, for so many new `rows`.
+new_offset <- function(recipe, code, newdata, rows) {
+  check_has_columns(names(newdata), recipe$offset_columns, "newdata")
+  building("the offset", {
+    mask <- data_mask(newdata, environment(recipe$terms))
+    offset <- clean_variable(evaluate_variable(code, mask, recipe$times))
+    if (length(offset) != rows) {
+      stop("`", short_call(code), "` doesn't come from `newdata`.")
+    }
+  })
+  as.double(offset)
+}
+
+# The value of `code`, whose errors are reported as the user's mistakes.
 building <- function(what, code) {
   failure <- rlang::catch_cnd(code, "error")
   if (inherits(failure, "rcudaenv_error")) stop(failure)

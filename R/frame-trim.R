@@ -1,7 +1,8 @@
 # What a fit saves of the variables that its formula reads beside the data.
 
-# The `recipe`, with what its terms and the expressions `also` use beside the
-# data's `columns`. A variable with as many `rows` as the data could be data.
+# The `recipe` as a fit saves it: its terms hold the free variables that they
+# and the expressions `also` read, apart from the data's `columns`. A variable
+# with as many `rows` as the data could be data itself, so it needs `keep_data`.
 keep_recipe <- function(recipe, columns, rows, keep_data, also = list()) {
   terms <- with_constants(recipe$terms, columns, rows)
   reads <- terms_reads(terms, columns, also)
@@ -21,8 +22,9 @@ keep_recipe <- function(recipe, columns, rows, keep_data, also = list()) {
   recipe
 }
 
-# A fit's own terms. Other packages evaluate its call there to reach more of the
-# data, so until it is saved they also have all that the code `data` reads.
+# The `terms` of the fit itself. Other packages evaluate the fit's call in their
+# environment, to reach more of the data. So until the fit is saved, that also
+# has all that the call's argument `data` reads.
 keep_call_terms <- function(terms, columns, rows, extras, data) {
   sources <- all.vars(data)
   columns <- setdiff(columns, sources)
@@ -41,7 +43,8 @@ keep_call_terms <- function(terms, columns, rows, extras, data) {
   with_reads(terms, reads[!is_lent], home)
 }
 
-# Trimmed, but for those with the names `spared`.
+# The free variables of the terms and of `also`. Each is trimmed to the parts
+# that the code reaches, unless its name is `spared`.
 terms_reads <- function(terms, columns, also, spared = character()) {
   code <- Filter(is.language, c(variables_code(terms), also))
   functions <- lapply(code, function(x) {
@@ -52,13 +55,9 @@ terms_reads <- function(terms, columns, also, spared = character()) {
   c(reads[is_spared], trim_reads(reads[!is_spared], functions))
 }
 
-variables_code <- function(terms) {
-  attr(terms, "predvars") %||% attr(terms, "variables")
-}
-
-# `terms` that have the value of each call such as `coef(pilot)`, which takes
-# something from a table or a fit and nothing from the rows, and so needn't save
-# its source. Each is a variable, named by its code.
+# Replaces each call such as `coef(pilot)` by a variable that has its value and
+# is named by its code. Such a call takes something from a table or a fit, and
+# nothing from the rows, so the table or fit then needn't be saved.
 with_constants <- function(terms, columns, rows) {
   env <- environment(terms)
   code <- variables_code(terms)

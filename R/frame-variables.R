@@ -41,7 +41,8 @@ column_for_code <- function(x, name, code, times) {
 }
 
 # R has no logarithm of a difftime, and no poly() of labelled numbers. So code
-# that fails gets these numbers, unless it seems to rely on units or labels.
+# that fails on such a column is tried again on its plain numbers, unless the
+# code seems to rely on the units or labels.
 as_plain_numbers <- function(x, code) {
   mentions <- function(pattern) any(grepl(pattern, deparse(code)))
   if (inherits(x, "difftime") && !mentions("difftime|units")) {
@@ -82,20 +83,7 @@ suits_integer64 <- function(code, name, x) {
   !is_misread(code)
 }
 
-arguments_of <- function(call) {
-  Filter(Negate(rlang::is_missing), as.list(call)[-1])
-}
-
 # A variable as R's modelling functions expect it. Times keep their classes.
 clean_variable <- function(x, name = NULL) {
   if (is_cuda_array(x)) download(x) else standard_column(x, name, FALSE)
-}
-
-# A column that names groups or clusters.
-clean_labels <- function(x) {
-  if (!inherits(x, "integer64")) {
-    return(clean_variable(x))
-  }
-  rlang::check_installed("bit64")
-  x
 }

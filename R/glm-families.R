@@ -66,7 +66,9 @@ as_family <- function(spec) {
   }
   arguments <- spec[c("link", if (spec$name == "quasi") "variance")]
   family <- do.call(getExportedValue("stats", spec$name), arguments)
-  if (spec$name == "inverse.gaussian") family$simulate <- simulate_wald
+  if (spec$name == "inverse.gaussian") {
+    family$simulate <- self_contained(simulate_wald) # A summary saves it.
+  }
   family
 }
 
@@ -95,8 +97,8 @@ negbin_family <- function(theta, link) {
   utils::modifyList(do.call(stats::poisson, list(link)), own)
 }
 
-# R's own needs SuppDists. The method is that of Michael, Schucany and Haas
-# (1976).
+# Draws from the inverse Gaussian, by the method of Michael, Schucany and Haas
+# (1976). R's own function needs the package SuppDists.
 simulate_wald <- function(object, nsim) {
   mu <- rep(stats::fitted(object), nsim)
   spread <- mu * stats::rnorm(length(mu))^2 * object$dispersion /

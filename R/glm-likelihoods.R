@@ -9,8 +9,8 @@ binary_link <- function(cdf) {
   )
 }
 
-# What the two have in common for a logit.
-# At zero it takes the same side as they do.
+# log(1 + exp(-abs(eta))), which both logarithms of a logit subtract. At zero,
+# its derivative is from the same side as that of their other terms.
 logit_excess <- function(eta) log(1 + exp((1 - 2 * (eta > 0)) * eta))
 
 # The logarithms are NaN wherever the mean isn't allowed.
@@ -114,7 +114,8 @@ deviance_row <- function(spec) {
   }
 }
 
-# A deviance says nothing of theta, so estimating that takes the density.
+# To estimate theta, the row is the log density, since a deviance leaves out
+# terms that depend on theta.
 negbin_row <- function(spec) {
   link <- glm_links()[[spec$link]]
   function(y, beta, log_theta, x, offset = 0) {

@@ -1,4 +1,5 @@
-# Where a glm's method would need the rows, or be wrong of a negative binomial.
+# A cuda_glm's methods for R's own generics, where a glm's would need the rows,
+# or be wrong for a negative binomial.
 
 #' @export
 print.cuda_glm <- function(x, ...) {
@@ -49,35 +50,12 @@ confint.cuda_glm <- function(object, parm = NULL, level = 0.95,
     limits <- wald_limits(object$coefficients[chosen], NA * chosen, level)
     is_known <- !is.na(object$coefficients[chosen])
     limits[is_known, ] <- profile_limits(
-      as_mle(object), chosen[is_known], level
+      glm_maximum(object), chosen[is_known], level, check_control(list())
     )
     return(limits)
   }
   errors <- sqrt(diag(vcov(object)))
   wald_limits(object$coefficients[chosen], errors[chosen], level)
-}
-
-# Enough of a cuda_mle to profile, at the fit's own dispersion and theta.
-as_mle <- function(fit) {
-  is_free <- c(!is.na(fit$coefficients), logical(length(fit$spec$theta)))
-  par <- list(
-    beta = replace(unname(fit$coefficients), is.na(fit$coefficients), 0)
-  )
-  par$theta <- if (!is.null(fit$spec$theta)) min(fit$spec$theta, 1e300)
-  data <- list(x = stats::model.matrix(fit), y = unname(fit$y))
-  data$offset <- fit$offset
-  list(
-    coefficients = c(fit$coefficients, theta = fit$spec$theta), par = par,
-    is_free = is_free, lower = rep(-Inf, length(is_free)),
-    upper = rep(Inf, length(is_free)),
-    vcov = vcov(fit, complete = FALSE), problems = fit$problems,
-    loglik = -fit$deviance / (2 * fit$dispersion), device = fit$device,
-    control = check_control(list()),
-    likelihood = list(
-      fn = deviance_row(fit$spec), start = par, data = data,
-      weights = unname(fit$prior.weights) / fit$dispersion
-    )
-  )
 }
 
 #' @export
@@ -178,7 +156,7 @@ summary.cuda_glm <- function(object, dispersion = NULL, correlation = FALSE,
   copied <- c(
     "call", "terms", "family", "deviance", "aic", "contrasts", "df.residual",
     "null.deviance", "df.null", "iter", "na.action", "cov.unscaled", "theta",
-    "SE.theta", "twologlik", "problems"
+    "SE.theta", "twologlik", "problems", "format_version"
   )
   summary <- sapply(copied, function(name) object[[name]], simplify = FALSE)
   summary <- c(summary, list(

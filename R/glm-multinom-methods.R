@@ -1,3 +1,5 @@
+# A cuda_multinom's methods.
+
 #' @export
 coef.cuda_multinom <- function(object, ...) {
   t(replace(check_format(object)$par$beta, !object$is_free, NA))
@@ -42,6 +44,50 @@ fitted.cuda_multinom <- function(object, ...) predict(object, type = "probs")
 residuals.cuda_multinom <- function(object, ...) {
   probs <- fitted(object)
   y <- object$likelihood$data$y
-  shares <- if (is.factor(y)) diag(nlevels(y))[y, ] else y / rowSums(y)
-  -probs + stats::naresid(object$na.action, shares)
+  observed <- if (is.factor(y)) diag(nlevels(y))[y, ] else y / rowSums(y)
+  -probs + stats::naresid(object$na.action, observed)
+}
+
+# nolint start: object_name_linter.
+
+# With `by_case`, a row of whole counts becomes a weighted row for each category
+# that it has. The record's `of_row` then has the rows that those came from.
+#' @export
+likelihood_of.cuda_multinom <- function(fit, by_case = FALSE) {
+  record <- NextMethod()
+  y <- record$data$y
+  counts <- if (by_case && is.matrix(y)) {
+    whole_counts(t(y * (record$weights %||% 1)))
+  }
+  if (!is.null(counts)) {
+    cells <- unname(which(counts > 0, arr.ind = TRUE))
+    y <- factor(cells[, 1], seq_len(ncol(y)))
+    data <- list(x = record$data$x[cells[, 2], , drop = FALSE], y = y)
+    record[c("data", "weights", "of_row")] <- list(
+      data, counts[cells], cells[, 2]
+    )
+  }
+  if (!is.null(y)) record$fn <- if (is.factor(y)) category_row else counts_row
+  record
+}
+
+# Categories are numbered in sorted order, which another kind of fit needn't do.
+#' @export
+fit_digest.cuda_multinom <- function(fit, most) {
+  record <- fit$likelihood
+  digest <- stored_digest(fit) %||%
+    frame_digest(fit[["model"]], record$data$y, record$weights, most)
+  c(digest, list(coding = "sorted categories"))
+}
+
+# nolint end
+
+category_row <- function(y, x, beta) {
+  eta <- c(0, x %*% beta)
+  eta[y] - log(sum(exp(eta)))
+}
+
+counts_row <- function(y, x, beta) {
+  eta <- c(0, x %*% beta)
+  sum(y * eta) - sum(y) * log(sum(exp(eta)))
 }

@@ -1,3 +1,5 @@
+# Fitting a multinomial logit.
+
 #' Fit a multinomial logit
 #'
 #' The log odds of each category against the first are linear in the covariates,
@@ -35,17 +37,17 @@ cuda_multinom <- function(formula, data = NULL, weights = NULL, ...,
   if (!missing(control)) check_no_dots(...)
   control <- check_control(control)
   device <- resolve_device(device)
-  model <- read_formula(
+  inputs <- read_formula(
     formula, data, call, na.action, contrasts, parent.frame()
   )
-  if (!is.null(attr(stats::terms(model$frame), "offset"))) {
+  if (!is.null(attr(stats::terms(inputs$frame), "offset"))) {
     abort_argument("{.arg formula} can't have an offset.")
   }
-  y <- as_categories(model$frame)
-  weights <- frame_numbers(model, "weights", least = 0)
+  y <- as_categories(inputs$frame)
+  weights <- frame_numbers(inputs, "weights", least = 0)
   categories <- levels(y) %||% colnames(y)
-  model <- with_matrix(model, data, length(categories) - 1)
-  x <- model$matrix
+  inputs <- with_matrix(inputs, data, length(categories) - 1)
+  x <- inputs$matrix
 
   shape <- matrix(0, ncol(x), length(categories) - 1)
   is_shaped <- is.numeric(start) && identical(dim(t(start)), dim(shape))
@@ -57,20 +59,17 @@ cuda_multinom <- function(formula, data = NULL, weights = NULL, ...,
   is_free <- c(row(shape)) %in% found$kept
   found$par <- replace(c(shape), is_free, found$par)
 
-  kept <- keep_formula(model, data, call, keep_data)
+  kept <- keep_formula(inputs, data, call, keep_data)
   likelihood <- list(start = list(beta = shape), design = list(x = kept$recipe))
   if (keep_data) {
     if (!is.null(kept$row_names)) rownames(x) <- row.names(kept$frame)
-    likelihood <- c(likelihood, list(
-      fn = multinom_row(y), data = list(x = x, y = y), weights = weights
-    ))
+    likelihood[c("data", "weights")] <- list(list(x = x, y = y), weights)
   } else {
-    likelihood$digest <- frame_digest(model$frame, y, weights)
+    likelihood$digest <- frame_digest(inputs$frame, y, weights)
   }
   names <- paste0(categories[-1][col(shape)], ":", colnames(x))
-  free <- rep(Inf, length(names))
-  box <- list(lower = -free, upper = free, is_free = is_free)
-  fit <- new_mle(found, names, likelihood, box, found$size, device, control)
+  space <- new_space(found$par, is_free = is_free)
+  fit <- new_mle(found, names, likelihood, space, found$size, device, control)
   fit$coefficients[!is_free] <- NA
   fit[c("call", "terms", "categories", "deviance", "na.action")] <- list(
     compact_call(call, "cuda_multinom", keep_data), kept$terms, categories,
@@ -101,41 +100,9 @@ as_categories <- function(frame) {
   unname(y)
 }
 
-# The fit, where a row of whole counts becomes a weighted row for each category
-# that it has, so that its cases are the observations. `of_row` has their rows.
-by_case <- function(fit) {
-  likelihood <- if (inherits(fit, "cuda_multinom")) fit$likelihood
-  y <- likelihood$data$y
-  counts <- if (is.matrix(y)) whole_counts(t(y * (likelihood$weights %||% 1)))
-  if (is.null(counts)) {
-    return(fit)
-  }
-  cells <- unname(which(counts > 0, arr.ind = TRUE))
-  data <- list(
-    x = likelihood$data$x[cells[, 2], , drop = FALSE],
-    y = factor(cells[, 1], seq_len(ncol(y)))
-  )
-  fit$likelihood[c("fn", "data", "weights", "of_row")] <- list(
-    category_row, data, counts[cells], cells[, 2]
-  )
-  fit
-}
-
-# A fit keeps these plain forms.
-multinom_row <- function(y) if (is.factor(y)) category_row else counts_row
-
-category_row <- function(y, x, beta) {
-  eta <- c(0, x %*% beta)
-  eta[y] - log(sum(exp(eta)))
-}
-
-counts_row <- function(y, x, beta) {
-  eta <- c(0, x %*% beta)
-  sum(y * eta) - sum(y) * log(sum(exp(eta)))
-}
-
-# The search uses these. Variants that sweep one after another end up thousands
-# of log odds from the first, which would need the slower exact kernel.
+# The search subtracts the largest log odds. Variants that replace one another
+# in turn end up thousands of log odds from the first, which would otherwise
+# need the slower exact kernel.
 shifted_odds <- function(x, beta) {
   eta <- c(0, x %*% beta)
   eta - max(stop_gradient(eta))
@@ -200,10 +167,9 @@ search_multinom <- function(rows, start, control, device) {
   ll <- unchecked_loglik(
     shifted_row(y), columns, list(beta = start), rows$weights, device
   )
-  found <- maximise(
-    ll, c(start), control,
-    basis = design$basis, size = sum(cases)
-  )
+  objective <- as_objective(ll)
+  objective$size <- function() sum(cases) # A row may count many.
+  found <- maximise(objective, new_space(start), control, basis = design$basis)
   found$par <- to_basis(found$par, design$basis)
   c(found, list(kept = design$kept, size = sum(cases)))
 }

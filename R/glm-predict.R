@@ -1,3 +1,5 @@
+# Predictions from a cuda_glm.
+
 #' @importFrom stats predict
 #' @export
 predict.cuda_glm <- function(object, newdata = NULL,
@@ -54,7 +56,7 @@ predict.cuda_glm <- function(object, newdata = NULL,
   list(fit = pad(fit), se.fit = pad(errors), residual.scale = sqrt(dispersion))
 }
 
-# Other packages pass these for any kind of model.
+# Other packages pass `interval` and `re.form` to any kind of model.
 check_asks_nothing <- function(..., interval = "none", re.form = NULL) {
   check_no_dots(...)
   if (!identical(interval, "none")) check_no_dots(interval = interval)
@@ -80,21 +82,13 @@ new_glm_rows <- function(fit, newdata) {
   rows <- new_rows(fit$recipe, newdata)
   offset <- stats::model.offset(rows$frame) %||% 0
   if (!is.null(code)) {
-    recipe <- fit$recipe
-    check_has_columns(names(newdata), recipe$offset_columns, "newdata")
-    building("the offset", {
-      mask <- data_mask(newdata, environment(recipe$terms))
-      more <- clean_variable(evaluate_variable(code, mask, recipe$times))
-      if (length(more) != nrow(rows$matrix)) {
-        stop("`", short_call(code), "` doesn't come from `newdata`.")
-      }
-    })
-    offset <- offset + as.double(more)
+    offset <- offset + new_offset(fit$recipe, code, newdata, nrow(rows$matrix))
   }
   list(matrix = rows$matrix, offset = c(offset))
 }
 
-# On the columns that were fitted, where no digits cancel.
+# The variance of each row's linear predictor. It is computed in the basis that
+# was fitted, where no digits cancel.
 predictor_variances <- function(fit, x) {
   x <- x[, !is.na(fit$coefficients), drop = FALSE]
   if (!is.null(fit$whitened$basis)) x <- x %*% fit$whitened$basis

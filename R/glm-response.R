@@ -1,3 +1,5 @@
+# Checking a generalised linear model's response.
+
 # The response as numbers `y`, with the `weights` that go with it. A binomial
 # one may have `trials`, and says whether it `is_binary`.
 glm_rows <- function(y, name, weights, spec, rows = NULL) {

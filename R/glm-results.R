@@ -113,14 +113,13 @@ null_deviance <- function(problem, family, has_intercept, control) {
   if (is.null(offset)) {
     return(at(level))
   }
-  # Less the largest offset or the least, every row's mean is possible.
+  # After subtracting the largest offset, or else the least, every row's mean is
+  # possible.
   levels <- level - c(0, mean(offset), range(offset))
   starts <- cbind(levels, problem$spec$theta)
   control$maxit <- check_control(list())$maxit
-  found <- maximise_from_best(
-    ll, starts, control, list(lower = -Inf, upper = Inf),
-    seq_len(ncol(starts)) == 1
-  )
+  space <- new_space(starts[1, ], is_free = seq_len(ncol(starts)) == 1)
+  found <- maximise_from_best(as_objective(ll), space, control, starts)
   if (is.null(found)) NA_real_ else at(found$par[1], found$value)
 }
 

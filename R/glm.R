@@ -1,3 +1,5 @@
+# Generalised linear models, from a formula or a design matrix.
+
 #' Fit a generalised linear model
 #'
 #' `cuda_glm()` is [glm()] on a device, and `cuda_glm_fit()` is the same for a
@@ -76,24 +78,24 @@ cuda_glm <- function(formula, family = "gaussian", data = NULL, weights = NULL,
   check_flag(keep_data, "keep_data")
   if (!missing(control)) check_no_dots(...)
   control <- check_control(control)
-  model <- read_formula(
+  inputs <- read_formula(
     formula, data, call, na.action, contrasts, parent.frame()
   )
-  model <- with_matrix(model, data)
-  frame <- model$frame
+  inputs <- with_matrix(inputs, data)
+  frame <- inputs$frame
 
-  weights <- frame_numbers(model, "weights", least = 0)
+  weights <- frame_numbers(inputs, "weights", least = 0)
   rows <- glm_rows(frame[[1]], names(frame)[1], weights, spec, row.names(frame))
-  rows$offset <- frame_offset(frame, model$extras$offset)
-  rows$etastart <- frame_numbers(model, "etastart")
-  rows$mustart <- frame_numbers(model, "mustart")
+  rows$offset <- frame_numbers(inputs, "offset")
+  rows$etastart <- frame_numbers(inputs, "etastart")
+  rows$mustart <- frame_numbers(inputs, "mustart")
   terms <- stats::terms(frame)
   has_intercept <- attr(terms, "intercept") > 0
   fit <- fit_glm(
-    model$matrix, rows, spec, start, has_intercept, control, keep_data, device
+    inputs$matrix, rows, spec, start, has_intercept, control, keep_data, device
   )
 
-  kept <- keep_formula(model, data, call, keep_data)
+  kept <- keep_formula(inputs, data, call, keep_data)
   fit[c("call", "terms", "formula", "recipe", "xlevels", "contrasts")] <- list(
     compact_call(call, "cuda_glm", keep_data), kept$terms,
     stats::formula(kept$terms), kept$recipe, kept$recipe$levels,

@@ -1,188 +1,103 @@
-# A column is a list of its `array` on the device, its `shape` for the compiler,
-# its `width`, `is_matrix`, and for dates and times the attributes that make up
-# their `time`.
+# A likelihood's data: the columns that it reads, how their rows are arranged
+# and weighted, and where they are kept.
 
-max_columns <- 2500
-
-check_data <- function(data, arg = "data") {
-  if (!is.list(data) || length(data) == 0 || is.null(names(data))) {
-    abort_argument(c(
-      "{.arg {arg}} must be a data frame or a named list of columns,
-       not {describe(data)}.",
-      i = if (is.matrix(data)) "Use {.code list(x = data)} to read it by rows."
-    ))
-  }
-}
-
-required_arguments <- function(fn) {
-  formals <- as.list(formals(fn))
-  setdiff(names(formals)[vapply(formals, rlang::is_missing, NA)], "...")
-}
-
-# Which of the function's arguments are columns.
-column_names <- function(fn, start, available) {
-  arguments <- setdiff(names(formals(fn)), "...")
-  unused <- setdiff(names(start), arguments)
-  if (length(unused) > 0) {
-    abort_argument(
-      "{.arg fn} has no argument for {.code {unused}} of {.arg start}."
-    )
-  }
-  both <- intersect(names(start), available)
-  if (length(both) > 0) {
-    abort_argument(
-      "{.code {both}} {?is/are} in both {.arg start} and {.arg data}."
-    )
-  }
-  absent <- setdiff(required_arguments(fn), c(names(start), available))
-  if (length(absent) > 0) {
-    abort_argument(c(
-      "The argument{?s} {.code {absent}} of {.arg fn} {?is/are} in neither
-       {.arg start} nor {.arg data}.",
-      i = "Give {.arg fn} an argument for each parameter, and for each column,
-           by its name."
-    ))
-  }
-  names <- intersect(arguments, available)
-  twice <- intersect(names, available[duplicated(available)])
-  if (length(twice) > 0) {
-    abort_argument("{.arg data} has more than one column {.code {twice}}.")
-  }
-  if (length(names) > max_columns) {
-    abort_argument(c(
-      "{.arg fn} can take at most {format_count(max_columns)} columns.",
-      i = "A matrix of any width counts as one."
-    ))
-  }
-  names
-}
-
-# A column as plain numbers, a factor, text, times or a cuda_array.
-clean_column <- function(x, name) {
-  x <- standard_column(if (is.data.frame(x)) as.matrix(x) else x, name)
-  is_plain <- typeof(x) %in% c("double", "integer", "logical", "character")
-  if (!(is_plain || is_cuda_array(x)) || length(dim(x)) > 2) {
-    abort_argument(
-      "The column {.code {name}} must be a vector or matrix of numbers,
-       logicals, text or a factor, not {describe(x)}."
-    )
-  }
-  keeps_class <- is.factor(x) || is_cuda_array(x) || is_time(x)
-  if (is.object(x) && !keeps_class) unclass(x) else x
-}
-
-count_rows <- function(columns, data) {
-  if (length(columns) == 0) columns <- data[1]
-  rows <- vapply(columns, NROW, numeric(1))
-  odd <- match(TRUE, rows != rows[1])
-  if (!is.na(odd)) {
-    abort_argument(
-      "Columns must have the same number of rows, but {.code {names(rows)[1]}}
-       has {format_count(rows[1])} and {.code {names(rows)[odd]}} has
-       {format_count(rows[odd])}."
-    )
-  }
-  if (rows[1] == 0) {
-    abort_argument("There are no rows of {.code {names(rows)}}.")
-  }
-  rows[[1]]
-}
-
-# `before` is the column that this one replaces, whose codes it keeps.
-upload_column <- function(x, name, device, before = NULL, streams = FALSE) {
-  x <- match_time(x, name, before)
-  time <- time_of(x)
-  if (is_time(x)) x <- unclass(x)
-  is_matrix <- length(dim(x)) == 2
-  width <- if (is_matrix) dim(x)[2] else 1L
-  shape <- if (is_cuda_array(x)) {
-    list(kind = if (x@type == "float") "double" else x@type)
-  } else {
-    list(kind = kind_of(x), labels = labels_of(x))
-  }
-  if (!is.null(before)) shape <- match_shape(shape, width, before, x, name)
-  if (is_matrix) shape$names <- dimnames(x)[[2]]
-
-  if (!is.null(shape$labels)) {
-    x <- if (is.factor(x)) {
-      match(levels(x), shape$labels)[x]
-    } else {
-      `dim<-`(match(x, shape$labels), dim(x))
-    }
-  }
-  array <- if (is_cuda_array(x)) x else bare_array(x, device, streams)
+# - `schema` says what was taken from the user's data (loglik-schema.R).
+# - `layout` says how the rows are grouped and numbered (loglik-layout.R).
+# - `store` has the columns, here or on workers (loglik-store.R).
+# - `other(name)` is a column that the function doesn't read and that could name
+#   the clusters of a bootstrap, or NULL.
+# - `weights` is NULL, or an array with an element for each of the layout's
+#   rows. with_weights() sets it.
+new_data <- function(schema, layout, store, other) {
   list(
-    array = array, shape = shape, width = width, time = time,
-    is_matrix = is_matrix
+    schema = schema, layout = layout, store = store, other = other,
+    weights = NULL
   )
 }
 
-match_shape <- function(shape, width, before, x, name) {
-  old <- before$shape$labels
-  if (width != before$width || is.null(old) != is.null(shape$labels)) {
-    abort_argument(
-      "The new column {.code {name}} must be like the old:
-       {if (is.null(old)) 'numbers' else 'a factor or text'},
-       {before$width} to a row."
-    )
+# From the user's `source` and `weights`. The columns go to the `place`'s
+# `cluster` if it has one, and otherwise to its `device`. An earlier store can
+# be the place, and the new columns then keep the codes and units of its own.
+read_data <- function(source, schema, weights, place) {
+  read <- if (!inherits(source, "cuda_shards")) {
+    read_columns(source, schema, place)
+  } else if (is.null(place$cluster)) {
+    bound <- read_shards(source, wanted_columns(schema, weights))
+    read_columns(bound$data, schema, place, bound$shards)
+  } else {
+    read_shards_on_workers(source, schema, weights, place)
   }
-  if (is.null(old)) {
-    return(shape)
-  }
-  new <- new_labels(x, old, name, may_grow = before$shape$kind == "text")
-  list(kind = before$shape$kind, labels = c(old, new))
+  data <- new_data(read$schema, read$layout, read$store, read$other)
+  with_weights(data, users_weights(weights, read$layout, read$source))
 }
 
-# The labels of `x` that aren't among the `old`. A factor may have none.
-new_labels <- function(x, old, name, may_grow = FALSE) {
-  new <- setdiff(as.character(x), c(old, NA))
-  if (length(new) > 0 && !may_grow) {
-    abort_argument("The factor {.code {name}} has new level{?s} {.val {new}}.")
-  }
-  new
+# The arguments of new_data(), and the `source`.
+read_columns <- function(source, schema, place, shards = NULL) {
+  check_data(source)
+  names <- argument_columns(schema, names(source), place$columns)
+  p <- length(schema$parameters$labels)
+  built <- build_columns(source, names, schema$design, p)
+  schema[c("design", "classes")] <- built[c("design", "classes")]
+  rows <- count_rows(built$columns, source)
+  arranged <- arrange_rows(source, rows, schema, shards)
+  other <- other_columns(source, names, rows)
+  load <- if (is.null(place$cluster)) load_here else load_on_workers
+  list(
+    schema = schema, layout = arranged$layout, other = other, source = source,
+    store = load(built$columns, arranged$layout, arranged$order, place)
+  )
 }
 
-# The columns that aren't `used`, and that could name the clusters of a
-# bootstrap. Measurements with no ties couldn't.
-label_columns <- function(data, used, rows) {
-  could_label <- function(x) {
-    if (!is.atomic(x) || length(x) != rows || NCOL(x) != 1) {
-      return(FALSE)
-    }
-    is_double <- is.double(x) && !inherits(x, "integer64")
-    some <- if (is_double) .subset(x, seq_len(min(rows, 1e4))) else 0
-    all(some == floor(some), na.rm = TRUE) || anyDuplicated(some) > 0
-  }
-  Filter(could_label, as.list(data)[setdiff(names(data), c(used, ""))])
+# From columns that need no arranging, such as those that a fit has kept. Any
+# model matrix is among them, and each group's rows are together.
+arranged_data <- function(source, schema, device, groups = NULL, omitted = NULL,
+                          other = function(name) NULL) {
+  built <- build_columns(source, argument_columns(schema, names(source)))
+  rows <- length(groups$sizes %||% seq_len(count_rows(built$columns, source)))
+  layout <- new_layout(rows, groups, omitted = if (length(omitted)) omitted)
+  store <- load_here(built$columns, layout, NULL, list(device = device))
+  new_data(schema, layout, store, other)
 }
 
-# Work on arrays runs where they are.
-data_device <- function(columns, device) {
-  arrays <- Filter(is_cuda_array, columns)
-  if (length(arrays) == 0) {
-    return(resolve_device(device))
-  }
-  for (name in names(arrays)) {
-    subject <- paste0("`", name, "`")
-    check_array_device(arrays[[name]], device %||% "auto", subject)
-    check_array_device(arrays[[name]], arrays[[1]]@device, subject)
-  }
-  arrays[[1]]@device
+# The data with only the layout's rows for which `stays` is TRUE.
+keep_rows <- function(data, stays) {
+  layout <- subset_layout(data$layout, stays)
+  store <- data$store$subset(stays, layout)
+  kept <- new_data(data$schema, layout, store, data$other)
+  with_weights(kept, weights_of(data)[stays])
 }
 
-# The columns that the function doesn't read, and that could name the clusters
-# of a bootstrap. Each has its `values`, and a `sample` that shows whether they
-# are changed in place, since they are copied only if that costs little.
-other_columns <- function(data, used, rows) {
-  columns <- label_columns(data, used, rows)
-  if (rows * length(columns) <= 2^20) columns <- lapply(columns, own_copy)
-  lapply(columns, function(x) list(values = x, sample = sample_of(x)))
+# `weights` is NULL, or has a number for each of the layout's rows.
+with_weights <- function(data, weights) {
+  data["weights"] <- list(if (!is.null(weights)) data$store$upload(weights))
+  data
 }
 
-other_column <- function(model, name) {
-  column <- model$others[[name]]
-  if (!is.null(column) && !identical(sample_of(column$values), column$sample)) {
-    abort_changed_data(name)
+# The user's `weights` as with_weights() takes them. They may name a column of
+# the `source`.
+users_weights <- function(weights, layout, source = NULL) {
+  if (is.null(weights)) {
+    return(NULL)
   }
-  column$values
+  if (is_string(weights) && !is.null(source)) {
+    check_has_columns(names(source), weights)
+    weights <- source[[weights]]
+  }
+  weights <- as_row_numbers(weights, "weights", given_rows(layout), least = 0)
+  from_given_rows(layout, c(weights), "weights")
+}
+
+weights_of <- function(data) as.vector(data$weights)
+
+has_weight <- function(data) (weights_of(data) %||% 1) > 0
+
+# How many observations the rows stand for. A single group is taken for a series
+# of observations, so then its rows count.
+sample_size <- function(data) {
+  weights <- weights_of(data)
+  sizes <- data$layout$groups$sizes
+  if (!is.null(sizes) && sum(rep_len(weights %||% 1, length(sizes)) > 0) == 1) {
+    return(sum(sizes * (weights %||% 1)))
+  }
+  if (is.null(weights)) data$layout$rows else sum(weights)
 }

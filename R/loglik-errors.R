@@ -1,15 +1,18 @@
-abort_row <- function(problem, boxed, detail, row, set, model) {
-  number <- if (row > 0) original_row(model, row)
+# Errors that name a row of the `data`, and show its values.
+
+# The back end calls this, from beneath one of the `cpp_*()` functions.
+abort_row <- function(problem, boxed, detail, row, set, data) {
+  number <- if (row > 0) original_row(data$layout, row)
   rlang::abort(
     c(
       paste0(
         quote_code(boxed), " fails",
-        if (row > 0) paste(" in", name_row(model, row)),
+        if (row > 0) paste(" in", name_row(data$layout, row)),
         if (set > 1) paste(" with parameter set", format_count(set)), "."
       ),
-      x = fill_in(problem, detail),
-      i = if (row > 0 && length(model$columns) > 0) {
-        paste0("There, ", describe_row(model, row), ".")
+      x = with_detail(problem, detail),
+      i = if (row > 0 && length(data$store$columns) > 0) {
+        paste0("There, ", describe_row(data, row), ".")
       }
     ),
     class = error_class("row"), row = number,
@@ -17,25 +20,29 @@ abort_row <- function(problem, boxed, detail, row, set, model) {
   )
 }
 
-abort_missing <- function(model, values, bad, is_missing) {
+# For the rows whose `values` at the start are `bad`.
+abort_missing <- function(data, values, bad, is_missing = FALSE) {
+  layout <- data$layout
   first <- which.max(bad)
-  abort_rows(row = original_row(model, first), c(
+  abort_rows(row = original_row(layout, first), c(
     "The log-likelihood is {values[first]} at {.arg start} in
-     {format_count(sum(bad))} of {format_count(model$rows)}
-     {row_noun(model)}s.",
+     {format_count(sum(bad))} of {format_count(layout$rows)}
+     {row_noun(layout)}s.",
     i = paste0(
-      "The first is {name_row(model, first)}",
-      if (length(model$columns) > 0) ", where {describe_row(model, first)}", "."
+      "The first is {name_row(layout, first)}",
+      if (length(data$store$columns) > 0) ", where {describe_row(data, first)}",
+      "."
     ),
-    i = if (is_missing[first]) {
-      "{.code na.action = na.omit} drops the {row_noun(model)}s that miss data."
+    i = if (isTRUE(is_missing[first])) {
+      "{.code na.action = na.omit} drops the {row_noun(layout)}s that miss
+       data."
     }
   ))
 }
 
 # "`y = -2` and `x = 0.4`". Missing values come first, since few are shown.
-describe_row <- function(model, row) {
-  values <- row_values(model, row)
+describe_row <- function(data, row) {
+  values <- data$store$row_values(row)
   values <- utils::head(values[order(!vapply(values, anyNA, NA))], 8)
   texts <- vapply(values, describe_entry, "")
   texts <- sprintf("`%s = %s`", names(values), texts)

@@ -6,27 +6,27 @@ spare_bytes <- function() {
   min(2^31, if (is.numeric(limit)) limit / 2, na.rm = TRUE)
 }
 
-# Asking takes longer than a small upload does.
+# For a few numbers it doesn't ask, which would take longer than the upload.
 fits_on <- function(device, doubles) {
   wanted <- 8 * doubles + spare_bytes()
   doubles < 2^17 && spare_bytes() == 2^31 || cpp_room(device, wanted) >= wanted
 }
 
-# For each kind of working memory. Its size can decide the order of a sum, so it
-# doesn't follow small changes in what is free.
+# The size of each kind of working memory. It can decide the order of a sum, so
+# it is a power of two, which small changes in the free memory don't affect.
 working_bytes <- function(device) {
   2^min(floor(log2(max(cpp_room(device, spare_bytes()) / 6, 1))), 32)
 }
 
-# Row names can take more memory than the numbers. An array that `streams` stays
-# in the host's memory.
+# An array of doubles without names, which can take more memory than the numbers
+# do. One that `streams` stays in the host's memory.
 bare_array <- function(x, device, streams = FALSE) {
   array <- (if (streams) cuda_pinned else cuda_array)(x, "double", device)
   array@shape <- list()
   array
 }
 
-# For data that outlive the array unchanged: the CPU reads those in place.
+# For data that outlive the array unchanged, which a CPU can read in place.
 borrow_array <- function(x, device) {
   if (is_cuda_array(x)) {
     return(x)

@@ -1,9 +1,16 @@
+# The cuda_loglik that users hold: a list of functions and facts, around a
+# model.
+
 new_loglik <- function(model) {
-  start <- model$start
-  labels <- model$labels
+  parameters <- model$parameters
+  start <- parameters$start
+  labels <- parameters$labels
   p <- length(labels)
   flat_names <- if (p <= 1000) names(unlist(start)) else labels
   square <- list(dim = c(p, p), dimnames = list(labels, labels))
+  layout <- model$data$layout
+  store <- model$data$store
+  sums <- model$evaluator$sums
 
   # An optimiser's plain vector skips the checks, which take longer than a small
   # kernel does.
@@ -12,11 +19,11 @@ new_loglik <- function(model) {
       (is.null(attributes(par)) || identical(names(par), labels) ||
         identical(names(par), flat_names))
     out <- if (is_plain) {
-      model_sums(model, par, order)
-    } else if (is_batch(par, labels)) {
-      evaluate_batch(model, par, order)
+      sums(par, order)
+    } else if (has_many_sets(par, p)) {
+      evaluate_sets(model, par, order)
     } else {
-      model_sums(model, flatten_par(par, start, labels), order)
+      sums(flatten_par(par, parameters), order)
     }
     if (order >= 1L && !is.matrix(out[[2L]])) names(out[[2L]]) <- labels
     if (order == 2L) attributes(out[[3L]]) <- square
@@ -39,46 +46,60 @@ new_loglik <- function(model) {
       out
     },
     rows = function(par = start, negate = FALSE) {
-      values <- model_values(model, flatten_par(par, start, labels))
-      signed(`names<-`(values, group_labels(model)), negate)
+      values <- model$evaluator$values(flatten_par(par, parameters))
+      signed(`names<-`(values, group_labels(layout)), negate)
     },
     scores = function(par = start, negate = FALSE) {
-      scores <- model_scores(model, flatten_par(par, start, labels))
-      dimnames(scores) <- list(group_labels(model), labels)
+      scores <- model$evaluator$scores(flatten_par(par, parameters))
+      dimnames(scores) <- list(group_labels(layout), labels)
       signed(scores, negate)
     },
-    code = function(order = 0, exact = FALSE) {
-      check_flag(exact, "exact")
-      on_gpu <- working_device_of(model) != "cpu"
-      code <- cpp_model_code(model$pointer, check_order(order), exact, on_gpu)
-      structure(code, class = "cuda_code")
-    }
+    code = function(...) model_code(model, ...)
   )
   facts <- list(
-    start = start, device = working_device_of(model), n_rows = model$rows,
-    streams = model$streams, workers = describe_workers(model),
-    omitted = model$omitted %||% integer(),
-    column_names = lapply(model$columns, function(x) x$shape$names)
+    start = start, device = store$device, n_rows = layout$rows,
+    streams = store$streams, workers = store$workers,
+    omitted = layout$omitted %||% integer(),
+    column_names = lapply(store$columns, function(x) x$shape$names)
   )
   structure(c(functions, facts), class = "cuda_loglik")
 }
 
 model_of <- function(ll) environment(ll$value)$model
 
-evaluate_batch <- function(model, par, order) {
+# A one-column matrix of all `p` parameters is one set, as from solve().
+has_many_sets <- function(par, p) {
+  is.data.frame(par) ||
+    is.matrix(par) && !(ncol(par) == 1 && nrow(par) == p && p > 1)
+}
+
+evaluate_sets <- function(model, par, order) {
   if (order == 2L) {
     abort_argument("A Hessian takes one parameter set, not a matrix of them.")
   }
-  sets <- flatten_batch(par, model$start, model$labels)
-  out <- model_sums(model, sets, order)
+  out <- model$evaluator$sums(flatten_sets(par, model$parameters), order)
   if (order == 1L) {
+    labels <- model$parameters$labels
     out[[2L]] <- matrix(
       out[[2L]],
-      ncol = length(model$labels), byrow = TRUE,
-      dimnames = list(NULL, model$labels)
+      ncol = length(labels), byrow = TRUE, dimnames = list(NULL, labels)
     )
   }
   out
+}
+
+# The dots are `order` and `exact`, which "ir" may come before.
+model_code <- function(.model, ...) {
+  is_ir <- ...length() > 0 && identical(..1, "ir")
+  code_of <- function(order = 0, exact = FALSE) {
+    order <- check_order(order)
+    check_flag(exact, "exact")
+    binding <- if (is_ir) cpp_model_ir else cpp_model_code
+    on_gpu <- .model$data$store$device != "cpu"
+    binding(.model$pointer, order, exact, on_gpu)
+  }
+  arguments <- if (is_ir) list(...)[-1] else list(...)
+  structure(do.call(code_of, arguments, quote = TRUE), class = "cuda_code")
 }
 
 signed <- function(x, negate) {
@@ -95,19 +116,19 @@ check_order <- function(order) {
 
 #' @export
 print.cuda_loglik <- function(x, ...) {
-  model <- model_of(x)
+  data <- model_of(x)$data
   sized <- function(names, sizes) {
     sizes <- ifelse(sizes == "1", "", paste0(" [", sizes, "]"))
     toString(paste0(names, sizes), 200)
   }
   shapes <- lapply(x$start, function(x) dim(x) %||% length(x))
-  widths <- vapply(model$columns, function(x) format(x$width), "")
+  widths <- vapply(data$store$columns, function(x) format(x$width), "")
   writeLines(c(
     paste0(
       "<cuda_loglik> ", format_count(x$n_rows),
-      if (!is.null(model$weights)) " weighted",
-      if (!is.null(model$groups)) {
-        paste(" groups with", format_count(data_rows(model)))
+      if (!is.null(data$weights)) " weighted",
+      if (!is.null(data$layout$groups)) {
+        paste(" groups with", format_count(stored_rows(data$layout)))
       },
       " rows ", if (x$streams) "streaming through " else "on ",
       if (is.null(x$workers)) {

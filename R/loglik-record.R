@@ -1,74 +1,79 @@
-# A cuda_loglik as plain R data, for a fit to keep: `start`, the `design`'s
-# recipes, its `group`, and `columns` with no rows, which show their types. With
-# the data it also has `fn`, `data` and `weights`, the numbers of rows
-# `omitted`, and the model's `groups`. Without, it has a `digest` of them
-# (fit-digest.R).
+# A cuda_loglik as plain R data, which a fit keeps as its `likelihood`.
 #
-# Until it is saved, it has the model's other columns in `unsaved`. If the rows
-# are on workers it is also `live`, with their model. From shards, it then has
-# no `data`.
+# Every record has `start`, the name of any `group`, the recipes of the
+# `design`, and `columns` with no rows, which show their types. One that keeps
+# the data also has `fn`, `data`, `weights`, `omits`, and the layout's `rows`,
+# `groups` and `omitted`.
+#
+# Two parts last only until the record is saved. `unsaved` has the data's other
+# columns. If the rows are on workers, `live` has their model. Shards that were
+# read there leave no `data`.
 
 record_loglik <- function(ll, keep_data) {
   model <- model_of(ll)
+  data <- model$data
+  layout <- data$layout
+  store <- data$store
   record <- list(
-    start = model$start, group = model[["group"]],
-    design = lapply(model$design, function(recipe) {
-      keep_recipe(recipe, recipe$columns, data_rows(model), keep_data)
+    start = model$parameters$start, group = data$schema$group,
+    design = lapply(data$schema$design, function(recipe) {
+      keep_recipe(recipe, recipe$columns, stored_rows(layout), keep_data)
     }),
-    columns = lapply(model$columns, download_column, rows = 0)
+    columns = lapply(store$columns, download_column, rows = 0)
   )
   if (!keep_data) {
-    return(c(record, list(digest = model_digest(model))))
+    return(record)
   }
+  closure <- model$fn$closure
   c(record, list(
-    fn = with_reads(model$fn, trim_reads(model$journal$reads, list(model$fn))),
-    data = if (is_spread(model)) {
-      model$given
-    } else {
-      lapply(model$columns, download_column, data_rows(model))
-    },
-    live = if (is_spread(model)) until_saved(model),
-    weights = if (!is.null(model$weights)) as.vector(model$weights),
-    rows = model$rows, omits = model$omits, omitted = model$omitted,
-    groups = model$groups, unsaved = until_saved(model$others)
+    fn = with_reads(closure, trim_reads(model$fn$journal$reads, list(closure))),
+    data = store$download(names(store$columns)),
+    live = if (!is.null(store$cluster)) until_saved(model),
+    weights = weights_of(data), rows = layout$rows, omits = data$schema$omits,
+    omitted = layout$omitted, groups = layout$groups,
+    unsaved = until_saved(data$other)
   ))
 }
 
-restore_loglik <- function(record, device) {
-  if (is.null(record$fn)) abort_no_rows()
-  if (!is.null(record$live)) {
-    model <- unless_saved(record$live)
-    if (!is.null(model) && (is.null(record$data) || all_answer(model))) {
-      model$start <- record$start
-      return(new_loglik(model))
-    }
-    if (is.null(record$data)) abort_no_shards()
-  }
-  data <- if (length(record$data) > 0) record$data
-  model <- set_data(
-    new_model(record$fn, record$start),
-    data %||% list(.row = seq_len(record$rows)), device
+# Part of a record: the function, the weights and groups, and the first `most`
+# rows of the columns that are at most `widest` and no model matrix.
+record_first_rows <- function(ll, most, widest) {
+  model <- model_of(ll)
+  data <- model$data
+  narrow <- Filter(function(x) x$width <= widest, data$store$columns)
+  names <- setdiff(names(narrow), names(data$schema$design))
+  list(
+    fn = model$fn$closure, data = data$store$download(names, most),
+    weights = weights_of(data), groups = data$layout$groups
   )
-  # Version 0.1.0 saved the `others`.
-  others <- unless_saved(record$unsaved) %||%
-    other_columns(record$others, NULL, length(record$others[[1]]))
-  model[c("group", "groups", "others")] <- list(
-    record[["group"]], record[["groups"]], others
-  )
-  if (!is.null(record$weights)) {
-    model$weights <- weights_array(model, record$weights)
-  }
-  model$rows <- record$rows %||% model$rows
-  model$design <- record$design
-  model$omits <- isTRUE(record$omits)
-  new_loglik(compile_model(without_rows(model, record$omitted)))
 }
 
-# The model, told which rows were dropped before it was made.
-without_rows <- function(model, omitted) {
-  if (length(omitted) > 0) {
-    model$omitted <- as.vector(omitted)
-    model$kept <- seq_len(model$rows + length(omitted))[-omitted]
+# The likelihood of a record that kept its data, or NULL if those stayed with
+# workers that it can no longer reach.
+restore_loglik <- function(record, device) {
+  parameters <- new_parameters(record$start)
+  if (!is.null(record$live)) {
+    model <- unless_saved(record$live)
+    has_data <- !is.null(record$data)
+    if (!is.null(model) && (!has_data || model$data$store$answers())) {
+      return(new_loglik(replace(model, "parameters", list(parameters))))
+    }
+    if (!has_data) {
+      return(NULL)
+    }
   }
-  model
+  schema <- new_schema(
+    record$fn, parameters, record$design, record[["group"]],
+    omits = isTRUE(record$omits)
+  )
+  columns <- if (length(record$data) > 0) record$data
+  # Fits of format 1 may have saved the `others`.
+  other <- unless_saved(record$unsaved) %||%
+    other_columns(record$others, NULL, length(record$others[[1]]))
+  data <- arranged_data(
+    columns %||% list(.row = seq_len(record$rows)), schema, device,
+    record[["groups"]], record$omitted, other
+  )
+  data <- with_weights(data, record$weights)
+  new_loglik(new_model(new_row_function(record$fn), parameters, data))
 }

@@ -1,6 +1,8 @@
-# One set of columns from many shards. An example is a column with no rows.
+# Joining the columns of many shards, whose types must agree. An example is a
+# column with no rows, which shows its type.
 
-# Its `rows`, an example of each of its `columns`, and which `is_blank`.
+# A shard's number of `rows`, an example of each of its `columns`, and for each
+# whether it `is_blank`: all NA, and so of no particular type.
 outline_shard <- function(piece) {
   list(
     rows = piece$rows, columns = lapply(piece$columns, example_of),
@@ -22,8 +24,8 @@ meaning_of <- function(x) {
 
 is_blank <- function(x) is.logical(x) && all(is.na(x))
 
-# An example for each column that all the shards have alike. If it is `wanted`,
-# they must.
+# An example of each column that has one type in all the shards. For a column
+# that is `wanted`, anything else is an error.
 common_columns <- function(outlines, names, wanted) {
   has_rows <- vapply(outlines, `[[`, 0, "rows") > 0
   if (!any(has_rows)) abort_argument("None of the shards has any rows.")
@@ -71,8 +73,8 @@ common_column <- function(outlines, name) {
   example
 }
 
-# The example whose class all can take. Where they differ, as in their value
-# labels, the class's own c() decides.
+# An example with a class that all the shards can take. Where their attributes
+# differ, as in their value labels, the class's own c() decides.
 common_class <- function(examples, name) {
   examples <- examples[order(!vapply(examples, is.object, NA))]
   first <- examples[[1]]
@@ -196,3 +198,5 @@ bind_column <- function(parts, example) {
   }
   `attributes<-`(unlist(parts, use.names = FALSE), attributes(example))
 }
+
+is_wanted <- function(names, wanted) names %in% wanted | "." %in% wanted

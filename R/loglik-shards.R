@@ -1,3 +1,5 @@
+# Data that are read in parts, and reading them in this process.
+
 #' Data in many parts
 #'
 #' Describes data that are read a part at a time, such as a folder of files, as
@@ -85,39 +87,31 @@ shard_names <- function(items) {
   paste0("shard ", seq_along(items), labels)
 }
 
-# A model's `shards` have their `names`, and how many `rows` each has.
-place_in_shards <- function(shards, row) {
-  if (is.null(shards)) {
-    return("")
-  }
-  before <- cumsum(c(0, shards$rows))
-  shard <- findInterval(row - 1, before)
-  paste0(
-    ", which is row ", format_count(row - before[shard]), " of ",
-    shards$names[shard]
+# The names of the columns that each shard must keep.
+wanted_columns <- function(schema, weights) {
+  not_columns <- names(c(schema$design, schema$parameters$start))
+  c(
+    setdiff(schema$arguments, not_columns),
+    unlist(lapply(schema$design, function(recipe) all.vars(recipe$terms))),
+    schema$group, schema$by, if (is_string(weights)) weights
   )
 }
 
-set_shards <- function(model, shards, device, weights) {
-  wanted <- c(
-    setdiff(names(formals(model$fn)), names(c(model$design, model$start))),
-    unlist(lapply(model$design, function(recipe) all.vars(recipe$terms))),
-    model[["group"]], model[["by"]], if (is_string(weights)) weights
-  )
-  if (is_spread(model)) {
-    return(spread_shards(model, shards, wanted, weights))
-  }
+# All the rows as one data frame, `data`, and the `shards` for new_layout().
+read_shards <- function(shards, wanted) {
   names <- shard_names(shards$items)
   pieces <- lapply(seq_along(names), function(i) {
     read_shard(shards$read, shards$items[[i]], names[i], wanted)
   })
   outlines <- lapply(pieces, outline_shard)
-  pieces <- bind_shards(pieces, common_columns(outlines, names, wanted))
-  shards <- list(names = names, rows = vapply(outlines, `[[`, 0, "rows"))
-  set_data(model, pieces, device, weights, shards)
+  list(
+    data = bind_shards(pieces, common_columns(outlines, names, wanted)),
+    shards = list(names = names, rows = vapply(outlines, `[[`, 0, "rows"))
+  )
 }
 
-# A list of its `rows`, and the `columns` that are worth keeping.
+# A list of its number of `rows`, and the `columns` that are `wanted` or could
+# name clusters.
 read_shard <- function(read, item, name, wanted) {
   about_shard(name, {
     data <- read(item)
@@ -139,9 +133,7 @@ read_shard <- function(read, item, name, wanted) {
   })
 }
 
-is_wanted <- function(names, wanted) names %in% wanted | "." %in% wanted
-
-# A design's code sees its class, so that stays.
+# The column keeps its class, which a design's code must see.
 shard_column <- function(x, name) {
   if (is.data.frame(x)) x <- as.matrix(x)
   if (!is.atomic(x)) x <- clean_variable(x)
@@ -149,33 +141,9 @@ shard_column <- function(x, name) {
   bare_column(x)
 }
 
-# Without what belongs to its rows: their names, or a series' times.
-bare_column <- function(x) {
-  if (inherits(x, c("ts", "zoo"))) x <- `attributes<-`(unclass(x), shape_of(x))
-  if (inherits(x, "AsIs")) oldClass(x) <- setdiff(oldClass(x), "AsIs")
-  x <- without_row_names(x)
-  if (length(dim(x)) == 1) dim(x) <- NULL
-  x
-}
-
 about_shard <- function(name, code) {
   tryCatch(code, error = function(error) {
     pass_on_time_limit(error)
     abort_argument(c("Can't read {name}.", x = "{conditionMessage(error)}"))
   })
-}
-
-check_groups_are_whole <- function(groups, shards) {
-  of_row <- groups$of_row
-  shard <- rep(seq_along(shards$rows), shards$rows)
-  home <- shard[match(seq_along(groups$labels), of_row)]
-  stray <- match(TRUE, shard != home[of_row])
-  if (!is.na(stray)) {
-    abort_argument(c(
-      "Group {describe_entry(groups$labels[of_row[stray]])} is in both
-       {shards$names[home[of_row[stray]]]} and {shards$names[shard[stray]]}.",
-      i = "A group's rows must all be in one shard. If these are different
-           groups, make {.arg read} give them different labels."
-    ))
-  }
 }

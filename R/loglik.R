@@ -1,3 +1,5 @@
+# The functions with which users make and change a likelihood.
+
 #' Compile a log-likelihood
 #'
 #' Turns an R function of one row into a fused kernel for the sum over all rows,
@@ -73,6 +75,8 @@
 #' * `ll$rows(par)`: each row's log-likelihood. `ll$scores(par)`: a matrix of
 #'   each row's gradient. Neither is multiplied by the weights.
 #' * `ll$code(order = 0, exact = FALSE)`: the kernel's source.
+#'   `ll$code("ir", order = 0, exact = FALSE)`: the compiler's intermediate
+#'   representation, from which that source is written. Its format may change.
 #' * `ll$start`, `ll$device`, `ll$n_rows`, and `ll$omitted`, the numbers of the
 #'   rows that were dropped.
 #' * `ll$streams`: whether the data are too large to stay on the device.
@@ -142,37 +146,70 @@ cuda_loglik <- function(fn, data, start, design = NULL, weights = NULL,
   check_required(fn)
   check_required(data)
   check_required(start)
-  check_flag(check, "check")
-  model <- settle_missing(users_model(
-    fn, data, start, design, weights, na.action, check, device, workers, group
-  ))
-  if (check) check_against_r(model)
+  users_loglik(
+    fn, data, start, design, weights, na.action, check, device, group, workers
+  )
+}
+
+# It takes the arguments of users_model(). With `by`, a part whose value is NA
+# is left for its own fit to report.
+users_loglik <- function(..., by = NULL) {
+  model <- users_model(..., by = by)
+  if (is.null(by) || model$data$schema$omits) {
+    model <- settle_missing(model, is_strict = is.null(by))
+  }
+  if (model$is_checked) check_against_r(model)
   new_loglik(model)
 }
 
-users_model <- function(fn, data, start, design, weights, na_action, check,
-                        device, workers, group, by = NULL) {
+# Checks the arguments of cuda_loglik(), and compiles them. No kernel runs.
+users_model <- function(fn, data, start, design = NULL, weights = NULL,
+                        na_action = NULL, check = TRUE, device = NULL,
+                        group = NULL, workers = NULL, by = NULL) {
+  check_flag(check, "check")
   check_closure(fn)
-  model <- new_model(fn, start)
-  model$design <- check_design(design)
-  model$omits <- omits_missing(na_action)
-  model[c("group", "by")] <- list(check_column_name(group, "group"), by)
-  if (!is.null(workers)) model$cluster <- open_cluster(workers, device)
-  model <- set_data(model, data, device, weights)
-  model <- with_data_in_view(model, data, compile_model(model))
-  # Copies, since data.table could change them in place before a fit keeps them.
-  model$journal$reads <- trim_reads(model$journal$reads, list(fn))
-  model$is_checked <- check
-  check_is_for_rows(model)
+  parameters <- new_parameters(start)
+  schema <- new_schema(
+    fn, parameters, check_design(design), check_column_name(group, "group"),
+    check_column_name(by, "by"), omits_missing(na_action)
+  )
+  cluster <- if (!is.null(workers)) open_cluster(workers, device)
+  stored <- read_data(
+    data, schema, weights, list(device = device, cluster = cluster)
+  )
+  row_function <- new_row_function(fn)
+  model <- with_data_in_view(
+    row_function, stored, data,
+    new_model(row_function, parameters, stored, check)
+  )
+  copy_reads(row_function)
+  check_model_is_for_rows(model, parameters$flat)
   warn_of_slips(model$warnings)
   model
 }
 
-# For functions and data that are known to be sound. It runs no kernel.
-unchecked_loglik <- function(fn, data, start, weights, device) {
-  model <- set_data(new_model(fn, start), data, device)
-  if (!is.null(weights)) model$weights <- borrow_array(weights, model$device)
-  new_loglik(compile_model(model))
+# For a function and columns that are known to be sound. No kernel runs. The
+# `weights` are borrowed, and `omitted` has the numbers of any rows that were
+# dropped beforehand.
+unchecked_loglik <- function(fn, columns, start, weights, device,
+                             omitted = NULL) {
+  parameters <- new_parameters(start)
+  schema <- new_schema(fn, parameters)
+  data <- arranged_data(columns, schema, device, omitted = omitted)
+  if (!is.null(weights)) {
+    data$weights <- borrow_array(weights, data$store$device)
+  }
+  new_loglik(new_model(new_row_function(fn), parameters, data))
+}
+
+# The `values` of any function of one row at `start`, and their `gradients`. A
+# row that misses data has the value NA, and no error.
+differentiate_rows <- function(fn, columns, start, device) {
+  model <- model_of(unchecked_loglik(fn, columns, start, NULL, device))
+  par <- model$parameters$flat
+  values <- model$evaluator$values(par, allows_missing = TRUE)
+  complete <- with_data(model, with_weights(model$data, !is.na(values)))
+  list(values = values, gradients = complete$evaluator$scores(par))
 }
 
 omits_missing <- function(action) {
@@ -215,20 +252,21 @@ update.cuda_loglik <- function(object, data = NULL, weights = NULL, ...) {
     abort_argument("Only {.arg data} and {.arg weights} can be updated.")
   }
   model <- model_of(object)
-  check_not_stale(model)
+  check_not_stale(model$pointer)
+  stored <- model$data
   if (!is.null(data)) {
-    if (!is.null(model$weights) && missing(weights)) {
+    if (!is.null(stored$weights) && missing(weights)) {
       abort_argument(
         "The old data had weights. Give new {.arg weights}, or {.code NULL}."
       )
     }
-    model <- set_data(model, data, model$device, weights)
+    stored <- read_data(data, stored$schema, weights, stored$store)
   } else if (!missing(weights)) {
-    model$weights <- upload_weights(model, weights)
+    stored <- with_weights(stored, users_weights(weights, stored$layout))
   }
-  model <- settle_missing(compile_model(model))
-  if (isTRUE(model$is_checked) && length(model$classes) > 0) {
-    check_against_r(set_function(model, function_as_read(model)))
+  model <- settle_missing(with_data(model, stored))
+  if (model$is_checked && length(stored$schema$classes) > 0) {
+    check_against_r(model, new_row_function(function_as_read(model$fn)))
   }
   new_loglik(model)
 }

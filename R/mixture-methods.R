@@ -1,3 +1,5 @@
+# A cuda_mixture's methods.
+
 #' @rdname cuda_mixture
 #' @param object,x A fit.
 #' @param newdata New values. The default is those that were fitted.
@@ -70,3 +72,41 @@ plot.cuda_mixture <- function(x, ...) {
   graphics::matlines(grid, parts, lty = 2, lwd = 2, col = colours)
   invisible(x)
 }
+
+# nolint start: object_name_linter.
+
+#' @export
+likelihood_of.cuda_mixture <- function(fit, by_case = FALSE) {
+  record <- NextMethod()
+  if (!is.null(record$data)) record$fn <- natural_mixture_rows[[fit$family]]
+  record
+}
+
+# A function also gets the last proportion, which is 1 less the others.
+#' @export
+estimates_of.cuda_mixture <- function(fit, vcov) {
+  known <- NextMethod()
+  k <- nrow(fit$components)
+  p <- length(known$names)
+  places <- append(seq_len(p), p + 1, k - 1)
+  first <- seq_len(k - 1)
+  last <- -colSums(known$covariance[first, , drop = FALSE])
+  covariance <- rbind(cbind(known$covariance, last), c(last, -sum(last[first])))
+  par <- as.list(fit$components)
+  list(
+    par = par, names = parameter_labels(par),
+    covariance = unname(covariance[places, places])
+  )
+}
+
+# nolint end
+
+# Row functions of the parameters that a fit reports, for profiles and scores.
+natural_mixture_rows <- list(
+  normal = function(y, mean, sd, proportion = NULL) {
+    log(sum(c(proportion, 1 - sum(proportion)) * stats::dnorm(y, mean, sd)))
+  },
+  poisson = function(y, mean, proportion = NULL) {
+    log(sum(c(proportion, 1 - sum(proportion)) * stats::dpois(y, mean)))
+  }
+)

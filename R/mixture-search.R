@@ -2,8 +2,8 @@
 # `mean` and, if they are normal, `sd`. A `sample` has sorted, distinct `y`, and
 # `weights`.
 
-# In the parameters that are searched, which no step can make impossible. The
-# last component's log odds are fixed.
+# Row functions of the parameters that are searched, which no step can make
+# impossible. The last component's log odds are fixed.
 search_mixture_rows <- list(
   normal = function(y, log_odds, mean, log_sd) {
     w <- exp(log_odds) / sum(exp(log_odds))
@@ -15,7 +15,7 @@ search_mixture_rows <- list(
   }
 )
 
-# maximise()'s result in the reported parameters, with their `box`, the
+# maximise()'s result in the reported parameters, with their `space`, the
 # `components`, and what the `starts` reached.
 search_mixture <- function(rows, k, family, starts, control, device) {
   sample <- tabulate_values(rows$y, rows$weights)
@@ -85,8 +85,8 @@ tabulate_values <- function(y, weights) {
   list(y = y[is_last], weights = weights)
 }
 
-# Runs of neighbouring values, each at its mean. A run ends after its share of
-# the weight or of the range, so that a small cluster in a tail is still seen.
+# Runs of neighbouring values, each at its mean. A run covers a fixed fraction
+# of the weight or of the range, so a small cluster in a tail is still seen.
 thin_sample <- function(sample, size) {
   if (length(sample$y) <= size) {
     return(sample)
@@ -104,14 +104,14 @@ thin_sample <- function(sample, size) {
   )
 }
 
-# The first three cut the sample at its quantiles, at even distances and at its
-# widest gaps. The others are about random values, with random spreads.
+# The first three starts cut the sample at its quantiles, at even distances and
+# at its widest gaps. The others have random centres and spreads.
 mixture_start <- function(sample, k, family, number) {
   y <- sample$y
-  share <- (cumsum(sample$weights) - sample$weights / 2) / sum(sample$weights)
+  below <- (cumsum(sample$weights) - sample$weights / 2) / sum(sample$weights)
   if (number <= 3) {
     class <- switch(number,
-      ceiling(k * share),
+      ceiling(k * below),
       findInterval(
         y, seq(y[1], y[length(y)], length.out = k + 1),
         all.inside = TRUE
@@ -159,7 +159,7 @@ em_update <- function(sample, membership, family, least) {
   components
 }
 
-# The likelihood `ll` of a sample, and its `box`. `least` bounds a normal's
+# The `objective` for a sample, and its `space`. `least` bounds a normal's
 # standard deviation, or a Poisson's mean.
 mixture_problem <- function(sample, k, family, least, device) {
   is_normal <- family == "normal"
@@ -172,21 +172,21 @@ mixture_problem <- function(sample, k, family, least, device) {
     if (is_normal) c(-Inf, -Inf, log(least)) else c(-Inf, least),
     each = k
   )
-  list(ll = ll, box = list(
-    start = unlist(shape), lower = lower, upper = Inf,
-    is_free = seq_along(lower) != k
-  ))
+  list(
+    objective = as_objective(ll),
+    space = new_space(unlist(shape), lower, is_free = seq_along(lower) != k)
+  )
 }
 
 to_searched <- function(components, problem) {
   sorted <- lapply(components, `[`, order(components$mean))
   odds <- log(pmax(sorted$proportion, 1e-100))
   log_sd <- if (!is.null(sorted$sd)) log(sorted$sd)
-  pmax(c(odds - odds[length(odds)], sorted$mean, log_sd), problem$box$lower)
+  pmax(c(odds - odds[length(odds)], sorted$mean, log_sd), problem$space$lower)
 }
 
 to_components <- function(par, problem) {
-  par <- relist_like(par, problem$ll$start)
+  par <- relist_like(par, problem$objective$parameters$start)
   Filter(length, list(
     proportion = c(softmax(rbind(par$log_odds))), mean = par$mean,
     sd = if (!is.null(par$log_sd)) exp(par$log_sd)
@@ -197,14 +197,14 @@ to_components <- function(par, problem) {
 # likelihood isn't finite.
 explore_mixture <- function(problem, starts, progress) {
   rough <- list(maxit = 100, epsilon = 1e-6, trace = FALSE, progress = progress)
-  columns <- vapply(starts, to_searched, problem$box$lower, problem)
-  found <- maximise_together(model_of(problem$ll), columns, problem$box, rough)
+  columns <- vapply(starts, to_searched, problem$space$lower, problem)
+  found <- maximise_together(problem$objective, problem$space, rough, columns)
   lapply(seq_along(starts), function(number) {
     par <- found$par[, number]
     if (found$outcome[number] != "impossible") {
       list(
         value = found$value[number], components = to_components(par, problem),
-        problems = list(bound = par <= problem$box$lower),
+        problems = list(bound = par <= problem$space$lower),
         iterations = found$iterations[number], number = number
       )
     }
@@ -213,10 +213,8 @@ explore_mixture <- function(problem, starts, progress) {
 
 # maximise()'s result from one of those, with the same fields, or NULL.
 finish_mixture <- function(from, problem, control) {
-  found <- maximise_from_best(
-    problem$ll, rbind(to_searched(from$components, problem)), control,
-    problem$box, problem$box$is_free
-  )
+  start <- rbind(to_searched(from$components, problem))
+  found <- maximise_from_best(problem$objective, problem$space, control, start)
   if (!is.null(found)) {
     found$iterations <- found$iterations + from$iterations
     found$number <- from$number
@@ -225,25 +223,38 @@ finish_mixture <- function(from, problem, control) {
   found
 }
 
+# From the parameters that were searched to those that a fit reports.
 to_natural <- function(found, least) {
   components <- found$components
   k <- length(components$mean)
-  shares <- components$proportion[-k]
-  slopes <- c(shares, rep(1, k), components$sd)
-  jacobian <- diag(slopes, length(slopes))
-  own <- seq_along(shares)
-  jacobian[own, own] <- jacobian[own, own] - tcrossprod(shares)
+  leading <- components$proportion[-k]
+  diagonal <- c(leading, rep(1, k), components$sd)
+  jacobian <- diag(diagonal, length(diagonal))
+  own <- seq_along(leading)
+  jacobian[own, own] <- jacobian[own, own] - tcrossprod(leading)
 
   is_unknown <- is.na(found$vcov)
   found$vcov <- jacobian %*% replace(found$vcov, is_unknown, 0) %*% t(jacobian)
   found$vcov[is_unknown] <- NA
-  found$par <- c(shares, components$mean, components$sd)
-  found$box <- list(
-    lower = c(
-      0 * shares, if (!is.null(components$sd)) rep(-Inf, k), rep(least, k)
-    ),
-    upper = replace(slopes * 0 + Inf, own, 1),
-    is_free = rep(TRUE, length(slopes))
+  found$par <- c(leading, components$mean, components$sd)
+  found$space <- new_space(
+    found$par,
+    c(0 * leading, if (!is.null(components$sd)) rep(-Inf, k), rep(least, k)),
+    replace(rep(Inf, length(found$par)), own, 1)
   )
   found
+}
+
+# The logarithm of each component's part of the density: a row for each of `y`.
+component_logs <- function(y, components) {
+  each <- function(x) rep(x, each = length(y))
+  logs <- if (is.null(components$sd)) {
+    stats::dpois(y, each(components$mean), log = TRUE)
+  } else {
+    stats::dnorm(y, each(components$mean), each(components$sd), log = TRUE)
+  }
+  matrix(
+    logs + each(log(components$proportion)),
+    ncol = length(components$mean)
+  )
 }

@@ -1,3 +1,5 @@
+# Fitting a finite mixture.
+
 #' Fit a finite mixture
 #'
 #' Fits `k` normal or Poisson components from several starts, and keeps the
@@ -54,16 +56,13 @@ cuda_mixture <- function(y, k, family = c("normal", "poisson"), starts = 30,
   start <- Filter(length, start)
   likelihood <- list(start = start, omitted = rows$omitted)
   if (keep_data) {
-    likelihood <- c(likelihood, list(
-      fn = natural_mixture_rows[[family]], data = rows["y"],
-      weights = rows$weights, rows = length(rows$y)
-    ))
+    likelihood[c("data", "weights")] <- list(rows["y"], rows$weights)
   } else {
     likelihood$digest <- frame_digest(NULL, rows$y, rows$weights)
   }
   size <- if (is.null(rows$weights)) length(rows$y) else sum(rows$weights)
   names <- parameter_labels(start)
-  fit <- new_mle(found, names, likelihood, found$box, size, device, control)
+  fit <- new_mle(found, names, likelihood, found$space, size, device, control)
   fit[c("call", "family", "components", "starts")] <- list(
     compact_call(match.call(), "cuda_mixture", keep_data), family,
     as.data.frame(found$components), found$starts
@@ -94,28 +93,4 @@ mixture_rows <- function(y, weights, family) {
     inform_omitted(length(omitted), length(omitted) + length(kept))
   }
   list(y = y, weights = weights[kept], omitted = omitted)
-}
-
-# In the parameters that are reported, for profiles and scores.
-natural_mixture_rows <- list(
-  normal = function(y, mean, sd, proportion = NULL) {
-    log(sum(c(proportion, 1 - sum(proportion)) * stats::dnorm(y, mean, sd)))
-  },
-  poisson = function(y, mean, proportion = NULL) {
-    log(sum(c(proportion, 1 - sum(proportion)) * stats::dpois(y, mean)))
-  }
-)
-
-# The logarithm of each component's part of the density: a row for each of `y`.
-component_logs <- function(y, components) {
-  each <- function(x) rep(x, each = length(y))
-  logs <- if (is.null(components$sd)) {
-    stats::dpois(y, each(components$mean), log = TRUE)
-  } else {
-    stats::dnorm(y, each(components$mean), each(components$sd), log = TRUE)
-  }
-  matrix(
-    logs + each(log(components$proportion)),
-    ncol = length(components$mean)
-  )
 }

@@ -1,6 +1,6 @@
-# With thousands of parameters, factorising the information takes far longer
-# than the data do. So L-BFGS-B does the climbing, and Newton only the last
-# steps.
+# A search with thousands of parameters. Factorising the information would take
+# far longer than evaluating the objective, so L-BFGS-B does most of the work,
+# and Newton's method takes only the last steps.
 
 max_dense_parameters <- 1000
 
@@ -13,18 +13,20 @@ maximise_large <- function(search, x) {
   tryCatch(
     ascend(search, rough$x),
     # A Hessian would have too many inputs.
-    rcudaenv_error_compile = function(error) finish_blind(search, rough)
+    rcudaenv_error_compile = function(error) {
+      finish_without_hessian(search, rough)
+    }
   )
 }
 
-# `x` with its `value` and `gradient`, or NULL unless those are finite. A slope
-# may be infinite on a bound, so there it is taken just inside.
+# `x` with its `value` and `gradient`, or NULL unless those are finite. A
+# derivative may be infinite on a bound, so there it is taken just inside.
 point_at <- function(search, x) {
-  sums <- sums_at(search, x, 1L)
+  sums <- evaluate_free(search, x, 1L)
   inwards <- (x <= search$lower) - (x >= search$upper)
   if (!all(is.finite(sums[[2]])) && any(inwards != 0)) {
     inside <- within_bounds(search, x + 1e-10 * inwards * pmax(abs(x), 1e-3))
-    sums[[2]] <- sums_at(search, inside, 1L)[[2]]
+    sums[[2]] <- evaluate_free(search, inside, 1L)[[2]]
   }
   if (all(is.finite(unlist(sums)))) {
     list(x = x, value = sums[[1]], gradient = sums[[2]])
@@ -35,7 +37,8 @@ within_bounds <- function(search, x) pmin(pmax(x, search$lower), search$upper)
 
 is_spent <- function(search) search$iterations >= search$control$maxit
 
-# A better point, or NULL. Each iteration of the search is 50 of L-BFGS-B's.
+# A better point than `from`, or NULL. Fifty of L-BFGS-B's iterations count as
+# one of the search's.
 climb_large <- function(search, from, tolerance) {
   best <- last <- from
   calls <- 0
@@ -62,9 +65,10 @@ climb_large <- function(search, from, tolerance) {
   if (best$value > from$value + 1e-13 * (1 + abs(from$value))) best
 }
 
-# With no Hessian, the search ends when a fresh start gains nothing. Far beyond
-# a maximum a slope is steeper than at it, so one that has faded shows a drift.
-finish_blind <- function(search, rough) {
+# With no Hessian, the search ends when restarting L-BFGS-B gains nothing. Far
+# beyond a true maximum the gradient is larger than at it. If it has faded there
+# instead, the parameter is running off to infinity.
+finish_without_hessian <- function(search, rough) {
   point <- rough
   repeat {
     moved <- if (!is_spent(search)) climb_large(search, point, 1e-16)
@@ -75,10 +79,11 @@ finish_blind <- function(search, rough) {
   beyond <- point_at(search, within_bounds(search, point$x + 10 * travel))
   has_faded <- abs(beyond$gradient %||% Inf) <= 1e-3 * abs(point$gradient)
   is_bound <- point$x <= search$lower | point$x >= search$upper
-  slope <- abs(point$gradient) * !is_bound
-  is_stuck <- is_spent(search) || max(slope) > 1e-3 * sqrt(search$size)
+  steepness <- abs(point$gradient) * !is_bound
+  is_stuck <- is_spent(search) ||
+    max(steepness) > 1e-3 * sqrt(search$objective$size())
   list(x = point$x, value = point$value, problems = list(
     bound = is_bound, separation = has_faded & abs(travel) > 0.1 & !is_bound,
-    unfinished = is_stuck & slope >= max(slope) / 2
+    unfinished = is_stuck & steepness >= max(steepness) / 2
   ))
 }

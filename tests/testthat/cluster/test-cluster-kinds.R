@@ -69,7 +69,7 @@ test_that("mirai's dead worker is named, whatever the others are doing", {
       while (mirai::status(cl)$connections == count) Sys.sleep(0.01)
     }
     error <- expect_error(
-      ask_workers(workers, "eval", function(worker) {
+      ask_workers(workers, eval, function(worker) {
         die <- quote(tools::pskill(Sys.getpid(), tools::SIGKILL))
         list(if (worker$number == dead) die else quote(Sys.sleep(600)))
       }),

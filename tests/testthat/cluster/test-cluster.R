@@ -110,7 +110,7 @@ test_that("workers free what has been collected", {
   held <- function() {
     gc()
     poisson_loglik(data, workers = cl)
-    unlist(parallel::clusterEvalQ(cl, length(rcudaenv:::the$held)))
+    unlist(parallel::clusterEvalQ(cl, length(rcudaenv:::cluster_state$held)))
   }
   before <- held()
   for (i in 1:5) poisson_loglik(data, workers = cl)

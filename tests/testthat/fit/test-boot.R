@@ -3,9 +3,8 @@ drawn_counts <- function(units, count, seed = 1, device = "cpu", each = NULL) {
   withr::local_seed(seed)
   draws <- if (is.null(each)) units else sum(each)
   what <- list(count = units, draws = draws, counts = each)
-  model <- list(device = device, working_bytes = Inf)
-  draws <- resampler(model, what, count, new_key())$make(1:count)$draws
-  matrix(as.vector(draws), units)
+  resampler <- local_resampler(what, count, new_key(), device, bytes = Inf)
+  matrix(as.vector(resampler$draw(1:count)$draws), units)
 }
 
 boot_seeded <- function(...) withr::with_seed(1, cuda_boot(...))

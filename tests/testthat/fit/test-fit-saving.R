@@ -173,10 +173,10 @@ test_that("a fit keeps its answers when its data change in place", {
 
   # Columns that are too long to copy are watched.
   long <- data.table::data.table(id = rep(1:2, 2^20))
-  model <- list(others = other_columns(long, NULL, nrow(long)))
-  expect_identical(other_column(model, "id"), long$id)
+  other <- other_columns(long, NULL, nrow(long))
+  expect_identical(other("id"), long$id)
   data.table::setorderv(long, "id")
-  expect_argument_error(other_column(model, "id"), "have changed")
+  expect_argument_error(other("id"), "have changed")
 })
 
 test_that("predict() takes no global for what was fitted", {
@@ -212,4 +212,22 @@ test_that("reading a fit loads its methods", {
   saveRDS(fits[[1]], path)
   found <- callr::r(function(path) fitted(readRDS(path)), list(path))
   expect_equal(found, fitted(lm(dist ~ speed, cars)))
+})
+
+test_that("ready-made models save no function, and still have their scores", {
+  skip_without("sandwich")
+  fits <- list(cuda_multinom(am ~ wt, mtcars), cuda_mixture(cars$dist, 1))
+  logit <- tight_glm(am ~ wt, binomial, mtcars)
+  z <- (cars$dist - mean(cars$dist)) / coef(fits[[2]])[["sd"]]
+  expected <- list(
+    model.matrix(logit) * residuals(logit, "response"),
+    cbind(z, z^2 - 1) / coef(fits[[2]])[["sd"]]
+  )
+  for (i in 1:2) {
+    expect_null(fits[[i]]$likelihood$fn)
+    expect_equal(
+      sandwich::estfun(reread(fits[[i]])), expected[[i]],
+      tolerance = 1e-6, ignore_attr = TRUE
+    )
+  }
 })

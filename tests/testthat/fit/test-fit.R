@@ -103,7 +103,7 @@ test_that("without keep_data a fit holds no row, and says when it needs them", {
 
 test_that("a newer format is refused", {
   for (fit in readRDS(fixture("fits-1.rds"))) {
-    fit[["format_version"]] <- 2L
+    fit[["format_version"]] <- fit_format + 1L
     expect_argument_error(summary(fit), "newer rcudaenv")
   }
 })

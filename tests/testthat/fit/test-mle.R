@@ -19,9 +19,7 @@ test_on_devices("a logit has glm()'s estimates, names and summaries", {
 
 test_that("coefficients take the names of the columns that they multiply", {
   names_of <- function(fn, start, ...) {
-    coefficient_names(
-      model_of(unchecked_loglik(fn, list(...), start, NULL, "cpu"))
-    )
+    coefficient_names(unchecked_loglik(fn, list(...), start, NULL, "cpu"))
   }
   x <- cbind(a = 1:3, b = 4:6)
   two <- list(u = c(0, 0), v = c(0, 0))

@@ -187,3 +187,12 @@ test_that("an endless loop names its parameter set", {
   ll <- cuda_loglik(fn, list(z = 3), c(a = 1))
   expect_row_error(ll$value(cbind(c(1, 2, 0))), "row 1 with parameter set 3")
 })
+
+test_that("code() takes an order and a flag, with or without \"ir\"", {
+  ll <- normal_loglik(1:3)
+  expect_identical(ll$code(1, TRUE), ll$code(exact = TRUE, order = 1))
+  expect_false(identical(ll$code(1), ll$code()))
+  expect_argument_error(ll$code("kernel"), "`order` must be")
+  expect_argument_error(ll$code("ir", order = 3), "`order` must be")
+  expect_argument_error(ll$code("ir", 1, NA), "`exact` must be")
+})

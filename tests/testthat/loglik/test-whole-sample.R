@@ -5,7 +5,7 @@ sample_rows <- data.frame(
 
 # The model that cuda_loglik() would have, before it compiles any kernel.
 row_model <- function(fn, data = sample_rows, start = list(b = 0), ...) {
-  users_model(fn, data, start, NULL, NULL, NULL, TRUE, "cpu", NULL, NULL, ...)
+  users_model(fn, data, start, device = "cpu", ...)
 }
 
 expect_whole_sample <- function(fn, quoted, ...) {

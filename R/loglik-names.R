@@ -1,40 +1,44 @@
-# Parameters that multiply the columns of a matrix take their names.
+# The names that a fit shows. A parameter that multiplies a column of a matrix
+# takes that column's name.
 
-coefficient_names <- function(model) {
+coefficient_names <- function(ll) {
+  model <- model_of(ll)
+  start <- model$parameters$start
+  columns <- model$data$store$columns
+  designed <- names(model$data$schema$design)
   found <- matrix(cpp_model_coefficients(model$pointer) + 1L, nrow = 3)
-  owners <- rep(seq_along(model$start), lengths(model$start))
-  bare <- labels <- model$labels
+  owners <- rep(seq_along(start), lengths(start))
+  bare <- labels <- plain <- model$parameters$labels
   named <- integer()
   for (owner in unique(owners[found[1, ]])) {
     at <- which(owners == owner)
     pairs <- found[, found[1, ] %in% at, drop = FALSE]
     if (length(at) == 1) {
       # A number keeps its own name, unless it has a whole design to itself.
-      is_own <- function(name) {
-        name %in% names(model$design) && model$columns[[name]]$width == 1
-      }
-      is_kept <- vapply(names(model$columns)[pairs[2, ]], is_own, NA)
+      is_own <- function(name) name %in% designed && columns[[name]]$width == 1
+      is_kept <- vapply(names(columns)[pairs[2, ]], is_own, NA)
       pairs <- pairs[, is_kept, drop = FALSE]
     }
     pairs[1, ] <- pairs[1, ] - at[1] + 1L
-    shape <- dim(model$start[[owner]]) %||% length(at)
-    subscripts <- named_subscripts(shape, pairs, model$columns)
+    shape <- dim(start[[owner]]) %||% length(at)
+    subscripts <- named_subscripts(shape, pairs, columns)
     is_named <- !is.na(subscripts)
     if (!any(is_named)) next
     at <- at[is_named]
-    name <- names(model$start)[owner]
+    name <- names(start)[owner]
     labels[at] <- sprintf("%s[%s]", name, subscripts[is_named])
     bare[at] <- if (length(shape) == 1) subscripts[is_named] else labels[at]
     named <- c(named, owner)
   }
   is_clear <- length(named) == 1 && !anyDuplicated(bare) &&
-    !any(bare != labels & bare %in% names(model$start))
-  if (is_clear) bare else if (anyDuplicated(labels)) model$labels else labels
+    !any(bare != labels & bare %in% names(start))
+  if (is_clear) bare else if (anyDuplicated(labels)) plain else labels
 }
 
 # For each element of a parameter, its subscripts with a column's name among
-# them, or NA. A column of `pairs` has an element, the number of the matrix that
-# it multiplies, and its place in a row of that, or 0 if a loop pairs them.
+# them, or NA. Each column of `pairs` has an element, the number of the matrix
+# that it multiplies, and the column of that matrix, which is 0 if the two meet
+# only in a loop.
 named_subscripts <- function(shape, pairs, columns) {
   subscripts <- rep(NA_character_, prod(shape))
   places <- arrayInd(seq_along(subscripts), shape)
