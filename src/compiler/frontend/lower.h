@@ -56,21 +56,6 @@ struct MapOptions {
 Lowered lower_map(Ir& ir, const Closure& function, const std::vector<RowArgument>& arguments,
                   MapOptions options);
 
-// TRANSITIONAL
-struct LowerOptions {
-  Precision precision;
-  int short_vector;
-  bool allows_list = false;
-  bool is_float32 = false;
-  bool has_slopes = false;
-};
-
-inline Lowered lower(Ir& ir, const Closure& f, const std::vector<RowArgument>& x, LowerOptions o) {
-  return o.allows_list ? lower_map(ir, f, x, {o.precision, o.short_vector, o.is_float32})
-                       : lower_likelihood(ir, f, x, {o.precision, o.short_vector, o.has_slopes});
-}
-// END TRANSITIONAL
-
 struct KernelArgument {
   // An array takes several parameters of the kernel: its address, its length and its dimensions.
   // A real or an integer takes one, and a constant is compiled in.

@@ -7,7 +7,6 @@
 #include "compiler/ir/rewrite.h"
 #include "compiler/ir/scopes.h"
 #include "compiler/ir/terms.h"
-#include "compiler/passes/hoist.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -66,7 +65,7 @@ class Scaler {
   // A table of values of the parameters alone stays one table.
   static bool is_choice(Term x) {
     return x.is(Op::select) ||
-           (x.is(Op::pick) && !std::all_of(x->args.begin() + 1, x->args.end(), is_shared));
+           (x.is(Op::pick) && !std::all_of(x->args.begin() + 1, x->args.end(), is_invariant));
   }
 
   static Terms parts(Term x) {

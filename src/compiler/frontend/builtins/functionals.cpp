@@ -4,7 +4,6 @@
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/builtins/selection.h"
 #include "compiler/ir/scopes.h"
-#include "compiler/passes/hoist.h"
 
 namespace rcudaenv::compiler {
 namespace {

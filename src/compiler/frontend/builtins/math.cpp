@@ -4,8 +4,8 @@
 
 #include "compiler/frontend/analyses/stabilise.h"
 #include "compiler/frontend/builtins/builtins.h"
+#include "compiler/ir/scopes.h"
 #include "compiler/ir/sizes.h"
-#include "compiler/passes/hoist.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -132,7 +132,7 @@ Term inverted_quotient(Lowering& /*lowering*/, const Terms& args) {
 }
 
 // Work on the parameters alone costs nothing to do exactly.
-bool is_quick(const Lowering& lowering, Term x) { return lowering.is_quick() && !is_shared(x); }
+bool is_quick(const Lowering& lowering, Term x) { return lowering.is_quick() && !is_invariant(x); }
 
 Term exponential(Lowering& lowering, const Terms& x) {
   if (!is_quick(lowering, x[0])) return apply(Op::exp, x[0]);

@@ -8,7 +8,6 @@
 #include "compiler/ir/scopes.h"
 #include "compiler/ir/sizes.h"
 #include "compiler/ir/terms.h"
-#include "compiler/passes/hoist.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -114,7 +113,7 @@ Value Lowering::generate_lazily(Term length, Kind kind, const Generator& generat
     return static_cast<std::size_t>(x->id) >= before ? x->args : Terms();
   });
   lazy->elements->is_costly = std::any_of(made.begin(), made.end(), is_loop_result);
-  const bool is_hoisted = is_shared(first) && first->active && !first.is(Op::input) &&
+  const bool is_hoisted = is_invariant(first) && first->active && !first.is(Op::input) &&
                           length.is_constant() && length->number <= max_hoisted && !is_outlined();
   return is_hoisted ? listed(lazy) : lazy;
 }
@@ -152,7 +151,7 @@ Value Lowering::map(const std::vector<Value>& args, Kind kind, const Dialect::Fo
 
   // Picking among a row's own values in a loop would cost more than listing the results.
   const bool follows_list = std::any_of(args.begin(), args.end(), [&](const Value& x) {
-    const auto varies = [](Term y) { return !is_shared(y); };
+    const auto varies = [](Term y) { return !is_invariant(y); };
     return x->length == length && x->is_listed() &&
            std::any_of(x->elements->items.begin(), x->elements->items.end(), varies);
   });

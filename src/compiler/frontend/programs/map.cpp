@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "compiler/frontend/programs/rows.h"
-#include "compiler/passes/hoist.h"
+#include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -17,7 +17,7 @@ class MapDialect final : public RowDialect {
   Formula in_precision(const Formula& operation) const override {
     if (!is_float32_) return operation;
     return [operation](Terms x) {
-      if (std::all_of(x.begin(), x.end(), is_shared)) return operation(x);
+      if (std::all_of(x.begin(), x.end(), is_invariant)) return operation(x);
       std::transform(x.begin(), x.end(), x.begin(), rounded_to_float);
       return rounded_to_float(operation(x));
     };

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/ir/scopes.h"
 #include "compiler/ir/terms.h"
-#include "compiler/passes/hoist.h"
 
 namespace rcudaenv::compiler {
 namespace {

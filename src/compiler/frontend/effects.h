@@ -1,4 +1,0 @@
-// TRANSITIONAL
-#pragma once
-
-#include "compiler/frontend/diagnostics.h"
