@@ -42,6 +42,16 @@ test_that("a likelihood goes through the passes in order", {
   ))
 })
 
+test_that("`$code(\"ir\")` shows the IR after the last pass", {
+  lines <- function(code) trimws(strsplit(unclass(code), "\n")[[1]])
+  expect_s3_class(ll$code("ir"), "cuda_code")
+  expect_equal(lines(ll$code("ir")), ir_after("assign_sinks", ll$code())[-1])
+  expect_equal(
+    lines(ll$code("ir", order = 2, exact = TRUE)),
+    ir_after("assign_sinks", ll$code(2, TRUE))[-1]
+  )
+})
+
 test_that("equal expressions are computed once", {
   lines <- ir_after("lower", ll$code())
   expect_equal(count_of("= sin(", lines), 1)
@@ -85,6 +95,19 @@ test_that("a derivative in a slot from the data is scattered", {
   expect_equal(count_of("lookup<$u[1] .. $u[40]>", lines), 1)
   expect_equal(count_of("scatter[", lines), 1)
   expect_match(lines[endsWith(lines, "# gradient[$b]")], "^output")
+})
+
+test_that("a regression's Hessian is one outer product", {
+  regression <- cuda_loglik(
+    function(x, beta) -exp(sum(x * beta)), list(x = diag(40)),
+    list(beta = numeric(40)),
+    device = "cpu"
+  )
+  before <- ir_after("differentiate", regression$code(2))
+  after <- ir_after("assign_sinks", regression$code(2))
+  expect_equal(count_of("sum[", before), 2)
+  expect_equal(count_of("+= outer(40 by 40 factors)", after), 1)
+  expect_equal(count_of("accumulator[", after), 2)
 })
 
 test_that("the text is the same each time, and printing changes nothing", {
