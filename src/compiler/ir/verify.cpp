@@ -17,7 +17,7 @@ using ScopeIds = std::vector<int>;  // in increasing order
 // Such as "real add(real exp, index counter)".
 string describe(Term x, bool with_operands = true) {
   constexpr std::array types = {"mask ", "index ", "real ", "single "};
-  const string text = item(types, static_cast<int>(x->type)) + string(operation_of(x->op).name);
+  string text = item(types, static_cast<int>(x->type)) + string(operation_of(x->op).name);
   if (!with_operands || x->args.empty()) return text;
   return text + "(" + joined(x->args, [](Term y) { return describe(y, false); }) + ")";
 }
@@ -201,8 +201,8 @@ class Verifier {
       item(is_seen, x->id) = true;
     };
     for (std::size_t i = first; i < end; ++i) add(uses_[i].term);
-    for (std::size_t i = 0; i < found.size(); ++i) {
-      const Term x = found[i];
+    for (std::size_t visited = 0; visited < found.size();) {
+      const Term x = found[visited++];  // add() appends to it
       for (const Term arg : x->args) add(arg);
       if (!x.is(Op::variable) && !x.is(Op::call) && !is_loop_result(x)) continue;
       require(x->owner > 0 && x->owner < unit_.ir.scope_count(), x, "has no scope");
