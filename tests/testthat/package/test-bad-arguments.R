@@ -35,6 +35,11 @@ local_sandbox <- function(env = parent.frame()) {
 
 # A line for each of the `calls` that gives an error that isn't ours.
 bare_errors <- function(calls) {
+  # Our messages are complete before they are signalled. This spares rlang from
+  # wrapping their lines too, which nobody reads here.
+  rlang::local_bindings(
+    conditionMessage.rcudaenv_error = function(c) "", .env = globalenv()
+  )
   unlist(use.names = FALSE, lapply(calls, function(call) {
     tryCatch(
       {
