@@ -71,7 +71,7 @@ without_namespace <- function(x) {
     used <- unlist(free_names(x)[c("variables", "functions")])
     ours <- c(names(topenv()), names(parent.env(topenv())))
     if (!any(setdiff(used, names(baseenv())) %in% ours)) {
-      environment(x) <- new.env(parent = baseenv())
+      x <- `environment<-`(without_source(x), new.env(parent = baseenv()))
     }
   }
   x
