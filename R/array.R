@@ -57,7 +57,7 @@ setClass("cuda_array", slots = c(
   shape = "list"
 ))
 
-# Sets a method for calls in which either of the first two arguments is an array.
+# Sets a method for calls where either of the first two arguments is an array.
 set_pair_method <- function(generic, method) {
   setMethod(generic, c("cuda_array", "cuda_array"), method, topenv())
   setMethod(generic, c("cuda_array", "ANY"), method, topenv())

@@ -54,7 +54,9 @@ export_code <- function(name) call("::", quote(rcudaenv), as.name(name))
 # A function that calls the one that `code` finds. It can be saved in place of
 # ours, and then calls that of the version that opens the file.
 new_reference <- function(code) {
-  fn <- as.function(c(alist(... = ), as.call(c(code, quote(...)))), baseenv())
+  fn <- rlang::new_function(
+    list(... = rlang::missing_arg()), as.call(c(code, quote(...))), baseenv()
+  )
   structure(fn, class = c("rcudaenv_reference", "rcudaenv_portable"))
 }
 

@@ -50,13 +50,19 @@ with_reads <- function(x, reads, home = asNamespace("stats")) {
     if (is.data.frame(x) && !is.null(attr(x, "terms"))) {
       attr(x, "terms") <- move(attr(x, "terms"))
     }
-    env <- if (is.function(x) || inherits(x, "formula")) environment(x)
-    if (is.null(env) || is_saved_by_name(env) || !is.null(export_name(x))) {
+    if (!takes_environment_along(x)) {
       return(without_namespace(x))
     }
-    `environment<-`(without_source(x), stand_in_for(env))
+    `environment<-`(without_source(x), stand_in_for(environment(x)))
   }
   move(x)
+}
+
+# Whether `x` is code that R would save with all that is in its environment. Our
+# S4 generics are such code too, but are saved by name.
+takes_environment_along <- function(x) {
+  env <- if (is.function(x) || inherits(x, "formula")) environment(x)
+  !is.null(env) && !is_saved_by_name(env) && is.null(export_name(x))
 }
 
 # What is saved in place of one of our functions. An export becomes a reference

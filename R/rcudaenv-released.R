@@ -105,7 +105,7 @@ aliased_export <- function(copy) {
 # Format 1 describes the routine that computes TagContinuous's observations.
 # Later ones have just the number of neighbours, which is 0 for all agents.
 #' @export
-migrate.cuda_env_spec <- function(x) {
+migrate.cuda_env_spec <- function(x) { # nolint: object_name_linter.
   observer <- x[["observer"]]
   if (!is.null(observer)) {
     is_nearest <- observer$routine == "observe_nearest"

@@ -154,3 +154,10 @@ test_on_devices("an alias of a thread's function means that function", {
     expect_identical(found, list(x = c(1, 1, 2, 2), most = 4))
   }
 })
+
+test_that("a saved vectorised function loads the package", {
+  path <- withr::local_tempfile()
+  saveRDS(cuda_vectorize(sqrt, device = "cpu"), path)
+  found <- callr::r(function(path) readRDS(path)(c(4, 9)), list(path))
+  expect_identical(found, c(2, 3))
+})

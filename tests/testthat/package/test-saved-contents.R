@@ -60,24 +60,24 @@ is_copy <- function(fn) {
 }
 
 faults_of <- function(x) {
-  closures <- closures_in(reread(x))
+  closures <- closures_in(unserialize(serialize(x, NULL)))
   copies <- vapply(Filter(is_copy, closures), \(fn) deparse1(args(fn)), "")
   unique(c(unlist(lapply(closures, internal_names)), copies))
 }
 
-# The recipes run at the top level, as a user's script would.
-objects_from <- function(recipe) {
+# The recipes see only the package's exports, as a user's script would.
+objects_from <- function(path) {
   withr::local_options(rcudaenv.device = "cpu")
   withr::local_seed(1)
   env <- new.env(parent = globalenv())
-  groups <- source(fixture(recipe), env, chdir = TRUE)$value
+  groups <- suppressMessages(source(path, env, chdir = TRUE))$value
   unlist(groups, recursive = FALSE)
 }
 
-objects <- c(objects_from("objects.R"), objects_from("references.R"))
+objects <- flat_map(fixture(c("objects.R", "references.R")), objects_from)
 
 test_that("the search finds a name or a copy wherever it is held", {
-  naming <- `environment<-`(function() check_flag(), new.env(parent = namespace))
+  naming <- as.function(alist(check_flag()), new.env(parent = namespace))
   active <- new.env(parent = emptyenv())
   makeActiveBinding("x", naming, active)
   holders <- list(

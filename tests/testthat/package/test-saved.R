@@ -123,7 +123,8 @@ for (path in paths) { # nolint: cyclocomp_linter.
       as.vector(x)
     }
     saved$unused$module$by <- 10
-    withr::local_dir(test_path("..")) # for the include folder of `file_module`
+    # The oldest `file_module` reads its header from the folder "fixtures".
+    withr::local_dir(test_path(".."))
     for (code in saved[c("unused", "used")]) {
       expect_output(print(code$kernel), "in R")
       expect_identical(after(code$kernel), c(3, 6))
