@@ -88,7 +88,8 @@ vectorized_format <- 1L
 
 #' @export
 as.function.rcudaenv_vectorized <- function(x, ...) {
-  x <- open_saved(x, vectorized_format, "function")
+  # Without its class, `$` needn't search for a method in every call.
+  x <- unclass(open_saved(x, vectorized_format, "function"))
   function(..., .out = NULL) {
     apply_map(from_portable(x$fn), x$name, list(...), .out, x$device, x$check)
   }
