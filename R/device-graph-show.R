@@ -62,7 +62,7 @@ print.cuda_graph <- function(x, ...) {
   }
   outline <- graph_outline(x)
   nodes <- length(outline$labels)
-  print_handle(x, cli::pluralize(
+  print_handle(x, cli::format_inline(
     "on {cpp_graph_device(x)}: {nodes} node{?s}, {length(outline$to)} edge{?s}"
   ))
   shown <- seq_len(min(nodes, 20))

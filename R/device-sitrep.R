@@ -23,7 +23,7 @@ cuda_sitrep <- function() {
 
 report_setup <- function() {
   setup <- cpp_setup()
-  cpu <- cli::pluralize("{setup$threads} thread{?s}, {setup$simd} instructions")
+  cpu <- cli::format_inline("{setup$threads} thread{?s}, {setup$simd} instructions")
   c(
     report_line("CPU", cpu),
     if (nzchar(setup$toolkit)) {

@@ -12,7 +12,7 @@ new_draws <- function(key) {
     draws$where <- where
     draws$reserved <- 0
   }
-  draws$tickets <- draws$reserve <- function(n) {
+  draws$reserve <- function(n) {
     indices <- draws$taken + seq_len(n)
     draws$taken <- draws$taken + length(indices)
     if (!is.null(draws$where)) {

@@ -213,7 +213,7 @@ print.cuda_env_spec <- function(x, ...) {
     if (length(all) > 0) report_line(label, vapply(all, describe_phase, ""))
   }
   cli::cat_line(c(
-    cli::pluralize(
+    cli::format_inline(
       "<cuda_env_spec> {x$n_agents} agent{?s}, for up to {x$episode_length} ",
       "step{?s}"
     ),

@@ -213,7 +213,7 @@ print.cuda_env <- function(x, ...) {
   cli::cat_line(c(
     paste0(
       "<cuda_env> ", format_count(x$n_envs), " x ", x$spec$name %||% "a model",
-      cli::pluralize(" with {x$n_agents} agent{?s}, on "), x$device
+      cli::format_inline(" with {x$n_agents} agent{?s}, on "), x$device
     ),
     spec_lines(x$spec, NULL),
     if (!is.null(self$fields[["obs"]])) {

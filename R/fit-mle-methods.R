@@ -237,7 +237,7 @@ print_footing <- function(fit, digits) {
     ),
     paste0(
       verdict, " after ",
-      cli::pluralize("{fit$iterations} iteration{?s}"), " on ", fit$device, "."
+      cli::format_inline("{fit$iterations} iteration{?s}"), " on ", fit$device, "."
     )
   ))
   print_maxima(fit)

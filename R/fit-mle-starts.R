@@ -49,7 +49,7 @@ print_maxima <- function(fit) {
   if (is.null(fit$maxima)) {
     return()
   }
-  writeLines(cli::pluralize(
+  writeLines(cli::format_inline(
     "{sum(fit$maxima$starts)} of {length(fit$starts)} start{?s} reached ",
     "{nrow(fit$maxima)} distinct maxim{?um/a}: see `$maxima`."
   ))

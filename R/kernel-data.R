@@ -322,7 +322,7 @@ print.cuda_data <- function(x, ...) {
     )
   }
   cli::cat_line(c(
-    cli::pluralize(
+    cli::format_inline(
       "<cuda_data> {x$meta$n_envs} environment{?s} of {x$meta$n_agents} ",
       "agent{?s} on {x$device}"
     ),

@@ -134,7 +134,7 @@ print.cuda_loglik <- function(x, ...) {
       if (is.null(x$workers)) {
         x$device
       } else {
-        cli::pluralize(
+        cli::format_inline(
           "{nrow(x$workers)} worker{?s} ({toString(unique(x$workers$device))})"
         )
       },

@@ -68,7 +68,7 @@ cuda_shards <- function(items, read) {
 #' @export
 print.cuda_shards <- function(x, ...) {
   count <- length(x$items)
-  writeLines(cli::pluralize("<cuda_shards> {count} part{?s}"))
+  writeLines(cli::format_inline("<cuda_shards> {count} part{?s}"))
   writeLines(paste0("  ", utils::head(shard_names(x$items), 5)))
   if (count > 5) writeLines("  ...")
   invisible(x)

@@ -63,7 +63,7 @@ for each row the linear predictor or the mean.}
 \itemize{
 \item \code{maxit = 1000}: the most iterations of one search.
 \item \code{epsilon = 1e-14}: the search ends when a further step would add less to
-the log-likelihood, or a smaller share of one that is under 1 in size.
+the log-likelihood, or a smaller fraction of one of size under 1.
 \item \code{trace = FALSE}: whether to give a message at each iteration.
 \item \code{progress = TRUE}: whether a long fit shows a progress bar.
 }}

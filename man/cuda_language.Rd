@@ -2,29 +2,40 @@
 % Please edit documentation in R/language-help.R
 \name{cuda_language}
 \alias{cuda_language}
-\title{The R that a kernel can run}
+\title{The part of R that can be compiled}
 \description{
-\code{\link[=cuda_loglik]{cuda_loglik()}}, \code{\link[=cuda_map]{cuda_map()}}, \code{\link[=cuda_kernel]{cuda_kernel()}} and \code{\link[=cuda_env]{cuda_env()}} compile the
-part of R that is listed here. They give R's number, or refuse with your
-expression quoted. The exceptions are under "Differences from R". For
-\code{cuda_map()} a row is an element, and for the last two a thread.
+\code{\link[=cuda_loglik]{cuda_loglik()}}, \code{\link[=cuda_map]{cuda_map()}}, \code{\link[=cuda_kernel]{cuda_kernel()}} and \code{\link[=cuda_env]{cuda_env()}} compile your
+R functions to \emph{kernels}, which run on a GPU or the CPU. This page lists what
+those functions may contain. A compiled function gives the same result as
+plain R, except as described under "Differences from R". Anything that can't
+be compiled is refused, with an error that quotes the expression.
+}
+\details{
+The page speaks of a \emph{row}, as in a likelihood. For \code{cuda_map()}, read that
+as an element, and for \code{cuda_kernel()} and \code{cuda_env()} as a thread.
+
+A \emph{long loop}, here and in error messages, is one that is compiled as a loop.
+Other loops have a small, fixed number of iterations, and the compiler
+unrolls them into one copy of the body for each iteration.
 }
 \section{Control flow}{
 
 \itemize{
 \item \verb{\{}, \code{(}, and assignment with \verb{<-} or \code{=}.
-\item \code{if}, \code{ifelse}, \code{&&}, \code{||}, and \code{switch} on a number or text.
-\item \code{for}, \code{while}, \code{repeat}, \code{break}, \code{next} and \code{return}. A loop's bounds may
-come from the data.
-\item \code{stop} and \code{stopifnot}, which give an error that names the row.
-\item Your own functions, inner functions and functions as arguments, with
-defaults, dots, and named or partly named arguments. \code{missing}, \code{::},
-\code{identity} and \code{invisible}.
+\item \code{if}, \code{ifelse}, \code{&&}, \code{||}, and \code{switch} on a number or a string.
+\item \code{for}, \code{while}, \code{repeat}, \code{break}, \code{next} and \code{return}. The bounds of a
+loop may depend on the data.
+\item \code{stop} and \code{stopifnot}. The error that they raise names the row.
+\item Calls of your own functions, including inner functions and functions passed
+as arguments. They may have default arguments and dots, and arguments may
+be matched by their full or partial names.
+\item \code{missing}, \code{::}, \code{identity} and \code{invisible}.
 }
 
-A function is known by what it is, not by its name: an alias of \code{dnorm}
-works, and so does your own function of that name. Other variables are
-constants, read once.
+The compiler looks at the function that a name refers to, and not at the
+name. So \code{dnorm} works under an alias, and if you define your own function
+called \code{dnorm}, yours is used. Any other variable from outside your function
+is read once, and then treated as a constant.
 }
 
 \section{Numbers}{
@@ -49,8 +60,9 @@ constants, read once.
 
 \section{Distributions}{
 
-These take all their arguments but \code{ncp}, and have derivatives in every
-continuous one, shapes included.
+These functions accept all of their usual arguments except \code{ncp}. They have
+derivatives with respect to every continuous argument, including the shape
+parameters.
 \itemize{
 \item Continuous: \code{dnorm}, \code{pnorm}, \code{qnorm}, \code{dlnorm}, \code{plnorm}, \code{dlogis},
 \code{plogis}, \code{qlogis}, \code{dexp}, \code{pexp}, \code{dgamma}, \code{pgamma}, \code{dchisq}, \code{pchisq},
@@ -80,125 +92,171 @@ logicals, a vector's names, or a matrix of coordinates.
 \code{chol}, \code{chol2inv}, \code{det}, \code{determinant}, \code{matrix_exp}.
 \item Integrals: \code{normal_expectation}, \code{halton_normal}.
 \item Lists: \code{list} and \code{$}.
-\item Factors and text: \code{levels}, \code{nlevels}, \code{as.character}. A factor is its code
-as an index or a number, and its label in a comparison.
+\item Factors and strings: \code{levels}, \code{nlevels}, \code{as.character}. A factor stands
+for its integer code when it is used as an index or a number, and for its
+label in a comparison.
 }
 }
 
 \section{Lengths that vary}{
 
-A vector's length may differ from row to row, as in \code{seq_len(n)} or
-\code{x[x > 0]}. So may a group's vectors, and the rows of its matrices. There is
-no memory to keep these in, so an element is computed where it is read.
+The length of a vector may differ from row to row, as with \code{seq_len(n)} or
+\code{x[x > 0]}. In a likelihood with groups, the length of a group's vectors and
+the number of rows in its matrices vary too. A kernel has no memory in which
+to store such a vector, so it computes each element at the point where that
+element is read. This has several consequences.
 
-Their elements can be replaced. A \code{for} loop with no \code{break} or \code{return} can
-fill one upwards, as in \code{for (t in 2:n) h[t] <- a * h[t - 1]}, or a matrix by
-rows or columns. Meanwhile it reads that vector only at a constant, or at its
-counter plus a constant.
+You can assign to the elements of such a vector. A \code{for} loop that has no
+\code{break} or \code{return} can build one in increasing order, as in
+\code{for (t in 2:n) h[t] <- a * h[t - 1]}, and can build a matrix by rows or by
+columns. Inside that loop, the vector can be read only at a constant index,
+or at the loop's counter plus a constant.
 
-One that is filled, cumulated or selected by logicals is quick to read
-forwards, element after element. Reading it otherwise, or replacing scattered
-elements by a vector, takes time in the square of the length.
+A vector that comes from such a loop, from a cumulative function such as
+\code{cumsum}, or from a logical subscript is fast to read in order, one element
+after another. Reading it in any other order takes time proportional to the
+square of its length. So does assigning a vector of values to scattered
+positions.
 
-If no group has over 16 rows, \code{solve}, \code{chol}, \code{det} and their kin take a
-matrix with a row and column for each. Every group then costs as much as the
-largest, and compiling slows steeply beyond about 6.
+If no group has more than 16 rows, \code{solve}, \code{chol}, \code{det} and the other
+functions of square matrices accept a matrix with one row and one column for
+each of the group's rows. Every group then costs as much as the largest, and
+the time to compile rises steeply beyond about 6 rows.
 
-In a \code{\link[=cuda_kernel]{cuda_kernel()}} or an environment they can't be assigned to, and
-cumulating or selecting always takes that long.
+In a \code{\link[=cuda_kernel]{cuda_kernel()}} or an environment, you can't assign to the elements of a
+vector whose length varies. There, cumulative functions and logical
+subscripts of such a vector always take time proportional to the square of
+its length.
 }
 
 \section{Only in \code{cuda_kernel()}}{
 
 \itemize{
-\item Assigning to the elements of an argument in place.
-\item \link{cuda_threads}: \code{thread_idx}, \code{block_idx}, \code{block_dim}, \code{grid_dim},
-\code{global_idx}, \code{grid_size}, \code{grid_stride}, \code{shared_array}, \code{sync_threads},
-\code{atomic_add}, \code{atomic_min}, \code{atomic_max}, \code{print}, \code{cat}.
+\item Assigning to the elements of an argument, which changes it in place.
+\item The functions of \link{cuda_threads}: \code{thread_idx}, \code{block_idx}, \code{block_dim},
+\code{grid_dim}, \code{global_idx}, \code{grid_size}, \code{grid_stride}, \code{shared_array},
+\code{sync_threads}, \code{atomic_add}, \code{atomic_min}, \code{atomic_max}, \code{print}, \code{cat}.
 }
 
-There, the dimensions of an argument aren't known until the launch. So \code{t},
-\code{\%*\%} and others that make a matrix take its rows or columns, not all of it.
-A vector that is assigned into, or that a loop carries, needs a length that
-is known sooner: write \code{m[i, 1:3]} and \code{numeric(3)}, not \code{m[i, ]} and
-\code{numeric(ncol(m))}. The 3 can be a variable from outside the function.
+A \code{cuda_kernel()} is compiled without knowing the dimensions of its
+arguments. So \code{t}, \code{\%*\%} and other functions that make a matrix can take a
+row or a column of an argument, but not the whole of it. For the same reason,
+a vector needs a length that is known at compile time if you assign to its
+elements, or if a loop carries it from one iteration to the next. Write
+\code{m[i, 1:3]} and \code{numeric(3)}, and not \code{m[i, ]} and \code{numeric(ncol(m))}. In
+place of the 3, you can use a variable from outside the function.
 
-For random numbers, pass an array from \code{\link[=cuda_runif]{cuda_runif()}} or \code{\link[=cuda_rnorm]{cuda_rnorm()}}. For
-a factor, pass its codes.
+To use random numbers, pass in an array from \code{\link[=cuda_runif]{cuda_runif()}} or
+\code{\link[=cuda_rnorm]{cuda_rnorm()}}. To use a factor, pass its integer codes.
 }
 
 \section{Only in an environment}{
 
-The functions of a \code{\link[=cuda_env_spec]{cuda_env_spec()}} can \code{print} and \code{cat}, and draw with
-\code{runif}, \code{rnorm}, \code{rexp}, \code{rbinom}, \code{rpois}, \code{sample.int} and \code{sample}. A
-sample by \code{prob} without replacement needs a \code{size} that is known when it is
-compiled. Other samples without replacement take time in the square of
-\code{size}, unless both counts are known and up to 1,024. To draw for each
-element of a vector of over 32, use a \code{for} loop or a vector of parameters,
-and not \code{sapply}.
+The functions of a \code{\link[=cuda_env_spec]{cuda_env_spec()}} can call \code{print} and \code{cat}. They can
+also draw random numbers with \code{runif}, \code{rnorm}, \code{rexp}, \code{rbinom}, \code{rpois},
+\code{sample.int} and \code{sample}, subject to these rules:
+\itemize{
+\item Sampling without replacement with \code{prob} needs a \code{size} that is known at
+compile time.
+\item Sampling without replacement and without \code{prob} takes time proportional to
+the square of \code{size}, unless \code{size} and the size of the population are both
+known at compile time and at most 1,024.
+\item \code{sapply} can't draw random numbers over a vector of more than 32 elements.
+Use a \code{for} loop, or give the distribution a vector of parameters.
+}
 }
 
 \section{What is refused}{
 
 \itemize{
-\item Any other function of R, recursion, and \verb{<<-}.
-\item An \code{na.rm} or \code{drop} that depends on the data or parameters, and without
-groups a matrix size that does.
-\item A difference of date-times as a number, since R picks its unit from its
-size, and dates together with times in other units.
-\item Subscripts of a data frame by \code{[}. Use \code{d$x[i]} or \code{d[["x"]][i]}.
-\item Row and column names as subscripts, except a matrix column's own.
-\item In a loop whose number of steps varies, a list or function that it changes,
-or a vector that grows after the first step. Make the vector beforehand, as
-\code{numeric(10)}.
+\item Any R function that is not listed above, recursive calls, and \verb{<<-}.
+\item An \code{na.rm} or \code{drop} argument that depends on the data or the parameters.
+\item A matrix whose size depends on the data or the parameters, unless the
+likelihood has groups.
+\item Using a difference of date-times as a number, because R chooses its unit
+according to its size. Name the unit, as in
+\code{as.numeric(x, units = "days")}.
+\item Combining dates with times that are in other units.
+\item Subscripting a data frame with \code{[}. Use \code{d$x[i]} or \code{d[["x"]][i]}.
+\item Row and column names as subscripts. The exception is a matrix column of the
+data, whose own column names can be used.
+\item In a loop whose number of iterations varies, changing a list or a function,
+or making a vector longer after the first iteration. Create the vector at
+its full length before the loop, as in \code{numeric(10)}.
 }
 }
 
 \section{Differences from R}{
 
+Subscripts:
 \itemize{
-\item An index out of range is an error, where R gives NA or extends the vector.
-A constant index, or the counter of a loop with constant bounds, does
-extend it, except in a \code{cuda_kernel()}'s loop if it has over 32 elements. A
-computed index of zero is an error too, and so is a computed negative one
-unless it is written with a minus sign, as in \code{x[-i]}.
-\item Arguments are evaluated before a call, whether or not they are used. So are
-both sides of an \code{ifelse} whose test is a vector. Defaults are lazy, as in
-R.
-\item An element of a long vector is computed where it is read, so a mistake in
-one that is never read may give no error.
-\item Integers don't overflow to NA, except as a result of \code{cuda_map()}. A value
-that is an integer on one path and a double on another is a double.
-\item Sums and products are in double, not long double, and may fuse a
-multiplication with an addition. In the sum over rows, \code{lgamma} has an
-absolute error of a few 1e-15, which is a large relative one near 1 and 2.
-\item The logarithm of sums and products of \code{exp} and of densities, such as
-\code{log(sum(exp(v)))}, is safe from overflow and underflow.
-\item A difference of two values of distribution functions, or of 1 and such a
-value, is computed from the other tails where that keeps more digits. So
-\code{log(pnorm(51) - pnorm(50))} is finite, unless all of it is constant. That
-holds for two short sums of such values with the same weights too.
-\item With some infinite parameters, a distribution gives its limit, or NaN.
-\code{pbeta} is 0 at and below 0, whatever its shapes.
-\item Nothing warns of NaN. Recycling that doesn't fit warns once, when it is
-compiled, and only for fixed lengths. Where NA meets NaN in arithmetic, the
-result may be either.
-\item \code{switch} on a numeric NA is an error. So is a \code{NULL} from \code{switch} or \code{if}
-that reaches a variable of a long loop, or a result of \code{sapply}.
-\item \code{which}, \code{which.min} and \code{which.max} give no names. The last two give an
-error if all is missing.
-\item A value that is a vector on one path, and a matrix of one column on
-another, is that matrix.
-\item A variable that only a loop sets is NA if the loop takes no steps.
-\item No method is dispatched, but those of factors, dates and times are built
-in. Where another class's methods change the answer, the check against
-plain R refuses the function.
+\item An index that is out of range is an error, where R would give NA or extend
+the vector. Assigning at a constant index, or at the counter of a loop with
+constant bounds, does extend the vector as in R, except when a loop in a
+\code{cuda_kernel()} assigns to a vector of more than 32 elements.
+\item An index that is computed at run time can't be zero. It can be negative
+only if it is written with a minus sign, as in \code{x[-i]}. Anything else is an
+error.
+\item \code{which}, \code{which.min} and \code{which.max} return no names. The last two give an
+error if every element is missing.
 }
 
-At a kink, the derivatives are those of one side. All the kinks that meet at
-a point take the same side, so where they cancel, as in
-\code{max(x, 0) + log1p(exp(-abs(x)))} at 0, the derivatives are the smooth
-function's. At a jump, or a test by \code{==}, they are those of the branch taken.
+Evaluation:
+\itemize{
+\item A function's arguments are evaluated before the call, whether or not it
+uses them. Default arguments are evaluated lazily, as in R.
+\item If the test of an \code{ifelse} is a vector, both alternatives are evaluated.
+\item An element of a long vector is computed only where it is read, so a mistake
+in an element that is never read may give no error.
+\item \code{switch} on a numeric NA is an error. It is also an error if \code{switch} or
+\code{if} gives \code{NULL}, and that reaches a variable of a long loop or a result
+of \code{sapply}.
+\item A variable that is set only inside a loop is NA if the loop has no
+iterations.
+\item There is no method dispatch, though the methods for factors, dates and
+times are built in. If the methods of another class would change the
+answer, the check against plain R refuses the function.
+}
+
+Types:
+\itemize{
+\item Integers don't overflow to NA, except in the result of \code{cuda_map()}.
+\item A value that is an integer in one branch and a double in another is a
+double. One that is a vector in one branch and a one-column matrix in
+another is a matrix.
+}
+
+Accuracy and special values:
+\itemize{
+\item Sums and products are accumulated in double precision, where R uses long
+double, and a multiplication and an addition may be fused into one
+operation.
+\item In the sum over rows, \code{lgamma} has an absolute error of a few times 1e-15.
+That is a large relative error near 1 and 2, where \code{lgamma} is zero.
+\item The logarithm of a sum or product of exponentials or densities, such as
+\code{log(sum(exp(v)))}, is safe from overflow and underflow.
+\item A difference between two values of distribution functions, or between 1 and
+such a value, is computed from the opposite tails when that is more
+accurate. So \code{log(pnorm(b) - pnorm(a))} is finite for \code{a = 50} and
+\code{b = 51}, unless the whole expression is constant. The same holds for a
+difference between two short sums of such values that have the same
+weights.
+\item For some infinite values of its parameters, a distribution gives its limit,
+or NaN. \code{pbeta} is 0 at 0 and below, whatever its shape parameters are.
+\item There is no warning when a NaN is produced. Arithmetic that combines NA
+with NaN may give either.
+\item Recycling a vector whose length doesn't divide the other's gives one
+warning, at compile time, and only if the lengths are fixed.
+}
+}
+
+\section{Derivatives at kinks and jumps}{
+
+At a kink, such as that of \code{abs(x)} at 0, the derivatives are one-sided. All
+the kinks that meet at a point use the same side. So if they cancel, as in
+\code{max(x, 0) + log1p(exp(-abs(x)))} at 0, you get the derivatives of the smooth
+function. At a jump, or where a test by \code{==} chooses the branch, the
+derivatives are those of the branch that is taken.
 }
 
 \examples{

@@ -2,131 +2,160 @@
 % Please edit documentation in R/rcudaenv-limits.R
 \name{cuda_limits}
 \alias{cuda_limits}
-\title{Limits}
+\title{Limits on size and time}
 \description{
-Past any of these there is an error that names it. Rows, parameter sets and
-the lengths of arrays are limited only by memory. A count that isn't listed,
-such as of replicas or steps, is at most 1e9.
+This page lists the largest functions, models, arrays and environments that
+the package accepts. If you exceed one of these limits, the error names it.
+The numbers of rows and of parameter sets are limited only by memory, and so
+in practice is the length of an array. A count that isn't listed here, such
+as the number of replicas or of steps, can be at most 1e9.
 }
 \section{Compiled functions}{
 
-\link{cuda_language} lists what they can contain.\tabular{ll}{
-   What \tab At most \cr
-   Nesting of an expression \tab 2,500 deep \cr
-   Expressions, once calls and short loops are expanded \tab 5,000,000 \cr
-   Operations, with those on parameters alone \tab 1,000,000 \cr
-   Operations in a kernel \tab 100,000 \cr
-   Uses of values, over all passes of the compiler \tab 40,000,000 \cr
-   Size of a kernel (see "Time") \tab 16,000,000, or for a Hessian 128,000,000 \cr
-   Cases of a \code{switch} \tab 1,000 \cr
-   Steps of a \code{while} or \code{repeat} \tab 10,000,000 \cr
-   Length of a range \tab under 1e9 \cr
-   Length of a constant \tab 10,000,000, or in \code{cuda_kernel()} 65,536 \cr
+\link{cuda_language} lists what a compiled function can contain, and explains what
+a long loop is. The first table limits the size of the function as a whole.
+The compiler counts it after expanding calls and unrolling short loops.\tabular{ll}{
+   Quantity \tab At most \cr
+   Depth of nesting in an expression \tab 2,500 \cr
+   Expressions \tab 5,000,000 \cr
+   Operations, including those that involve only parameters \tab 1,000,000 \cr
+   Operations in one kernel \tab 100,000 \cr
+   Uses of values, summed over all passes of the compiler \tab 40,000,000 \cr
+   Size of a kernel (see "Time") \tab 16,000,000 \cr
+   Size of a Hessian's kernel \tab 128,000,000 \cr
+}
+
+
+The second table limits what the function does. "In a thread" means in a
+\code{\link[=cuda_kernel]{cuda_kernel()}} or an environment.\tabular{ll}{
+   Quantity \tab At most \cr
+   Cases in a \code{switch} \tab 1,000 \cr
+   Iterations of a \code{while} or \code{repeat} loop \tab 10,000,000 \cr
+   Length of a range, such as \code{1:n} \tab under 1e9 \cr
+   Length of a constant \tab 10,000,000, or 65,536 in \code{cuda_kernel()} \cr
    Length of a vector that is cumulated or assigned into \tab 200,000 \cr
-   Length of a vector that a long loop changes \tab 1,024, or in a thread 8,192 \cr
-   Steps that a loop looks back in what it fills \tab 1,024 \cr
-   Length of a vector that has a varying number replaced \tab 1,024 \cr
-   Length of one that a long loop first sets, for later use \tab 64 \cr
-   Long vectors that a thread's loops assign into, in all \tab 64 kB \cr
-   Length of a list with a computed index \tab 256 \cr
-   Parameters that a recurrence indexes, for derivatives \tab 256 \cr
-   Rows for \code{solve()}, \code{chol()}, \code{det()} and \code{matrix_exp()} \tab 16 \cr
-   Nodes of a \code{\link[=normal_expectation]{normal_expectation()}} \tab 200 given, or 511 chosen by a fit \cr
-   Numbers from \code{\link[=halton_normal]{halton_normal()}} \tab 1e7, in 1,000 columns \cr
+   Length of a vector that a long loop changes \tab 1,024, or 8,192 in a thread \cr
+   Lag \code{k} in \code{h[t - k]}, while a loop builds \code{h} of varying length \tab 1,024 \cr
+   Columns of a matrix that such a loop builds by rows, or vice versa \tab 256 \cr
+   Length of a vector with a varying number of elements replaced \tab 1,024 \cr
+   Length of a vector created in a long loop and used after it \tab 64 \cr
+   Total size of the long vectors that loops assign into in a thread \tab 64 kB \cr
+   Length of a list that is subscripted by a computed index \tab 256 \cr
+   Parameters that a recurrence indexes, if derivatives are needed \tab 256 \cr
+   Rows of a matrix in \code{solve()}, \code{chol()}, \code{det()} or \code{matrix_exp()} \tab 16 \cr
+   Quadrature nodes that you give to \code{\link[=normal_expectation]{normal_expectation()}} \tab 200 \cr
+   Quadrature nodes that a fit chooses \tab 511 \cr
+   Numbers from \code{\link[=halton_normal]{halton_normal()}} \tab 1e7, in up to 1,000 columns \cr
 }
 }
 
 \section{Likelihoods and fits}{
 \tabular{ll}{
-   What \tab At most \cr
-   Columns that a function takes, a matrix being one \tab 2,500 \cr
-   Columns of a \code{design} \tab 5,000, or the number of parameters \cr
-   Rows of a group \tab under 1e9 \cr
-   Parameters and values computed from them, for a Hessian \tab 5,000 \cr
-   Parameters for \code{starts}, \code{\link[=cuda_mle_many]{cuda_mle_many()}} and \code{\link[=cuda_boot]{cuda_boot()}} \tab 1,000 \cr
-   Random \code{starts}, and a mixture's \tab 1e6 \cr
-   A bootstrap's resamples \tab 1e7 \cr
-   Units in a resample \tab 2e9 \cr
-   Terms of a \code{\link[=cudaLog]{cudaLog()}} set \tab 100,000 \cr
-   Numbers from \code{\link[=halton_normal]{halton_normal()}} in plain R \tab 1e8, in 1,000 columns \cr
+   Quantity \tab At most \cr
+   Data columns that a function takes (a matrix counts as one) \tab 2,500 \cr
+   Columns of a \code{design} \tab 5,000, or the number of parameters if larger \cr
+   Rows in one group \tab under 1e9 \cr
+   Parameters plus values computed from them alone, for a Hessian \tab 5,000 \cr
+   Parameters with \code{starts}, \code{\link[=cuda_mle_many]{cuda_mle_many()}} or \code{\link[=cuda_boot]{cuda_boot()}} \tab 1,000 \cr
+   Random starting points, in \code{starts} or for a mixture \tab 1e6 \cr
+   Bootstrap resamples \tab 1e7 \cr
+   Units (rows, groups or clusters) drawn in one resample \tab 2e9 \cr
+   Terms in one parameter set of \code{\link[=cudaLog]{cudaLog()}} \tab 100,000 \cr
+   Numbers from \code{\link[=halton_normal]{halton_normal()}} in plain R \tab 1e8, in up to 1,000 columns \cr
 }
 
 
-Data that stream must fit in the host's memory. The device must still hold
-the largest group twice, 20 bytes for each group, and 624 for each derivative
-in a parameter that the data index.
+Data that are streamed through the device must fit in the computer's main
+memory. The device must still have room for two copies of the largest group,
+and 20 bytes for each group. If the data index a vector of parameters, as in
+\code{alpha[g]}, it also needs 624 bytes for each derivative with respect to those
+parameters.
 
-Workers have 300 seconds to answer, unless the option
-\code{rcudaenv.worker_timeout} says otherwise. R 4.2 has sockets for 125 of them.
+A cluster's workers have 300 seconds to answer, unless you change the option
+\code{rcudaenv.worker_timeout}. R 4.2 has enough sockets for 125 workers.
 }
 
 \section{Arrays}{
 \tabular{ll}{
-   What \tab At most \cr
-   Elements \tab 2^52 \cr
+   Quantity \tab At most \cr
+   Elements of an array \tab 2^52 \cr
    Rows or columns of a matrix, or a vector's length in a product \tab 2^31 - 1 \cr
-   Subscripts \tab 16 \cr
-   Elements of a product by \code{method = "block"} \tab 1,024 \cr
+   Subscripts in one use of \code{[} \tab 16 \cr
+   Elements of a matrix product with \code{method = "block"} \tab 1,024 \cr
 }
 }
 
 \section{Kernels and graphs}{
 \tabular{ll}{
-   What \tab At most \cr
-   Threads in a block \tab 1,024, with 64 along the third axis \cr
-   Blocks in a grid \tab 2^31 - 1, and 65,535 along the other axes \cr
-   Shared memory of a block \tab 227 kB on an H100 or a CPU \cr
-   \code{n} of \code{\link[=grid_stride]{grid_stride()}} \tab 2^40 \cr
-   Numbers in one \code{print()} or \code{cat()} \tab 64 \cr
-   Repeats of \code{\link[=cuda_time]{cuda_time()}} \tab 1e8 \cr
-   Steps that one graph adds to another \tab 1,000,000 \cr
+   Quantity \tab At most \cr
+   Threads in a block \tab 1,024 in all, and 64 along the third axis \cr
+   Blocks along the first axis of a grid \tab 2^31 - 1 \cr
+   Blocks along the second or third axis \tab 65,535 \cr
+   Shared memory of a block \tab 227 kB on an H100 or the CPU \cr
+   \code{n} in \code{\link[=grid_stride]{grid_stride()}} \tab 2^40 \cr
+   Numbers in one call of \code{print()} or \code{cat()} \tab 64 \cr
+   Timed runs in \code{\link[=cuda_time]{cuda_time()}} \tab 1e8 \cr
+   Steps added to a graph by launching another graph inside it \tab 1,000,000 \cr
 }
 }
 
 \section{Environments and training}{
 \tabular{ll}{
-   What \tab At most \cr
-   Agents, and cells \tab 16,777,216 \cr
-   Numbers in one state of one replica \tab 1e9 \cr
-   Taggers of TagContinuous \tab 65,536 \cr
-   Phases in a step or reset \tab 100 \cr
-   Threads for one replica \tab 512, or 1,024 in CUDA C \cr
+   Quantity \tab At most \cr
+   Agents in a replica, and likewise cells \tab 16,777,216 \cr
+   Numbers in one state variable of one replica \tab 1e9 \cr
+   Taggers in TagContinuous \tab 65,536 \cr
+   Phases in a step or a reset \tab 100 \cr
+   Threads for one replica \tab 512, or 1,024 for a phase in CUDA C \cr
    Components of an action \tab 256 \cr
-   Choices of a trained policy, over all components \tab 4,096 \cr
-   Numbers that a trained policy observes \tab 65,536 \cr
-   Hidden layers \tab 8, each 4,096 wide \cr
-   A policy's replicas times agents times \code{steps + 1} \tab 2^31 - 1 \cr
+   Choices of a trained policy, summed over all components \tab 4,096 \cr
+   Numbers in the observation of a trained policy \tab 65,536 \cr
+   Hidden layers of a network \tab 8, each with up to 4,096 units \cr
+   Replicas times a policy's agents times \code{steps + 1} \tab 2^31 - 1 \cr
    Iterations of training \tab 1e7 \cr
-   Episodes of \code{\link[=cuda_evaluate]{cuda_evaluate()}} \tab 1e8 \cr
+   Episodes in \code{\link[=cuda_evaluate]{cuda_evaluate()}} \tab 1e8 \cr
 }
 }
 
 \section{Time}{
 
-Most kernels compile in under a second, and are then kept on disk. A Hessian
-through \code{pgamma()}, or through \code{matrix_exp()} or \code{solve()} of 4 rows or more,
-can take from 10 seconds to a minute or two.
+Most kernels compile in under a second, and are then cached on disk. The
+Hessian of a function that calls \code{pgamma()}, or that calls \code{matrix_exp()} or
+\code{solve()} on a matrix of 4 or more rows, can take from 10 seconds to a minute
+or two.
 
-What would take longer is refused before a compiler starts. A kernel's size
-adds up, over its lines, the values that each must keep for later ones. Each
-loop counts as 5 values. A thread's n loads, stores and checks add
-0.08 n^2, and each that has k values kept across it 0.08 k^2. A Hessian is
-refused too if its gradient is beyond the lower limit. Derivatives that
-handle overflow, which are compiled only when they are needed, may be 2.5
-times as large. In practice, a Kalman filter has derivatives with up to about
-12 states, and \code{matrix_exp()} of a dense matrix that differs from row to row
-with up to 5.
+A kernel that would take longer than that is refused before compiling starts.
+In practice, you can get the derivatives of a Kalman filter with up to about
+12 states. For \code{matrix_exp()} of a dense matrix that differs from one row of
+the data to the next, you can get them with up to 5 states.
 
-A fit of 1,000 to 5,000 parameters spends most of its time on the Hessian's
-algebra, in R's own BLAS.
+The decision is based on the kernel's \emph{size}, which is worked out as follows:
+\itemize{
+\item Each line of the kernel adds the number of values that must be kept at that
+line for later use. Each loop in the kernel counts as 5 more such values.
+\item If a thread has n loads, stores and checks, they add 0.08 n^2. Each of them
+also adds 0.08 k^2, where k is the number of values that are kept across
+it.
+}
 
-Ctrl-C and \code{\link[=setTimeLimit]{setTimeLimit()}} end a call within a second. They wait for R's
-sort of text labels, for one message to a worker, and on a CPU for one block
-of CUDA C.
+The first table gives the limits on this size. A Hessian is also refused if
+its gradient exceeds the lower limit. The slower version of the derivatives
+that handles overflow, which is compiled only when it is needed, may be 2.5
+times as large as the limit.
 
-On a GPU that drives a display, the driver ends any launch of over a few
-seconds, and R must then restart to use the GPU. rcudaenv keeps its own
-launches short there, but can't divide a user's kernel, or the work of one
-row, group or step.
+A fit with 1,000 to 5,000 parameters spends most of its time on linear
+algebra with the Hessian, which runs in R's own BLAS.
+}
+
+\section{Interrupting}{
+
+Ctrl-C and \code{\link[=setTimeLimit]{setTimeLimit()}} end a call within a second. The exceptions are
+that they wait for R to finish sorting text labels, for one message to reach
+a worker, and, on the CPU, for one thread block of CUDA C to finish.
+
+On a GPU that also drives a display, the driver ends any kernel that runs for
+more than a few seconds, and you must then restart R to use the GPU again.
+rcudaenv divides its own work into short launches on such a GPU. It can't
+divide a kernel that you wrote, or the work for a single row, group or step.
 }
 

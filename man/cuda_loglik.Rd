@@ -138,6 +138,8 @@ In these, \code{par} is a list like \code{start}, or a vector in the order of
 \item \code{ll$rows(par)}: each row's log-likelihood. \code{ll$scores(par)}: a matrix of
 each row's gradient. Neither is multiplied by the weights.
 \item \code{ll$code(order = 0, exact = FALSE)}: the kernel's source.
+\code{ll$code("ir", order = 0, exact = FALSE)}: the compiler's intermediate
+representation, from which that source is written. Its format may change.
 \item \code{ll$start}, \code{ll$device}, \code{ll$n_rows}, and \code{ll$omitted}, the numbers of the
 rows that were dropped.
 \item \code{ll$streams}: whether the data are too large to stay on the device.

@@ -4,12 +4,13 @@
 \alias{cuda_workers}
 \title{Share a likelihood's rows among workers}
 \description{
-With \code{workers = cl}, \code{\link[=cuda_loglik]{cuda_loglik()}} and \code{\link[=cuda_mle_many]{cuda_mle_many()}} spread the rows
-over a cluster from the parallel package: PSOCK, fork, MPI or mirai. Groups
-stay whole. Each worker keeps its share on its own device, and an evaluation
-sends only parameters and sums. The answer is that of one process, to
-rounding, and \code{\link[=cuda_mle]{cuda_mle()}}, its methods and \code{\link[=cuda_boot]{cuda_boot()}} work as usual. The
-ready-made models, such as \code{\link[=cuda_glm]{cuda_glm()}}, take neither workers nor shards.
+With \code{workers = cl}, \code{\link[=cuda_loglik]{cuda_loglik()}} and \code{\link[=cuda_mle_many]{cuda_mle_many()}} divide the rows
+among the processes of a cluster from the parallel package: PSOCK, fork, MPI
+or mirai. Groups stay whole. Each worker keeps its partition on its own
+device, and an evaluation sends only parameters and sums. The answer is that
+of one process, to rounding, and \code{\link[=cuda_mle]{cuda_mle()}}, its methods and \code{\link[=cuda_boot]{cuda_boot()}}
+work as usual. The ready-made models, such as \code{\link[=cuda_glm]{cuda_glm()}}, take neither
+workers nor shards.
 }
 \section{Workers and devices}{
 
@@ -24,7 +25,7 @@ the others take this process's.
 mirai can't address one worker, so each is sent what all are. Give it large
 data as \code{\link[=cuda_shards]{cuda_shards()}}.
 
-A share is freed after its \code{cuda_loglik} and fits are collected, with the
+A partition is freed after its \code{cuda_loglik} and fits are collected, with the
 next request to that worker.
 }
 

@@ -10,59 +10,74 @@ Compiles log-likelihoods written in plain R to fused double-precision kernels wi
 }
 \section{Devices}{
 
-A function that computes or stores takes \code{device}:
+A \emph{device} is the processor that does the work and holds the data: a GPU or
+the CPU. Functions that put work or data on a device have a \code{device}
+argument, which takes these values:
 \itemize{
-\item \code{"cpu"}: the processor's threads and vector units.
-\item \code{"cuda:N"}: GPU number N, from 0, among those in \code{CUDA_VISIBLE_DEVICES}.
-\item \code{"cuda"}: the same as \code{"cuda:0"}.
-\item \code{"auto"}: \code{"cuda:0"} if it works, and otherwise \code{"cpu"}. It warns once if
-the machine has an NVIDIA GPU that can't be used.
-\item \code{NULL}, the default: the option \code{rcudaenv.device}, or else the environment
-variable \code{RCUDAENV_DEVICE}, or else \code{"auto"}.
+\item \code{"cpu"} uses the CPU's threads and vector units.
+\item \code{"cuda:N"} uses GPU number N. The GPUs are numbered from 0, among those
+that the environment variable \code{CUDA_VISIBLE_DEVICES} allows.
+\item \code{"cuda"} is the same as \code{"cuda:0"}.
+\item \code{"auto"} uses \code{"cuda:0"} if that works, and \code{"cpu"} otherwise. It warns
+once if the machine has an NVIDIA GPU that can't be used.
+\item \code{NULL}, the default, uses the option \code{rcudaenv.device}. If that isn't set,
+it uses the environment variable \code{RCUDAENV_DEVICE}, and failing that
+\code{"auto"}.
 }
 
-Only \code{"auto"} falls back to the CPU. \code{\link[=cuda_sitrep]{cuda_sitrep()}} says what was found.
+Only \code{"auto"} falls back to the CPU: asking for a GPU that can't be used is
+an error. \code{\link[=cuda_sitrep]{cuda_sitrep()}} reports which devices were found.
 
-CUDA doesn't work in a forked child (\code{parallel::mclapply()}) of a process
-that has used it, even through \code{\link[=cuda_available]{cuda_available()}}. There \code{"auto"} means the
-CPU, and GPU arrays give an error. CPU arrays work.
+Once an R process has used CUDA, even just by calling \code{\link[=cuda_available]{cuda_available()}}, its
+forked children can't use a GPU. That includes the workers of
+\code{parallel::mclapply()}. In such a child, \code{"auto"} means the CPU, and using an
+array on a GPU is an error. Arrays on the CPU still work.
 }
 
 \section{Options}{
 
 \itemize{
 \item \code{rcudaenv.device}: the default device.
-\item \code{rcudaenv.threads}: how many CPU threads to use, from 1 to 1024. The
-default is every core that the process may run on, within a container's CPU
-quota. \verb{R CMD check} gets at most two. Results don't depend on it.
-\item \code{rcudaenv.memory_limit}: the most bytes to allocate on each device.
-\item \code{rcudaenv.worker_timeout}: the seconds to wait for one of \link{cuda_workers}.
-\item \code{rcudaenv.cache_size}: the most bytes of compiled kernels to keep on disk.
+\item \code{rcudaenv.threads}: the number of CPU threads to use, from 1 to 1024. By
+default there is one for every core that the process may run on, up to the
+CPU quota of its container, and at most two under \verb{R CMD check}. Results
+don't depend on the number of threads.
+\item \code{rcudaenv.memory_limit}: the maximum number of bytes to allocate on each
+device.
+\item \code{rcudaenv.worker_timeout}: the number of seconds to wait for a worker of a
+cluster to answer. See \link{cuda_workers}.
+\item \code{rcudaenv.cache_size}: the maximum number of bytes of compiled kernels to
+keep on disk.
 }
 
-The environment variable \code{RCUDAENV_SIMD}, read when the CPU is first used,
-caps its instruction set at \code{"baseline"}, \code{"avx2"} or \code{"avx512"}.
+To limit the vector instructions that the CPU uses, set the environment
+variable \code{RCUDAENV_SIMD} to \code{"baseline"}, \code{"avx2"} or \code{"avx512"}. It is read
+when the package first uses the CPU.
 }
 
 \section{Errors}{
 
-The package's errors have the class \code{rcudaenv_error}, and one of these:
+Every error from the package has the class \code{rcudaenv_error}, and also one of
+these classes, which you can catch with \code{\link[=tryCatch]{tryCatch()}}:
 \itemize{
-\item \code{rcudaenv_error_argument}: an argument or option is wrong.
-\item \code{rcudaenv_error_array}: an object has lost its data, as after \code{readRDS()}
-or \code{\link[=cuda_free]{cuda_free()}}.
-\item \code{rcudaenv_error_compile}: a function is outside \link{cuda_language}, or CUDA C
-doesn't compile.
-\item \code{rcudaenv_error_kernel}: a thread of a kernel, a graph's replay or an
-environment's phase fails.
-\item \code{rcudaenv_error_environment}: a \code{\link[=cuda_env]{cuda_env()}} can't go on as it is.
-\item \code{rcudaenv_error_capture}: work can't be recorded in a graph.
-\item \code{rcudaenv_error_row}: a function fails in a row or element, whose number is
-the condition's \code{row}.
-\item \code{rcudaenv_error_no_data}: a fit didn't keep the rows that a method needs.
+\item \code{rcudaenv_error_argument}: an argument or option is invalid.
+\item \code{rcudaenv_error_array}: an object has lost its data on the device, as
+happens after \code{readRDS()} or \code{\link[=cuda_free]{cuda_free()}}.
+\item \code{rcudaenv_error_compile}: a function uses something that is not in
+\link{cuda_language}, or CUDA C code doesn't compile.
+\item \code{rcudaenv_error_kernel}: something failed while running a thread of a
+kernel, the replay of a graph, or a phase of an environment.
+\item \code{rcudaenv_error_environment}: a \code{\link[=cuda_env]{cuda_env()}} can't continue from its
+current state.
+\item \code{rcudaenv_error_capture}: some work can't be recorded in a graph.
+\item \code{rcudaenv_error_row}: a function failed for one row of the data, or one
+element of an array. The condition's field \code{row} says which.
+\item \code{rcudaenv_error_no_data}: a method needs the data, and the fit didn't keep
+them.
 \item \code{rcudaenv_error_device}: the device, or its compiler, can't be used.
-\item \code{rcudaenv_error_worker}: a cluster's worker has died, or can't be used.
-\item \code{rcudaenv_error_memory}: the device is full. Smaller work still runs.
+\item \code{rcudaenv_error_worker}: a worker of a cluster has died, or can't be used.
+\item \code{rcudaenv_error_memory}: the device is out of memory. You can go on using
+it for smaller work.
 }
 }
 

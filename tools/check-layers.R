@@ -7,9 +7,9 @@
 layers <- list(
   "." = c("inst", "src"),
   "R" = c(
-    "RcppExports", "utils", "device", "library", "language", "cluster array",
-    "kernel frame", "env loglik", "train search", "fit", "glm mixture",
-    "rcudaenv"
+    "RcppExports", "utils", "device", "library", "language",
+    "cluster array", "kernel search", "env frame", "train loglik", "fit",
+    "glm mixture", "rcudaenv"
   ),
   "inst/include/rcudaenv" = c(
     "core", "math", "reduce map kernel", "cuda_c agents", "learn"
@@ -19,8 +19,9 @@ layers <- list(
     "likelihood linalg agents learn", "bindings"
   ),
   "src/compiler" = c(
-    "ir", "interpret autodiff", "passes", "frontend codegen", "."
+    "ir", "analysis interpret autodiff", "passes", "frontend codegen", "."
   ),
+  "src/compiler/frontend" = c(".", "analyses", "core", "builtins", "programs"),
   "src/runtime" = c(
     "platform", "jit", "streams", "device", "cpu cuda", "memory"
   )

@@ -3,7 +3,7 @@
 
 #include "compiler/codegen/emit_kernel.h"
 #include "compiler/frontend/lower_phase.h"
-#include "runtime/device/mail.h"
+#include "runtime/device/mailbox.h"
 
 namespace rcudaenv::agents {
 

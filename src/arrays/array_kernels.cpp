@@ -1,6 +1,6 @@
 // Compiles the arrays' built-in kernels, once for each target.
 #include "arrays/draws.h"
-#include "arrays/in_graphs.h"
+#include "arrays/map_faults.h"
 #include "arrays/moves.h"
 #include "arrays/scan.h"
 #include "runtime/device/built_in_entry.h"

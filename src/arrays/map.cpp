@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <deque>
 
-#include "arrays/in_graphs.h"
+#include "arrays/map_faults.h"
 #include "runtime/device/built_in.h"
-#include "runtime/device/watching.h"
+#include "runtime/device/watch.h"
 #include "runtime/memory/array.h"
 #include "runtime/platform/parallel.h"
 
@@ -47,7 +47,7 @@ MapOutcome Map::run(const double* parameters, const std::vector<Operand>& column
                     const std::vector<Destination>& results, i64 length) {
   MapOutcome outcome;
   if (length == 0) return outcome;
-  const bool is_inline = program_->row.parameters <= MapPlan::max_inline_given;
+  const bool is_inline = program_->row.parameters <= MapPlan::max_inline_invariants;
   const auto is_integer = [](Destination x) { return x.type == ElementType::int32; };
   const bool has_faults = can_fail() || std::any_of(results.begin(), results.end(), is_integer);
   const Buffer faults = device_->allocate_zeros(has_faults ? sizeof(MapFaults) : 0);
@@ -63,10 +63,10 @@ MapOutcome Map::run(const double* parameters, const std::vector<Operand>& column
   try {
     std::vector<double> invariants(
         static_cast<std::size_t>(is_inline ? 0 : program_->row.parameters));
-    program_->invariants->pack(parameters, is_inline ? plan.inline_given : invariants.data());
+    program_->invariants->pack(parameters, is_inline ? plan.inline_invariants : invariants.data());
     const Buffer tables =
         device_->allocate_copy(invariants.data(), sizeof(double) * invariants.size());
-    plan.given = reinterpret_cast<const double*>(tables.get(Access::read));
+    plan.invariants = reinterpret_cast<const double*>(tables.get(Access::read));
 
     const void* const arguments[] = {&plan, columns.data(), results.data()};
     const std::size_t sizes[] = {sizeof plan, sizeof(Operand) * columns.size(),

@@ -4,7 +4,7 @@
 #include "bindings/variant.h"
 #include "compiler/driver.h"
 #include "kernels/r_kernel.h"
-#include "runtime/device/mail.h"
+#include "runtime/device/mailbox.h"
 #include "runtime/jit/toolchain.h"
 
 using namespace rcudaenv;

@@ -3,7 +3,7 @@
 
 #include "bindings/array_object.h"
 #include "bindings/source_reader.h"
-#include "runtime/device/mail.h"
+#include "runtime/device/mailbox.h"
 
 using namespace rcudaenv;
 using namespace rcudaenv::bindings;

@@ -154,7 +154,7 @@ Rcpp::RObject cpp_c_variant(SEXP image, const std::string& kernel,
       parameters.push_back(
           {names[i], given[i] - 1, type.is_pointer && !type.is_const, Passing::array, type});
     }
-    std::vector<Hazard> hazards;
+    std::vector<compiler::Hazard> hazards;
     for (std::size_t i = 0; i < names.size(); ++i) {
       for (std::size_t k = 0; k < names.size(); ++k) {
         if (i != k && parameters[k].is_written && (is_restricted[i] || is_restricted[k]))

@@ -85,7 +85,7 @@ PackedArguments::PackedArguments(const Variant& variant, SEXP arguments, const G
 void PackedArguments::keep_apart(const Variant& variant, const Grid& grid) {
   const bool is_flat =
       volume(grid.blocks) == grid.blocks.x && volume(grid.threads) == grid.threads.x;
-  for (const Hazard& hazard : variant.hazards) {
+  for (const compiler::Hazard& hazard : variant.hazards) {
     const Parameter& reader = compiler::item(variant.parameters, hazard.read);
     const Parameter& writer = compiler::item(variant.parameters, hazard.written);
     Span& read = compiler::item(spans_, reader.given);

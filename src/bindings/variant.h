@@ -5,8 +5,8 @@
 #include <rcudaenv/cuda_c/types.h>
 
 #include "bindings/array_object.h"
+#include "compiler/analysis/overlaps.h"
 #include "compiler/frontend/lower.h"
-#include "kernels/overlaps.h"
 #include "kernels/user_kernel.h"
 
 namespace rcudaenv::bindings {
@@ -40,7 +40,7 @@ struct Variant {
 
   UserKernel kernel;
   std::vector<Parameter> parameters;
-  std::vector<Hazard> hazards;
+  std::vector<compiler::Hazard> hazards;
 
   // The rest is for R kernels.
   bool is_r = false;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/cpu/cpu_algebra.h"
+#include "runtime/cpu/algebra.h"
 #include "support/host.h"
 
 namespace rcudaenv::inference {

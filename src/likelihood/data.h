@@ -15,7 +15,6 @@ struct DataColumn {
   DataColumn(const Array* x) : type(x->type()), length(x->length()), array(x) {}
   DataColumn(HostVector x) : type(x.type), length(x.length), read_window(std::move(x.window)) {}
 
-  const Array* operator->() const { return array; }
   bool is_on_host() const { return array == nullptr || array->is_pinned(); }
 
   ElementType type;

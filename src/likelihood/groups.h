@@ -7,7 +7,7 @@
 #include <optional>
 #include <utility>
 
-#include "compiler/codegen/teams.h"
+#include "compiler/analysis/teams.h"
 #include "runtime/device/device.h"
 
 namespace rcudaenv {

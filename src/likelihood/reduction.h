@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "likelihood/row_kernels.h"
-#include "runtime/device/watching.h"
+#include "runtime/device/watch.h"
 
 namespace rcudaenv {
 

@@ -44,7 +44,7 @@ class RowEmitter final : StepWriter {
   void write_row() {
     code_.line("static constexpr int outputs = " + to_string(row_.outputs) + ";");
     code_.line("");
-    code_.open("RCUDAENV_INLINE void operator()(const double* given, const Rows& " +
+    code_.open("RCUDAENV_INLINE void operator()(const double* invariants, const Rows& " +
                string(ir_.has_groups ? "strip" : "rows") + ", double (&out)[outputs][lanes])");
     if (ir_.has_groups) {
       code_.line("const Team team(memory.team, memory.exchange_slots);");
@@ -74,7 +74,7 @@ class RowEmitter final : StepWriter {
   }
 
   void write_invariant(Term x) override {
-    const string value = "given[" + take_from_host({x}) + "]";
+    const string value = "invariants[" + take_from_host({x}) + "]";
     define(x, x->type == Type::mask ? "mask(" + value + " != 0)" : broadcast(x, value),
            x.is(Op::input) ? unit_.input_name(x->position).value_or("from the parameters") : "");
   }
@@ -95,12 +95,12 @@ class RowEmitter final : StepWriter {
       auto& tables = row_.tables;
       const auto position = std::find(tables.begin(), tables.end(), x->owner) - tables.begin();
       if (position == count_of(tables)) tables.push_back(x->owner);
-      define(x, "lookup(given + table" + to_string(position) + ", " + name(x.arg(0)) + ")");
+      define(x, "lookup(invariants + table" + to_string(position) + ", " + name(x.arg(0)) + ")");
     } else if (x.is(Op::pick) && !picks_constants(x) && !is_in_function_ &&
                std::all_of(x->args.begin() + 1, x->args.end(), is_invariant)) {
       const string place = name(x.arg(0));
-      define(x, "lookup(given + " + take_from_host({x->args.begin() + 1, x->args.end()}) + ", " +
-                    place + ")");
+      define(x, "lookup(invariants + " + take_from_host({x->args.begin() + 1, x->args.end()}) +
+                    ", " + place + ")");
     } else {
       write_operation(x);
     }

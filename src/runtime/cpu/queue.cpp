@@ -3,7 +3,7 @@
 #include <chrono>
 #include <cstring>
 
-#include "runtime/cpu/cpu_algebra.h"
+#include "runtime/cpu/algebra.h"
 #include "runtime/cpu/thread_blocks.h"
 #include "runtime/device/graph.h"
 #include "runtime/platform/interrupts.h"

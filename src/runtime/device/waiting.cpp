@@ -1,6 +1,6 @@
 // Waiting for a device, interrupting it, and passing on what its kernels have left in the mailbox.
 #include "runtime/device/device.h"
-#include "runtime/device/mail.h"
+#include "runtime/device/mailbox.h"
 #include "runtime/platform/interrupts.h"
 
 namespace rcudaenv {

@@ -46,7 +46,7 @@ RCUDAENV_INLINE void map_rows(const MapPlan& plan, const Operand* operands,
                               const Destination* destinations, i64 block) {
   const i64 start = plan.first_row + block * plan.rows_per_block;
   const i64 end = lesser(start + plan.rows_per_block, plan.end_row);
-  const double* given = plan.given != nullptr ? plan.given : plan.inline_given;
+  const double* invariants = plan.invariants != nullptr ? plan.invariants : plan.inline_invariants;
   Row row;
   row.memory.watch = plan.watch;
 
@@ -63,7 +63,7 @@ RCUDAENV_INLINE void map_rows(const MapPlan& plan, const Operand* operands,
         __builtin_memcpy(&row.values[c], in[c] + i, sizeof(Real));
       }
       double out[Row::outputs][lanes];
-      row(given, Rows{first + i, end - 1, 1}, out);
+      row(invariants, Rows{first + i, end - 1, 1}, out);
       RCUDAENV_UNROLL
       for (int r = 0; r < Row::outputs; ++r) __builtin_memcpy(results[r] + i, out[r], sizeof(Real));
     }

@@ -54,7 +54,7 @@ RCUDAENV_INLINE void map_rows(const MapPlan& plan, const Operand* operands,
     for (int c = 0; c < Row::columns; ++c) row.values[c] = in[c][k];
     const i64 i = strip.first + k * map_block_threads;
     double out[Row::outputs][1];
-    row(plan.given != nullptr ? plan.given : plan.inline_given, Rows{i, i, 1}, out);
+    row(plan.invariants != nullptr ? plan.invariants : plan.inline_invariants, Rows{i, i, 1}, out);
 
     RCUDAENV_UNROLL
     for (int r = 0; r < Row::results; ++r) {

@@ -33,15 +33,15 @@ struct MapFaults {
 };
 
 struct MapPlan {
-  static constexpr int max_inline_given = 64;
+  static constexpr int max_inline_invariants = 64;
 
   i64 first_row;
   i64 end_row;  // less than 2^32 beyond `first_row`
   int rows_per_block;
   Watch watch;
-  MapFaults* faults;    // null if there can be none
-  const double* given;  // null if they are in `inline_given`
-  double inline_given[max_inline_given];
+  MapFaults* faults;         // null if there can be none
+  const double* invariants;  // null if they are in `inline_invariants`
+  double inline_invariants[max_inline_invariants];
 };
 
 }  // namespace rcudaenv

@@ -1,4 +1,4 @@
-#include "runtime/device/watching.h"
+#include "runtime/device/watch.h"
 
 #include <new>
 

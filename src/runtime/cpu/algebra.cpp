@@ -1,6 +1,6 @@
 // A call of the BLAS or LAPACK can't be interrupted. So a long one is halved until its parts are
 // short, by the recursive algorithms of Gustavson (1997) and Toledo (1997).
-#include "runtime/cpu/cpu_algebra.h"
+#include "runtime/cpu/algebra.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "runtime/device/mail.h"
+#include "runtime/device/mailbox.h"
 
 #include <rcudaenv/core/bits.h>
 

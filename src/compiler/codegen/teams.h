@@ -1,4 +1,0 @@
-// Forwards to the analysis.
-#pragma once
-
-#include "compiler/analysis/teams.h"
