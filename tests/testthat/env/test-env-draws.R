@@ -113,16 +113,17 @@ test_on_devices("cuda_sample() draws normal actions", {
 
 test_on_devices("shuffles of any length are uniform, and are plain R's", {
   withr::local_seed(1)
-  state <- list(short = 1:6, long = 1:300, few = 1:40, weighted = 1:40, one = 0)
+  state <- list(short = 1:6, long = 1:300, few = 1:40, weighted = 1:33, one = 0)
   model <- one_phase(state = list(env = state), per_env(function(long, time) {
     list(
       short = sample(6), long = sample(long), few = sample.int(1e9 + time, 40),
-      weighted = sample.int(50, 40, prob = 1:50),
+      weighted = sample.int(36, 33, prob = 1:36),
       one = sample(c(0.5, 2)[which(c(TRUE, time < 0))], 1)
     )
   }))
   expect_agrees_with_r(model, steps = 2, device = device)
-  env <- cuda_env(model, 7200, device = device)
+  # With `auto_reset`, this is the kernel that the check has compiled.
+  env <- cuda_env(model, 7200, auto_reset = TRUE, device = device)
   env$step()
   counts <- table(env$pull("short") %*% 10^(0:5))
   expect_length(counts, 720)

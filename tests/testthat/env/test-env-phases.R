@@ -55,7 +55,7 @@ test_on_devices("cells follow plain R, and every addition counts", {
   config <- list(effort = c(0.01, 0.002))
   expect_agrees_with_r(fishery, config = config, steps = 5, device = device)
 
-  env <- cuda_env(fishery, 2, config, device = device)
+  env <- cuda_env(fishery, 2, config, auto_reset = TRUE, device = device)
   env$rollout(3)
   expect_identical(env$pull("visits")[2, ], c(216L, rep(6L, 69)))
   expect_equal(env$pull("landed"), rowSums(env$pull("hold")))
@@ -208,7 +208,7 @@ test_on_devices("names are matched, and helpers anywhere can draw", {
     config = list(noise = function() runif(1))
   )
   expect_agrees_with_r(model, steps = 4, device = device)
-  env <- cuda_env(model, 1, device = device)
+  env <- cuda_env(model, 1, auto_reset = TRUE, device = device)
   env$reset(list(n = cbind(I = 5, S = 95)))
   env$step()
   expect_identical(env$pull("n")[, "S"], c(S = 94))

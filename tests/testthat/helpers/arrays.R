@@ -3,10 +3,20 @@ on_host <- function(x) {
   if (is.list(x)) lapply(x, on_host) else if (isS4(x)) download(x) else x
 }
 
+# Makes our errors quick, for code that signals many and reads none. Their
+# messages are still put together, but get no backtrace and aren't wrapped.
+local_quick_errors <- function(env = parent.frame()) {
+  rlang::local_options("rlang:::disable_trace_capture" = TRUE, .frame = env)
+  rlang::local_bindings(
+    conditionMessage.rcudaenv_error = function(c) "",
+    .env = globalenv(), .frame = env
+  )
+}
+
 # The `value` of `code` or its `error`, and whether it `warns` with a message
 # that matches the `pattern`.
 outcome_of <- function(code, pattern = "") {
-  withr::local_options("rlang:::disable_trace_capture" = TRUE) # for speed
+  local_quick_errors()
   warns <- FALSE
   note <- function(warning) {
     warns <<- warns || grepl(pattern, conditionMessage(warning))

@@ -26,20 +26,14 @@ local_sandbox <- function(env = parent.frame()) {
   withr::local_pdf(NULL, .local_envir = env)
   withr::local_output_sink(nullfile(), .local_envir = env)
   withr::local_seed(1, env)
-  # Backtraces would take most of the time.
   withr::local_options(
-    .local_envir = env, rcudaenv.memory_limit = cuda_memory()$used + 1e9,
-    `rlang:::disable_trace_capture` = TRUE
+    .local_envir = env, rcudaenv.memory_limit = cuda_memory()$used + 1e9
   )
 }
 
 # A line for each of the `calls` that gives an error that isn't ours.
 bare_errors <- function(calls) {
-  # Our messages are complete before they are signalled. This spares rlang from
-  # wrapping their lines too, which nobody reads here.
-  rlang::local_bindings(
-    conditionMessage.rcudaenv_error = function(c) "", .env = globalenv()
-  )
+  local_quick_errors()
   unlist(use.names = FALSE, lapply(calls, function(call) {
     tryCatch(
       {

@@ -39,9 +39,18 @@ closures_in <- function(x) {
   found
 }
 
+# The same code is met many times, and codetools is slow.
+known_globals <- new.env()
+globals_of <- function(fn) {
+  key <- rlang::hash(list(formals(fn), body(fn)))
+  rlang::env_cache(
+    known_globals, key, suppressWarnings(codetools::findGlobals(fn))
+  )
+}
+
 # The names that `fn` looks up inside the package, whether or not they exist.
 internal_names <- function(fn) {
-  names <- suppressWarnings(codetools::findGlobals(fn))
+  names <- globals_of(fn)
   env <- environment(fn)
   while (!nzchar(environmentName(env))) {
     names <- setdiff(names, names(env))
@@ -117,6 +126,7 @@ test_that("the released names are just those that the fixtures call", {
   defined <- vapply(parse(path), function(code) as.character(code[[2]]), "")
   migrations <- c("reference_for", "aliased_export")
   kept <- setdiff(defined[!startsWith(defined, "migrate.")], migrations)
+  kept <- Filter(\(x) !identical(namespace[[x]], abort_old_loglik), kept)
 
   # The migration replaces the other copies, so what they call is not needed.
   is_replaced <- function(fn) {
@@ -124,7 +134,9 @@ test_that("the released names are just those that the fixtures call", {
       (!is.null(aliased_export(fn)) || "map_inputs" %in% all.names(body(fn)) ||
         "map_leaves" %in% all.names(body(fn)))
   }
-  saved <- lapply(dir(fixture(), "[.]rds$", full.names = TRUE), readRDS)
+  # A workspace's objects only have to fail clearly, which test-saved.R checks.
+  files <- setdiff(dir(fixture(), "-\\w+[.]rds$"), "workspace-1.rds")
+  saved <- lapply(fixture(files), readRDS)
   closures <- Filter(Negate(is_replaced), closures_in(saved))
   called <- unlist(lapply(closures, internal_names))
   expect_setequal(called, c(kept, "abort_argument"))

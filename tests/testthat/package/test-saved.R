@@ -10,6 +10,20 @@ savings_after <- function(steps) {
   100 * 1.05^steps + 1:3 * (1.05^steps - 1) / 0.05
 }
 
+# The grid's step is under a quarter of the narrowest integrand's sd.
+sprays <- function(par) {
+  u <- seq(-6, 6, 0.02)
+  mu <- exp(par[1] + exp(par[2]) * u)
+  sum(tapply(InsectSprays$count, InsectSprays$spray, function(count) {
+    logs <- colSums(outer(count, mu, dpois, log = TRUE))
+    log(0.02 * sum(exp(logs) * dnorm(u)))
+  }))
+}
+best_sprays <- optim(
+  c(2, 0), sprays,
+  control = list(fnscale = -1, reltol = 1e-12)
+)
+
 paths <- dir(fixture(), "^objects-", full.names = TRUE)
 for (path in paths) { # nolint: cyclocomp_linter.
   saved <- readRDS(path)
@@ -43,17 +57,8 @@ for (path in paths) { # nolint: cyclocomp_linter.
     expect_true(all(boot$converged))
 
     # The rule of 15 nodes is coarse here, so its maximum is only near this one.
-    sprays <- function(par) {
-      sum(tapply(InsectSprays$count, InsectSprays$spray, function(count) {
-        u <- seq(-6, 6, 0.005)
-        mu <- exp(par[1] + exp(par[2]) * u)
-        logs <- colSums(outer(count, mu, dpois, log = TRUE))
-        log(0.005 * sum(exp(logs) * dnorm(u)))
-      }))
-    }
-    best <- optim(c(2, 0), sprays, control = list(fnscale = -1, reltol = 1e-12))
-    same(coef(fits$grouped), best$par, 0.01)
-    same(logLik(update(fits$grouped)), best$value, 1e-3)
+    same(coef(fits$grouped), best_sprays$par, 0.01)
+    same(logLik(update(fits$grouped)), best_sprays$value, 1e-3)
     same(nobs(fits$grouped), 6)
   })
 
@@ -76,8 +81,8 @@ for (path in paths) { # nolint: cyclocomp_linter.
 
     x <- cbind(1, warpbreaks$breaks)
     odds <- exp(cbind(0, x %*% t(coef(fits$multinom))))
-    shares <- odds / rowSums(odds)
-    same(predict(fits$multinom, warpbreaks, "probs"), shares)
+    chances <- odds / rowSums(odds)
+    same(predict(fits$multinom, warpbreaks, "probs"), chances)
     seen <- model.matrix(~ 0 + tension, warpbreaks)
     same(crossprod(x, fitted(fits$multinom)), crossprod(x, seen))
 
@@ -237,5 +242,23 @@ test_that("TagContinuous of format 1 observes what it did", {
     env$restore(saved$snapshot)
     env$rollout(3)
     same(env$pull("obs"), saved$obs)
+  }
+})
+
+test_that("what an old workspace couldn't keep says so", {
+  saved <- readRDS(fixture("workspace-1.rds"))
+  calls <- alist(
+    ll$value(1), ll$gradient(list(mu = 1)), ll$hessian(), ll$evaluate(),
+    ll$rows(), ll$scores(), ll$code(), update(ll, data = list(y = 1)),
+    env$reset(), env$step(1), env$rollout(1), env$pull("x"), env$push("x", 0),
+    env$array("x"), env$snapshot(), env$restore(NULL), store$push("x", 1),
+    store$pull("x"), store$array("x"), store$reset(), store$log(0),
+    store$pull_log("x"), store$launch(adding_kernel)
+  )
+  for (call in calls) {
+    expect_error(
+      eval(call, saved), "has no data|another R process",
+      class = "rcudaenv_error"
+    )
   }
 })
