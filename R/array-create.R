@@ -38,7 +38,6 @@
 #' cuda_free(x)
 #' @export
 cuda_empty <- function(dim, type = "double", device = NULL) {
-  check_required(dim)
   check_dim(dim)
   shape <- if (length(dim) > 1) list(dim = as.integer(dim)) else list()
   cpp_new_array(check_type(type), resolve_device(device), prod(dim), shape)
@@ -47,14 +46,12 @@ cuda_empty <- function(dim, type = "double", device = NULL) {
 #' @rdname cuda_empty
 #' @export
 cuda_zeros <- function(dim, type = "double", device = NULL) {
-  check_required(dim)
   zeroed(cuda_empty(dim, type, device))
 }
 
 #' @rdname cuda_empty
 #' @export
 cuda_like <- function(x) {
-  check_required(x)
   check_numbers_or_array(x, "x")
   device <- resolve_device(if (is_cuda_array(x)) check_alive(x)@device)
   zeroed(cpp_new_array(type_of(x), device, length(x), shape_of(x)))
@@ -63,7 +60,6 @@ cuda_like <- function(x) {
 #' @rdname cuda_empty
 #' @export
 cuda_clone <- function(x) {
-  check_required(x)
   check_array(x, "x")
   copy_of(x)
 }
@@ -71,8 +67,6 @@ cuda_clone <- function(x) {
 #' @rdname cuda_empty
 #' @export
 cuda_copy <- function(to, from) {
-  check_required(to)
-  check_required(from)
   check_array(to, "to")
   check_numbers_or_array(from, "from")
   cpp_common_device(list(to, from))
@@ -103,10 +97,7 @@ cuda_free <- function(x) {
   } else if (is_cuda_array(x)) {
     cpp_array_free(x)
   } else {
-    abort_argument(
-      "{.arg x} must be a {.cls cuda_array}, stream, event or graph,
-       not {describe(x)}."
-    )
+    abort_must_be(x, "x", "a {.cls cuda_array}, stream, event or graph")
   }
   invisible()
 }
@@ -138,7 +129,6 @@ cuda_free <- function(x) {
 #' head(as.vector(host))
 #' @export
 cuda_pinned <- function(x, type = NULL, device = NULL) {
-  check_required(x)
   check_numbers_or_array(x, "x")
   type <- check_type(type %||% type_of(x))
   device <- working_device(list(x), device)

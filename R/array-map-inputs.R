@@ -56,11 +56,10 @@ host_input <- function(x, name) {
     return(list(numbers = x, shape = list(kind = typeof(x))))
   }
   if (!is.character(x) && !is.factor(x)) {
-    abort_argument(c(
-      "{.arg {name}} must be numbers, logicals, text, a factor or a
-       {.cls cuda_array}, not {describe(x)}.",
+    abort_must_be(
+      x, name, "numbers, logicals, text, a factor or a {.cls cuda_array}",
       i = if (is_time(x)) "Choose its units, and use {.fn as.numeric}."
-    ))
+    )
   }
   # Sorted, so that the order of the data doesn't make a new kernel.
   labels <- labels_of(x)

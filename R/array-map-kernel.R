@@ -37,18 +37,12 @@ report_outcome <- function(outcome, map, values, outs = NULL) {
   site <- map$sites[[outcome$site]]
   element <- if (outcome$element > 0) outcome$element
   is_intact <- !any(addresses_of(values) %in% addresses_of(outs))
-  rlang::abort(
-    c(
-      paste0(
-        quote_code(site$code), " fails",
-        if (!is.null(element)) paste(" at element", format_count(element)), "."
-      ),
-      x = with_detail(site$message, outcome$detail),
-      i = if (!is.null(element) && is_intact) describe_elements(values, element)
-    ),
-    class = error_class("row"), row = element,
-    call = entry_frame(sys.nframe())
-  )
+  where <- if (!is.null(element)) paste(" at element", format_count(element))
+  abort_with_text("row", row = element, c(
+    paste0(quote_code(site$code), " fails", where, "."),
+    x = with_detail(site$message, outcome$detail),
+    i = if (!is.null(element) && is_intact) describe_elements(values, element)
+  ))
 }
 
 describe_elements <- function(values, element) {

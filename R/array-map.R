@@ -58,7 +58,6 @@
 #' x
 #' @export
 cuda_map <- function(.fn, ..., .out = NULL, .device = NULL, .check = TRUE) {
-  check_required(.fn)
   check_function(.fn, ".fn")
   check_flag(.check, ".check")
   apply_map(.fn, substitute(.fn), list(...), .out, .device, .check)
@@ -67,7 +66,6 @@ cuda_map <- function(.fn, ..., .out = NULL, .device = NULL, .check = TRUE) {
 #' @rdname cuda_map
 #' @export
 cuda_vectorize <- function(fn, device = NULL, check = TRUE) {
-  check_required(fn)
   check_function(fn, "fn")
   if (!is.null(device)) check_device_name(device, "`device`")
   check_flag(check, "check")

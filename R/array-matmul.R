@@ -153,10 +153,7 @@ outer_sizes <- function(a, b, transposed) {
     extent <- match(extent, known) - 1
     if (length(extent) == 2) array(0, extent) else numeric(extent)
   })
-  dim <- tryCatch(
-    dim(do.call(operator, small, envir = baseenv())),
-    error = function(error) NULL
-  )
+  dim <- unless_failing(dim(do.call(operator, small, envir = baseenv())))
   if (is.null(dim)) abort_non_conformable(a, b)
   known[dim + 1]
 }

@@ -28,7 +28,6 @@
 #' cuda_rnorm(c(2, 3), sd = 10, type = "float")
 #' @export
 cuda_runif <- function(dim, min = 0, max = 1, type = "double", device = NULL) {
-  check_required(dim)
   check_number(min, "min")
   check_number(max, "max", least = min)
   check_number(as.double(max) - min, "max - min")
@@ -38,7 +37,6 @@ cuda_runif <- function(dim, min = 0, max = 1, type = "double", device = NULL) {
 #' @rdname cuda_runif
 #' @export
 cuda_rnorm <- function(dim, mean = 0, sd = 1, type = "double", device = NULL) {
-  check_required(dim)
   check_number(mean, "mean")
   check_number(sd, "sd", least = 0)
   draw(TRUE, mean, sd, dim, type, device)

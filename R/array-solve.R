@@ -162,9 +162,7 @@ solve_triangular <- function(r, x, k, is_upper, transposes) {
     given, shape
   )
   if (length(out) > 0) {
-    cpp_solve_triangular(
-      r, stored[1], k, is_upper, transposes, out
-    )
+    cpp_solve_triangular(r, stored[1], k, is_upper, transposes, out)
   }
   on_device(out, work$device, work$type)
 }

@@ -81,38 +81,32 @@ cumulate <- function(x, name) {
   copy_of(sums, "integer")
 }
 
+# The method for rowSums() or one of its three relatives.
 line_method <- function(are_rows, takes_means) {
   function(x, na.rm = FALSE, dims = 1, ...) { # nolint: object_name_linter.
     check_no_dots(...)
     check_flag(na.rm, "na.rm")
-    sum_lines(x, na.rm, dims, are_rows, takes_means)
+    dim <- x@shape[["dim"]]
+    if (length(dim) < 2) {
+      abort_argument("{.arg x} must be an array of at least two dimensions.")
+    }
+    if (!is_count(dims) || dims < 1 || dims >= length(dim)) {
+      abort_must_be(dims, "dims", "from 1 to {length(dim) - 1}")
+    }
+    is_kept <- (seq_along(dim) <= dims) == are_rows
+    dimnames <- x@shape[["dimnames"]][is_kept]
+    shape <- list()
+    if (sum(is_kept) > 1) {
+      shape <- new_shape(dim[is_kept], dimnames)
+    } else {
+      shape$names <- dimnames[[1]]
+    }
+    type <- if (x@type == "float") "float" else "double"
+    out <- cpp_new_array(type, x@device, prod(dim[is_kept]), shape)
+    count <- prod(dim[!is_kept])
+    cpp_array_sum_lines(x, count, are_rows, na.rm, takes_means, out)
+    out
   }
-}
-
-sum_lines <- function(x, na_rm, dims, are_rows, takes_means) {
-  dim <- x@shape[["dim"]]
-  if (length(dim) < 2) {
-    abort_argument("{.arg x} must be an array of at least two dimensions.")
-  }
-  if (!is_count(dims) || dims < 1 || dims >= length(dim)) {
-    abort_argument(
-      "{.arg dims} must be from 1 to {length(dim) - 1}, not {describe(dims)}."
-    )
-  }
-  is_kept <- (seq_along(dim) <= dims) == are_rows
-  dimnames <- x@shape[["dimnames"]][is_kept]
-  shape <- list()
-  if (sum(is_kept) > 1) {
-    shape <- new_shape(dim[is_kept], dimnames)
-  } else {
-    shape$names <- dimnames[[1]]
-  }
-  type <- if (x@type == "float") "float" else "double"
-  out <- cpp_new_array(type, x@device, prod(dim[is_kept]), shape)
-  cpp_array_sum_lines(
-    x, prod(dim[!is_kept]), are_rows, na_rm, takes_means, out
-  )
-  out
 }
 
 #' @include array.R

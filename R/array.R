@@ -35,7 +35,6 @@
 #' @aliases cuda_array-class show,cuda_array-method
 #' @export
 cuda_array <- function(x, type = NULL, device = NULL) {
-  check_required(x)
   check_numbers_or_array(x, "x")
   type <- check_type(type %||% type_of(x))
   device <- resolve_device(device)
@@ -116,30 +115,21 @@ check_alive <- function(x) {
 }
 
 check_array <- function(x, arg) {
-  if (!is_cuda_array(x)) {
-    abort_argument(
-      "{.arg {arg}} must be a {.cls cuda_array}, not {describe(x)}."
-    )
+  if (missing(x) || !is_cuda_array(x)) {
+    abort_must_be(x, arg, "a {.cls cuda_array}")
   }
 }
 
 check_numbers_or_array <- function(x, arg) {
-  if (!is_cuda_array(x) && !is_numbers(x)) {
-    abort_argument(
-      "{.arg {arg}} must be numeric, logical or a {.cls cuda_array},
-       not {describe(x)}."
-    )
+  if (missing(x) || !is_cuda_array(x) && !is_numbers(x)) {
+    abort_must_be(x, arg, "numeric, logical or a {.cls cuda_array}")
   }
 }
 
 check_dim <- function(dim) {
-  is_valid <- is_numbers(dim) && length(dim) > 0 &&
+  is_valid <- !missing(dim) && is_numbers(dim) && length(dim) > 0 &&
     all(vapply(dim, is_count, NA))
-  if (!is_valid) {
-    abort_argument(
-      "{.arg dim} must be whole numbers from 0 up, not {describe(dim)}."
-    )
-  }
+  if (!is_valid) abort_must_be(dim, "dim", "whole numbers from 0 up")
   if (prod(dim) > 2^52 || length(dim) > 1 && max(dim) >= 2^31) {
     abort_argument(
       "{.arg dim} is too large: R allows 2^52 elements, and under 2^31 along a
@@ -150,9 +140,7 @@ check_dim <- function(dim) {
 
 check_type <- function(type, types = c(real_types, "integer", "logical")) {
   if (!is_string(type) || !type %in% types) {
-    abort_argument(
-      "{.arg type} must be {.or {.val {types}}}, not {describe(type)}."
-    )
+    abort_must_be(type, "type", "{.or {.val {types}}}")
   }
   as.vector(type)
 }

@@ -23,8 +23,7 @@
 #' cat(cuda_dot(graph))
 #' @export
 cuda_dot <- function(graph, file = NULL) {
-  check_required(graph)
-  check_handle(graph, "cuda_graph", "graph")
+  check_class(graph, "cuda_graph", "graph")
   outline <- graph_outline(graph)
   labels <- gsub('(["\\\\])', "\\\\\\1", outline$labels)
   labels <- gsub("&", "&amp;", labels, fixed = TRUE)
@@ -77,8 +76,7 @@ print.cuda_graph <- function(x, ...) {
 
 #' @export
 print.cuda_node <- function(x, ...) {
-  writeLines(paste0("<cuda_node> ", x$number, ": ", x$label))
-  invisible(x)
+  print_lines(x, paste0("<cuda_node> ", x$number, ": ", x$label))
 }
 
 #' @rdname cuda_dot

@@ -73,7 +73,7 @@ cuda_capture <- function(expr, stream = NULL,
   capture <- function() record_into(graph, expr, mode == "relaxed")
   count <- if (is.null(stream)) capture() else with_stream(stream, capture())
   if (count == 0 && (is.function(expr) || is.language(expr))) {
-    abort_argument("{.arg expr} must be the code itself, not {describe(expr)}.")
+    abort_must_be(expr, "expr", "the code itself")
   }
   graph
 }
@@ -81,13 +81,10 @@ cuda_capture <- function(expr, stream = NULL,
 #' @rdname cuda_capture
 #' @export
 cuda_launch <- function(graph, stream = NULL, times = 1) {
-  check_required(graph)
-  check_handle(graph, "cuda_graph", "graph")
-  if (!is.null(stream)) check_handle(stream, "cuda_stream", "stream")
+  check_class(graph, "cuda_graph", "graph")
+  if (!is.null(stream)) check_class(stream, "cuda_stream", "stream")
   if (!is_count(times) || times > 2^52) {
-    abort_argument(
-      "{.arg times} must be a whole number from 0 up, not {describe(times)}."
-    )
+    abort_must_be(times, "times", "a whole number from 0 up")
   }
   cpp_launch_graph(graph, stream, times)
   invisible(graph)
@@ -103,9 +100,8 @@ cuda_graph <- function(device = NULL) {
 #' @rdname cuda_capture
 #' @export
 cuda_node <- function(graph, expr, after = NULL) {
-  check_required(graph)
   check_required(expr)
-  check_handle(graph, "cuda_graph", "graph")
+  check_class(graph, "cuda_graph", "graph")
   if (inherits(after, "cuda_node")) after <- list(after)
   is_own <- function(node) {
     inherits(node, "cuda_node") && identical(node$graph, graph)

@@ -2,10 +2,19 @@
 
 bytes_of <- function(type, length) length * (if (type == "double") 8 else 4)
 
-# The bytes to spare. If there are fewer than `needed`, R collects garbage.
-room_for <- function(needed, device) {
+# Signals an error unless the `device` has `needed` bytes to spare, if need be
+# after collecting garbage. `cure()` takes the bytes that it does have, and says
+# what would fit in them.
+check_room <- function(what, needed, device, cure) {
   if (needed > available_bytes(device)) gc()
-  available_bytes(device)
+  room <- available_bytes(device)
+  if (needed > room) {
+    problem <- sprintf(
+      "%s needs %s on %s, which has %s to spare.",
+      what, format_bytes(needed), device, format_bytes(room)
+    )
+    abort_with_text("memory", c(problem, i = cure(room)))
+  }
 }
 
 available_bytes <- function(device) {
@@ -14,20 +23,6 @@ available_bytes <- function(device) {
   max(0, min(memory$free + memory$reserved, limit) - memory$used)
 }
 
-abort_no_room <- function(what, needed, room, device, cure) {
-  size <- function(bytes) {
-    format(
-      structure(bytes, class = "object_size"), units = "auto", standard = "SI"
-    )
-  }
-  rlang::abort(
-    class = error_class("memory"), call = entry_frame(sys.parent()),
-    c(
-      paste0(
-        what, " needs ", size(needed), " on ", device, ", which has ",
-        size(room), " to spare."
-      ),
-      i = cure
-    )
-  )
+format_bytes <- function(bytes) {
+  format(`class<-`(bytes, "object_size"), units = "auto", standard = "SI")
 }

@@ -23,23 +23,17 @@ cuda_sitrep <- function() {
 
 report_setup <- function() {
   setup <- cpp_setup()
-  cpu <- cli::format_inline("{setup$threads} thread{?s}, {setup$simd} instructions")
+  cpu <- report_line("CPU", cli::format_inline(
+    "{setup$threads} thread{?s}, {setup$simd} instructions"
+  ))
+  if (!nzchar(setup$toolkit)) {
+    return(c(cpu, report_line("Built with", "no CUDA")))
+  }
+  cuda <- paste0(setup$toolkit, ", for architectures ", setup$architectures)
+  driver <- if (nzchar(setup$driver)) paste("for CUDA", setup$driver)
   c(
-    report_line("CPU", cpu),
-    if (nzchar(setup$toolkit)) {
-      c(
-        report_line(
-          "Built with", "CUDA ", setup$toolkit,
-          ", for architectures ", setup$architectures
-        ),
-        report_line(
-          "Driver",
-          if (nzchar(setup$driver)) paste("for CUDA", setup$driver) else "none"
-        )
-      )
-    } else {
-      report_line("Built with", "no CUDA")
-    }
+    cpu, report_line("Built with", "CUDA ", cuda),
+    report_line("Driver", driver %||% "none")
   )
 }
 
@@ -82,20 +76,16 @@ describe_cache <- function() {
 
 report_gpus <- function() {
   gpus <- cuda_devices()
-  if (nrow(gpus) == 0) {
-    return(c(report_line("GPU", "none usable"), report_problem("cuda:0")))
-  }
   descriptions <- sprintf(
     "%s, %s, compute capability %s, %.0f GB",
     gpus$device, gpus$name, gpus$compute_capability, gpus$memory / 1e9
   )
   # Opening a GPU takes some of its memory, so only the first is tried.
-  c(report_line("GPU", descriptions), report_problem("cuda:0"))
-}
-
-report_problem <- function(device) {
-  problem <- cpp_device_problem(device)
-  if (length(problem) > 0) report_line(c("Problem", "Cure"), problem)
+  problem <- cpp_device_problem("cuda:0")
+  c(
+    report_line("GPU", if (nrow(gpus) == 0) "none usable" else descriptions),
+    if (length(problem) > 0) report_line(c("Problem", "Cure"), problem)
+  )
 }
 
 report_default_device <- function() {

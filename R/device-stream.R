@@ -52,9 +52,8 @@ cuda_stream <- function(device = NULL) {
 #' @rdname cuda_stream
 #' @export
 with_stream <- function(stream, expr) {
-  check_required(stream)
   check_required(expr)
-  check_handle(stream, "cuda_stream", "stream")
+  check_class(stream, "cuda_stream", "stream")
   rlang::local_options(rcudaenv.device = stream$device)
   before <- NULL
   on.exit(if (!is.null(before)) cpp_leave_stream(stream$device, before), TRUE)
@@ -69,8 +68,7 @@ cuda_event <- function() new_handle("cuda_event", cpp_new_event())
 #' @rdname cuda_stream
 #' @export
 cuda_record <- function(event, stream = NULL) {
-  check_required(event)
-  check_handle(event, "cuda_event", "event")
+  check_class(event, "cuda_event", "event")
   cpp_record_event(event, stream_device(stream), stream)
   invisible(event)
 }
@@ -79,9 +77,8 @@ cuda_record <- function(event, stream = NULL) {
 #' @export
 cuda_wait <- function(stream, event) {
   check_required(stream)
-  check_required(event)
   device <- stream_device(stream)
-  check_handle(event, "cuda_event", "event")
+  check_class(event, "cuda_event", "event")
   cpp_wait_for_event(event, device, stream)
   invisible(stream)
 }
@@ -89,10 +86,8 @@ cuda_wait <- function(stream, event) {
 #' @rdname cuda_stream
 #' @export
 cuda_elapsed <- function(from, to) {
-  check_required(from)
-  check_required(to)
-  check_handle(from, "cuda_event", "from")
-  check_handle(to, "cuda_event", "to")
+  check_class(from, "cuda_event", "from")
+  check_class(to, "cuda_event", "to")
   cpp_elapsed(from, to)
 }
 
@@ -106,7 +101,7 @@ stream_device <- function(stream) {
   if (is.null(stream)) {
     return(resolve_device(NULL))
   }
-  check_handle(stream, "cuda_stream", "stream")
+  check_class(stream, "cuda_stream", "stream")
   stream$device
 }
 
@@ -119,14 +114,7 @@ is_handle <- function(x) {
   inherits(x, c("cuda_stream", "cuda_event", "cuda_graph"))
 }
 
-check_handle <- function(x, class, arg) {
-  if (!inherits(x, class)) {
-    abort_argument("{.arg {arg}} must be a {.cls {class}}, not {describe(x)}.")
-  }
-}
-
 print_handle <- function(x, state = NULL) {
   state <- if (cpp_is_live(x$pointer)) state else "freed"
-  writeLines(paste(c(sprintf("<%s>", class(x)[1]), state), collapse = " "))
-  invisible(x)
+  print_lines(x, paste(c(sprintf("<%s>", class(x)[1]), state), collapse = " "))
 }

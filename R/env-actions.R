@@ -21,9 +21,7 @@ NULL
 discrete_actions <- function(n) {
   check_required(n)
   if (!is.numeric(n) || !length(n) %in% 1:max_components) {
-    abort_argument(
-      "{.arg n} must be 1 to {max_components} numbers, not {describe(n)}."
-    )
+    abort_must_be(n, "n", "1 to {max_components} numbers")
   }
   n <- vapply(unname(n), check_size, 0L, "n")
   structure(list(n = n), class = "cuda_actions")
@@ -67,8 +65,7 @@ format.cuda_actions <- function(x, ...) {
 
 #' @export
 print.cuda_actions <- function(x, ...) {
-  writeLines(paste("<cuda_actions>", format(x)))
-  invisible(x)
+  print_lines(x, paste("<cuda_actions>", format(x)))
 }
 
 # This and masked_policy() give a function that draws one agent's action.

@@ -93,7 +93,7 @@ plain_reference <- function(reference, spec) {
   check_phase(spec, phase, in_step = TRUE)
   phase <- as_plain(phase)
   list(step = function(values, draws) {
-    changes <- plain_results(spec, phase, values, draws, NULL)[[1]]$value
+    changes <- plain_results(spec, phase, values, draws)[[1]]$value
     with_changes(values, changes, c(names(spec$state), "reward", "terminated"))
   })
 }
@@ -103,9 +103,7 @@ plain_phases <- function(phases, spec) {
   function(values, draws) {
     own <- spec$config[setdiff(names(spec$config), names(values))]
     values <- c(values, with_our_samplers(own))
-    for (phase in phases) {
-      values <- plain_phase(spec, phase, values, draws, NULL)
-    }
+    for (phase in phases) values <- plain_phase(spec, phase, values, draws)
     values
   }
 }
@@ -184,19 +182,13 @@ check_phases <- function(check, part) {
     before <- after
     run_stages(self, self$program, paste0(part, k))
     after <- selected_values(self)
-    if (!is.null(phase$kernel)) {
-      next
-    }
-    Map(
-      function(before, after, draws) {
-        where <- c(before$.env - 1, before$.ticks)
-        expected <- in_plain_r(
-          phase$label, plain_phase(self$spec, phase, before, draws, where)
-        )
-        if (!by_reference) compare_values(check, phase$label, after, expected)
-      },
-      before, after, draws
-    )
+    if (!is.null(phase$kernel)) next
+    Map(function(before, after, draws) {
+      expected <- in_plain_r(
+        phase$label, plain_phase(self$spec, phase, before, draws)
+      )
+      if (!by_reference) compare_values(check, phase$label, after, expected)
+    }, before, after, draws)
   }
   if (!by_reference) {
     return()
@@ -213,8 +205,7 @@ check_observations <- function(check) {
   for (values in if (!is.null(check$observe)) selected_values(self)) {
     expected <- values
     expected$obs <- in_plain_r("`observe`", plain_observations(
-      self$spec, check$observe, values, new_draws(self$key),
-      c(values$.env - 1, values$.ticks)
+      self$spec, check$observe, values, new_draws(self$key)
     ))
     compare_values(check, "`observe`", values, expected)
   }
@@ -250,32 +241,25 @@ compare_values <- function(check, label, device, r) {
 #' @export
 print.cuda_env_check <- function(x, ...) {
   found <- x$difference
-  writeLines(c(
-    if (x$ok) {
-      sprintf(
-        "<cuda_env_check> %s with %s over %d steps of %d environments.",
-        if (length(x$unchecked) > 0) "What R could run agrees" else "R agrees",
-        x$device, x$steps, x$n_envs
-      )
-    } else {
-      c(
-        sprintf(
-          "<cuda_env_check> R differs after %s, at step %d of environment %d.",
-          found$phase, found$step, found$env
-        ),
-        sprintf(
-          "`%s[%s]` is %s on %s, and %s in R.", found$name,
-          toString(found$index), format(found$device, digits = 15), x$device,
-          format(found$r, digits = 15)
-        )
-      )
-    },
-    if (length(x$unchecked) > 0) {
-      paste0(
-        "Kernels need a `reference`, so this left out ", toString(x$unchecked),
-        "."
-      )
-    }
-  ))
+  is_partial <- length(x$unchecked) > 0
+  if (x$ok) {
+    writeLines(sprintf(
+      "<cuda_env_check> %s agrees with %s over %d steps of %d environments.",
+      if (is_partial) "What R could run" else "R", x$device, x$steps, x$n_envs
+    ))
+  } else {
+    writeLines(sprintf(
+      "<cuda_env_check> R differs after %s, at step %d of environment %d.",
+      found$phase, found$step, found$env
+    ))
+    writeLines(sprintf(
+      "`%s[%s]` is %s on %s, and %s in R.", found$name, toString(found$index),
+      format(found$device, digits = 15), x$device, format(found$r, digits = 15)
+    ))
+  }
+  if (is_partial) {
+    left_out <- paste0(toString(x$unchecked), ".")
+    writeLines(paste("Kernels need a `reference`, so this left out", left_out))
+  }
   invisible(x)
 }

@@ -118,7 +118,7 @@ compile_random_policy <- function(model) {
   }
   make <- if (is.null(spec$action_mask)) random_policy else masked_policy
   phase <- labelled_phase("agent", make(spec$actions), "policy")
-  phase$own_parts <- own_parts(model, phase$fn, takes_obs = FALSE)
+  phase$own_parts <- own_parts(model, phase$fn)
   compile_phase(model, phase, random_streams[["policy"]], "action")
 }
 
@@ -146,14 +146,14 @@ compile_for_rollout <- function(model, fn, role) {
 
 # The fields of which a policy gets only its own agent's part, named by
 # argument.
-own_parts <- function(model, fn, takes_obs = TRUE) {
+own_parts <- function(model, fn) {
   names <- names(formals(fn))
   parts <- character()
   if ("action_mask" %in% intersect(names, names(model$fields))) {
     parts[["action_mask"]] <- "action_mask"
   }
   names <- setdiff(names, "action_mask")
-  if (!takes_obs || is.null(model$fields[["obs"]]) || length(names) == 0) {
+  if (is.null(model$fields[["obs"]]) || length(names) == 0) {
     return(parts)
   }
   name <- if ("obs" %in% names) "obs" else names[1]

@@ -90,22 +90,20 @@ check_fields_fit <- function(fields, n_envs, device) {
   bytes_for <- function(n_envs) {
     sum(vapply(fields, \(x) bytes_of(x$type, prod(array_dim(x, n_envs))), 0))
   }
-  needed <- bytes_for(n_envs)
-  room <- room_for(needed, device)
-  if (needed > room) {
+  check_room("The state", bytes_for(n_envs), device, function(room) {
     fitting <- floor((room - bytes_for(0)) / (bytes_for(1) - bytes_for(0)))
-    abort_no_room("The state", needed, room, device, if (fitting >= 1) {
+    if (fitting >= 1) {
       paste0("Use at most ", format_count(fitting), " environments.")
     } else {
       "Even one environment is too large."
-    })
-  }
+    }
+  })
 }
 
 # The model's arrays, with its settings and initial values in them.
 new_field_arrays <- function(model, device) {
   arrays <- lapply(model$fields, function(field) {
-    new_replicated(array_dim(field, model$n_envs), field$type, device)
+    cuda_zeros(rev(array_dim(field, model$n_envs)), field$type, device)
   })
   push <- function(name, value) {
     push_replicated(arrays[[name]], value, paste0("`", name, "`"))
@@ -164,9 +162,7 @@ has_same_names <- function(x, y) {
 pull_field <- function(self, name) {
   values <- pull_replicated(self$arrays[[name]])
   field <- self$fields[[name]]
-  if (!is.null(field$names)) {
-    colnames(values) <- field$names
-  }
+  if (!is.null(field$names)) colnames(values) <- field$names
   if (!is.null(field$features)) {
     dimnames(values) <- list(NULL, NULL, field$features)
   }

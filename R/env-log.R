@@ -59,17 +59,13 @@ frames_of <- function(self, keys, parts) {
     self$fields[names(parts)], \(x) identical(x$level, "cell"), NA
   )
   agents <- list(agent = seq_len(self$spec$n_agents))
-  c(
-    list(log = log_frame(self, keys, agents, parts[!is_cell])),
-    if (any(is_cell)) {
-      dim <- c(cell_dim(self$spec), 1L)
-      cells <- list(
-        i = rep(seq_len(dim[1]), each = dim[2]),
-        j = rep(seq_len(dim[2]), dim[1])
-      )
-      list(cells = log_frame(self, keys, cells, parts[is_cell]))
-    }
-  )
+  frames <- list(log = log_frame(self, keys, agents, parts[!is_cell]))
+  if (any(is_cell)) {
+    dim <- c(cell_dim(self$spec), 1L)
+    cells <- expand.grid(j = seq_len(dim[2]), i = seq_len(dim[1]))[c("i", "j")]
+    frames$cells <- log_frame(self, keys, cells, parts[is_cell])
+  }
+  frames
 }
 
 log_frame <- function(self, keys, items, parts) {
@@ -107,17 +103,12 @@ record_frame <- function(self, record, outputs, steps) {
   names <- if (width == 1) "value" else paste0("value", seq_len(width))
   is_named <- nzchar(record$names)
   names[which(is_named)] <- record$names[is_named]
-  columns <- c(
-    list(
-      step = rep(seq_len(steps), each = self$n_envs),
-      env = rep(seq_len(self$n_envs), steps), time = as.integer(values[1, ])
-    ),
-    lapply(seq_len(width), function(k) {
-      as_type(values[k + 1, ], record$types[k])
-    })
+  keys <- list(
+    step = rep(seq_len(steps), each = self$n_envs),
+    env = rep(seq_len(self$n_envs), steps), time = as.integer(values[1, ])
   )
-  names(columns) <- make.unique(c("step", "env", "time", names))
-  list2DF(columns)
+  own <- lapply(seq_len(width), \(k) as_type(values[k + 1, ], record$types[k]))
+  list2DF(`names<-`(c(keys, own), make.unique(c(names(keys), names))))
 }
 
 # A phase's integers don't overflow, so they may have to stay doubles.

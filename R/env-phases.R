@@ -87,21 +87,18 @@ NULL
 #' @rdname cuda_phases
 #' @export
 per_agent <- function(fn, args = NULL, threads = NULL) {
-  check_required(fn)
   new_phase("agent", fn, args, threads)
 }
 
 #' @rdname cuda_phases
 #' @export
 per_cell <- function(fn, args = NULL, threads = NULL) {
-  check_required(fn)
   new_phase("cell", fn, args, threads)
 }
 
 #' @rdname cuda_phases
 #' @export
 per_env <- function(fn, args = NULL, threads = NULL) {
-  check_required(fn)
   new_phase("env", fn, args, threads)
 }
 
@@ -113,7 +110,7 @@ add_at <- function(amount, ...) {
 }
 
 new_phase <- function(level, fn, args = NULL, threads = NULL) {
-  if (!inherits(fn, "cuda_kernel")) {
+  if (missing(fn) || !inherits(fn, "cuda_kernel")) {
     check_closure(fn)
     if (!is.null(args) || !is.null(threads)) {
       abort_argument("{.arg args} and {.arg threads} are only for a kernel.")
@@ -167,17 +164,14 @@ as_observer <- function(observe, arg) {
 labelled_phase <- function(level, fn, arg) {
   fn <- from_portable(fn)
   if (typeof(fn) != "closure" || inherits(fn, "cuda_kernel")) {
-    abort_argument(
-      "{.arg {arg}} must be a function written in R, not {describe(fn)}."
-    )
+    abort_must_be(fn, arg, "a function written in R")
   }
   list(level = level, fn = fn, label = paste0("`", arg, "`"))
 }
 
 #' @export
 print.cuda_phase <- function(x, ...) {
-  writeLines(paste("<cuda_phase>", describe_phase(x)))
-  invisible(x)
+  print_lines(x, paste("<cuda_phase>", describe_phase(x)))
 }
 
 describe_phase <- function(phase) {

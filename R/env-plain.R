@@ -1,5 +1,6 @@
 # Runs an environment's functions in plain R, with the device's random numbers.
-# `values` is a named list of one environment's state and settings.
+# `values` is a named list of one environment's state and settings. It also has
+# that environment's number as `.env`, and its `.ticks`.
 
 # The source of random numbers for the library's samplers. It numbers the
 # variates that they reserve, and remembers which call of which phase each
@@ -68,7 +69,7 @@ with_our_samplers <- function(x, seen = new.env()) {
   on.exit(seen$functions <- seen$functions[-length(seen$functions)])
   home <- new.env(parent = environment(x))
   for (name in suppressWarnings(codetools::findGlobals(x))) {
-    value <- tryCatch(get0(name, environment(x)), error = function(error) NULL)
+    value <- unless_failing(get0(name, environment(x)))
     ours <- with_our_samplers(value, seen)
     if (!identical(ours, value)) home[[name]] <- ours
   }
@@ -117,7 +118,7 @@ call_by_name <- function(fn, values) {
 
 # What the phase's `plain` function returns for each item, in the device's
 # order.
-plain_results <- function(spec, phase, values, draws, where) {
+plain_results <- function(spec, phase, values, draws) {
   dim <- c(item_dim(spec, phase$level), 1L)
   has_j <- phase$level == "cell" && "j" %in% names(formals(phase$fn))
   library_mode$draws <- draws
@@ -128,15 +129,15 @@ plain_results <- function(spec, phase, values, draws, where) {
     position <- row + (column - 1L) * dim[1]
     if (phase$level != "env") values$i <- if (has_j) row else position
     if (has_j) values$j <- column
-    draws$start(c(where[1], item, where[2], phase$stream))
+    draws$start(c(values$.env - 1, item, values$.ticks, phase$stream))
     list(position = position, value = call_by_name(phase$plain, values))
   })
 }
 
 is_addition <- function(x) identical(names(x), c(".amount", ".at"))
 
-plain_phase <- function(spec, phase, values, draws, where) {
-  results <- plain_results(spec, phase, values, draws, where)
+plain_phase <- function(spec, phase, values, draws) {
+  results <- plain_results(spec, phase, values, draws)
   changes <- unlist(recursive = FALSE, lapply(results, function(x) {
     Map(list, name = names(x$value), value = x$value, position = x$position)
   }))
@@ -164,7 +165,7 @@ own_positions <- function(x, level, position) {
   )
 }
 
-plain_observations <- function(spec, phase, values, draws, where) {
-  results <- plain_results(spec, phase, values, draws, where)
+plain_observations <- function(spec, phase, values, draws) {
+  results <- plain_results(spec, phase, values, draws)
   do.call(rbind, lapply(results, function(x) as.double(unlist(x$value))))
 }

@@ -62,9 +62,7 @@ current_frames <- function(self, env) {
 max_panels <- 12
 
 chosen_state <- function(state, all, default) {
-  if (!is.null(state) && (!is.character(state) || !all(state %in% all))) {
-    abort_argument("{.arg state} must be among {.val {all}}.")
-  }
+  if (!is.null(state)) check_among(state, all, "state")
   state <- utils::head(state %||% default, max_panels)
   if (length(state) == 0) abort_argument("There is no state to draw.")
   state
@@ -113,19 +111,16 @@ draw_lines <- function(x, y, colours) {
   )
 }
 
+# A column of a log or record, as a matrix with `count` values for each time.
+by_time <- function(x, count) t(matrix(as.double(x), count))
+
 draw_plane <- function(log, roles) {
   count <- max(log$agent)
-  by_time <- function(values) t(matrix(as.double(values), count))
-  x <- by_time(log$x)
-  y <- by_time(log$y)
+  x <- by_time(log$x, count)
+  y <- by_time(log$y, count)
   colours <- agent_colours(roles, count)
-  plot(
-    finite_range(x), finite_range(y), type = "n", asp = 1, xlab = "x",
-    ylab = "y"
-  )
-  if (nrow(x) > 1) {
-    draw_lines(x, y, colours)
-  }
+  new_panel(x, y, "x", "y", asp = 1)
+  if (nrow(x) > 1) draw_lines(x, y, colours)
   is_out <- (utils::tail(log[["in_game"]], count) %||% 1) == 0
   graphics::points(
     x[nrow(x), ], y[nrow(y), ], col = colours, pch = ifelse(is_out, 4, 19)
@@ -149,13 +144,10 @@ draw_roles <- function(labels) {
 
 draw_by_agent <- function(log, name, roles) {
   count <- max(log$agent)
-  values <- t(matrix(as.double(log[[name]]), count))
+  values <- by_time(log[[name]], count)
   colours <- agent_colours(roles, count)
   along <- if (nrow(values) > 1) "time" else "agent"
-  plot(
-    range(log[[along]]), finite_range(values), type = "n", xlab = along,
-    ylab = name
-  )
+  new_panel(log[[along]], values, along, name)
   if (along == "time") {
     draw_lines(unique(log$time), values, colours)
   } else {
@@ -198,11 +190,9 @@ draw_record <- function(record, state) {
     if (count > length(shown)) paste("the first", length(shown)) else "each"
   ))
   for (name in state) {
-    values <- t(matrix(as.double(record[[name]]), count))
+    values <- by_time(record[[name]], count)
     steps <- seq_len(nrow(values))
-    plot(
-      range(steps), finite_range(values), type = "n", xlab = "step", ylab = name
-    )
+    new_panel(steps, values, "step", name)
     draw_lines(steps, values[, shown, drop = FALSE], two_colours[2])
     graphics::lines(steps, rowMeans(values), lwd = 2)
   }

@@ -192,26 +192,20 @@ as.data.frame.cuda_rollout <- function(x, ...) {
 print.cuda_rollout <- function(x, ...) {
   spread <- function(label, values) {
     if (length(values) > 0) {
-      shown <- vapply(c(mean(values), range(values)), format, "", digits = 4)
-      report_line(
-        label, "mean ", shown[1], ", from ", shown[2], " to ", shown[3]
-      )
+      at <- vapply(c(mean(values), range(values)), format, "", digits = 4)
+      report_line(label, "mean ", at[1], ", from ", at[2], " to ", at[3])
     }
   }
-  frames <- Filter(is.data.frame, x)
-  writeLines(c(
+  rows <- vapply(Filter(is.data.frame, x), nrow, 0)
+  frames <- sprintf("$%s (%s rows)", names(rows), format_count(rows))
+  print_lines(
+    x,
     paste0(
       "<cuda_rollout> ", format_count(attr(x, "steps")), " steps of ",
       format_count(attr(x, "n_envs")), " environments"
     ),
     report_line("Episodes", format_count(length(x$lengths)), " finished"),
     spread("Length", x$lengths), spread("Return", x$returns),
-    if (length(frames) > 0) {
-      rows <- format_count(vapply(frames, nrow, 0))
-      report_line(
-        "Frames", toString(paste0("$", names(frames), " (", rows, " rows)"))
-      )
-    }
-  ))
-  invisible(x)
+    if (length(rows) > 0) report_line("Frames", toString(frames))
+  )
 }

@@ -49,7 +49,7 @@ restore_snapshot <- function(self, snapshot, names = snapshot_fields(self)) {
     what <- paste0("The snapshot's `", name, "`")
     value <- snapshot$arrays[[name]]
     dim <- replicated_dim(array)
-    check_replicated_shape(value, dim, what, may_fill = FALSE)
+    check_replicated_shape(value, dim, what, may_be_one = FALSE)
     as_replicated(value, dim, array@type, what)
   })
   set_auto_reset(self, snapshot$auto_reset)
@@ -94,13 +94,10 @@ open_snapshot <- function(self, snapshot, names) {
   }
   if (!identical(snapshot$name, self$spec$name) ||
     !setequal(names(snapshot$arrays), names)) {
+    kind <- if (!is.null(snapshot$name)) "{.val {snapshot$name}}."
     abort_argument(paste(
       "The snapshot is of another kind of environment:",
-      if (is.null(snapshot$name)) {
-        "its state differs."
-      } else {
-        "{.val {snapshot$name}}."
-      }
+      kind %||% "its state differs."
     ))
   }
   if (!identical(snapshot$n_envs, self$n_envs)) {
@@ -127,8 +124,7 @@ open_snapshot <- function(self, snapshot, names) {
 
 #' @export
 print.cuda_env_snapshot <- function(x, ...) {
-  writeLines(paste(
+  print_lines(x, paste(
     "<cuda_env_snapshot>", format_count(x$n_envs), "x", x$name %||% "a model"
   ))
-  invisible(x)
 }

@@ -61,23 +61,21 @@ agent_state_dim <- function(x, name, n_agents) {
   c(n_agents, if (is.matrix(x)) ncol(x))
 }
 
+# The dimensions of the cells. A single number suits any, unless all are single.
 common_cell_dim <- function(values) {
-  dims <- lapply(values, function(x) dim(x) %||% length(x))
-  dims <- unique(dims[
-    lengths(values) == max(0, lengths(values)) | lengths(values) > 1
-  ])
-  if (length(dims) == 0) {
+  if (length(values) == 0) {
     return()
   }
-  if (
-    length(dims) > 1 || length(dims[[1]]) > 2 || prod(dims[[1]]) > max_items
-  ) {
+  if (any(lengths(values) > 1)) values <- values[lengths(values) > 1]
+  dims <- unique(lapply(values, function(x) dim(x) %||% length(x)))
+  dim <- dims[[1]]
+  if (length(dims) > 1 || length(dim) > 2 || prod(dim) > max_items) {
     abort_argument(
       "All cell state must be matrices or vectors of one shape, with at most
        {format_count(max_items)} cells, or single numbers."
     )
   }
-  dims[[1]]
+  dim
 }
 
 new_state <- function(x, level, dim) {

@@ -80,8 +80,6 @@ cuda_env_spec <- function(n_agents, episode_length, state, step,
                           config = list(), actions = NULL, reset = NULL,
                           observe = NULL, action_mask = NULL, active = NULL,
                           types = character()) {
-  check_required(n_agents)
-  check_required(episode_length)
   check_required(state)
   check_required(step)
   if (!is.null(actions) && !inherits(actions, "cuda_actions")) {
@@ -164,24 +162,23 @@ check_phase <- function(spec, phase, in_step) {
     abort_argument("{.fn per_cell} needs {.code cell} in {.arg state}.")
   }
   visible <- visible_names(spec, phase$level, in_step)
-  fn <- from_portable(phase$fn)
   if (is.null(phase$kernel)) {
-    formals <- as.list(formals(fn))
-    formals <- formals[setdiff(names(formals), names(phase$own_parts))]
-    needed <- setdiff(names(Filter(rlang::is_missing, formals)), "...")
+    fn <- from_portable(phase$fn)
+    needed <- setdiff(required_arguments(fn), names(phase$own_parts))
+    free <- suppressWarnings(codetools::findGlobals(fn, merge = FALSE))
+    forgotten <- intersect(free$variables, visible)
+    if (length(forgotten) > 0) {
+      abort_argument(c(
+        "{.code {forgotten[1]}} isn't an argument of {phase$label},
+         which uses it.",
+        i = "Add it to the arguments, or rename the variable that you mean."
+      ))
+    }
   } else {
     visible <- c(setdiff(visible, c("i", "j")), "n_envs")
     needed <- phase$args
     items <- prod(item_dim(spec, phase$level))
     check_threads_for(items, phase$threads, paste0(phase$level, "s"))
-  }
-  forgotten <- intersect(free_variables(fn), visible)
-  if (length(forgotten) > 0) {
-    abort_argument(c(
-      "{.code {forgotten[1]}} isn't an argument of {phase$label},
-       which uses it.",
-      i = "Add it to the arguments, or rename the variable that you mean."
-    ))
   }
   unknown <- setdiff(needed, visible)
   if (length(unknown) > 0) {
@@ -190,13 +187,6 @@ check_phase <- function(spec, phase, in_step) {
       i = "It can take {.code {visible}}."
     ))
   }
-}
-
-free_variables <- function(fn) {
-  if (is.null(fn)) {
-    return()
-  }
-  suppressWarnings(codetools::findGlobals(fn, merge = FALSE))$variables
 }
 
 cell_dim <- function(spec) {
@@ -212,14 +202,13 @@ print.cuda_env_spec <- function(x, ...) {
   phases <- function(label, all) {
     if (length(all) > 0) report_line(label, vapply(all, describe_phase, ""))
   }
-  cli::cat_line(c(
+  print_lines(x, c(
     cli::format_inline(
       "<cuda_env_spec> {x$n_agents} agent{?s}, for up to {x$episode_length} ",
       "step{?s}"
     ),
     spec_lines(x, x$config), phases("Reset", x$reset), phases("Step", x$step)
   ))
-  invisible(x)
 }
 
 spec_lines <- function(spec, settings) {

@@ -88,7 +88,6 @@
 cuda_env <- function(spec, n_envs, config = list(), auto_reset = NULL,
                      device = NULL) {
   check_required(spec)
-  check_required(n_envs)
   self <- new_env(spec, n_envs, config, auto_reset, device)
   env_object(self)
 }
@@ -163,7 +162,6 @@ env_object <- function(self) {
       invisible()
     },
     rollout = function(steps, policy = NULL, log = NULL, record = NULL) {
-      check_required(steps)
       roll_out(self, steps, policy, log, record)
     },
     pull = function(name) pull_field(self, array_named(name)),
@@ -199,9 +197,7 @@ env_state <- function(env) environment(env$step)$self
 
 # The `self` of a cuda_env that a user has given.
 checked_env <- function(env) {
-  if (!inherits(env, "cuda_env")) {
-    abort_argument("{.arg env} must be a {.cls cuda_env}, not {describe(env)}.")
-  }
+  check_class(env, "cuda_env", "env")
   check_env_is_here(env_state(env))
   env_state(env)
 }
@@ -210,7 +206,7 @@ checked_env <- function(env) {
 print.cuda_env <- function(x, ...) {
   self <- env_state(x)
   varied <- names(Filter(function(setting) setting$varies, self$settings))
-  cli::cat_line(c(
+  print_lines(x, c(
     paste0(
       "<cuda_env> ", format_count(x$n_envs), " x ", x$spec$name %||% "a model",
       cli::format_inline(" with {x$n_agents} agent{?s}, on "), x$device
@@ -221,5 +217,4 @@ print.cuda_env <- function(x, ...) {
     },
     if (length(varied) > 0) report_line("Varies", toString(varied))
   ))
-  invisible(x)
 }

@@ -57,9 +57,6 @@
 #' data$pull("x")
 #' @export
 cuda_data <- function(n_envs, n_agents, episode_length, device = NULL) {
-  check_required(n_envs)
-  check_required(n_agents)
-  check_required(episode_length)
   meta <- list(
     n_envs = check_size(n_envs, "n_envs"),
     n_agents = check_size(n_agents, "n_agents"),
@@ -95,9 +92,7 @@ cuda_data <- function(n_envs, n_agents, episode_length, device = NULL) {
 add_entry <- function(self, name, value, type, reset, log) {
   check_required(name)
   check_required(value)
-  if (!is_string(name) || !nzchar(name)) {
-    abort_argument("{.arg name} must be one text, not {describe(name)}.")
-  }
+  if (!is_string(name) || !nzchar(name)) abort_must_be(name, "name", "one text")
   if (name %in% names(self$entries)) {
     abort_argument(c(
       "The data have {.val {name}} already.",
@@ -119,7 +114,7 @@ add_entry <- function(self, name, value, type, reset, log) {
   }
 
   entry <- list2env(list(name = name), parent = emptyenv())
-  entry$array <- new_replicated(dim, type, self$device)
+  entry$array <- cuda_zeros(rev(dim), type, self$device)
   entry$dimnames <- if (!is_cuda_array(value)) dimnames(value)
   entry$is_exposed <- reset || length(dim) > 1 || dim != 1
   set_entry(entry, value)
@@ -176,7 +171,7 @@ reset_entries <- function(self, which) {
   n_envs <- self$meta$n_envs
   if (is.character(which)) which <- entry_named(self, which)$array
   if (is_cuda_array(which)) {
-    check_replicated_shape(which, n_envs, "`which`", may_fill = FALSE)
+    check_replicated_shape(which, n_envs, "`which`", may_be_one = FALSE)
     flags <- cuda_clone(which)
   } else if (!is.null(which)) {
     flags <- seq_len(n_envs) %in% chosen_envs(which, n_envs)
@@ -202,7 +197,6 @@ restore_flagged <- function(x, initial, flags, size) {
 # An entry's `log` has a copy of its array for each step, and `logged` says
 # which of those are from this episode.
 log_entries <- function(self, step) {
-  check_required(step)
   step <- check_size(step, "step", self$meta$episode_length, least = 0)
   entries <- Filter(function(x) !is.null(x$log), self$entries)
   if (length(entries) == 0) {
@@ -281,11 +275,11 @@ launch_on_data <- function(self, kernel, args, threads, shared) {
 }
 
 prepare_launch <- function(self, kernel, args, threads, shared) {
-  check_kernel(kernel, "kernel")
+  check_class(kernel, "cuda_kernel", "kernel")
   parameters <- kernel_parameters(kernel)
   args <- args %||% parameters$names
   if (!is.character(args) || anyNA(args)) {
-    abort_argument("{.arg args} must be names of data, not {describe(args)}.")
+    abort_must_be(args, "args", "names of data")
   }
   check_threads_for(self$meta$n_agents, threads, "agents")
   sizes <- c(
@@ -321,12 +315,11 @@ print.cuda_data <- function(x, ...) {
       if (!is.null(entry$log)) ", logged"
     )
   }
-  cli::cat_line(c(
+  print_lines(x, c(
     cli::format_inline(
       "<cuda_data> {x$meta$n_envs} environment{?s} of {x$meta$n_agents} ",
       "agent{?s} on {x$device}"
     ),
     vapply(environment(x$add)$self$entries, describe_entry, "")
   ))
-  invisible(x)
 }

@@ -49,26 +49,18 @@
 #' }
 #' @export
 cuda_dlpack <- function(x) {
-  check_required(x)
   check_array(x, "x")
   place <- cpp_dlpack_place(x)
   lend <- function(is_versioned, copy_to) {
     copy_to <- from_python(copy_to)
     is_copy <- nzchar(copy_to)
     tryCatch(rcudaenv_error = function(error) c("", conditionMessage(error)), {
-      lent <- if (is_copy) copy_on(x, copy_to) else x
+      lent <- if (is_copy) cuda_array(x, device = copy_to) else x
       dim <- replicated_dim(x)
       c(cpp_dlpack_lend(lent, dim, from_python(is_versioned), is_copy), "")
     })
   }
   dlpack_module()$SharedArray(lend, place, the$dlpack_destructor)
-}
-
-copy_on <- function(x, device) {
-  if (device == x@device) {
-    return(copy_of(x))
-  }
-  cuda_array(as.vector(x), x@type, device)
 }
 
 from_python <- function(x) if (is_python(x)) reticulate::py_to_r(x) else x
@@ -81,10 +73,10 @@ cuda_from_dlpack <- function(x) {
   check_required(x)
   module <- dlpack_module()
   if (!is_python(x) || !reticulate::py_has_attr(x, "__dlpack__")) {
-    abort_argument(c(
-      "{.arg x} must be a Python array, not {describe(x)}.",
+    abort_must_be(
+      x, "x", "a Python array",
       i = if (is_numbers(x)) "Import its module with {.code convert = FALSE}."
-    ))
+    )
   }
   capsule <- tryCatch(module$capsule_of(x), error = function(error) {
     abort_argument("{.arg x} can't be shared: {conditionMessage(error)}")

@@ -28,8 +28,7 @@
 #' cuda_kernel_info(scale, cuda_zeros(10), 2)
 #' @export
 cuda_kernel_info <- function(kernel, ..., .threads = NULL, .shared = NULL) {
-  check_required(kernel)
-  check_kernel(kernel, "kernel")
+  check_class(kernel, "cuda_kernel", "kernel")
   variant <- variant_to_describe(attr(kernel, "state"), list(...))
   info <- cpp_variant_info(variant, .threads, .shared)
   notes <- cpp_variant_notes(variant)
@@ -66,7 +65,7 @@ print.cuda_kernel_info <- function(x, ...) {
     "%.0f%%, with %d blocks of %d threads on a multiprocessor",
     100 * x$occupancy, x$blocks_per_multiprocessor, x$threads
   )
-  writeLines(c(
+  print_lines(x, c(
     paste("<cuda_kernel_info> on", x$device),
     line("Registers", x$registers, x$registers),
     line("Shared memory", x$shared_memory, paste(x$shared_memory, "bytes")),
@@ -76,5 +75,4 @@ print.cuda_kernel_info <- function(x, ...) {
     line("PTX", x$ptx, "in `$ptx`"),
     line("Source", x$source, "in `$source`")
   ))
-  invisible(x)
 }

@@ -8,9 +8,7 @@ source_bytes <- function(code, file) {
   }
   if (!is.null(file)) {
     if (!is_string(file) || dir.exists(file) || file.access(file, 4) != 0) {
-      abort_argument(
-        "{.arg file} must be a file that can be read, not {describe(file)}."
-      )
+      abort_must_be(file, "file", "a file that can be read")
     }
     return(readBin(normalizePath(file), "raw", file.size(file)))
   }
@@ -18,7 +16,7 @@ source_bytes <- function(code, file) {
     return(code)
   }
   if (!is.character(code) || anyNA(code)) {
-    abort_argument("{.arg code} must be text or bytes, not {describe(code)}.")
+    abort_must_be(code, "code", "text or bytes")
   }
   if (is_string(code) && grepl("^[^\n;]*[.](cu|ptx|cubin|fatbin)$", code)) {
     abort_argument(c(

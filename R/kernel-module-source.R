@@ -61,7 +61,7 @@ macro_text <- function(x, name) {
 
 include_folders <- function(include) {
   if (length(include) > 0 && !is.character(include)) {
-    abort_argument("{.arg include} must be folders, not {describe(include)}.")
+    abort_must_be(include, "include", "folders")
   }
   for (folder in include) {
     if (!dir.exists(folder)) {
@@ -115,17 +115,13 @@ abort_module <- function(module, log) {
   if (length(errors) == 0) {
     return()
   }
-  rlang::abort(
-    c(
-      "Can't compile the CUDA C.",
-      unlist(lapply(utils::head(errors, 3), function(error) {
-        describe_c_error(module, error[2], as.integer(error[3]), error[4])
-      })),
-      i = hint_for_c(module, errors[[1]][4])
-    ),
-    class = error_class("compile"), log = log,
-    call = entry_frame(sys.nframe() - 1L)
-  )
+  abort_with_text("compile", log = log, c(
+    "Can't compile the CUDA C.",
+    flat_map(utils::head(errors, 3), function(error) {
+      describe_c_error(module, error[2], as.integer(error[3]), error[4])
+    }),
+    i = hint_for_c(module, errors[[1]][4])
+  ))
 }
 
 hint_for_c <- function(module, message) {

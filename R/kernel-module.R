@@ -161,9 +161,8 @@ str.cuda_module <- function(object, ...) invisible(print(object))
 #' @export
 print.cuda_module <- function(x, ...) {
   module <- .subset2(x, 1L)
-  writeLines(c(
+  print_lines(x, c(
     paste("<cuda_module> on", module$device),
     vapply(names(x), describe_symbol, "", module = module)
   ))
-  invisible(x)
 }

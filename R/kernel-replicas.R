@@ -1,10 +1,6 @@
 # Arrays with a part for each environment. R sees `[env, agent, ...]`. A device
 # has them row-major, which is R's own order with the dimensions reversed.
 
-new_replicated <- function(dim, type, device) {
-  cuda_zeros(rev(dim), type, device)
-}
-
 reversed <- function(x, dim) {
   if (length(dim) < 2) as.vector(x) else aperm(array(as.vector(x), dim))
 }
@@ -56,14 +52,14 @@ push_replicated <- function(array, value, what) {
 }
 
 # Dimensions of length 1 may be left out, and one number may stand for all.
-check_replicated_shape <- function(value, dim, what, may_fill = TRUE) {
+check_replicated_shape <- function(value, dim, what, may_be_one = TRUE) {
   is_reversed <- is_cuda_array(value)
   given <- dim(value) %||% length(value)
   wanted <- if (is_reversed) rev(dim) else dim
   fits <- length(given) <= length(wanted) &&
     identical(as.numeric(given[given != 1]), as.numeric(wanted[wanted != 1])) &&
     (length(given) < length(wanted) || all(given == wanted))
-  if (!fits && !(may_fill && length(value) == 1)) {
+  if (!fits && !(may_be_one && length(value) == 1)) {
     abort_argument(c(
       "{what} must have {format_shape(wanted)}, not {format_shape(given)}.",
       i = if (is_reversed && length(dim) > 1) {
@@ -76,17 +72,12 @@ check_replicated_shape <- function(value, dim, what, may_fill = TRUE) {
 }
 
 format_shape <- function(dim) {
-  paste(
-    if (length(dim) > 1) "the dimensions" else "length",
-    paste(format_count(dim), collapse = " x ")
-  )
+  paste(if (length(dim) > 1) "the dimensions" else "length", format_dim(dim))
 }
 
 # The numbers of the environments that `which` chooses.
 chosen_envs <- function(which, n_envs, arg = "which") {
-  if (is_cuda_array(which)) {
-    which <- as.vector(which) != 0
-  }
+  if (is_cuda_array(which)) which <- as.vector(which) != 0
   if (is.atomic(which) && anyNA(which)) {
     abort_argument("{.arg {arg}} has an NA.")
   }

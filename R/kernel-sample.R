@@ -34,9 +34,8 @@
 #' @export
 cuda_sample <- function(probs = NULL, logits = NULL, mask = NULL, sizes = NULL,
                         mean = NULL, sd = 1, greedy = FALSE, device = NULL) {
-  given <- Filter(
-    Negate(is.null), list(probs = probs, logits = logits, mean = mean)
-  )
+  given <- list(probs = probs, logits = logits, mean = mean)
+  given <- Filter(Negate(is.null), given)
   if (length(given) != 1) {
     abort_argument("Give one of {.arg probs}, {.arg logits} and {.arg mean}.")
   }
@@ -146,9 +145,7 @@ sample_choices <- function(x, are_logits, mask, sizes, greedy, waits) {
   dim <- c(if (length(sizes) > 1) length(sizes), dim[-1])
   actions <- cuda_empty(if (length(dim) > 0) dim else 1, "integer", x@device)
   uniforms <- if (!greedy) cuda_runif(length(actions), device = x@device)
-  if (!is.null(mask)) {
-    mask <- laid_out_like(mask, x, "mask")
-  }
+  if (!is.null(mask)) mask <- laid_out_like(mask, x, "mask")
   how <- list(
     are_logits = are_logits, ends = c(0L, cumsum(sizes)), waits = waits
   )

@@ -65,12 +65,11 @@ constant_argument <- function(x, name) {
   }
   is_plain_list <- is.list(x) && !is.object(x)
   if (!is.null(x) && !is.function(x) && !is_string(x) && !is_plain_list) {
-    abort_argument(c(
-      "{.arg {name}} must be numbers, logicals or a {.cls cuda_array},
-       not {describe(x)}.",
+    abort_must_be(
+      x, name, "numbers, logicals or a {.cls cuda_array}",
       i = if (is.factor(x)) "{.fn as.integer} gives a factor's codes.",
       i = if (is_time(x)) "Choose its units, and use {.fn as.numeric}."
-    ))
+    )
   }
   x
 }

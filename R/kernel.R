@@ -87,7 +87,6 @@
 #' add[n = 3](1:3, c(10, 20, 30), out = numeric(3))
 #' @export
 cuda_kernel <- function(fn, bounds_check = TRUE, device = NULL) {
-  check_required(fn)
   check_closure(fn)
   check_flag(bounds_check, "bounds_check")
   if (!is.null(device)) check_device_name(device, "`device`")
@@ -142,19 +141,8 @@ print.cuda_kernel <- function(x, ...) {
     heading <- "in CUDA C"
     shown <- describe_symbol(state$module, state$name)
   }
-  writeLines(c(
-    paste0("<cuda_kernel> ", toString(heading), ", on ", kernel_device(state)),
-    shown
-  ))
-  invisible(x)
-}
-
-check_kernel <- function(x, arg) {
-  if (!inherits(x, "cuda_kernel")) {
-    abort_argument(
-      "{.arg {arg}} must be a {.cls cuda_kernel}, not {describe(x)}."
-    )
-  }
+  heading <- c(heading, paste("on", kernel_device(state)))
+  print_lines(x, paste("<cuda_kernel>", toString(heading)), shown)
 }
 
 # One of the package's own functions, as a kernel. It is moved out of the

@@ -9,22 +9,18 @@ quote_code <- function(boxed) {
   paste0("`", strtrim(lines[1], 100), if (length(lines) > 1) " ...", "`")
 }
 
-# The back end calls this, from beneath one of the `cpp_*()` functions.
+# The back end calls this.
 abort_compile <- function(problem, boxed) {
-  rlang::abort(
-    c(
-      paste0("Can't compile ", quote_code(boxed), "."),
-      x = problem,
-      i = if (grepl("^`(threadIdx|blockIdx|blockDim|gridDim)", problem)) {
-        "In R, it is a call such as `thread_idx()`: see `?cuda_threads`."
-      } else if (grepl("^`.*` isn't found", problem)) {
-        "To use a column or parameter, make it an argument of `fn`."
-      },
-      i = "`?cuda_language` lists what a kernel can do."
-    ),
-    class = error_class("compile"),
-    call = entry_frame(sys.nframe() - 1L)
-  )
+  abort_with_text("compile", c(
+    paste0("Can't compile ", quote_code(boxed), "."),
+    x = problem,
+    i = if (grepl("^`(threadIdx|blockIdx|blockDim|gridDim)", problem)) {
+      "In R, it is a call such as `thread_idx()`: see `?cuda_threads`."
+    } else if (grepl("^`.*` isn't found", problem)) {
+      "To use a column or parameter, make it an argument of `fn`."
+    },
+    i = "`?cuda_language` lists what a kernel can do."
+  ))
 }
 
 # A failure's message has `{}` where the kernel's number belongs.

@@ -27,20 +27,16 @@ check_answer <- function(fn, arguments, actual, expected, unguarded, heading,
   is_right <- agree(actual, expected, tolerance) ||
     r_lost_digits(fn, arguments, actual, expected, unguarded)
   if (!is_right) {
-    abort_rows(c(heading, difference_bullets(actual, expected, arg)), row, env)
+    show <- function(x) toString(format(x, digits = 15, trim = TRUE))
+    abort_rows(row = row, env = env, c(
+      heading,
+      x = sprintf("It gives %s, and R gives %s.", show(actual), show(expected)),
+      i = "A kernel dispatches no methods. Does the function rely on those of a
+           class, or on something that changes? Convert such values
+           beforehand.",
+      i = paste0("{.code ", arg, " = FALSE} skips this check.")
+    ))
   }
-}
-
-difference_bullets <- function(actual, expected, arg) {
-  numbers <- function(x) toString(format(x, digits = 15, trim = TRUE))
-  c(
-    x = paste0(
-      "It gives ", numbers(actual), ", and R gives ", numbers(expected), "."
-    ),
-    i = "A kernel dispatches no methods. Does the function rely on those of a
-         class, or on something that changes? Convert such values beforehand.",
-    i = paste0("{.code ", arg, " = FALSE} skips this check.")
-  )
 }
 
 # Where R's answer isn't finite, the kernel's may well be better, so any passes.

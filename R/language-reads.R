@@ -35,7 +35,7 @@ find_reads <- function(functions, columns = character()) {
     if (is_list) lapply(unclass(x), visit_helpers)
   }
   read <- function(env, name, mode) {
-    this <- tryCatch(error = function(error) NULL, list(
+    this <- unless_failing(list(
       env = env, name = name, mode = mode, value = get(name, env, mode = mode)
     ))
     is_known <- any(vapply(journal$reads, identical, NA, this))

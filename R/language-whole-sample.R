@@ -5,38 +5,33 @@
 
 # The call in `fn` that combines elements, or NULL. Each of the `trials` has the
 # arguments for `each` of some elements, and for the `whole` of them together.
-# They are evaluated only if there is a sign.
+# They are evaluated only if there is a sign. Where R can't tell whether it
+# matters, only a summary counts, since that is useless for one element.
 whole_sample_call <- function(signs, fn, trials) {
-  offending_call(signs, in_every_trial(trials, function(trial) {
-    gives_same_together(fn, trial$each, trial$whole)
-  }))
+  is_useless <- signs$kinds == "summary"
+  is_vector <- signs$kinds == "vector"
+  if (any(is_useless)) {
+    if (!isTRUE(are_apart(fn, trials))) signs$calls[is_useless][[1]]
+  } else if (any(is_vector) && !signs$is_for_one_row) {
+    if (isFALSE(are_apart(fn, trials))) signs$calls[is_vector][[1]]
+  }
 }
 
-# `are_apart` says whether the elements' results are independent of each other.
-# Where it is NA, only a summary counts, since that is useless for one element.
-offending_call <- function(signs, are_apart) {
-  is_useless <- signs$kinds == "summary"
-  if (any(is_useless)) {
-    if (!isTRUE(are_apart)) signs$calls[is_useless][[1]]
-  } else if (any(signs$kinds == "vector") && !signs$is_for_one_row) {
-    if (isFALSE(are_apart)) signs$calls[signs$kinds == "vector"][[1]]
-  }
+# Whether the elements' results are independent of each other in every trial.
+# Trials that give NA are ignored, unless all do.
+are_apart <- function(fn, trials) {
+  verdicts <- vapply(trials, gives_same_together, NA, fn)
+  if (all(is.na(verdicts))) NA else all(verdicts, na.rm = TRUE)
 }
 
 # Whether `fn` gives the same for the `whole` as for `each` element in turn, or
 # else the sum of those results. NA if R can't tell.
-gives_same_together <- function(fn, each, whole) {
-  together <- r_answer(fn, whole, is_strict = TRUE)
-  apart <- do.call(rbind, lapply(each, r_answer, fn = fn))
+gives_same_together <- function(trial, fn) {
+  together <- r_answer(fn, trial$whole, is_strict = TRUE)
+  apart <- do.call(rbind, lapply(trial$each, r_answer, fn = fn))
   if (length(together) == 1) apart <- sum(apart)
   is_comparable <- length(together) == length(apart) && any(is.finite(together))
   if (is_comparable) agree(c(apart), together, 1e-9) else NA
-}
-
-# Trials that give NA are ignored, unless all do.
-in_every_trial <- function(trials, holds) {
-  verdicts <- vapply(trials, holds, NA)
-  if (all(is.na(verdicts))) NA else all(verdicts, na.rm = TRUE)
 }
 
 # How closely an outside vector resembles the data. The codes are those of

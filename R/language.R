@@ -56,10 +56,7 @@ find_name <- function(env, name, must_be_function, journal) {
 }
 
 find_exported <- function(package, name) {
-  tryCatch(
-    describe_object(getExportedValue(package, name), name),
-    error = pass_on_time_limit
-  )
+  unless_failing(describe_object(getExportedValue(package, name), name))
 }
 
 describe_literal <- function(boxed) {

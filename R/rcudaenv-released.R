@@ -1,6 +1,6 @@
 # What objects saved by earlier versions need: the internal names that they
-# call, and the migrations that open_saved() runs on them. Nothing else in the
-# package uses these names. Each keeps its arguments and its meaning for ever.
+# call, and the migrations that open_saved() runs on them. No other file uses
+# these names. Each must keep its arguments and its meaning for ever.
 #
 # Old kernels also call abort_argument(), to refuse a call without brackets.
 
@@ -20,19 +20,22 @@ lent_variable <- function(name, token) lent_value(name, token)
 global_variable <- function(name, paths, hash) left_out_value(name, paths, hash)
 
 # The specifications of built-in environments, from before they had a version.
-clamp <- function(x, lower, upper) min(max(x, lower), upper)
+#' @include env-builtin-classic.R env-builtin-tag.R
+clamp <- clamp_to
+wrapped_angle <- wrap_angle
+change_for <- action_change
+is_at_limit <- at_speed_limit
 
-wrapped_angle <- function(angle) angle - 2 * pi * floor(angle / (2 * pi) + 0.5)
-
-change_for <- function(action, least, most, levels) {
-  if (action == 1) {
-    0
-  } else {
-    least + (action - 2) * (most - least) / max(levels - 1, 1)
-  }
+# A likelihood can't be saved, but an old workspace may have one. Each of its
+# methods starts by calling one of these.
+abort_old_loglik <- function(...) {
+  abort_as("array", c(
+    "This {.cls cuda_loglik} has no data: device memory isn't saved to a file.",
+    i = "Call {.fn cuda_loglik} again in this process."
+  ))
 }
-
-is_at_limit <- function(speed, limit) speed <= 0 || speed >= limit
+model_sums <- model_values <- model_scores <- abort_old_loglik
+is_batch <- working_device_of <- abort_old_loglik
 
 # Old objects of every kind hold copies of those functions of ours that the
 # user's code reads, and the copies call the internal functions of their day.
@@ -71,7 +74,10 @@ migrate.default <- function(x) {
 }
 
 # A reference to the function of which this is an old `copy`, found under
-# `name`. NULL for the others, which use only base R.
+# `name`. That is an export, or one of the two names above that a vectorised
+# function calls. Those two are the only internal names that a migrated object
+# gains, and it keeps them if it is saved again. Returns NULL for any other
+# copy, since the others use only base R.
 reference_for <- function(copy, name) {
   if (name %in% c("map_elements", "unwrapped")) {
     return(new_reference(call(":::", quote(rcudaenv), as.name(name))))

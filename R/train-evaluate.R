@@ -25,15 +25,12 @@
 cuda_evaluate <- function(run, env, episodes = 100, greedy = FALSE,
                           random = character()) {
   check_required(run)
-  check_required(env)
   run <- as_run(run, "run")
   self <- checked_env(env)
   episodes <- check_size(episodes, "episodes", 1e8)
   check_flag(greedy, "greedy")
   names <- names(run$policies)
-  if (!is.null(random) && !(is.character(random) && all(random %in% names))) {
-    abort_argument("{.arg random} must be among {.val {names}}.")
-  }
+  if (!is.null(random)) check_among(random, names, "random")
   run$greedy <- greedy
   for (name in random) run$policies[[name]] <- as_random(run$policies[[name]])
   policy_actor(run, self) # refuses an unsuitable run before the reset

@@ -79,28 +79,25 @@ check_learners_fit <- function(self, learners, other_bytes) {
     bytes <- vapply(do.call(c, layouts), \(x) bytes_of(x$type, x$length), 0)
     other_bytes + sum(bytes)
   }
-  needed <- bytes_for(learners[[1]]$settings$steps)
-  room <- room_for(needed, self$device)
-  if (needed <= room) {
-    return()
-  }
-  steps <- floor((room - bytes_for(0)) / (bytes_for(1) - bytes_for(0)))
-
   # The weights and Adam's two moments are each held twice.
   network_floats <- function(learner) {
     working <- learner$lengths[c("gradient", "partial_gradients", "tiles")]
     sum(unlist(working)) + 6 * attr(learner$positions, "size")
   }
-  fixed <- 4 * sum(vapply(learners, network_floats, 0))
-  n_envs <- floor(self$n_envs * (room - fixed) / (needed - fixed))
-  cures <- c(
-    if (steps >= 1) paste0("`steps = ", steps, "`"),
-    if (n_envs >= 1) paste(format_count(n_envs), "environments")
-  )
-  abort_no_room("Training", needed, room, self$device, if (length(cures) > 0) {
-    paste0("It would fit with ", paste(cures, collapse = ", or with "), ".")
-  } else {
-    "Use narrower `hidden` layers."
+  needed <- bytes_for(learners[[1]]$settings$steps)
+  check_room("Training", needed, self$device, function(room) {
+    steps <- floor((room - bytes_for(0)) / (bytes_for(1) - bytes_for(0)))
+    fixed <- 4 * sum(vapply(learners, network_floats, 0))
+    n_envs <- floor(self$n_envs * (room - fixed) / (needed - fixed))
+    cures <- c(
+      if (steps >= 1) paste0("`steps = ", steps, "`"),
+      if (n_envs >= 1) paste(format_count(n_envs), "environments")
+    )
+    if (length(cures) > 0) {
+      paste0("It would fit with ", paste(cures, collapse = ", or with "), ".")
+    } else {
+      "Use narrower `hidden` layers."
+    }
   })
 }
 

@@ -28,9 +28,7 @@ cuda_policy <- function(agents, trainable = TRUE, from = NULL, hidden = NULL) {
   check_required(agents)
   if (!is.numeric(agents) || length(agents) == 0 ||
     !all(is.finite(agents) & agents >= 1 & agents == trunc(agents))) {
-    abort_argument(
-      "{.arg agents} must be numbers of agents, not {describe(agents)}."
-    )
+    abort_must_be(agents, "agents", "numbers of agents")
   }
   check_flag(trainable, "trainable")
   if (!is.null(from)) from <- as_run(from, "from")
@@ -48,15 +46,12 @@ policy_format <- 1L
 
 #' @export
 print.cuda_policy <- function(x, ...) {
-  writeLines(paste("<cuda_policy>", describe_policy(x)))
-  invisible(x)
+  print_lines(x, paste("<cuda_policy>", describe_policy(x)))
 }
 
 check_hidden <- function(hidden) {
   if (!is.null(hidden) && !is.numeric(hidden) || length(hidden) > 8) {
-    abort_argument(
-      "{.arg hidden} must be up to 8 widths, not {describe(hidden)}."
-    )
+    abort_must_be(hidden, "hidden", "up to 8 widths")
   }
   vapply(unname(hidden), check_size, 0L, "hidden", 4096)
 }

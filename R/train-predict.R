@@ -24,29 +24,28 @@ predict.cuda_run <- function(object, obs,
   }
 
   owners <- policies_of_rows(run, policy, dim)
-  parts <- lapply(unique(c(owners, names(run$policies)[1])), function(name) {
-    lapply(in_batches(which(owners == name)), function(rows) {
-      cbind(rows, prediction(
+  width <- switch(type,
+    action = length(run$actions$n %||% run$actions$lower),
+    probabilities = ncol(allowed),
+    value = 1
+  )
+  values <- matrix(NA_real_, nrow(obs), width)
+  for (name in unique(owners)) {
+    own <- which(owners == name)
+    # Batches bound the memory of the layers, and the wait for Ctrl-C, which
+    # can't interrupt a matrix product.
+    for (rows in split(own, (seq_along(own) - 1L) %/% 4096L)) {
+      values[rows, ] <- prediction(
         run, run$policies[[name]], type, obs[rows, , drop = FALSE],
         allowed[rows, , drop = FALSE]
-      ))
-    })
-  })
-  all <- do.call(rbind, unlist(parts, recursive = FALSE))
-  values <- unname(all[order(all[, 1]), -1, drop = FALSE])
+      )
+    }
+  }
   dim <- c(dim, if (ncol(values) > 1) ncol(values))
   if (type == "action" && !is.null(run$actions$n)) {
     storage.mode(values) <- "integer"
   }
   `dim<-`(values, if (length(dim) > 1) dim)
-}
-
-# There is always at least one batch. Batches bound the memory of the layers,
-# and the wait for Ctrl-C, which can't interrupt a matrix product.
-in_batches <- function(rows, size = 4096) {
-  lapply(seq(0, max(length(rows) - 1, 0), by = size), function(done) {
-    rows[done + seq_len(min(size, length(rows) - done))]
-  })
 }
 
 # A matrix with `width` columns, which remembers its `outer` dimensions.
@@ -73,11 +72,11 @@ policies_of_rows <- function(run, policy, dim) {
     return(rep(by_agent, each = dim[1]))
   }
   if (!is_string(policy) || !policy %in% names) {
-    abort_argument(c(
-      "{.arg policy} must be {.or {.val {names}}}, not {describe(policy)}.",
+    abort_must_be(
+      policy, "policy", "{.or {.val {names}}}",
       i = "Only an array {.code [env, agent, feature]} of all agents needs
            none."
-    ))
+    )
   }
   rep(policy, prod(dim))
 }

@@ -70,9 +70,7 @@ as_run <- function(x, arg) {
     }
   }
   if (!inherits(run, "cuda_run") || !is_count(run$format_version)) {
-    abort_argument(
-      "{.arg {arg}} must be a run of {.fn cuda_train}, not {describe(run)}."
-    )
+    abort_must_be(run, arg, "a run of {.fn cuda_train}")
   }
   open_saved(run, run_format, "run")
 }
@@ -114,10 +112,7 @@ checkpoint_path <- function(path) {
   is_possible <- is_string(path) && nzchar(path) && !dir.exists(path) &&
     dir.exists(dirname(path)) && file.access(dirname(path), 2) == 0
   if (!is_possible) {
-    abort_argument(
-      "{.arg checkpoint} must be a file in a folder that can be written,
-       not {describe(path)}."
-    )
+    abort_must_be(path, "checkpoint", "a file in a folder that can be written")
   }
   is_run <- function() inherits(try(readRDS(path), silent = TRUE), "cuda_run")
   if (isTRUE(file.size(path) > 0) && !suppressWarnings(is_run())) {
@@ -163,25 +158,22 @@ print.cuda_run <- function(x, ...) {
     mean_of <- function(column) {
       format(stats::weighted.mean(own[[column]], own$episodes), digits = 4)
     }
-    paste0(
-      name, ": ", describe_policy(policy),
-      if (nrow(own) > 0) {
-        paste0(
-          ", lately return ", mean_of("return"), " in ", mean_of("length"),
-          " steps"
-        )
-      }
-    )
+    lately <- if (nrow(own) > 0) {
+      means <- vapply(c("return", "length"), mean_of, "")
+      paste(", lately return", means[1], "in", means[2], "steps")
+    }
+    paste0(name, ": ", describe_policy(policy), lately)
   }
-  writeLines(c(
-    paste0(
-      "<cuda_run> ", toupper(x$algorithm), " on ", x$name %||% "a model", ", ",
-      format_count(x$iterations), " iterations, ",
-      format_count(max(0, x$history$steps)), " steps"
-    ),
-    unlist(Map(describe_result, x$policies, names(x$policies)))
-  ))
-  invisible(x)
+  heading <- paste0(
+    "<cuda_run> ", run_title(x), ", ", format_count(x$iterations),
+    " iterations, ", format_count(max(0, x$history$steps)), " steps"
+  )
+  results <- Map(describe_result, x$policies, names(x$policies))
+  print_lines(x, heading, unlist(results))
+}
+
+run_title <- function(run) {
+  paste(toupper(run$algorithm), "on", run$name %||% "a model")
 }
 
 #' @rdname cuda_run
@@ -192,9 +184,7 @@ plot.cuda_run <- function(
   check_no_dots(...)
   history <- as_run(x, "x")$history
   columns <- setdiff(names(history), c("iteration", "policy"))
-  if (!is.character(what) || length(what) == 0 || !all(what %in% columns)) {
-    abort_argument("{.arg what} must be among {.val {columns}}.")
-  }
+  check_among(if (length(what) > 0) what, columns, "what")
   if (nrow(history) == 0) abort_argument("The run has no iterations to draw.")
   policies <- names(x$policies)
   colours <- if (length(policies) <= 2) {
@@ -202,15 +192,10 @@ plot.cuda_run <- function(
   } else {
     grDevices::hcl.colors(length(policies), "Dark 3")
   }
-  local_panels(
-    length(what), paste(toupper(x$algorithm), "on", x$name %||% "a model")
-  )
+  local_panels(length(what), run_title(x))
   for (column in what) {
     values <- history[[column]]
-    plot(
-      range(history$iteration), finite_range(values), type = "n",
-      xlab = "iteration", ylab = column
-    )
+    new_panel(history$iteration, values, "iteration", column)
     for (k in seq_along(policies)) {
       shown <- history$policy == policies[k] & !is.na(values)
       graphics::lines(

@@ -45,9 +45,8 @@ new_session <- function(self, run) {
 }
 
 end_session <- function(session) {
-  for (graph in list(session$keep, session$graph)) {
-    if (!is.null(graph)) cuda_free(graph)
-  }
+  cuda_free(session$keep)
+  if (!is.null(session$graph)) cuda_free(session$graph)
   arrays <- c(lapply(session$learners, `[[`, "arrays"), session$kept)
   for (array in unlist(arrays)) cuda_free(array)
 }

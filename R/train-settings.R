@@ -25,7 +25,7 @@ checked_settings <- function(given, defaults, iterations) {
   check_range <- function(name, holds, rule) {
     x <- settings[[name]]
     if (!is.numeric(x) || length(x) != 1 || !isTRUE(holds(x))) {
-      abort_argument("{.arg {name}} must be {rule}, not {describe(x)}.")
+      abort_must_be(x, name, "{rule}")
     }
   }
   for (name in c("gamma", "lambda")) {

@@ -83,7 +83,6 @@ cuda_train <- function(env, algorithm = c("ppo", "a2c"), iterations = 200,
                        steps = 32, hidden = c(64, 64), policies = NULL,
                        resume = NULL, checkpoint = NULL, ...,
                        checkpoint_every = 100, progress = TRUE) {
-  check_required(env)
   self <- trainable_env(env)
   check_size(iterations, "iterations", 1e7, least = 0)
   check_size(checkpoint_every, "checkpoint_every")
@@ -139,13 +138,12 @@ trainable_env <- function(env) {
 }
 
 check_can_resume <- function(self, run, chosen, policies) {
+  cure <- "To start from its networks, see {.arg from} in {.fn cuda_policy}."
   is_same <- vapply(names(chosen), \(x) identical(chosen[[x]], run[[x]]), NA)
   changed <- c(names(chosen)[!is_same], if (!is.null(policies)) "policies")
   if (length(changed) > 0) {
-    abort_argument(c(
-      "A run that is resumed keeps its {.arg {changed}}.",
-      i = "To start from its networks, see {.arg from} in {.fn cuda_policy}."
-    ))
+    problem <- "A run that is resumed keeps its {.arg {changed}}."
+    abort_argument(c(problem, i = cure))
   }
   check_run_suits(self, run)
   tryCatch(
@@ -153,8 +151,7 @@ check_can_resume <- function(self, run, chosen, policies) {
     rcudaenv_error_argument = function(error) {
       abort_argument(c(
         "{.arg resume} needs an environment like that of the run's snapshot.",
-        x = "{error$message[[1]]}",
-        i = "To start from its networks, see {.arg from} in {.fn cuda_policy}."
+        x = "{error$message[[1]]}", i = cure
       ))
     }
   )

@@ -1,4 +1,5 @@
-# Checks of users' arguments. `arg` is the argument's name, for the error.
+# Checks of users' arguments. `arg` is the argument's name, for the error. Those
+# that test for missing() need no check_required() before them.
 
 # Like rlang::check_required(), but with our class of error.
 check_required <- function(x) {
@@ -9,42 +10,38 @@ check_required <- function(x) {
 
 check_flag <- function(x, arg) {
   if (!is.logical(x) || length(x) != 1 || is.na(x)) {
-    abort_argument("{.arg {arg}} must be TRUE or FALSE, not {describe(x)}.")
+    abort_must_be(x, arg, "TRUE or FALSE")
   }
 }
 
 check_function <- function(fn, arg) {
-  if (!is.function(fn)) {
-    abort_argument("{.arg {arg}} must be a function, not {describe(fn)}.")
-  }
+  if (missing(fn) || !is.function(fn)) abort_must_be(fn, arg, "a function")
 }
 
 check_closure <- function(fn) {
-  if (typeof(fn) != "closure") {
-    abort_argument(
-      "{.arg fn} must be a function written in R, not {describe(fn)}."
-    )
+  if (missing(fn) || typeof(fn) != "closure") {
+    abort_must_be(fn, "fn", "a function written in R")
+  }
+}
+
+check_class <- function(x, class, arg) {
+  if (missing(x) || !inherits(x, class)) {
+    abort_must_be(x, arg, "a {.cls {class}}")
   }
 }
 
 check_number <- function(x, arg, least = -Inf) {
   is_number <- is_numbers(x) && !is.logical(x) && length(x) == 1
   if (!is_number || !is.finite(x) || x < least) {
-    abort_argument(paste(
-      "{.arg {arg}} must be one finite",
-      if (least > -Inf) "number from {least} up," else "number,",
-      "not {describe(x)}."
-    ))
+    range <- if (least > -Inf) " from {least} up"
+    abort_must_be(x, arg, paste0("one finite number", range))
   }
 }
 
 # Returns `x` as an integer.
 check_size <- function(x, arg, most = 1e9, least = 1) {
-  if (!is_count(x) || x < least || x > most) {
-    abort_argument(
-      "{.arg {arg}} must be a whole number from {least} to {format_count(most)},
-       not {describe(x)}."
-    )
+  if (missing(x) || !is_count(x) || x < least || x > most) {
+    abort_must_be(x, arg, "a whole number from {least} to {format_count(most)}")
   }
   as.integer(x)
 }
@@ -53,7 +50,7 @@ check_digits <- function(digits) check_size(digits, "digits", 22)
 
 check_fraction <- function(x, arg) {
   if (!is.numeric(x) || length(x) != 1 || !isTRUE(x > 0 & x < 1)) {
-    abort_argument("{.arg {arg}} must be between 0 and 1, not {describe(x)}.")
+    abort_must_be(x, arg, "between 0 and 1")
   }
 }
 
@@ -63,12 +60,15 @@ check_choice <- function(x, choices, arg) {
     return(choices[1])
   }
   chosen <- if (is_string(x)) pmatch(tolower(x), tolower(choices)) else NA
-  if (is.na(chosen)) {
-    abort_argument(
-      "{.arg {arg}} must be {.or {.val {choices}}}, not {describe(x)}."
-    )
-  }
+  if (is.na(chosen)) abort_must_be(x, arg, "{.or {.val {choices}}}")
   choices[chosen]
+}
+
+# Checks that `x` is text, and that each of its elements is one of the `choices`.
+check_among <- function(x, choices, arg) {
+  if (!is.character(x) || !all(x %in% choices)) {
+    abort_argument("{.arg {arg}} must be among {.val {choices}}.")
+  }
 }
 
 check_named_list <- function(x, arg) {
@@ -85,10 +85,8 @@ check_named_list <- function(x, arg) {
 check_no_dots <- function(...) {
   if (...length() > 0) {
     names <- setdiff(...names(), c("", NA))
-    abort_argument(c(
-      if (length(names) > 0) "There is no argument {.arg {names[1]}}.",
-      if (length(names) == 0) "There are too many arguments."
-    ))
+    if (length(names) == 0) abort_argument("There are too many arguments.")
+    abort_argument("There is no argument {.arg {names[1]}}.")
   }
 }
 

@@ -14,32 +14,43 @@ abort_argument <- function(message, env = parent.frame()) {
   abort_as("argument", message, env = env)
 }
 
+# Like abort_as(), for a `message` that is plain text and not a template.
+abort_with_text <- function(kind, message, ...) {
+  rlang::abort(
+    message, ...,
+    class = error_class(kind), call = entry_frame(sys.nframe())
+  )
+}
+
+# Says what the argument `arg` must be, and that it is `x` or is missing.
+# `wanted` and the bullets in `...` are templates, as for abort_as().
+abort_must_be <- function(x, arg, wanted, ..., env = parent.frame()) {
+  if (missing(x)) abort_argument("{.arg {arg}} is missing.")
+  env <- list2env(list(the_arg = arg, the_value = describe(x)), parent = env)
+  problem <- paste0("{.arg {the_arg}} must be ", wanted, ", not {the_value}.")
+  abort_argument(c(problem, ...), env)
+}
+
 # Runs `code` that hands the user's arguments on to another package, and gives
 # that package's errors our class. `problem` is a cli template.
 with_classed_errors <- function(code, problem, env = parent.frame()) {
+  frame <- sys.nframe()
   withCallingHandlers(code, error = function(error) {
     pass_on_time_limit(error)
     if (!inherits(error, "rcudaenv_error")) {
       cli::cli_abort(
         problem,
         class = error_class("argument"), parent = error,
-        call = entry_frame(frame_number(env)), .envir = env
+        call = entry_frame(frame), .envir = env
       )
     }
   })
 }
 
-frame_number <- function(env) {
-  Position(function(frame) identical(frame, env), sys.frames())
-}
-
-# The back end calls this, from beneath one of the `cpp_*()` functions.
+# The back end calls this.
 abort_native <- function(kind, problem, cure, cause) {
-  rlang::abort(
-    c(problem, x = if (nzchar(cause)) cause, i = if (nzchar(cure)) cure),
-    class = error_class(kind),
-    call = entry_frame(sys.nframe() - 1L)
-  )
+  bullets <- c(x = cause, i = cure)
+  abort_with_text(kind, c(problem, bullets[nzchar(bullets)]))
 }
 
 error_class <- function(kind) {

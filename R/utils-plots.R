@@ -16,6 +16,14 @@ local_panels <- function(count, title, frame = parent.frame()) {
   do.call(on.exit, list(as.call(list(finish)), add = TRUE), envir = frame)
 }
 
+# Starts a panel whose axes cover the finite values of `x` and `y`.
+new_panel <- function(x, y, xlab, ylab, ...) {
+  plot(
+    finite_range(x), finite_range(y),
+    type = "n", xlab = xlab, ylab = ylab, ...
+  )
+}
+
 finite_range <- function(x) {
   if (any(is.finite(x))) range(x, finite = TRUE) else 0:1
 }

@@ -2,11 +2,10 @@
 
 check_data <- function(data, arg = "data") {
   if (!is.list(data) || length(data) == 0 || is.null(names(data))) {
-    abort_argument(c(
-      "{.arg {arg}} must be a data frame or a named list of columns,
-       not {describe(data)}.",
+    abort_must_be(
+      data, arg, "a data frame or a named list of columns",
       i = if (is.matrix(data)) "Use {.code list(x = data)} to read it by rows."
-    ))
+    )
   }
 }
 

@@ -1,4 +1,4 @@
-# Values as they appear in messages.
+# Values as they appear in messages and in printed output.
 
 # What `x` is, to end a sentence such as "`t` must be numeric, not ...".
 describe <- function(x) {
@@ -42,4 +42,10 @@ describe_entry <- function(x) {
 
 format_count <- function(n) {
   format(n, big.mark = ",", decimal.mark = ".", scientific = FALSE, trim = TRUE)
+}
+
+# Ends a print() method: it writes the lines in `...`, and returns `x`.
+print_lines <- function(x, ...) {
+  writeLines(c(...))
+  invisible(x)
 }
