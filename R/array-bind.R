@@ -1,4 +1,4 @@
-# Joining arrays. R's defaults would make lists of the handles.
+# Joining arrays. R's default methods would return lists of the arrays.
 
 #' @export
 c.cuda_array <- function(...) {

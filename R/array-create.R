@@ -2,30 +2,40 @@
 
 #' Make, copy and free arrays
 #'
-#' Operators return new arrays, so `y <- x; y[1] <- 0` leaves `x` alone. But
-#' `y <- x` copies nothing, and what writes in place is seen through both names.
-#' Only kernels, `cuda_copy()` and the `out` arguments of [cuda_map()] and
-#' [cuda_matmul()] write in place.
+#' These functions create a [cuda_array()] directly on a device, copy values
+#' into one, or release its memory.
 #'
 #' * `cuda_empty()` makes an array whose contents are arbitrary until they are
-#'   written, and `cuda_zeros()` one of zeros.
-#' * `cuda_like()` makes zeros with the shape, names, type and device of `x`.
-#' * `cuda_clone()` makes a separate array with the same contents.
-#' * `cuda_copy()` overwrites the elements of `to`, whose shape and type stay.
-#' * `cuda_free()` gives an array's memory back now, without waiting for R to
-#'   collect it. Any later use of its elements, by any name or by a
-#'   [cuda_loglik()] that reads it, is an error. Freeing twice is harmless. A
-#'   graph that uses the memory keeps it. It frees streams, events and graphs
-#'   too.
+#'   written, and `cuda_zeros()` makes an array of zeros.
+#' * `cuda_like()` makes an array of zeros with the same shape, names, type and
+#'   device as `x`.
+#' * `cuda_clone()` makes a separate array with the same contents as `x`.
+#' * `cuda_copy()` overwrites the elements of `to`, which keeps its shape and
+#'   type.
+#' * `cuda_free()` releases an array's memory at once, without waiting for R's
+#'   garbage collector. After that, it is an error to use the array's elements,
+#'   whether under another name or through a [cuda_loglik()] that reads them.
+#'   Freeing an array twice is harmless. If a graph uses the memory, the graph
+#'   keeps it. `cuda_free()` also frees streams, events and graphs.
+#'
+#' @details
+#' Operators and subscripts return new arrays, so `y <- x; y[1] <- 0` leaves `x`
+#' unchanged, as in R. However, `y <- x` by itself copies nothing, so anything
+#' that writes *in place* changes both `x` and `y`. The only things that write
+#' in place are kernels, `cuda_copy()`, and the `out` arguments of [cuda_map()]
+#' and [cuda_matmul()].
 #'
 #' @param dim A length, or the dimensions of a matrix or array.
-#' @param type `"double"`, `"float"`, `"integer"` or `"logical"`.
+#' @param type The type of the elements: `"double"`, `"float"`, `"integer"` or
+#'   `"logical"`.
 #' @inheritParams cuda_memory
-#' @param x,to A [cuda_array()]. `cuda_like()` takes an R vector too, and
-#'   `cuda_free()` a [cuda_stream()], [cuda_event()] or [cuda_graph()].
-#' @param from An array on the same device, or an R vector, with the length of
-#'   `to` or one element. Doubles are rounded to floats. Otherwise no value may
-#'   change, so an array of doubles can't be copied to one of integers.
+#' @param x,to A [cuda_array()]. `cuda_like()` also accepts an R vector, and
+#'   `cuda_free()` also accepts a [cuda_stream()], [cuda_event()] or
+#'   [cuda_graph()].
+#' @param from The values to copy: an array on the same device, or an R vector.
+#'   It must have the same length as `to`, or a single element. Doubles can be
+#'   copied to a "float" array, and are rounded. No other value may change, so
+#'   an array of doubles can't be copied to an array of integers.
 #' @returns A `cuda_array`. `cuda_copy()` returns `to` invisibly, and
 #'   `cuda_free()` returns `NULL` invisibly.
 #' @examples
@@ -104,18 +114,22 @@ cuda_free <- function(x) {
 
 #' An array in pinned host memory
 #'
-#' A copy between R's memory and a GPU keeps R busy. A GPU can reach pinned
-#' memory by itself, so [cuda_copy()] between a pinned array and another returns
-#' at once, and overlaps with kernels on other streams.
+#' While values are copied between ordinary R memory and a GPU, R has to wait.
+#' *Pinned* memory is a part of the computer's main memory that a GPU can reach
+#' by itself. So [cuda_copy()] between a pinned array and another array returns
+#' at once, and the copy can overlap with kernels on other streams.
 #'
-#' Fill it with [cuda_copy()], since `x[] <- value` makes a new array. In all
-#' else it is a [cuda_array()] of that device. Kernels reach it across the bus,
-#' which is slow, and operators return ordinary arrays. Reading it from R, or
-#' filling it from an R vector, waits for the work that uses it. Pinning takes
-#' long, and the system can't swap such memory, so keep a few and use them
-#' again.
+#' Use [cuda_copy()] to put values in a pinned array, because `x[] <- value`
+#' makes a new, ordinary array. In other respects, it behaves as a
+#' [cuda_array()] on its device. Kernels can use it, but slowly, because they
+#' reach it over the bus that connects the GPU. Operators on it return ordinary
+#' arrays. Reading it from R, or copying an R vector into it, first waits for
+#' the work that uses it.
 #'
-#' @param x An R vector, matrix or array, or a `cuda_array`, to start with.
+#' Pinning memory is slow, and the operating system can't swap it out. So make
+#' only a few pinned arrays, and reuse them.
+#'
+#' @param x The initial values: an R vector, matrix or array, or a `cuda_array`.
 #' @inheritParams cuda_array
 #' @returns A `cuda_array`.
 #' @examples

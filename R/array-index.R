@@ -43,8 +43,7 @@ check_one_element <- function(count) {
 
 gather <- function(x, positions, extents, shape) {
   out <- cpp_new_array(x@type, x@device, prod(counts_of(positions)), shape)
-  axes <- Map(as_axis, positions, extents, x@device)
-  cpp_array_gather(x, axes, out)
+  cpp_array_gather(x, Map(as_axis, positions, extents, x@device), out)
   out
 }
 
@@ -158,7 +157,8 @@ check_replacement <- function(count, given, is_strict) {
   warn_recycling(problem)
 }
 
-# Threads write in any order, so all but the last of equal positions become NA.
+# In R, the last value for a repeated position wins. Threads write in any order,
+# so the earlier repeats become NA, which they skip.
 last_of_each <- function(positions, subscript) {
   if (anyNA(positions)) {
     abort_argument("NAs are not allowed in subscripted assignments.")

@@ -22,7 +22,8 @@ map_inputs <- function(values) {
     values[[i]] <- input$numbers
     descriptions[[i]] <- list(
       shape = input$shape, is_scalar = is_scalar[i], class = oldClass(x),
-      # Options decide how a number that meets a label is written.
+      # A number that is compared with a label is turned into text, in a style
+      # that depends on R's options. So that style is part of the cache's key.
       style = if (!is.null(input$shape$labels)) as.character(c(0.5, 1e5, 1e-5))
     )
   }

@@ -2,61 +2,70 @@
 
 #' Arithmetic and summaries of arrays
 #'
-#' A [cuda_array()] takes R's operators and functions, with R's recycling,
-#' types, missing values and names. A plain R operand is uploaded. Arrays from
-#' two devices are an error.
+#' You can use R's operators and many of its functions on a [cuda_array()]. They
+#' follow R's rules for recycling, types, missing values and names. If one
+#' operand is an ordinary R vector, it is copied to the device. Combining arrays
+#' from two different devices is an error.
 #'
 #' @section Functions that give an array:
-#' * All operators of the group [Ops], and functions of the group [Math], from
-#'   `abs()` to `cumsum()`.
+#' * All the operators of the group [Ops], and all the functions of the group
+#'   [Math], from `abs()` to `cumsum()`.
 #' * `is.na()`, `is.nan()`, `is.finite()` and `is.infinite()`.
 #' * `rowSums()`, `colSums()`, `rowMeans()` and `colMeans()`.
-#' * `[`, `[<-` and `[[<-`. A subscript is any that R takes, or an array, as in
-#'   `x[x > 0]`. There can be 16.
+#' * `[`, `[<-` and `[[<-`, with up to 16 subscripts. A subscript can be
+#'   anything that R accepts, or an array, as in `x[x > 0]`.
 #' * `t()`, `dim<-`, `dimnames<-`, `names<-`, `drop()`, `diag()`, `c()`,
-#'   `cbind()`, `rbind()`, `rep()` and `na.omit()`. Each copies.
-#' * Products and solvers: see [cuda_matmul()].
+#'   `cbind()`, `rbind()`, `rep()` and `na.omit()`. Each of these makes a copy.
+#' * Matrix products and solvers: see [cuda_matmul()].
 #'
-#' Each operator is a pass over memory. [cuda_map()] does a whole formula in
-#' one. Either is compiled the first time that a machine sees it, which takes
-#' under a second.
+#' Each operator makes its own pass over the arrays in memory, while
+#' [cuda_map()] computes a whole formula in a single pass. Both need a kernel,
+#' which is compiled the first time that it is used on a computer. That takes
+#' less than a second.
 #'
 #' @section Functions that give R values:
-#' The group [Summary] (`sum()`, `prod()`, `min()`, `max()`, `range()`, `any()`
-#' and `all()`), `mean()`, `anyNA()` and `[[`. R chooses a method of `Summary`
-#' or `c()` by the first argument, so put an array there.
+#' These are the functions of the group [Summary] (`sum()`, `prod()`, `min()`,
+#' `max()`, `range()`, `any()` and `all()`), together with `mean()`, `anyNA()`
+#' and `[[`. For `c()` and the `Summary` functions, R chooses the method from
+#' the first argument alone, so put an array first.
 #'
-#' A condition needs an R value: write `if (x[[1]] > 0)` or
-#' `stopifnot(all(x > 0))`. `isTRUE()` of an array is always `FALSE`.
+#' A condition must be an R value and not an array, so write `if (x[[1]] > 0)`
+#' or `stopifnot(all(x > 0))`. `isTRUE()` of an array is always `FALSE`.
 #'
 #' @section Other functions:
 #' `format()`, `summary()`, `quantile()`, `order()`, `as.list()` and
-#' `as.character()` copy the array back. For the rest, do so yourself with
-#' `as.array()`, or use [cuda_map()], as in `cuda_map(ifelse, x > 0, x, 0)`.
-#' Most give an error otherwise, but `is.numeric()`, `is.matrix()`, `sprintf()`
-#' and `str()` answer for the handle.
+#' `as.character()` work by copying the array back to R. For any other function,
+#' either copy the array yourself with `as.array()`, or use [cuda_map()], as in
+#' `cuda_map(ifelse, x > 0, x, 0)`. Most other functions give an error if you
+#' pass them an array. But `is.numeric()`, `is.matrix()`, `sprintf()` and
+#' `str()` describe the R object that refers to the array, and not its values.
 #'
 #' @section Floats:
-#' A "float" array stays "float" beside another, beside integers and logicals,
-#' and beside a single number from R. Beside doubles, in an array or a longer R
-#' vector, it becomes "double", also in `x[i] <- value`. Sums of floats are kept
-#' in doubles until the end. A float has `NaN` for `NA`, and overflows to `Inf`
-#' above 3e38.
+#' A "float" array holds single-precision numbers. The result is again "float"
+#' when you combine it with another "float" array, with integers or logicals, or
+#' with a single number from R. The result is "double" when you combine it with
+#' a "double" array or a longer R vector of doubles, and that includes
+#' `x[i] <- value`.
+#'
+#' Sums of floats are accumulated in double precision. A float stores `NA` as
+#' `NaN`, and overflows to `Inf` above about 3e38.
 #'
 #' @section Waiting:
-#' On a GPU, a call returns once its work is queued. R waits where it needs an
-#' answer: for R values, for the length of `x[mask]`, and to warn if an integer
-#' result has overflowed. Ctrl-C ends the wait, but not the queued work.
+#' On a GPU, a call returns as soon as its work has been queued. R waits only
+#' when it needs an answer: to return an R value, to find the length of
+#' `x[mask]`, or to warn if an integer result has overflowed. Ctrl-C ends the
+#' wait, but doesn't cancel the queued work.
 #'
 #' @section Differences from R:
-#' * Nothing warns of NaN. Where NA meets NaN, the result may be either.
+#' * There is no warning when a NaN is produced. Arithmetic that combines NA
+#'   with NaN may give either.
 #' * An array with one element is recycled without a warning.
-#' * Sums and products are as accurate as in R's long double, but add in another
-#'   order, so their last digit may differ. It is the same on every device,
-#'   except in `cumsum()` and `cumprod()`.
-#' * `rowSums()`, `crossprod()`, `diag()` and their kin find an array's methods
-#'   only once the package is attached, or those methods are imported.
-#'
+#' * Sums and products are as accurate as R's, which use long double. They are
+#'   computed in a different order, so the last digit may differ from R's. The
+#'   result is the same on every device, except for `cumsum()` and `cumprod()`.
+#' * `rowSums()`, `crossprod()`, `diag()` and similar functions find their
+#'   methods for arrays only if you attach rcudaenv, or import those methods
+#'   into your own package.
 #' @examples
 #' x <- cuda_array(matrix(c(1, 4, NA, 16), 2, dimnames = list(NULL, 1:2)))
 #' sqrt(x) + 1:2
@@ -133,7 +142,8 @@ operate <- function(name, operands) {
   out
 }
 
-# A single number is a column here too, so it needs no kernel of its own.
+# A single number is passed as a vector that is recycled, so the same kernel
+# serves for operands of every length.
 compile_operator <- function(name, operands, real_type, device) {
   types <- vapply(operands, type_of, "")
   kinds <- replace(types, types == "float", "double")

@@ -3,44 +3,55 @@
 #' Multiply matrices, and solve linear systems
 #'
 #' `%*%`, `crossprod()`, `tcrossprod()`, `solve()`, `chol()`, `backsolve()` and
-#' `forwardsolve()` work on a [cuda_array()] as they do in R, and give an array.
-#' One operand may be a plain R matrix. A GPU uses cuBLAS and cuSOLVER, and the
-#' CPU R's own BLAS and LAPACK. `cuda_matmul()` is `%*%` with a choice of
-#' kernel, and of where the result goes.
+#' `forwardsolve()` work on a [cuda_array()] as they do on an R matrix, and
+#' return an array. One of the operands may be an ordinary R matrix. A GPU uses
+#' NVIDIA's libraries cuBLAS and cuSOLVER, and the CPU uses R's own BLAS and
+#' LAPACK.
+#'
+#' `cuda_matmul()` is the same as `%*%`, but lets you choose the kernel, and an
+#' array to write the result to.
 #'
 #' @section Methods:
-#' `"blas"` is for real work. The others are the classic steps in learning CUDA,
-#' which `vignette("matmul", "rcudaenv")` explains and times.
+#' Use `"blas"` for real work. The other methods are the classic steps in
+#' learning CUDA, which `vignette("matmul", "rcudaenv")` explains and times.
 #'
-#' * `"block"`: one block, with a thread for each element of the result. A block
-#'   has at most 1,024 threads.
-#' * `"grid"`: a two-dimensional grid of blocks, with a thread for each element.
-#' * `"tiled"`: blocks that share tiles of `a` and `b` in fast memory.
+#' * `"block"` uses a single block, with a thread for each element of the
+#'   result. A block has at most 1,024 threads.
+#' * `"grid"` uses a two-dimensional grid of blocks, again with a thread for
+#'   each element.
+#' * In `"tiled"`, the threads of each block share tiles of `a` and `b` in fast
+#'   memory.
 #'
 #' @section Precision:
-#' Results are "double", or "float" by the rule in [cuda_arithmetic]. Floats
-#' keep all their 24 bits: TF32 is never used. R's BLAS has no floats, so the
-#' CPU works in doubles and rounds the result. The last digit there may depend
-#' on the BLAS's number of threads. A missing value may come out as NA or NaN.
+#' The result is "double" or "float", according to the rule in
+#' [cuda_arithmetic]. Floats keep all 24 bits of their precision, because the
+#' GPU's less precise TF32 mode is never used. R's BLAS has no floats, so the
+#' CPU computes in double precision and rounds the result. On the CPU, the last
+#' digit may depend on the number of threads that the BLAS uses. A missing value
+#' may come out as either NA or NaN.
 #'
 #' @section Solvers:
-#' They wait for the device, to raise R's errors for a singular or indefinite
-#' matrix. For floats, the default `tol` of `solve()` is `2^-23`. `chol()` has
-#' no `pivot`.
+#' The solvers wait for the device, so that they can give R's usual errors for a
+#' matrix that is singular or not positive definite. For floats, the default
+#' `tol` of `solve()` is `2^-23`. `chol()` doesn't support pivoting.
 #'
 #' @section Interrupts:
-#' Ctrl-C and [setTimeLimit()] end any of these within a second, and leave `out`
-#' partly written. A GPU finishes what it was given while R goes on. For the
-#' sake of that, the CPU cuts large work into parts, whose sizes are fixed for
-#' R's reference BLAS and larger for OpenBLAS, MKL, BLIS, FlexiBLAS and ATLAS.
+#' Ctrl-C and [setTimeLimit()] stop any of these functions within a second, and
+#' may leave `out` partly written. A GPU finishes the work that it was given in
+#' the background. To make interrupts possible, the CPU divides large problems
+#' into parts. The parts have one fixed size for R's reference BLAS, and a
+#' larger one for OpenBLAS, MKL, BLIS, FlexiBLAS and ATLAS.
 #'
-#' @param a,b Matrices or vectors, each a `cuda_array` or a plain R one.
-#' @param method The kernel. See below.
-#' @param out An array of the product's size, to write it to in place. It may be
-#'   `a` or `b`.
-#' @param device Where to work, if nothing is an array. See [rcudaenv-package].
-#' @returns `out`, invisibly, if it is given. Otherwise a `cuda_array` if `a` or
-#'   `b` is one, and an R matrix if neither is.
+#' @param a,b The matrices or vectors to multiply. Each is a `cuda_array` or an
+#'   ordinary R object.
+#' @param method The kernel to use. See "Methods".
+#' @param out An array with the size of the product, to which the product is
+#'   written in place. It may be the same array as `a` or `b`.
+#' @param device The device to use if none of the arguments is a `cuda_array`.
+#'   See [rcudaenv-package].
+#' @returns If `out` is given, `cuda_matmul()` returns it invisibly. Otherwise
+#'   the result is a `cuda_array` if `a` or `b` is one, and an R matrix if
+#'   neither is.
 #' @examples
 #' x <- cuda_array(cbind(1, cars$speed))
 #' solve(crossprod(x), crossprod(x, cars$dist))

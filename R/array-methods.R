@@ -74,7 +74,7 @@ all.equal.cuda_array <- function(target, current, ...) {
   all.equal(download(target), current, ...)
 }
 
-# R's defaults for these would answer for the handle, and not for the data.
+# R's default methods for these would look at the S4 object, and not its values.
 
 #' @export
 xtfrm.cuda_array <- function(x) as.vector(x)

@@ -2,19 +2,24 @@
 
 #' Draw random numbers on a device
 #'
-#' Each call takes a 64-bit key from R's generator, so [set.seed()] governs it.
-#' The numbers have the same bits on every device, though they are not those of
-#' [runif()] and [rnorm()].
+#' These functions make an array of uniform or normal random numbers. Each call
+#' takes a 64-bit key from R's generator, so you can reproduce the result with
+#' [set.seed()]. The numbers are exactly the same on every device, but they are
+#' not the ones that [runif()] and [rnorm()] would give.
 #'
 #' @details
-#' The generator is Philox4x32-10, of Salmon and others. Its counter `i` gives
-#' elements `2 * i + 1` and `2 * i + 2`, so a longer draw with the same seed
-#' starts with a shorter one. A uniform has 52 random bits, or 23 in a float,
-#' and is never 0 or 1 before it is scaled. Normals come from pairs of uniforms
-#' by Box and Muller's method.
+#' The generator is Philox4x32-10 (Salmon et al., 2011), which computes random
+#' numbers from a key and a counter. The counter value `i` gives elements
+#' `2 * i + 1` and `2 * i + 2`. So with the same seed, a long array begins with
+#' the same numbers as a shorter one.
+#'
+#' A uniform number has 52 random bits, or 23 if it is a float. Before it is
+#' scaled to `min` and `max`, it is never exactly 0 or 1. Normal numbers are
+#' made from pairs of uniform ones by the Box-Muller method.
 #'
 #' @inheritParams cuda_empty
-#' @param min,max,mean,sd Single finite numbers.
+#' @param min,max,mean,sd The parameters of the distribution. Each is a single
+#'   finite number.
 #' @param type `"double"` or `"float"`.
 #' @returns A [cuda_array()].
 #' @references Salmon, J. K., Moraes, M. A., Dror, R. O. and Shaw, D. E. (2011).

@@ -10,7 +10,8 @@
 #' @export
 `names<-.cuda_array` <- function(x, value) reshaped(x, `names<-`, value)
 
-# Base R sets the attribute on a range, which takes no memory.
+# Base R checks and sets the attribute on a stand-in. That is a compact range,
+# so it takes no memory.
 reshaped <- function(x, set, value) {
   stand_in <- `attributes<-`(seq_len(length(x)), x@shape)
   shape <- tryCatch(shape_of(set(stand_in, value)), error = identity)

@@ -72,7 +72,7 @@ coordinate_positions <- function(x, i) {
   if (is.numeric(i) && any(i <= -1, na.rm = TRUE)) {
     abort_argument("Negative values are not allowed in a matrix subscript.")
   }
-  # A row ends at its first zero or NA.
+  # As in R, the first zero or NA in a row of coordinates decides its result.
   places <- rep(1, nrow(i))
   for (k in seq_len(ncol(i))) {
     open <- which(places > 0)
@@ -88,7 +88,8 @@ coordinate_positions <- function(x, i) {
   places[!places %in% 0]
 }
 
-# Positions in an R vector may be beyond the `extent`. Those in an array aren't.
+# If the result is an R vector, its positions may be beyond the `extent`. If it
+# is an array, they are all within it.
 positions_of <- function(i, extent, names) {
   if (is_cuda_array(i)) {
     positions <- if (is.null(names)) device_positions(i, extent)

@@ -2,25 +2,28 @@
 
 #' Keep an array on a device
 #'
-#' Copies a vector, matrix or array to a device, where it stays between calls.
-#' `as.vector()`, `as.array()`, `as.matrix()`, `as.numeric()`, `as.integer()`
-#' and `as.logical()` copy it back. `length()`, `dim()`, `dimnames()` and
-#' `names()` need no copy, and printing fetches only what it shows.
+#' `cuda_array()` copies a vector, matrix or array to a device, where it stays
+#' between calls. To copy it back to R, use `as.vector()`, `as.array()`,
+#' `as.matrix()`, `as.numeric()`, `as.integer()` or `as.logical()`. `length()`,
+#' `dim()`, `dimnames()` and `names()` don't copy any values, and printing
+#' copies only those that it shows.
 #'
 #' @details
-#' Names, dimensions and dimnames are kept; other attributes are not. Types
-#' convert as `as.integer()` and `as.logical()` do. A value that is too large
-#' for the type gives a warning, and becomes `NA` in "integer" or infinite in
-#' "float". `NA` comes back as `NA`, except from "float", where it is `NaN`.
+#' Names, dimensions and dimnames are kept, and other attributes are dropped.
+#' Values are converted to the `type` in the same way as by `as.integer()` and
+#' `as.logical()`. A value that is too large for the type gives a warning, and
+#' becomes `NA` in an "integer" array, or infinite in a "float" array. `NA`
+#' comes back as `NA`, except from a "float" array, where it becomes `NaN`.
 #'
-#' The data last as long as the array and this R process (see [cuda_memory()]).
-#' They aren't saved by `saveRDS()` or sent to and from parallel workers: such a
-#' copy gives an error when used. Save or send `as.array(x)` instead.
+#' The values stay on the device for as long as the array exists in this R
+#' process (see [cuda_memory()]). They aren't saved by `saveRDS()`, or sent to
+#' or from parallel workers, so using such a copy of the array gives an error.
+#' Save or send `as.array(x)` instead.
 #'
-#' @param x A numeric or logical vector, matrix or array. Or a `cuda_array`, to
-#'   copy it to another type or device.
-#' @param type `"double"`, `"float"` (32 bits), `"integer"` or `"logical"`. The
-#'   default is the type of `x`.
+#' @param x A numeric or logical vector, matrix or array. It can also be a
+#'   `cuda_array` that you want to copy to another type or device.
+#' @param type The type of the elements: `"double"`, `"float"` (32-bit single
+#'   precision), `"integer"` or `"logical"`. The default is the type of `x`.
 #' @inheritParams cuda_memory
 #' @returns An object of the S4 class `cuda_array`. Its slots are private.
 #' @seealso [cuda_arithmetic] for operators, summaries and subscripts;

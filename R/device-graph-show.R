@@ -2,17 +2,21 @@
 
 #' Show a graph
 #'
-#' A graph from [cuda_capture()] has a node for each kernel, operator or copy.
-#' One from [cuda_graph()] has those of [cuda_node()]. An edge goes from a node
-#' to one that waits for it. Edges that a short path implies are left out.
+#' `print()` lists the first 20 nodes of a graph of device work, and `plot()`
+#' draws all of them, from top to bottom. `cuda_dot()` describes the graph in
+#' DOT, the language of Graphviz.
 #'
-#' `print()` lists the first 20 nodes, and `plot()` draws all from top to
-#' bottom. `cuda_dot()` gives the graph in Graphviz's language, DOT.
+#' A graph from [cuda_capture()] has a node for each kernel, operator or copy. A
+#' graph from [cuda_graph()] has the nodes that you added with [cuda_node()]. An
+#' edge leads from a node to another that must wait for it. An edge is left out
+#' if a short path through other nodes already implies it.
 #'
 #' @param graph,x A `cuda_graph`.
-#' @param file A path to write to, or `NULL`.
-#' @param ... For [title()], such as `main`.
-#' @returns `cuda_dot()` returns one text, invisibly if it wrote a file.
+#' @param file The path of a file to write the DOT code to, or `NULL` to just
+#'   return it.
+#' @param ... Arguments that `plot()` passes to [title()], such as `main`.
+#' @returns `cuda_dot()` returns the DOT code as a single string, invisibly if
+#'   it wrote a file.
 #' @examples
 #' x <- cuda_runif(10)
 #' graph <- cuda_graph()
@@ -108,7 +112,8 @@ plot.cuda_graph <- function(x, ...) {
   invisible(x)
 }
 
-# A node goes one row below the lowest that it follows, and near those.
+# Each node goes one row below the lowest of the nodes that it waits for. Within
+# a row, nodes are ordered by the mean position of those.
 graph_layout <- function(after) {
   row <- integer(length(after))
   for (i in seq_along(after)) row[i] <- 1L + max(0L, row[after[[i]]])

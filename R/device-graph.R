@@ -2,53 +2,66 @@
 
 #' Record work once, and replay it
 #'
-#' Each launch costs microseconds of R's time, which is more than a small kernel
-#' takes. A graph is a whole series of them, which `cuda_launch()` starts at the
-#' cost of one. `vignette("streams")` is an introduction.
+#' Launching a kernel costs a few microseconds of R's time, which is longer than
+#' a small kernel takes to run. A *graph* is a recorded series of launches, and
+#' `cuda_launch()` starts the whole series for the cost of one launch. See
+#' `vignette("streams")` for an introduction.
 #'
-#' `cuda_capture()` runs the R code in `expr`, but records its kernels, array
-#' operators, products, draws and copies instead of running them. Another stream
-#' becomes part of the capture when it waits for an event that was recorded in
-#' it. By the end, the first stream must have waited for all the others' work.
+#' `cuda_capture()` evaluates `expr`, but records its kernels, array operators,
+#' matrix products, random draws and copies in a graph instead of running them.
+#' Another stream joins the capture when it waits for an event that was recorded
+#' during the capture. Before `expr` ends, the first stream must wait for the
+#' work of all the streams that joined.
 #'
-#' `cuda_graph()` is empty. `cuda_node()` adds all that `expr` does to it as one
-#' node, which runs `after` others. Nodes also follow the earlier ones that they
-#' meet in an array, as streams do.
+#' To build a graph by hand, start with the empty one from `cuda_graph()`. Each
+#' call of `cuda_node()` adds all the work of its `expr` as one node, which runs
+#' after the nodes listed in `after`. A node also waits for earlier nodes that
+#' write an array that it reads, or use an array that it writes, just as work on
+#' different streams does.
 #'
 #' @section What a replay sees:
-#' * The same arrays, with their contents at that time. So give it new input
-#'   with [cuda_copy()]: `x <- value` and `x[i] <- value` both make a new array.
-#'   One that `expr` makes is filled anew at each replay, and has no values
-#'   before the first.
-#' * R's numbers and vectors as they were in the capture.
-#' * New random numbers, which [set.seed()] governs. Each `cuda_launch()` takes
-#'   one seed, whatever `times` is.
+#' * It uses the same arrays as the capture did, with the contents that they
+#'   have at the time of the replay. To give it new input, overwrite those
+#'   arrays with [cuda_copy()], because `x <- value` and `x[i] <- value` both
+#'   make a new array.
+#' * An array that `expr` creates is filled again by each replay, and has no
+#'   values before the first one.
+#' * Ordinary R numbers and vectors keep the values that they had during the
+#'   capture.
+#' * It draws new random numbers, which you can reproduce with [set.seed()].
+#'   Each call of `cuda_launch()` takes one seed from R's generator, whatever
+#'   the value of `times`.
 #'
-#' A graph keeps its kernels, and the memory of its arrays and temporaries,
-#' until it is freed or collected. It needs none of its streams. It can't be
-#' saved.
+#' A graph holds on to its kernels, and to the memory of its arrays and
+#' temporary results, until it is freed or garbage collected. It doesn't need
+#' the streams that it was captured on. It can't be saved.
 #'
-#' What fails in a replay, or overflows, is reported as for a [cuda_kernel()].
+#' A failure or an integer overflow during a replay is reported in the same way
+#' as for a [cuda_kernel()].
 #'
 #' @section What can't be captured:
-#' Whatever waits for the device is an error of class `rcudaenv_error_capture`:
-#' copying to R, `sum()` and other summaries, a subscript that is an array,
-#' `pmin()` and `pmax()`, converting with [cuda_array()], a module's variables,
+#' Anything that has to wait for the device gives an error of class
+#' `rcudaenv_error_capture`. That includes copying values to R, `sum()` and the
+#' other summaries, using an array as a subscript, `pmin()` and `pmax()`,
+#' converting with [cuda_array()], reading or setting a module's variables,
 #' solvers, likelihoods and [cuda_sync()]. After any error, the capture is
-#' dropped, and its streams can be used as before.
+#' discarded, and its streams can be used as before.
 #'
-#' @param expr Code.
-#' @param stream A [cuda_stream()]. The default is the current one.
-#' @param mode What becomes of work on streams and devices that aren't part of
-#'   the capture. With `"global"` and `"thread_local"`, which are the same since
-#'   R has one thread, it is an error. With `"relaxed"` it runs as usual.
+#' @param expr The code whose work is to be recorded.
+#' @param stream A [cuda_stream()]. The default is the current stream.
+#' @param mode What happens to work on streams and devices that aren't part of
+#'   the capture. With `"global"` or `"thread_local"`, such work is an error.
+#'   These two mean the same, because R has only one thread. With `"relaxed"`,
+#'   the work runs as usual.
 #' @param graph A `cuda_graph`.
-#' @param times How many times to replay it, one after another.
-#' @param device The default is the device of its first work.
-#' @param after A node of this graph, or a list of them.
+#' @param times The number of times to replay the graph, one after another.
+#' @param device The device that the graph runs on. The default is the device of
+#'   the first work that is added to it.
+#' @param after A node of this graph that the new node must wait for, or a list
+#'   of such nodes.
 #' @returns `cuda_capture()` and `cuda_graph()` return a `cuda_graph`.
-#'   `cuda_node()` returns the node and `cuda_launch()` returns `graph`,
-#'   invisibly, without waiting.
+#'   `cuda_node()` invisibly returns the new node. `cuda_launch()` invisibly
+#'   returns `graph`, without waiting for the work to finish.
 #' @seealso [cuda_dot()], to see a graph.
 #' @examples
 #' x <- cuda_array(c(1, 10, 100))

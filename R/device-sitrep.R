@@ -2,9 +2,9 @@
 
 #' Report on the installation
 #'
-#' Prints what rcudaenv was built with, which driver, compilers and GPUs it
-#' finds, where it keeps compiled kernels, and which device it will use. For
-#' anything missing, it gives the cure.
+#' Prints how rcudaenv was built, which driver, compilers and GPUs it finds,
+#' where it keeps compiled kernels, and which device it will use by default. If
+#' something is missing, the report says how to fix that.
 #'
 #' @returns The lines of the report, invisibly.
 #' @examples
@@ -94,7 +94,7 @@ report_default_device <- function() {
   report_line("Default", device, if (!usable) ", which can't be used")
 }
 
-# A wrong option belongs in the report, and must not end it.
+# An error, as from an invalid option, becomes a line of the report.
 report_or_error <- function(lines) {
   tryCatch(lines, rcudaenv_error = function(error) {
     report_line("Problem", conditionMessage(error))

@@ -2,36 +2,42 @@
 
 #' Streams and events
 #'
-#' A stream is a queue of work. Work on different streams can run at the same
-#' time. `with_stream()` sends all that `expr` does to `stream`, whose device is
-#' the default meanwhile. `vignette("streams")` is an introduction.
+#' A *stream* is a queue of work for a device. Work on different streams can run
+#' at the same time. `with_stream()` sends all the work of `expr` to `stream`,
+#' and makes that stream's device the default while `expr` runs. See
+#' `vignette("streams")` for an introduction.
 #'
-#' An event marks a point in a stream. `cuda_record()` sets it after the work
-#' that is queued so far. `cuda_wait()` makes a stream's later work wait for
-#' that point, while R goes on. [cuda_sync()] makes R wait. An event that has
-#' never been recorded holds nothing up.
+#' An *event* marks a point in a stream. `cuda_record()` places the event after
+#' the work that has been queued so far. `cuda_wait()` makes all later work on a
+#' stream wait until that point is reached, while R carries on. To make R itself
+#' wait, use [cuda_sync()]. Waiting for an event that has never been recorded
+#' has no effect.
 #'
 #' @details
-#' Streams that meet in an array are put in order without an event: work waits
-#' for earlier work on other streams that writes what it reads, or uses what it
-#' writes. So a forgotten event can cost time, but can't change the answer, and
-#' memory is never reused while a stream needs it. This goes by whole arrays. A
-#' CUDA C kernel is taken to write through every pointer that isn't to `const`.
+#' You don't need events to get correct results when two streams use the same
+#' array. Work automatically waits for earlier work on other streams that writes
+#' an array that it reads, or uses an array that it writes. So forgetting an
+#' event can cost time, but can't change the answer, and memory is never reused
+#' while a stream still needs it. The rule applies to whole arrays, and not to
+#' their separate elements. A CUDA C kernel is assumed to write through every
+#' pointer that isn't declared `const`.
 #'
-#' The CPU back end does work as it is queued. Its streams and events have the
-#' same rules and errors, but nothing overlaps.
+#' The CPU does work as soon as it is queued. Its streams and events follow the
+#' same rules and give the same errors, but their work never overlaps.
 #'
-#' [cuda_free()] ends a stream or event, and so does R's collector. Work that is
-#' queued still runs. Neither can be saved.
+#' A stream or event is destroyed by [cuda_free()] or by R's garbage collector.
+#' Work that is already queued still runs. Streams and events can't be saved.
 #'
 #' @inheritParams cuda_memory
 #' @param stream A `cuda_stream`. In `cuda_record()` and `cuda_wait()`, `NULL`
-#'   is the default device's current one.
-#' @param expr Code.
+#'   means the current stream of the default device.
+#' @param expr The code to evaluate.
 #' @param event,from,to A `cuda_event`.
-#' @returns `with_stream()` returns the value of `expr`. `cuda_record()` returns
-#'   `event` and `cuda_wait()` returns `stream`, invisibly. `cuda_elapsed()`
-#'   waits for both events, and returns the seconds between them.
+#' @returns `cuda_stream()` and `cuda_event()` return a new stream and a new
+#'   event. `with_stream()` returns the value of `expr`. `cuda_record()`
+#'   invisibly returns `event`, and `cuda_wait()` invisibly returns `stream`.
+#'   `cuda_elapsed()` waits for both events, and returns the number of seconds
+#'   between them.
 #' @seealso [cuda_pinned()], [cuda_capture()]
 #' @examples
 #' first <- cuda_stream()

@@ -2,16 +2,19 @@
 
 #' Wait for a device to finish
 #'
-#' Work on a GPU's arrays goes on after the call that started it has returned.
-#' Whatever needs the result waits for it, so `cuda_sync()` matters only when
-#' you time things, which [cuda_time()] does for you.
+#' On a GPU, work on arrays continues after the call that started it has
+#' returned. `cuda_sync()` waits until that work is done. Anything that needs a
+#' result waits for it automatically, so you need `cuda_sync()` only for timing,
+#' and [cuda_time()] does that for you.
 #'
-#' A kernel's error, and what it has printed, come at the first wait after it,
-#' which then waits for all of the device's streams.
+#' If a kernel fails or prints something, the error or the output appears the
+#' next time that R waits for the device. That wait then covers all of the
+#' device's streams.
 #'
-#' @param x A [cuda_stream()] or [cuda_event()], to wait for just that. Or, to
-#'   wait for all of a device's streams, its name (see [rcudaenv-package]) or an
-#'   array or graph on it. `NULL` is the default device.
+#' @param x What to wait for. A [cuda_stream()] or [cuda_event()] waits for just
+#'   that stream or event. The name of a device (see [rcudaenv-package]), or an
+#'   array or graph on that device, waits for all of its streams. `NULL` means
+#'   the default device.
 #' @returns `x`, invisibly.
 #' @examples
 #' system.time(cuda_sync(cuda_array(numeric(1e6))))
@@ -34,13 +37,15 @@ cuda_sync <- function(x = NULL) {
 
 #' Time work on a device
 #'
-#' [system.time()] misleads with a GPU: a call returns before its work is done,
-#' and the first one also compiles kernels and opens libraries. `cuda_time()`
-#' runs `expr` once without timing it. Then it times each of `times` runs, from
-#' when every GPU in use is idle until they are idle again.
+#' [system.time()] is misleading with a GPU, because a call returns before its
+#' work is done, and because the first call also compiles kernels and loads
+#' libraries. `cuda_time()` first runs `expr` once without timing it. It then
+#' times each of `times` further runs, from a moment when all the GPUs in use
+#' are idle until they are idle again.
 #'
-#' @param expr Code, which is evaluated `times + 1` times where it is written.
-#' @param times How many runs to time.
+#' @param expr The code to time. It is evaluated `times + 1` times, in the
+#'   environment where you wrote it.
+#' @param times The number of runs to time.
 #' @returns The median time, in seconds.
 #' @examples
 #' x <- cuda_runif(c(200, 200))

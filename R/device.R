@@ -10,7 +10,7 @@ resolve_device <- function(device, source = "`device`") {
   )
 }
 
-# Work on an array runs where the array is, so `device` can only agree.
+# Work on an array runs on the array's device, so `device` can't name another.
 check_array_device <- function(array, device, subject, arg = "device") {
   request <- device_request(device, paste0("`", arg, "`"))
   on_gpu <- array@device != "cpu"
@@ -76,8 +76,8 @@ warn_fallback <- function(problem) {
   )
 }
 
-# Asks Linux, since CUDA may be what is missing. A GPU with no driver shows
-# only on the PCI bus, as NVIDIA's (0x10de) display controller (class 0x03).
+# This asks Linux, since it must work without CUDA. A GPU with no driver shows
+# only on the PCI bus, as a display controller (class 0x03) by NVIDIA (0x10de).
 has_nvidia_gpu <- function(root = "") {
   starts_with <- function(file, prefix) {
     file.access(file, 4) == 0 && isTRUE(startsWith(readLines(file, 1), prefix))

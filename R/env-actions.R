@@ -2,14 +2,17 @@
 
 #' What an agent can do
 #'
-#' The `actions` of a [cuda_env_spec()]. Every agent has the same.
+#' These functions describe the `actions` of a [cuda_env_spec()]. All the agents
+#' of an environment have the same set of possible actions.
 #'
-#' @param n How many choices there are, which count from 1. A vector gives an
-#'   action with several components.
-#' @param lower,upper Finite bounds, for each component. The random policy draws
-#'   uniformly between them. Other actions may be any finite numbers, so a phase
-#'   should clamp them if it needs to.
-#' @returns A `cuda_actions`: a list of `n`, or of `lower` and `upper`.
+#' @param n The number of choices, which are numbered from 1. If it is a vector,
+#'   an action has several components, each with its own number of choices.
+#' @param lower,upper Finite bounds for each component of the action. The random
+#'   policy draws uniformly between them. Actions from elsewhere can be any
+#'   finite numbers, so a phase that relies on the bounds should enforce them
+#'   itself.
+#' @returns An object of class `cuda_actions`. It is a list that has `n`, or
+#'   `lower` and `upper`.
 #' @examples
 #' discrete_actions(c(3, 5))
 #' continuous_actions(-1, c(1, 2))
@@ -43,10 +46,8 @@ continuous_actions <- function(lower, upper) {
        numbers each, with no lower bound above its upper one."
     )
   }
-  bounds <- lapply(list(lower = lower, upper = upper), function(x) {
-    rep_len(as.double(x), size)
-  })
-  structure(bounds, class = "cuda_actions")
+  bounds <- list(lower = as.double(lower), upper = as.double(upper))
+  structure(lapply(bounds, rep_len, size), class = "cuda_actions")
 }
 
 max_components <- 256
@@ -54,10 +55,8 @@ max_components <- 256
 #' @export
 format.cuda_actions <- function(x, ...) {
   if (is.null(x$n)) {
-    paste(
-      "continuous in",
-      paste0("[", x$lower, ", ", x$upper, "]", collapse = " x ")
-    )
+    ranges <- paste0("[", x$lower, ", ", x$upper, "]")
+    paste("continuous in", paste(ranges, collapse = " x "))
   } else {
     paste("discrete,", paste(x$n, collapse = " x "))
   }

@@ -5,7 +5,7 @@ classic_control <- function(state, episode_length, actions, start, move,
                             ends = NULL, observe, config = list()) {
   cuda_env_spec(
     n_agents = 1, episode_length = episode_length, config = config,
-    state = list(agent = sapply(state, function(name) 0, simplify = FALSE)),
+    state = list(agent = rlang::rep_named(state, list(0))),
     actions = actions, reset = per_agent(start),
     step = c(list(per_agent(move)), if (!is.null(ends)) list(per_env(ends))),
     observe = observe

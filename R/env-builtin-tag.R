@@ -134,9 +134,7 @@ tag_continuous <- function(config) {
   }
 
   motion <- c("x", "y", "speed", "direction", "acceleration")
-  state <- c(
-    sapply(motion, \(name) 0, simplify = FALSE), in_game = 1L, was_in_game = 1L
-  )
+  state <- c(rlang::rep_named(motion, list(0)), in_game = 1L, was_in_game = 1L)
   fixed <- c(
     "agent_type", "num_taggers", "num_runners", "num_acceleration_levels",
     "num_turn_levels", "use_full_observation", "num_other_agents_observed"
@@ -145,7 +143,7 @@ tag_continuous <- function(config) {
   defaults[fixed] <- settings[fixed]
   spec <- cuda_env_spec(
     n_agents = length(types), episode_length = 500, config = defaults,
-    state = list(agent = state), types = sapply(motion, function(name) "float"),
+    state = list(agent = state), types = rlang::rep_named(motion, "float"),
     actions = discrete_actions(
       c(settings$num_acceleration_levels, settings$num_turn_levels) + 1
     ),

@@ -2,30 +2,37 @@
 
 #' Check an environment against plain R
 #'
-#' Runs a few replicas with random actions, and repeats every reset, step and
-#' observation in plain R, which gets the device's state and its random numbers.
-#' It stops at the first difference.
+#' `cuda_env_check()` runs a few replicas of an environment with random actions,
+#' and repeats every reset, step and observation in plain R. R is given the same
+#' state and the same random numbers as the device. The check stops at the first
+#' difference between the two.
 #'
-#' Without a `reference`, R runs the specification's own functions, and each
-#' phase is compared. A phase that is a kernel is left out.
+#' Without a `reference`, R runs the specification's own functions, and the
+#' results are compared after each phase. A phase that is a kernel can't be run
+#' in R, so it is not checked.
 #'
-#' A `reference` is compared after each whole step. It gets the random numbers
-#' in the order that the device's phases drew them: phase by phase, and within
-#' each agent by agent, or cell by cell along the rows. So `runif(n_agents)`
-#' there matches a phase in which every agent calls `runif(1)`.
+#' With a `reference`, the results are compared after each whole step. The
+#' reference gets the random numbers in the order in which the device's phases
+#' drew them. That is phase by phase, and within a phase agent by agent, or cell
+#' by cell along the rows. So `runif(n_agents)` in the reference matches a phase
+#' in which every agent calls `runif(1)`.
 #'
 #' @inheritParams cuda_env
-#' @param reference Another [cuda_env_spec()] with the same state, whose
-#'   functions may use all of R. Or a function for a whole step of one
-#'   environment. That takes what a phase of `per_env()` can, and returns a list
-#'   of all the state that changes, with `reward` and `terminated`.
-#' @param steps How many steps to take.
-#' @param tolerance Numbers agree if they differ by at most this times 1 plus
-#'   their size. For floats it is at least 1e-5.
-#' @returns A `cuda_env_check`. `$ok` is whether all agreed. If not,
-#'   `$difference` has the `step` (0 for the first reset), `env`, `phase`,
-#'   `name` and `index` of the first difference, and the values on the `device`
-#'   and in `r`.
+#' @param reference An independent version of the model to compare with. It can
+#'   be another [cuda_env_spec()] with the same state, whose functions may use
+#'   all of R. It can also be a function that takes a whole step of one
+#'   environment. That function can have the same arguments as a `per_env()`
+#'   phase. It returns a list of all the state that changes, along with `reward`
+#'   and `terminated`.
+#' @param steps The number of steps to take.
+#' @param tolerance Two numbers agree if they differ by at most
+#'   `tolerance * (1 + abs(r))`, where `r` is R's value. For floats, the
+#'   tolerance is at least 1e-5.
+#' @returns An object of class `cuda_env_check`. Its element `ok` says whether
+#'   everything agreed. If not, its element `difference` describes the first
+#'   difference. That is a list of the `step` (0 for the first reset), the
+#'   `env`, the `phase`, the variable's `name` and `index`, and the two values,
+#'   `device` and `r`.
 #' @examples
 #' walk <- cuda_env_spec(
 #'   n_agents = 3, episode_length = 5, state = list(agent = list(x = 0)),
@@ -110,10 +117,8 @@ plain_phases <- function(phases, spec) {
 
 with_changes <- function(values, changes, known) {
   if (!is.list(changes) || !all(rlang::names2(changes) %in% known)) {
-    stop(
-      "It must return a list with names among ", toString(known), ".",
-      call. = FALSE
-    )
+    known <- toString(known)
+    stop("It must return a list with names among ", known, ".", call. = FALSE)
   }
   for (name in names(changes)) {
     size <- length(values[[name]])
@@ -149,12 +154,8 @@ run_check <- function(check, steps) {
 
 # The values of each selected environment, with its `.env` and `.ticks`.
 selected_values <- function(self) {
-  names <- setdiff(
-    c(public_fields(self), ".ticks"), c("final_obs", "action_mask")
-  )
-  arrays <- sapply(
-    names, function(name) pull_field(self, name), simplify = FALSE
-  )
+  names <- setdiff(public_fields(self), c("final_obs", "action_mask"))
+  arrays <- Map(pull_field, name = c(names, ".ticks"), self = list(self))
   lapply(which(download(self$arrays$.selected)), function(env) {
     settings <- lapply(self$settings, function(x) {
       if (x$varies) part_of(x$value, env) else with_our_samplers(x$value)
@@ -204,9 +205,11 @@ check_observations <- function(check) {
   self <- check$self
   for (values in if (!is.null(check$observe)) selected_values(self)) {
     expected <- values
-    expected$obs <- in_plain_r("`observe`", plain_observations(
-      self$spec, check$observe, values, new_draws(self$key)
-    ))
+    expected$obs <- in_plain_r("`observe`", {
+      draws <- new_draws(self$key)
+      results <- plain_results(self$spec, check$observe, values, draws)
+      do.call(rbind, lapply(results, function(x) as.double(unlist(x$value))))
+    })
     compare_values(check, "`observe`", values, expected)
   }
 }

@@ -5,7 +5,8 @@
 # has the names of the fields that it has `changed`, or else the `names` and
 # `types` of the row of numbers that it returns.
 
-# Phase k of a reset or a step adds k to these. Networks draw from stream 3.
+# Each kind of phase has its own stream of random numbers. Phase k of a reset or
+# a step adds k to the number here. Trained networks draw from stream 3.
 random_streams <- c(
   policy = 0L, observe = 1L, record = 2L, action_mask = 4L, active = 5L,
   reset = 10L, step = 120L
@@ -93,7 +94,7 @@ with_observers <- function(model) {
     }
     model$observers[[fields[1]]] <- phase
     field <- new_field("logical", c(spec$n_agents, size), "output")
-    with_fields(model, sapply(fields, function(name) field, simplify = FALSE))
+    with_fields(model, rlang::rep_named(fields, list(field)))
   }
   model$observers <- list()
   if (!is.null(spec$tag_neighbours)) {
@@ -205,7 +206,7 @@ blame_phase <- function(error, phase) {
   stop(error)
 }
 
-# This and the rest describe the PhaseRequest of lower_phase.h.
+# This function and those below build the PhaseRequest of lower_phase.h.
 phase_field <- function(field, name, level, in_step) {
   can_change <- !is.null(field$level) && (in_step || !name %in% step_names)
   own <- switch(

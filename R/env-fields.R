@@ -85,7 +85,8 @@ array_dim <- function(field, n_envs) {
   if (length(dim) > 0) dim else 1
 }
 
-# Allocated one at a time, they could use up the memory before one was refused.
+# The arrays are allocated one at a time, so without this check they could use
+# up the memory before one of them was refused.
 check_fields_fit <- function(fields, n_envs, device) {
   bytes_for <- function(n_envs) {
     sum(vapply(fields, \(x) bytes_of(x$type, prod(array_dim(x, n_envs))), 0))

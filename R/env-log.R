@@ -35,7 +35,7 @@ log_frames <- function(self, outputs) {
   env <- rep_len(outputs$logged, ncol(values))
   frame <- (seq_along(env) - 1) %/% n_logged
 
-  # An episode that the last step began has nothing to show.
+  # An episode that began in the last step has no steps yet, and is left out.
   kept <- which(values[1, ] != 0 & (frame < max(frame) | frame == 0))
   kept <- kept[order(env[kept])]
   is_start <- frame[kept] %% 2 == 0
@@ -111,7 +111,7 @@ record_frame <- function(self, record, outputs, steps) {
   list2DF(`names<-`(c(keys, own), make.unique(c(names(keys), names))))
 }
 
-# A phase's integers don't overflow, so they may have to stay doubles.
+# Integers don't overflow in a phase, so values beyond R's range stay doubles.
 as_type <- function(x, type) {
   if (type %in% real_types || !holds_exactly(type, x)) x else as.vector(x, type)
 }

@@ -3,69 +3,87 @@
 # nolint start: line_length_linter.
 #' The phases of an environment
 #'
-#' A step of a [cuda_env_spec()] is a series of phases, and so is a reset. A
-#' phase is an R function that runs for every agent, for every cell or once, in
-#' each environment. It sees the state as it was when the phase began, so the
-#' order of the agents can't matter.
+#' Each step of a [cuda_env_spec()] is a series of *phases*, and so is each
+#' reset. A phase is an R function that runs in every environment: once for each
+#' agent with `per_agent()`, once for each cell with `per_cell()`, or just once
+#' with `per_env()`. It sees the state as it was when the phase began, so the
+#' order of the agents makes no difference.
 #'
 #' @section What a phase takes:
-#' The names of its arguments say what it gets.
+#' The names of the function's arguments determine what it is given.
 #'
-#' | Argument | Is |
+#' | Argument | Value |
 #' |---|---|
-#' | A name in `state` | All of it, for this environment. `x[i]` is the agent's own |
+#' | A name in `state` | That whole variable, for this environment. `x[i]` is the agent's own value |
 #' | A name in `config` | That setting, for this environment |
-#' | `i` | The agent, or the cell's position, as in `grass[i]` |
-#' | `i` and `j` | The cell's row and column, as in `grass[i, j]` |
-#' | `time` | 0 in a reset, and 1 in the first step |
-#' | `n_agents`, `episode_length` | Those numbers |
-#' | `action` | Every agent's: a vector, or a matrix if there are components |
-#' | `reward` | Every agent's so far in this step, which starts at 0 |
-#' | `terminated`, `truncated` | The flags so far in this step |
+#' | `i` | The number of the agent, or the position of the cell, as in `grass[i]` |
+#' | `i` and `j` | The row and column of the cell, as in `grass[i, j]` |
+#' | `time` | The number of the step, which is 0 in a reset and 1 in the first step |
+#' | `n_agents`, `episode_length` | The number of agents, and the time limit |
+#' | `action` | The actions of all agents, as a vector, or as a matrix if they have several components |
+#' | `reward` | The rewards of all agents so far in this step. They start at 0 |
+#' | `terminated`, `truncated` | The values of those flags so far in this step |
 #'
-#' The last three rows are only for steps. The function may use [cuda_language],
-#' random numbers included. Variables from outside it are read once, by
-#' [cuda_env()].
+#' The arguments in the last three rows are available only in a step. The
+#' function can use the parts of R that are listed in [cuda_language], including
+#' random numbers. Variables from outside the function are read once, when you
+#' call [cuda_env()].
 #'
-#' As in any R code, a helper sees state and settings only if they are passed to
-#' it. One that reads an outside variable in their place is refused: a variable
-#' `rate` while the setting `rate` is swept, say, or the initial values `x` of
-#' the state `x`.
+#' As in any R code, a helper function sees the state and the settings only if
+#' you pass them to it. If a helper reads an outside variable in their place, it
+#' is refused. That happens, for example, if it reads a global `rate` while the
+#' setting `rate` varies between replicas, or reads a global `x` that holds the
+#' initial values of the state `x`.
 #'
 #' @section What a phase returns:
-#' A named list of new values for its own level: one number for the agent's `x`,
-#' say. `per_agent()` may also set `reward`, and `per_env()` may set
-#' `terminated`. What is left out or `NULL` stays as it is, and different paths
-#' may return different names. A vector that has its state's names is matched
-#' by them.
+#' A phase returns a named list of new values for the state at its own level.
+#' For example, a `per_agent()` phase returns one number for its agent's `x`. A
+#' `per_agent()` phase can also set `reward`, and a `per_env()` phase can set
+#' `terminated`.
 #'
-#' `add_at()` in that list adds to numeric state of any level, or to `reward`:
-#' `list(fish = add_at(-catch, row[i], col[i]))`. All additions count, also to
-#' one element. They follow the phase's new values, and are summed in the same
-#' order on every run. A name may come several times.
+#' State that is left out of the list, or is `NULL` in it, stays as it is.
+#' Different branches of the function can return different names. If a new
+#' vector has the same names as the state that it replaces, its elements are
+#' matched by name.
+#'
+#' To add to numeric state at any level, or to `reward`, put `add_at()` in the
+#' list, as in `list(fish = add_at(-catch, row[i], col[i]))`. Every addition
+#' counts, even when many go to the same element, and a name can appear in the
+#' list more than once. The additions are made after the phase's new values have
+#' been stored, and in the same order on every run.
 #'
 #' @section A kernel as a phase:
-#' A kernel of a [cuda_module()] gets a block for each environment, with a
-#' thread for each agent, for each cell, or just one. Its parameters are named
-#' as above, without `i` and `j`. A pointer gets all environments, row-major, as
-#' in `x[blockIdx.x * n_agents + threadIdx.x]`, and the kernel writes in place.
-#' Discrete actions are `int` from 1, and so are `time` and logicals. Rewards,
-#' settings and continuous actions are `double`. A setting that is the same in
-#' all environments can go by value too, like `n_agents` and `n_envs`. If such a
-#' setting is a vector, its pointer has just the one copy.
+#' A phase can also be a kernel from a [cuda_module()]. It is launched with a
+#' block for each environment. The block has a thread for each agent, a thread
+#' for each cell, or a single thread, according to the level of the phase.
 #'
-#' The kernel runs on all environments, and what it writes to those that aren't
-#' stepping or resetting is undone. It costs two more launches a step.
+#' The kernel's parameters are named as in the table above, except that there is
+#' no `i` or `j`. A pointer refers to the values of all environments in
+#' row-major order, as in `x[blockIdx.x * n_agents + threadIdx.x]`, and the
+#' kernel writes to them in place. Discrete actions are `int` and count from 1.
+#' `time` and logicals are also `int`. Rewards, settings and continuous actions
+#' are `double`.
 #'
-#' @param fn A function, or a kernel.
-#' @param args For a kernel, the names of its arguments, if its parameters have
-#'   others.
-#' @param threads For a kernel, the size of a block. It is needed beyond 1,024
-#'   agents or cells, where the kernel must loop.
-#' @param amount One number.
-#' @param ... Where to add: one position, or an index for each dimension. For a
-#'   single number, nothing.
-#' @returns A phase. `add_at()` returns a marker for a phase's list.
+#' `n_agents` and `n_envs` are passed by value. A setting that is the same in
+#' all environments can be passed by value too. If such a setting is a vector,
+#' its pointer refers to a single copy, and not to one for each environment.
+#'
+#' The kernel runs on all environments. Whatever it writes to those that aren't
+#' being stepped or reset is undone afterwards. Such a phase adds two launches
+#' to each step.
+#'
+#' @param fn An R function, or a kernel.
+#' @param args For a kernel, the names of the values to pass to it. They are
+#'   needed only if its parameters have other names.
+#' @param threads For a kernel, the number of threads in a block. You must give
+#'   it if there are more than 1,024 agents or cells, and each thread must then
+#'   loop over several.
+#' @param amount The number to add.
+#' @param ... The element to add to, as a single position or as an index for
+#'   each dimension. Leave it out if the state is a single number.
+#' @returns `per_agent()`, `per_cell()` and `per_env()` return a phase.
+#'   `add_at()` returns a description of the addition, to put in the list that a
+#'   phase returns.
 #' @examples
 #' fishery <- cuda_env_spec(
 #'   n_agents = 5, episode_length = 20,

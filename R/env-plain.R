@@ -76,23 +76,9 @@ with_our_samplers <- function(x, seen = new.env()) {
   home$`::` <- function(package, name) {
     with_our_samplers(getExportedValue(substitute(package), substitute(name)))
   }
-  body(x) <- with_eager_functions(body(x))
+  body(x) <- map_calls(body(x), "function", \(f) as.call(list(eager, f)))
   environment(x) <- home
   eager(x)
-}
-
-with_eager_functions <- function(code) {
-  if (!is.call(code)) {
-    return(code)
-  }
-  for (k in seq_along(code)) {
-    if (is.call(code[[k]])) code[[k]] <- with_eager_functions(code[[k]])
-  }
-  if (identical(code[[1]], quote(`function`))) {
-    as.call(list(eager, code))
-  } else {
-    code
-  }
 }
 
 our_sampler <- function(name) {
@@ -116,8 +102,8 @@ call_by_name <- function(fn, values) {
   do.call(fn, values[intersect(formals, names(values))], quote = TRUE)
 }
 
-# What the phase's `plain` function returns for each item, in the device's
-# order.
+# What the phase's `plain` function returns for each agent or cell, in the
+# device's order.
 plain_results <- function(spec, phase, values, draws) {
   dim <- c(item_dim(spec, phase$level), 1L)
   has_j <- phase$level == "cell" && "j" %in% names(formals(phase$fn))
@@ -163,9 +149,4 @@ own_positions <- function(x, level, position) {
     cell = position,
     agent = seq(position, length(x), by = NROW(x))
   )
-}
-
-plain_observations <- function(spec, phase, values, draws) {
-  results <- plain_results(spec, phase, values, draws)
-  do.call(rbind, lapply(results, function(x) as.double(unlist(x$value))))
 }

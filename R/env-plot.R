@@ -2,17 +2,23 @@
 
 #' Draw an environment, or a logged episode
 #'
-#' Agents with the state `x` and `y` are drawn on a plane, and as paths for an
-#' episode. Each cell state is a map, with row 1 at the top. Any other state
-#' gets a panel, by agent for an environment and by time for an episode. A
-#' rollout with only a `record` shows that, with a line for each environment.
+#' If the agents have the state variables `x` and `y`, they are drawn as points
+#' on a plane, or as paths for an episode. Each state variable of the cells is
+#' drawn as a map, with row 1 at the top. Any other state variable gets its own
+#' panel, where it is plotted by agent for an environment, and against time for
+#' an episode.
 #'
-#' @param x A [cuda_env()], or what its `$rollout()` returned.
-#' @param env The number of an environment. For a rollout, the default is the
-#'   first that was logged.
-#' @param episode One of that environment's episodes in the log.
-#' @param state The names to show, at most 12. By default it is all, or just `x`
-#'   and `y` and the cells if there are those.
+#' If a rollout has a `record` but no log, the record is plotted, with a line
+#' for each environment.
+#'
+#' @param x A [cuda_env()], or the result of its `$rollout()` method.
+#' @param env The number of the environment to draw. For a rollout, the default
+#'   is the first environment that was logged.
+#' @param episode The number of the episode to draw, among that environment's
+#'   episodes in the log.
+#' @param state The names of up to 12 state variables to draw. If there are `x`
+#'   and `y`, the default is those two and the state of the cells. Otherwise it
+#'   is all the state.
 #' @param ... Ignored.
 #' @returns `x`, invisibly.
 #' @examples
@@ -161,7 +167,7 @@ draw_values <- function(values) {
   graphics::abline(v = 0, lty = 3)
 }
 
-# It shows the cells at the last time.
+# The map shows the cells at the last time in the log.
 draw_map <- function(cells, name) {
   cells <- cells[cells$time == max(cells$time), ]
   values <- matrix(as.double(cells[[name]]), max(cells$j))

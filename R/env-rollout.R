@@ -2,49 +2,59 @@
 
 #' Take many steps on the device
 #'
-#' `env$rollout(steps, policy = NULL, log = NULL, record = NULL)` chooses
-#' actions and steps each replica of a [cuda_env()] `steps` times, without
-#' coming back to R in between. It goes on from the current state. A replica
-#' that finishes starts again if it has `auto_reset`, and otherwise waits.
+#' `env$rollout(steps, policy = NULL, log = NULL, record = NULL)` advances every
+#' replica of a [cuda_env()] by `steps` steps. The actions are chosen on the
+#' device, so there is no return to R between steps. The rollout continues from
+#' the current state. When a replica finishes its episode, it starts a new one
+#' if the environment has `auto_reset`, and otherwise waits.
 #'
-#' * `policy` is random by default. Or it is a function that gives one agent's
-#'   action, as a number for each component. Its argument `obs`, or else its
-#'   first, is that agent's observation, if the environment has any. Others are
-#'   named as for a phase of a step, such as `i`: see [cuda_phases]. It can draw
-#'   random numbers.
-#'   `action_mask` is its agent's. Or `policy` is a run of [cuda_train()], whose
-#'   networks then draw the actions.
-#' * `log` chooses environments, by number, whose every state is wanted.
+#' * `policy` chooses the actions, and is random by default. It can be a run
+#'   from [cuda_train()], whose networks then draw the actions. It can also be a
+#'   function that returns one agent's action, with a number for each component,
+#'   and that may draw random numbers. If the environment has observations, the
+#'   function gets its agent's observation in the argument `obs`, or else in its
+#'   first argument. An argument `action_mask` gets its agent's mask. Other
+#'   arguments, such as `i`, are named as for a phase of a step: see
+#'   [cuda_phases].
+#' * `log` gives the numbers of the environments whose full state you want to
+#'   keep at every step.
 #' * `record` is a function that summarises one environment after each step,
-#'   before any reset, such as `function(sick) sum(sick)`. It takes what a phase
-#'   of `per_env()` can, and returns numbers, or a named list of them.
+#'   before any reset. An example is `function(sick) sum(sick)`. It can have the
+#'   same arguments as a `per_env()` phase, and returns numbers or a named list
+#'   of numbers.
 #'
-#' The first use of a policy, of a record or of a log compiles a new kernel, and
-#' so does a change in a variable that they read from outside. To try many
-#' weights, make them state or a setting, which can differ between replicas.
+#' The first use of a policy, a record or a log compiles a new kernel. So does
+#' any change to a variable that those functions read from outside. So to try
+#' many values of a policy's weights, make them state or a setting, which can
+#' differ between replicas.
 #'
-#' @param x What `$rollout()` returned.
+#' @param x The result of `$rollout()`.
 #' @param ... Ignored.
-#' @returns A `cuda_rollout`, which is a list. The first four elements describe
-#'   the episodes that ended during the rollout, by environment and then time.
-#'   They count the steps that an episode took before it.
+#' @returns A list of class `cuda_rollout`. Its first four elements describe the
+#'   episodes that ended during the rollout, in order of environment and then of
+#'   time. If an episode began before the rollout, its earlier steps are
+#'   included.
 #'
-#' * `returns`: the sums of rewards, as `[episode, agent]`. It has no columns if
-#'   no phase gives a reward.
-#' * `lengths`, `envs`: each episode's steps, and its environment.
-#' * `terminated`: whether it ended by its rules, and not just at the time
-#'   limit.
+#' * `returns`: the total reward of each agent in each episode, as a matrix
+#'   `[episode, agent]`. It has no columns if no phase gives a reward.
+#' * `lengths` and `envs`: the number of steps in each episode, and the
+#'   environment that it ran in.
+#' * `terminated`: whether the episode ended by the model's own rules, and not
+#'   just by reaching the time limit.
 #' * `log`: a data frame with a row for each `env`, `episode`, `time` and
-#'   `agent`. It has the state at that time, and the `action` and `reward` that
-#'   led there, which are NA in an episode's first row. State of the environment
-#'   is repeated for each agent. Episodes count from 1 in each rollout.
-#' * `cells`: the same for cell state, with `i` and `j` for `agent`.
-#' * `record`: a data frame with a row for each `step` and `env`, the latter
-#'   changing fastest. It has the `time`, and the summary as `value` or under
-#'   its own names. Without `auto_reset`, a finished environment goes on being
-#'   recorded as it ended, but for rewards of 0.
+#'   `agent`. It has the state at that time, and the `action` and `reward` of
+#'   the step that led there. Those two are NA at the start of an episode. State
+#'   that belongs to the whole environment is repeated for each agent. Episodes
+#'   are numbered from 1 in each rollout.
+#' * `cells`: the same for the state of the cells, with columns `i` and `j` in
+#'   place of `agent`.
+#' * `record`: a data frame with a row for each `step` and `env`, where `env`
+#'   changes fastest. It has the `time`, and the summary, which is called
+#'   `value` unless it has names of its own. Without `auto_reset`, an
+#'   environment that has finished is still recorded, with its final state and
+#'   with rewards of 0.
 #'
-#' `as.data.frame()` gives a row for each episode and agent.
+#' `as.data.frame()` gives a data frame with a row for each episode and agent.
 #' @seealso [plot.cuda_rollout()]
 #' @examples
 #' env <- cuda_env("CartPole-v1", n_envs = 50)
@@ -79,9 +89,7 @@ roll_out <- function(self, steps, policy, log, record) {
   } else {
     compile_for_rollout(self, policy, "policy")
   }
-  if (!is.null(record)) {
-    record <- compile_for_rollout(self, record, "record")
-  }
+  if (!is.null(record)) record <- compile_for_rollout(self, record, "record")
 
   outputs <- rollout_outputs(self, steps, logged, record)
   on.exit(for (array in outputs) if (isS4(array)) cpp_array_free(array))
@@ -151,7 +159,8 @@ run_episodes <- function(self, program, steps, act, outputs) {
   if (length(parts) == 1) parts[[1]] else joined_episodes(parts, agents)
 }
 
-# The watchdog of a GPU with a display ends any launch of a few seconds.
+# On a GPU with a display, the driver's watchdog ends any launch that takes a
+# few seconds. So the steps of a launch are adjusted to take 0.1 to 0.4 seconds.
 next_pace <- function(steps, seconds) {
   ceiling(steps * (if (seconds < 0.1) 2 else if (seconds > 0.4) 0.5 else 1))
 }
@@ -161,10 +170,7 @@ joined_episodes <- function(parts, agents) {
     returns = matrix(0, 0, agents), lengths = integer(), envs = integer(),
     terminated = logical()
   )
-  if (length(parts) == 0) {
-    return(none)
-  }
-  each <- function(name) lapply(parts, `[[`, name)
+  each <- function(name) lapply(c(list(none), parts), `[[`, name)
   order <- order(unlist(each("envs")))
   c(
     list(returns = do.call(rbind, each("returns"))[order, , drop = FALSE]),

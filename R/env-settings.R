@@ -31,8 +31,9 @@ resolve_settings <- function(spec, config, n_envs) {
     ))
   }
   settings <- Map(new_setting, values, defaults, names(values), n_envs)
-  if (is.data.frame(config)) {
-    check_columns_vary(settings[names(config)])
+  for (name in if (is.data.frame(config)) names(config)) {
+    is_one <- length(settings[[name]]$value) == 1
+    if (!is_one && !settings[[name]]$varies) abort_not_varying(name)
   }
   for (steps in unique(values$episode_length)) {
     check_size(steps, "episode_length")
@@ -73,13 +74,6 @@ new_setting <- function(value, default, name, n_envs) {
   }
   if (length(default) == 1) value <- as.vector(value)
   list(value = value, varies = length(default) == 1 && length(value) > 1)
-}
-
-check_columns_vary <- function(settings) {
-  for (name in names(settings)) {
-    is_one <- length(settings[[name]]$value) == 1
-    if (!is_one && !settings[[name]]$varies) abort_not_varying(name)
-  }
 }
 
 abort_not_varying <- function(name) {

@@ -3,7 +3,8 @@
 
 snapshot_format <- 1L
 
-# Every other field is constant, or is set afresh by whatever uses it.
+# The fields that a snapshot holds. Each of the others is constant, or is set
+# by whatever uses it.
 snapshot_fields <- function(self) {
   c(unname(public_fields(self)), ".ticks", ".returns")
 }

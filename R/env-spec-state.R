@@ -2,7 +2,8 @@
 # `level`, its `type`, its `dim` in one environment, its `initial` values and
 # their `names`.
 
-# The most agents or cells. The counter of a draw has 24 bits for their number.
+# The limit on agents or cells. The random generator's counter has 24 bits for
+# the number of the one that draws.
 max_items <- 2^24
 
 declared_state <- function(state, n_agents, types) {

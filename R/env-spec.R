@@ -7,57 +7,71 @@
 # nolint start: line_length_linter.
 #' Write an environment or agent-based model in R
 #'
-#' A specification says what state one environment has, and how a step changes
-#' it. [cuda_env()] compiles it to one kernel, which runs thousands of replicas.
-#' `vignette("environments")` is an introduction.
+#' A *specification* describes the state of one environment, and how a step
+#' changes it. [cuda_env()] compiles the specification to a single kernel, which
+#' can run thousands of replicas at once. See `vignette("environments")` for an
+#' introduction.
 #'
-#' A reset sets the state to its initial values, runs the `reset` phases and
-#' observes. A step adds 1 to the time, sets rewards to 0, runs the `step`
-#' phases and observes. The episode is over once a phase has set `terminated`,
-#' or the time has reached `episode_length`, which sets `truncated`.
+#' A reset sets the state to its initial values, runs the `reset` phases, and
+#' computes the observations. A step adds 1 to the time, sets the rewards to 0,
+#' runs the `step` phases, and computes the observations. An episode is over
+#' when a phase sets `terminated`, or when the time reaches `episode_length`,
+#' which sets `truncated`.
 #'
 #' @section State:
+#' Each state variable belongs to one of three *levels*: the agents, the cells
+#' of a grid, or the environment as a whole.
+#'
 #' | Level | Initial value | A phase sees | `$pull()` gives |
 #' |---|---|---|---|
 #' | `agent` | One number, or one for each agent | A vector | `[env, agent]` |
-#' | | A matrix with one row, or one for each | A matrix | `[env, agent, k]` |
-#' | `cell` | A matrix or vector, the same for all cell state | That shape | `[env, row, column]` |
+#' | | A matrix with one row, or a row for each agent | A matrix | `[env, agent, k]` |
+#' | `cell` | A matrix or vector, of the same shape for all cell state | That shape | `[env, row, column]` |
 #' | `env` | A number, vector or matrix | That shape | `[env, ...]` |
 #'
-#' State is double, unless its initial value is an integer or logical, or
-#' `types` says otherwise. Storing what the type can't hold is an error.
-#' Observations are floats by default. Arithmetic is in doubles whatever the
-#' types.
+#' A variable is stored as doubles, unless its initial value is an integer or a
+#' logical, or `types` says otherwise. It is an error to store a value that the
+#' type can't hold. Observations are stored as floats by default. Whatever the
+#' types, arithmetic is done in double precision.
 #'
 #' @section Settings:
-#' A whole number that all environments share is compiled in, so it can be a
-#' length, and a new value compiles again. So is a vector of up to 32 numbers, a
-#' text, a list or a function. Other numbers are data.
+#' If a setting is a whole number and is the same in all environments, it
+#' becomes a constant in the compiled code. You can therefore use it as a
+#' length, but changing its value compiles the kernel again. The same holds for
+#' a vector of up to 32 numbers, a string, a list or a function. Other numbers
+#' are passed to the kernel as data.
 #'
 #' @section Limits:
-#' An environment has at most 16,777,216 agents, as many cells, and 100 phases
-#' in a step or reset. It runs in one block of up to 512 threads, or on one of a
-#' CPU's, so a few huge environments leave most of a device idle.
+#' An environment can have up to 16,777,216 agents and the same number of cells.
+#' A step or a reset can have up to 100 phases. Each environment runs in one
+#' block of up to 512 threads on a GPU, or on one thread of the CPU. So a few
+#' huge environments leave most of a device idle.
 #'
-#' @param n_agents,episode_length Whole numbers from 1 up.
-#' @param state A list of `agent`, `env` and `cell`, each an optional named list
-#'   of initial values.
-#' @param step,reset A phase or a list of them: see [cuda_phases].
-#' @param config A named list of settings, with their defaults.
-#' @param actions [discrete_actions()] or [continuous_actions()], or `NULL` for
-#'   a model that runs by itself.
-#' @param observe A function that gives agent `i`'s observation, as numbers. It
-#'   takes what a phase of `reset` can.
-#' @param action_mask A function like `observe`, which gives a logical for each
-#'   discrete choice, component after component. Random and trained policies
-#'   take only those that are `TRUE`, unless a component has none. `$step()`
-#'   doesn't check.
-#' @param active A function like `observe`, which says whether agent `i` is
-#'   still in the game. [cuda_train()] learns nothing from one that isn't.
-#' @param types A named vector of `"double"`, `"float"`, `"integer"` or
-#'   `"logical"`, for state. `obs` can be `"double"`.
-#' @returns A `cuda_env_spec`. It can be saved, and takes along the helpers and
-#'   constants that its functions use, as they are at that moment.
+#' @param n_agents,episode_length The number of agents, and the largest number
+#'   of steps in an episode. Each is a positive whole number.
+#' @param state A list with any of the elements `agent`, `env` and `cell`. Each
+#'   is a named list of the initial values of the state variables at that level.
+#' @param step,reset A phase, or a list of phases to run in order. See
+#'   [cuda_phases].
+#' @param config A named list of the model's settings, with their default
+#'   values.
+#' @param actions The result of [discrete_actions()] or [continuous_actions()],
+#'   or `NULL` for a model that runs without actions.
+#' @param observe A function that returns the observation of agent `i`, as
+#'   numbers. It can have the same arguments as a phase of `reset`.
+#' @param action_mask A function like `observe` that says which discrete choices
+#'   are allowed. It returns a logical for each choice, one component after
+#'   another. Random and trained policies take only the choices that are `TRUE`,
+#'   unless a component has none. `$step()` doesn't check your actions against
+#'   the mask.
+#' @param active A function like `observe` that says whether agent `i` is still
+#'   taking part. [cuda_train()] learns nothing from an agent that isn't.
+#' @param types A named vector that gives the types of state variables, each
+#'   `"double"`, `"float"`, `"integer"` or `"logical"`. Include `obs = "double"`
+#'   to store the observations as doubles.
+#' @returns An object of class `cuda_env_spec`. You can save it. The saved copy
+#'   includes the helper functions and constants that its functions use, as they
+#'   are at the moment of saving.
 #' @seealso [cuda_env_check()]
 #' @examples
 #' race <- cuda_env_spec(

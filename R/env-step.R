@@ -28,9 +28,7 @@ set_actions <- function(self, actions) {
     actions <- rep_len(as.vector(actions), length(to))
   }
   first <- first_bad_action(actions, field$codes)
-  if (is.finite(first)) {
-    abort_action(actions, first, dim, field$codes)
-  }
+  if (is.finite(first)) abort_action(actions, first, dim, field$codes)
   if (is_cuda_array(actions)) {
     cpp_array_copy(actions, to)
   } else {
@@ -98,7 +96,7 @@ reset_env <- function(self, state, which) {
   run_stages(self, self$program, "observe", "clear")
 }
 
-# Nothing of the past is left, so set.seed() decides all that follows.
+# Clears all traces of earlier steps, so that set.seed() decides what follows.
 start_afresh <- function(self) {
   forget_failure(self)
   self$key <- new_key()

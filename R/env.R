@@ -3,79 +3,91 @@
 # nolint start: line_length_linter.
 #' Run many replicas of an environment on a device
 #'
-#' `cuda_env()` makes `n_envs` independent replicas of a built-in environment
-#' (see [cuda_envs]) or of your own (see [cuda_env_spec()]), and resets them.
-#' `vignette("environments")` is an introduction.
+#' `cuda_env()` makes `n_envs` independent replicas of an environment, and
+#' resets them. The environment can be a built-in one (see [cuda_envs]) or your
+#' own (see [cuda_env_spec()]). See `vignette("environments")` for an
+#' introduction.
 #'
 #' @section Methods:
 #' * `$reset(state = NULL, which = NULL)` starts new episodes, and computes
-#'   their observations. `state` is a named list of `[env, agent]` matrices and
-#'   the like, which replace those parts of the random start. It may have
-#'   `time`. `which` chooses environments by number, by a logical or device flag
-#'   for each, or by a name such as `"terminated"`. `state` then has rows for
-#'   those, or for all.
-#' * `$step(actions)` takes one step. `actions` is `[env, agent]`, or
-#'   `[env, agent, component]`, or one number for all. Discrete ones count from
-#'   1. If any is wrong, nothing changes.
+#'   their observations. `state` is a named list of values, such as
+#'   `[env, agent]` matrices, that replace those parts of the random initial
+#'   state. It can include `time`. `which` chooses the environments to reset. It
+#'   can be their numbers, a logical or a flag on the device for each, or the
+#'   name of such flags, like `"terminated"`. The values in `state` then have a
+#'   row for each chosen environment, or for every environment.
+#' * `$step(actions)` takes one step. `actions` is a matrix `[env, agent]`, an
+#'   array `[env, agent, component]`, or a single number for all agents.
+#'   Discrete actions count from 1. If any action is invalid, you get an error
+#'   and nothing changes.
 #' * `$rollout(steps, policy = NULL, log = NULL, record = NULL)` takes many
-#'   steps on the device: see [cuda_rollout].
-#' * `$pull(name)` copies an array to R, and `$push(name, value)` overwrites it.
-#'   A push doesn't update the observations.
-#' * `$array(name)` is its memory, as a [cuda_array()]. Its dimensions are
-#'   reversed, as `[feature, agent, env]`, and so are those of any `cuda_array`
-#'   that you give as actions or values.
-#' * `$snapshot()` returns all that decides the future, as plain R data.
-#'   `$restore(snapshot)` continues from there, in an environment with the same
-#'   state, settings, `n_envs` and `auto_reset`, also in another R process. With
-#'   the same phases and kind of device, it continues bit for bit. A model
-#'   without actions takes the snapshot's `auto_reset`, unless you gave one.
+#'   steps on the device. See [cuda_rollout].
+#' * `$pull(name)` copies one of the arrays below to R, and `$push(name, value)`
+#'   overwrites one. `$push()` doesn't update the observations.
+#' * `$array(name)` returns the array on the device, as a [cuda_array()],
+#'   without copying it. Its dimensions are reversed, as in
+#'   `[feature, agent, env]`. Any `cuda_array` that you pass as actions or
+#'   values must have reversed dimensions too.
+#' * `$snapshot()` returns everything that determines the future of the
+#'   replicas, as plain R data that you can save.
+#' * `$restore(snapshot)` continues from a snapshot, even in another R process.
+#'   The environment must have the same state variables, settings, `n_envs` and
+#'   `auto_reset`. If it also has the same phases and kind of device, the
+#'   results are exactly the same as the original's. A model without actions
+#'   adopts the snapshot's `auto_reset`, unless you gave that argument yourself.
 #'
-#' `$n_envs`, `$n_agents`, `$config`, `$spec` and `$device` describe it. Methods
-#' wait for the device, so they can't be captured in a graph.
+#' The elements `$n_envs`, `$n_agents`, `$config`, `$spec` and `$device`
+#' describe the environment. The methods wait for the device, so they can't be
+#' captured in a graph.
 #'
 #' @section Arrays:
-#' | Name | Shape | Is |
+#' | Name | Shape | Contents |
 #' |---|---|---|
-#' | Each state | `[env, agent]` and so on | |
-#' | `"obs"` | `[env, agent, feature]` | What agents see now |
-#' | `"action_mask"` | `[env, agent, choice]` | What they may do, if the specification says |
-#' | `"actions"`, `"rewards"` | `[env, agent]` | Those of the last step |
-#' | `"terminated"`, `"truncated"` | `[env]` | Whether that step ended the episode by its rules, or at the time limit |
-#' | `"time"` | `[env]` | Steps since the reset |
-#' | `"final_obs"` | As `"obs"` | The last observation of the last finished episode |
+#' | Each state variable | `[env, agent]` and so on | Its current values |
+#' | `"obs"` | `[env, agent, feature]` | The agents' current observations |
+#' | `"action_mask"` | `[env, agent, choice]` | The choices that are allowed, if the specification has a mask |
+#' | `"actions"`, `"rewards"` | `[env, agent]` | The actions and rewards of the last step |
+#' | `"terminated"`, `"truncated"` | `[env]` | Whether that step ended the episode by the model's rules, or at the time limit |
+#' | `"time"` | `[env]` | The number of steps since the last reset |
+#' | `"final_obs"` | Same as `"obs"` | The last observations of the last finished episode |
 #'
-#' With `auto_reset`, an environment that finishes is reset in the same step.
-#' Its rewards and flags are then the old episode's, and its state, observations
-#' and time the new one's. Without, it stays as it ended, with rewards of 0 from
-#' the next step on, until you reset it.
+#' With `auto_reset`, an environment that finishes is reset within the same
+#' step. After that step, its rewards and flags belong to the old episode, while
+#' its state, observations and time belong to the new one. Without `auto_reset`,
+#' it keeps its final state until you reset it, and its rewards are 0 from the
+#' next step on.
 #'
 #' @section Random numbers:
-#' `cuda_env()` and a `$reset()` of all environments take a key from R's
-#' generator, so call [set.seed()] before those. All later draws follow from the
-#' key and the environment's number. They don't depend on `n_envs`, or on how
-#' the steps are divided among calls. A CPU and a GPU draw the same uniforms,
-#' and agree on the rest to rounding.
+#' `cuda_env()` takes a key from R's generator, and so does a `$reset()` of all
+#' the environments. So call [set.seed()] before one of those. All later random
+#' numbers are determined by the key and the number of the environment. They
+#' don't depend on `n_envs`, or on how you divide the steps among calls. The CPU
+#' and a GPU draw exactly the same uniform numbers, and their other results
+#' agree up to rounding.
 #'
 #' @section Errors and Ctrl-C:
-#' A mistake in a phase is an error of class `rcudaenv_error_kernel`, which
-#' names the expression, agent, environment and time. The step is then half
-#' done, so only `$reset()` or `$restore()` lets it go on.
+#' A mistake in a phase gives an error of class `rcudaenv_error_kernel`, which
+#' names the expression, the agent, the environment and the time. The step is
+#' then only partly done, so you must call `$reset()` or `$restore()` before you
+#' go on.
 #'
-#' Ctrl-C stops environments between steps, perhaps after different numbers of
-#' them, and they can go on. It breaks into a step, as an error would, only if
-#' that is long or has a kernel for a phase.
+#' Ctrl-C normally stops the environments between two steps, and they can
+#' continue from there. They may have taken different numbers of steps. Ctrl-C
+#' interrupts a step in the middle only if that step is long, or has a kernel as
+#' a phase. The effect is then the same as that of an error.
 #'
 #' @param spec The name of a built-in environment, or a [cuda_env_spec()].
-#' @param n_envs How many replicas.
-#' @param config A named list of settings, which may include `episode_length`. A
-#'   setting that is one number may instead have one for each environment, as in
-#'   a data frame from [expand.grid()]. One that is a vector may have a row for
-#'   each.
-#' @param auto_reset Whether an environment that finishes starts again. By
-#'   default one with `actions` does, and a model without them stays as it
-#'   ended.
+#' @param n_envs The number of replicas.
+#' @param config A named list of settings, which can include `episode_length`.
+#'   For a setting that is a single number, you can give one value for each
+#'   environment, as in a data frame from [expand.grid()]. For a setting that is
+#'   a vector, you can give a matrix with a row for each environment.
+#' @param auto_reset Whether an environment starts a new episode when it
+#'   finishes one. The default is `TRUE` if the specification has `actions`, and
+#'   `FALSE` if it doesn't.
 #' @inheritParams cuda_memory
-#' @returns A `cuda_env`, which lasts as long as its R process.
+#' @returns An object of class `cuda_env`. It works only in this R process. To
+#'   save its state, use `$snapshot()`.
 #' @seealso [plot.cuda_env()], [cuda_sample()]
 #' @examples
 #' env <- cuda_env("CartPole-v1", n_envs = 100)

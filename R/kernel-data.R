@@ -2,48 +2,61 @@
 
 #' Named data for many environments, and kernels that work on it
 #'
-#' `cuda_data()` keeps arrays on a device for your own CUDA C, in the layout
-#' that WarpDrive's kernels expect. To write an environment in R instead, see
+#' `cuda_data()` keeps named arrays on a device, for use by simulations that you
+#' write in CUDA C. The arrays have the layout that kernels written for
+#' WarpDrive expect. To write an environment in R instead, see
 #' [cuda_env_spec()].
 #'
 #' @section Methods:
 #' * `$add(name, value, type = NULL, reset = FALSE, log = FALSE)` adds an array
-#'   or a single number. R's doubles become `"float"` unless `type` is
-#'   `"double"` or `"integer"`. Integers and logicals keep their type, and both
-#'   are `int` in C. For `reset` or `log`, the first dimension must be `n_envs`.
-#' * `$push(name, value)` overwrites it, and `$pull(name)` copies it to R.
-#' * `$array(name)` is its memory, as a [cuda_array()].
-#' * `$reset(which = NULL)` restores what was added with `reset = TRUE`. `which`
-#'   has numbers of environments, or a logical for each. Or it is a flag on the
-#'   device, by name or as an array, and then nothing leaves the device. Flags
+#'   or a single number. R's doubles are stored as `"float"`, unless you set
+#'   `type` to `"double"` or `"integer"`. Integers and logicals keep their type,
+#'   and both are `int` in C. If `reset` or `log` is `TRUE`, the first dimension
+#'   of `value` must be `n_envs`.
+#' * `$push(name, value)` overwrites an array, and `$pull(name)` copies one to
+#'   R.
+#' * `$array(name)` returns the array on the device, as a [cuda_array()],
+#'   without copying it.
+#' * `$reset(which = NULL)` restores the initial values of the arrays that were
+#'   added with `reset = TRUE`. `which` chooses the environments to reset, by
+#'   their numbers or by a logical for each. It can also be an array of flags on
+#'   the device, or the name of one, and then nothing is copied to R. The flags
 #'   are read before anything is restored.
-#' * `$log(step)` records what was added with `log = TRUE`, for a step from 0 to
-#'   `episode_length`. That takes `episode_length + 1` copies' memory.
-#' * `$pull_log(name, env = 1)` gives one environment's record, as
+#' * `$log(step)` records the arrays that were added with `log = TRUE`, for a
+#'   `step` from 0 to `episode_length`. The log of an array takes as much memory
+#'   as `episode_length + 1` copies of it.
+#' * `$pull_log(name, env = 1)` returns one environment's log as an array
 #'   `[step + 1, agent, ...]`, up to the step that was logged last. Steps that
-#'   were passed over are NA. Logging an earlier step starts a new episode.
-#' * `$module(code, file, defines, include)` is [cuda_module()] with the macros
-#'   `N_ENVS`, `N_AGENTS` and `EPISODE_LENGTH`. Unless the source defines it,
-#'   `int get_flattened_array_index(const int* index, const int* dim, int n)`
-#'   gives the row-major place of `n` indices.
-#' * `$launch(kernel, args, threads, shared)` launches a block for each
-#'   environment, by default with a thread for each agent. `args` names the data
-#'   to pass, by default as the kernel names its parameters. A single number
-#'   goes by value unless the parameter is a pointer. `"n_envs"`, `"n_agents"`
-#'   and `"episode_length"` need no adding, nor do `"num_envs"` and
-#'   `"num_agents"`. Beyond 1,024 agents, give `threads`, and loop in the
-#'   kernel.
+#'   were skipped are NA. Logging an earlier step than the last one starts a new
+#'   episode.
+#' * `$module(code, file, defines, include)` is like [cuda_module()], but also
+#'   defines the macros `N_ENVS`, `N_AGENTS` and `EPISODE_LENGTH`. Unless your
+#'   code has its own version, it adds the function `int
+#'   get_flattened_array_index(const int* index, const int* dim, int n)`, which
+#'   turns `n` indices into a position in row-major order.
+#' * `$launch(kernel, args, threads, shared)` launches a kernel with a block for
+#'   each environment, and by default a thread for each agent. `args` gives the
+#'   names of the data to pass, and by default these are the names of the
+#'   kernel's parameters. A single number is passed by value, unless the
+#'   parameter is a pointer. The names `"n_envs"`, `"n_agents"`,
+#'   `"episode_length"`, `"num_envs"` and `"num_agents"` are available without
+#'   being added. If there are more than 1,024 agents, you must give `threads`,
+#'   and each thread must loop over several agents.
 #' * `$meta` is a list of `n_envs`, `n_agents` and `episode_length`.
 #'
 #' @section Layout:
-#' R sees `[env, agent, ...]`. The device has that row-major, so C reads
-#' `x[env * N_AGENTS + agent]`, counting from 0. To R that memory is
-#' `[..., agent, env]`, which is what `$array()` shows, and what a `cuda_array`
-#' must be for `$add()` and `$push()`.
+#' In R, an array has the dimensions `[env, agent, ...]`. The device stores it
+#' in row-major order, so C code reads `x[env * N_AGENTS + agent]`, counting
+#' from 0. Seen in R's column-major order, that same memory has its dimensions
+#' reversed, as `[..., agent, env]`. This is the shape that `$array()` returns,
+#' and the shape that a `cuda_array` must have when you pass it to `$add()` or
+#' `$push()`.
 #'
-#' @param n_envs,n_agents,episode_length Whole numbers from 1 up.
+#' @param n_envs,n_agents,episode_length The number of environments, of agents
+#'   in each, and of steps in an episode. Each is a positive whole number.
 #' @inheritParams cuda_memory
-#' @returns A `cuda_data`. It lasts as long as its R process.
+#' @returns An object of class `cuda_data`. Its arrays exist only in this R
+#'   process, and can't be saved.
 #' @examples
 #' data <- cuda_data(n_envs = 2, n_agents = 3, episode_length = 10)
 #' data$add("x", matrix(0, 2, 3), reset = TRUE)
@@ -144,7 +157,8 @@ pull_entry <- function(entry) {
   values
 }
 
-# The entry's array, for code that may write to it without our knowing.
+# The entry's array, for code that may write to it. From then on, our own copy
+# of a single `number` can't be trusted.
 exposed <- function(self, entry) {
   if (!entry$is_exposed) self$last_launch <- NULL
   entry$is_exposed <- TRUE

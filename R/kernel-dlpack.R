@@ -2,36 +2,46 @@
 
 #' Share arrays with PyTorch, JAX and NumPy
 #'
-#' `cuda_dlpack()` wraps a [cuda_array()] for any Python function called
-#' `from_dlpack()`. `cuda_from_dlpack()` goes the other way. Neither copies, so
-#' what one side writes in place, the other sees. In R that means [cuda_copy()]
-#' and kernels, and not `[<-`. They need the package reticulate.
+#' `cuda_dlpack()` wraps a [cuda_array()] so that you can pass it to a Python
+#' library's `from_dlpack()` function. `cuda_from_dlpack()` turns a Python array
+#' into a `cuda_array`. Both need the reticulate package.
 #'
-#' There are two exceptions. Python gets a copy if it asks for one, with
-#' `copy = True` or by naming another device. And R gets a copy of an array that
-#' is marked read-only, since any `cuda_array` can be written.
+#' Neither function copies the values, so each language sees whatever the other
+#' writes in place. In R, [cuda_copy()] and kernels write in place, but `[<-`
+#' doesn't. There are two cases in which a copy is made. Python gets a copy if
+#' it asks for one, with `copy = True` or by naming another device. R gets a
+#' copy of an array that is marked as read-only, because every `cuda_array` can
+#' be written to.
 #'
-#' Python sees the dimensions reversed, in its own row-major order. So an
-#' environment's `$array("obs")` is `[env, agent, feature]` there. Logicals are
-#' `int32`. Import modules with `convert = FALSE`, or reticulate copies NumPy's
-#' results to R. JAX and older NumPy only read what they share, and expect it
-#' not to change. To act from JAX, give `cuda_from_dlpack(actions)` to
-#' `env$step()`. A slice of a Python array may lack the alignment that a
-#' `float4*` needs.
+#' @details
+#' Python uses row-major order, so it sees the dimensions reversed. For example,
+#' an environment's `$array("obs")` is `[env, agent, feature]` in Python.
+#' Logicals appear as `int32`.
+#'
+#' Import Python modules with `convert = FALSE`, or reticulate will copy NumPy's
+#' results to R. JAX and older versions of NumPy can only read a shared array,
+#' and assume that it doesn't change. So to take actions that JAX has computed,
+#' pass `cuda_from_dlpack(actions)` to `env$step()`. A slice of a Python array
+#' may not have the alignment that a `float4*` parameter of a kernel needs.
 #'
 #' @section Lifetimes and order:
-#' The memory lasts until both sides have let go, also after [cuda_free()].
-#' Giving it back waits for the whole GPU, so share an array once and keep it.
+#' The memory is released only when neither R nor Python refers to it, even
+#' if you call [cuda_free()]. Releasing it waits for all work on the GPU, so it
+#' is best to share an array once and keep it.
 #'
-#' * `from_dlpack()` waits for all that rcudaenv has queued on the array.
-#' * From then on, rcudaenv's work on it waits for what is queued on CUDA's
-#'   default stream, which is PyTorch's. Synchronise any other stream yourself.
-#' * Before Python reads what rcudaenv has written since, call [cuda_sync()]. An
-#'   environment's methods have waited already.
+#' * Python's `from_dlpack()` waits for all the work that rcudaenv has queued on
+#'   the array.
+#' * After that, rcudaenv's work on the array waits for whatever is queued on
+#'   CUDA's default stream, which is the one that PyTorch uses. You must
+#'   synchronise any other stream yourself.
+#' * Call [cuda_sync()] before Python reads values that rcudaenv has written
+#'   since the array was shared. You don't need to after calling a method of an
+#'   environment, because those methods wait.
 #'
 #' @param x For `cuda_dlpack()`, a `cuda_array`. For `cuda_from_dlpack()`, a
-#'   Python array that is contiguous, and holds `float64`, `float32` or `int32`.
-#' @returns A Python object, or a `cuda_array`.
+#'   contiguous Python array of type `float64`, `float32` or `int32`.
+#' @returns `cuda_dlpack()` returns a Python object, and `cuda_from_dlpack()`
+#'   returns a `cuda_array`.
 #' @examplesIf nzchar(Sys.getenv("RETICULATE_PYTHON"))
 #' numpy <- reticulate::import("numpy", convert = FALSE)
 #' x <- cuda_array(c(1, 4, 9), device = "cpu")

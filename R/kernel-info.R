@@ -1,26 +1,35 @@
 # Reports the resources that a compiled kernel uses.
 
-#' What the compiler made of a kernel
+#' The resources that a compiled kernel uses
 #'
-#' A GPU hides the wait for memory by switching between threads, so it wants
-#' many at once. Occupancy is the share of the most that it can hold. Registers
-#' and shared memory are what limit it.
+#' `cuda_kernel_info()` reports how many registers and how much memory a kernel
+#' needs, and returns its generated code.
+#'
+#' While some threads wait for memory, a GPU switches to others, so it works
+#' best when it holds many threads at once. *Occupancy* is the number that it
+#' holds, as a fraction of the most that it could. A kernel's use of registers
+#' and shared memory is what limits its occupancy.
 #'
 #' @param kernel A [cuda_kernel()], or a kernel of a [cuda_module()].
-#' @param ... Arguments, as for a launch, though nothing runs. An R kernel is
-#'   compiled for their types. Without any, it is described as last compiled.
-#' @param .threads,.shared The threads and dynamic shared memory of a block, for
-#'   the occupancy. The default is what `kernel[n = ]` would choose.
-#' @returns A list, in which what a CPU doesn't have is NA:
+#' @param ... Arguments for the kernel, as in a launch, although nothing is run.
+#'   A kernel written in R is compiled for their types. If you give none, the
+#'   most recently compiled version of the kernel is described.
+#' @param .threads,.shared The number of threads and the bytes of dynamic shared
+#'   memory in a block, which are used to work out the occupancy. The default is
+#'   what `kernel[n = ]` would choose.
+#' @returns A list with these elements. Those that don't apply to the CPU are NA
+#'   there.
 #'
-#' * `device`.
-#' * `registers`, for each thread.
-#' * `shared_memory`: a block's static bytes.
-#' * `local_memory`: a thread's bytes that aren't in registers.
-#' * `max_threads`: the most in a block.
-#' * `threads`, `blocks_per_multiprocessor` and `occupancy`.
-#' * `ptx`: NVIDIA's assembly language, as one text.
-#' * `source`: the C++ that was compiled.
+#' * `device`: the device that the kernel was compiled for.
+#' * `registers`: the number of registers that each thread uses.
+#' * `shared_memory`: the bytes of static shared memory in each block.
+#' * `local_memory`: the bytes that each thread needs outside its registers.
+#' * `max_threads`: the largest number of threads that a block can have.
+#' * `threads`, `blocks_per_multiprocessor` and `occupancy`: the size of a
+#'   block, how many such blocks a multiprocessor can hold at once, and the
+#'   resulting occupancy.
+#' * `ptx`: the kernel in NVIDIA's assembly language, as a single string.
+#' * `source`: the C++ code that was compiled.
 #' @examples
 #' scale <- cuda_kernel(function(x, by) {
 #'   for (i in grid_stride(length(x))) x[i] <- by * x[i]

@@ -13,8 +13,8 @@ is_compiled <- function(bytes, file) {
     any(grepl("^\\s*[.]version\\s+[0-9]+[.][0-9]", text_lines(bytes, file)))
 }
 
-# The driver takes no length, and would read past the end of a file that was cut
-# short. Both kinds of header say where they end.
+# The driver isn't told the code's length, so it would read past the end of a
+# file that was cut short. The header of a cubin or fatbin gives its length.
 check_whole <- function(bytes) {
   number <- function(offset, size) {
     sum(as.integer(bytes[offset + seq_len(size)]) * 256^(seq_len(size) - 1))

@@ -73,7 +73,7 @@ with_relative_includes <- function(lines) {
   sub('^(\\s*#\\s*include\\s*["<])/+', "\\1", lines)
 }
 
-# The paths without `.` and `..`, by their text alone.
+# Removes `.` and `..` from the paths, without looking at the file system.
 without_dots <- function(paths) {
   follow <- function(parts, part) {
     switch(part, "." = parts, ".." = utils::head(parts, -1), c(parts, part))
@@ -97,7 +97,7 @@ headers_reached <- function(lines, folders) {
   headers
 }
 
-# A macro may be a header's name, for `#include NAME`.
+# This also follows `#define NAME "file"`, in case of an `#include NAME`.
 included_files <- function(lines, folders) {
   pattern <- '^\\s*#\\s*(include\\s*|define\\s+\\w+\\s+)["<]([^">]+)[">].*'
   names <- sub(pattern, "\\2", grep(pattern, lines, value = TRUE))

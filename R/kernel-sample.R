@@ -2,29 +2,39 @@
 
 #' Draw actions on a device
 #'
-#' Draws an action for each agent from a categorical distribution, several of
-#' those, or independent normals. Give one of `probs`, `logits` and `mean`.
+#' `cuda_sample()` draws an action for each agent, from distributions that your
+#' own policy has computed. An action can come from one categorical
+#' distribution, from several of them, or from independent normal distributions.
+#' Give exactly one of `probs`, `logits` and `mean`.
 #'
-#' R's arrays go `[env, agent, choice]`, and give an R array `[env, agent]`. A
-#' [cuda_array()] goes `[choice, agent, env]`, like those of a [cuda_env()], and
-#' gives one `[agent, env]` without waiting. Either suits `env$step()`. There
-#' may be fewer or more dimensions beside the choices.
+#' If you pass an R array, its dimensions are `[env, agent, choice]`, and the
+#' result is an R array `[env, agent]`. If you pass a [cuda_array()], its
+#' dimensions are `[choice, agent, env]`, like those of the arrays of a
+#' [cuda_env()]. The result is then a `cuda_array` `[agent, env]`, and the call
+#' doesn't wait for the device. You can pass either result to `env$step()`.
+#' Besides the choices, there can be fewer or more dimensions than these two.
 #'
-#' Each call takes a key from R's generator. An environment's draws depend on
-#' that and on its number, and not on how many environments follow it.
+#' Each call takes a key from R's generator, so you can reproduce it with
+#' [set.seed()]. The draws for an environment depend on that key and on the
+#' environment's number, and not on how many environments come after it.
 #'
-#' @param probs Weights from 0 up, which needn't add up to 1.
-#' @param logits Their logarithms. `-Inf` rules a choice out.
-#' @param mask Logicals of the same shape, or one for each choice. `FALSE` rules
-#'   a choice out. It is an error if none is left.
-#' @param sizes For an action with several components, how many choices each
-#'   has. They lie one after another, and the result has a dimension for the
-#'   components where the choices were.
-#' @param mean,sd Of normal actions, which have the shape of `mean`. `sd` has
-#'   that shape too, or is one number, or one for each component.
-#' @param greedy `TRUE` takes the most likely action, or the first of those.
-#' @param device Where to draw, if no argument is an array.
-#' @returns Integers from 1, or doubles.
+#' @param probs Non-negative weights of the choices. They needn't add up to 1.
+#' @param logits The logarithms of such weights. A choice with `-Inf` is never
+#'   drawn.
+#' @param mask Logicals with the same shape as the weights, or one for each
+#'   choice. A choice with `FALSE` is never drawn. It is an error if no choice
+#'   is left.
+#' @param sizes For an action with several components, the number of choices in
+#'   each component. Their weights come one component after another. In the
+#'   result, the dimension of the choices is replaced by one for the components.
+#' @param mean,sd The means and standard deviations of normal actions. The
+#'   result has the shape of `mean`. `sd` can have that shape too, or be a
+#'   single number, or have one number for each component.
+#' @param greedy If `TRUE`, the most likely action is taken instead of a random
+#'   one. In a tie, that is the first.
+#' @param device The device to use if none of the arguments is a `cuda_array`.
+#' @returns The actions. Categorical ones are integers that count from 1, and
+#'   normal ones are doubles.
 #' @examples
 #' probs <- array(rep(c(0.1, 0.2, 0.7), each = 2 * 4), c(2, 4, 3))
 #' cuda_sample(probs)

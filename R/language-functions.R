@@ -1,4 +1,4 @@
-# Whose a function is: the user's, R's own, or one of ours.
+# Tells whether a function is the user's, R's own, or one of ours.
 
 # Whether `x` is a function of the user's own, and not a package's.
 is_helper <- function(x) {

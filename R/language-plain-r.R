@@ -80,6 +80,10 @@ nudged <- function(x, factor) {
 # the values that were compiled, even if they have changed since.
 with_step_limit <- function(fn, reads, is_as_read = FALSE, budget = 3e5) {
   step <- function() if ((budget <<- budget - 1) < 0) stop("Too many steps.")
+  counted <- function(loop) {
+    loop[[length(loop)]] <- call("{", as.call(list(step)), loop[[length(loop)]])
+    loop
+  }
   limited <- function(fn) {
     home <- environment(fn)
     helpers <- new.env(parent = home)
@@ -91,23 +95,8 @@ with_step_limit <- function(fn, reads, is_as_read = FALSE, budget = 3e5) {
         assign(read$name, read$value, constants)
       }
     })
-    body(fn) <- counting_steps(body(fn), step)
+    body(fn) <- map_calls(body(fn), c("for", "while", "repeat"), counted)
     fn
   }
   limited(fn)
-}
-
-# `code`, with a call of `step` at the start of each loop's body.
-counting_steps <- function(code, step) {
-  loops <- c("for", "while", "repeat")
-  if (!is.call(code) || !any(loops %in% all.names(code))) {
-    return(code)
-  }
-  for (i in which(vapply(code, is.call, NA))) {
-    code[[i]] <- counting_steps(code[[i]], step)
-  }
-  if (rlang::is_call(code, loops)) {
-    code[[length(code)]] <- call("{", as.call(list(step)), code[[length(code)]])
-  }
-  code
 }

@@ -2,38 +2,49 @@
 
 #' What a thread of a kernel can call
 #'
-#' These work only inside a [cuda_kernel()] and its helpers. All count from 1.
+#' A kernel is run by many *threads* at once. The threads are grouped in
+#' *blocks*, and the blocks make up a *grid*. These functions tell a thread
+#' where it is, and let threads work together. They can be used only inside a
+#' [cuda_kernel()] and the functions that it calls. All indices count from 1.
 #'
-#' * `thread_idx()` is the thread's place in its block, of `block_dim()`.
-#' * `block_idx()` is the block's place in the grid, of `grid_dim()`.
-#' * `global_idx()` is the thread's place in the whole grid, of `grid_size()`.
-#' * `grid_stride(n)` is this thread's share of 1 to `n`: `global_idx()`, and
-#'   then every `grid_size()`-th. A loop over it suits a grid of any size.
-#' * `shared_array()` makes an array that all of a block's threads see. Its
-#'   contents are arbitrary until they are written.
-#' * `sync_threads()` waits for all of the block's threads, whose writes can
-#'   then be read. It is an error if only some come, also if others have
-#'   returned.
-#' * `atomic_add()`, `atomic_min()` and `atomic_max()` change `x[i]` in one step
-#'   that no other thread can break into, and return what it was. Additions come
-#'   in any order, so a sum of doubles may differ in its last digits from run to
-#'   run. A missing value wins, as in R, but in a sum of integers NA is an
-#'   error, like overflow.
+#' * `thread_idx()` is the index of the thread within its block, and
+#'   `block_dim()` is the number of threads in a block.
+#' * `block_idx()` is the index of the block within the grid, and `grid_dim()`
+#'   is the number of blocks.
+#' * `global_idx()` is the index of the thread within the whole grid, and
+#'   `grid_size()` is the total number of threads.
+#' * `grid_stride(n)` gives those indices from 1 to `n` that this thread should
+#'   handle. They start at `global_idx()`, and go up in steps of `grid_size()`.
+#'   A loop over them works with a grid of any size.
+#' * `shared_array()` makes an array that all the threads of a block can read
+#'   and write. Its contents are arbitrary until they are written.
+#' * `sync_threads()` waits until all the threads of the block have reached it.
+#'   After that, each can read what the others wrote. It is an error if only
+#'   some of the threads reach it, even if the others have already returned.
+#' * `atomic_add()`, `atomic_min()` and `atomic_max()` update `x[i]` in a single
+#'   step that no other thread can interrupt, and return its previous value.
+#'   Additions happen in no fixed order, so the last digits of a sum of doubles
+#'   may differ from run to run. A missing value makes the result missing, as in
+#'   R. In a sum of integers, however, both NA and overflow are errors.
 #'
-#' `print()` and `cat()` take texts and up to 64 numbers. A GPU's output appears
-#' at the next wait, and is cut at about 1 MB. Threads print in no fixed order.
+#' A thread can also call `print()` and `cat()`, with strings and up to 64
+#' numbers. Threads print in no fixed order. On a GPU, the output appears the
+#' next time that R waits for the device, and is cut off after about 1 MB.
 #'
-#' @param axis 1, 2 or 3.
-#' @param n A count, up to 2^40.
-#' @param dim A length or dimensions, made of literals and of variables from
-#'   outside the function. All such arrays together can have 48 kB. Without it,
-#'   the array is a vector that fills the launch's `shared =` bytes. Several of
-#'   those overlap.
-#' @param type `"double"`, `"float"`, `"integer"` or `"logical"`.
+#' @param axis Which axis of the block or grid to ask about: 1, 2 or 3.
+#' @param n The number of indices to divide among the threads, up to 2^40.
+#' @param dim The length or dimensions of the shared array. They can depend only
+#'   on literal numbers and on variables from outside the function. Together,
+#'   all arrays with a `dim` can take up to 48 kB. Without `dim`, the array is a
+#'   vector that occupies the `shared =` bytes given at the launch. If you make
+#'   several such vectors, they use the same memory.
+#' @param type The type of the elements: `"double"`, `"float"`, `"integer"` or
+#'   `"logical"`.
 #' @param x An argument of the kernel, or a shared array.
-#' @param i An index, or one for each dimension, as in `c(row, column)`.
-#' @param value One number.
-#' @returns Outside a kernel, an error.
+#' @param i A single index, or one for each dimension, as in `c(row, column)`.
+#' @param value The number to add to `x[i]`, or to compare it with.
+#' @returns The values described above. Outside a kernel, these functions give
+#'   an error.
 #' @examples
 #' total <- cuda_kernel(function(x, out) {
 #'   part <- shared_array(64, "double")

@@ -113,7 +113,7 @@ describe_list <- function(x, name, depth) {
   list(kind = "list", fields = unname(fields), names = names(x), dim = dim(x))
 }
 
-# Whether its methods, if it has any, give just the elements that it holds.
+# Whether the methods of `x`, if it has any, subscript it as a plain list.
 acts_as_list <- function(x) {
   held <- unclass(x)
   has_element <- function(i) {

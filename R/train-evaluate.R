@@ -2,20 +2,24 @@
 
 #' Measure a trained run
 #'
-#' Resets `env`, and plays whole episodes with the run's policies. Each
-#' environment plays one at a time, and all count, so short episodes aren't
-#' favoured.
+#' `cuda_evaluate()` resets `env`, and plays whole episodes with the run's
+#' policies. Each environment plays one episode at a time, and every such
+#' episode is counted, so the results aren't biased towards short episodes.
 #'
 #' @param run A [cuda_run], or the path of a checkpoint.
-#' @param env A [cuda_env()] with the agents, observations and actions that it
-#'   was trained on. Its `n_envs` and other settings may differ.
-#' @param episodes How many to play.
-#' @param greedy `TRUE` takes the most likely actions instead of drawing them.
-#' @param random Names of policies to replace by random ones, as
-#'   [cuda_policy()] describes those. That gives a baseline.
-#' @returns A data frame with a row for each `episode` and `policy`. `return` is
-#'   the mean over the policy's agents. `length` and `terminated` are the
-#'   episode's.
+#' @param env A [cuda_env()] with the same agents, observations and actions as
+#'   the one that the run was trained on. Its `n_envs` and other settings can
+#'   differ.
+#' @param episodes The number of episodes to play.
+#' @param greedy If `TRUE`, the policies take their most likely actions instead
+#'   of drawing them at random.
+#' @param random The names of policies to replace by random ones, which gives a
+#'   baseline to compare with. [cuda_policy()] describes how a random policy
+#'   acts.
+#' @returns A data frame with a row for each `episode` and `policy`. The column
+#'   `return` is the episode's total reward, averaged over the policy's agents.
+#'   `length` is the episode's number of steps, and `terminated` says whether it
+#'   ended by the model's own rules.
 #' @examples
 #' env <- cuda_env("CartPole-v1", n_envs = 64)
 #' run <- cuda_train(env, iterations = 20)
@@ -58,10 +62,9 @@ as_random <- function(policy) {
 first_episodes <- function(self, run, count) {
   reset_env(self, NULL, NULL)
   played <- matrix(NA_real_, count, 2 + length(run$policies))
+  steps <- min(max(self$settings$episode_length$value), 128)
   while (anyNA(played[, 1])) {
-    part <- roll_out(
-      self, min(max(self$settings$episode_length$value), 128), run, NULL, NULL
-    )
+    part <- roll_out(self, steps, run, NULL, NULL)
     rows <- match(which(is.na(played[, 1])), part$envs, 0L)
     returns <- lapply(run$policies, function(policy) {
       if (!self$has_rewards) {

@@ -2,7 +2,7 @@
 # In the `role` "act" it only chooses actions. In "watch" it also counts its
 # episodes, and in "learn" it is trained as well.
 
-# Compiles it, but allocates nothing: load_learner() does that.
+# Compiles a learner's kernels. load_learner() then allocates its arrays.
 plan_learner <- function(self, policy, settings, role) {
   actions <- self$spec$actions
   rows <- as.double(self$n_envs) * length(policy$agents)

@@ -2,20 +2,23 @@
 
 #' Say which agents share a policy
 #'
-#' An element of the `policies` of [cuda_train()]. All of a policy's agents use
-#' one network, and it learns from them all.
+#' `cuda_policy()` makes one element of the `policies` argument of
+#' [cuda_train()]. All the agents of a policy use the same network, which learns
+#' from the experience of all of them.
 #'
-#' @param agents Their numbers. Every agent needs exactly one policy.
-#' @param trainable `FALSE` freezes it. Without `from`, it is then random: all
-#'   discrete choices are equally likely, and a continuous action is normal,
-#'   about the middle of its range, with a standard deviation of a quarter of
-#'   the range.
-#' @param from A run of [cuda_train()] or its path, to start from its policy of
-#'   the same name, or its only one. The observations and actions must have the
-#'   same sizes.
-#' @param hidden The widths of its hidden layers, if they aren't those that
-#'   [cuda_train()] is given. It can't go with `from`.
-#' @returns A `cuda_policy`.
+#' @param agents The numbers of the agents. Every agent must belong to exactly
+#'   one policy.
+#' @param trainable If `FALSE`, the policy is frozen, and doesn't learn. Unless
+#'   you also give `from`, it then acts at random. All discrete choices are
+#'   equally likely. A continuous action is normal, with its mean in the middle
+#'   of the action's range, and a standard deviation of a quarter of the range.
+#' @param from A run from [cuda_train()], or the path of a saved one. The policy
+#'   starts from that run's policy of the same name, or from its only policy.
+#'   The observations and actions must have the same sizes as in that run.
+#' @param hidden The widths of the policy's hidden layers, if they should differ
+#'   from the `hidden` of [cuda_train()]. You can't give both `hidden` and
+#'   `from`.
+#' @returns An object of class `cuda_policy`.
 #' @examples
 #' policies <- list(
 #'   tagger = cuda_policy(1:4),

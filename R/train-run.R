@@ -2,42 +2,52 @@
 
 #' A trained set of policies
 #'
-#' What [cuda_train()] returns. It is plain R data, which can be saved and opens
-#' without a GPU. `env$rollout(steps, policy = run)` lets it play.
+#' [cuda_train()] returns a *run*, of class `cuda_run`. It is plain R data, so
+#' you can save it, and open it on a computer without a GPU. To let its policies
+#' act, call `env$rollout(steps, policy = run)`. `predict()` evaluates its
+#' networks in plain R, and `plot()` draws the history of its training.
 #'
-#' * `$history` has a row for each `iteration` and `policy`.
-#'   * `steps` counts environment steps so far, and `steps_per_second` is their
-#'     rate in this iteration.
-#'   * `episodes` is how many ended in it. `length` is their mean, and `return`
-#'   the
-#'     mean over the policy's agents too. Both are NA if none did. A return has
-#'   all rewards, also those of an agent that isn't active.
-#'   * `policy_loss`, `value_loss`, `entropy`, `kl` (the divergence from the
-#'     rollout's policy) and `clipped` (a share of rows) are means over the
-#'     updates. They are NA for a frozen policy. The first two are in
-#'   standardised units.
-#' * `$policies` has each one's `agents`, its `actor` and `critic` as layers of
-#'   `weights` and `bias`, the `log_sd` of continuous actions in units of half
-#'   their range, and the `scales` that standardise for them.
-#' * `$settings` are those of the last call, and `$phases` the seconds that the
-#'   parts of one of its iterations took.
+#' A run has these elements:
 #'
-#' `predict()` runs the networks in plain R. `plot()` draws the history.
+#' * `$history` is a data frame with a row for each `iteration` and `policy`.
+#'   * `steps` is the number of environment steps so far, and `steps_per_second`
+#'     is the rate at which this iteration took them.
+#'   * `episodes` is the number of episodes that ended in this iteration, and
+#'     `length` is their mean length. `return` is their total reward, averaged
+#'     over the episodes and the policy's agents. It includes the rewards of
+#'     agents that aren't active. `length` and `return` are NA if no episode
+#'     ended.
+#'   * `policy_loss`, `value_loss`, `entropy`, `kl` and `clipped` are means over
+#'     the iteration's updates, and are NA for a frozen policy. The two losses
+#'     are in standardised units. `kl` is the Kullback-Leibler divergence from
+#'     the policy that made the rollout, and `clipped` is the fraction of rows
+#'     that PPO clipped.
+#' * `$policies` has a list for each policy. It holds the policy's `agents`, and
+#'   its `actor` and `critic` networks, as lists of layers with `weights` and
+#'   `bias`. It also holds the `scales` that standardise observations and
+#'   values. For continuous actions, `log_sd` is the logarithm of the standard
+#'   deviation, in units of half the action's range.
+#' * `$settings` has the settings of the last call of `cuda_train()`, and
+#'   `$phases` has the seconds that each part of one of its iterations took.
 #'
 #' @param object,x A run.
-#' @param obs One observation, a matrix with a row for each, or an array
-#'   `[env, agent, feature]` such as `env$pull("obs")`. A [cuda_array()] has its
-#'   dimensions reversed.
-#' @param type `"action"` is the most likely one. `"probabilities"` are those of
-#'   all discrete choices, component after component. `"value"` is the critic's.
-#' @param policy A policy's name. By default each agent of an array has its own.
-#' @param mask Logicals shaped like the probabilities, or one for each choice.
-#'   An environment with an `action_mask` needs `env$pull("action_mask")` here.
-#' @param what Columns of the history.
+#' @param obs A single observation, a matrix with one observation in each row,
+#'   or an array `[env, agent, feature]` such as `env$pull("obs")`. If it is a
+#'   [cuda_array()], its dimensions are reversed.
+#' @param type What to predict. `"action"` gives the most likely action.
+#'   `"probabilities"` gives the probabilities of all discrete choices, one
+#'   component after another. `"value"` gives the critic's estimate of the
+#'   value.
+#' @param policy The name of the policy to use. By default, each agent in an
+#'   array of observations uses its own policy.
+#' @param mask Logicals that say which choices are allowed. They have the same
+#'   shape as the probabilities, or there is one for each choice. If the
+#'   environment has an `action_mask`, pass `env$pull("action_mask")`.
+#' @param what The names of the columns of the history to plot.
 #' @param ... Must be empty.
-#' @returns `predict()` gives an R array with the shape of `obs` in R's order,
-#'   with the features replaced by the components or choices, or dropped if
-#'   there is just one.
+#' @returns `predict()` returns an R array with the same shape as `obs`, in R's
+#'   order. The dimension of the features is replaced by one for the components
+#'   or the choices, and is dropped if there is only one of those.
 #' @examples
 #' env <- cuda_env("CartPole-v1", n_envs = 16)
 #' run <- cuda_train(env, iterations = 5)
@@ -144,10 +154,8 @@ save_atomically <- function(x, path) {
 
 describe_policy <- function(policy) {
   count <- length(policy$agents)
-  paste0(
-    format_count(count), if (count == 1) " agent" else " agents",
-    if (!policy$trainable) ", frozen"
-  )
+  agents <- paste(format_count(count), if (count == 1) "agent" else "agents")
+  paste0(agents, if (!policy$trainable) ", frozen")
 }
 
 #' @export

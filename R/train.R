@@ -3,71 +3,82 @@
 # nolint start: line_length_linter.
 #' Train agents on the device
 #'
-#' Trains a neural network for each group of agents in a [cuda_env()], by
-#' proximal policy optimisation or advantage actor-critic. Rollouts, inference,
-#' advantages and updates all stay on the device. `vignette("training")` is an
-#' introduction.
+#' `cuda_train()` trains a neural network for each group of agents in a
+#' [cuda_env()]. It uses proximal policy optimisation (PPO) or advantage
+#' actor-critic (A2C). The simulation, the choice of actions and the learning
+#' all run on the device. See `vignette("training")` for an introduction.
 #'
-#' An iteration takes `steps` steps in every environment, and then updates the
-#' networks. Training starts with a reset, so [set.seed()] governs it all. On
-#' one kind of device, every run has the same bits.
+#' Each iteration takes `steps` steps in every environment, and then updates the
+#' networks. Training starts by resetting the environments, so you can reproduce
+#' it by calling [set.seed()] first. On the same kind of device, the results are
+#' then exactly the same.
 #'
 #' @section Settings:
-#' | Name | Default | Is |
+#' | Name | Default | Meaning |
 #' |---|---|---|
-#' | `learning_rate` | 0.002, or 0.003 for A2C | Adam's step, or a schedule |
-#' | `entropy` | 0.01 | The weight of the entropy bonus, or a schedule |
-#' | `gamma`, `lambda` | 0.99, 0.99 | The discount, and that of generalised advantage estimation |
+#' | `learning_rate` | 0.002, or 0.003 for A2C | The step size of the Adam optimiser, as a number or a schedule |
+#' | `entropy` | 0.01 | The weight of the entropy bonus, as a number or a schedule |
+#' | `gamma`, `lambda` | 0.99, 0.99 | The discount factor, and the parameter of generalised advantage estimation |
 #' | `value_weight` | 0.5 | The weight of the critic's loss |
-#' | `max_grad_norm` | 0.5 | A longer gradient is scaled down to this |
-#' | `normalise` | `TRUE` | Whether to standardise observations and values by their running moments |
-#' | `epochs`, `minibatches` | 4, 4 | PPO's passes over a rollout, and its updates in each |
-#' | `clip` | 0.2 | How far PPO lets a probability move from the rollout's |
+#' | `max_grad_norm` | 0.5 | A gradient with a larger norm is scaled down to this |
+#' | `normalise` | `TRUE` | Whether to standardise observations and values by their running means and variances |
+#' | `epochs`, `minibatches` | 4, 4 | The number of passes that PPO makes over each rollout, and the number of updates in each pass |
+#' | `clip` | 0.2 | How far PPO lets the ratio of an action's new and old probabilities move from 1 |
 #'
-#' A schedule is a data frame of `iteration` and `value`, which is linear
-#' between its rows and flat beyond them. Those count from the start of the run,
-#' also when it is resumed. Or it is a vector, spread evenly over this call's
-#' iterations: `c(1e-3, 0)` decays to nothing.
+#' A *schedule* lets a setting change during training. It can be a data frame
+#' with the columns `iteration` and `value`. The value is interpolated linearly
+#' between the rows, and is constant beyond them. Iterations count from the
+#' start of the run, even if it has been resumed. A schedule can also be a
+#' vector, whose values are spread evenly over the iterations of this call. For
+#' example, `c(1e-3, 0)` decays linearly to zero.
 #'
 #' @section Method:
-#' A policy has an actor and a critic, each with `tanh` layers in float32.
-#' Discrete components are independent and categorical, within the environment's
-#' `action_mask`. Continuous ones are normal, with a learned standard deviation,
-#' and are clamped to their bounds before the environment gets them. Advantages
-#' are standardised over each rollout.
+#' Each policy has two networks, an actor and a critic, with `tanh` layers in
+#' single precision. The components of a discrete action are independent and
+#' categorical, and respect the environment's `action_mask`. The components of a
+#' continuous action are normal, with a learned standard deviation, and are
+#' clamped to their bounds before the environment gets them. Advantages are
+#' standardised within each rollout.
 #'
-#' At a time limit, the future is worth the critic's value of `"final_obs"`. It
-#' is worth nothing where the episode is terminated, or an agent stops being
-#' `active`. Steps of an agent that isn't active add nothing to any loss.
+#' When an episode reaches its time limit, the critic's value of `"final_obs"`
+#' stands in for the future rewards. When an episode is terminated, or an agent
+#' stops being `active`, the future rewards are taken to be zero. The steps of
+#' an agent that isn't active don't contribute to any loss.
 #'
 #' @section Stopping and going on:
-#' Ctrl-C returns the run up to the last whole iteration, with a message. So
-#' does a loss or weight that isn't finite, with a warning of class
-#' `rcudaenv_warning_diverged`. Any error has it as its `run`. Each of these
-#' writes the checkpoint too.
+#' If you press Ctrl-C, you get a message, and the run is returned as it was
+#' after the last complete iteration. The same happens if a loss or a weight
+#' stops being finite, but with a warning of class `rcudaenv_warning_diverged`.
+#' If there is an error, the run so far is in the `run` field of the condition.
+#' In all these cases, the checkpoint is written too.
 #'
-#' With `resume`, training goes on exactly as if it had never stopped. That
-#' needs an environment like the first, with the same `n_envs`. To carry
-#' networks over to another, see `from` in [cuda_policy()].
+#' With `resume`, training continues exactly as if it had never stopped. This
+#' needs an environment like the original one, with the same `n_envs`. To carry
+#' trained networks over to a different environment, use the `from` argument of
+#' [cuda_policy()].
 #'
-#' @param env A [cuda_env()] with actions, observations, rewards and
-#'   `auto_reset`.
-#' @param algorithm `"ppo"`, or `"a2c"` for one update after each rollout.
-#' @param iterations How many to take. With `resume`, how many more, and by
-#'   default the rest of what it was asked for.
-#' @param steps How many steps each environment takes in an iteration, up to
-#'   10,000.
-#' @param hidden The widths of up to 8 hidden layers, each at most 4,096.
-#' @param policies A named list, each a [cuda_policy()] or just its agents. By
-#'   default the tag games have `tagger` and `runner`, and all agents of other
-#'   environments share one.
-#' @param resume A run, or the path of a checkpoint. Its settings stay, but for
-#'   those that you give.
-#' @param checkpoint A path to save the run to, with [saveRDS()]. The file is
-#'   replaced in one move, so it is always whole.
-#' @param ... Settings, by name.
-#' @param checkpoint_every How many iterations lie between checkpoints. There is
-#'   one at the end too.
+#' @param env A [cuda_env()] that has actions, observations and rewards, and
+#'   uses `auto_reset`.
+#' @param algorithm `"ppo"`, or `"a2c"`, which makes a single update after each
+#'   rollout.
+#' @param iterations The number of iterations. With `resume`, it is the number
+#'   of further iterations, and the default is to complete those that were first
+#'   asked for.
+#' @param steps The number of steps that each environment takes in an iteration,
+#'   up to 10,000.
+#' @param hidden The widths of the hidden layers. There can be up to 8 layers,
+#'   each with at most 4,096 units.
+#' @param policies A named list that says which agents share a policy. Each
+#'   element is a [cuda_policy()], or just the numbers of the agents. By
+#'   default, the tag games have the two policies `tagger` and `runner`, and in
+#'   other environments all agents share one.
+#' @param resume A run to continue, or the path of a checkpoint. It keeps its
+#'   settings, except for those that you give again.
+#' @param checkpoint The path of a file to save the run to, with [saveRDS()].
+#'   The file is replaced in a single step, so it is never left incomplete.
+#' @param ... Any of the settings below, by name.
+#' @param checkpoint_every The number of iterations between checkpoints. A
+#'   checkpoint is also written at the end.
 #' @param progress Whether to show a progress bar.
 #' @returns A [cuda_run].
 #' @seealso [cuda_evaluate()], [cuda_dlpack()] for a network of your own

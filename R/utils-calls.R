@@ -9,6 +9,18 @@ arguments_of <- function(call) {
   Filter(Negate(rlang::is_missing), as.list(call)[-1])
 }
 
+# `code`, with `f()` applied to each call of one of the `names` in it, innermost
+# first.
+map_calls <- function(code, names, f) {
+  if (!is.call(code) || !any(names %in% all.names(code))) {
+    return(code)
+  }
+  for (i in which(vapply(code, is.call, NA))) {
+    code[[i]] <- map_calls(code[[i]], names, f)
+  }
+  if (rlang::is_call(code, names)) f(code) else code
+}
+
 required_arguments <- function(fn) {
   formals <- as.list(formals(fn))
   setdiff(names(formals)[vapply(formals, rlang::is_missing, NA)], "...")

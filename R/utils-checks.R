@@ -64,7 +64,7 @@ check_choice <- function(x, choices, arg) {
   choices[chosen]
 }
 
-# Checks that `x` is text, and that each of its elements is one of the `choices`.
+# Each element of `x` must be one of the strings in `choices`.
 check_among <- function(x, choices, arg) {
   if (!is.character(x) || !all(x %in% choices)) {
     abort_argument("{.arg {arg}} must be among {.val {choices}}.")
