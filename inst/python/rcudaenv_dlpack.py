@@ -1,4 +1,4 @@
-"""Puts DLPack tensors into Python's capsules, and takes them out. See R/dlpack.R."""
+"""Puts DLPack tensors into Python's capsules, and takes them out. See R/kernel-dlpack.R."""
 
 import ctypes
 from typing import Any, Callable, Optional, Sequence, Tuple

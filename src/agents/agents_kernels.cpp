@@ -1,3 +1,4 @@
+// Compiles the environments' built-in kernel, once for each target.
 #include "agents/episodes.h"
 #include "runtime/device/built_in_entry.h"
 

@@ -21,12 +21,10 @@ BlockExecutor::BlockExecutor(Device& device, const Model& model, int n_envs)
       plan_(model),
       n_envs_(n_envs),
       envs_per_block_(envs_per_block(device, plan_, n_envs)) {
-  scratch_.reserve(plan_.fields.size());
-  for (const PlacedField& field : plan_.fields) {
+  scratch_ = transformed(plan_.fields, [&](const PlacedField& field) {
     const bool is_needed = field.kind == Field::Kind::scratch && field.is_used && !field.is_shared;
-    scratch_.push_back(is_needed ? device.allocate(bytes_of(field.type, field.size() * n_envs))
-                                 : Buffer());
-  }
+    return is_needed ? device.allocate(bytes_of(field.type, field.size() * n_envs)) : Buffer();
+  });
   const BlockSource source = emit_block(model, plan_);
   first_site_ = register_sites(source.sites);
   module_ = device.load(source.code);
@@ -43,7 +41,7 @@ void BlockExecutor::launch(env::Launch launch, const std::vector<Array*>& arrays
   for (std::size_t i = 0; i < plan_.fields.size(); ++i) {
     if (!plan_.fields[i].is_used) continue;
     if (scratch_[i]) addresses[i] = scratch_[i].get();
-    if (plan_.fields[i].kind != Field::Kind::scratch) addresses[i] = arrays[i]->destination().data;
+    if (plan_.fields[i].kind != Field::Kind::scratch) addresses[i] = arrays[i]->write();
   }
   const std::array<const void*, 2> values = {&launch, addresses.data()};
   const std::array sizes = {sizeof launch, addresses.size() * sizeof(void*)};

@@ -82,11 +82,6 @@ class BlockEmitter {
     return "block.part_of<" + type_of(id) + ">(" + address(id) + ")";
   }
 
-  void declare_shared(ElementType type, const string& array, i64 length) {
-    code_.line(string("alignas(16) RCUDAENV_SHARED ") + c_name_of(type) + " " + array + "[" +
-               to_string(length) + "];");
-  }
-
   void declare(FieldId id) {
     const PlacedField& field = item(plan_.fields, id);
     const string start = "const " + type_of(id) + " " + name(id);
@@ -96,7 +91,8 @@ class BlockEmitter {
                         ")};");
     }
     if (!field.is_shared) return code_.line(start + " = " + in_memory(id) + ";");
-    declare_shared(field.type, "s" + to_string(id), field.size() * plan_.envs);
+    code_.line(string("alignas(16) RCUDAENV_SHARED ") + c_name_of(field.type) + " s" +
+               to_string(id) + "[" + to_string(field.size() * plan_.envs) + "];");
     code_.line(start + "{s" + to_string(id) + "};");
     if (field.kind == Field::Kind::state)
       code_.line("block.copy_all(" + in_memory(id) + ", " + name(id) + ");");

@@ -6,9 +6,22 @@
 #include <numeric>
 #include <variant>
 
-#include "agents/phase.h"
+#include "compiler/codegen/emit_kernel.h"
+#include "compiler/frontend/lower_phase.h"
+#include "runtime/device/mailbox.h"
 
 namespace rcudaenv::agents {
+
+// One of the user's R functions, compiled to C++.
+struct Phase {
+  int rows, columns;     // of its items
+  std::vector<int> own;  // how many numbers of each field belong to an item
+  compiler::KernelSource source;
+  compiler::LoweredPhase lowered;  // without its body, whose IR is gone
+  std::vector<FaultSite> sites;    // those of `lowered`, with the user's code as text
+
+  int items() const { return rows * columns; }
+};
 
 // An array with a part for each environment.
 struct Field {

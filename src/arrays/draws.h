@@ -10,7 +10,7 @@ namespace rcudaenv {
 class Array;
 
 struct Distribution {
-  bool is_normal;  // or else uniform
+  bool is_normal;  // or else uniform on (0, 1), before `location` and `scale`
   double location;
   double scale;
 };
@@ -21,12 +21,11 @@ struct DrawPair {
   Destination to;
   i64 length;
   u64 key;
-  bool is_normal;  // or else uniform on (0, 1), before `location` and `scale`
-  double location;
-  double scale;
+  Distribution distribution;
   const u64* turn;  // in a graph, the counter's other half. Otherwise null, for 0
 
   RCUDAENV_INLINE void operator()(i64 i) const {
+    const auto [is_normal, location, scale] = distribution;
     const u64 half = turn != nullptr ? *turn : 0;
     const Words bits = philox({{static_cast<unsigned>(i), static_cast<unsigned>(i >> 32),
                                 static_cast<unsigned>(half), static_cast<unsigned>(half >> 32)}},
@@ -40,7 +39,7 @@ struct DrawPair {
  private:
   // With more bits, a float could round up to 1.
   RCUDAENV_INLINE double uniform(unsigned high, unsigned low) const {
-    const bool is_coarse = to.type == ElementType::float32 && !is_normal;
+    const bool is_coarse = to.type == ElementType::float32 && !distribution.is_normal;
     return is_coarse ? uniform_from<23>(high, low) : uniform_from(high, low);
   }
 };

@@ -47,26 +47,23 @@ MapOutcome Map::run(const double* parameters, const std::vector<Operand>& column
                     const std::vector<Destination>& results, i64 length) {
   MapOutcome outcome;
   if (length == 0) return outcome;
-  const bool is_inline = program_->row.parameters <= MapPlan::max_inline_invariants;
+  const compiler::RowFunction& row = program_->row;
+  const bool is_inline = row.parameters <= MapPlan::max_inline_invariants;
   const auto is_integer = [](Destination x) { return x.type == ElementType::int32; };
   const bool has_faults = can_fail() || std::any_of(results.begin(), results.end(), is_integer);
   const Buffer faults = device_->allocate_zeros(has_faults ? sizeof(MapFaults) : 0);
 
   MapPlan plan{};
   plan.watch = make_watch(*device_);
-  const bool has_own_signals = program_->row.has_watched_loops && device_->capture() != nullptr;
+  const bool has_own_signals = row.has_watched_loops && device_->capture() != nullptr;
   const Buffer signals = device_->allocate_zeros(has_own_signals ? sizeof(Signals) : 0);
-  if (signals)
-    plan.watch = {reinterpret_cast<Signals*>(signals.get()), device_->mailbox().cancellation, 0,
-                  false};
-  plan.faults = reinterpret_cast<MapFaults*>(faults.get());
+  if (signals) plan.watch = {signals.as<Signals>(), device_->mailbox().cancellation, 0, false};
+  plan.faults = faults.as<MapFaults>();
   try {
-    std::vector<double> invariants(
-        static_cast<std::size_t>(is_inline ? 0 : program_->row.parameters));
+    std::vector<double> invariants(static_cast<std::size_t>(is_inline ? 0 : row.parameters));
     program_->invariants->pack(parameters, is_inline ? plan.inline_invariants : invariants.data());
-    const Buffer tables =
-        device_->allocate_copy(invariants.data(), sizeof(double) * invariants.size());
-    plan.invariants = reinterpret_cast<const double*>(tables.get(Access::read));
+    const Buffer tables = device_->allocate_copy(invariants);
+    plan.invariants = tables.as<const double>();
 
     const void* const arguments[] = {&plan, columns.data(), results.data()};
     const std::size_t sizes[] = {sizeof plan, sizeof(Operand) * columns.size(),

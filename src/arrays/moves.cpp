@@ -5,15 +5,13 @@
 
 namespace rcudaenv {
 
-void fill_zero(Array& to) {
-  to.device().fill_zero(to.destination().data, bytes_of(to.type(), to.length()));
-}
+void fill_zero(Array& to) { to.device().fill_zero(to.write(), bytes_of(to.type(), to.length())); }
 
 void copy(const Array& from, Array& to) {
   if (from.type() != to.type())
     return gather(from, {1, {{{}, 1, 1, to.length(), to.length()}}}, to);
   if (&from == &to) return;
-  to.device().copy(to.destination().data, from.column().data, bytes_of(to.type(), to.length()));
+  to.device().copy(to.write(), from.read(), bytes_of(to.type(), to.length()));
 }
 
 void gather(const Array& from, const Selection& selection, Array& to) {

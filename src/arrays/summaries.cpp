@@ -37,16 +37,6 @@ void launch_fold(Device& device, Source source, Sink sink, Lines lines, FoldLayo
          cost_of_element * layout.width * static_cast<double>(layout.part_length));
 }
 
-template <class Aggregate>
-struct Aggregates {
-  Aggregates(Device& device, i64 count)
-      : buffer(device.allocate(sizeof(Aggregate) * static_cast<std::size_t>(count))) {}
-
-  Stored<Aggregate> stored() const { return {reinterpret_cast<Aggregate*>(buffer.get())}; }
-
-  Buffer buffer;
-};
-
 template <class Aggregate, class Sink>
 void fold(const Array& x, Lines lines, Skip skip, Sink sink) {
   Device& device = x.device();
@@ -55,10 +45,12 @@ void fold(const Array& x, Lines lines, Skip skip, Sink sink) {
   const FoldLayout layout = layout_of(lines, wanted_blocks);
   if (layout.parts == 1) return launch_fold<Aggregate>(device, numbers, sink, lines, layout);
 
-  const Aggregates<Aggregate> parts(device, lines.count * layout.parts);
-  launch_fold<Aggregate>(device, numbers, parts.stored(), lines, layout);
+  const Buffer buffer =
+      device.allocate(sizeof(Aggregate) * static_cast<std::size_t>(lines.count * layout.parts));
+  const Stored<Aggregate> parts{buffer.as<Aggregate>()};
+  launch_fold<Aggregate>(device, numbers, parts, lines, layout);
   const Lines of_parts{lines.count, layout.parts, false};
-  launch_fold<Aggregate>(device, parts.stored(), sink, of_parts, layout_of(of_parts, 1));
+  launch_fold<Aggregate>(device, parts, sink, of_parts, layout_of(of_parts, 1));
 }
 
 template <class Aggregate, class Sink>
@@ -66,14 +58,14 @@ void scan(const Array& x, Sink sink) {
   Device& device = x.device();
   const Lines whole{1, x.length(), false};
   const FoldLayout layout = layout_of(whole, 1024);  // each block folds the parts before its own
-  const Aggregates<Aggregate> parts(device, layout.parts);
+  const Buffer buffer = device.allocate(sizeof(Aggregate) * static_cast<std::size_t>(layout.parts));
+  const Stored<Aggregate> parts{buffer.as<Aggregate>()};
   if (layout.parts > 1) {
-    launch_fold<Aggregate>(device, Numbers{x.column(), Skip::none}, parts.stored(), whole, layout);
+    launch_fold<Aggregate>(device, Numbers{x.column(), Skip::none}, parts, whole, layout);
   }
   // A CPU gains nothing from more threads in a block.
   launch(device,
-         Scan<Aggregate, Sink>{
-             {}, x.column(), sink, x.length(), layout.part_length, parts.stored().at},
+         Scan<Aggregate, Sink>{{}, x.column(), sink, x.length(), layout.part_length, parts.at},
          {layout.parts, device.is_gpu() ? block_threads : 4},
          4 * cost_of_element * static_cast<double>(layout.part_length));
 }

@@ -1,6 +1,5 @@
 // Makes, fills, reads and summarises a cuda_array. R has checked that lengths and devices agree.
 #include <algorithm>
-#include <memory>
 
 #include "arrays/draws.h"
 #include "arrays/moves.h"
@@ -21,9 +20,7 @@ Selection selection_of(SEXP axes) {
   }
   for (int k = 0; k < selection.rank; ++k) {
     SEXP axis = VECTOR_ELT(axes, k);
-    const auto number = [&](const char* name) {
-      return static_cast<i64>(Rf_asReal(field(axis, name)));
-    };
+    const auto number = [&](const char* name) { return static_cast<i64>(real_in(axis, name)); };
     SEXP positions = field(axis, "positions");
     selection.axes[k] =
         positions == R_NilValue
@@ -31,6 +28,12 @@ Selection selection_of(SEXP axes) {
             : Axis{array_at(positions).column(), 0, 0, number("count"), number("extent")};
   }
   return selection;
+}
+
+Rcpp::RObject new_array(const std::string& type, const std::string& device, double length,
+                        SEXP shape, Memory memory) {
+  return make_array_object({device_named(device), type_named(type), checked_length(length), memory},
+                           shape);
 }
 
 Skip skipping(bool removes_missing) { return removes_missing ? Skip::missing : Skip::none; }
@@ -41,21 +44,13 @@ Skip skipping(bool removes_missing) { return removes_missing ? Skip::missing : S
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_new_array(const std::string& type, const std::string& device, double length,
                             SEXP shape) {
-  return guarded([&] {
-    return make_array_object(
-        std::make_unique<Array>(device_named(device), type_named(type), checked_length(length)),
-        shape);
-  });
+  return guarded([&] { return new_array(type, device, length, shape, Memory::device); });
 }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_new_pinned(const std::string& type, const std::string& device, double length,
                              SEXP shape) {
-  return guarded([&] {
-    return make_array_object(std::make_unique<Array>(device_named(device), type_named(type),
-                                                     checked_length(length), Memory::pinned),
-                             shape);
-  });
+  return guarded([&] { return new_array(type, device, length, shape, Memory::pinned); });
 }
 
 // [[Rcpp::export(rng = false)]]

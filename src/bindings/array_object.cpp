@@ -40,9 +40,9 @@ void delete_array(SEXP pointer) {
   R_ClearExternalPtr(pointer);
 }
 
-std::unique_ptr<Array> copy_to(Device& device, SEXP x) {
-  auto copy = std::make_unique<Array>(device, element_type(x), Rf_xlength(x));
-  copy->upload(host_vector(x));
+Array copy_to(Device& device, SEXP x) {
+  Array copy(device, element_type(x), Rf_xlength(x));
+  copy.upload(host_vector(x));
   return copy;
 }
 
@@ -84,20 +84,20 @@ Array& array_at(SEXP x) {
   return *array;
 }
 
-Rcpp::RObject make_array_object(std::unique_ptr<Array> array, SEXP shape, SEXP kept) {
+Rcpp::RObject make_array_object(Array array, SEXP shape, SEXP kept) {
   const Rcpp::RObject object = Rf_allocS4Object();
   const auto set = [&](SEXP slot, SEXP value) {
     Rf_setAttrib(object, slot, Rcpp::Shield<SEXP>(value));
     return value;
   };
   SEXP pointer = set(symbols().pointer, R_MakeExternalPtr(nullptr, symbols().tag, kept));
-  set(symbols().type, Rf_mkString(name_of(array->type())));
-  set(symbols().device, Rf_mkString(array->device().info().id.c_str()));
-  set(symbols().length, Rf_ScalarReal(static_cast<double>(array->length())));
+  set(symbols().type, Rf_mkString(name_of(array.type())));
+  set(symbols().device, Rf_mkString(array.device().info().id.c_str()));
+  set(symbols().length, Rf_ScalarReal(static_cast<double>(array.length())));
   set(symbols().shape, shape);
   set(R_ClassSymbol, array_class());
   R_RegisterCFinalizerEx(pointer, delete_array, FALSE);
-  R_SetExternalPtrAddr(pointer, array.release());
+  R_SetExternalPtrAddr(pointer, new Array(std::move(array)));
   return object;
 }
 
@@ -133,15 +133,14 @@ HeldOperand::HeldOperand(SEXP x, Device& device) : operand{} {
 Destination destination_in(SEXP x) {
   if (TYPEOF(x) == S4SXP) return array_at(x).destination();
   cpu_device().refuse_capture();
-  return borrow(x)->destination();
+  return borrow(x).destination();
 }
 
-std::unique_ptr<Array> borrow(SEXP x) {
+Array borrow(SEXP x) {
   if (cpu_device().capture() != nullptr) return copy_to(cpu_device(), x);
   const void* data = nullptr;
   unwinding([&] { data = DATAPTR_RO(x); });
-  return std::make_unique<Array>(
-      cpu_device(), Destination{const_cast<void*>(data), element_type(x)}, Rf_xlength(x));
+  return {cpu_device(), Destination{const_cast<void*>(data), element_type(x)}, Rf_xlength(x)};
 }
 
 Rcpp::RObject owners_of(SEXP x) { return ALTREP(x) ? Rf_cons(x, owners_of(R_altrep_data1(x))) : x; }

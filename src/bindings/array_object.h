@@ -2,9 +2,10 @@
 // because R code would take longer than a GPU takes over a small kernel.
 #pragma once
 
-#include <memory>
+#include <optional>
 
 #include "bindings/bindings.h"
+#include "compiler/frontend/source.h"
 
 namespace rcudaenv::bindings {
 
@@ -12,13 +13,19 @@ ElementType type_named(const std::string& name);
 const char* name_of(ElementType type);
 SEXPTYPE r_type(ElementType type);
 
+// The name of the type in which a compiled function's result is stored.
+inline std::string type_of_result(compiler::Kind kind) {
+  if (kind == compiler::Kind::real) return "double";
+  return kind == compiler::Kind::integer ? "integer" : "logical";
+}
+
 bool is_array_object(SEXP x);
 
 // Null if the data are gone, as after readRDS(). `x` is a cuda_array or its pointer.
 Array* address_in(SEXP x);
 
 // `shape` is a list of the attributes that an array keeps. `kept` lives as long as the array.
-Rcpp::RObject make_array_object(std::unique_ptr<Array> array, SEXP shape, SEXP kept = R_NilValue);
+Rcpp::RObject make_array_object(Array array, SEXP shape, SEXP kept = R_NilValue);
 
 // What can be known of a cuda_array, or of an R vector of numbers, without its data.
 struct Outline {
@@ -40,14 +47,14 @@ class HeldOperand {
   Operand operand;
 
  private:
-  std::unique_ptr<Array> copy_;
+  std::optional<Array> copy_;
 };
 
 // Where to write a result: a cuda_array or, on the CPU, an R vector that nothing else has seen.
 Destination destination_in(SEXP x);
 
 // A CPU array over the memory of the R vector `x`. A capture gets a copy, for its graph to keep.
-std::unique_ptr<Array> borrow(SEXP x);
+Array borrow(SEXP x);
 
 // What must live as long as that array. An ALTREP wrapper lends the memory of the vector that it
 // wraps, and drops that for a copy when anything asks it for a writable pointer.

@@ -49,6 +49,11 @@ Rcpp::RObject call_package(const char* name, const Args&... args) {
   return Rcpp::Function(name, Rcpp::Environment::namespace_env("rcudaenv"))(args...);
 }
 
+// The user's expression as an error shows it. `boxed` is a list of that expression.
+inline std::string quote_code(SEXP boxed) {
+  return Rcpp::as<std::string>(call_package("quote_code", boxed));
+}
+
 // R's vectors: vectors.cpp
 
 // An uninitialised vector.
@@ -56,6 +61,24 @@ Rcpp::RObject allocate_vector(SEXPTYPE type, i64 length);
 
 // The element of a list, or NULL.
 SEXP field(SEXP list, const char* name);
+
+// The same element as a C++ value.
+template <class T>
+T field_as(SEXP list, const char* name) {
+  return Rcpp::as<T>(field(list, name));
+}
+inline int integer_in(SEXP list, const char* name) { return Rf_asInteger(field(list, name)); }
+inline double real_in(SEXP list, const char* name) { return Rf_asReal(field(list, name)); }
+inline bool flag_in(SEXP list, const char* name) { return Rf_asLogical(field(list, name)) == TRUE; }
+
+// The result of `f` for each element of a list.
+template <class F>
+auto lapply(SEXP list, const F& f) {
+  std::vector<std::invoke_result_t<F, SEXP>> results;
+  results.reserve(static_cast<std::size_t>(Rf_xlength(list)));
+  for (R_xlen_t i = 0; i < Rf_xlength(list); ++i) results.push_back(f(VECTOR_ELT(list, i)));
+  return results;
+}
 
 // `x` is a double, integer or logical vector, which the caller keeps alive.
 ElementType element_type(SEXP x);
@@ -73,7 +96,7 @@ Array& array_at(SEXP x);
 // An array's memory, to read and write in work that is about to be queued. Null for NULL.
 template <class T>
 T* data_of(SEXP array) {
-  return array == R_NilValue ? nullptr : static_cast<T*>(array_at(array).destination().data);
+  return array == R_NilValue ? nullptr : array_at(array).write<T>();
 }
 
 // A key for random numbers, from the low and high words that new_key() makes in R.

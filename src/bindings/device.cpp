@@ -10,25 +10,11 @@
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/jit/cache.h"
 #include "runtime/platform/parallel.h"
-#include "runtime/platform/sockets.h"
+#include "runtime/platform/system.h"
 
 using namespace rcudaenv;
 using namespace rcudaenv::bindings;
 using Rcpp::Named;
-
-namespace {
-
-template <class Vector, class Field>
-Vector gpu_column(const std::vector<GpuProperties>& gpus, Field GpuProperties::*field) {
-  Vector column;
-  column.reserve(gpus.size());
-  for (const GpuProperties& gpu : gpus) {
-    column.push_back(static_cast<typename Vector::value_type>(gpu.*field));
-  }
-  return column;
-}
-
-}  // namespace
 
 Device& bindings::device_named(const std::string& id) {
   return id == "cpu" ? cpu_device() : gpu_device(std::stoi(id.substr(id.find(':') + 1)));
@@ -41,7 +27,7 @@ std::vector<std::string> cpp_device_problem(const std::string& device) {
     device_named(device);
     return {};
   } catch (const Error& error) {
-    return {error.what(), error.cure()};
+    return {error.what(), error.cure};
   }
 }
 
@@ -54,20 +40,17 @@ Rcpp::List cpp_gpus() {
     // No rows. cpp_device_problem() gives the reason.
   }
   using Gpu = GpuProperties;
-  using Integers = std::vector<int>;
-  using Doubles = std::vector<double>;
   return Rcpp::List::create(
-      Named("name") = gpu_column<std::vector<std::string>>(gpus, &Gpu::name),
-      Named("compute_capability") =
-          gpu_column<std::vector<std::string>>(gpus, &Gpu::compute_capability),
-      Named("memory") = gpu_column<Doubles>(gpus, &Gpu::memory),
-      Named("multiprocessors") = gpu_column<Integers>(gpus, &Gpu::multiprocessors),
-      Named("max_threads_per_block") = gpu_column<Integers>(gpus, &Gpu::max_threads_per_block),
+      Named("name") = transformed(gpus, &Gpu::name),
+      Named("compute_capability") = transformed(gpus, &Gpu::compute_capability),
+      Named("memory") = transformed(gpus, &Gpu::memory),
+      Named("multiprocessors") = transformed(gpus, &Gpu::multiprocessors),
+      Named("max_threads_per_block") = transformed(gpus, &Gpu::max_threads_per_block),
       Named("max_threads_per_multiprocessor") =
-          gpu_column<Integers>(gpus, &Gpu::max_threads_per_multiprocessor),
-      Named("shared_memory_per_block") = gpu_column<Doubles>(gpus, &Gpu::shared_memory_per_block),
+          transformed(gpus, &Gpu::max_threads_per_multiprocessor),
+      Named("shared_memory_per_block") = transformed(gpus, &Gpu::shared_memory_per_block),
       Named("shared_memory_per_multiprocessor") =
-          gpu_column<Doubles>(gpus, &Gpu::shared_memory_per_multiprocessor));
+          transformed(gpus, &Gpu::shared_memory_per_multiprocessor));
 }
 
 // [[Rcpp::export(rng = false)]]
@@ -85,10 +68,9 @@ Rcpp::List cpp_memory(const std::string& device) {
   return guarded([&] {
     Device& chosen = device_named(device);
     const MemoryUse use = chosen.memory_use();
-    return Rcpp::List::create(Named("used") = static_cast<double>(use.used),
-                              Named("reserved") = static_cast<double>(use.reserved),
-                              Named("free") = static_cast<double>(use.free),
-                              Named("total") = static_cast<double>(chosen.info().total_memory));
+    return Rcpp::List::create(Named("used") = use.used, Named("reserved") = use.reserved,
+                              Named("free") = use.free,
+                              Named("total") = chosen.info().total_memory);
   });
 }
 

@@ -75,6 +75,6 @@ Rcpp::RObject cpp_dlpack_borrow(const std::string& address, bool is_versioned, S
   return guarded([&] {
     const dlpack::Handle tensor{address_from(address), is_versioned};
     Device& device = device_named(dlpack::outline_of(tensor).device);
-    return make_array_object(std::make_unique<Array>(dlpack::borrow(device, tensor)), shape);
+    return make_array_object(dlpack::borrow(device, tensor), shape);
   });
 }

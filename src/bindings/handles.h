@@ -1,16 +1,15 @@
 // The runtime's objects behind R's external pointers.
 #pragma once
 
-#include <memory>
-
 #include "bindings/bindings.h"
 
 namespace rcudaenv::bindings {
 
-// A Handle has `static constexpr const char* r_class`. `kept` lives as long as the pointer.
+// The pointer takes ownership of `handle`, whose type has `static constexpr const char* r_class`.
+// `kept` lives as long as the pointer.
 template <class Handle>
-Rcpp::RObject make_handle(std::unique_ptr<Handle> handle, SEXP kept = R_NilValue) {
-  return SEXP(Rcpp::XPtr<Handle>(handle.release(), true, Rf_install(Handle::r_class), kept));
+Rcpp::RObject make_handle(Handle* handle, SEXP kept = R_NilValue) {
+  return SEXP(Rcpp::XPtr<Handle>(handle, true, Rf_install(Handle::r_class), kept));
 }
 
 // Null if it has been freed, or was read from a file.
@@ -35,12 +34,10 @@ Handle& handle_of(SEXP object) {
 // What cpp_unsaved() was given, or NULL if `x` has been through a file. See unsaved.cpp.
 SEXP unsaved_value(SEXP x);
 
-struct StreamHandle {
+struct StreamHandle : NonCopyable {
   static constexpr const char* r_class = "cuda_stream";
 
   explicit StreamHandle(Device& owner) : device(&owner), id(owner.open_stream()) {}
-  StreamHandle(const StreamHandle&) = delete;
-  StreamHandle& operator=(const StreamHandle&) = delete;
   ~StreamHandle() { device->streams().close(id); }
 
   Device* device;

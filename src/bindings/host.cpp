@@ -1,5 +1,4 @@
 // R as the runtime's host: its interrupts, collector, options and conditions.
-#include "support/host.h"
 
 #include <array>
 #include <cmath>
@@ -25,11 +24,9 @@ bool is_paused = false;  // a call is paused while the user's handlers may run
 bool is_in_flight = false;
 
 // Sets a flag while it lives.
-class Raised {
+class Raised : NonCopyable {
  public:
   explicit Raised(bool& flag) : flag_(&flag), before_(std::exchange(flag, true)) {}
-  Raised(const Raised&) = delete;
-  Raised& operator=(const Raised&) = delete;
   ~Raised() { *flag_ = before_; }
 
  private:
@@ -130,10 +127,10 @@ host::Settings host::settings() {
 }
 
 host::Folders host::folders() {
-  const Rcpp::List answer(bindings::call_package("toolchain_folders"));
-  const auto text = [&](const char* name) { return Rcpp::as<std::string>(answer[name]); };
+  const Rcpp::RObject answer = bindings::call_package("toolchain_folders");
+  const auto text = [&](const char* name) { return bindings::field_as<std::string>(answer, name); };
   return {text("include"), text("cache"), text("temporary"), text("r_program"),
-          Rcpp::as<std::vector<std::string>>(answer["makefiles"])};
+          bindings::field_as<std::vector<std::string>>(answer, "makefiles")};
 }
 
 void bindings::label_call(const char* label) {
@@ -155,8 +152,8 @@ void bindings::begin_call(Options options) {
 
 void bindings::signal_in_r(const Error& error) {
   const auto utf8 = [](const std::string& text) { return Rcpp::String(text, CE_UTF8); };
-  call_package("abort_native", kind_name(error.kind()), utf8(error.what()), utf8(error.cure()),
-               utf8(error.cause()));
+  call_package("abort_native", kind_name(error.kind), utf8(error.what()), utf8(error.cure),
+               utf8(error.cause));
   throw error;  // not reached: R's jump passes through as an exception
 }
 

@@ -38,25 +38,28 @@ World world_in(SEXP arrays, int n_agents, u64 key) {
 }
 
 Settings settings_in(SEXP list) {
-  const auto real = [&](const char* name) {
-    return static_cast<float>(Rf_asReal(field(list, name)));
-  };
-  const auto whole = [&](const char* name) { return Rf_asInteger(field(list, name)); };
-  return {real("gamma"),        real("lambda"),          real("clip"),
-          real("value_weight"), real("max_grad_norm"),   whole("steps"),
-          whole("minibatches"), whole("normalise") == 1, whole("greedy") == 1};
+  const auto real = [&](const char* name) { return static_cast<float>(real_in(list, name)); };
+  return {real("gamma"),
+          real("lambda"),
+          real("clip"),
+          real("value_weight"),
+          real("max_grad_norm"),
+          integer_in(list, "steps"),
+          integer_in(list, "minibatches"),
+          flag_in(list, "normalise"),
+          flag_in(list, "greedy")};
 }
 
 Job job_in(SEXP learner, SEXP world, u64 key, Device& device) {
   SEXP arrays = field(learner, "arrays");
   const auto at = [&](const char* name) { return Address(arrays, name); };
-  return {world_in(world, Rf_asInteger(field(learner, "n_agents")), key),
+  return {world_in(world, integer_in(learner, "n_agents"), key),
           {at("flags"), at("rewards"), at("running"), at("obs"), at("masks"), at("actions"),
            at("log_densities"), at("values"), at("final_values"), at("advantages")},
           settings_in(field(learner, "settings")),
           at("agents"),
           static_cast<int>(array_at(field(arrays, "agents")).length()),
-          Rf_asInteger(field(learner, "rows")),
+          integer_in(learner, "rows"),
           at("bounds"),
           at("weights"),
           at("moments"),
@@ -85,14 +88,11 @@ Rcpp::List cpp_new_learner(int features, const std::vector<int>& hidden,
     const Learner learner(device_named(device),
                           {features, hidden, choices, components, type_named(obs_type)}, learns);
     const WorkingMemory memory = learner.working_memory(rows, steps);
-    const auto size = [](i64 length) { return static_cast<double>(length); };
-    return Rcpp::List::create(
-        Named("pointer") = make_handle(std::make_unique<LearnerHandle>(LearnerHandle{learner})),
-        Named("lengths") =
-            Rcpp::List::create(Named("gradient") = size(memory.gradient),
-                               Named("partial_gradients") = size(memory.partial_gradients),
-                               Named("partial_sums") = size(memory.partial_sums),
-                               Named("tiles") = size(memory.tiles)));
+    const Rcpp::List lengths = Rcpp::List::create(
+        Named("gradient") = memory.gradient, Named("partial_gradients") = memory.partial_gradients,
+        Named("partial_sums") = memory.partial_sums, Named("tiles") = memory.tiles);
+    return Rcpp::List::create(Named("pointer") = make_handle(new LearnerHandle{learner}),
+                              Named("lengths") = lengths);
   });
 }
 

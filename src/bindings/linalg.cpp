@@ -49,9 +49,8 @@ Rcpp::RObject cpp_plain_product(SEXP a, SEXP b, int transposed, int method, SEXP
     label_call("product");
     if (out == R_NilValue) {
       // The device starts before the R object is made.
-      auto product =
-          std::make_unique<Array>(x->array->device(), x->array->type(), i64{x->rows} * y->columns);
-      multiply(*x->array, *y->array, shape, chosen, *product);
+      Array product(x->array->device(), x->array->type(), i64{x->rows} * y->columns);
+      multiply(*x->array, *y->array, shape, chosen, product);
       const std::vector dim{x->rows, y->columns};
       return make_array_object(std::move(product), Rcpp::List::create(Rcpp::Named("dim") = dim));
     }
@@ -85,6 +84,6 @@ void cpp_solve_lu(SEXP lu, int side, SEXP pivots, bool transposes, SEXP b) {
 void cpp_solve_triangular(SEXP triangle, int stored_rows, int side, bool is_upper, bool transposes,
                           SEXP b) {
   guarded([&] {
-    solve_triangular(array_at(triangle), {stored_rows, side, is_upper, transposes}, array_at(b));
+    solve_triangular(array_at(triangle), stored_rows, side, is_upper, transposes, array_at(b));
   });
 }

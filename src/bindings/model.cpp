@@ -1,17 +1,64 @@
-// Creates and evaluates the Model behind a cuda_loglik.
+// Creates the Model behind a cuda_loglik, evaluates it, and searches for its maxima.
 #include <algorithm>
 #include <memory>
 #include <numeric>
 
-#include "bindings/model_handle.h"
+#include "bindings/source_reader.h"
 #include "compiler/autodiff/derivatives.h"
 #include "compiler/ir/print.h"
+#include "likelihood/ascend_together.h"
+#include "likelihood/resample.h"
 
 using namespace rcudaenv;
 using namespace rcudaenv::bindings;
 using compiler::Precision;
+using Rcpp::Named;
 
 namespace {
+
+Model& model_at(SEXP pointer) {
+  if (R_ExternalPtrAddr(pointer) == nullptr) {
+    throw Error(
+        ErrorKind::array,
+        "This <cuda_loglik> has no data: device memory isn't saved to a file or sent to another "
+        "process.",
+        "Call `cuda_loglik()` again in this process. Its kernels will load from the cache.");
+  }
+  return *static_cast<Model*>(R_ExternalPtrAddr(pointer));
+}
+
+// For calls that compile or run a model. `pointer` protects what abort_row() needs to know of the
+// data.
+template <class Body>
+auto with_model(SEXP pointer, const Body& body) {
+  return compiling([&] {
+    try {
+      return body();
+    } catch (const RowFailure& failure) {
+      call_package("abort_row", Rcpp::String(failure.site.message, CE_UTF8),
+                   quoted(failure.site.origin), failure.detail,
+                   static_cast<double>(failure.row + 1), static_cast<double>(failure.set + 1),
+                   pointer != R_NilValue ? R_ExternalPtrProtected(pointer) : R_NilValue);
+      throw;
+    }
+  });
+}
+
+// A list of the values of `n` parameter sets, and their derivatives up to `order`.
+Rcpp::RObject allocate_results(i64 n, i64 parameters, int order) {
+  Rcpp::RObject out = allocate_vector(VECSXP, order + 1);
+  for (i64 k = 0, size = n; k <= order; ++k, size *= parameters)
+    SET_VECTOR_ELT(out, k, allocate_vector(REALSXP, size));
+  return out;
+}
+
+Model::Results results_in(SEXP list) {
+  const int order = Rf_length(list) - 1;
+  const auto part = [&](int k) { return k <= order ? REAL(VECTOR_ELT(list, k)) : nullptr; };
+  return {order, part(0), part(1), part(2)};
+}
+
+const Array* array_or_null(SEXP x) { return x != R_NilValue ? &array_at(x) : nullptr; }
 
 // `row` is from 1, or NULL for all.
 RowRange rows_of(const Model& model, SEXP row) {
@@ -21,13 +68,12 @@ RowRange rows_of(const Model& model, SEXP row) {
 
 // Returns the size of the largest group.
 int add_groups(Data& data, SEXP groups) {
-  const auto sizes = Rcpp::as<std::vector<int>>(field(groups, "sizes"));
+  const auto sizes = field_as<std::vector<int>>(groups, "sizes");
   std::optional<TeamShape> team;
   if (SEXP shape = field(groups, "team"); shape != R_NilValue)
     team = TeamShape{INTEGER(shape)[0], INTEGER(shape)[1]};
   const i64 chunk_rows = rows_per_chunk(data, std::accumulate(sizes.begin(), sizes.end(), i64{0}));
-  data.groups.emplace(*data.device, sizes, chunk_rows,
-                      Rf_asLogical(field(groups, "keeps_order")) == TRUE, team);
+  data.groups.emplace(*data.device, sizes, chunk_rows, flag_in(groups, "keeps_order"), team);
   return *std::max_element(sizes.begin(), sizes.end());
 }
 
@@ -36,11 +82,107 @@ auto compile(SEXP pointer, int order, bool is_exact, bool is_for_gpu) {
                                    is_for_gpu);
 }
 
-Rcpp::RObject zeros(i64 length) {
-  Rcpp::RObject out = allocate_vector(REALSXP, length);
-  std::fill_n(REAL(out), length, 0);
-  return out;
+// For many fits of one model. A list of `tasks` has `par`, as columns, and for each its `first` and
+// `end` row and its `resample`, all from 0.
+std::vector<Task> read_tasks(SEXP tasks, i64 parameters) {
+  const Rcpp::NumericVector firsts = field(tasks, "first");
+  const Rcpp::NumericVector ends = field(tasks, "end");
+  const Rcpp::IntegerVector resamples = field(tasks, "resample");
+  const double* par = REAL(field(tasks, "par"));
+  std::vector<Task> all;
+  all.reserve(static_cast<std::size_t>(firsts.size()));
+  for (R_xlen_t i = 0; i < firsts.size(); ++i) {
+    all.push_back({par + i * parameters,
+                   {static_cast<i64>(firsts[i]), static_cast<i64>(ends[i])},
+                   resamples[i]});
+  }
+  return all;
 }
+
+Rcpp::List describe_tasks(const std::vector<Task>& tasks, i64 parameters) {
+  std::vector<double> par;
+  std::vector<double> firsts;
+  std::vector<double> ends;
+  std::vector<int> resamples;
+  for (const Task& task : tasks) {
+    par.insert(par.end(), task.parameters, task.parameters + parameters);
+    firsts.push_back(static_cast<double>(task.places.first));
+    ends.push_back(static_cast<double>(task.places.end));
+    resamples.push_back(static_cast<int>(task.resample));
+  }
+  return Rcpp::List::create(Named("par") = par, Named("first") = firsts, Named("end") = ends,
+                            Named("resample") = resamples);
+}
+
+// `resamples` is NULL, or has `draws` with a column for each, `unit_count`, and perhaps `units`.
+Resamples read_resamples(SEXP resamples) {
+  if (resamples == R_NilValue) return {};
+  return {&array_at(field(resamples, "draws")), array_or_null(field(resamples, "units")),
+          integer_in(resamples, "unit_count")};
+}
+
+inference::SearchSettings read_settings(SEXP settings) {
+  const auto numbers = [&](const char* name) {
+    return field_as<inference::Vector>(settings, name);
+  };
+  return {numbers("lower"),
+          numbers("upper"),
+          numbers("basis"),
+          integer_in(settings, "maxit"),
+          real_in(settings, "epsilon"),
+          real_in(settings, "unconfirmed"),
+          real_in(settings, "caution"),
+          flag_in(settings, "is_alone")};
+}
+
+// Each field has those of the searches, one after another. Findings count from 1.
+class SearchResults {
+ public:
+  SearchResults(i64 count, i64 p, bool has_matrices)
+      : parameters_(count * p),
+        variances_(count * p),
+        covariances_(has_matrices ? count * p * p : 0),
+        informations_(covariances_.size()),
+        values_(count),
+        outcomes_(count),
+        findings_(count * p),
+        iterations_(count),
+        are_concave_(count) {}
+
+  // It calls nothing of R's, so any thread may.
+  void keep(i64 number, const inference::SearchResult& result) {
+    const auto place = [&](const auto& part, auto& all) {
+      return all.begin() + number * compiler::count_of(part);
+    };
+    const auto put = [&](const inference::Vector& part, Rcpp::NumericVector& all) {
+      std::copy(part.begin(), part.end(), place(part, all));
+    };
+    const auto code = [](inference::Finding finding) { return static_cast<int>(finding) + 1; };
+    put(result.parameters, parameters_);
+    put(result.variances, variances_);
+    put(result.covariance, covariances_);
+    put(result.information, informations_);
+    std::transform(result.findings.begin(), result.findings.end(),
+                   place(result.findings, findings_), code);
+    values_.begin()[number] = result.value;
+    outcomes_.begin()[number] = code(result.outcome);
+    iterations_.begin()[number] = result.iterations;
+    are_concave_.begin()[number] = result.is_concave;
+  }
+
+  Rcpp::List describe() const {
+    return Rcpp::List::create(
+        Named("par") = parameters_, Named("variance") = variances_,
+        Named("covariance") = covariances_, Named("information") = informations_,
+        Named("value") = values_, Named("outcome") = outcomes_, Named("finding") = findings_,
+        Named("iterations") = iterations_, Named("is_concave") = are_concave_);
+  }
+
+ private:
+  Rcpp::NumericVector parameters_, variances_, covariances_, informations_, values_;
+  Rcpp::IntegerVector outcomes_, findings_, iterations_;
+  Rcpp::LogicalVector are_concave_;
+};
 
 }  // namespace
 
@@ -64,7 +206,7 @@ Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double 
     Data data{&device_named(device),
               static_cast<i64>(rows),
               {},
-              weights != R_NilValue ? &array_at(weights) : nullptr,
+              array_or_null(weights),
               static_cast<std::size_t>(working_bytes)};
     const auto add_column = [&](const std::string& name, SEXP pointer) {
       data.columns.push_back(&array_at(pointer));
@@ -72,16 +214,15 @@ Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double 
       return compiler::count_of(data.columns) - 1;
     };
 
-    for (R_xlen_t i = 0; i < Rf_xlength(arguments); ++i) {
-      SEXP argument = VECTOR_ELT(arguments, i);
+    for (SEXP argument : Rcpp::List(arguments)) {
       SEXP pointer = field(argument, "pointer");
-      const auto name = Rcpp::as<std::string>(field(argument, "name"));
-      const int length = Rf_asInteger(field(argument, "length"));
+      const auto name = field_as<std::string>(argument, "name");
+      const int length = integer_in(argument, "length");
       const bool is_parameter = pointer == R_NilValue;
       signature.arguments.push_back(
           {name, source.read_object(field(argument, "shape")), length, is_parameter,
            is_parameter ? signature.parameters : add_column(name, pointer), false,
-           Rf_asLogical(field(argument, "is_matrix")) == TRUE});
+           flag_in(argument, "is_matrix")});
       if (is_parameter) signature.parameters += length;
     }
     if (groups != R_NilValue) signature.largest_group = add_groups(data, groups);
@@ -90,7 +231,7 @@ Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double 
     const Rcpp::List warnings = describe_warnings(model->warnings());
     const Rcpp::List kept = Rcpp::List::create(reader, arguments, weights);
     const Rcpp::XPtr<Model> pointer(model.release(), true, kept, row_describer);
-    return Rcpp::List::create(Rcpp::Named("pointer") = pointer, Rcpp::Named("warnings") = warnings);
+    return Rcpp::List::create(Named("pointer") = pointer, Named("warnings") = warnings);
   });
 }
 
@@ -128,7 +269,8 @@ Rcpp::RObject cpp_model_rows(SEXP pointer, SEXP par, SEXP row, bool allows_missi
 Rcpp::RObject cpp_model_scores(SEXP pointer, SEXP par) {
   return with_model(pointer, [&] {
     Model& model = model_at(pointer);
-    Rcpp::RObject out = zeros(model.rows() * model.parameters());
+    Rcpp::RObject out = allocate_vector(REALSXP, model.rows() * model.parameters());
+    std::fill_n(REAL(out), Rf_xlength(out), 0);
     model.scores(REAL(par), REAL(out));
     return out;
   });
@@ -156,4 +298,58 @@ Rcpp::String cpp_model_ir(SEXP pointer, int order, bool is_exact, bool is_for_gp
   const std::string text = with_model(
       pointer, [&] { return to_text(compile(pointer, order, is_exact, is_for_gpu)->unit); });
   return {text, CE_UTF8};
+}
+
+// Their values, gradients and Hessians.
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject cpp_model_tasks(SEXP pointer, SEXP tasks, SEXP resamples) {
+  return with_model(pointer, [&] {
+    Model& model = model_at(pointer);
+    const std::vector<Task> all = read_tasks(tasks, model.parameters());
+    Rcpp::RObject out = allocate_results(compiler::count_of(all), model.parameters(), 2);
+    model.evaluate_separately(all, read_resamples(resamples), results_in(out));
+    return out;
+  });
+}
+
+// `elsewhere` is NULL, or a function of tasks that stands in for cpp_model_tasks(). `report` is
+// NULL, or a function of the parameters and value after each iteration.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsewhere, SEXP report,
+                            SEXP settings) {
+  return with_model(pointer, [&] {
+    const inference::SearchSettings search = read_settings(settings);
+    const i64 p = compiler::count_of(search.lower);
+    const auto evaluate = [&](const std::vector<Task>& trials, Model::Results results) {
+      if (elsewhere == R_NilValue)
+        return model_at(pointer).evaluate_separately(trials, read_resamples(resamples), results);
+      const Rcpp::RObject sums = Rcpp::Function(elsewhere)(describe_tasks(trials, p));
+      const Model::Results found = results_in(sums);
+      const i64 n = compiler::count_of(trials);
+      std::copy_n(found.value, n, results.value);
+      std::copy_n(found.gradient, n * p, results.gradient);
+      std::copy_n(found.hessian, n * p * p, results.hessian);
+    };
+    const ReportIteration tell =
+        report == R_NilValue ? ReportIteration() : ReportIteration(Rcpp::Function(report));
+    const std::vector<Task> all = read_tasks(tasks, p);
+    SearchResults found(compiler::count_of(all), p, search.is_alone);
+    ascend_together(
+        evaluate, all, search, tell,
+        [&](i64 number, const inference::SearchResult& result) { found.keep(number, result); });
+    return found.describe();
+  });
+}
+
+// Fills the first `count` columns of the integer matrix `counts`. `ends` is as DrawUnits has it.
+// [[Rcpp::export(rng = false)]]
+void cpp_draw_resamples(SEXP counts, SEXP ends, int units, int draws, int first, int count,
+                        const std::vector<double>& key) {
+  guarded([&] {
+    Device& device = array_at(counts).device();
+    device.fill_zero(data_of<int>(counts), bytes_of(ElementType::int32, i64{units} * count));
+    for_each_index(device, divide_up(draws, 2) * count,
+                   DrawUnits{data_of<int>(counts), data_of<const double>(ends), units, draws, first,
+                             key_from(key)});
+  });
 }

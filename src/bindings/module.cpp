@@ -48,21 +48,18 @@ UserSource source_in(SEXP module, const Strings& names) {
 Rcpp::List describe_symbols(const std::vector<UserSymbol>& symbols) {
   Rcpp::List all;
   for (const UserSymbol& symbol : symbols) {
-    Strings types;
-    for (const CType type : symbol.types) types.push_back(name_of(type));
+    const Strings types = transformed(symbol.types, [](CType type) { return name_of(type); });
     all[symbol.name] =
         Rcpp::List::create(Named("is_kernel") = symbol.is_kernel, Named("types") = types);
   }
   return all;
 }
 
-Rcpp::List describe_image(Device& device, UserCode code) {
-  const Rcpp::List symbols = describe_symbols(code.symbols);
-  const std::string ptx = code.ptx;
-  return Rcpp::List::create(
-      Named("pointer") =
-          make_handle(std::make_unique<ImageHandle>(ImageHandle{&device, std::move(code)})),
-      Named("device") = device.info().id, Named("symbols") = symbols, Named("ptx") = ptx);
+Rcpp::List describe_image(Device& device, const UserCode& code) {
+  return Rcpp::List::create(Named("pointer") = make_handle(new ImageHandle{&device, code}),
+                            Named("device") = device.info().id,
+                            Named("symbols") = describe_symbols(code.symbols),
+                            Named("ptx") = code.ptx);
 }
 
 bool holds_numbers(const UserSymbol& variable) {
@@ -161,9 +158,7 @@ Rcpp::RObject cpp_c_variant(SEXP image, const std::string& kernel,
           hazards.push_back({static_cast<int>(i), static_cast<int>(k)});
       }
     }
-    return make_handle(
-        std::make_unique<Variant>(Variant{{*handle.device, symbol.kernel}, parameters, hazards}),
-        notes);
+    return make_handle(new Variant{{*handle.device, symbol.kernel}, parameters, hazards}, notes);
   });
 }
 
@@ -200,10 +195,9 @@ std::vector<double> cpp_get_variable(SEXP image, const std::string& name) {
     const CType type = variable.types[0];
     std::vector<std::byte> bytes(type.size());
     handle.device->download(bytes.data(), variable.address, bytes.size());
-    std::vector<double> values;
-    values.reserve(static_cast<std::size_t>(type.count));
+    std::vector<double> values(static_cast<std::size_t>(type.count));
     for (i64 i = 0; i < type.count; ++i)
-      values.push_back(get_c_value(type, bytes.data() + i * type.bytes));
+      compiler::item(values, i) = get_c_value(type, bytes.data() + i * type.bytes);
     return values;
   });
 }

@@ -45,17 +45,16 @@ u64 random_bits() {
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_new_stream(const std::string& device) {
-  return guarded([&] { return make_handle(std::make_unique<StreamHandle>(device_named(device))); });
+  return guarded([&] { return make_handle(new StreamHandle(device_named(device))); });
 }
 
 // [[Rcpp::export(rng = false)]]
-Rcpp::RObject cpp_new_event() { return make_handle(std::make_unique<EventHandle>()); }
+Rcpp::RObject cpp_new_event() { return make_handle(new EventHandle); }
 
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_new_graph(const std::string& device, bool can_move) {
   return guarded([&] {
-    return make_handle(std::make_unique<GraphHandle>(
-        GraphHandle{std::make_shared<Graph>(device_named(device)), can_move}));
+    return make_handle(new GraphHandle{std::make_shared<Graph>(device_named(device)), can_move});
   });
 }
 

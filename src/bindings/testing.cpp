@@ -1,11 +1,9 @@
 // Entry points that only the tests call, to reach compilers, modules and the platform.
 #include <memory>
-#include <vector>
 
 #include "bindings/bindings.h"
 #include "runtime/cuda/nvrtc.h"
 #include "runtime/platform/system.h"
-#include "support/host.h"
 
 using namespace rcudaenv;
 using namespace rcudaenv::bindings;

@@ -101,7 +101,7 @@ void PackedArguments::keep_apart(const Variant& variant, const Grid& grid) {
     }
     Array& copy =
         copies_.emplace_back(Copy{{device_, read.type, read.length}, &reader, R_NilValue}).array;
-    void* address = copy.destination().data;
+    void* address = copy.write();
     device_.copy(address, read.start, bytes_of(read.type, read.length));
     std::memcpy(words_[read.word].bytes, &address, sizeof address);
     read.start = static_cast<const std::byte*>(address);
@@ -133,7 +133,7 @@ Array& PackedArguments::copy_of(const Parameter& parameter, SEXP x, ElementType 
 }
 
 void PackedArguments::add_address(const Parameter& parameter, Array& array) {
-  const void* address = parameter.is_written ? array.destination().data : array.column().data;
+  const void* address = parameter.is_written ? array.write() : array.read();
   compiler::item(spans_, parameter.given) = {static_cast<const std::byte*>(address), array.type(),
                                              array.length(), words_.size()};
   add(address);

@@ -1,7 +1,6 @@
 // Allocates R's vectors, and presents them to the runtime.
 #include <cstddef>
 #include <cstring>
-#include <vector>
 
 #include "bindings/bindings.h"
 

@@ -1,7 +1,6 @@
 // How a search climbs, and how it tells a rise from rounding error.
 #include "inference/ascent.h"
 
-#include <algorithm>
 #include <cmath>
 #include <utility>
 

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "inference/quadratic.h"
+#include "support/noncopyable.h"
 
 namespace rcudaenv::inference {
 
@@ -41,7 +42,7 @@ struct SearchResult {
   Vector information;
 };
 
-class Ascent {
+class Ascent : NonCopyable {
  public:
   struct Request {
     Vector x;
@@ -50,8 +51,6 @@ class Ascent {
   };
 
   Ascent(const SearchSettings& settings, const double* start, i64 rows);
-  Ascent(const Ascent&) = delete;
-  Ascent& operator=(const Ascent&) = delete;
 
   const Request& request() const { return request_; }
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstdio>
 
+#include "compiler/ir/compile_error.h"
+
 namespace rcudaenv {
 namespace {
 
@@ -11,6 +13,9 @@ namespace {
 constexpr double max_threads = 1024;
 constexpr Extent3 max_threads_along = {1024, 1024, 64};
 constexpr Extent3 max_blocks_along = {0x1p31 - 1, 65535, 65535};
+
+// A block can have more only as dynamic shared memory, and after asking for it.
+constexpr std::size_t max_static_shared_bytes = std::size_t{48} << 10;
 
 Dim3 within(const Extent3& wanted, const Extent3& most, const std::string& what) {
   for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -114,6 +119,19 @@ void UserKernel::launch(const Grid& grid, KernelArguments arguments) const {
   device_->expect_mail();
   device_->launch(kernel_, grid, arguments);
   device_->deliver_early_mail();
+}
+
+UserKernel load_r_kernel(Device& device, const compiler::KernelSource& source) {
+  if (source.shared_bytes > max_static_shared_bytes) {
+    throw compiler::CompileError(
+        "Its shared arrays take " + std::to_string(source.shared_bytes) +
+        " bytes, but the limit is " + std::to_string(max_static_shared_bytes) +
+        ". One without a `dim` can have more, from `shared =` in the brackets.");
+  }
+  const std::shared_ptr<const Module> module = device.load(source.code);
+  Kernel kernel = module->kernel("r_kernel");
+  kernel.runs_one_thread = !device.is_gpu();
+  return {device, kernel, source.shared_bytes};
 }
 
 }  // namespace rcudaenv

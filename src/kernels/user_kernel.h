@@ -4,6 +4,7 @@
 #include <array>
 #include <optional>
 
+#include "compiler/codegen/emit_kernel.h"
 #include "runtime/device/device.h"
 
 namespace rcudaenv {
@@ -47,8 +48,8 @@ class UserKernel {
   std::optional<std::pair<unsigned, int>> best_threads_;  // for the last dynamic shared memory
 };
 
-// A block can have more only as dynamic shared memory, and after asking for it.
-constexpr std::size_t max_static_shared_bytes = std::size_t{48} << 10;
+// Loads a kernel that the compiler has made from a user's R function.
+UserKernel load_r_kernel(Device& device, const compiler::KernelSource& source);
 
 // A number with all its digits, for messages.
 std::string format_number(double count);

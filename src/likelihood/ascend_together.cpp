@@ -1,12 +1,9 @@
 #include "likelihood/ascend_together.h"
 
-#include <algorithm>
-#include <atomic>
 #include <memory>
 #include <numeric>
 
 #include "runtime/platform/parallel.h"
-#include "support/host.h"
 
 namespace rcudaenv {
 
@@ -18,12 +15,9 @@ void ascend_together(const EvaluateTasks& evaluate, const std::vector<Task>& tas
                      const inference::SearchSettings& settings, const ReportIteration& report,
                      const KeepResult& keep) {
   const i64 p = count_of(settings.lower);
-  const auto for_each_task = [&](i64 n) {
-    return std::vector<double>(tasks.size() * static_cast<std::size_t>(n));
-  };
-  std::vector<double> values = for_each_task(1);
-  std::vector<double> gradients = for_each_task(p);
-  std::vector<double> hessians = for_each_task(p * p);
+  std::vector<double> values(tasks.size());
+  std::vector<double> gradients(values.size() * settings.lower.size());
+  std::vector<double> hessians(gradients.size() * settings.lower.size());
 
   // The threads create and destroy these too, since for thousands that takes as long as several
   // steps.
@@ -49,17 +43,6 @@ void ascend_together(const EvaluateTasks& evaluate, const std::vector<Task>& tas
       item(trials, i).places = {task.places.first + request.first, task.places.first + request.end};
     }
   };
-  const auto advance_all = [&] {
-    std::atomic<bool> lacks_memory = false;
-    parallel_for(count_of(going), 1 + 2000 / (1 + p * p), [&](i64 first, i64 end) {
-      try {
-        for (i64 i = first; i < end; ++i) advance(i);
-      } catch (const std::bad_alloc&) {
-        lacks_memory = true;
-      }
-    });
-    if (lacks_memory) throw std::bad_alloc();
-  };
 
   for (int reported = 0; !trials.empty();) {
     host::check_interrupt();
@@ -67,7 +50,9 @@ void ascend_together(const EvaluateTasks& evaluate, const std::vector<Task>& tas
     if (settings.is_alone) {
       advance(0);  // which may be interrupted
     } else {
-      advance_all();
+      parallel_for(count_of(going), 1 + 2000 / (1 + p * p), [&](i64 first, i64 end) {
+        for (i64 i = first; i < end; ++i) advance(i);
+      });
     }
     if (report && searches[0]->iterations() > reported) {
       ++reported;

@@ -12,8 +12,8 @@ constexpr std::size_t best_chunk_bytes = std::size_t{128} << 20;
 // The columns, and the weights unless they can stay where they are. None, if nothing streams.
 std::vector<DataColumn> streamed_columns(const Data& data) {
   const bool streams_weights = data.weights != nullptr && data.weights->is_pinned();
-  const auto is_on_host = [](const DataColumn& x) { return x.is_on_host(); };
-  if (!streams_weights && std::none_of(data.columns.begin(), data.columns.end(), is_on_host))
+  const auto streams = [](const DataColumn& x) { return x.streams; };
+  if (!streams_weights && std::none_of(data.columns.begin(), data.columns.end(), streams))
     return {};
   std::vector<DataColumn> columns = data.columns;
   if (streams_weights) columns.emplace_back(data.weights);
@@ -34,17 +34,16 @@ std::vector<Chunk> chunks_for(const Data& data, RowRange places) {
 }
 
 Window whole_window(const Data& data, RowRange places) {
-  Window window{places, data_rows(data), {}, nullptr};
-  for (const DataColumn& x : data.columns)
-    window.columns.push_back(x.array != nullptr ? x.array->column().data : nullptr);
-  if (data.weights != nullptr)
-    window.weights = static_cast<const double*>(data.weights->column().data);
-  return window;
+  const auto address = [](const DataColumn& x) {
+    return x.array != nullptr ? x.array->read() : nullptr;
+  };
+  return {places, data_rows(data), transformed(data.columns, address),
+          data.weights != nullptr ? data.weights->read<double>() : nullptr};
 }
 
 // Brings chunks to the device by double buffering: a second stream fills one set of buffers while
 // kernels read the other. A single chunk needs only one set, and no second stream.
-class ChunkLoader {
+class ChunkLoader : NonCopyable {
  public:
   ChunkLoader(const Data& data, std::vector<DataColumn> columns, const std::vector<Chunk>& chunks)
       : data_(&data), columns_(std::move(columns)), buffers_(chunks.size() > 1 ? 2 : 1) {
@@ -59,8 +58,6 @@ class ChunkLoader {
     }
     copier_ = buffers_.size() > 1 ? device.open_stream() : device.streams().current;
   }
-  ChunkLoader(const ChunkLoader&) = delete;
-  ChunkLoader& operator=(const ChunkLoader&) = delete;
   ~ChunkLoader() {
     if (buffers_.size() > 1) data_->device->streams().close(copier_);
   }
@@ -100,7 +97,7 @@ class ChunkLoader {
     const std::size_t bytes = bytes_of(x.type, length_of(rows));
     if (x.array == nullptr)
       return device.upload(to, x.read_window(rows.first, length_of(rows)), bytes);
-    const auto* from = static_cast<const std::byte*>(x.array->column().data);
+    const auto* from = x.array->read<std::byte>();
     for (i64 j = 0; j < width(x); ++j) {
       device.copy(to + bytes_of(x.type, j * stride_),
                   from + bytes_of(x.type, j * data_rows(*data_) + rows.first), bytes);
@@ -116,7 +113,10 @@ class ChunkLoader {
 
 }  // namespace
 
-Data one_column(Device& device, const DataColumn& column) {
+Data one_column(Device& device, DataColumn column) {
+  // A CPU reads a pinned array where it is.
+  if (column.array != nullptr && !device.is_gpu()) column.streams = false;
+
   // Asking the device how much room it has would take longer than a small kernel.
   const std::size_t working_bytes =
       std::min(bytes_of(column.type, i64{1} << 23), host::settings().memory_limit / 8);

@@ -12,19 +12,18 @@ namespace rcudaenv {
 // A column is an array, or a plain vector in the host's memory. Only an array can be a matrix. The
 // caller keeps either alive.
 struct DataColumn {
-  DataColumn(const Array* x) : type(x->type()), length(x->length()), array(x) {}
+  DataColumn(const Array* x)
+      : type(x->type()), length(x->length()), streams(x->is_pinned()), array(x) {}
   DataColumn(HostVector x) : type(x.type), length(x.length), read_window(std::move(x.window)) {}
-
-  bool is_on_host() const { return array == nullptr || array->is_pinned(); }
 
   ElementType type;
   i64 length;
+  bool streams = true;  // it is in the host's memory, and goes to the device in chunks
   const Array* array = nullptr;
   decltype(HostVector::window) read_window;  // if it is not an array
 };
 
-// A likelihood's data, for one device. If any column is on the host, they all stream through the
-// device in chunks.
+// A likelihood's data, for one device. If any column streams, they all do.
 struct Data {
   Device* device;
   i64 rows;  // or groups
@@ -39,7 +38,7 @@ struct Data {
 };
 
 // Data that are one column, for a single evaluation.
-Data one_column(Device& device, const DataColumn& column);
+Data one_column(Device& device, DataColumn column);
 
 // How many of the columns' `rows` go to the device at a time.
 i64 rows_per_chunk(const Data& data, i64 rows);

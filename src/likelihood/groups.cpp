@@ -1,6 +1,5 @@
 #include "likelihood/groups.h"
 
-#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -35,11 +34,6 @@ TeamShape best_team(double groups, double size, double largest, const compiler::
   return best;
 }
 
-template <class T>
-Buffer copy_to(Device& device, const std::vector<T>& x) {
-  return device.allocate_copy(x.data(), x.size() * sizeof(T));
-}
-
 }  // namespace
 
 Groups::Groups(Device& device, const std::vector<int>& sizes, i64 chunk_rows, bool keeps_order,
@@ -55,8 +49,8 @@ Groups::Groups(Device& device, const std::vector<int>& sizes, i64 chunk_rows, bo
     starts_.push_back(chunk.rows.end += size);
   }
   add_chunk(chunk, sizes, keeps_order);
-  order_on_device_ = copy_to(device, order_);
-  starts_on_device_ = copy_to(device, starts_);
+  order_on_device_ = device.allocate_copy(order_);
+  starts_on_device_ = device.allocate_copy(starts_);
 }
 
 void Groups::add_chunk(const Chunk& chunk, const std::vector<int>& sizes, bool keeps_order) {
@@ -97,8 +91,8 @@ i64 Groups::place_of(i64 group) const {
 }
 
 void Groups::describe(RowMemory& memory) const {
-  memory.order = reinterpret_cast<const int*>(order_on_device_.get(Access::read));
-  memory.group_starts = reinterpret_cast<const i64*>(starts_on_device_.get(Access::read));
+  memory.order = order_on_device_.as<const int>();
+  memory.group_starts = starts_on_device_.as<const i64>();
 }
 
 std::vector<Band> Groups::bands(RowRange places, double copies, const compiler::GroupCost& cost,

@@ -44,12 +44,11 @@ LoadedProgram::LoadedProgram(std::unique_ptr<compiler::CompiledLikelihood> progr
 }
 
 RowMemory LoadedProgram::memory_for(const Resamples& resamples) const {
-  const auto address = [](const Array* x) { return x != nullptr ? x->column().data : nullptr; };
   RowMemory memory{};
   memory.watch = make_watch(*data_->device);
   if (data_->groups) data_->groups->describe(memory);
-  memory.draws = static_cast<const int*>(address(resamples.draws));
-  memory.units = static_cast<const int*>(address(resamples.units));
+  if (resamples.draws != nullptr) memory.draws = resamples.draws->read<int>();
+  if (resamples.units != nullptr) memory.units = resamples.units->read<int>();
   memory.unit_count = resamples.unit_count;
   return memory;
 }
@@ -119,7 +118,7 @@ void LoadedProgram::run_window(RowMemory memory, const Window& window, const Bat
       const auto blocks = static_cast<std::size_t>(length_of(rows) / gpu_block_threads);
       exchange_slots =
           data_->device->allocate_zeros(batch.tasks.size() * blocks * sizeof(ExchangeSlot));
-      memory.exchange_slots = reinterpret_cast<ExchangeSlot*>(exchange_slots.get());
+      memory.exchange_slots = exchange_slots.as<ExchangeSlot>();
     }
     memory.team = band.team;
     std::memcpy(row.data(), &memory, sizeof memory);
@@ -149,13 +148,13 @@ void LoadedProgram::run_collecting(RowMemory memory, const Batch& batch, double*
   memory.copies = blocks * (device.is_gpu() ? warps_per_block : 1);
 
   const Buffer accumulators =
-      data_->device->allocate_zeros(doubles(i64{memory.copies} * memory.accumulator_slots));
-  const Buffer scattered = data_->device->allocate_zeros(
-      sizeof(ExactSum) * static_cast<std::size_t>(memory.scatter_slots));
+      device.allocate_zeros(doubles(i64{memory.copies} * memory.accumulator_slots));
+  const Buffer scattered =
+      device.allocate_zeros(sizeof(ExactSum) * static_cast<std::size_t>(memory.scatter_slots));
   const Buffer results = device.allocate(doubles(slots));
-  memory.accumulators = reinterpret_cast<double*>(accumulators.get());
-  memory.scattered = reinterpret_cast<ExactSum*>(scattered.get());
-  memory.results = reinterpret_cast<double*>(results.get());
+  memory.accumulators = accumulators.as<double>();
+  memory.scattered = scattered.as<ExactSum>();
+  memory.results = results.as<double>();
   run(memory, batch, blocks);
 
   const void* const arguments[] = {&memory};
@@ -181,17 +180,9 @@ void LoadedProgram::for_each_partition(
 
   while (compiler::count_of(helpers_) < threads)
     helpers_.push_back(program_->host_work->for_another_thread());
-  std::vector<std::exception_ptr> errors(helpers_.size());
   parallel_for(threads, 1, [&](i64 first, i64 end) {
-    try {
-      body(tasks * first / threads, tasks * end / threads, item(helpers_, first));
-    } catch (...) {
-      item(errors, first) = std::current_exception();
-    }
+    body(tasks * first / threads, tasks * end / threads, item(helpers_, first));
   });
-  for (const std::exception_ptr& error : errors) {
-    if (error) std::rethrow_exception(error);
-  }
 }
 
 void LoadedProgram::sum_batch(const Batch& batch, const Resamples& resamples, const UseSums& use) {
@@ -262,7 +253,7 @@ void LoadedProgram::by_row(const double* parameters, RowRange places, const UseC
     const RowRange chunk{memory.chunk_start, memory.chunk_start + memory.chunk_rows};
     results.resize(static_cast<std::size_t>(memory.chunk_rows * slots));
     const Buffer buffer = data_->device->allocate_zeros(doubles(memory.chunk_rows * slots));
-    memory.results = reinterpret_cast<double*>(buffer.get());
+    memory.results = buffer.as<double>();
     batch.tasks = {{parameters, chunk}};
     run(memory, batch, 0);
     data_->device->download(results.data(), buffer.get(), doubles(memory.chunk_rows * slots));

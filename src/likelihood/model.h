@@ -15,12 +15,10 @@ struct RowFailure {
   bool is_endless = false;
 };
 
-class Model {
+class Model : NonCopyable {
  public:
   // Refuses a function that can't be compiled, without starting a C++ compiler.
   Model(compiler::Signature signature, Data data);
-  Model(const Model&) = delete;
-  Model& operator=(const Model&) = delete;
 
   int parameters() const { return signature_.parameters; }
   i64 rows() const { return data_.rows; }

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "support/host.h"
-
 namespace rcudaenv {
 namespace {
 
@@ -86,31 +84,24 @@ i64 rows_per_slice(const Device& device, const Reduction& reduction, int tasks) 
   return (static_cast<i64>(std::min(rows, max_slice_rows)) / whole + 1) * whole;
 }
 
-// These two point the plan at the tasks' inputs. They return any copy made on the device.
+// Points `address` at the device's copy of `count` elements, and returns that copy. A CPU needs
+// none.
+template <class T>
+Buffer send(Device& device, const T* elements, int count, const T*& address) {
+  address = elements;
+  if (!device.is_gpu() || elements == nullptr) return {};
+  Buffer copy = device.allocate_copy(elements, static_cast<std::size_t>(count) * sizeof(T));
+  address = copy.as<const T>();
+  return copy;
+}
+
 Buffer send_parameters(Device& device, const Tasks& tasks, ReducePlan& plan) {
   const int count = tasks.count * tasks.parameters_per_task;
   plan.parameters_per_task = tasks.parameters_per_task;
-  if (!device.is_gpu()) {
-    plan.parameters = tasks.parameters;
-    return {};
-  }
-  if (count <= ReducePlan::max_inline_parameters) {
-    std::copy_n(tasks.parameters, count, plan.inline_parameters);
-    return {};
-  }
-  Buffer buffer =
-      device.allocate_copy(tasks.parameters, static_cast<std::size_t>(count) * sizeof(double));
-  plan.parameters = reinterpret_cast<const double*>(buffer.get());
-  return buffer;
-}
-
-Buffer send_task_rows(Device& device, const Tasks& tasks, ReducePlan& plan) {
-  plan.task_rows = tasks.rows;
-  if (!device.is_gpu() || tasks.rows == nullptr) return {};
-  Buffer buffer =
-      device.allocate_copy(tasks.rows, static_cast<std::size_t>(tasks.count) * sizeof(TaskRows));
-  plan.task_rows = reinterpret_cast<const TaskRows*>(buffer.get());
-  return buffer;
+  if (!device.is_gpu() || count > ReducePlan::max_inline_parameters)
+    return send(device, tasks.parameters, count, plan.parameters);
+  std::copy_n(tasks.parameters, count, plan.inline_parameters);
+  return {};
 }
 
 }  // namespace
@@ -139,7 +130,7 @@ void reduce(Device& device, const Reduction& reduction, const Tasks& tasks,
   plan.tickets = static_cast<unsigned*>(scratch.zeroed);
   plan.totals = static_cast<Sum*>(scratch.mapped);
   const Buffer parameters = send_parameters(device, tasks, plan);
-  const Buffer task_rows = send_task_rows(device, tasks, plan);
+  const Buffer task_rows = send(device, tasks.rows, tasks.count, plan.task_rows);
 
   const auto count = static_cast<std::size_t>(i64{tasks.count} * reduction.kernels.outputs);
   const i64 step = rows_per_slice(device, reduction, tasks.count);

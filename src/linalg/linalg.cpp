@@ -13,12 +13,12 @@ namespace rcudaenv {
 namespace {
 
 Matrix matrix(Array& x, int rows) {
-  return {x.destination().data, x.type(), rows, static_cast<int>(x.length() / rows)};
+  return {x.write(), x.type(), rows, static_cast<int>(x.length() / rows)};
 }
 
 // The library only reads it.
 Factor factor(const Array& x, int rows, bool is_transposed) {
-  void* data = const_cast<void*>(x.column().data);
+  void* data = const_cast<void*>(x.read());
   return {{data, x.type(), rows, static_cast<int>(x.length() / rows)}, is_transposed};
 }
 
@@ -40,14 +40,9 @@ void multiply_ourselves(const Array& a, const Array& b, ProductShape shape, Prod
   constexpr i64 terms_per_launch = 1 << 14;
   Device& device = product.device();
   interrupts::for_each_slice<i64>(shape.depth, terms_per_launch, [&](i64 first, i64 terms) {
-    const Multiplication<T> x{static_cast<const T*>(a.column().data),
-                              static_cast<const T*>(b.column().data),
-                              static_cast<T*>(product.destination().data),
-                              shape.rows,
-                              shape.columns,
-                              shape.depth,
-                              first,
-                              first + terms};
+    const Multiplication<T> x{a.read<T>(), b.read<T>(),   product.write<T>(),
+                              shape.rows,  shape.columns, shape.depth,
+                              first,       first + terms};
     if (method == ProductMethod::block) {
       launch(device, BlockProduct<T>{{}, x}, {1, shape.rows * shape.columns}, 1);
     } else if (method == ProductMethod::grid) {
@@ -123,7 +118,7 @@ void multiply(Array& a, Array& b, ProductShape shape, ProductMethod method, Arra
 
 int factor_lu(Array& a, int side, Array& pivots) {
   a.device().wait();
-  return a.device().algebra().factor_lu(matrix(a, side), pivots.destination().data);
+  return a.device().algebra().factor_lu(matrix(a, side), pivots.write());
 }
 
 int factor_cholesky(Array& a, int side) {
@@ -134,13 +129,13 @@ int factor_cholesky(Array& a, int side) {
 }
 
 void solve_lu(Array& lu, int side, Array& pivots, bool transposes, Array& b) {
-  b.device().algebra().solve_lu(factor(lu, side, transposes), pivots.destination().data,
-                                matrix(b, side));
+  b.device().algebra().solve_lu(factor(lu, side, transposes), pivots.write(), matrix(b, side));
 }
 
-void solve_triangular(Array& triangle, TriangularSystem system, Array& b) {
-  b.device().algebra().solve_triangular(factor(triangle, system.stored_rows, system.transposes),
-                                        system.is_upper, matrix(b, system.side));
+void solve_triangular(Array& triangle, int stored_rows, int side, bool is_upper, bool transposes,
+                      Array& b) {
+  b.device().algebra().solve_triangular(factor(triangle, stored_rows, transposes), is_upper,
+                                        matrix(b, side));
 }
 
 }  // namespace rcudaenv

@@ -33,13 +33,7 @@ int factor_lu(Array& a, int side, Array& pivots);
 int factor_cholesky(Array& a, int side);  // and zeros below the diagonal
 void solve_lu(Array& lu, int side, Array& pivots, bool transposes, Array& b);
 
-struct TriangularSystem {
-  int stored_rows;
-  int side;
-  bool is_upper;
-  bool transposes;
-};
-
-void solve_triangular(Array& triangle, TriangularSystem system, Array& b);
+void solve_triangular(Array& triangle, int stored_rows, int side, bool is_upper, bool transposes,
+                      Array& b);
 
 }  // namespace rcudaenv

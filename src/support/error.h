@@ -9,22 +9,18 @@ namespace rcudaenv {
 
 enum class ErrorKind { argument, array, capture, compile, device, kernel, memory };
 
-class Error : public std::runtime_error {
- public:
-  Error(ErrorKind kind, const std::string& problem, std::string cure = "", std::string cause = "")
+// what() states the problem.
+struct Error : std::runtime_error {
+  Error(ErrorKind of_kind, const std::string& problem, std::string advice = "",
+        std::string why = "")
       : std::runtime_error(problem),
-        kind_(kind),
-        cure_(std::move(cure)),
-        cause_(std::move(cause)) {}
+        kind(of_kind),
+        cure(std::move(advice)),
+        cause(std::move(why)) {}
 
-  ErrorKind kind() const { return kind_; }
-  const std::string& cure() const { return cure_; }
-  const std::string& cause() const { return cause_; }
-
- private:
-  ErrorKind kind_;
-  std::string cure_;
-  std::string cause_;
+  ErrorKind kind;
+  std::string cure;
+  std::string cause;
 };
 
 }  // namespace rcudaenv

@@ -10,7 +10,6 @@
 #include "runtime/cpu/toolchain.h"
 #include "runtime/device/graph.h"
 #include "runtime/platform/system.h"
-#include "support/error.h"
 
 namespace rcudaenv {
 namespace {

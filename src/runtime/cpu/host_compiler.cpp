@@ -9,7 +9,6 @@
 #include "runtime/jit/cache.h"
 #include "runtime/jit/toolchain.h"
 #include "runtime/platform/process.h"
-#include "support/error.h"
 
 namespace rcudaenv::cpu {
 namespace {

@@ -5,7 +5,6 @@
 #include <rcudaenv/kernel/mailbox.h>
 
 #include <array>
-#include <atomic>
 #include <deque>
 #include <memory>
 #include <new>
@@ -157,7 +156,6 @@ bool should_stop() { return own_runner ? own_runner->should_stop() : interrupts:
 
 void run_threads(ThreadKernel kernel, const Grid& grid, const void* const* arguments,
                  Mailbox mailbox) {
-  std::atomic<bool> lacks_memory{false};
   parallel_for(volume(grid.blocks), 1, [&](i64 begin, i64 end) {
     try {
       if (!own_runner) own_runner = std::make_unique<BlockRunner>();
@@ -167,10 +165,9 @@ void run_threads(ThreadKernel kernel, const Grid& grid, const void* const* argum
       }
     } catch (const std::bad_alloc&) {
       if (own_runner) own_runner->drop_fibers();
-      lacks_memory = true;
+      throw;
     }
   });
-  if (lacks_memory) throw std::bad_alloc();
 }
 
 }  // namespace rcudaenv::cpu

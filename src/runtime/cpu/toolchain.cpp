@@ -9,8 +9,8 @@
 #include "runtime/cpu/cuda_c_scanner.h"
 #include "runtime/cpu/host_compiler.h"
 #include "runtime/jit/cache.h"
+#include "runtime/platform/files.h"
 #include "runtime/platform/library.h"
-#include "runtime/platform/private_files.h"
 
 namespace rcudaenv::cpu {
 namespace {
@@ -53,8 +53,7 @@ class CpuModule final : public Module {
 std::vector<std::string> compiler_flags(Target target) {
   std::stringstream text;
   text << "-O2 -fopenmp-simd -ffp-contract=off -fno-trapping-math -fno-math-errno -fno-exceptions "
-          "-fno-rtti "
-          "-fno-threadsafe-statics -fPIC -shared -pipe -w "
+          "-fno-rtti -fno-threadsafe-statics -fPIC -shared -pipe -w "
        << build::cpu_kernel_flags << ' ';
   if (target == Target::avx2) text << build::avx2_flags;
   if (target == Target::avx512) text << build::avx512_flags;
@@ -99,7 +98,7 @@ class CpuToolchain final : public Toolchain {
     } catch (const Error&) {
       // Hardened systems mount /tmp with noexec.
       const fs::path other = Cache(folders_).writable_folder();
-      if (!platform::make_private_folder(other)) throw;
+      if (!make_private_folder(other)) throw;
       return std::make_shared<CpuModule>(image, other);
     }
   }

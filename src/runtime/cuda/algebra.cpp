@@ -6,7 +6,7 @@
 #include "runtime/cuda/algebra_api.h"
 #include "runtime/cuda/current_gpu.h"
 #include "runtime/cuda/health.h"
-#include "support/error.h"
+#include "runtime/cuda/toolkit_library.h"
 
 namespace rcudaenv::cuda {
 namespace {
@@ -32,8 +32,37 @@ struct Scalar {
 constexpr Scalar zero{0, 0};
 constexpr Scalar one{1, 1};
 
+Cublas open_cublas() {
+  const ToolkitLibrary library(
+      "cuBLAS", "multiplies matrices on the GPU",
+      ToolkitLibrary::find("libcublas.so." + std::to_string(major_version())));
+  Cublas api{};
+  library.bind("cublasCreate_v2", api.create);
+  library.bind("cublasSetStream_v2", api.set_stream);
+  library.bind("cublasGemmEx", api.gemm);
+  library.bind("cublasDtrsm_v2", api.dtrsm);
+  library.bind("cublasStrsm_v2", api.strsm);
+  return api;
+}
+
+// Its own version is one behind the toolkit's.
+Cusolver open_cusolver() {
+  const ToolkitLibrary library(
+      "cuSOLVER", "factors matrices on the GPU",
+      ToolkitLibrary::find("libcusolver.so." + std::to_string(major_version() - 1)));
+  Cusolver api{};
+  library.bind("cusolverDnCreate", api.create);
+  library.bind("cusolverDnSetStream", api.set_stream);
+  library.bind("cusolverDnXgetrf_bufferSize", api.getrf_bytes);
+  library.bind("cusolverDnXgetrf", api.getrf);
+  library.bind("cusolverDnXgetrs", api.getrs);
+  library.bind("cusolverDnXpotrf_bufferSize", api.potrf_bytes);
+  library.bind("cusolverDnXpotrf", api.potrf);
+  return api;
+}
+
 // A library with its handle, which lasts as long as the device.
-template <class Api, const Api& (*Open)()>
+template <class Api, Api (*Open)()>
 class Library {
  public:
   // Each call goes to the stream that the variable `stream` then holds.
@@ -43,7 +72,7 @@ class Library {
   void open() {
     const OnGpu selected = select_gpu(index_);
     typename Api::Handle handle = handle_;
-    if (handle == nullptr) check(Open().create(&handle));
+    if (handle == nullptr) check(api().create(&handle));
     handle_ = handle;
   }
 
@@ -51,12 +80,17 @@ class Library {
   void call(Function Api::*function, Args... args) {
     const OnGpu selected = select_gpu(index_);
     open();
-    if (stream_ != *wanted_) check(Open().set_stream(handle_, *wanted_));
+    if (stream_ != *wanted_) check(api().set_stream(handle_, *wanted_));
     stream_ = *wanted_;
-    check((Open().*function)(handle_, args...));
+    check((api().*function)(handle_, args...));
   }
 
  private:
+  static const Api& api() {
+    static const Api functions = Open();
+    return functions;
+  }
+
   void check(Status status) const {
     if (status == 0) return;
     cudaGetLastError();  // or a later call would report it again
@@ -84,7 +118,7 @@ struct Workspace {
         on_host(owner.allocate(host_bytes, Memory::pinned)),
         status(owner.allocate(sizeof(int))) {}
 
-  int* info() const { return reinterpret_cast<int*>(status.get()); }
+  int* info() const { return status.as<int>(); }
 
   int wait() const {
     device->wait();
@@ -175,8 +209,8 @@ class CudaAlgebra final : public StreamedAlgebra {
   }
 
   Device* device_;
-  Library<Cublas, cublas> blas_;
-  Library<Cusolver, cusolver> solver_;
+  Library<Cublas, open_cublas> blas_;
+  Library<Cusolver, open_cusolver> solver_;
 };
 
 }  // namespace

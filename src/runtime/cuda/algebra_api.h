@@ -1,4 +1,4 @@
-// Finds and opens cuBLAS and cuSOLVER. The declarations follow cublas_api.h and cusolverDn.h.
+// The functions of cuBLAS and cuSOLVER that we call. They follow cublas_api.h and cusolverDn.h.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -56,8 +56,5 @@ struct Cusolver {
                   cudaDataType, void* on_device, std::size_t, void* on_host, std::size_t,
                   int* info);
 };
-
-const Cublas& cublas();
-const Cusolver& cusolver();
 
 }  // namespace rcudaenv::cuda

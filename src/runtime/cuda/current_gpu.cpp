@@ -6,7 +6,6 @@
 
 #include "runtime/cuda/health.h"
 #include "runtime/platform/library.h"
-#include "support/error.h"
 
 namespace rcudaenv::cuda {
 namespace {

@@ -12,14 +12,12 @@ using Nodes = std::vector<cudaGraphNode_t>;
 using NativeGraph = Owner<cudaGraph_t, cudaGraphDestroy>;
 
 // CUDA's own capture. The destructor ends it after an error, or the stream would stay unusable.
-class NativeCapture {
+class NativeCapture : NonCopyable {
  public:
   explicit NativeCapture(cudaStream_t stream) : stream_(stream) {
     // The relaxed mode lets libraries allocate, and load their kernels, when they first need to.
     check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed), "start a capture");
   }
-  NativeCapture(const NativeCapture&) = delete;
-  NativeCapture& operator=(const NativeCapture&) = delete;
 
   ~NativeCapture() {
     cudaGraph_t graph = nullptr;

@@ -1,4 +1,4 @@
-// Finds and opens NVRTC. The declarations follow nvrtc.h.
+// The functions of NVRTC that we call, which nvrtc.cpp finds. They follow nvrtc.h.
 #pragma once
 
 #include <cstddef>

@@ -60,10 +60,9 @@ class CudaModule final : public Module {
 
 void check_signature(const UserSymbol& symbol) {
   const auto actual = parameter_sizes(symbol.kernel);
-  std::vector<std::size_t> stated;
-  stated.reserve(symbol.types.size());
-  for (const CType& type : symbol.types) stated.push_back(type.size());
-  if (!actual || *actual == stated) return;
+  if (!actual ||
+      *actual == transformed(symbol.types, [](CType x) -> std::size_t { return x.size(); }))
+    return;
   std::string sizes;
   for (const std::size_t size : *actual)
     sizes += (sizes.empty() ? "" : ", ") + std::to_string(size);
@@ -132,7 +131,7 @@ class CudaToolchain final : public Toolchain {
       home_->has_binaries = true;
       return {module, std::move(symbols)};
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::device || is_ruined()) throw;
+      if (error.kind != ErrorKind::device || is_ruined()) throw;
       throw Error(ErrorKind::compile, "The compiled code can't be loaded.",
                   "It must be whole, and made for sm_" + std::to_string(home_->architecture) +
                       " or as PTX that this driver knows.",

@@ -25,7 +25,8 @@ fs::path ToolkitLibrary::find(const std::string& name) {
   return name;
 }
 
-void ToolkitLibrary::open(const fs::path& file) {
+ToolkitLibrary::ToolkitLibrary(const char* title, const char* purpose, const fs::path& file)
+    : title_(title), purpose_(purpose) {
   platform::Library library(file);
   if (!library) give_up(library.problem());
   static auto& opened = *new std::list<platform::Library>;

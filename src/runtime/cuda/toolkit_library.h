@@ -14,16 +14,13 @@ int major_version();
 
 class ToolkitLibrary {
  public:
-  // For errors: "NVRTC", which "compiles code for the GPU".
-  ToolkitLibrary(const char* title, const char* purpose) : title_(title), purpose_(purpose) {}
+  // Opens `file`, and never closes it, since interrupted work may still be running in it. An error
+  // names it by its `title` and `purpose`, as in "NVRTC, which compiles code for the GPU".
+  ToolkitLibrary(const char* title, const char* purpose, const fs::path& file);
 
   // In the toolkit's likely folders, or else the bare name, for the loader to look for.
   static fs::path find(const std::string& name);
 
-  // It is never closed: interrupted work may still be running in it.
-  void open(const fs::path& file);
-
-  // From the file that was opened last.
   void* symbol(const char* name) const { return library_->symbol(name); }
 
   template <class Function>

@@ -4,7 +4,6 @@
 
 #include "runtime/platform/interrupts.h"
 #include "runtime/platform/parallel.h"
-#include "support/host.h"
 
 namespace rcudaenv::cuda {
 

@@ -5,8 +5,6 @@
 
 #include "runtime/device/device.h"
 #include "runtime/platform/system.h"
-#include "support/error.h"
-#include "support/host.h"
 
 namespace rcudaenv {
 namespace {

@@ -20,11 +20,9 @@ constexpr std::size_t bytes_of(ElementType type, i64 length) {
 enum class Memory { device, pinned };
 
 // It can be destroyed while queued work, on any stream, still uses the memory.
-struct Allocation {
+struct Allocation : NonCopyable {
   Allocation(Device& owner, void* start, std::size_t size, Memory kind)
       : device(&owner), data(static_cast<std::byte*>(start)), bytes(size), memory(kind) {}
-  Allocation(const Allocation&) = delete;
-  Allocation& operator=(const Allocation&) = delete;
   ~Allocation();
 
   Device* device;
@@ -45,7 +43,7 @@ class Buffer {
 
   explicit operator bool() const { return allocation_ != nullptr; }
   bool is_pinned() const { return allocation_ && allocation_->memory == Memory::pinned; }
-  void share() const {
+  void mark_shared() const {
     if (allocation_) allocation_->is_shared = true;
   }
   void reset() { allocation_.reset(); }
@@ -53,6 +51,12 @@ class Buffer {
   // The address, for work that is about to go to the current stream. This call makes that stream
   // wait for conflicting work on other streams, so call it again for each piece of work.
   std::byte* get(Access access = Access::write) const;
+
+  // The same as an array of T, which is only read if T is const.
+  template <class T>
+  T* as() const {
+    return reinterpret_cast<T*>(get(std::is_const_v<T> ? Access::read : Access::write));
+  }
 
  private:
   std::shared_ptr<Allocation> allocation_;

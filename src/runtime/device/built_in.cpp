@@ -14,8 +14,8 @@ i64 blocks_per_slice(const Device& device, double cost) {
   const double blocks = std::min(1 + device.per_slice(cost), largest_grid);
   if (!device.is_gpu()) return thread_count() * static_cast<i64>(blocks);
   const DeviceInfo& info = device.info();
-  const double filling = 8.0 * info.multiprocessors;
-  return static_cast<i64>(info.has_watchdog ? std::max(blocks, filling) : largest_grid);
+  const double enough_to_occupy = 8.0 * info.multiprocessors;
+  return static_cast<i64>(info.has_watchdog ? std::max(blocks, enough_to_occupy) : largest_grid);
 }
 
 }  // namespace

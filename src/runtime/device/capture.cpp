@@ -4,8 +4,6 @@
 
 #include "runtime/device/device.h"
 #include "runtime/device/graph.h"
-#include "support/error.h"
-#include "support/host.h"
 
 namespace rcudaenv {
 namespace {

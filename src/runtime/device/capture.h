@@ -32,23 +32,19 @@ struct GraphNode {
 };
 
 // There is at most one at a time.
-class Capture {
+class Capture : NonCopyable {
  public:
   using Tail = std::set<std::size_t>;  // the nodes that a stream's next work follows
 
   // It starts from the device's current stream. With no `device`, it takes the first to be used.
   // If `is_relaxed`, work outside it runs as usual, and is otherwise refused.
   Capture(Device* device, bool is_relaxed);
-  Capture(const Capture&) = delete;
-  Capture& operator=(const Capture&) = delete;
   ~Capture();
 
   // While it lives, work runs as if there were no capture.
-  class Pause {
+  class Pause : NonCopyable {
    public:
     Pause();
-    Pause(const Pause&) = delete;
-    Pause& operator=(const Pause&) = delete;
     ~Pause();
 
    private:

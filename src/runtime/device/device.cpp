@@ -108,20 +108,19 @@ void Device::download(void* to, const void* from, std::size_t bytes) {
   deliver_mail();
 }
 
-void Device::copy(void* to, const void* from, std::size_t bytes) {
-  if (bytes == 0) return;
-  const auto action = [=](Queue& target) { target.copy(to, from, bytes); };
+template <class Work>
+void Device::run_or_record(const char* label, const Work& work) {
   Capture* recording = capture();
-  if (recording == nullptr) return action(queue());
-  recording->node("copy").actions.emplace_back(action);
+  if (recording == nullptr) return work(queue());
+  recording->node(label).actions.emplace_back(work);
+}
+
+void Device::copy(void* to, const void* from, std::size_t bytes) {
+  if (bytes > 0) run_or_record("copy", [=](Queue& target) { target.copy(to, from, bytes); });
 }
 
 void Device::fill_zero(void* data, std::size_t bytes) {
-  if (bytes == 0) return;
-  const auto action = [=](Queue& target) { target.fill_zero(data, bytes); };
-  Capture* recording = capture();
-  if (recording == nullptr) return action(queue());
-  recording->node("zeros").actions.emplace_back(action);
+  if (bytes > 0) run_or_record("zeros", [=](Queue& target) { target.fill_zero(data, bytes); });
 }
 
 void Device::launch(Kernel kernel, const Grid& grid, KernelArguments arguments) {
@@ -132,11 +131,8 @@ void Device::launch(Kernel kernel, const Grid& grid, KernelArguments arguments) 
 }
 
 void Device::multiply(Factor a, Factor b, Matrix product) {
-  const auto action = [=](Queue& target) { target.algebra().multiply(a, b, product); };
-  Capture* recording = capture();
-  if (recording == nullptr) return action(queue());
-  queue().algebra().prepare_to_multiply();
-  recording->node("product").actions.emplace_back(action);
+  if (capture() != nullptr) queue().algebra().prepare_to_multiply();
+  run_or_record("product", [=](Queue& target) { target.algebra().multiply(a, b, product); });
 }
 
 Algebra& Device::algebra() {

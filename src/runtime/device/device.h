@@ -12,6 +12,7 @@
 #include "runtime/jit/target.h"
 #include "support/error.h"
 #include "support/host.h"
+#include "support/transformed.h"
 
 namespace rcudaenv {
 
@@ -49,10 +50,8 @@ class Toolchain;
 
 // Work goes to the current stream, in the order of the calls, and may still be running when one
 // returns. In a capture it is recorded instead, and whatever would wait for it throws.
-class Device {
+class Device : NonCopyable {
  public:
-  Device(const Device&) = delete;
-  Device& operator=(const Device&) = delete;
   virtual ~Device() = default;
 
   const DeviceInfo& info() const { return info_; }
@@ -66,8 +65,14 @@ class Device {
   // Collects the host's garbage before it gives up, and then throws.
   Buffer allocate(std::size_t bytes, Memory memory = Memory::device);
   Buffer allocate_zeros(std::size_t bytes);
-  Buffer allocate_copy(const void* from, std::size_t bytes);  // filled now, even in a capture
   virtual MemoryUse memory_use() = 0;
+
+  // The buffer is filled at once, even in a capture.
+  Buffer allocate_copy(const void* from, std::size_t bytes);
+  template <class T>
+  Buffer allocate_copy(const std::vector<T>& x) {
+    return allocate_copy(x.data(), x.size() * sizeof(T));
+  }
 
   // The bytes that are left, after collecting garbage if they were fewer than `wanted`. On a CPU,
   // only the user's limit counts.
@@ -154,6 +159,8 @@ class Device {
   void* try_allocate_within_limit(std::size_t bytes, Memory memory);
   void collect_all_garbage();
   [[noreturn]] void throw_out_of_memory(std::size_t bytes);
+  template <class Work>
+  void run_or_record(const char* label, const Work& work);
   void poll(const std::function<bool()>& is_done);
   void deliver_mail();
 
@@ -174,11 +181,9 @@ class Device {
 void check_host_memory(double bytes);
 
 // Makes a stream current while it lives.
-class OnStream {
+class OnStream : NonCopyable {
  public:
   OnStream(Device& device, StreamId stream) : device_(&device), before_(device.switch_to(stream)) {}
-  OnStream(const OnStream&) = delete;
-  OnStream& operator=(const OnStream&) = delete;
   ~OnStream() { device_->switch_to(before_); }
 
  private:

@@ -1,7 +1,5 @@
 #include "runtime/device/event.h"
 
-#include "support/error.h"
-
 namespace rcudaenv {
 namespace {
 

@@ -1,8 +1,6 @@
 // A point in a stream, for other streams or the host to wait for, and to time.
 #pragma once
 
-#include <optional>
-
 #include "runtime/device/device.h"
 
 namespace rcudaenv {

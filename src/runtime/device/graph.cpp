@@ -6,7 +6,6 @@
 
 #include "runtime/device/device.h"
 #include "runtime/platform/interrupts.h"
-#include "support/error.h"
 
 namespace rcudaenv {
 namespace {
@@ -28,19 +27,6 @@ void drop_implied_edges(std::vector<GraphNode>& nodes) {
       }
     }
   }
-}
-
-std::vector<Touch> distinct_touches(const std::vector<GraphNode>& nodes) {
-  std::map<std::shared_ptr<Allocation>, Access> strongest;
-  for (const GraphNode& node : nodes) {
-    for (const auto& [allocation, access] : node.touches) {
-      strongest[allocation] = std::max(strongest[allocation], access);
-    }
-  }
-  std::vector<Touch> touches;
-  touches.reserve(strongest.size());
-  for (const auto& [allocation, access] : strongest) touches.push_back({allocation, access});
-  return touches;
 }
 
 }  // namespace
@@ -77,6 +63,9 @@ void Graph::move_to(Device& device) {
 }
 
 void Graph::add(GraphNode node) {
+  for (const auto& [allocation, access] : node.touches) {
+    touches_[allocation] = std::max(touches_[allocation], access);
+  }
   nodes_.push_back(std::move(node));
   is_settled_ = false;
   replay_.reset();
@@ -86,7 +75,6 @@ const std::vector<GraphNode>& Graph::nodes() {
   if (!std::exchange(is_settled_, true)) {
     add_memory_order(nodes_);
     drop_implied_edges(nodes_);
-    touches_ = distinct_touches(nodes_);
   }
   return nodes_;
 }

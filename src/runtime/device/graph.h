@@ -6,11 +6,8 @@
 namespace rcudaenv {
 
 // A graph as a back end has prepared it.
-class Replay {
+class Replay : NonCopyable {
  public:
-  Replay() = default;
-  Replay(const Replay&) = delete;
-  Replay& operator=(const Replay&) = delete;
   virtual ~Replay() = default;
 
   virtual void launch(Queue& queue) = 0;
@@ -45,7 +42,7 @@ class Graph {
  private:
   Device* device_;
   std::vector<GraphNode> nodes_;
-  std::vector<Touch> touches_;  // one for each allocation
+  std::map<std::shared_ptr<Allocation>, Access> touches_;  // a write, if any node writes it
   bool is_settled_ = true;
   std::shared_ptr<Replay> replay_;
 };

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "runtime/platform/private_files.h"
 #include "support/sha256.h"
 
 namespace rcudaenv {
@@ -56,7 +55,7 @@ void mark_used(const fs::path& file) {
 // A rename is atomic, so a reader sees the whole entry or none.
 bool publish(const fs::path& file, const std::string& contents) {
   const fs::path draft = file.string() + "." + unique_name();
-  if (platform::write_private_file(draft, contents)) {
+  if (write_private_file(draft, contents)) {
     mark_used(draft);
     std::error_code error;
     fs::rename(draft, file, error);
@@ -76,8 +75,8 @@ Cache::Cache(const host::Folders& folders) {
 std::optional<std::string> Cache::find(const std::string& key) const {
   const std::string name = sha256(key);
   for (const fs::path& folder : folders_) {
-    if (!platform::is_private_folder(folder)) continue;
-    const std::string contents = platform::read_private_file(folder / name);
+    if (!is_private_folder(folder)) continue;
+    const std::string contents = read_private_file(folder / name);
     if (contents.size() < sha256_length) continue;
     std::string value = contents.substr(sha256_length);
     if (contents.compare(0, sha256_length, sha256(name + value)) != 0) continue;
@@ -92,7 +91,7 @@ void Cache::store(const std::string& key, const std::string& value) const {
   const std::string contents = sha256(name + value) + value;
   const std::size_t limit = host::settings().cache_size;
   for (const fs::path& folder : folders_) {
-    if (!platform::make_private_folder(folder)) continue;
+    if (!make_private_folder(folder)) continue;
     if (contents.size() <= limit && !publish(folder / name, contents)) continue;
     evict(folder, limit);
     return;
@@ -107,7 +106,7 @@ void Cache::clear() const {
 
 fs::path Cache::writable_folder() const {
   for (const fs::path& folder : folders_) {
-    if (platform::could_write_privately(folder)) return folder;
+    if (could_write_privately(folder)) return folder;
   }
   return {};
 }

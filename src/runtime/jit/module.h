@@ -7,6 +7,7 @@
 
 #include "runtime/jit/kernel.h"
 #include "support/error.h"
+#include "support/noncopyable.h"
 
 namespace rcudaenv {
 
@@ -20,10 +21,8 @@ struct KernelFacts {
 
 // A module's kernels can be launched for as long as it lives. It can be destroyed while some of
 // them are still queued.
-class Module : public std::enable_shared_from_this<Module> {
+class Module : public std::enable_shared_from_this<Module>, NonCopyable {
  public:
-  Module(const Module&) = delete;
-  Module& operator=(const Module&) = delete;
   virtual ~Module() = default;
 
   // An extern "C" kernel, which on a CPU is a CpuKernel.
@@ -43,8 +42,6 @@ class Module : public std::enable_shared_from_this<Module> {
   virtual void allow_shared_memory(Kernel /*kernel*/, std::size_t /*dynamic_bytes*/) const {}
 
  protected:
-  Module() = default;
-
   static Error no_such_kernel(const std::string& name) {
     return {ErrorKind::argument, "The compiled code has no kernel `" + name + "`.",
             R"(A kernel must be declared `extern "C"`.)"};

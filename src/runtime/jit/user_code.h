@@ -1,4 +1,4 @@
-// A user's own CUDA C, PTX or machine code, loaded on a device.
+// A user's own CUDA C, PTX or machine code, loaded on a device. toolchain.cpp has the functions.
 #pragma once
 
 #include <rcudaenv/cuda_c/types.h>
@@ -8,9 +8,10 @@
 #include <vector>
 
 #include "runtime/jit/module.h"
-#include "runtime/platform/files.h"
 
 namespace rcudaenv {
+
+class WorkFolder;
 
 struct UserSource {
   std::string code;

@@ -43,6 +43,14 @@ class Array {
   Column column() const { return {data(Access::read), type_}; }
   Operand operand() const { return {column(), length_, 0}; }
   Destination destination() { return {data(Access::write), type_}; }
+  template <class T = void>
+  const T* read() const {
+    return reinterpret_cast<const T*>(data(Access::read));
+  }
+  template <class T = void>
+  T* write() {
+    return reinterpret_cast<T*>(data(Access::write));
+  }
 
   // After free(), check_alive() throws, and so does anything that reads or writes the array.
   void free();

@@ -69,7 +69,7 @@ void* lend(const Array& array, std::vector<i64> shape, bool is_versioned, bool i
   array.check_alive();
   void* data = array.buffer().get(Access::write);
   array.device().wait();  // for readers on other streams too
-  array.buffer().share();
+  array.buffer().mark_shared();
 
   std::vector<i64> strides = row_major_strides(shape);
   auto loan = std::make_unique<Loan>(Loan{array.buffer(), std::move(shape), std::move(strides)});

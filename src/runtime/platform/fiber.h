@@ -4,16 +4,16 @@
 #include <cstddef>
 #include <memory>
 
+#include "support/noncopyable.h"
+
 namespace rcudaenv::platform {
 
-class Fiber {
+class Fiber : NonCopyable {
  public:
   static constexpr std::size_t stack_bytes = std::size_t{256} << 10;
 
   // `body` never returns. Throws std::bad_alloc if there is no room for the stack.
   Fiber(void (*body)(void*), void* argument);
-  Fiber(const Fiber&) = delete;
-  Fiber& operator=(const Fiber&) = delete;
   ~Fiber();
 
   // Runs it until it calls suspend() or restart().

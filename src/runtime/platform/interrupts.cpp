@@ -12,17 +12,16 @@
 
 #include "runtime/platform/system.h"
 #include "support/error.h"
+#include "support/noncopyable.h"
 
 namespace rcudaenv::interrupts {
 namespace {
 
 // There is one at a time, since the host can't call us meanwhile.
-struct Supervision {
+struct Supervision : NonCopyable {
   static inline Supervision* current = nullptr;
 
   Supervision() { current = this; }
-  Supervision(const Supervision&) = delete;
-  Supervision& operator=(const Supervision&) = delete;
   ~Supervision() { current = nullptr; }
 
   std::thread::id main_thread = std::this_thread::get_id();

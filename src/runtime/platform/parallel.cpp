@@ -11,7 +11,6 @@
 
 #include "runtime/platform/interrupts.h"
 #include "runtime/platform/system.h"
-#include "support/host.h"
 
 namespace rcudaenv {
 namespace {
@@ -93,19 +92,23 @@ int thread_count() {
 
 void parallel_for(i64 n, i64 grain, const std::function<void(i64, i64)>& body) {
   const i64 threads = n / grain > 1 ? std::min<i64>(thread_count(), n / grain) : 1;
-  if (threads <= 1) {
-    body(0, n);
-    return;
-  }
+  if (threads <= 1) return body(0, n);
 
   // Many ranges for each thread, so that one that starts late or runs slowly holds nobody up.
   const i64 step = std::max(grain, n / (32 * threads));
   std::atomic<i64> next{0};
+  std::atomic<bool> has_failed{false};
+  std::exception_ptr failure;
   this_process_pool().run(static_cast<int>(threads - 1), [&] {
-    for (i64 begin = next.fetch_add(step); begin < n; begin = next.fetch_add(step)) {
-      body(begin, std::min(begin + step, n));
+    try {
+      for (i64 begin = next.fetch_add(step); begin < n; begin = next.fetch_add(step)) {
+        body(begin, std::min(begin + step, n));
+      }
+    } catch (...) {
+      if (!has_failed.exchange(true)) failure = std::current_exception();
     }
   });
+  if (failure) std::rethrow_exception(failure);
 }
 
 void parallel_copy(void* to, const void* from, std::size_t bytes) {

@@ -11,7 +11,8 @@ namespace rcudaenv {
 int thread_count();
 
 // Cuts [0, n) into ranges of at least `grain`, and calls body(begin, end) for each, on this thread
-// and the pool's. The body must not throw, or call the host or parallel_for().
+// and the pool's. The body must not call the host or parallel_for(). If it throws, so does this,
+// once all threads have stopped.
 void parallel_for(i64 n, i64 grain, const std::function<void(i64 begin, i64 end)>& body);
 
 // memcpy(), at more than the bandwidth of one core.

@@ -8,16 +8,18 @@
 #include <ctime>
 #include <fstream>
 #include <memory>
-#include <optional>
-#include <string>
 #include <thread>
 #include <vector>
 
 #ifdef _WIN32
 #include <windows.h>
 #else
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/select.h>
+#include <sys/socket.h>
 #include <unistd.h>
 #endif
 #ifdef __linux__
@@ -189,6 +191,22 @@ void use_c_locale() {
 #ifdef __linux__
   static auto* const locale = newlocale(LC_ALL_MASK, "C", nullptr);
   uselocale(locale);
+#endif
+}
+
+// R's sockets are IPv4, and numbered low enough for select().
+void send_at_once([[maybe_unused]] int port) {
+#ifndef _WIN32
+  for (int socket = 0; socket < FD_SETSIZE; ++socket) {
+    for (const auto read_end : {getsockname, getpeername}) {
+      sockaddr_in end{};
+      socklen_t size = sizeof end;
+      const bool is_read = read_end(socket, reinterpret_cast<sockaddr*>(&end), &size) == 0;
+      const int yes = 1;
+      if (is_read && end.sin_family == AF_INET && ntohs(end.sin_port) == port)
+        setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
+    }
+  }
 #endif
 }
 

@@ -1,4 +1,4 @@
-// What the operating system says of the process and the machine, and its per-thread settings.
+// What the operating system says of the process and the machine, and a few of its settings.
 #pragma once
 
 #include <cstddef>
@@ -34,5 +34,10 @@ void block_signals();
 
 // Has the calling thread read and write numbers as C does, whatever the user's locale.
 void use_c_locale();
+
+// R writes a cluster's message in pieces of 4 kB. TCP holds the second back until the first is
+// acknowledged, which the other end delays by 40 ms. This turns that off for this process's sockets
+// that have `port` at either end. On Windows it does nothing.
+void send_at_once(int port);
 
 }  // namespace rcudaenv::platform

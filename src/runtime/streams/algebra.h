@@ -3,6 +3,8 @@
 
 #include <rcudaenv/core/column.h>
 
+#include "support/noncopyable.h"
+
 namespace rcudaenv {
 
 // Column-major, and never empty. The matrices of a call have one type: double, or on a GPU float.
@@ -21,11 +23,8 @@ struct Factor {
   int columns() const { return is_transposed ? stored.rows : stored.columns; }
 };
 
-class Algebra {
+class Algebra : NonCopyable {
  public:
-  Algebra() = default;
-  Algebra(const Algebra&) = delete;
-  Algebra& operator=(const Algebra&) = delete;
   virtual ~Algebra() = default;
 
   virtual void multiply(Factor a, Factor b, Matrix product) = 0;

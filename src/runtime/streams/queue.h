@@ -11,11 +11,8 @@
 namespace rcudaenv {
 
 // A point in a queue's work.
-class Marker {
+class Marker : NonCopyable {
  public:
-  Marker() = default;
-  Marker(const Marker&) = delete;
-  Marker& operator=(const Marker&) = delete;
   virtual ~Marker() = default;
 
   virtual bool is_reached() const = 0;
@@ -25,11 +22,8 @@ class Marker {
 };
 
 // Its work runs in the order of the calls, and may still be running when one returns.
-class Queue {
+class Queue : NonCopyable {
  public:
-  Queue() = default;
-  Queue(const Queue&) = delete;
-  Queue& operator=(const Queue&) = delete;
   virtual ~Queue() = default;
 
   // Both are done with the host's memory when they return. These and the next two may check for an

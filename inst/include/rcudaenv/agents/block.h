@@ -155,14 +155,7 @@ class Block {
 
   RCUDAENV_INLINE void sync() const { ThreadBlock{}.sync(); }
 
-  // A barrier, which returns whether `is_so` is true in any thread.
-  RCUDAENV_INLINE bool any(bool is_so) const {
-#ifdef __CUDACC__
-    return __syncthreads_or(is_so) != 0;
-#else
-    return is_so;
-#endif
-  }
+  RCUDAENV_INLINE bool any(bool is_so) const { return ThreadBlock{}.any(is_so); }
 
   // This block's part of the array at `address`.
   template <class F>

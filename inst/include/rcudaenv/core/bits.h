@@ -62,13 +62,7 @@ RCUDAENV_INLINE double infinity() { return from_bits(exponent_mask); }
 RCUDAENV_INLINE double not_a_number() { return from_bits(exponent_mask | u64{1} << 51); }
 RCUDAENV_INLINE double na_real() { return from_bits(na_real_bits); }
 
-RCUDAENV_INLINE double magnitude(double x) {
-#ifdef __CUDACC__
-  return fabs(x);
-#else
-  return __builtin_fabs(x);
-#endif
-}
+RCUDAENV_INLINE double magnitude(double x) { return RCUDAENV_LIBM(fabs)(x); }
 
 RCUDAENV_INLINE int to_integer(double x) {
   return magnitude(x) < 0x1p31 ? static_cast<int>(x) : na_integer;

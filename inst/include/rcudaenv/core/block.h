@@ -33,6 +33,15 @@ struct ThreadBlock {
     __syncthreads();
 #endif
   }
+
+  // A barrier, which returns whether `is_so` is true in any thread.
+  RCUDAENV_INLINE bool any(bool is_so) const {
+#ifdef __CUDACC__
+    return __syncthreads_or(is_so) != 0;
+#else
+    return is_so;
+#endif
+  }
 };
 
 // A kernel inherits these constants, and may declare its own values for them.

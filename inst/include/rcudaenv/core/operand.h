@@ -31,7 +31,7 @@ struct Destination {
     } else if (type == ElementType::logical) {
       static_cast<int*>(data)[i] = is_nan(x) ? na_integer : static_cast<int>(x != 0);
     } else {
-      static_cast<int*>(data)[i] = magnitude(x) < 0x1p31 ? static_cast<int>(x) : na_integer;
+      static_cast<int*>(data)[i] = to_integer(x);
       return magnitude(x) >= 0x1p31;
     }
     return false;

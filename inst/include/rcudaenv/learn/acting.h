@@ -89,11 +89,7 @@ RCUDAENV_INLINE bool note_outcomes(const Job& job, int first, int count, i64* pl
     if (!is_at_limit) places[r] = -1;
     if (batch.obs != nullptr) batch.final_values[at] = 0;
   });
-#ifdef __CUDACC__
-  return __syncthreads_or(has_limit) != 0;
-#else
-  return has_limit;
-#endif
+  return ThreadBlock{}.any(has_limit);
 }
 
 template <class P>

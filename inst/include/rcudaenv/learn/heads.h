@@ -11,8 +11,8 @@
 namespace rcudaenv::learn {
 
 struct Outputs {
-  float*
-      first;  // in a tile. The adjoints of the log standard deviations go after the padded outputs
+  // In a tile. The adjoints of the log standard deviations go after the padded outputs.
+  float* first;
   const float* log_sds;  // among the weights
   const int* allowed;    // or null
 

@@ -1,7 +1,7 @@
 // Random numbers as a function of a key and a counter, with the same bits on every device.
 #pragma once
 
-#include <rcudaenv/math/elementary.h>  // NOLINT(modernize-deprecated-headers): it is ours
+#include <rcudaenv/math/elementary.h>
 
 namespace rcudaenv {
 

@@ -42,8 +42,9 @@ struct TaskRows {
   i64 resample;
 };
 
-// A task is one parameter set, summed over a range of rows. Its rows are dealt to `parts` teams of
-// `team_size` threads, and the team that finishes last adds up the parts, always in the same order.
+// A task is one parameter set, summed over a range of rows. Its rows are divided among `parts`
+// teams of `team_size` threads, and the team that finishes last adds up the parts, always in the
+// same order.
 struct ReducePlan {
   static constexpr int max_inline_parameters = 128;
 

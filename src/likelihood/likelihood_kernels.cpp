@@ -1,0 +1,12 @@
+// Compiles cudaLog()'s row function and the bootstrap's draws, once for each target.
+#include "likelihood/log_sum_exp_row.h"
+#include "likelihood/resample.h"
+#include "likelihood/row_kernels.h"
+#include "runtime/device/built_in_entry.h"
+
+namespace rcudaenv {
+
+RCUDAENV_BUILT_IN_ROW(LogSumExpRow);
+RCUDAENV_BUILT_IN(ForEach<DrawUnits>);
+
+}  // namespace rcudaenv
