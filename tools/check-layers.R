@@ -21,7 +21,7 @@ layers <- list(
   "src/compiler" = c(
     "ir", "analysis interpret autodiff", "passes", "frontend codegen", "."
   ),
-  "src/compiler/frontend" = c(".", "analyses", "core", "builtins", "programs"),
+  "src/compiler/frontend" = c(".", "numerics", "core", "builtins", "programs"),
   "src/runtime" = c(
     "platform", "jit", "streams", "device", "cpu cuda", "memory"
   )

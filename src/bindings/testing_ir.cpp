@@ -1,7 +1,6 @@
 // Gives the tests broken IR, which no R function can produce, to show that the verifier rejects it.
 #include <map>
 
-#include "bindings/bindings.h"
 #include "compiler/ir/scopes.h"
 #include "compiler/ir/terms.h"
 #include "compiler/ir/verify.h"

@@ -7,7 +7,6 @@
 
 #include <memory>
 #include <optional>
-#include <tuple>
 
 #include "compiler/analysis/overlaps.h"
 #include "compiler/codegen/emit_kernel.h"
@@ -17,34 +16,6 @@
 #include "compiler/interpret/host_work.h"
 
 namespace rcudaenv::compiler {
-
-// All that a row program's source depends on. The data and their number of rows are not part of it.
-struct Signature {
-  const Closure* function;
-  std::vector<RowArgument> arguments;
-  std::vector<ColumnSource> columns;
-  int parameters;
-  int largest_group = 0;  // 0 without groups. It matters only to the size of a small matrix
-};
-
-// Which of a likelihood's kernels is wanted.
-struct Purpose {
-  int order;       // of the derivatives
-  bool is_by_row;  // each row's results, unweighted, rather than their sums
-  Precision precision;
-  bool is_for_gpu;
-  Tasking tasking;
-
-  // The parameters are followed by a direction, and the value is the derivative along that.
-  bool is_directional = false;
-
-  // Without hoisting, each row repeats the work on the parameters, and the host has none.
-  bool hoists = true;
-
-  auto key() const {
-    return std::tuple(order, is_by_row, precision, is_for_gpu, tasking, is_directional, hoists);
-  }
-};
 
 struct CompiledLikelihood {
   Purpose purpose{};
@@ -63,21 +34,18 @@ struct CompiledMap {
   std::optional<Invariants> invariants;
 };
 
-struct CompiledKernel {
+struct CompiledKernel : Diagnostics {
   // The arguments as requested, except that a number which the kernel writes to has become an
   // array.
   std::vector<KernelArgument> arguments;
   std::vector<bool> is_written;
   std::vector<Hazard> hazards;
-
   KernelSource source;
-  std::vector<FailureSite> sites;
-  Warnings warnings;
 };
 
 struct CompiledPhase {
   KernelSource source;
-  LoweredPhase lowered;  // without its body, whose IR is gone
+  LoweredPhase lowered;
 };
 
 std::unique_ptr<CompiledLikelihood> compile_likelihood(const Signature& signature,

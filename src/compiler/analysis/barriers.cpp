@@ -5,14 +5,11 @@
 namespace rcudaenv::compiler {
 namespace {
 
-// The terms that decide how many steps a loop takes. Some may be null.
-Terms controls_of(const Scope& loop) { return {loop.count, loop.first, loop.step, loop.goes_on}; }
-
 Terms sources_of(Term x) {
   if (!x.is(Op::counter) && !x.is(Op::variable) && !is_loop_result(x)) return x->args;
-  const Scope& loop = x->ir->scope(x->owner);
+  const Scope& loop = scope_of(x);
   if (x.is(Op::counter)) return {loop.first, loop.step};
-  if (x.is(Op::variable)) return {item(loop.initial, x->position), item(loop.next, x->position)};
+  if (x.is(Op::variable)) return {initial_of(x), next_of(x)};
   Terms sources = controls_of(loop);
   sources.push_back(inner_term(x));
   return sources;
@@ -27,7 +24,7 @@ bool are_uniform(Terms terms, std::set<Term>& known) {
     if (!x.exists() || !known.insert(x).second) continue;
     if (has_effect(x->op) || (x.is(Op::place) && x->owner == 0)) return false;
     const Terms sources = sources_of(x);
-    terms.insert(terms.end(), sources.begin(), sources.end());
+    append(terms, sources);
   }
   return true;
 }
@@ -39,7 +36,7 @@ void find_in(const Block& block, const Terms& controls, std::set<Term>& uniform,
     if (!is_barrier && step.kind != Step::Kind::loop) continue;
     Terms inner = is_barrier ? step.results[0]->args : controls_of(*step.loop);
     inner.push_back(step.guard);
-    inner.insert(inner.end(), controls.begin(), controls.end());
+    append(inner, controls);
     if (!is_barrier) {
       find_in(step.body, inner, uniform, found);
       continue;

@@ -1,8 +1,6 @@
 #include "compiler/analysis/kernel_size.h"
 
-#include <algorithm>
 #include <cmath>
-#include <unordered_map>
 
 #include "compiler/ir/scopes.h"
 
@@ -25,7 +23,7 @@ constexpr double long_wait = 100;  // in lines
 
 // Whether a pick is emitted as one lookup. Any other takes a line for each choice.
 bool is_from_table(Term pick) {
-  return std::all_of(pick->args.begin() + 1, pick->args.end(), [](Term x) {
+  return all_of(choices_of(pick), [](Term x) {
     return x.is_constant() || (is_invariant(x) && !x->ir->is_for_threads);
   });
 }
@@ -46,7 +44,7 @@ class Lifetimes {
     return sum;
   }
 
-  void add_longer_than(double lines, std::unordered_set<Term, TermHash>& terms) const {
+  void add_longer_than(double lines, TermSet& terms) const {
     for (const auto& [term, life] : lives_) {
       if (life.last - life.first > lines) terms.insert(term);
     }
@@ -111,7 +109,7 @@ class Lifetimes {
   void follow_loop(const Step& step) {
     const Scope& loop = *step.loop;
     ++loops_;
-    for (const Term x : step.variables) use(item(loop.initial, x->position));
+    for (const Term x : step.variables) use(initial_of(x));
     open_.push_back({line_, {}});
     for (const Term x : step.variables) {
       if (!loop.search.best.exists()) define(x);  // a team takes those of a search by reference
@@ -121,14 +119,14 @@ class Lifetimes {
     }
     follow(step.body);
     line_ += count_of(step.variables) + count_of(step.results);
-    for (const Term x : step.variables) use(item(loop.next, x->position));
+    for (const Term x : step.variables) use(next_of(x));
     for (const Term x : step.results) use(inner_term(x));
     const Terms from_outside = std::move(open_.back().from_outside);
     open_.pop_back();
     for (const Term x : from_outside) use(x);
   }
 
-  std::unordered_map<Term, Life, TermHash> lives_;
+  TermMap<Life> lives_;
   std::vector<OpenLoop> open_;
   double line_ = 0;
   double loops_ = 0;
@@ -137,12 +135,12 @@ class Lifetimes {
 
 }  // namespace
 
-std::unordered_set<Term, TermHash> check_kernel_size(const Ir& ir, const Schedule& schedule) {
+TermSet check_kernel_size(const Ir& ir, const Schedule& schedule) {
   if (schedule.size > max_steps_in_kernel)
     ir.refuse_size("Its kernel has over 100,000 operations.");
 
   double size = 0;
-  std::unordered_set<Term, TermHash> in_memory;
+  TermSet in_memory;
   const auto add = [&](const Block& body) {
     const Lifetimes lifetimes(body);
     size += lifetimes.size();

@@ -4,14 +4,12 @@
 // since those are what they must find registers for.
 #pragma once
 
-#include <unordered_set>
-
 #include "compiler/ir/schedule.h"
 
 namespace rcudaenv::compiler {
 
 // Throws TooLarge if the kernel is over the limit. Returns the values of a large kernel that live
 // too long to stay in a register. Declaring them to be in memory makes g++ five times as fast.
-std::unordered_set<Term, TermHash> check_kernel_size(const Ir& ir, const Schedule& schedule);
+TermSet check_kernel_size(const Ir& ir, const Schedule& schedule);
 
 }  // namespace rcudaenv::compiler

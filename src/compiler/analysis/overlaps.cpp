@@ -1,7 +1,5 @@
 #include "compiler/analysis/overlaps.h"
 
-#include <algorithm>
-
 #include "compiler/ir/terms.h"
 
 namespace rcudaenv::compiler {
@@ -61,9 +59,8 @@ void gather(const Statements& statements, std::vector<const Scope*>& loops,
 
 bool is_elementwise(const std::vector<Access>& loads, const std::vector<Access>& writes) {
   const auto is_alike = [&](const Access& x) { return x.is_own && x.place == loads[0].place; };
-  return loads.back().serial < writes.front().serial &&
-         std::all_of(loads.begin(), loads.end(), is_alike) &&
-         std::all_of(writes.begin(), writes.end(), is_alike);
+  return loads.back().serial < writes.front().serial && all_of(loads, is_alike) &&
+         all_of(writes, is_alike);
 }
 
 }  // namespace

@@ -1,8 +1,6 @@
 // Finds the pairs of a kernel's arguments for which it would matter if they were the same memory.
 #pragma once
 
-#include <vector>
-
 #include "compiler/ir/statements.h"
 
 namespace rcudaenv::compiler {

@@ -2,7 +2,6 @@
 
 #include <rcudaenv/reduce/plan.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "compiler/ir/sizes.h"
@@ -13,7 +12,7 @@ namespace {
 // The other sinks are written by a whole warp at once or belong to one thread, so their loops can't
 // be split.
 bool only_scatters(const Block& block) {
-  return std::all_of(block.begin(), block.end(), [](const Step& step) {
+  return all_of(block, [](const Step& step) {
     return step.kind == Step::Kind::effect ? step.effect.sink == Sink::scatter
                                            : only_scatters(step.body);
   });
@@ -21,8 +20,7 @@ bool only_scatters(const Block& block) {
 
 bool has_independent_steps(const Step& loop) {
   const Scope::Search& search = loop.loop->search;
-  return std::all_of(loop.variables.begin(), loop.variables.end(),
-                     [&](Term x) { return x == search.best || x == search.position; });
+  return all_of(loop.variables, [&](Term x) { return x == search.best || x == search.position; });
 }
 
 }  // namespace
@@ -36,7 +34,7 @@ LoopSplit split_within(const Step& loop, LoopSplit around, const Schedule& sched
 }
 
 bool has_team_reductions(const Block& block, LoopSplit around, const Schedule& schedule) {
-  return std::any_of(block.begin(), block.end(), [&](const Step& step) {
+  return any_of(block, [&](const Step& step) {
     return step.kind == Step::Kind::loop && (!(split_within(step, around, schedule) == around) ||
                                              has_team_reductions(step.body, around, schedule));
   });

@@ -69,7 +69,7 @@ std::vector<Contribution> derivatives_of(Term y, int inputs, int order, bool is_
   Differentiator differentiator(is_exact);
   const Gradient first = differentiator.gradient(y);
   for (const auto& [i, partial] : first.fixed) sums.push_back(fixed_contribution(i, partial));
-  sums.insert(sums.end(), first.computed.begin(), first.computed.end());
+  append(sums, first.computed);
   if (order == 1) return sums;
 
   SecondDerivatives second_derivatives(differentiator);

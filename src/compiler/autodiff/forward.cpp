@@ -1,5 +1,4 @@
 // Forward mode: one tangent is computed beside each value.
-#include <unordered_map>
 
 #include "compiler/autodiff/differentiator.h"
 #include "compiler/ir/scopes.h"
@@ -12,15 +11,9 @@ class Differentiator::Forward {
   Forward(Differentiator& owner, int inputs) : owner_(owner), inputs_(inputs) {}
 
   Term of(Term y) {
-    const Terms order = post_order({y}, [&](Term x) {
-      return tangents_.count(x) > 0 || is_loop_result(x) ? Terms() : active_args(x);
-    });
-    for (const Term x : order) {
-      if (tangents_.count(x) > 0) continue;
-      const Term tangent = x->active ? step(x) : number(x, 0);
-      tangents_[x] = tangent;
-    }
-    return tangents_[y];
+    const auto children = [](Term x) { return is_loop_result(x) ? Terms() : active_args(x); };
+    return bottom_up(y, tangents_, children,
+                     [&](Term x) { return x->active ? step(x) : number(x, 0); });
   }
 
  private:
@@ -73,7 +66,7 @@ class Differentiator::Forward {
   Term carry(Term variable) {
     Scope& loop = scope_of(variable);
     if (!last_value(loop, variable)->active) return number(variable, 0);
-    const Term initial = of(item(loop.initial, variable->position));
+    const Term initial = of(initial_of(variable));
     unfinished_[loop.id].push_back(variable);
     return add_variable(loop, initial);
   }
@@ -84,15 +77,14 @@ class Differentiator::Forward {
     for (Terms& waiting = unfinished_[loop.id]; !waiting.empty();) {
       const Term variable = waiting.back();
       waiting.pop_back();
-      const Term next = of(item(loop.next, variable->position));
-      item(loop.next, tangents_[variable]->position) = next;
+      next_of(tangents_[variable]) = of(next_of(variable));
     }
     return result.is(Op::last) ? last_value(loop, inner) : total(loop, inner);
   }
 
   Differentiator& owner_;
   int inputs_;
-  std::unordered_map<Term, Term, TermHash> tangents_;
+  TermMap<Term> tangents_;
   std::map<int, int> directions_;    // by table
   std::map<int, Terms> unfinished_;  // by loop: variables whose tangents have no next value yet
 };

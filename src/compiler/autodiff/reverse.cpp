@@ -1,7 +1,5 @@
 // Reverse mode, and the tangents that give it the partials of a loop.
-#include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "compiler/autodiff/differentiator.h"
 #include "compiler/ir/rewrite.h"
@@ -114,7 +112,8 @@ class Differentiator::Sweep {
     }
   }
 
-  // Where the other side is NaN, so is the result, and the adjoint needs no guard.
+  // If the other choice is NaN, so is the result wherever that is taken. The exact kernel then runs
+  // instead, so the quick one needs no guard.
   void visit_select(Term y, Adjoint adjoint) {
     const auto guard = [&](Term is_taken, Term other) {
       return is_nan_constant(other) && !is_exact_ ? adjoint.guard : adjoint.guard & is_taken;
@@ -181,7 +180,7 @@ void Differentiator::find_sources(const Scope& loop, const Terms& variables) {
   for (const Term variable : variables) {
     if (!variable->active || !sources.emplace(variable, std::set<Term>()).second) continue;
     fresh.push_back(variable);
-    const Term initial = item(loop.initial, variable->position);
+    const Term initial = initial_of(variable);
     if (initial->active) sources[variable].insert(initial);
   }
   for (bool grew = true; grew;) {
@@ -189,7 +188,7 @@ void Differentiator::find_sources(const Scope& loop, const Terms& variables) {
     for (const Term variable : fresh) {
       std::set<Term>& mine = sources[variable];
       const std::size_t before = mine.size();
-      for (const auto& [x, partial] : inner_partials(loop, item(loop.next, variable->position))) {
+      for (const auto& [x, partial] : inner_partials(loop, next_of(variable))) {
         if (x->scope != loop.id) {
           mine.insert(x);
         } else if (x != variable) {
@@ -206,8 +205,7 @@ Term Differentiator::tangent(Scope& loop, Term variable, Term source) {
   if (tangents.sources[variable].count(source) == 0) return number(source, 0);
   Term& carried = tangents.carried[{variable, source}];
   if (!carried.exists()) {
-    carried = add_variable(
-        loop, number(source, item(loop.initial, variable->position) == source ? 1 : 0));
+    carried = add_variable(loop, number(source, initial_of(variable) == source ? 1 : 0));
     tangents.unfinished.emplace_back(variable, source);
   }
   return carried;
@@ -245,8 +243,8 @@ Differentiator::Partials Differentiator::loop_partials(Term result) {
   while (!tangents.unfinished.empty()) {
     const auto [variable, source] = tangents.unfinished.back();
     tangents.unfinished.pop_back();
-    const Term next = through_tangents(loop, item(loop.next, variable->position), source);
-    item(loop.next, tangents.carried[{variable, source}]->position) = next;
+    next_of(tangents.carried[{variable, source}]) =
+        through_tangents(loop, next_of(variable), source);
   }
   for (auto& [source, partial] : partials) {
     partial = result.is(Op::last) ? last_value(loop, partial) : total(loop, partial);

@@ -1,8 +1,6 @@
 #include "compiler/codegen/emit_kernel.h"
 
-#include <algorithm>
 #include <array>
-#include <utility>
 
 #include "compiler/analysis/barriers.h"
 #include "compiler/codegen/step_writer.h"
@@ -45,7 +43,7 @@ bool divides_by_count(Term x) {
 }
 
 bool is_straight(const Block& block) {
-  return std::all_of(block.begin(), block.end(), [](const Step& step) {
+  return all_of(block, [](const Step& step) {
     return step.kind == Step::Kind::term && !step.results[0].is(Op::check) &&
            !step.results[0].is(Op::barrier);
   });
@@ -54,47 +52,45 @@ bool is_straight(const Block& block) {
 class KernelEmitter final : StepWriter {
  public:
   KernelEmitter(const Unit& unit, Schedule schedule)
-      : StepWriter(unit.ir, std::move(schedule)), body_(unit.body) {}
+      : StepWriter(unit.ir, std::move(schedule)),
+        body_(unit.body),
+        is_phase_(unit.kind == Unit::Kind::phase) {}
 
-  KernelSource as_kernel() {
-    const string functions = take_functions(2);
+  KernelSource run() {
+    const string functions = take_functions(is_phase_ ? 1 : 2);
     write(schedule_.main);
-
-    string parameters = "Mailbox box, int first_site";
-    for (std::size_t i = 0; i < body_.parameters.size(); ++i) {
-      parameters += ", " + body_.parameters[i] + " p" + to_string(i);
-    }
-    const string arrays = declare_arrays();
-    const string maths = has_maths_ ? "#include <rcudaenv/math/functions.h>\n" : "";
-
-    // The body is a lambda so that its returns share one copy of the reporter's destructor.
-    source_.code =
-        "#include <rcudaenv/kernel/r_kernel.h>\n" + maths + "using namespace rcudaenv;\n" +
-        tables_.text() + functions + "\nRCUDAENV_THREAD_FUNCTION(" + parameters +
-        ") {\n  Reporter reporter{box, first_site};\n" + arrays + "  [&]() RCUDAENV_LAMBDA {\n" +
-        code_.text() + "  }();\n}\nRCUDAENV_THREAD_ENTRY\n";
+    const string helpers = tables_.text() + functions;
+    source_.code = is_phase_ ? helpers + phase_code() : kernel_code(helpers);
     source_.steps = schedule_.size;
     return source_;
   }
 
-  KernelSource as_phase() {
-    const string functions = take_functions(1);
-    write(schedule_.main);
+ private:
+  string kernel_code(const string& helpers) {
+    string parameters = "Mailbox box, int first_site";
+    for (std::size_t i = 0; i < body_.parameters.size(); ++i) {
+      parameters += ", " + body_.parameters[i] + " p" + to_string(i);
+    }
+    const string maths = has_maths_ ? "#include <rcudaenv/math/functions.h>\n" : "";
 
+    // The body is a lambda so that its returns share one copy of the reporter's destructor.
+    return "#include <rcudaenv/kernel/r_kernel.h>\n" + maths + "using namespace rcudaenv;\n" +
+           helpers + "\nRCUDAENV_THREAD_FUNCTION(" + parameters +
+           ") {\n  Reporter reporter{box, first_site};\n" + declare_arrays() +
+           "  [&]() RCUDAENV_LAMBDA {\n" + code_.text() + "  }();\n}\nRCUDAENV_THREAD_ENTRY\n";
+  }
+
+  string phase_code() {
     string types = "class Reporter, class Draws";
     string parameters = "Reporter& reporter, Draws& draws";
     for (std::size_t i = 0; i < body_.parameters.size(); ++i) {
       types += ", class P" + to_string(i);
       parameters += ", P" + to_string(i) + " p" + to_string(i);
     }
-    source_.code = tables_.text() + functions + "template <" + types +
-                   ">\nRCUDAENV_PHASE void run(" + parameters + ") {\n" + declare_arrays() +
-                   code_.text() + "}\n";
-    source_.steps = schedule_.size;
-    return source_;
+    return "template <" + types + ">\nRCUDAENV_PHASE void run(" + parameters + ") {\n" +
+           declare_arrays() + code_.text() + "}\n";
   }
 
- private:
   string declaration_of(const KernelArray& array, const string& name) {
     const string type = c_name_of(array.type);
     if (!array.length.is_constant())
@@ -121,9 +117,7 @@ class KernelEmitter final : StepWriter {
     const KernelArray& array = item(body_.arrays, x->owner);
     const string subscript = "[" + name(x.arg(1)) + "]";
     if (array.is_argument()) return "p" + to_string(array.parameter) + subscript;
-    const auto position = std::find(declared_.begin(), declared_.end(), &array) - declared_.begin();
-    if (position == count_of(declared_)) declared_.push_back(&array);
-    return "s" + to_string(position) + subscript;
+    return "s" + to_string(find_or_add(declared_, &array)) + subscript;
   }
 
   bool holds_integers(Term x) const {
@@ -222,7 +216,7 @@ class KernelEmitter final : StepWriter {
   void write_pure(Term x) {
     const string& code = operation_of(x->op).code;
     has_maths_ = has_maths_ || is_maths(x->op);
-    if (body_.is_phase && divides_by_count(x))
+    if (is_phase_ && divides_by_count(x))
       return define(x, "divide_by_count(" + names(x->args) + ")");
     if (is_its_load(x)) return define(x, name(x.arg(1)));
     if (x->type != Type::index || x.is(Op::clamp)) return write_operation(x);
@@ -297,12 +291,13 @@ class KernelEmitter final : StepWriter {
     const auto [is_in_runs, last_line] = write_head(step);
     write(step.body);
     if (!last_line.empty()) code_.line(last_line);
-    end_step(step, [](const string& yes, const string& /*no*/) { return yes; });
+    end_step(step, "");
     if (is_in_runs) code_.close();
     end_loop(step);
   }
 
   const KernelBody& body_;
+  bool is_phase_;
   KernelSource source_;
   std::vector<const KernelArray*> declared_;  // those that are used
   std::map<int, string> table_names_;
@@ -314,8 +309,7 @@ class KernelEmitter final : StepWriter {
 }  // namespace
 
 KernelSource emit_kernel(const Unit& unit, Schedule schedule) {
-  KernelEmitter emitter(unit, std::move(schedule));
-  return unit.body.is_phase ? emitter.as_phase() : emitter.as_kernel();
+  return KernelEmitter(unit, std::move(schedule)).run();
 }
 
 }  // namespace rcudaenv::compiler

@@ -2,10 +2,6 @@
 
 #include <rcudaenv/reduce/plan.h>
 
-#include <algorithm>
-#include <iterator>
-#include <utility>
-
 #include "compiler/codegen/step_writer.h"
 #include "compiler/ir/scopes.h"
 
@@ -35,8 +31,7 @@ class RowEmitter final : StepWriter {
     row_.members = code_.text();
     row_.steps = schedule_.size;
     row_.cost = 1 + cost_of(schedule_.main, schedule_);
-    row_.has_groups = ir_.has_groups;
-    if (ir_.has_groups) row_.group_cost = GroupCost(schedule_);
+    if (ir_.has_groups()) row_.group_cost = GroupCost(schedule_);
     return std::move(row_);
   }
 
@@ -45,8 +40,8 @@ class RowEmitter final : StepWriter {
     code_.line("static constexpr int outputs = " + to_string(row_.outputs) + ";");
     code_.line("");
     code_.open("RCUDAENV_INLINE void operator()(const double* invariants, const Rows& " +
-               string(ir_.has_groups ? "strip" : "rows") + ", double (&out)[outputs][lanes])");
-    if (ir_.has_groups) {
+               string(ir_.has_groups() ? "strip" : "rows") + ", double (&out)[outputs][lanes])");
+    if (ir_.has_groups()) {
       code_.line("const Team team(memory.team, memory.exchange_slots);");
       code_.line("const Rows rows = team.groups_of(strip);");
       code_.line("const Group group(memory, rows);");
@@ -69,7 +64,7 @@ class RowEmitter final : StepWriter {
   // Asks the host for the terms, side by side. Returns the position of the first.
   string take_from_host(const Terms& terms) {
     const auto [entry, is_new] = invariants_at_.emplace(terms, row_.invariants.size());
-    if (is_new) row_.invariants.insert(row_.invariants.end(), terms.begin(), terms.end());
+    if (is_new) append(row_.invariants, terms);
     return to_string(entry->second);
   }
 
@@ -81,26 +76,23 @@ class RowEmitter final : StepWriter {
 
   void write_term(Term x) override {
     if (x.is(Op::column) && x->owner == weight_column) {
-      define(x, ir_.has_groups ? "group_weight(rows)" : "weight(rows)");
+      define(x, ir_.has_groups() ? "group_weight(rows)" : "weight(rows)");
     } else if (x.is(Op::size)) {
       define(x, "group.size()");
     } else if (x.is(Op::column)) {
       const ColumnSource& column = item(unit_.columns, x->owner);
-      const string rows = ir_.has_groups ? "group.row(" + name(x.arg(1)) + ")" : "rows";
+      const string rows = ir_.has_groups() ? "group.row(" + name(x.arg(1)) + ")" : "rows";
       define(x,
              "load<" + string(column.element) + ">(" + to_string(x->owner) + ", " + name(x.arg(0)) +
                  ", " + rows + ")",
              column.name);
     } else if (x.is(Op::lookup)) {
-      auto& tables = row_.tables;
-      const auto position = std::find(tables.begin(), tables.end(), x->owner) - tables.begin();
-      if (position == count_of(tables)) tables.push_back(x->owner);
+      const int position = find_or_add(row_.tables, x->owner);
       define(x, "lookup(invariants + table" + to_string(position) + ", " + name(x.arg(0)) + ")");
     } else if (x.is(Op::pick) && !picks_constants(x) && !is_in_function_ &&
-               std::all_of(x->args.begin() + 1, x->args.end(), is_invariant)) {
+               all_of(choices_of(x), is_invariant)) {
       const string place = name(x.arg(0));
-      define(x, "lookup(invariants + " + take_from_host({x->args.begin() + 1, x->args.end()}) +
-                    ", " + place + ")");
+      define(x, "lookup(invariants + " + take_from_host(choices_of(x)) + ", " + place + ")");
     } else {
       write_operation(x);
     }
@@ -186,9 +178,7 @@ class RowEmitter final : StepWriter {
     write(step.body);
     running_ = outer;
     split_ = around;
-    end_step(step, [&](const string& yes, const string& no) {
-      return runs.empty() ? yes : "select(" + runs + ", " + yes + ", " + no + ")";
-    });
+    end_step(step, runs);
     if (loop.is_unbounded && !is_in_function_) {
       code_.line("memory.watch.report(" + name(loop.goes_on) +
                  (outer.empty() ? "" : " & " + outer) + ", rows);");
@@ -199,9 +189,8 @@ class RowEmitter final : StepWriter {
 
   // Combines the results of a split loop, so that each thread has those of the whole loop.
   void write_team_reduction(const Step& step, const string& way) {
-    Terms totals;
-    std::copy_if(step.results.begin(), step.results.end(), std::back_inserter(totals),
-                 [](Term x) { return x.is(Op::total); });
+    Terms totals = step.results;
+    remove_where(totals, [](Term x) { return !x.is(Op::total); });
     if (!totals.empty()) code_.line(way + ".add_up(" + names(totals) + ");");
     if (step.variables.empty()) return;
     const Scope::Search& search = step.loop->search;
@@ -209,7 +198,7 @@ class RowEmitter final : StepWriter {
                (step.variables.size() > 1 ? ", " + name(search.position) : "") + ");");
   }
 
-  bool has_teams() const { return ir_.has_groups && !is_in_function_; }
+  bool has_teams() const { return ir_.has_groups() && !is_in_function_; }
 
   // Where several of a team's threads have the same value, this condition holds in one of them.
   string leads() const {

@@ -1,8 +1,6 @@
 // Writes a schedule as the source of a row function, for NVRTC or the host's compiler.
 #pragma once
 
-#include <string>
-
 #include "compiler/analysis/teams.h"
 
 namespace rcudaenv::compiler {
@@ -16,7 +14,6 @@ struct RowFunction {
   double cost = 0;  // of a row, in multiply-adds
   GroupCost group_cost;
   int most_carried = 0;  // the most variables and totals that any one loop has
-  bool has_groups = false;
   bool has_accumulator = false;
   bool has_scatter = false;
   bool has_watched_loops = false;

@@ -2,8 +2,6 @@
 
 #include <rcudaenv/reduce/plan.h>
 
-#include <algorithm>
-
 namespace rcudaenv::compiler {
 namespace {
 
@@ -18,24 +16,24 @@ string definitions(const RowFunction& row, const string& header, const string& b
 
 }  // namespace
 
-string reduction_source(const RowFunction& row, int columns, Tasking tasking) {
+string reduction_source(const Unit& unit, const RowFunction& row, Tasking tasking) {
   const bool is_inline =
       tasking == Tasking::one && row.parameters <= ReducePlan::max_inline_parameters;
-  const int held = row.outputs + (row.has_groups ? row.most_carried : 0);
+  const int held = row.outputs + (unit.ir.has_groups() ? row.most_carried : 0);
   const int blocks = row.has_accumulator || held > 40 ? 2 : (held > 12 ? 3 : 4);
   const string settings =
       "  static constexpr bool inline_parameters = " + string(is_inline ? "true" : "false") +
       ";\n  static constexpr int blocks_per_multiprocessor = " + to_string(blocks) + ";\n";
-  const string base = "GeneratedRow<" + to_string(std::max(1, columns)) +
+  const string base = "GeneratedRow<" + to_string(std::max(1, count_of(unit.columns))) +
                       (tasking == Tasking::separate ? ", true>" : ">");
-  return definitions(row, row.has_groups ? "reduce/group.h" : "reduce/generated.h", base,
+  return definitions(row, unit.ir.has_groups() ? "reduce/group.h" : "reduce/generated.h", base,
                      settings) +
          "RCUDAENV_REDUCE_KERNEL(reduce, Row)\n" +
          (row.has_accumulator || row.has_scatter ? "RCUDAENV_COLLECT_KERNEL(collect)\n" : "");
 }
 
-MapSource map_source(const RowFunction& row, const std::vector<ColumnSource>& columns,
-                     int results) {
+MapSource map_source(const Unit& unit, const RowFunction& row, int results) {
+  const std::vector<ColumnSource>& columns = unit.columns;
   u64 floats = 0;
   int bytes = 0;
   for (std::size_t i = 0; i < columns.size(); ++i) {

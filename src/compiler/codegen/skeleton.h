@@ -2,18 +2,12 @@
 #pragma once
 
 #include "compiler/codegen/emit_row.h"
+#include "compiler/ir/purpose.h"
 
 namespace rcudaenv::compiler {
 
-// What one launch of a reduction can take.
-enum class Tasking {
-  one,
-  several,   // parameter sets, for the same rows and weights
-  separate,  // each with its own rows and resample too
-};
-
 // The module has the kernel `reduce`, and `collect` if there are accumulators or scatters.
-std::string reduction_source(const RowFunction& row, int columns, Tasking tasking);
+std::string reduction_source(const Unit& unit, const RowFunction& row, Tasking tasking);
 
 struct MapSource {
   std::string code;  // has the kernel `map`
@@ -21,6 +15,6 @@ struct MapSource {
 };
 
 // The row's first outputs are its `results`.
-MapSource map_source(const RowFunction& row, const std::vector<ColumnSource>& columns, int results);
+MapSource map_source(const Unit& unit, const RowFunction& row, int results);
 
 }  // namespace rcudaenv::compiler

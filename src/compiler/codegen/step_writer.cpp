@@ -1,8 +1,6 @@
 #include "compiler/codegen/step_writer.h"
 
-#include <algorithm>
 #include <array>
-#include <utility>
 
 #include "compiler/analysis/kernel_size.h"
 #include "compiler/ir/scopes.h"
@@ -48,15 +46,10 @@ void StepWriter::define(Term x, const string& value, const string& comment) {
   code_.line("const " + declaration(x) + " = " + value + ";", comment);
 }
 
-string StepWriter::function_name(int id) {
-  const auto& functions = schedule_.functions;
-  return "f" + to_string(std::distance(functions.begin(), functions.find(id)) + 1);
-}
-
 string StepWriter::signature(int id) {
   const auto declare = [&](Term x) { return type_name(x) + " " + name(x); };
   return "RCUDAENV_OUTLINE Results<" + to_string(schedule_.functions.at(id).results.size()) + "> " +
-         function_name(id) + "(" + joined(ir_.scope(id).variables, declare) + ")";
+         schedule_.function_name(id) + "(" + joined(ir_.scope(id).variables, declare) + ")";
 }
 
 string StepWriter::take_functions(std::size_t depth) {
@@ -103,12 +96,11 @@ void StepWriter::write_operation(Term x) {
 }
 
 bool picks_constants(Term pick) {
-  return std::all_of(pick->args.begin() + 1, pick->args.end(),
-                     [](Term x) { return x.is_constant() && is_finite(x->number); });
+  return all_of(choices_of(pick), [](Term x) { return x.is_constant() && is_finite(x->number); });
 }
 
 void StepWriter::write_pick(Term x) {
-  const Terms choices(x->args.begin() + 1, x->args.end());
+  const Terms choices = choices_of(x);
   const string place = name(x.arg(0));
   if (picks_constants(x)) {
     const string table = "constants" + to_string(++constant_tables_);
@@ -126,32 +118,31 @@ void StepWriter::write_pick(Term x) {
 void StepWriter::write_call(const Terms& results) {
   const int id = results[0]->owner;
   const string all = name(results[0]) + "_all";
-  code_.line("const auto " + all + " = " + function_name(id) + "(" + names(results[0]->args) +
-             ");");
+  code_.line("const auto " + all + " = " + schedule_.function_name(id) + "(" +
+             names(results[0]->args) + ");");
   const Terms& returned = schedule_.functions.at(id).results;
-  for (const Term x : results) {
-    const auto position =
-        std::find(returned.begin(), returned.end(), inner_term(x)) - returned.begin();
-    define(x, all + ".at[" + to_string(position) + "]");
-  }
+  for (const Term x : results)
+    define(x, all + ".at[" + to_string(index_of(returned, inner_term(x))) + "]");
 }
 
 void StepWriter::start_loop(const Step& step, const string& head) {
   for (const Term x : step.results) code_.line(type_name(x) + " " + name(x) + "{};");
   code_.open(head);
   for (const Term x : step.variables) {
-    code_.line(declaration(x) + " = " + name(item(step.loop->initial, x->position)) + ";");
+    code_.line(declaration(x) + " = " + name(initial_of(x)) + ";");
   }
 }
 
-void StepWriter::end_step(const Step& step, const Choice& if_running) {
+void StepWriter::end_step(const Step& step, const string& runs) {
+  const auto if_running = [&](const string& yes, const string& no) {
+    return runs.empty() ? yes : "select(" + runs + ", " + yes + ", " + no + ")";
+  };
   for (const Term x : step.results) {
     if (x.is(Op::total))
       code_.line(name(x) + " += " + if_running(name(inner_term(x)), "real(0)") + ";");
   }
   for (const Term x : step.variables) {
-    code_.line("const auto " + name(x) +
-               "_next = " + if_running(name(item(step.loop->next, x->position)), name(x)) + ";");
+    code_.line("const auto " + name(x) + "_next = " + if_running(name(next_of(x)), name(x)) + ";");
   }
   for (const Term x : step.variables) code_.line(name(x) + " = " + name(x) + "_next;");
   code_.close();

@@ -1,8 +1,6 @@
 // Writes the steps of a schedule as C++: all that row functions and users' kernels have in common.
 #pragma once
 
-#include <string>
-
 #include "compiler/codegen/code_writer.h"
 #include "compiler/ir/print.h"
 #include "compiler/ir/schedule.h"
@@ -37,11 +35,10 @@ class StepWriter {
   // For a term that is a call of its operation's code, or a pick.
   void write_operation(Term x);
 
-  // These write what comes before a loop's head, at the end of its body and after it.
-  // `if_running(yes, no)` gives `yes` in the lanes that take the step.
-  using Choice = std::function<std::string(const std::string& yes, const std::string& no)>;
+  // These write what comes before a loop's head, at the end of its body and after it. `runs` is the
+  // mask of the lanes that take the step, or "" if all do.
   void start_loop(const Step& step, const std::string& head);
-  void end_step(const Step& step, const Choice& if_running);
+  void end_step(const Step& step, const std::string& runs);
   void end_loop(const Step& step);
 
   virtual void write_term(Term x) = 0;
@@ -57,12 +54,11 @@ class StepWriter {
 
  private:
   std::string declaration(Term x);
-  std::string function_name(int id);
   std::string signature(int id);
   void write_pick(Term x);
   void write_call(const Terms& results);
 
-  std::unordered_set<Term, TermHash> in_memory_;
+  TermSet in_memory_;
   std::map<Term, std::size_t> numbers_;
   int constant_tables_ = 0;
 };

@@ -5,18 +5,11 @@
 
 #include <map>
 #include <set>
-#include <string>
+#include <vector>
 
-#include "compiler/ir/ir.h"
+#include "compiler/ir/utilities.h"
 
 namespace rcudaenv::compiler {
-
-// The first of a row's run-time errors.
-struct Failure {
-  Term failed;  // a mask
-  Term site;    // which FailureSite, counted from 1, or 0 for none
-  Term detail;  // the number that replaces "{}" in the site's message
-};
 
 // A check in the user's code that may fail at run time.
 struct FailureSite {
@@ -39,7 +32,7 @@ struct SampleSigns {
   bool relates_rows = false;    // it compares its row with the others, as a kernel density does
   std::set<double> picked;      // the constant subscripts of columns from outside
 
-  void add(const void* origin, Sign sign);
+  void add(const void* origin, Sign sign) { find_or_add(found, std::pair(origin, sign)); }
 };
 
 struct Warnings {
@@ -48,6 +41,12 @@ struct Warnings {
 
   // Pairs of lengths of which neither divides the other, and the call in which they first meet.
   std::map<std::string, const void*> recycled;
+};
+
+// While lowering goes on it only grows, since terms refer to the sites by number.
+struct Diagnostics {
+  std::vector<FailureSite> sites;
+  Warnings warnings;
 };
 
 // Thrown if the function assigns to an argument that was passed by value. It must be lowered again,

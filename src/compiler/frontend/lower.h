@@ -1,11 +1,11 @@
-// The front end's entry points, which turn an R function into IR. Each kind of program has one,
-// written in programs/. That for an environment's phase is declared in lower_phase.h.
+// The front end's entry points, which turn an R function into a Unit. Each kind of program has one,
+// written in programs/. The one for an environment's phase is declared in lower_phase.h.
 #pragma once
 
 #include "compiler/frontend/diagnostics.h"
-#include "compiler/frontend/precision.h"
 #include "compiler/frontend/source.h"
-#include "compiler/ir/statements.h"
+#include "compiler/ir/purpose.h"
+#include "compiler/ir/unit.h"
 
 namespace rcudaenv::compiler {
 
@@ -20,41 +20,36 @@ struct RowArgument {
   bool is_matrix = false;
 };
 
+// All that a row program's source depends on. The data and their number of rows are not part of it.
+struct Signature {
+  const Closure* function;
+  std::vector<RowArgument> arguments;
+  std::vector<ColumnSource> columns;
+  int parameters;
+  int largest_group = 0;  // 0 without groups. It matters only to the size of a small matrix
+};
+
 struct Result {
   std::string name;
   Kind kind;
   Term value;
 };
 
-struct Lowered {
+// What a row program computes, as it was before any pass.
+struct Lowered : Diagnostics {
   std::vector<Result> results;
   bool is_list;
   Failure failure;
-  std::vector<FailureSite> sites;
-  Warnings warnings;
 
   Term value() const { return results[0].value; }
 };
 
-struct LikelihoodOptions {
-  Precision precision;
-  int short_vector;      // longer vectors become loops
-  bool has_derivatives;  // it will be differentiated, so its ties matter (analyses/ties.h)
-};
-
 // The log-likelihood of one row or group, which is one number.
-Lowered lower_likelihood(Ir& ir, const Closure& function, const std::vector<RowArgument>& arguments,
-                         LikelihoodOptions options);
+Lowered lower_likelihood(Unit& unit, const Signature& signature, const Purpose& purpose);
 
-struct MapOptions {
-  Precision precision;
-  int short_vector;
-  bool is_float32;  // for the user's arithmetic. The library always works in doubles
-};
-
-// One element of a map, which is a number or a list of numbers.
-Lowered lower_map(Ir& ir, const Closure& function, const std::vector<RowArgument>& arguments,
-                  MapOptions options);
+// One element of a map, which is a number or a list of numbers. `is_float32` applies to the user's
+// arithmetic. The library always works in doubles.
+Lowered lower_map(Unit& unit, const Signature& signature, Precision precision, bool is_float32);
 
 struct KernelArgument {
   // An array takes several parameters of the kernel: its address, its length and its dimensions.
@@ -70,16 +65,9 @@ struct KernelArgument {
   bool is_written_number = false;  // a number that the kernel assigns to, so it comes as an array
 };
 
-struct LoweredKernel {
-  KernelBody body;
-  std::vector<FailureSite> sites;
-  Warnings warnings;
-};
-
 // One thread of a user's kernel. It may throw WritesToValue.
-LoweredKernel lower_kernel(Ir& ir, const Closure& function,
-                           const std::vector<KernelArgument>& arguments, int short_vector,
-                           bool has_checks);
+Diagnostics lower_kernel(Unit& unit, const Closure& function,
+                         const std::vector<KernelArgument>& arguments, bool has_checks);
 
 // The functions of R, and the library's intrinsics, that the compiler itself implements.
 Strings builtin_names();

@@ -55,13 +55,12 @@ struct PhaseParameter {
 };
 
 struct LoweredPhase {
-  LoweredKernel kernel;
+  Diagnostics kernel;
   std::vector<PhaseParameter> parameters;
   Strings names;  // of a row's numbers, each of which may be empty
   std::vector<Kind> kinds;
 };
 
-LoweredPhase lower_phase(Ir& ir, const Closure& function, const PhaseRequest& request,
-                         int short_vector);
+LoweredPhase lower_phase(Unit& unit, const Closure& function, const PhaseRequest& request);
 
 }  // namespace rcudaenv::compiler

@@ -1,8 +1,5 @@
 #include "compiler/interpret/host_work.h"
 
-#include <algorithm>
-#include <utility>
-
 #include "support/host.h"
 
 namespace rcudaenv::compiler {

@@ -1,6 +1,7 @@
 #include "compiler/interpret/interpret.h"
 
 #include "compiler/ir/scopes.h"
+#include "support/host.h"
 
 namespace rcudaenv::compiler {
 
@@ -46,7 +47,7 @@ void Interpreter::run_block(int block) {
   steps_ += item(blocks_, block).size() + 1;
   if (polls_ && steps_ > std::size_t{1} << 20) {
     steps_ = 0;
-    ir_->poll();
+    host::check_interrupt();
   }
   double* values = values_.data();
   for (const auto& [evaluate, result, args, step, body] : item(blocks_, block)) {

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <memory>
-#include <stdexcept>
 
 #include "compiler/ir/schedule.h"
 

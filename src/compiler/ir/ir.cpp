@@ -2,11 +2,9 @@
 
 #include <rcudaenv/core/bits.h>
 
-#include <algorithm>
-#include <utility>
-
 #include "compiler/ir/compile_error.h"
 #include "compiler/ir/simplify.h"
+#include "support/host.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -66,8 +64,6 @@ bool Ir::SameOperation::operator()(const Node* x, const Node* y) const {
          x->args == y->args;
 }
 
-Ir::Ir() : scopes_(1) {}
-
 Term Ir::intern(Node node) {
   spend(node.args.size());
   if (const auto found = known_.find(&node); found != known_.end()) return Term(*found);
@@ -85,7 +81,7 @@ Term Ir::intern(Node node) {
 void Ir::spend(std::size_t visits) {
   const std::size_t before = std::exchange(visits_, visits_ + visits);
   if (visits_ > max_visits) refuse_size("Too many of its values depend on each other.");
-  if (visits_ >> 17 != before >> 17) poll();
+  if (visits_ >> 17 != before >> 17) host::check_interrupt();
 }
 
 void Ir::refuse_size(const std::string& problem) const {
@@ -128,7 +124,7 @@ int Ir::add_table(Table table) {
 
 Terms post_order(const Terms& roots, const std::function<Terms(Term)>& children) {
   Terms order;
-  std::unordered_set<Term, TermHash> seen;
+  TermSet seen;
   std::vector<std::pair<Term, bool>> stack;  // and whether its children are done
   const auto push_all = [&](const Terms& terms) {
     if (!terms.empty()) terms[0]->ir->spend(terms.size());

@@ -6,17 +6,15 @@
 // holds its effects in order.
 #pragma once
 
-#include <rcudaenv/core/config.h>
-
 #include <deque>
 #include <functional>
 #include <map>
-#include <string>
+#include <unordered_map>
 #include <unordered_set>
-#include <utility>
 #include <vector>
 
 #include "compiler/ir/operations.h"
+#include "compiler/ir/utilities.h"
 
 namespace rcudaenv::compiler {
 
@@ -63,6 +61,10 @@ using Terms = std::vector<Term>;
 struct TermHash {
   std::size_t operator()(Term term) const { return std::hash<const Node*>{}(term.operator->()); }
 };
+
+template <class T>
+using TermMap = std::unordered_map<Term, T, TermHash>;
+using TermSet = std::unordered_set<Term, TermHash>;
 
 struct Node {
   Op op = Op::constant;
@@ -122,7 +124,7 @@ struct Table {
 
 class Ir {
  public:
-  Ir();
+  Ir() = default;
   Ir(const Ir&) = delete;
   Ir& operator=(const Ir&) = delete;
 
@@ -152,7 +154,7 @@ class Ir {
   bool is_for_threads = false;
 
   // Whether a "row" is a group of the data's rows, whose columns are vectors and matrices.
-  bool has_groups = false;
+  bool has_groups() const { return largest_group > 0; }
   int largest_group = 0;
 
   // Whether what is computed from the parameters alone counts as a row's work, and isn't hoisted.
@@ -164,13 +166,13 @@ class Ir {
   // Lowering increases this whenever terms that it has cached may have become unusable.
   int revision = 0;
 
-  // Called now and then during long work. It may throw.
-  std::function<void()> poll = [] {};
-
   // While code is being lowered, where to find the user's expression that new nodes come from.
   const void* const* origin = nullptr;
 
-  // The greatest length of any vector, loop or table that has been unrolled.
+  // Vectors, loops and tables up to this length may be unrolled.
+  int short_vector = 0;
+
+  // The greatest length of any that has been.
   int longest_unrolled = 0;
 
   // Multiplies the limit on the kernel's size (analysis/kernel_size.h).
@@ -179,16 +181,8 @@ class Ir {
   // Counts visits to nodes. Their number is limited, so that no pass can run for minutes.
   void spend(std::size_t visits);
 
-  // Visits don't count while this lives, so that inspecting a program can't get it refused.
-  class Unmetered {
-   public:
-    explicit Unmetered(const Ir& ir) : ir_(ir), visits_(std::exchange(ir.visits_, 0)) {}
-    ~Unmetered() { ir_.visits_ = visits_; }
-
-   private:
-    const Ir& ir_;
-    std::size_t visits_;
-  };
+  // Visits don't count while the result lives, so that inspecting a program can't get it refused.
+  Restore<std::size_t> unmetered() const { return {visits_, 0}; }
 
   // Throws TooLarge, with advice, and blames the expression that made the most nodes.
   [[noreturn]] void refuse_size(const std::string& problem) const;
@@ -201,7 +195,7 @@ class Ir {
 
   std::deque<Node> nodes_;
   std::unordered_set<const Node*, SameOperation, SameOperation> known_;
-  std::deque<Scope> scopes_;
+  std::deque<Scope> scopes_{Scope()};  // the first stands for the whole program
   std::deque<Table> tables_;
   std::map<const void*, std::size_t> nodes_by_origin_;
   mutable std::size_t visits_ = 0;
@@ -216,15 +210,18 @@ inline bool Term::operator<(Term other) const { return node_->id < other->id; }
 // recurse, since an unrolled loop can be a chain of any length.
 Terms post_order(const Terms& roots, const std::function<Terms(Term)>& children);
 
-// Indexes a vector with the ints that nodes hold.
-template <class Vector>
-decltype(auto) item(Vector& vector, i64 position) {
-  return vector[static_cast<std::size_t>(position)];
+// Gives known[root]. First it sets known[x] = compute(x) for each new term that `root` reaches
+// through `children`, with the children before their parent.
+template <class T, class Children, class Compute>
+const T& bottom_up(Term root, TermMap<T>& known, const Children& children, const Compute& compute) {
+  const auto new_children = [&](Term x) { return known.count(x) > 0 ? Terms() : children(x); };
+  for (const Term x : post_order({root}, new_children)) {
+    if (known.count(x) == 0) known[x] = compute(x);
+  }
+  return known[root];
 }
 
-template <class Vector>
-int count_of(const Vector& vector) {
-  return static_cast<int>(vector.size());
-}
+// What a select or a pick chooses among.
+inline Terms choices_of(Term x) { return {x->args.begin() + 1, x->args.end()}; }
 
 }  // namespace rcudaenv::compiler

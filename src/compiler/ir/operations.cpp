@@ -4,7 +4,6 @@
 #include <rcudaenv/math/polygamma.h>
 
 #include <cmath>
-#include <vector>
 
 #include "compiler/ir/terms.h"
 
@@ -32,7 +31,7 @@ Term partial_of_magnitude(Term y, Which /*i*/) {
   return select(less(x_of(y), 0), number(y, -1), logical(less(number(y, 0), x_of(y))));
 }
 
-// `chain` gives the limits at x = 0.
+// At x = 0 a factor is infinite, and `chain` then gives the limit of the product.
 Term partial_of_power(Term y, Which i) {
   if (i == 1) return apply(Op::chain, y, apply(Op::log, x_of(y)));
   return apply(Op::chain, y.arg(1), apply(Op::pow, x_of(y), y.arg(1) - 1));

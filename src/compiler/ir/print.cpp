@@ -34,12 +34,15 @@ class Printer {
     constexpr std::array titles = {"likelihood", "map", "kernel", "phase"};
     const string title = item(titles, static_cast<int>(unit_.kind));
     if (!unit_.has_rows()) {
-      print_section(title, make_schedule(unit_.body.statements));
+      print_section(title, make_schedule(unit_));
       return text_;
     }
-    print_section("hoisted values", hoisted_roots(unit_.hoisted.values, unit_.parameters));
-    print_section("hoisted gradient", hoisted_roots(unit_.hoisted.gradient));
-    print_section("hoisted hessian", hoisted_roots(unit_.hoisted.hessian));
+    Roots values;
+    for (const Effect& effect : unit_.hoisted.values)
+      values.push_back({input(unit_.parameters + count_of(values)), false, "=", effect});
+    print_section("hoisted values", values);
+    print_section("hoisted gradient", derivative_roots(unit_.hoisted.gradient));
+    print_section("hoisted hessian", derivative_roots(unit_.hoisted.hessian));
     print_section(title, row_roots());
     return text_;
   }
@@ -64,13 +67,9 @@ class Printer {
     return "half_hessian[" + input(row < n ? row : column) + ", " + input(column) + "]";
   }
 
-  Roots hoisted_roots(const std::vector<Effect>& effects, int first_input = -1) const {
+  static Roots derivative_roots(const std::vector<Effect>& effects) {
     Roots roots;
-    for (const Effect& effect : effects) {
-      roots.push_back(first_input < 0
-                          ? Root{"out", true, "+=", effect}
-                          : Root{input(first_input + count_of(roots)), false, "=", effect});
-    }
+    for (const Effect& effect : effects) roots.push_back({"out", true, "+=", effect});
     return roots;
   }
 
@@ -81,17 +80,15 @@ class Printer {
     };
     for (const Term x : unit_.results) add("result[" + to_string(roots.size()) + "]", x);
     add("objective", unit_.objective);
-    if (unit_.failed.exists() && !unit_.failed.equals(0)) {
-      add("failed", unit_.failed);
-      add("failure_site", unit_.failure_site);
-      add("failure_detail", unit_.failure_detail);
+    if (unit_.failure.failed.exists() && !unit_.failure.failed.equals(0)) {
+      add("failed", unit_.failure.failed);
+      add("failure_site", unit_.failure.site);
+      add("failure_detail", unit_.failure.detail);
     }
     for (const Contribution& x : unit_.contributions) {
       const bool varies = !x.slot.is_constant();
-      roots.push_back({varies ? "sum" : sum(x.first_slot),
-                       varies,
-                       "+=",
-                       {Sink::output, x.loops, x.slot, x.value}});
+      const Effect effect{Sink::output, x.loops, x.slot, x.value};
+      roots.push_back({varies ? "sum" : sum(x.first_slot), varies, "+=", effect});
     }
     for (int k = 0; k < count_of(unit_.products); ++k) {
       const auto& [across, down, wanted] = item(unit_.products, k);
@@ -123,15 +120,13 @@ class Printer {
 
   void print_section(const string& title, const Schedule& schedule) {
     numbers_.clear();
-    functions_.clear();
-    for (const auto& [id, function] : schedule.functions)
-      functions_[id] = "f" + to_string(functions_.size() + 1);
     schedule_ = &schedule;
 
     open(title);
     print(schedule.main);
     for (const auto& [id, function] : schedule.functions) {
-      open("function " + functions_[id] + "(" + names(unit_.ir.scope(id).variables) + ")");
+      open("function " + schedule.function_name(id) + "(" + names(unit_.ir.scope(id).variables) +
+           ")");
       print(function.body);
       line("return " + names(function.results));
       close();
@@ -205,7 +200,7 @@ class Printer {
       }
       return string("_");
     });
-    line(defined + " = " + functions_[id] + "(" + names(results[0]->args) + ")");
+    line(defined + " = " + schedule_->function_name(id) + "(" + names(results[0]->args) + ")");
   }
 
   void print_loop(const Step& step) {
@@ -216,11 +211,9 @@ class Printer {
     if (loop.goes_on.exists()) head += " while " + name(loop.goes_on);
     if (step.guard.exists() && !step.guard.equals(1)) head += " if " + name(step.guard);
     open(head);
-    for (const Term x : step.variables)
-      line(name(x) + " = variable(" + name(item(loop.initial, x->position)) + ")");
+    for (const Term x : step.variables) line(name(x) + " = variable(" + name(initial_of(x)) + ")");
     print(step.body);
-    for (const Term x : step.variables)
-      line("next " + name(x) + " = " + name(item(loop.next, x->position)));
+    for (const Term x : step.variables) line("next " + name(x) + " = " + name(next_of(x)));
     close();
     for (const Term x : step.results)
       line(name(x) + " = " + operation_of(x->op).name + "(" + name(inner_term(x)) + ")");
@@ -238,20 +231,14 @@ class Printer {
 
   void print(const Block& block) {
     for (const Step& step : block) {
-      switch (step.kind) {
-        case Step::Kind::term:
-        case Step::Kind::invariant:
-          print_term(step.results[0]);
-          break;
-        case Step::Kind::call:
-          print_call(step.results);
-          break;
-        case Step::Kind::loop:
-          print_loop(step);
-          break;
-        case Step::Kind::effect:
-          print_root(*next_root_++);
-          break;
+      if (step.kind == Step::Kind::call) {
+        print_call(step.results);
+      } else if (step.kind == Step::Kind::loop) {
+        print_loop(step);
+      } else if (step.kind == Step::Kind::effect) {
+        print_root(*next_root_++);
+      } else {
+        print_term(step.results[0]);
       }
     }
   }
@@ -264,13 +251,12 @@ class Printer {
   const Schedule* schedule_ = nullptr;
   const Root* next_root_ = nullptr;
   std::map<Term, std::size_t> numbers_;
-  std::map<int, string> functions_;
 };
 
 }  // namespace
 
 string to_text(const Unit& unit) {
-  const Ir::Unmetered unmetered(unit.ir);
+  const auto unmetered = unit.ir.unmetered();
   return Printer(unit).run();
 }
 

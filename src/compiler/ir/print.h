@@ -13,12 +13,4 @@ std::string to_text(const Unit& unit);
 // A C++ expression with all the bits of x.
 std::string literal(double x);
 
-// The items' texts, separated by commas.
-template <class Items, class F>
-std::string joined(const Items& items, const F& text_of) {
-  std::string text;
-  for (const auto& x : items) text += (text.empty() ? "" : ", ") + text_of(x);
-  return text;
-}
-
 }  // namespace rcudaenv::compiler

@@ -5,18 +5,12 @@
 namespace rcudaenv::compiler {
 
 Term Rewriter::operator()(Term term) {
-  const Terms order = post_order({term}, [&](Term x) {
-    if (copies_.count(x) > 0) return Terms();
+  const auto children = [&](Term x) {
     const Term kept = keep_(x);
     if (kept.exists()) copies_[x] = kept;
     return kept.exists() || is_loop_result(x) ? Terms() : x->args;  // a loop copies what it needs
-  });
-  for (const Term x : order) {
-    if (copies_.count(x) > 0) continue;
-    const Term made = copy(x);
-    copies_[x] = made;
-  }
-  return copies_[term];
+  };
+  return bottom_up(term, copies_, children, [&](Term x) { return copy(x); });
 }
 
 Term Rewriter::copy(Term term) {
@@ -47,16 +41,13 @@ Scope& Rewriter::copy_loop(const Scope& loop, Term inner) {
   Terms added;
   for (const Term variable : slice_of(loop, {inner}).variables) {
     if (copies_.count(variable) > 0) continue;
-    const Term made = add_variable(copy, (*this)(item(loop.initial, variable->position)));
+    const Term made = add_variable(copy, (*this)(initial_of(variable)));
     copies_[variable] = made;
     added.push_back(variable);
     if (variable == loop.search.best) copy.search.best = made;
     if (variable == loop.search.position) copy.search.position = made;
   }
-  for (const Term variable : added) {
-    const Term next = (*this)(item(loop.next, variable->position));
-    item(copy.next, copies_[variable]->position) = next;
-  }
+  for (const Term variable : added) next_of(copies_[variable]) = (*this)(next_of(variable));
   if (loop.goes_on.exists()) copy.goes_on = (*this)(loop.goes_on);
   return copy;
 }

@@ -1,8 +1,6 @@
 // Copies terms and loops, with substitutions.
 #pragma once
 
-#include <unordered_map>
-
 #include "compiler/ir/ir.h"
 
 namespace rcudaenv::compiler {
@@ -30,7 +28,7 @@ class Rewriter {
 
   Keep keep_;
   Copy copy_;
-  std::unordered_map<Term, Term, TermHash> copies_;
+  TermMap<Term> copies_;
   std::map<int, Scope*> loops_;
 };
 

@@ -1,9 +1,6 @@
 #include "compiler/ir/schedule.h"
 
-#include <algorithm>
 #include <set>
-#include <unordered_set>
-#include <utility>
 
 #include "compiler/ir/scopes.h"
 
@@ -19,8 +16,8 @@ class Scheduler {
   Schedule run(const EffectList& effects) {
     Terms roots;
     for (const Effect& effect : effects) {
-      roots.insert(roots.end(), {effect.slot, effect.value});
-      for (const Scope* loop : effect.loops) add_head(*loop, roots);
+      append(roots, {effect.slot, effect.value});
+      for (const Scope* loop : effect.loops) append(roots, controls_of(*loop));
     }
     find_siblings(roots);
     place_effects(effects.begin(), effects.end(), 0, schedule_.main);
@@ -40,42 +37,20 @@ class Scheduler {
  private:
   Schedule finish() {
     for (auto& [id, function] : schedule_.functions) {
-      const Visibility visibility(*this);
       visible_.clear();
       place(function.results, function.body);
     }
     return std::move(schedule_);
   }
 
-  // What is computed inside a block can't be seen after it.
-  class Visibility {
-   public:
-    explicit Visibility(Scheduler& owner) : owner_(owner), mark_(owner.shown_.size()) {}
-    ~Visibility() {
-      for (; owner_.shown_.size() > mark_; owner_.shown_.pop_back()) {
-        owner_.visible_.erase(owner_.shown_.back());
-      }
-    }
-
-   private:
-    Scheduler& owner_;
-    std::size_t mark_;
-  };
-
   static std::pair<int, Terms> family_of(Term result) {
     return {result->owner, result.is(Op::call) ? result->args : Terms()};
-  }
-
-  static void add_head(const Scope& loop, Terms& roots) {
-    for (const Term x : {loop.count, loop.goes_on, loop.first, loop.step}) {
-      if (x.exists()) roots.push_back(x);
-    }
   }
 
   static void add_roots(const Statements& statements, Terms& roots) {
     for (const Statement& statement : statements) {
       if (!statement.term.is(Op::load)) roots.push_back(statement.term);
-      if (statement.loop != nullptr) add_head(*statement.loop, roots);
+      if (statement.loop != nullptr) append(roots, controls_of(*statement.loop));
       add_roots(statement.body, roots);
     }
   }
@@ -85,19 +60,13 @@ class Scheduler {
     return post_order(roots, [&](Term x) {
       if (is_from_host(x)) return Terms();
       Terms children = x->args;
-      if (x.is(Op::variable) && scope_of(x).is_loop()) {
-        children = {item(scope_of(x).initial, x->position), item(scope_of(x).next, x->position)};
-      }
+      if (x.is(Op::variable) && scope_of(x).is_loop()) children = {initial_of(x), next_of(x)};
       if (!is_loop_result(x) && !x.is(Op::call)) return children;
 
       siblings_[family_of(x)].push_back(x);
       children.push_back(inner_term(x));
       if (scope_of(x).goes_on.exists()) children.push_back(scope_of(x).goes_on);
-      if (x.is(Op::call)) {
-        Terms& results = schedule_.functions[x->owner].results;
-        if (std::count(results.begin(), results.end(), inner_term(x)) == 0)
-          results.push_back(inner_term(x));
-      }
+      if (x.is(Op::call)) find_or_add(schedule_.functions[x->owner].results, inner_term(x));
       return children;
     });
   }
@@ -112,19 +81,13 @@ class Scheduler {
 
   Terms needs(Term x) {
     if (is_available(x) || is_from_host(x)) return {};
-    if (x.is(Op::pick) && is_from_table(x)) return {x.arg(0)};
+    const auto is_in_table = [&](Term y) { return y.is_constant() || is_from_host(y); };
+    if (x.is(Op::pick) && all_of(choices_of(x), is_in_table)) return {x.arg(0)};
     if (!is_loop_result(x)) return x->args;
     Terms all;
     if (!expanded_.insert(x->owner).second) return x->args;
-    for (const Term sibling : siblings_[family_of(x)]) {
-      all.insert(all.end(), sibling->args.begin(), sibling->args.end());
-    }
+    for (const Term sibling : siblings_[family_of(x)]) append(all, sibling->args);
     return all;
-  }
-
-  bool is_from_table(Term pick) const {
-    return std::all_of(pick->args.begin() + 1, pick->args.end(),
-                       [&](Term x) { return x.is_constant() || is_from_host(x); });
   }
 
   void place(const Terms& roots, Block& block) {
@@ -157,15 +120,17 @@ class Scheduler {
     for (const Term result : results) inner.push_back(inner_term(result));
 
     Step step{Step::Kind::loop, results, &loop, slice_of(loop, inner).variables};
-    const Visibility visibility(*this);
+    const std::size_t mark = shown_.size();
     place(inner, step.body);
-    place_next_values(step);
+    end_loop(step, mark);
     return step;
   }
 
-  void place_next_values(Step& step) {
-    for (const Term variable : step.variables)
-      place({item(step.loop->next, variable->position)}, step.body);
+  // Places the next values, and hides what the loop's body has computed, since later code can't see
+  // that. `mark` is the length that `shown_` had at the start of the body.
+  void end_loop(Step& step, std::size_t mark) {
+    for (const Term variable : step.variables) place({next_of(variable)}, step.body);
+    for (; shown_.size() > mark; shown_.pop_back()) visible_.erase(shown_.back());
   }
 
   Terms results_of(const Scope& loop) { return siblings_[{loop.id, {}}]; }
@@ -176,9 +141,7 @@ class Scheduler {
     for (const Term result : results_of(*outer.loop)) used.push_back(inner_term(result));
     for (const Statement& statement : outer.body) {
       if (used_.count(statement.term) > 0) used.push_back(statement.term);
-      if (statement.loop == nullptr) continue;
-      const Terms free = slice_of_statement(statement).free;
-      used.insert(used.end(), free.begin(), free.end());
+      if (statement.loop != nullptr) append(used, slice_of_statement(statement).free);
     }
     return slice_of(*outer.loop, used);
   }
@@ -203,11 +166,9 @@ class Scheduler {
 
       Step step{Step::Kind::loop, results_of(*statement.loop), statement.loop, slice.variables};
       step.guard = statement.term;
-      {
-        const Visibility visibility(*this);
-        place_statements(statement.body, statement.loop->id, step.body);
-        place_next_values(step);
-      }
+      const std::size_t mark = shown_.size();
+      place_statements(statement.body, statement.loop->id, step.body);
+      end_loop(step, mark);
       if (!step.body.empty() || !step.results.empty()) add(std::move(step), block);
     }
   }
@@ -233,9 +194,9 @@ class Scheduler {
       place(slice.free, block);
 
       Step step{Step::Kind::loop, {}, &loop, slice.variables, {}, true};
-      const Visibility visibility(*this);
+      const std::size_t mark = shown_.size();
       place_effects(first, last, depth + 1, step.body);
-      place_next_values(step);
+      end_loop(step, mark);
       add(std::move(step), block);
       first = last;
     }
@@ -247,17 +208,17 @@ class Scheduler {
     for (std::size_t i = effect.loops.size() - 1; i > depth; --i) {
       terms = slice_of(*effect.loops[i], terms).free;
     }
-    used.insert(used.end(), terms.begin(), terms.end());
+    append(used, terms);
   }
 
   bool takes_invariants_;
   Schedule schedule_;
   std::map<std::pair<int, Terms>, Terms> siblings_;
   std::set<int> expanded_;  // the loops whose needs place() has listed
-  std::unordered_set<Term, TermHash> visible_;
+  TermSet visible_;
   Terms shown_;
-  std::unordered_set<Term, TermHash> used_;  // by a kernel's statements
-  std::map<int, std::set<Term>> unplaced_;   // of those, by scope
+  TermSet used_;                            // by a kernel's statements
+  std::map<int, std::set<Term>> unplaced_;  // of those, by scope
 };
 
 double cost_of(const Effect& effect) {
@@ -269,12 +230,11 @@ double cost_of(const Effect& effect) {
 }  // namespace
 
 Schedule make_schedule(const Unit& unit) {
-  return unit.has_rows() ? Scheduler(true).run(unit.effects) : make_schedule(unit.body.statements);
+  return unit.has_rows() ? Scheduler(true).run(unit.effects)
+                         : Scheduler(false).run(unit.body.statements);
 }
 
 Schedule make_schedule(const EffectList& effects) { return Scheduler(false).run(effects); }
-
-Schedule make_schedule(const Statements& statements) { return Scheduler(false).run(statements); }
 
 double cost_of(const Step& step, const Schedule& schedule) {
   constexpr double typical_steps = 16;

@@ -33,17 +33,19 @@ struct Schedule {
   Block main;
   std::map<int, Function> functions;  // by scope
   std::size_t size = 0;               // in steps
+
+  std::string function_name(int id) const {
+    return "f" + std::to_string(std::distance(functions.begin(), functions.find(id)) + 1);
+  }
 };
 
 // The schedule of the unit's kernel. A row function gets its invariants from the host, so each of
-// those is one step, and its operands aren't scheduled.
+// those is one step, and its operands aren't scheduled. A thread's loads are left out if nothing
+// uses them.
 Schedule make_schedule(const Unit& unit);
 
 // A schedule that computes everything that the effects need.
 Schedule make_schedule(const std::vector<Effect>& effects);
-
-// It leaves out the loads that nothing uses.
-Schedule make_schedule(const Statements& statements);
 
 // The work of one run, in multiply-adds. A loop of unknown length is taken to be short.
 double cost_of(const Step& step, const Schedule& schedule);

@@ -1,9 +1,5 @@
 #include "compiler/ir/scopes.h"
 
-#include <algorithm>
-#include <unordered_map>
-#include <utility>
-
 #include "compiler/ir/terms.h"
 
 namespace rcudaenv::compiler {
@@ -31,7 +27,7 @@ bool has_derivative(const Scope& loop, Term term, bool counts_free) {
     }
     found = x.is(Op::lookup) || (is_loop_result(x) && looks_up_inputs(x));
     if (!x.is(Op::variable)) return active_args(x);
-    return Terms{item(loop.initial, x->position), item(loop.next, x->position)};
+    return Terms{initial_of(x), next_of(x)};
   });
   return found;
 }
@@ -50,34 +46,25 @@ Term loop_result(Op op, const Scope& loop, int position, Term inner) {
   return inner->ir->intern(std::move(node));
 }
 
-// Finds f in `next = variable + f`, through the selects of branches.
-class Increment {
- public:
-  explicit Increment(Term variable) : variable_(variable) {}
-
-  Term in(Term next) {
-    const Terms order = post_order({next}, [&](Term x) {
-      const bool is_link = x.is(Op::add) || x.is(Op::subtract) || x.is(Op::select);
-      return is_link && x->scope == variable_->scope ? x->args : Terms();
-    });
-    for (const Term x : order) found_[x] = step(x);
-    return found_[next];
-  }
-
- private:
-  Term step(Term x) {
-    if (x == variable_) return number(x, 0);
-    const auto of = [&](std::size_t i) { return found_[x.arg(i)]; };
+// Finds f in `next = variable + f`, through the selects of branches, or gives none.
+Term increment_of(Term variable) {
+  TermMap<Term> found;
+  const auto step = [&](Term x) {
+    if (x == variable) return number(x, 0);
+    const auto of = [&](std::size_t i) { return found[x.arg(i)]; };
     if (x.is(Op::add) && of(0).exists()) return accumulate(of(0), x.arg(1));
     if (x.is(Op::add) && of(1).exists()) return accumulate(of(1), x.arg(0));
     if (x.is(Op::subtract) && of(0).exists()) return accumulate(of(0), -x.arg(1));
     if (x.is(Op::select) && of(1).exists() && of(2).exists()) return select(x.arg(0), of(1), of(2));
-    return {};
-  }
-
-  Term variable_;
-  std::unordered_map<Term, Term, TermHash> found_;
-};
+    return Term();
+  };
+  const auto links = [&](Term x) {
+    const bool is_link = x.is(Op::add) || x.is(Op::subtract) || x.is(Op::select);
+    return is_link && x->scope == variable->scope ? x->args : Terms();
+  };
+  for (const Term x : post_order({next_of(variable)}, links)) found[x] = step(x);
+  return found[next_of(variable)];
+}
 
 }  // namespace
 
@@ -102,42 +89,39 @@ Term add_argument(Ir& ir, Scope& function, Type type) {
   return new_variable(ir, function, type, Width::loose);
 }
 
-int add_result(Scope& scope, Term term) {
-  const auto found = std::find(scope.results.begin(), scope.results.end(), term);
-  const auto position = static_cast<int>(found - scope.results.begin());
-  if (found == scope.results.end()) scope.results.push_back(term);
-  return position;
+Terms controls_of(const Scope& scope) {
+  Terms controls = {scope.count, scope.goes_on, scope.first, scope.step};
+  remove_where(controls, [](Term x) { return !x.exists(); });
+  return controls;
 }
 
 void close_loop(Scope& loop, int floor) {
   Terms all = loop.results;
-  all.insert(all.end(), loop.variables.begin(), loop.variables.end());
+  append(all, loop.variables);
   loop.parent = floor;
   for (const Term x : slice_of(loop, all).free) loop.parent = std::max(loop.parent, x->scope);
 }
 
 Term last_value(Scope& loop, Term variable) {
-  if (item(loop.next, variable->position) == variable)
-    return item(loop.initial, variable->position);
+  if (next_of(variable) == variable) return initial_of(variable);
   return loop_result(Op::last, loop, variable->position, variable);
 }
 
 Term total(Scope& loop, Term term) {
-  return term.equals(0) ? term : loop_result(Op::total, loop, add_result(loop, term), term);
+  return term.equals(0) ? term
+                        : loop_result(Op::total, loop, find_or_add(loop.results, term), term);
 }
 
 Terms values_after(Scope& loop) {
   Terms values;
   for (const Term variable : loop.variables) {
     // A user's kernel has no derivatives, and adds in the user's order.
-    const Term increment = variable->type == Type::real && !variable->ir->is_for_threads
-                               ? Increment(variable).in(item(loop.next, variable->position))
-                               : Term();
-    const Terms used = increment.exists() ? slice_of(loop, {increment}).variables : Terms{variable};
-    values.push_back(
-        std::find(used.begin(), used.end(), variable) == used.end()
-            ? accumulate(item(loop.initial, variable->position), total(loop, increment))
-            : last_value(loop, variable));
+    const bool may_be_total = variable->type == Type::real && !variable->ir->is_for_threads;
+    const Term increment = may_be_total ? increment_of(variable) : Term();
+    const bool is_total =
+        increment.exists() && !contains(slice_of(loop, {increment}).variables, variable);
+    values.push_back(is_total ? accumulate(initial_of(variable), total(loop, increment))
+                              : last_value(loop, variable));
   }
   return values;
 }
@@ -145,19 +129,16 @@ Terms values_after(Scope& loop) {
 Term call(Scope& function, Term result, Terms arguments) {
   if (result.is_constant()) return result;
   return result->ir->make(Op::call, std::move(arguments), function.id,
-                          add_result(function, result));
+                          find_or_add(function.results, result));
 }
 
 Slice slice_of(const Scope& scope, Terms terms) {
-  if (scope.is_loop()) terms.push_back(scope.count);
-  if (scope.goes_on.exists()) terms.push_back(scope.goes_on);
-  if (scope.step.exists()) terms.insert(terms.end(), {scope.first, scope.step});
-
+  append(terms, controls_of(scope));
   Slice slice;
   const Terms order = post_order(terms, [&](Term x) {
     if (x->scope != scope.id) return Terms();
     if (!x.is(Op::variable) || !scope.is_loop()) return x->args;
-    return Terms{item(scope.initial, x->position), item(scope.next, x->position)};
+    return Terms{initial_of(x), next_of(x)};
   });
   for (const Term x : order) {
     (x->scope != scope.id ? slice.free : (x.is(Op::variable) ? slice.variables : slice.inner))
@@ -171,7 +152,7 @@ Terms dependencies(Term x) {
   const Scope& scope = x->ir->scope(is_loop_result(x) || x.is(Op::variable) ? x->owner : 0);
   if (is_loop_result(x)) children.push_back(inner_term(x));
   if (scope.goes_on.exists()) children.push_back(scope.goes_on);
-  if (x.is(Op::variable) && scope.is_loop()) children.push_back(item(scope.next, x->position));
+  if (x.is(Op::variable) && scope.is_loop()) children.push_back(next_of(x));
   return children;
 }
 
@@ -187,8 +168,6 @@ Terms active_args(Term term) {
   }
   return args;
 }
-
-Scope& scope_of(Term result) { return result->ir->scope(result->owner); }
 
 Term inner_term(Term result) {
   const Scope& scope = scope_of(result);

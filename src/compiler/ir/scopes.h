@@ -15,8 +15,15 @@ Scope& open_loop(Term count);
 Term add_variable(Scope& loop, Term initial);
 Term add_argument(Ir& ir, Scope& function, Type type);
 
-// The position of `term` among the results, where it is appended if new.
-int add_result(Scope& scope, Term term);
+// The scope of a variable, or of a loop's or call's result.
+inline Scope& scope_of(Term x) { return x->ir->scope(x->owner); }
+
+// The first value of a loop's variable, and its value in the following step.
+inline Term initial_of(Term x) { return item(scope_of(x).initial, x->position); }
+inline Term& next_of(Term x) { return item(scope_of(x).next, x->position); }
+
+// The terms that decide which steps a loop takes. A function has none.
+Terms controls_of(const Scope& scope);
 
 // Sets the loop's parent: the innermost scope that it uses, or `floor` if that is further in.
 void close_loop(Scope& loop, int floor);
@@ -58,8 +65,7 @@ bool looks_up_inputs(Term result);
 // The active operands whose derivatives can reach a term.
 Terms active_args(Term term);
 
-// The scope of a loop's or call's result, and the term in it that the result stands for.
-Scope& scope_of(Term result);
+// The term in its scope that a loop's or call's result stands for.
 Term inner_term(Term result);
 
 }  // namespace rcudaenv::compiler

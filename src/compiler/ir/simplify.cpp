@@ -1,6 +1,5 @@
 #include "compiler/ir/simplify.h"
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -13,8 +12,7 @@ namespace {
 Term fold(const Node& node) {
   const auto evaluate = operation_of(node.op).evaluate;
   const auto is_constant = [](Term arg) { return arg.is_constant(); };
-  if (evaluate == nullptr || !std::all_of(node.args.begin(), node.args.end(), is_constant))
-    return {};
+  if (evaluate == nullptr || !all_of(node.args, is_constant)) return {};
 
   std::array<double, 3> numbers{};
   for (std::size_t i = 0; i < node.args.size(); ++i) numbers.at(i) = node.args[i]->number;
@@ -25,7 +23,7 @@ bool are_opposite(Term x, Term y) {
   return (x.is(Op::negation) && x.arg(0) == y) || (y.is(Op::negation) && y.arg(0) == x);
 }
 
-// The rest of the mask `op(part, rest)`, or none.
+// If `whole` is the mask `op(part, rest)`, this gives `rest`, and otherwise none.
 Term without(Term whole, Op op, Term part) {
   if (!whole.is(op)) return {};
   return whole.arg(0) == part ? whole.arg(1) : (whole.arg(1) == part ? whole.arg(0) : Term());
@@ -85,7 +83,7 @@ std::pair<Term, double> split_index(Term x) {
   return {x, 0};
 }
 
-// Ranges decide most checks of a counter against bounds.
+// The ranges of indices settle most bounds checks on a counter while compiling.
 Term simplify_comparison(Op op, Term x, Term y) {
   if (x == y && (op == Op::less || x.is(Op::to_real))) return x->ir->mask(op != Op::less);
   if (!are_indices(x, y)) return {};
@@ -176,8 +174,7 @@ Term simplify_pick(const Terms& args) {
 // An operation on floats whose result is wanted as a float is done in float32.
 Term simplify_narrow(Term x) {
   if (x.is(Op::widen)) return x.arg(0);
-  if (!works_on_singles(x->op) || !std::all_of(x->args.begin(), x->args.end(), is_float_already))
-    return {};
+  if (!works_on_singles(x->op) || !all_of(x->args, is_float_already)) return {};
   Terms args;
   for (const Term arg : x->args) args.push_back(apply(Op::narrow, arg));
   return x->ir->intern({x->op, Type::single, args});

@@ -1,8 +1,6 @@
 // Rewrites that apply as each node is made. None changes a result, even for NaN.
 #pragma once
 
-#include <utility>
-
 #include "compiler/ir/ir.h"
 
 namespace rcudaenv::compiler {

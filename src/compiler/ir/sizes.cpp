@@ -1,6 +1,5 @@
 #include "compiler/ir/sizes.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "compiler/ir/scopes.h"
@@ -18,7 +17,7 @@ std::optional<OfSize> as_constant(Term x) {
   return std::nullopt;
 }
 
-// Looks no deeper than term_for() builds.
+// It recognises only the canonical forms that term_for() builds.
 std::optional<OfSize> as_multiple(Term x) {
   if (x.is(Op::size)) return OfSize{1, 0};
   for (std::size_t i = 0; i < 2 && x.is(Op::multiply); ++i) {
@@ -57,7 +56,7 @@ Term simplify_arithmetic(const Node& node) {
   return fits ? term_for(*node.ir, z) : Term();
 }
 
-// The library counts from 1, and the compiler from 0.
+// Simplifies (cell + 1) - 1, which arises since the library counts from 1 and the compiler from 0.
 Term simplify_round_trip(const Node& node) {
   const Term x = node.args[0];
   for (std::size_t i = 0; i < 2 && x.is(Op::add) && node.args[1].equals(1); ++i) {
@@ -112,7 +111,7 @@ Term simplify_comparison(const Node& node) {
 Term simplify_cell(const Node& node) {
   const auto is_index = [](Term x) { return to_index(x)->type == Type::index; };
   const Terms& x = node.args;
-  const bool is_plain = node.ir->is_for_threads || std::all_of(x.begin(), x.end(), is_index);
+  const bool is_plain = node.ir->is_for_threads || all_of(x, is_index);
   return is_plain ? x[0] + x[1] * x[2] : Term();
 }
 
@@ -147,12 +146,12 @@ bool is_multiple(Term length, Term other) {
 bool runs_over_rows(const Scope& loop) {
   const Terms parts = post_order({steps_unless_none(loop)},
                                  [](Term x) { return x.is(Op::column) ? Terms() : x->args; });
-  return std::any_of(parts.begin(), parts.end(), [](Term x) { return x.is(Op::size); });
+  return any_of(parts, [](Term x) { return x.is(Op::size); });
 }
 
 Term simplify_with_sizes(const Node& node) {
   if (node.op == Op::cell) return simplify_cell(node);
-  if (!node.ir->has_groups) return {};
+  if (!node.ir->has_groups()) return {};
   switch (node.op) {
     case Op::subtract:
       if (const Term cell = simplify_round_trip(node); cell.exists()) return cell;

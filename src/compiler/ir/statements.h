@@ -3,8 +3,6 @@
 
 #include <rcudaenv/core/column.h>
 
-#include <string>
-
 #include "compiler/ir/ir.h"
 
 namespace rcudaenv::compiler {
@@ -47,7 +45,6 @@ struct KernelBody {
   std::deque<KernelArray> arrays;
   std::vector<std::string> formats;  // for what it prints: see format_log()
   bool has_checks;
-  bool is_phase;  // it is part of an environment's kernel
 };
 
 }  // namespace rcudaenv::compiler

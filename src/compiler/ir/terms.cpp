@@ -1,6 +1,5 @@
 #include "compiler/ir/terms.h"
 
-#include <algorithm>
 #include <cmath>
 
 namespace rcudaenv::compiler {
@@ -86,7 +85,7 @@ bool is_counter_below(Term x, Term y) {
 }
 
 bool is_within_group(Term x, Term y) {
-  return x->ir->has_groups && (less(x, y) & at_most(0, x)).equals(1);
+  return x->ir->has_groups() && (less(x, y) & at_most(0, x)).equals(1);
 }
 
 bool divides_as_indices(Term x, Term y) {

@@ -1,8 +1,5 @@
 #include "compiler/ir/unit.h"
 
-#include <algorithm>
-#include <utility>
-
 #include "compiler/ir/terms.h"
 
 namespace rcudaenv::compiler {
@@ -11,12 +8,6 @@ double steps_of(const Loops& loops) {
   double steps = 1;
   for (const Scope* loop : loops) steps *= loop->count->number;
   return steps;
-}
-
-int Factors::include(Term term) {
-  const auto position = std::find(terms.begin(), terms.end(), term) - terms.begin();
-  if (position == count_of(terms)) terms.push_back(term);
-  return static_cast<int>(position);
 }
 
 Term Factors::step(Ir& ir) const {
@@ -38,11 +29,6 @@ std::optional<std::string> Unit::input_name(int input) const {
     return length == 1 ? name : name + "[" + std::to_string(input - first + 1) + "]";
   }
   return std::nullopt;
-}
-
-std::tuple<Term, Term, Term> Unit::take_failure() {
-  return {std::exchange(failed, {}), std::exchange(failure_site, {}),
-          std::exchange(failure_detail, {})};
 }
 
 }  // namespace rcudaenv::compiler

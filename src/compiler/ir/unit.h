@@ -6,8 +6,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <tuple>
 
 #include "compiler/ir/slot_map.h"
 #include "compiler/ir/statements.h"
@@ -57,7 +55,7 @@ struct Factors {
   int size() const { return count_of(terms) * steps(); }
 
   // The position of `term`, which is appended if it is new.
-  int include(Term term);
+  int include(Term term) { return find_or_add(terms, term); }
 
   // The number of the current step of `loops`, from 0, as a real.
   Term step(Ir& ir) const;
@@ -135,6 +133,13 @@ struct NamedInputs {
   int length;
 };
 
+// The first of a row's run-time errors.
+struct Failure {
+  Term failed;  // a mask
+  Term site;    // which FailureSite, counted from 1, or 0 for none
+  Term detail;  // the number that replaces "{}" in the site's message
+};
+
 struct Unit {
   enum class Kind { likelihood, map, kernel, phase };
 
@@ -156,9 +161,9 @@ struct Unit {
   int parameters = 0;
   Term weight;
 
-  // What it computes. The failure is the row's first error, until a pass makes results of it.
+  // What it computes. A pass turns the failure into results.
   Terms results;
-  Term failed, failure_site, failure_detail;
+  Failure failure;
   Term objective;  // the value to differentiate
   HoistedWork hoisted;
   std::vector<Contribution> contributions;
@@ -177,9 +182,6 @@ struct Unit {
 
   // Such as "beta[2]", or none if the input isn't one of the user's parameters.
   std::optional<std::string> input_name(int input) const;
-
-  // Returns the failure's mask, site and detail, and leaves the unit without them.
-  std::tuple<Term, Term, Term> take_failure();
 };
 
 }  // namespace rcudaenv::compiler

@@ -1,18 +1,16 @@
 #include "compiler/ir/verify.h"
 
-#include <algorithm>
 #include <array>
-#include <iterator>
 #include <set>
+#include <stdexcept>
 
-#include "compiler/ir/print.h"
 #include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
 namespace {
 
 using std::string;
-using ScopeIds = std::vector<int>;  // in increasing order
+using ScopeIds = std::set<int>;
 
 // Such as "real add(real exp, index counter)".
 string describe(Term x, bool with_operands = true) {
@@ -67,7 +65,7 @@ class Verifier {
   };
 
   void require(bool holds, const char* problem) const {
-    if (!holds) throw InvalidIr("The IR is invalid after `" + pass_ + "`: " + problem + ".");
+    if (!holds) throw std::logic_error("The IR is invalid after `" + pass_ + "`: " + problem + ".");
   }
 
   void require(bool holds, Term x, const char* problem) const {
@@ -76,11 +74,11 @@ class Verifier {
   }
 
   void check_form() const {
-    using Form = Unit::Form;
-    require(unit_.form < Form::differentiated ||
-                (unit_.results.empty() && !unit_.objective.exists() && !unit_.failed.exists()),
-            "some results have been left behind");
-    require(unit_.form == Form::differentiated ||
+    require(
+        unit_.form < Unit::Form::differentiated ||
+            (unit_.results.empty() && !unit_.objective.exists() && !unit_.failure.failed.exists()),
+        "some results have been left behind");
+    require(unit_.form == Unit::Form::differentiated ||
                 (unit_.contributions.empty() && unit_.products.empty()),
             "some contributions have no sink");
   }
@@ -90,8 +88,7 @@ class Verifier {
     require(x.exists() && x->ir == &unit_.ir, "a term is missing, or belongs to another program");
     require(has_type(x, letter, x->type), x, "has the wrong type for its use");
     ScopeIds scopes;
-    for (const Scope* loop : loops) scopes.push_back(loop->id);
-    std::sort(scopes.begin(), scopes.end());
+    for (const Scope* loop : loops) scopes.insert(loop->id);
     uses_.push_back({x, std::move(scopes)});
   }
 
@@ -124,10 +121,10 @@ class Verifier {
   void add_row_uses() {
     for (const Term x : unit_.results) add_use(x, 'r');
     if (unit_.objective.exists()) add_use(unit_.objective, 'r');
-    if (unit_.failed.exists()) {
-      add_use(unit_.failed, 'm');
-      add_use(unit_.failure_site, 'r');
-      add_use(unit_.failure_detail, 'r');
+    if (unit_.failure.failed.exists()) {
+      add_use(unit_.failure.failed, 'm');
+      add_use(unit_.failure.site, 'r');
+      add_use(unit_.failure.detail, 'r');
     }
     for (const Contribution& x : unit_.contributions) {
       add_sum(x.loops, x.slot, 'r', x.value);
@@ -216,8 +213,8 @@ class Verifier {
                   scope.next.size() == scope.variables.size(),
               x, "is of a loop that lacks an initial or next value");
       if (scope.goes_on.exists()) add(scope.goes_on);
-      if (x.is(Op::variable)) add(item(scope.initial, x->position));
-      if (x.is(Op::variable)) add(item(scope.next, x->position));
+      if (x.is(Op::variable)) add(initial_of(x));
+      if (x.is(Op::variable)) add(next_of(x));
     }
     std::sort(found.begin(), found.end());
     return found;
@@ -264,14 +261,9 @@ class Verifier {
     if (has_effect(x->op) && x->scope != 0) needs = {x->scope};
     for (const Term arg : x->args) {
       require(arg < x, x, "is older than its operand");
-      const ScopeIds& more = item(needs_, arg->id);
-      if (std::includes(needs.begin(), needs.end(), more.begin(), more.end())) continue;
-      ScopeIds both;
-      std::set_union(needs.begin(), needs.end(), more.begin(), more.end(),
-                     std::back_inserter(both));
-      needs = std::move(both);
+      needs.insert(item(needs_, arg->id).begin(), item(needs_, arg->id).end());
     }
-    require(needs.empty() || needs.back() <= x->scope, x, "lies outside a scope that it uses");
+    require(lies_below(x, x->scope + 1), x, "lies outside a scope that it uses");
   }
 
   void check_visible(Term x, const ScopeIds& open) const {
@@ -280,18 +272,16 @@ class Verifier {
             "is used outside a loop or function whose variables it reads");
   }
 
-  // A scope's id is above the ids of all the scopes around it.
-  bool is_outside(Term x, const Scope& scope) const {
+  // Whether all the scopes that `x` uses have ids below `id`, as those around that scope do.
+  bool lies_below(Term x, int id) const {
     const ScopeIds& needs = item(needs_, x->id);
-    return needs.empty() || needs.back() < scope.id;
+    return needs.lower_bound(id) == needs.end();
   }
 
-  void check_variable(Term x, const Scope& loop) const {
-    const Term initial = item(loop.initial, x->position);
-    const Term next = item(loop.next, x->position);
-    require(initial->type == x->type && next->type == x->type, x,
+  void check_variable(Term x) const {
+    require(initial_of(x)->type == x->type && next_of(x)->type == x->type, x,
             "has an initial or next value of another type");
-    require(is_outside(initial, loop), x, "starts from a value of its own loop");
+    require(lies_below(initial_of(x), x->owner), x, "starts from a value of its own loop");
   }
 
   void check_call(Term x, const Scope& function) const {
@@ -308,10 +298,10 @@ class Verifier {
   void check_loops(const Terms& used) const {
     std::map<int, Terms> results;  // by loop
     for (const Term x : used) {
-      if (x.is(Op::variable) && scope_of(x).is_loop()) check_variable(x, scope_of(x));
+      if (x.is(Op::variable) && scope_of(x).is_loop()) check_variable(x);
       if (x.is(Op::call)) check_call(x, scope_of(x));
       if (!is_loop_result(x)) continue;
-      require(scope_of(x).is_loop() && is_outside(x, scope_of(x)), x, "lies within its own loop");
+      require(scope_of(x).is_loop() && lies_below(x, x->owner), x, "lies within its own loop");
       require(inner_term(x)->type == x->type, x, "differs in type from the value in its loop");
       results[x->owner].push_back(x);
     }
@@ -348,7 +338,7 @@ class Verifier {
 }  // namespace
 
 void verify(const Unit& unit, const string& pass) {
-  const Ir::Unmetered unmetered(unit.ir);
+  const auto unmetered = unit.ir.unmetered();
   Verifier(unit, pass).run();
 }
 

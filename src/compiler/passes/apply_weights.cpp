@@ -8,19 +8,19 @@ namespace rcudaenv::compiler {
 
 // A row of weight zero must add nothing, even if its value is NaN. The quick kernel lets that NaN
 // through, and so leaves such data to the exact one.
-void apply_weights(Unit& unit, const PassOptions& options) {
-  const auto [fails, site, detail] = unit.take_failure();
+void apply_weights(Unit& unit, const Purpose& purpose) {
+  const auto [fails, site, detail] = std::exchange(unit.failure, {});
   const Term counts = ~equal(unit.weight, 0);
   Term value = unit.results[0];
-  if (!options.is_by_row) value = unit.weight * value;
-  if (!options.is_by_row && options.is_exact) value = select(counts, value, 0);
-  const Term failed = options.is_by_row ? fails : fails & counts;
+  if (!purpose.is_by_row) value = unit.weight * value;
+  if (!purpose.is_by_row && purpose.is_exact()) value = select(counts, value, 0);
+  const Term failed = purpose.is_by_row ? fails : fails & counts;
 
   unit.objective = value;
   unit.results = {select(~failed, value, na_real())};
-  if (options.is_by_row) {
-    unit.results.insert(unit.results.end(), {select(counts, site, 0), detail});
-  } else if (options.is_exact) {
+  if (purpose.is_by_row) {
+    append(unit.results, {select(counts, site, 0), detail});
+  } else if (purpose.is_exact()) {
     unit.results.push_back(logical(failed));
   }
 }

@@ -1,6 +1,4 @@
 // Chooses the cheapest sink that can hold each of a likelihood's sums.
-#include <algorithm>
-#include <utility>
 
 #include "compiler/ir/terms.h"
 #include "compiler/passes/passes.h"
@@ -20,8 +18,7 @@ bool is_fixed(const Contribution& x) { return x.has_fixed_slot(); }
 
 bool has_one_slot_in_all_lanes(const Contribution& x) {
   const auto has_fixed_steps = [](const Scope* loop) { return loop->has_fixed_steps(); };
-  return to_index(x.slot)->type == Type::index &&
-         std::all_of(x.loops.begin(), x.loops.end(), has_fixed_steps);
+  return to_index(x.slot)->type == Type::index && all_of(x.loops, has_fixed_steps);
 }
 
 // The product takes the next free accumulators, as panels of `width` columns.
@@ -47,20 +44,20 @@ void add_product(Unit& unit, const OuterProduct& product, int width) {
 
 }  // namespace
 
-bool keeps_all_in_outputs(const Unit& unit, const PassOptions& options) {
+bool keeps_all_in_outputs(const Unit& unit, const Purpose& purpose) {
   const std::vector<Contribution>& all = unit.contributions;
-  return options.has_separate_tasks && unit.products.empty() && count_of(all) <= separate_outputs &&
-         std::all_of(all.begin(), all.end(), is_fixed);
+  return purpose.tasking == Tasking::separate && unit.products.empty() &&
+         count_of(all) <= separate_outputs && all_of(all, is_fixed);
 }
 
-void assign_sinks(Unit& unit, const PassOptions& options) {
-  const bool keeps_all = keeps_all_in_outputs(unit, options);
+void assign_sinks(Unit& unit, const Purpose& purpose) {
+  const bool keeps_all = keeps_all_in_outputs(unit, purpose);
   const std::vector<Contribution> all = std::exchange(unit.contributions, {});
   const std::vector<OuterProduct> products = std::exchange(unit.products, {});
-  const int room = !options.is_for_gpu ? cpu_outputs : (products.empty() ? gpu_outputs : 0);
+  const int room = !purpose.is_for_gpu ? cpu_outputs : (products.empty() ? gpu_outputs : 0);
   const bool all_fit = keeps_all || std::count_if(all.begin(), all.end(), is_fixed) <= room;
   const auto sink_of = [&](const Contribution& x) {
-    if (options.is_by_row) return Sink::store;
+    if (purpose.is_by_row) return Sink::store;
     if (is_fixed(x) && (all_fit || x.first_slot < derivatives_slot)) return Sink::output;
     return has_one_slot_in_all_lanes(x) ? Sink::accumulator : Sink::scatter;
   };
@@ -74,7 +71,7 @@ void assign_sinks(Unit& unit, const PassOptions& options) {
 
   // The skeleton needs at least one output.
   Ir& ir = unit.ir;
-  if (options.is_by_row) unit.effects = to_outputs({ir.number(0)});
+  if (purpose.is_by_row) unit.effects = to_outputs({ir.number(0)});
   for (const Contribution& x : all) {
     const Sink sink = sink_of(x);
     const SlotMap& map = sink == Sink::accumulator ? layout.accumulated
@@ -88,7 +85,8 @@ void assign_sinks(Unit& unit, const PassOptions& options) {
   }
 
   layout.accumulator_slots = layout.accumulated.size();
-  for (const OuterProduct& product : products) add_product(unit, product, options.panel_width());
+  for (const OuterProduct& product : products)
+    add_product(unit, product, panel_width(purpose.is_for_gpu));
   unit.form = Unit::Form::routed;
 }
 

@@ -1,5 +1,4 @@
 // Differentiates a row's objective in its inputs.
-#include <utility>
 
 #include "compiler/autodiff/derivatives.h"
 #include "compiler/ir/terms.h"
@@ -7,19 +6,19 @@
 
 namespace rcudaenv::compiler {
 
-void differentiate(Unit& unit, const PassOptions& options) {
+void differentiate(Unit& unit, const Purpose& purpose) {
   for (const Term result : std::exchange(unit.results, {})) {
     const int slot = count_of(unit.contributions);
     unit.contributions.push_back({{}, unit.ir.number(slot), slot, slot, result});
   }
   const Term objective = std::exchange(unit.objective, {});
   for (const Contribution& x :
-       derivatives_of(objective, unit.inputs(), options.order, options.is_exact)) {
+       derivatives_of(objective, unit.inputs(), purpose.order, purpose.is_exact())) {
     unit.contributions.push_back({x.loops, x.slot + derivatives_slot,
                                   x.first_slot + derivatives_slot, x.last_slot + derivatives_slot,
                                   x.value});
   }
-  unit.slots = derivatives_slot + derivative_slots(unit.inputs(), options.order);
+  unit.slots = derivatives_slot + derivative_slots(unit.inputs(), purpose.order);
   unit.form = Unit::Form::differentiated;
 }
 

@@ -4,9 +4,9 @@
 
 namespace rcudaenv::compiler {
 
-void differentiate_along(Unit& unit, const PassOptions& options) {
+void differentiate_along(Unit& unit, const Purpose& purpose) {
   Term& value = unit.results[0];
-  value = Differentiator(options.is_exact).along_direction(value, unit.parameters / 2);
+  value = Differentiator(purpose.is_exact()).along_direction(value, unit.parameters / 2);
 }
 
 }  // namespace rcudaenv::compiler

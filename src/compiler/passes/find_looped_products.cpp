@@ -1,6 +1,5 @@
 // Factors a contribution in nested loops into a part from the outer loops times a part from the
 // inner ones. Each part is then computed once, and not once for every step of the other's loops.
-#include <algorithm>
 #include <optional>
 #include <set>
 
@@ -11,7 +10,7 @@
 namespace rcudaenv::compiler {
 namespace {
 
-constexpr int worthwhile_entries = 36;
+constexpr int least_entries = 36;
 
 // Each factor takes as much of a thread's stack as a vector register holds.
 constexpr int max_factors = 10000;
@@ -57,7 +56,7 @@ class Separator {
         if (!split(guarded->mask, Op::both, guards)) return std::nullopt;
         pending.push_back(guarded->value);
       } else if (y.is(Op::multiply)) {
-        pending.insert(pending.end(), y->args.begin(), y->args.end());
+        append(pending, y->args);
       } else {
         return std::nullopt;
       }
@@ -83,8 +82,7 @@ class Separator {
     for (const Term y : post_order({x}, [](Term y) { return y->scope != 0 ? y->args : Terms(); }))
       scopes.insert(y->scope);
     const auto uses = [&](const Loops& loops) {
-      return std::any_of(loops.begin(), loops.end(),
-                         [&](const Scope* loop) { return scopes.count(loop->id) > 0; });
+      return any_of(loops, [&](const Scope* loop) { return scopes.count(loop->id) > 0; });
     };
     if (uses(outer_) && uses(inner_)) return false;
     (uses(outer_) ? operands.outer : (uses(inner_) ? operands.inner : operands.neither))
@@ -117,9 +115,7 @@ Families separate(const std::vector<Contribution>& sums) {
   Families families;
   for (std::size_t number = 0; number < sums.size(); ++number) {
     const Contribution& sum = sums[number];
-    if (to_index(sum.slot)->type != Type::index ||
-        !std::all_of(sum.loops.begin(), sum.loops.end(), is_plain))
-      continue;
+    if (to_index(sum.slot)->type != Type::index || !all_of(sum.loops, is_plain)) continue;
     std::vector<int> ids;
     ids.reserve(sum.loops.size());
     for (const Scope* loop : sum.loops) ids.push_back(loop->id);
@@ -159,8 +155,7 @@ std::optional<OuterProduct> product_of(const std::vector<Separated>& family, con
   const double rows = count_of(down.terms) * steps_of(down.loops);
   const double columns = count_of(across.terms) * steps_of(across.loops);
   const double entries = count_of(family) * steps_of(loops);
-  if (entries < std::max<double>(worthwhile_entries, rows * columns / 4) ||
-      rows + columns > max_factors)
+  if (entries < std::max<double>(least_entries, rows * columns / 4) || rows + columns > max_factors)
     return std::nullopt;
 
   for (const Separated& sum : family) {
@@ -180,21 +175,16 @@ std::optional<OuterProduct> product_of(const std::vector<Separated>& family, con
 
 }  // namespace
 
-void find_looped_products(Unit& unit, const PassOptions& /*options*/) {
+void find_looped_products(Unit& unit, const Purpose& /*purpose*/) {
   std::vector<Contribution>& sums = unit.contributions;
-  std::set<std::size_t> numbers;
   for (const auto& [key, family] : separate(sums)) {
     std::optional<OuterProduct> product =
         product_of(family, sums[family[0].number].loops, key.second);
     if (!product) continue;
     unit.products.push_back(std::move(*product));
-    for (const Separated& sum : family) numbers.insert(sum.number);
+    for (const Separated& sum : family) sums[sum.number].value = {};
   }
-  std::vector<Contribution> rest;
-  for (std::size_t number = 0; number < sums.size(); ++number) {
-    if (numbers.count(number) == 0) rest.push_back(std::move(sums[number]));
-  }
-  sums = std::move(rest);
+  remove_where(sums, [](const Contribution& sum) { return !sum.value.exists(); });
 }
 
 }  // namespace rcudaenv::compiler

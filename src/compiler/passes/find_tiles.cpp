@@ -1,6 +1,5 @@
 // Finds the contributions with fixed slots that are entries of an outer product, and groups them in
 // tiles.
-#include <algorithm>
 #include <optional>
 #include <set>
 
@@ -41,8 +40,7 @@ std::vector<Product> shared_products(const std::vector<Contribution>& sums) {
     ++uses[factors->first];
     ++uses[factors->second];
   }
-  const auto is_alone = [&](const Product& x) { return uses[x.across] < 2 || uses[x.down] < 2; };
-  products.erase(std::remove_if(products.begin(), products.end(), is_alone), products.end());
+  remove_where(products, [&](const Product& x) { return uses[x.across] < 2 || uses[x.down] < 2; });
   return products;
 }
 
@@ -50,13 +48,13 @@ std::vector<Product> shared_products(const std::vector<Contribution>& sums) {
 
 // A GPU takes tiles of 32 x 32. A CPU's tile is one panel wide and as tall as it needs, so it skips
 // most of a triangle's zeros.
-void find_tiles(Unit& unit, const PassOptions& options) {
+void find_tiles(Unit& unit, const Purpose& purpose) {
   std::vector<Contribution>& sums = unit.contributions;
   const std::vector<Product> products = shared_products(sums);
   if (products.size() < worthwhile_entries) return;
 
-  const bool is_for_gpu = options.is_for_gpu;
-  const int width = options.panel_width();
+  const bool is_for_gpu = purpose.is_for_gpu;
+  const int width = panel_width(is_for_gpu);
   Factors columns;
   Factors rows;
   std::map<std::pair<int, int>, OuterProduct> tiles;
@@ -76,10 +74,9 @@ void find_tiles(Unit& unit, const PassOptions& options) {
     for (const OuterProduct::Entry& entry : tile.wanted) slots.insert(entry.slot);
     unit.products.push_back(std::move(tile));
   }
-  const auto is_taken = [&](const Contribution& sum) {
+  remove_where(sums, [&](const Contribution& sum) {
     return sum.has_fixed_slot() && slots.count(sum.first_slot) > 0;
-  };
-  sums.erase(std::remove_if(sums.begin(), sums.end(), is_taken), sums.end());
+  });
 }
 
 }  // namespace rcudaenv::compiler

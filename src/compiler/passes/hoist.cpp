@@ -3,7 +3,6 @@
 // It also decides how each table of inputs is differentiated. A table that is short, or that feeds
 // a value which a loop carries from step to step, becomes a pick among single inputs. The others
 // stay lookups, and a long pick among hoisted values becomes one.
-#include <algorithm>
 #include <set>
 
 #include "compiler/ir/compile_error.h"
@@ -25,7 +24,7 @@ std::set<Term> find_carried(const Terms& roots) {
     post_order({start}, [&](Term x) {
       if (!x->active || x->scope != loop.id || !carried.insert(x).second) return Terms();
       if (is_loop_result(x)) mark(scope_of(x), inner_term(x));
-      return x.is(Op::variable) ? Terms{item(loop.next, x->position)} : active_args(x);
+      return x.is(Op::variable) ? Terms{next_of(x)} : active_args(x);
     });
   };
   for (const Term result : all_terms(roots)) {
@@ -37,21 +36,19 @@ std::set<Term> find_carried(const Terms& roots) {
     const auto recurs = [&](Term x) {
       return x.is(Op::variable) && x->scope == loop.id && last_value(loop, x)->active;
     };
-    if (std::any_of(reached.begin(), reached.end(), recurs)) mark(loop, inner_term(result));
+    if (any_of(reached, recurs)) mark(loop, inner_term(result));
   }
   return carried;
 }
 
 class Hoister {
  public:
-  Hoister(Unit& unit, const PassOptions& options)
-      : unit_(unit), ir_(unit.ir), short_table_(std::min(max_short_table, options.short_vector)) {
-    Terms roots = {unit.objective};
-    roots.insert(roots.end(), unit.results.begin(), unit.results.end());
-    if (options.order > 0) carried_ = find_carried(roots);
-  }
+  explicit Hoister(Unit& unit) : unit_(unit), ir_(unit.ir) {}
 
-  void run() {
+  void run(bool has_derivatives) {
+    Terms roots = {unit_.objective};
+    append(roots, unit_.results);
+    if (has_derivatives) carried_ = find_carried(roots);
     unit_.objective = rows_(unit_.objective);
     for (Term& result : unit_.results) result = rows_(result);
     Rewriter host([](Term x) { return !x->active && x->scope == 0 ? x : Term(); }, split_lookup_);
@@ -89,11 +86,8 @@ class Hoister {
   }
 
   Term join_pick(Term x) {
-    const Terms choices(x->args.begin() + 1, x->args.end());
-    if (!std::all_of(choices.begin(), choices.end(), is_invariant) ||
-        !stays_whole(x, count_of(choices))) {
-      return {};
-    }
+    const Terms choices = choices_of(x);
+    if (!all_of(choices, is_invariant) || !stays_whole(x, count_of(choices))) return {};
     if (tables_.count(choices) == 0) {
       tables_[choices] = ir_.add_table({unit_.parameters + count_of(values_), count_of(choices)});
       for (const Term choice : choices) new_input(choice);
@@ -103,7 +97,7 @@ class Hoister {
 
   Unit& unit_;
   Ir& ir_;
-  int short_table_;
+  int short_table_ = std::min(max_short_table, ir_.short_vector);
   std::set<Term> carried_;
   Terms values_;
   std::map<Terms, int> tables_;
@@ -115,6 +109,6 @@ class Hoister {
 
 }  // namespace
 
-void hoist(Unit& unit, const PassOptions& options) { Hoister(unit, options).run(); }
+void hoist(Unit& unit, const Purpose& purpose) { Hoister(unit).run(purpose.order > 0); }
 
 }  // namespace rcudaenv::compiler

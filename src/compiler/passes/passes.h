@@ -4,24 +4,12 @@
 
 #include <rcudaenv/reduce/row_memory.h>
 
+#include "compiler/ir/purpose.h"
 #include "compiler/ir/unit.h"
 
 namespace rcudaenv::compiler {
 
-struct PassOptions {
-  int order = 0;                // of the derivatives
-  bool is_exact = true;         // zero times NaN must be zero, in weights and derivatives
-  bool is_by_row = false;       // each row's results are wanted, unweighted, and not their sums
-  bool is_directional = false;  // the second half of the parameters is a direction
-  bool is_for_gpu = false;
-  bool has_separate_tasks = false;  // a launch takes many tasks, each with its own rows
-  int short_vector = 0;             // the greatest length to unroll
-
-  // How many columns of an outer product are added up together.
-  int panel_width() const { return is_for_gpu ? gpu_panel_width : cpu_panel_width; }
-};
-
-using Pass = void(Unit& unit, const PassOptions& options);
+using Pass = void(Unit& unit, const Purpose& purpose);
 
 // Replaces the value by its derivative along the direction. The gradient of that is the Hessian
 // times the direction, which takes far less code than the whole Hessian.
@@ -53,6 +41,9 @@ Pass write_outputs;
 
 // Whether assign_sinks() will keep every sum in the outputs, however many that takes. Then outer
 // products would gain nothing.
-bool keeps_all_in_outputs(const Unit& unit, const PassOptions& options);
+bool keeps_all_in_outputs(const Unit& unit, const Purpose& purpose);
+
+// How many columns of an outer product are added up together.
+inline int panel_width(bool is_for_gpu) { return is_for_gpu ? gpu_panel_width : cpu_panel_width; }
 
 }  // namespace rcudaenv::compiler

@@ -17,16 +17,13 @@ void add_refused(BuiltinTable& table, const Builtins& group, const char* problem
 
 }  // namespace
 
-BuiltinTable builtins_with(const std::vector<Builtins>& groups) {
+BuiltinTable builtins_with(std::vector<Builtins> groups) {
   BuiltinTable table;
-  const auto add = [&](const Builtins& group) {
+  append(groups, {form_builtins(), functional_builtins(), label_builtins(), math_builtins(),
+                  product_builtins(), subscript_builtins(), summary_builtins(), vector_builtins()});
+  for (const Builtins& group : groups) {
     for (const Builtin& builtin : group) table.emplace(builtin.name, builtin);
-  };
-  for (const auto common :
-       {form_builtins, functional_builtins, label_builtins, math_builtins, product_builtins,
-        subscript_builtins, summary_builtins, vector_builtins})
-    add(common());
-  for (const Builtins& group : groups) add(group);
+  }
 
   // These leave the names that the table already has as they are.
   add_refused(table, grid_builtins());

@@ -30,7 +30,7 @@ Builtins draw_builtins();
 
 // The built-ins of every program, and those of `groups`. A call of any other is refused, with a
 // message that says where it does work.
-BuiltinTable builtins_with(const std::vector<Builtins>& groups);
+BuiltinTable builtins_with(std::vector<Builtins> groups);
 
 // R's three-valued logic, on its logicals.
 Term logical_and(Term x, Term y);

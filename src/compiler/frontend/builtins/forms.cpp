@@ -124,9 +124,7 @@ Value ifelse(Lowering& lowering, const Expr& call) {
   const Value yes = lowering.numeric(evaluate(1));
   const Value no = lowering.numeric(evaluate(2));
   const Value result = lowering.generate(test->length, std::max(yes->kind, no->kind), [=](Term i) {
-    const auto recycled = [&](const Value& x) {
-      return x->at(x->length == test->length ? i : remainder(i, x->length));
-    };
+    const auto recycled = [&](const Value& x) { return x->recycled_at(i, test->length); };
     return select(is_missing(test->at(i)), missing,
                   select(is_true(test->at(i)), recycled(yes), recycled(no)));
   });

@@ -1,5 +1,4 @@
 // The built-ins that call an R function: sapply(), and the intrinsics that the library builds on.
-#include <algorithm>
 
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/builtins/selection.h"
@@ -25,16 +24,16 @@ Value running(const Call& call) {
   if (Value result = lowering.dialect.cumulate(lowering, x, call[2]->at(0), combine)) return result;
   Terms items = lowering.items(x);
   for (std::size_t i = 1; i < items.size(); ++i) items[i] = combine(items[i - 1], items[i]);
-  return with(make_vector(call.ir, items, x->kind), [&](ValueData& y) { y.names = x->names; });
+  return with_names(make_vector(call.ir, items, x->kind), x->names);
 }
 
 // Whether `x` has more than a few elements, and `first`, the result for one of them, takes a pass
 // over a group's rows. Such passes go in a loop, so that they are compiled once.
 bool is_one_of_many_passes(const Value& x, Term first) {
   constexpr int few = 4;
-  if (!first->ir->has_groups || !x->has_fixed_length() || x->size() <= few) return false;
+  if (!first->ir->has_groups() || !x->has_fixed_length() || x->size() <= few) return false;
   const Terms parts = all_terms({first});
-  return std::any_of(parts.begin(), parts.end(), is_loop_result);
+  return any_of(parts, is_loop_result);
 }
 
 // f(1) + ... + f(n) in a loop, however few they are.
@@ -66,7 +65,7 @@ Value apply_to_each(const Call& call) {
   const Value function = as_function(lowering, call[1]);
   const auto apply_to = [&lowering, function, more = call.dots](const Value& element) {
     Arguments arguments = {{"", element}};
-    arguments.insert(arguments.end(), more.begin(), more.end());
+    append(arguments, more);
     return lowering.without_nulls(lowering.numeric(lowering.call(function, arguments)),
                                   lowering.ir.mask(true));
   };
@@ -86,8 +85,8 @@ Value apply_to_each(const Call& call) {
     const auto generator = [=, &lowering](Term i) {
       return lowering.scalar(apply_to(element(i)), "Each result");
     };
-    return with(lowering.generate_lazily(x->length, Kind::real, generator, Work::runs_code),
-                [&](ValueData& y) { y.names = x->names; });
+    return with_names(lowering.generate_lazily(x->length, Kind::real, generator, Work::runs_code),
+                      x->names);
   }
   if (!x->has_fixed_length())
     lowering.refuse("Over a range whose length varies, each result must be one number.");
@@ -126,10 +125,9 @@ Value rearrange(const Call& call) {
     return lowering.call(function, {{"", make_scalar(i + 1)}})->at(0) - 1;
   };
   const auto element = [=](Term i) { return x->at(position(i)); };
-  const Value result = with(
-      like(lowering.generate(length, x->kind, element, Work::runs_code), x), [&](ValueData& y) {
-        y.names = chosen_names(lowering, x->names, make_view(length, Kind::integer, position));
-      });
+  const Value elements = like(lowering.generate(length, x->kind, element, Work::runs_code), x);
+  const Value result = with_names(
+      elements, chosen_names(lowering, x->names, make_view(length, Kind::integer, position)));
   return x->is_listed() && result->has_fixed_length() && result->size() <= x->size()
              ? lowering.listed(result)
              : result;

@@ -3,10 +3,7 @@
 
 #include <rcudaenv/core/bits.h>
 
-#include <algorithm>
-
 #include "compiler/frontend/builtins/builtins.h"
-#include "compiler/ir/terms.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -43,8 +40,7 @@ Value in_codes_of(Lowering& lowering, const Value& x, const Value& y, double abs
   for (const Term code : is_constant(y) && !is_constant(x) ? lowering.items(y) : Terms()) {
     if (!code.is_constant() || is_nan(code->number)) continue;
     const std::string& label = item(*y->labels, static_cast<int>(code->number) - 1);
-    if (std::count(x->labels->begin(), x->labels->end(), label) == 0)
-      lowering.diagnostics.warnings.unknown_labels.insert(label);
+    if (!contains(*x->labels, label)) lowering.diagnostics.warnings.unknown_labels.insert(label);
   }
   return recode(lowering, y, x->labels, absent);
 }
@@ -80,7 +76,7 @@ Value levels(const Call& call) {
 
 Value set_names(const Call& call) {
   const Value& x = call[0];
-  if (call[1]->kind == Kind::null) return with(x, [](ValueData& y) { y.names = nullptr; });
+  if (call[1]->kind == Kind::null) return with_names(x, nullptr);
   const Value texts = as_text(call.lowering, call[1]);
   Strings names;
   for (const Term code : call.lowering.items(texts)) {
@@ -88,7 +84,7 @@ Value set_names(const Call& call) {
     names.push_back(item(*texts->labels, static_cast<int>(position) - 1));
   }
   if (x->length != texts->length) call.lowering.refuse("It needs one name for each element.");
-  return with(x, [&](ValueData& y) { y.names = std::make_shared<Strings>(names); });
+  return with_names(x, std::make_shared<Strings>(names));
 }
 
 }  // namespace

@@ -1,9 +1,8 @@
 // The built-ins for arithmetic, comparison and logic, and the functions that are single operations.
-#include <algorithm>
 #include <cmath>
 
-#include "compiler/frontend/analyses/stabilise.h"
 #include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/numerics/stabilise.h"
 #include "compiler/ir/scopes.h"
 #include "compiler/ir/sizes.h"
 
@@ -17,7 +16,7 @@ using Formula = std::function<Term(Lowering&, const Terms&)>;
 Value compute(Lowering& lowering, const std::vector<Value>& args, Kind kind,
               const Dialect::Formula& f) {
   const auto is_real = [](const Value& x) { return x->kind == Kind::real; };
-  const bool has_reals = kind == Kind::real || std::any_of(args.begin(), args.end(), is_real);
+  const bool has_reals = kind == Kind::real || any_of(args, is_real);
   if (!has_reals || lowering.is_in_library()) return lowering.map(args, kind, f);
   return lowering.map(args, kind, lowering.dialect.in_precision(f));
 }
@@ -96,7 +95,8 @@ Builtin predicate(const char* name, Term (*test)(Term)) {
 
 Term size_of(Term x) { return apply(Op::magnitude, x); }
 
-// The library chooses its own tails.
+// Differences of probabilities are rewritten only in the user's code. The library asks, by
+// by_tails().
 Term refined(Lowering& lowering, Term x) {
   return lowering.is_in_library() ? x : lowering.tails.refined(x);
 }
@@ -131,7 +131,7 @@ Term inverted_quotient(Lowering& /*lowering*/, const Terms& args) {
   return x.is(Op::divide) && x.arg(1)->active ? x.arg(1) / x.arg(0) : number(x, 0);
 }
 
-// Work on the parameters alone costs nothing to do exactly.
+// Work on the parameters alone is done once for all rows, so it may as well be exact.
 bool is_quick(const Lowering& lowering, Term x) { return lowering.is_quick() && !is_invariant(x); }
 
 Term exponential(Lowering& lowering, const Terms& x) {

@@ -4,31 +4,8 @@
 namespace rcudaenv::compiler {
 namespace {
 
-// R makes a vector a row or a column, whichever fits.
-void shape_factors(const Value& x, const Value& y, std::vector<int>& left,
-                   std::vector<int>& right) {
-  left = x->dim;
-  right = y->dim;
-  const bool is_left_vector = left.size() != 2;
-  const bool is_right_vector = right.size() != 2;
-  if (is_left_vector && is_right_vector) {
-    const bool is_inner = x->size() == y->size() || x->size() == 1;
-    left = is_inner ? std::vector{1, x->size()} : std::vector{x->size(), 1};
-    right = x->size() == y->size() ? std::vector{y->size(), 1} : std::vector{1, y->size()};
-    if (!is_inner && y->size() != 1) left = {1, x->size()};
-  } else if (is_left_vector) {
-    left = x->size() == right[0] ? std::vector{1, x->size()} : std::vector{x->size(), 1};
-  } else if (is_right_vector) {
-    right = y->size() == left[1] ? std::vector{y->size(), 1} : std::vector{1, y->size()};
-  }
-}
-
-Value with_dim(const Value& x, std::vector<int> dim) {
-  return with(x, [&](ValueData& y) { y.dim = std::move(dim); });
-}
-
-// The same, where a dimension may be the size of a group.
-std::pair<Terms, Terms> varying_shapes(const Value& x, const Value& y) {
+// The dimensions of the two factors. R makes a vector a row or a column, whichever fits.
+std::pair<Terms, Terms> shapes_of(const Value& x, const Value& y) {
   const Term one = number(x->length, 1);
   Terms left = extents_of(x);
   Terms right = extents_of(y);
@@ -43,7 +20,7 @@ std::pair<Terms, Terms> varying_shapes(const Value& x, const Value& y) {
 // A product whose dimensions needn't be constants.
 Value product_by_cells(Lowering& lowering, Value x, Value y) {
   constexpr int most_unrolled = 256;  // a loop over parameters would scatter its derivatives
-  const std::pair<Terms, Terms> shapes = varying_shapes(x, y);
+  const std::pair<Terms, Terms> shapes = shapes_of(x, y);
   const Terms& left = shapes.first;
   const Terms& right = shapes.second;
   const Term differ = ~equal(left[1], right[0]);
@@ -73,8 +50,9 @@ Value matrix_product(const Call& call) {
   Lowering& lowering = call.lowering;
   Value x = call.numbers(0);
   Value y = call.numbers(1);
-  if (!x->has_fixed_length() || !y->has_fixed_length()) {
-    if (call.ir.has_groups) return product_by_cells(lowering, x, y);
+  const auto varies = [](const Value& z) { return !z->has_fixed_length() || !z->extents.empty(); };
+  if (varies(x) || varies(y)) {
+    if (call.ir.has_groups()) return product_by_cells(lowering, x, y);
     if (!x->extents.empty() || !y->extents.empty())
       lowering.refuse(
           "A matrix that is an argument can be multiplied a row or a column at a time.");
@@ -83,24 +61,23 @@ Value matrix_product(const Call& call) {
     lowering.fail(~equal(x->length, y->length), "The vectors have different lengths.");
     const Value terms =
         lowering.map({x, y}, Kind::real, [](const Terms& pair) { return pair[0] * pair[1]; });
-    return with_dim(make_scalar(lowering.sum(terms)), {1, 1});
+    return with(make_scalar(lowering.sum(terms)), [](ValueData& z) { z.dim = {1, 1}; });
   }
 
-  std::vector<int> left;
-  std::vector<int> right;
-  shape_factors(x, y, left, right);
-  const auto text = [](const std::vector<int>& dim) {
-    return std::to_string(dim[0]) + " x " + std::to_string(dim[1]);
+  const auto [left, right] = shapes_of(x, y);
+  const auto text = [](const Terms& dim) {
+    const auto whole = [](Term n) { return std::to_string(static_cast<int>(n->number)); };
+    return whole(dim[0]) + " x " + whole(dim[1]);
   };
   if (left[1] != right[0])
     lowering.refuse("The dimensions " + text(left) + " and " + text(right) + " don't conform.");
 
   // Each element is used many times, and a chain of products would multiply that.
-  if (x->elements->is_costly && right[1] > 1) x = lowering.listed(x);
-  if (y->elements->is_costly && left[0] > 1) y = lowering.listed(y);
+  if (x->elements->is_costly && right[1]->number > 1) x = lowering.listed(x);
+  if (y->elements->is_costly && left[0]->number > 1) y = lowering.listed(y);
 
-  const Term rows = call.ir.number(left[0]);
-  const Term inner = call.ir.number(left[1]);
+  const Term rows = left[0];
+  const Term inner = left[1];
   const auto is_rows_own = [](const Value& z) {
     return z->is_listed() && z->size() > 0 && z->at(0)->rate == Rate::row;
   };
@@ -113,8 +90,8 @@ Value matrix_product(const Call& call) {
     });
     return lowering.sum(is_listed ? lowering.listed(terms) : terms);
   };
-  return with_dim(lowering.generate(lowering.count(rows * right[1]), Kind::real, element),
-                  {left[0], right[1]});
+  return with_extents(lowering.generate(lowering.count(rows * right[1]), Kind::real, element),
+                      {left[0], right[1]});
 }
 
 }  // namespace

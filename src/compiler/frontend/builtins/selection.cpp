@@ -1,21 +1,17 @@
 #include "compiler/frontend/builtins/selection.h"
 
-#include <rcudaenv/core/bits.h>
-
-#include <algorithm>
 #include <cmath>
 
 #include "compiler/frontend/core/arrays.h"
 #include "compiler/frontend/core/labels.h"
 #include "compiler/ir/scopes.h"
-#include "compiler/ir/terms.h"
 
 namespace rcudaenv::compiler {
 namespace {
 
 struct Axis {
   Term extent;
-  std::shared_ptr<const Strings> names;
+  SharedStrings names;
   bool may_extend;
   std::string array{};  // its name, if the vector is a copy of an array
   int position = -1;    // which dimension it is, or -1 for a lone subscript
@@ -67,7 +63,7 @@ Value by_constants(Lowering& lowering, const Terms& indices, const Axis& axis) {
 bool is_known(Lowering& lowering, const Value& x) {
   if (!x->has_fixed_length() || (x->size() > 0 && !x->at(0).is_constant())) return false;
   const Terms items = lowering.items(x);
-  return std::all_of(items.begin(), items.end(), [](Term y) { return y.is_constant(); });
+  return all_of(items, [](Term y) { return y.is_constant(); });
 }
 
 // The index of chosen flag number `i`, from 0. The search goes on from where it ended in the last
@@ -86,8 +82,8 @@ Term search_onwards(Lowering& lowering, const Value& flags, Term i, Scope& host)
     return Terms{from + j + logical(~is_found), state[1] + logical(~is_false(flag) & ~is_found),
                  select(is_found, flag * (from + j + 1), state[2]), ~is_found};
   });
-  item(host.next, passed->position) = end[0];
-  item(host.next, chosen->position) = end[1];
+  next_of(passed) = end[0];
+  next_of(chosen) = end[1];
   return end[2];
 }
 
@@ -195,9 +191,7 @@ Value by_coordinates(Lowering& lowering, const Value& x, const Value& coordinate
 
 }  // namespace
 
-std::shared_ptr<const Strings> chosen_names(Lowering& lowering,
-                                            const std::shared_ptr<const Strings>& all,
-                                            const Value& positions) {
+SharedStrings chosen_names(Lowering& lowering, const SharedStrings& all, const Value& positions) {
   if (!all || !positions->has_fixed_length()) return nullptr;
   Strings names;
   for (const Term position : lowering.items(positions)) {

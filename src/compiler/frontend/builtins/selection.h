@@ -8,8 +8,8 @@ namespace rcudaenv::compiler {
 // Positions from 0, which are NaN for a missing subscript. One that is out of range fails its row.
 struct Selection {
   Value positions;
-  Terms extents;  // of the result, before dropping; empty for a single subscript
-  std::shared_ptr<const Strings> names{};  // from the columns, if it is one row of a matrix
+  Terms extents;          // of the result, before dropping; empty for a single subscript
+  SharedStrings names{};  // from the columns, if it is one row of a matrix
 };
 
 // With `may_extend`, a constant position may be beyond the end.
@@ -17,8 +17,6 @@ Selection select_elements(Lowering& lowering, const Value& x, const Arguments& s
                           bool may_extend);
 
 // The names at `positions` among `all`, or null unless those are known.
-std::shared_ptr<const Strings> chosen_names(Lowering& lowering,
-                                            const std::shared_ptr<const Strings>& all,
-                                            const Value& positions);
+SharedStrings chosen_names(Lowering& lowering, const SharedStrings& all, const Value& positions);
 
 }  // namespace rcudaenv::compiler

@@ -1,8 +1,6 @@
 // The built-ins that read and replace parts of vectors, matrices and lists.
 #include <rcudaenv/core/bits.h>
 
-#include <algorithm>
-
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/builtins/selection.h"
 #include "compiler/frontend/core/arrays.h"
@@ -39,13 +37,11 @@ Value extract(const Call& call, bool drops) {
   if (is_listed) result = lowering.listed(result);
 
   Terms& extents = selection.extents;
-  if (drops)
-    extents.erase(std::remove(extents.begin(), extents.end(), call.ir.number(1)), extents.end());
+  if (drops) remove_where(extents, [](Term n) { return n.equals(1); });
   if (drops && extents.size() == 1) extents.clear();
-  return with(with_extents(like(result, x), extents), [&](ValueData& y) {
-    y.names =
-        selection.names && drops ? selection.names : chosen_names(lowering, x->names, positions);
-  });
+  return with_names(
+      with_extents(like(result, x), extents),
+      selection.names && drops ? selection.names : chosen_names(lowering, x->names, positions));
 }
 
 // The position of the field that the call's subscript picks. For a new name it is the list's
@@ -55,9 +51,8 @@ std::size_t field_position(const Call& call) {
   if (call.dots.size() != 1 || !call.dots[0].value)
     call.lowering.refuse("A list takes one subscript.");
   if (const std::optional<std::string> name = constant_text(call.dots[0].value)) {
-    if (!list->names) return list->fields.size();
-    return static_cast<std::size_t>(std::find(list->names->begin(), list->names->end(), *name) -
-                                    list->names->begin());
+    return list->names ? static_cast<std::size_t>(index_of(*list->names, *name))
+                       : list->fields.size();
   }
   const double index = call.lowering.constant(call.dots[0].value, "The index of a list");
   if (index < 1 || index >= list->size() + 2) call.lowering.refuse("The index is beyond the list.");
@@ -99,7 +94,7 @@ Value with_items(const Value& x, Kind kind, const Terms& items) {
   });
 }
 
-// Where the number of positions or of values differs from row to row.
+// Replaces items where the number of positions, or of values, differs from row to row.
 Terms replace_in_loop(Lowering& lowering, const Terms& items, const Value& positions,
                       const Value& value) {
   if (count_of(items) > max_replaced_in_loop)
@@ -122,12 +117,12 @@ Value with_new_name(const Call& call, const Value& x) {
   const std::optional<std::string> name = subscript ? constant_text(subscript) : std::nullopt;
   if (!name || !x->has_fixed_length()) return x;
   Strings names = x->names ? *x->names : Strings(static_cast<std::size_t>(x->size()));
-  if (std::count(names.begin(), names.end(), *name) > 0) return x;
+  if (contains(names, *name)) return x;
   names.push_back(*name);
   Terms items = call.lowering.items(x);
   items.push_back(call.ir.number(na_real()));
-  return with(make_vector(call.ir, items, std::max(x->kind, Kind::logical)),
-              [&](ValueData& y) { y.names = std::make_shared<Strings>(names); });
+  return with_names(make_vector(call.ir, items, std::max(x->kind, Kind::logical)),
+                    std::make_shared<Strings>(names));
 }
 
 Value replace(const Call& call) {
@@ -235,13 +230,9 @@ void store_elements(Lowering& lowering, const Value& x, const Arguments& subscri
     lowering.add_check(~equal(count, 0) & ~equal(remainder(count, values), 0),
                        "It replaces {} elements with {}.", count, values);
   }
-  const bool are_distinct =
-      std::all_of(subscripts.begin(), subscripts.end(), [](const Argument& y) {
-        return !y.value || y.value->is_scalar() || y.value->elements->is_distinct;
-      });
-  const auto value_at = [&](Term i) {
-    return value->at(values == count ? i : remainder(i, values));
-  };
+  const bool are_distinct = all_of(subscripts, [](const Argument& y) {
+    return !y.value || y.value->is_scalar() || y.value->elements->is_distinct;
+  });
   const auto store = [&](Term position, Term element, bool is_in_loop) {
     lowering.fail(is_missing(position), "An index of `" + array.name + "` is NA.");
     write(lowering, Op::store, array, as_index(position, array.length), element,
@@ -251,14 +242,15 @@ void store_elements(Lowering& lowering, const Value& x, const Arguments& subscri
 
   if (!lowering.is_unrolled(positions)) {
     lowering.fold(positions, {}, [&](const Terms&, Term position, Term i) {
-      return store(position, value_at(i), true);
+      return store(position, value->recycled_at(i, count), true);
     });
     return;
   }
-  // All is read before any is written.
+  // All the values are read before any is written, since they may come from the same array.
   const Terms places = lowering.items(positions);
   Terms elements;
-  for (int i = 0; i < count_of(places); ++i) elements.push_back(value_at(number(count, i)));
+  for (int i = 0; i < count_of(places); ++i)
+    elements.push_back(value->recycled_at(number(count, i), count));
   for (std::size_t i = 0; i < places.size(); ++i) store(places[i], elements[i], false);
 }
 

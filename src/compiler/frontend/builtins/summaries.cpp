@@ -1,7 +1,6 @@
 // The built-ins that reduce vectors to one number: sums, products, extremes, any() and all().
 #include <rcudaenv/core/bits.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "compiler/frontend/builtins/builtins.h"
@@ -46,7 +45,7 @@ Term fold_by(Lowering& lowering, const Value& x) {
 // independent, so that a team of threads can divide them up.
 template <bool IsAny>
 Term quantified(Lowering& lowering, const Value& x) {
-  if (!lowering.ir.has_groups || lowering.is_unrolled(x))
+  if (!lowering.ir.has_groups() || lowering.is_unrolled(x))
     return IsAny ? fold_by<logical_or, 0>(lowering, x) : fold_by<logical_and, 1>(lowering, x);
   const Term zero = lowering.ir.number(0);
   const Terms counts = lowering.fold(x, {zero, zero}, [](const Terms& sums, Term element, Term) {

@@ -1,6 +1,5 @@
 // The built-ins that only a thread can call: its place in the grid, shared memory, barriers,
 // atomics, printing and random numbers.
-#include <algorithm>
 #include <array>
 
 #include "compiler/frontend/builtins/builtins.h"
@@ -67,7 +66,7 @@ Value shared_array(const Call& call) {
   constexpr std::array types = {"double", "float", "integer", "logical"};
   Lowering& lowering = call.lowering;
   const std::string name = call[1] ? constant_text(call[1]).value_or("") : types[0];
-  const auto rank = std::find(types.begin(), types.end(), name) - types.begin();
+  const int rank = index_of(types, name);
   if (rank == count_of(types))
     lowering.refuse(R"(`type` must be "double", "float", "integer" or "logical".)");
   const auto type = static_cast<ElementType>(rank);

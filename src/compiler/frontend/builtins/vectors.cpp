@@ -1,8 +1,6 @@
 // The built-ins that make vectors and lists, convert them, or ask about their shape.
 #include <rcudaenv/core/bits.h>
 
-#include <algorithm>
-
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/core/labels.h"
 #include "compiler/interpret/interpret.h"
@@ -16,11 +14,11 @@ Value answer(const Call& call, bool is_so) {
 }
 
 // Null unless some part has a name, and every part's length is known.
-std::shared_ptr<const Strings> joined_names(const Arguments& parts) {
+SharedStrings joined_names(const Arguments& parts) {
   const auto is_named = [](const Argument& part) {
     return !part.name.empty() || part.value->names;
   };
-  if (std::none_of(parts.begin(), parts.end(), is_named)) return nullptr;
+  if (!any_of(parts, is_named)) return nullptr;
   Strings names;
   for (const auto& [name, x, missing] : parts) {
     if (!x->has_fixed_length()) return nullptr;
@@ -95,8 +93,8 @@ template <std::size_t Axis>
 Value extent(const Call& call) {
   const Terms extents = shape_of(call[0]);
   if (extents.empty()) {  // no error, since a function may test for NULL
-    if (call.lowering.diagnostics.empty_hint.empty() && !call.lowering.is_in_library())
-      call.lowering.diagnostics.empty_hint = note_on_row(call[0]);
+    if (call.lowering.empty_hint.empty() && !call.lowering.is_in_library())
+      call.lowering.empty_hint = note_on_row(call[0]);
     return call.lowering.null();
   }
   return make_scalar(Axis < extents.size() ? extents[Axis] : call.ir.number(na_real()),
@@ -107,7 +105,7 @@ Value extent(const Call& call) {
 Value drop(const Call& call) {
   Terms extents = extents_of(call[0]);
   if (extents.empty() || !call[0]->is_vector()) return call[0];
-  extents.erase(std::remove(extents.begin(), extents.end(), call.ir.number(1)), extents.end());
+  remove_where(extents, [](Term n) { return n.equals(1); });
   return with_extents(without_shape(call[0]), extents.size() > 1 ? extents : Terms());
 }
 
@@ -115,7 +113,7 @@ Value drop(const Call& call) {
 Value set_dimensions(const Call& call) {
   Lowering& lowering = call.lowering;
   const Value x = without_shape(call.numbers(0));
-  const bool may_vary = call.ir.has_groups;
+  const bool may_vary = call.ir.has_groups();
   Terms extents;
   Term size = call.ir.number(1);
   for (const Term given : lowering.items(call.numbers(1))) {
@@ -177,10 +175,7 @@ Value concatenate(Lowering& lowering, const Arguments& parts) {
   for (const Argument& part : parts)
     values.push_back(is_text ? recode(lowering, part.value, model->labels, 0) : part.value);
   Terms items;
-  for (const Value& x : is_listed ? values : std::vector<Value>()) {
-    const Terms more = lowering.items(x);
-    items.insert(items.end(), more.begin(), more.end());
-  }
+  for (const Value& x : is_listed ? values : std::vector<Value>()) append(items, lowering.items(x));
   const Value joined =
       is_listed ? make_vector(ir, items, model->kind)
                 : make_view(length, model->kind, [values](Term i) {
@@ -198,7 +193,7 @@ Value concatenate(Lowering& lowering, const Arguments& parts) {
                     }
                     return element.exists() ? element : number(i, na_real());
                   });
-  return with(like(joined, model), [&](ValueData& y) { y.names = joined_names(parts); });
+  return with_names(like(joined, model), joined_names(parts));
 }
 
 Builtins vector_builtins() {
@@ -225,8 +220,7 @@ Builtins vector_builtins() {
       {"dim<-", "x, value", set_dimensions},
       {"is.null", "x", [](C call) { return answer(call, call[0]->kind == Kind::null); }},
       {"is.double", "x", [](C call) { return answer(call, call[0]->kind == Kind::real); }},
-      {"unname", "obj",
-       [](C call) { return with(call[0], [](ValueData& x) { x.names = nullptr; }); }},
+      {"unname", "obj", [](C call) { return with_names(call[0], nullptr); }},
       {"as.vector", "x", [](C call) { return without_shape(call.numbers(0)); }},
       {"as_integers", "x",
        [](C call) {

@@ -1,7 +1,5 @@
 #include "compiler/frontend/core/arrays.h"
 
-#include <algorithm>
-
 namespace rcudaenv::compiler {
 namespace {
 
@@ -96,7 +94,7 @@ void check_index(Lowering& lowering, const std::string& array, int axis, Term in
 Term place_of(Lowering& lowering, const Value& x, const Arguments& subscripts) {
   const Terms extents = subscripts.size() == 1 ? Terms{x->length} : extents_of(x);
   if (subscripts.empty() || subscripts.size() != extents.size() ||
-      !std::all_of(subscripts.begin(), subscripts.end(), is_single_index)) {
+      !all_of(subscripts, is_single_index)) {
     return {};
   }
   Ir& ir = lowering.ir;

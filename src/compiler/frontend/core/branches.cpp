@@ -1,6 +1,4 @@
 // Lowers branches and jumps, and merges the values of paths that meet again.
-#include <algorithm>
-#include <utility>
 
 #include "compiler/frontend/core/labels.h"
 #include "compiler/frontend/core/times.h"

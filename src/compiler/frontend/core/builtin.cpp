@@ -1,17 +1,15 @@
 #include "compiler/frontend/core/builtin.h"
 
-#include <algorithm>
-#include <sstream>
-
 #include "compiler/frontend/core/lowering.h"
 
 namespace rcudaenv::compiler {
 
 Formals::Formals(const char* text) {
-  std::istringstream words(text);
-  for (std::string word; std::getline(words >> std::ws, word, ',');) {
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view word = rest.substr(0, rest.find(", "));
     is_optional.push_back(word.back() == '?');
-    names.push_back(word.substr(0, word.find('?')));
+    names.emplace_back(word.substr(0, word.find('?')));
+    rest.remove_prefix(std::min(rest.size(), word.size() + 2));
   }
 }
 
@@ -24,8 +22,7 @@ Term Call::length(std::size_t i, const std::string& what) const {
 std::vector<std::size_t> match_arguments(const Lowering& lowering, const Strings& formals,
                                          const Arguments& arguments) {
   const std::size_t none = formals.size();
-  const auto dots =
-      static_cast<std::size_t>(std::find(formals.begin(), formals.end(), "...") - formals.begin());
+  const auto dots = static_cast<std::size_t>(index_of(formals, "..."));
   std::vector<std::size_t> matches(arguments.size(), none);
   std::vector<bool> is_taken(formals.size());
 

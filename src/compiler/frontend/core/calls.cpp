@@ -1,7 +1,5 @@
 // Lowers calls. A function's body is inlined, unless the library asks for it to be outlined.
-#include <algorithm>
 
-#include "compiler/frontend/core/lowering.h"
 #include "compiler/frontend/core/times.h"
 #include "compiler/interpret/interpret.h"
 #include "compiler/ir/scopes.h"
@@ -31,7 +29,7 @@ Arguments Lowering::evaluate_arguments(const std::vector<NamedExpr>& args, std::
       const Frame* owner = &frame();
       while (owner != nullptr && !owner->dots) owner = owner->parent;
       if (owner == nullptr) refuse("`...` is used in a function that has none.");
-      arguments.insert(arguments.end(), owner->dots->begin(), owner->dots->end());
+      append(arguments, *owner->dots);
       continue;
     }
     // A missing argument may be passed on.
@@ -106,8 +104,7 @@ void Lowering::refuse_recursion(const Value& function, const Arguments& argument
       std::count_if(state_.at.calls.begin(), state_.at.calls.end(),
                     [&](const Frame* caller) { return caller->function == function->code; });
   const bool takes_code =
-      function->frame->closure->is_library ||
-      std::any_of(arguments.begin(), arguments.end(), [](const Argument& argument) {
+      function->frame->closure->is_library || any_of(arguments, [](const Argument& argument) {
         return argument.value && argument.value->kind == Kind::function;
       });
   if (depth > (takes_code ? 16 : 0))
@@ -131,7 +128,7 @@ Value Lowering::call_code(const Value& function, Arguments arguments) {
   Strings formals;
   for (const NamedExpr& formal : code.args) formals.push_back(formal.name);
   const std::vector<std::size_t> matches = match_arguments(*this, formals, arguments);
-  if (std::count(formals.begin(), formals.end(), "...") > 0) callee.dots.emplace();
+  if (contains(formals, "...")) callee.dots.emplace();
   std::map<std::string, std::string> passed_on;
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     if (formals[matches[i]] == "...") {
@@ -187,12 +184,11 @@ Value Lowering::call_outlined(const Value& function, const Arguments& arguments)
     }
     const Term result = scalar(call(function, formal), "The result");
     const Terms used = slice_of(scope, {result}).variables;
-    outlined_[key] = {&scope, result, std::count(used.begin(), used.end(), scope.variables[0]) > 0};
+    outlined_[key] = {&scope, result, contains(used, scope.variables[0])};
   }
 
   const Outlined& outlined = outlined_[key];
-  const bool is_constant =
-      std::all_of(actual.begin(), actual.end(), [](Term x) { return x.is_constant(); });
+  const bool is_constant = all_of(actual, [](Term x) { return x.is_constant(); });
   if (outlined.uses_mask && !is_constant) actual[0] = mask();
   const Term result = compiler::call(*outlined.scope, outlined.result, actual);
   return make_scalar(is_constant ? fold_fully(result) : result);

@@ -1,7 +1,5 @@
 // Refuses code while compiling, records the failures of run time, and checks what values are.
-#include <algorithm>
 #include <cmath>
-#include <utility>
 
 #include "compiler/frontend/core/lowering.h"
 #include "compiler/interpret/interpret.h"
@@ -33,14 +31,12 @@ void Lowering::add_failure(const Failure& later) {
 }
 
 int Lowering::site_for(const std::string& message, bool is_from_missing) {
-  const auto found = std::find_if(
-      diagnostics.sites.begin(), diagnostics.sites.end(), [&](const FailureSite& site) {
-        return site.origin == state_.at.origin && site.message == message;
-      });
-  const auto position = static_cast<int>(found - diagnostics.sites.begin());
-  if (found == diagnostics.sites.end())
-    diagnostics.sites.push_back({state_.at.origin, message, is_from_missing});
-  return position;
+  std::vector<FailureSite>& sites = diagnostics.sites;
+  for (int i = 0; i < count_of(sites); ++i) {
+    if (item(sites, i).origin == at().origin && item(sites, i).message == message) return i;
+  }
+  sites.push_back({at().origin, message, is_from_missing});
+  return count_of(sites) - 1;
 }
 
 void Lowering::fail(Term condition, const std::string& message, Term detail, bool is_from_missing) {
@@ -81,9 +77,9 @@ void Lowering::LoopEffects::finish() {
                         add_variable(loop_, none.detail)};
   failure = carried;
   owner_.add_failure(step);
-  item(loop_.next, carried.failed->position) = failure.failed;
-  item(loop_.next, carried.site->position) = failure.site;
-  item(loop_.next, carried.detail->position) = failure.detail;
+  next_of(carried.failed) = failure.failed;
+  next_of(carried.site) = failure.site;
+  next_of(carried.detail) = failure.detail;
   close_loop(loop_, floor);
 
   // Whether any step failed is found by counting them. That leaves the steps independent in a
@@ -106,8 +102,7 @@ Term Lowering::scalar(const Value& x, const std::string& what) {
   if (x->kind == Kind::unusable) refuse(x->problem);
   if (!x->is_vector() || (x->has_fixed_length() && !x->is_scalar())) {
     const bool is_empty = x->is_vector() && x->size() == 0;
-    refuse(what + " must be one number, not " + describe(x) + "." +
-           (is_empty ? diagnostics.empty_hint : ""));
+    refuse(what + " must be one number, not " + describe(x) + "." + (is_empty ? empty_hint : ""));
   }
   fail(~equal(x->length, 1), what + " must be one number, not {}.", x->length);
   return x->at(0);

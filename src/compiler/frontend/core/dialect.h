@@ -2,16 +2,15 @@
 // derives from Dialect, sets a Policy, and overrides the hooks that it needs.
 #pragma once
 
-#include "compiler/frontend/analyses/footprint.h"
-#include "compiler/frontend/analyses/ties.h"
 #include "compiler/frontend/core/builtin.h"
-#include "compiler/frontend/precision.h"
+#include "compiler/frontend/core/footprint.h"
+#include "compiler/frontend/numerics/ties.h"
+#include "compiler/ir/purpose.h"
 
 namespace rcudaenv::compiler {
 
 struct Policy {
   const BuiltinTable& builtins;
-  int short_vector;  // longer vectors become loops
   Precision precision = Precision::exact;
   Ties* ties = nullptr;  // set if the result will be differentiated
 

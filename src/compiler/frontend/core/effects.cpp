@@ -1,7 +1,5 @@
 #include "compiler/frontend/core/effects.h"
 
-#include <utility>
-
 #include "compiler/ir/compile_error.h"
 
 namespace rcudaenv::compiler {

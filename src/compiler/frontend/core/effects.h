@@ -67,7 +67,9 @@ struct EffectLog {
 
 class Effects {
  public:
-  Effects(Ir& ir, EffectLog& effect_log) : log(effect_log), ir_(ir) {}
+  Effects(Ir& ir, EffectLog& effect_log, bool has_checks) : log(effect_log), ir_(ir) {
+    body.has_checks = has_checks;
+  }
 
   EffectLog& log;
   KernelBody body{};  // the parameters, arrays and formats. finish() adds the statements

@@ -1,5 +1,4 @@
 // Lowers constants, names and assignments.
-#include <utility>
 
 #include "compiler/frontend/core/lowering.h"
 
@@ -8,10 +7,6 @@ namespace {
 
 // Longer vectors go to a kernel as tables, not as text.
 constexpr int max_listed_constants = 256;
-
-std::shared_ptr<const Strings> shared(const Strings& texts) {
-  return std::make_shared<Strings>(texts);
-}
 
 std::string not_found(const std::string& name) { return "`" + name + "` isn't found."; }
 
@@ -24,11 +19,10 @@ Value Lowering::evaluate(const Expr& expr) {
   if (expr.form == Expr::Form::constant) return from_object(*expr.constant);
   if (expr.form == Expr::Form::symbol) return read(expr.name);
   if (expr.form == Expr::Form::call) return evaluate_call(expr);
-  auto function = std::make_shared<ValueData>();
-  function->kind = Kind::function;
-  function->code = &expr;
-  function->frame = &frame();
-  return function;
+  ValueData function{Kind::function};
+  function.code = &expr;
+  function.frame = &frame();
+  return make_value(std::move(function));
 }
 
 // For an argument, or for the right side of an assignment to the name `receiver`.
@@ -60,7 +54,7 @@ Value Lowering::from_object(const Object& object) {
     x.time = object.time;
     if (object.likeness != Likeness::none)
       x.sample_shape = {SampleShape::Of::outside, nullptr, object.likeness};
-    if (!x.is_numeric()) x.labels = shared(object.labels);
+    if (!x.is_numeric()) x.labels = std::make_shared<Strings>(object.labels);
   } else if (object.kind == Kind::list) {
     x.length = ir.number(count_of(object.fields));
     for (const Object& field : object.fields) x.fields.push_back(from_object(field));
@@ -74,7 +68,7 @@ Value Lowering::from_object(const Object& object) {
   }
   x.is_array = object.dim.size() == 1;
   if (!x.is_array) x.dim = object.dim;
-  if (!object.names.empty()) x.names = shared(object.names);
+  if (!object.names.empty()) x.names = std::make_shared<Strings>(object.names);
   return objects_[&object] = make_value(std::move(x));
 }
 
@@ -84,8 +78,7 @@ Value Lowering::force(Frame& owner, const std::string& name) {
   owner.variables[name] = make_unusable("The default of `" + name + "` depends on itself.");
   const Restore calls(state_.at.calls);
   state_.at.calls.push_back(&owner);
-  const Value value = evaluate(*promise->code);
-  return owner.variables[name] = value;
+  return owner.variables[name] = evaluate(*promise->code);
 }
 
 void Lowering::force_promises(const std::set<std::string>& names) {
@@ -150,9 +143,8 @@ Value Lowering::assign(const Expr& target, const Value& value, bool is_write_bac
   const bool is_field = target.name == "$" && target.args.size() == 2 && target.args[1].expr;
   const Value replace = function_named(is_field ? "[[<-" : target.name + "<-");
   Arguments arguments = {{"", evaluate(*target.args[0].expr)}};
-  const Arguments rest = is_field ? Arguments{{"", make_text(ir, {target.args[1].expr->name})}}
-                                  : evaluate_arguments(target.args, 1);
-  arguments.insert(arguments.end(), rest.begin(), rest.end());
+  append(arguments, is_field ? Arguments{{"", make_text(ir, {target.args[1].expr->name})}}
+                             : evaluate_arguments(target.args, 1));
   arguments.push_back({"value", value});
   assign(*target.args[0].expr, call(replace, std::move(arguments)), true);
   return value;

@@ -1,12 +1,8 @@
 #include "compiler/frontend/core/labels.h"
 
-#include <algorithm>
-
-#include "compiler/ir/terms.h"
-
 namespace rcudaenv::compiler {
 
-std::shared_ptr<const Strings> all_labels(const Value& x, const Value& y) {
+SharedStrings all_labels(const Value& x, const Value& y) {
   const std::set<std::string> known(x->labels->begin(), x->labels->end());
   Strings labels = *x->labels;
   std::copy_if(y->labels->begin(), y->labels->end(), std::back_inserter(labels),
@@ -21,8 +17,7 @@ Value look_up_codes(Lowering& lowering, const Value& x, const Terms& table, Kind
   });
 }
 
-Value recode(Lowering& lowering, const Value& x, const std::shared_ptr<const Strings>& labels,
-             double absent) {
+Value recode(Lowering& lowering, const Value& x, const SharedStrings& labels, double absent) {
   std::map<std::string, double> positions;
   for (int i = 0; i < count_of(*labels); ++i) positions.emplace(item(*labels, i), i + 1);
   Terms codes;

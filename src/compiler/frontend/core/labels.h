@@ -6,13 +6,12 @@
 namespace rcudaenv::compiler {
 
 // The labels of `x`, and then those that only `y` has.
-std::shared_ptr<const Strings> all_labels(const Value& x, const Value& y);
+SharedStrings all_labels(const Value& x, const Value& y);
 
 // `table[x]` for the codes `x`. A missing code stays missing.
 Value look_up_codes(Lowering& lowering, const Value& x, const Terms& table, Kind kind);
 
 // `x`, with its codes changed to positions in `labels`. Those not there become `absent`.
-Value recode(Lowering& lowering, const Value& x, const std::shared_ptr<const Strings>& labels,
-             double absent);
+Value recode(Lowering& lowering, const Value& x, const SharedStrings& labels, double absent);
 
 }  // namespace rcudaenv::compiler

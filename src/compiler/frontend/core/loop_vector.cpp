@@ -1,10 +1,6 @@
 #include "compiler/frontend/core/loop_vector.h"
 
-#include <algorithm>
 #include <cmath>
-#include <utility>
-
-#include "compiler/ir/terms.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -31,13 +27,6 @@ std::pair<Term, Term> coordinates(const Value& x, Term position) {
   return row_and_column(position, x->extents[0], x->extents[1]);
 }
 
-Value with_elements(const Value& x, Kind kind, Generator generator) {
-  return with(x, [&](ValueData& y) {
-    y.kind = kind;
-    y.elements = std::make_shared<Elements>(Elements{{}, std::move(generator)});
-  });
-}
-
 Value replace_each(Lowering& lowering, const Value& x, const Terms& positions, const Value& value) {
   const std::shared_ptr<LoopVector> vector = x->elements->loop_vector;
   Terms values;
@@ -45,7 +34,7 @@ Value replace_each(Lowering& lowering, const Value& x, const Terms& positions, c
     values.push_back(value->at(remainder(lowering.ir.number(k), value->length)));
     if (vector) vector->note_write(item(positions, k));
   }
-  Value result = with_elements(x, std::max(x->kind, value->kind), [=](Term i) {
+  Value result = with_generator(x, std::max(x->kind, value->kind), [=](Term i) {
     const auto [row, column] = coordinates(x, i);
     Terms matches;
     for (const Term position : positions) {
@@ -53,7 +42,7 @@ Value replace_each(Lowering& lowering, const Value& x, const Terms& positions, c
       matches.push_back(same_number(row, its_row) & same_number(column, its_column));
     }
     const auto is_sure = [](Term match) { return match.equals(1); };
-    Term element = std::any_of(matches.begin(), matches.end(), is_sure) ? i : x->at(i);
+    Term element = any_of(matches, is_sure) ? i : x->at(i);
     for (std::size_t k = 0; k < matches.size(); ++k)
       element = select(matches[k], values[k], element);
     return element;
@@ -85,11 +74,10 @@ Value replace_many(Lowering& lowering, const Value& x, const Value& positions, c
   };
   const Value elements = lowering.generate(x->length, x->kind, [=](Term i) {
     const auto [k, is_possible] = number_among(i);
-    const Term element =
-        value->at(value->length == positions->length ? k : remainder(k, value->length));
+    const Term element = value->recycled_at(k, positions->length);
     return select(is_possible & at_most(0, k) & less(k, positions->length), element, x->at(i));
   });
-  return with_elements(x, std::max(x->kind, value->kind), [=](Term i) { return elements->at(i); });
+  return with_generator(x, std::max(x->kind, value->kind), [=](Term i) { return elements->at(i); });
 }
 
 }  // namespace
@@ -190,7 +178,7 @@ Term LoopVector::read(Term time, int component) {
 }
 
 Value LoopVector::at_start_of_step() {
-  Value x = with_elements(before_, before_->kind, [self = shared_from_this()](Term position) {
+  Value x = with_generator(before_, before_->kind, [self = shared_from_this()](Term position) {
     const Place place = self->place_of(position);
     return self->in_component(place.component,
                               [&](int component) { return self->read(place.time, component); });
@@ -216,7 +204,7 @@ bool LoopVector::is_kept_in(const Value& x) const {
          x->extents == before_->extents && window_.exists();
 }
 
-// Each variable's next value may ask for another variable.
+// Computing a variable's next value may add another variable, so the list grows meanwhile.
 void LoopVector::carry(const Value& at_end_of_step) {
   for (int component = 0; component < components_; ++component) {
     for (int k = 0; k <= window_.last - window_.first; ++k)
@@ -226,8 +214,7 @@ void LoopVector::carry(const Value& at_end_of_step) {
     const auto [key, variable] = item(variables_, i);
     const Term time =
         key.moves ? to_real(loop_->counter) + (key.time + 1) : lowering_->ir.number(key.time);
-    const Term next = at_end_of_step->at(position_of(time, key.component));
-    item(loop_->next, variable->position) = next;
+    next_of(variable) = at_end_of_step->at(position_of(time, key.component));
   }
 }
 
@@ -248,7 +235,7 @@ Value LoopVector::after_loop() {
       return value;
     });
   };
-  return with_elements(before_, before_->kind, element);
+  return with_generator(before_, before_->kind, element);
 }
 
 }  // namespace rcudaenv::compiler

@@ -2,8 +2,8 @@
 // to keep it in, so it stays a formula that gives any element.
 #pragma once
 
-#include "compiler/frontend/analyses/prefixes.h"
 #include "compiler/frontend/core/lowering.h"
+#include "compiler/frontend/core/prefixes.h"
 #include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {

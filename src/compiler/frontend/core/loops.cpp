@@ -1,7 +1,5 @@
 // Lowers R's loops. A short one is unrolled, and any other is *rolled* into a loop of the IR
 // (rolled_loop.cpp). If early steps change the shapes of variables, those steps are unrolled first.
-#include <algorithm>
-#include <utility>
 
 #include "compiler/frontend/core/loop_vector.h"
 
@@ -54,11 +52,10 @@ void Lowering::for_loop(const std::string& variable, const Value& sequence, cons
 
 void Lowering::lower_for(const std::string& variable, const Value& sequence, const Expr& body,
                          const Footprint& footprint) {
-  const bool builds_loop_vector = std::any_of(
-      footprint.subscripts.begin(), footprint.subscripts.end(), [&](const auto& target) {
-        const Value x = policy.has_loop_vectors ? find(target.first) : nullptr;
-        return x && x->is_vector() && !x->has_fixed_length();
-      });
+  const bool builds_loop_vector = any_of(footprint.subscripts, [&](const auto& target) {
+    const Value x = policy.has_loop_vectors ? find(target.first) : nullptr;
+    return x && x->is_vector() && !x->has_fixed_length();
+  });
   const auto element = [&](Term i) {
     return builds_loop_vector ? rising(*this, sequence->at(i)) : sequence->at(i);
   };
@@ -102,13 +99,12 @@ void Lowering::lower_for(const std::string& variable, const Value& sequence, con
     unroll(has_step, [&](int i) { step(ir.number(i)); });
   };
   // `v[i] <- x` is cheap only if `i` is a constant, or `v` is in memory.
-  const bool fills_elements = std::any_of(footprint.subscripts.begin(), footprint.subscripts.end(),
-                                          [&](const auto& target) {
-                                            if (target.second.count(variable) == 0) return false;
-                                            const Value vector = find(target.first);
-                                            return !vector || !vector->is_in_memory();
-                                          });
-  if (sequence->kind != Kind::list && size > 1 && !fills_elements) {
+  const bool assigns_by_variable = any_of(footprint.subscripts, [&](const auto& target) {
+    if (target.second.count(variable) == 0) return false;
+    const Value vector = find(target.first);
+    return !vector || !vector->is_in_memory();
+  });
+  if (sequence->kind != Kind::list && size > 1 && !assigns_by_variable) {
     const bool may_unroll = is_short(sequence->length) || is_in_library();
     if ((may_unroll && succeeds([&] { unroll_all(true); })) || succeeds(roll_all)) return;
   }

@@ -1,7 +1,8 @@
 #include "compiler/frontend/core/lowering.h"
 
 #include <cstdlib>
-#include <utility>
+
+#include "support/host.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -20,7 +21,7 @@ Lowering::Lowering(Ir& target, const Closure& function, Dialect& kind)
       ir(target),
       dialect(kind),
       policy(kind.policy),
-      effects(target, state_.effects),
+      effects(target, state_.effects, policy.has_checks),
       origin_of_nodes_(target.origin, &state_.at.origin),
       null_(make_vector(target, {}, Kind::null)),
       stack_start_(stack_position()) {
@@ -28,10 +29,8 @@ Lowering::Lowering(Ir& target, const Closure& function, Dialect& kind)
 }
 
 Value Lowering::run(Arguments arguments) {
-  ValueData function{Kind::function};
-  function.code = frame().closure->function.get();
-  function.frame = &frame();
-  const auto end = follow([&] { return call(make_value(function), std::move(arguments)); });
+  const Value function = evaluate(*frame().closure->function);
+  const auto end = follow([&] { return call(function, std::move(arguments)); });
   return end ? end->value : nullptr;
 }
 
@@ -64,7 +63,7 @@ bool Lowering::succeeds(const std::function<void()>& code) {
 void Lowering::spend(std::size_t evaluations) {
   const std::size_t before = std::exchange(evaluations_, evaluations_ + evaluations);
   if (evaluations_ > max_evaluations) ir.refuse_size("It expands to over 5,000,000 expressions.");
-  if (evaluations_ / 65536 != before / 65536) ir.poll();
+  if (evaluations_ / 65536 != before / 65536) host::check_interrupt();
 }
 
 void Lowering::check_stack() const {

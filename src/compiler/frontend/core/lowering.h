@@ -8,9 +8,9 @@
 #include <cstdint>
 #include <deque>
 
-#include "compiler/frontend/analyses/tails.h"
 #include "compiler/frontend/core/dialect.h"
 #include "compiler/frontend/core/state.h"
+#include "compiler/frontend/numerics/tails.h"
 #include "compiler/ir/compile_error.h"
 
 namespace rcudaenv::compiler {
@@ -30,6 +30,7 @@ class Lowering {
   Effects effects;
   Tails tails;
   Diagnostics diagnostics;
+  std::string empty_hint;  // a likely cause, for the error if an empty vector turns up
 
   // Where evaluation is. An outlined function is always exact, and leaves its ties and tails alone.
   const Location& at() const { return state_.at; }

@@ -1,12 +1,9 @@
 // Lowers an R loop to a loop of the IR, which carries the variables that its steps assign.
 #include <rcudaenv/core/bits.h>
 
-#include <algorithm>
 #include <tuple>
-#include <utility>
 
 #include "compiler/frontend/core/loop_vector.h"
-#include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -130,8 +127,7 @@ class Lowering::RolledLoop {
   }
 
   void set_next(Term element, Term next) {
-    item(loop_->next, variable_in(element)->position) =
-        element.is(Op::widen) ? apply(Op::narrow, next) : next;
+    next_of(variable_in(element)) = element.is(Op::widen) ? apply(Op::narrow, next) : next;
   }
 
   // Returns false if a variable changes its kind or shape, so that the step must be tried again.
@@ -164,7 +160,7 @@ class Lowering::RolledLoop {
     for (const Exit& exit : jumps.nexts) goes_on = goes_on | exit.path;
     const bool can_fall_out = count_.exists() || !jumps.breaks.empty();
     Exits ends = std::move(jumps.breaks);
-    ends.insert(ends.end(), jumps.nexts.begin(), jumps.nexts.end());
+    append(ends, jumps.nexts);
     if (!ends.empty() && !carry_variables(owner_.join(std::move(ends)))) return false;
     const std::optional<Exit> returned = carry_return(std::move(jumps.returns));
     if (loop_->goes_on.exists()) set_next(loop_->goes_on, goes_on & ~owner_.state_.failure.failed);

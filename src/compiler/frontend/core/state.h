@@ -7,6 +7,7 @@
 #include "compiler/frontend/core/value.h"
 #include "compiler/frontend/diagnostics.h"
 #include "compiler/ir/terms.h"
+#include "compiler/ir/unit.h"
 
 namespace rcudaenv::compiler {
 
@@ -66,30 +67,6 @@ struct State {
   Failure failure;
   Jumps jumps{};
   EffectLog effects{};
-};
-
-// What is gathered for the user. It only grows, since terms refer to the sites by number.
-struct Diagnostics {
-  std::vector<FailureSite> sites;
-  Warnings warnings;
-  std::string empty_hint;  // a likely cause, for the error if an empty vector turns up
-};
-
-// Restores a variable when it goes out of scope.
-template <class T>
-class Restore {
- public:
-  explicit Restore(T& variable) : variable_(variable), saved_(variable) {}
-  Restore(T& variable, T meanwhile) : variable_(variable), saved_(std::move(variable)) {
-    variable = std::move(meanwhile);
-  }
-  Restore(const Restore&) = delete;
-  Restore& operator=(const Restore&) = delete;
-  ~Restore() { variable_ = std::move(saved_); }
-
- private:
-  T& variable_;
-  T saved_;
 };
 
 // For its lifetime, lowering is in the body of a function or of a rolled loop. A body has paths and

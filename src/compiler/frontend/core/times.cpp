@@ -1,41 +1,34 @@
 #include "compiler/frontend/core/times.h"
 
-#include <algorithm>
 #include <cmath>
 
 namespace rcudaenv::compiler {
 namespace {
 
-using Names = std::set<std::string>;
 using Form = Time::Form;
 
 constexpr double seconds_a_day = 86400;
 
 bool is_comparison(const std::string& name) {
-  static const Names names = {"==", "!=", "<", "<=", ">", ">="};
-  return names.count(name) > 0;
+  return is_one_of(name, {"==", "!=", "<", "<=", ">", ">="});
 }
 
 bool is_addition(const std::string& name) { return name == "+" || name == "-"; }
 
 bool keeps_time(const std::string& name) {
-  static const Names names = {"+",    "-",    "*",        "/",       "[",       "[[",  "[<-",
-                              "[[<-", "abs",  "c",        "drop",    "head",    "max", "mean",
-                              "min",  "pmax", "pmin",     "rep",     "replace", "rev", "sum",
-                              "tail", "diff", "identity", "rep_len", "unname"};
-  return names.count(name) > 0;
+  return is_one_of(
+      name, {"+",       "-",    "*",    "/",    "[",    "[[",       "[<-",     "[[<-",  "abs",
+             "c",       "drop", "head", "max",  "mean", "min",      "pmax",    "pmin",  "rep",
+             "replace", "rev",  "sum",  "tail", "diff", "identity", "rep_len", "unname"});
 }
 
 bool is_rounding(const std::string& name) {
-  static const Names names = {"ceiling", "floor", "round", "signif", "trunc"};
-  return names.count(name) > 0;
+  return is_one_of(name, {"ceiling", "floor", "round", "signif", "trunc"});
 }
 
 bool ignores_unit(const std::string& name) {
-  static const Names names = {"anyNA",   "is.finite", "is.infinite", "is.na",     "is.nan",
-                              "is.null", "length",    "list",        "seq_along", "sign",
-                              "NROW",    "which.max", "which.min"};
-  return names.count(name) > 0;
+  return is_one_of(name, {"anyNA", "is.finite", "is.infinite", "is.na", "is.nan", "is.null",
+                          "length", "list", "seq_along", "sign", "NROW", "which.max", "which.min"});
 }
 
 std::vector<Value> times_among(const Arguments& arguments) {
@@ -92,10 +85,10 @@ bool is_zero(const Argument& x) {
 // Whether the answer is the same time, or the same number, in whichever unit R works.
 bool holds_in_any_unit(const std::string& name, const Arguments& arguments) {
   if (ignores_unit(name) || name == "*" || name == "/") return true;
-  const bool combines = is_comparison(name) || is_addition(name) || name == "c" || name == "max" ||
-                        name == "min" || name == "pmax" || name == "pmin";
+  const bool combines = is_comparison(name) || is_addition(name) ||
+                        is_one_of(name, {"c", "max", "min", "pmax", "pmin"});
   if (!combines) return keeps_time(name);
-  return std::all_of(arguments.begin(), arguments.end(), [](const Argument& x) {
+  return all_of(arguments, [](const Argument& x) {
     return x.name == "na.rm" || is_zero(x) || (x.value && x.value->time.form != Form::none);
   });
 }
@@ -120,11 +113,10 @@ Arguments in_common_units(Lowering& lowering, const std::string& name, Arguments
   }
   const auto is_alike = [&](const Value& x) { return x->time.seconds == times[0]->time.seconds; };
   const bool is_operator = is_comparison(name) || is_addition(name) || name == "/";
-  if (std::all_of(times.begin(), times.end(), is_alike) || !(is_operator || keeps_time(name)))
-    return arguments;
+  if (all_of(times, is_alike) || !(is_operator || keeps_time(name))) return arguments;
 
   const auto is_date = [](const Value& x) { return x->time.form == Form::date; };
-  if (!is_operator || std::any_of(times.begin(), times.end(), is_date)) {
+  if (!is_operator || any_of(times, is_date)) {
     lowering.refuse(
         "It mixes times that are in different units. Give them one class and one unit beforehand, "
         "with `as.POSIXct()` or `units<-`.");

@@ -2,9 +2,6 @@
 
 #include <rcudaenv/core/bits.h>
 
-#include <algorithm>
-#include <utility>
-
 #include "compiler/ir/terms.h"
 
 namespace rcudaenv::compiler {
@@ -14,10 +11,8 @@ Term ValueData::at(Term position) const {
   if (is_in_memory()) return elements->generator(position);
   if (elements->generator) {
     if (std::exchange(elements->revision, ir.revision) != ir.revision) elements->generated.clear();
-    if (elements->generated.count(position) == 0) {
-      const Term element = elements->generator(position);
-      elements->generated[position] = element;
-    }
+    if (elements->generated.count(position) == 0)
+      elements->generated[position] = elements->generator(position);
     return elements->generated[position];
   }
   const Terms& items = elements->items;
@@ -25,8 +20,12 @@ Term ValueData::at(Term position) const {
   const Term place = place_within(position, count_of(items));
   if (place.is_constant()) return item(items, static_cast<int>(place->number));
   Terms args = {place};
-  args.insert(args.end(), items.begin(), items.end());
+  append(args, items);
   return ir.make(Op::pick, std::move(args));
+}
+
+Term ValueData::recycled_at(Term position, Term new_length) const {
+  return at(length == new_length ? position : remainder(position, length));
 }
 
 Value make_value(ValueData data) { return std::make_shared<const ValueData>(std::move(data)); }
@@ -70,6 +69,17 @@ Value with_numbers(const Value& x, const Value& numbers) {
   });
 }
 
+Value with_generator(const Value& x, Kind kind, Generator generator) {
+  return with(x, [&](ValueData& y) {
+    y.kind = kind;
+    y.elements = std::make_shared<Elements>(Elements{{}, std::move(generator)});
+  });
+}
+
+Value with_names(const Value& x, const SharedStrings& names) {
+  return with(x, [&](ValueData& y) { y.names = names; });
+}
+
 Value with_sample_shape(const Value& x, SampleShape shape) {
   if (x->sample_shape == shape || !x->is_vector()) return x;
   return with(x, [&](ValueData& y) { y.sample_shape = shape; });
@@ -77,8 +87,7 @@ Value with_sample_shape(const Value& x, SampleShape shape) {
 
 Value with_extents(const Value& x, const Terms& extents) {
   return with(x, [&](ValueData& y) {
-    const bool is_fixed =
-        std::all_of(extents.begin(), extents.end(), [](Term n) { return n.is_constant(); });
+    const bool is_fixed = all_of(extents, [](Term n) { return n.is_constant(); });
     if (!is_fixed) y.extents = extents;
     for (const Term n : is_fixed ? extents : Terms()) y.dim.push_back(static_cast<int>(n->number));
   });
@@ -88,6 +97,14 @@ Terms extents_of(const Value& x) {
   Terms extents = x->extents;
   for (const int extent : x->dim) extents.push_back(number(x->length, extent));
   return extents;
+}
+
+Arguments parts_of(const Value& x) {
+  if (x->kind != Kind::list) return {{"", x}};
+  Arguments parts;
+  for (const Value& field : x->fields)
+    parts.push_back({x->names ? (*x->names)[parts.size()] : "", field});
+  return parts;
 }
 
 Kind kind_of(ElementType type) {

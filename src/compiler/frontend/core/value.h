@@ -67,6 +67,8 @@ struct SampleShape {
 // The shape of a value that may be either.
 inline SampleShape wider(SampleShape x, SampleShape y) { return x.of >= y.of ? x : y; }
 
+using SharedStrings = std::shared_ptr<const Strings>;
+
 struct ValueData;
 using Value = std::shared_ptr<const ValueData>;
 
@@ -76,9 +78,9 @@ struct ValueData {
   std::shared_ptr<Elements> elements{};
   std::vector<int> dim{};
   bool is_array = false;  // of one dimension, as a table is. Only its shape tells it from a vector
-  std::shared_ptr<const Strings> names{};
-  std::shared_ptr<const Strings> column_names{};  // of a group's matrix
-  std::shared_ptr<const Strings> labels{};
+  SharedStrings names{};
+  SharedStrings column_names{};  // of a group's matrix
+  SharedStrings labels{};
   std::string column{};  // the data's column that gave its labels, or of which it is a row
   std::vector<Value> fields{};
 
@@ -115,6 +117,9 @@ struct ValueData {
 
   Term at(Term position) const;
   Term at(int position) const { return at(length->ir->number(position)); }
+
+  // The element at a position of the vector, when that is recycled to `new_length`.
+  Term recycled_at(Term position, Term new_length) const;
 };
 
 // An evaluated argument. The value is null for an empty one, as in `x[, 1]`.
@@ -149,11 +154,18 @@ Value like(const Value& x, const Value& model);
 // `x` with the length and elements of `numbers`.
 Value with_numbers(const Value& x, const Value& numbers);
 
+// `x` with another kind, and the elements that `generator` gives.
+Value with_generator(const Value& x, Kind kind, Generator generator);
+
+Value with_names(const Value& x, const SharedStrings& names);
 Value with_sample_shape(const Value& x, SampleShape shape);
 
 // The dimensions of `x`, whether or not they are constants.
 Terms extents_of(const Value& x);
 Value with_extents(const Value& x, const Terms& extents);  // `x` must have no dimensions
+
+// A list's fields with their names. Any other value is its own only part.
+Arguments parts_of(const Value& x);
 
 Kind kind_of(ElementType type);
 

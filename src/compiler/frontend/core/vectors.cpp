@@ -1,21 +1,18 @@
 // Makes and consumes vectors: item by item if they are short, and in a loop if not.
-#include <algorithm>
 #include <tuple>
-#include <utility>
 
 #include "compiler/frontend/core/lowering.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/ir/scopes.h"
 #include "compiler/ir/sizes.h"
-#include "compiler/ir/terms.h"
 
 namespace rcudaenv::compiler {
 namespace {
 
 constexpr int max_listed = 200000;
 
-// Each `v[i] <- x` copies the vector, so filling a long one takes quadratic time. Copying this many
-// items counts as one evaluation towards the limit.
+// Each `v[i] <- x` copies the vector, so assigning to all of a long one takes quadratic time.
+// Copying this many items counts as one evaluation towards the limit.
 constexpr std::size_t copies_per_evaluation = 32;
 
 // A vector that depends on the parameters alone is listed up to this length, so that it can be
@@ -112,7 +109,7 @@ Value Lowering::generate_lazily(Term length, Kind kind, const Generator& generat
   const Terms made = post_order({first}, [&](Term x) {
     return static_cast<std::size_t>(x->id) >= before ? x->args : Terms();
   });
-  lazy->elements->is_costly = std::any_of(made.begin(), made.end(), is_loop_result);
+  lazy->elements->is_costly = any_of(made, is_loop_result);
   const bool is_hoisted = is_invariant(first) && first->active && !first.is(Op::input) &&
                           length.is_constant() && length->number <= max_hoisted && !is_outlined();
   return is_hoisted ? listed(lazy) : lazy;
@@ -126,8 +123,7 @@ Value Lowering::map(const std::vector<Value>& args, Kind kind, const Dialect::Fo
     const bool is_recycled = work == Work::plain && x->length != length && !x->is_scalar();
     return !x->extents.empty() || (is_recycled && !x->dim.empty());
   };
-  if (policy.has_checks &&
-      (policy.has_effects || std::any_of(args.begin(), args.end(), needs_check)))
+  if (policy.has_checks && (policy.has_effects || any_of(args, needs_check)))
     check_extents(*this, args);
   for (const Value& x : args) {
     if (work == Work::runs_code || !length.is_constant() || !x->has_fixed_length() ||
@@ -140,8 +136,7 @@ Value Lowering::map(const std::vector<Value>& args, Kind kind, const Dialect::Fo
   }
   const auto element = [=](Term position) {
     Terms terms;
-    for (const Value& x : args)
-      terms.push_back(x->at(x->length == length ? position : remainder(position, x->length)));
+    for (const Value& x : args) terms.push_back(x->recycled_at(position, length));
     return f(terms);
   };
   if (length.equals(1) && args.size() <= 2 && !args[0]->names && !args.back()->names &&
@@ -150,10 +145,9 @@ Value Lowering::map(const std::vector<Value>& args, Kind kind, const Dialect::Fo
   }
 
   // Picking among a row's own values in a loop would cost more than listing the results.
-  const bool follows_list = std::any_of(args.begin(), args.end(), [&](const Value& x) {
+  const bool follows_list = any_of(args, [&](const Value& x) {
     const auto varies = [](Term y) { return !is_invariant(y); };
-    return x->length == length && x->is_listed() &&
-           std::any_of(x->elements->items.begin(), x->elements->items.end(), varies);
+    return x->length == length && x->is_listed() && any_of(x->elements->items, varies);
   });
   Value result = generate(length, kind, element, work);
   if (follows_list) result = listed(result);
@@ -189,10 +183,7 @@ Terms Lowering::items(const Value& x) {
 }
 
 Value Lowering::listed(const Value& x) {
-  if (x->is_listed()) return x;
-  return with(x, [&](ValueData& y) {
-    y.elements = std::make_shared<Elements>(Elements{items(x), nullptr});
-  });
+  return x->is_listed() ? x : with_numbers(x, make_vector(ir, items(x), x->kind));
 }
 
 // `switch()` gives NULL if no case matches, so the length of whatever is made from it varies. Where
@@ -209,8 +200,7 @@ Value Lowering::without_nulls(const Value& x, Term where) {
 }
 
 bool Lowering::is_short(Term length) {
-  if (!length.exists() || !length.is_constant() || length->number > policy.short_vector)
-    return false;
+  if (!length.exists() || !length.is_constant() || length->number > ir.short_vector) return false;
   ir.longest_unrolled = std::max(ir.longest_unrolled, static_cast<int>(length->number));
   return true;
 }

@@ -1,5 +1,4 @@
 // The front end for a user's kernel, whose function has no result and assigns into its arguments.
-#include <algorithm>
 
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/core/arrays.h"
@@ -51,8 +50,7 @@ Value kernel_argument(Lowering& lowering, const KernelArgument& argument, int po
 void refuse_if_idle(const Closure& function, const std::vector<KernelArgument>& arguments,
                     const KernelBody& body) {
   const auto is_result = [](const KernelArray& x) { return x.is_argument() && x.is_written; };
-  if (!body.formats.empty() || std::any_of(body.arrays.begin(), body.arrays.end(), is_result))
-    return;
+  if (!body.formats.empty() || any_of(body.arrays, is_result)) return;
   const Footprint footprint = footprint_of(*function.function->head);
   for (const KernelArgument& argument : arguments) {
     if (argument.passing != KernelArgument::Passing::array ||
@@ -67,18 +65,19 @@ void refuse_if_idle(const Closure& function, const std::vector<KernelArgument>& 
 
 }  // namespace
 
-LoweredKernel lower_kernel(Ir& ir, const Closure& function,
-                           const std::vector<KernelArgument>& arguments, int short_vector,
-                           bool has_checks) {
+Diagnostics lower_kernel(Unit& unit, const Closure& function,
+                         const std::vector<KernelArgument>& arguments, bool has_checks) {
   static const BuiltinTable builtins = builtins_with({grid_builtins(), print_builtins()});
-  KernelDialect dialect(ir, builtins, short_vector, has_checks);
-  Lowering lowering(ir, function, dialect);
+  KernelDialect dialect(unit.ir, builtins, has_checks);
+  Lowering lowering(unit.ir, function, dialect);
   Arguments values;
   for (const KernelArgument& argument : arguments)
     values.push_back({argument.tag, kernel_argument(lowering, argument, count_of(values))});
   lowering.run(values);
   refuse_if_idle(function, arguments, lowering.effects.body);
-  return finish_thread(lowering);
+  unit.kind = Unit::Kind::kernel;
+  unit.body = lowering.effects.finish();
+  return lowering.diagnostics;
 }
 
 }  // namespace rcudaenv::compiler

@@ -2,37 +2,34 @@
 #include "compiler/frontend/programs/rows.h"
 
 namespace rcudaenv::compiler {
-namespace {
 
-class LikelihoodDialect final : public RowDialect {
- public:
-  LikelihoodDialect(const LikelihoodOptions& options, Ties& ties)
-      : RowDialect(options.precision, options.short_vector,
-                   options.has_derivatives ? &ties : nullptr) {}
-
- private:
-  std::vector<Result> results_of(Lowering& lowering, const Value& value) override {
-    return {number_from(lowering, value)};
-  }
-};
-
-}  // namespace
-
-Lowered lower_likelihood(Ir& ir, const Closure& function, const std::vector<RowArgument>& arguments,
-                         LikelihoodOptions options) {
+Lowered lower_likelihood(Unit& unit, const Signature& signature, const Purpose& purpose) {
+  Ir& ir = unit.ir;
+  ir.repeats_for_rows = !purpose.hoists;
+  ir.largest_group = signature.largest_group;
+  const auto lower_with = [&](Ties& ties) {
+    return RowDialect(purpose.precision, purpose.order > 0 ? &ties : nullptr)
+        .lower(unit, signature);
+  };
   Ties as_written(false);
-  Lowered lowered = LikelihoodDialect(options, as_written).lower(ir, function, arguments);
-  if (!as_written.has_turnable_comparisons() || options.precision == Precision::quick)
-    return lowered;
+  Lowered lowered = lower_with(as_written);
 
   // With its comparisons turned, the function takes all its derivatives from one side of a tie.
   // That is right only if the function doesn't jump there, so it is used where both forms agree.
-  Ties one_sided(true);
-  const Lowered turned = LikelihoodDialect(options, one_sided).lower(ir, function, arguments);
-  const Term rounding = (apply(Op::magnitude, lowered.value()) + 1) * 1e-13;
-  const Term is_same = less(apply(Op::magnitude, turned.value() - lowered.value()), rounding);
-  lowered.results[0].value =
-      select(is_same & ~turned.failure.failed, turned.value(), lowered.value());
+  if (as_written.has_turnable_comparisons() && purpose.is_exact()) {
+    Ties one_sided(true);
+    const Lowered turned = lower_with(one_sided);
+    const Term rounding = (apply(Op::magnitude, lowered.value()) + 1) * 1e-13;
+    const Term is_same = less(apply(Op::magnitude, turned.value() - lowered.value()), rounding);
+    lowered.results[0].value =
+        select(is_same & ~turned.failure.failed, turned.value(), lowered.value());
+  }
+
+  unit.kind = Unit::Kind::likelihood;
+  unit.results = {lowered.value()};
+  unit.failure = lowered.failure;
+  unit.weight = ir.make(Op::column, {ir.index(0)}, weight_column);
+  if (purpose.is_directional) unit.parameters *= 2;
   return lowered;
 }
 

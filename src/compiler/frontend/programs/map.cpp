@@ -1,5 +1,4 @@
 // The front end for a map, whose function gives a number or a list of them, perhaps in float32.
-#include <algorithm>
 
 #include "compiler/frontend/programs/rows.h"
 #include "compiler/ir/scopes.h"
@@ -9,31 +8,28 @@ namespace {
 
 class MapDialect final : public RowDialect {
  public:
-  explicit MapDialect(const MapOptions& options)
-      : RowDialect(options.precision, options.short_vector), is_float32_(options.is_float32) {}
+  MapDialect(Precision precision, bool is_float32)
+      : RowDialect(precision), is_float32_(is_float32) {}
 
  private:
   // What is computed once for all rows isn't rounded, just as a literal isn't.
   Formula in_precision(const Formula& operation) const override {
     if (!is_float32_) return operation;
     return [operation](Terms x) {
-      if (std::all_of(x.begin(), x.end(), is_invariant)) return operation(x);
+      if (all_of(x, is_invariant)) return operation(x);
       std::transform(x.begin(), x.end(), x.begin(), rounded_to_float);
       return rounded_to_float(operation(x));
     };
   }
 
-  Result rounded(Result result) const {
-    if (is_float32_ && result.kind == Kind::real) result.value = rounded_to_float(result.value);
-    return result;
-  }
-
   std::vector<Result> results_of(Lowering& lowering, const Value& value) override {
-    if (value->kind != Kind::list) return {rounded(number_from(lowering, value))};
+    const bool is_list = value->kind == Kind::list;
     std::vector<Result> results;
-    for (const Value& field : value->fields) {
-      results.push_back(rounded(number_from(lowering, field, "Each element of the result")));
-      if (value->names) results.back().name = (*value->names)[results.size() - 1];
+    for (const Argument& part : parts_of(value)) {
+      Term x = number_from(lowering, part.value,
+                           is_list ? "Each element of the result" : "The result of `fn`");
+      if (is_float32_ && part.value->kind == Kind::real) x = rounded_to_float(x);
+      results.push_back({part.name, part.value->kind, x});
     }
     return results;
   }
@@ -43,9 +39,12 @@ class MapDialect final : public RowDialect {
 
 }  // namespace
 
-Lowered lower_map(Ir& ir, const Closure& function, const std::vector<RowArgument>& arguments,
-                  MapOptions options) {
-  return MapDialect(options).lower(ir, function, arguments);
+Lowered lower_map(Unit& unit, const Signature& signature, Precision precision, bool is_float32) {
+  Lowered lowered = MapDialect(precision, is_float32).lower(unit, signature);
+  unit.kind = Unit::Kind::map;
+  for (const Result& result : lowered.results) unit.results.push_back(result.value);
+  unit.failure = lowered.failure;
+  return lowered;
 }
 
 }  // namespace rcudaenv::compiler

@@ -1,8 +1,6 @@
 // The front end for an environment's phase. The function's arguments read the environment's fields,
 // and its result is turned into stores.
-#include <rcudaenv/core/bits.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "compiler/frontend/builtins/builtins.h"
@@ -16,7 +14,7 @@ namespace {
 using Use = PhaseParameter::Use;
 using Source = PhaseArgument::Source;
 
-// What add_at() in R makes.
+// Whether `x` is the list that add_at() makes in R.
 bool is_addition(const Value& x) {
   return x->kind == Kind::list && x->names && *x->names == Strings{".amount", ".at"};
 }
@@ -32,11 +30,8 @@ class PhaseDialect final : public ThreadDialect {
     const Term at = position->at(0);
     if (at.is_constant()) return nullptr;
     const Term replacement = lowering.scalar(value, "The new value");
-    return with(x, [&](ValueData& y) {
-      y.kind = std::max(x->kind, value->kind);
-      const auto element = [=](Term i) { return select(equal(at, i), replacement, x->at(i)); };
-      y.elements = make_view(x->length, y.kind, element)->elements;
-    });
+    return with_generator(x, std::max(x->kind, value->kind),
+                          [=](Term i) { return select(equal(at, i), replacement, x->at(i)); });
   }
 
   // A phase may return different lists on different paths, so both are kept for decide().
@@ -53,7 +48,6 @@ class Phase {
  public:
   Phase(Lowering& lowering, const PhaseRequest& request)
       : ir_(lowering.ir), request_(request), lowering_(lowering) {
-    lowering.effects.body.is_phase = true;
     row_ = coordinate(Use::row, request.rows);
     column_ = coordinate(Use::column, request.columns);
     position_ = accumulate(row_, column_ * request.rows);
@@ -64,7 +58,7 @@ class Phase {
     for (const PhaseArgument& x : request_.arguments) values.push_back({x.tag, value_of(x)});
     if (const Value result = lowering_.run(values)) use(result);
     find_shared_reads();
-    phase_.kernel = finish_thread(lowering_);
+    phase_.kernel = lowering_.diagnostics;
     return std::move(phase_);
   }
 
@@ -174,10 +168,7 @@ class Phase {
         names == *x->names)
       return x;
     Terms items;
-    for (const std::string& name : names) {
-      const auto found = std::find(x->names->begin(), x->names->end(), name);
-      items.push_back(x->at(static_cast<int>(found - x->names->begin())));
-    }
+    for (const std::string& name : names) items.push_back(x->at(index_of(*x->names, name)));
     return make_vector(ir_, items, x->kind);
   }
 
@@ -187,9 +178,9 @@ class Phase {
       lowering_.refuse("A phase must return a named list, such as `list(x = x[i] + 1)`, not " +
                        (is_addition(list) ? "a bare `add_at()`" : describe(list)) + ".");
     }
-    for (int k = 0; k < list->size(); ++k) {
-      const int field = field_named(list->names ? item(*list->names, k) : "");
-      decide(item(list->fields, k), [&](const Value& x) {
+    for (const Argument& part : parts_of(list)) {
+      const int field = field_named(part.name);
+      decide(part.value, [&](const Value& x) {
         if (is_addition(x)) return add_to(field, x->fields[0], x->fields[1]);
         if (x->kind == Kind::null) return;
         lowering_.unless(is_null(x), [&] { store(field, x); });
@@ -271,12 +262,7 @@ class Phase {
   }
 
   void store_row(const Value& result) {
-    Arguments parts = {{"", result}};
-    if (result->kind == Kind::list) {
-      parts.clear();
-      for (int k = 0; k < result->size(); ++k)
-        parts.push_back({result->names ? item(*result->names, k) : "", item(result->fields, k)});
-    }
+    Arguments parts = parts_of(result);
     for (Argument& part : parts) {
       part.value = lowering_.without_nulls(lowering_.numeric(part.value), ir_.mask(true));
       if (!part.value->has_fixed_length())
@@ -315,12 +301,14 @@ class Phase {
 
 }  // namespace
 
-LoweredPhase lower_phase(Ir& ir, const Closure& function, const PhaseRequest& request,
-                         int short_vector) {
+LoweredPhase lower_phase(Unit& unit, const Closure& function, const PhaseRequest& request) {
   static const BuiltinTable builtins = builtins_with({print_builtins(), draw_builtins()});
-  PhaseDialect dialect(ir, builtins, short_vector, true);
-  Lowering lowering(ir, function, dialect);
-  return Phase(lowering, request).lower();
+  PhaseDialect dialect(unit.ir, builtins, true);
+  Lowering lowering(unit.ir, function, dialect);
+  LoweredPhase phase = Phase(lowering, request).lower();
+  unit.kind = Unit::Kind::phase;
+  unit.body = lowering.effects.finish();
+  return phase;
 }
 
 }  // namespace rcudaenv::compiler

@@ -2,19 +2,17 @@
 
 #include <rcudaenv/core/bits.h>
 
-#include <utility>
-
-#include "compiler/frontend/analyses/prefixes.h"
 #include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/core/prefixes.h"
 #include "compiler/frontend/core/times.h"
 #include "compiler/frontend/programs/whole_sample.h"
 
 namespace rcudaenv::compiler {
 namespace {
 
-Policy row_policy(Precision precision, int short_vector, Ties* ties) {
+Policy row_policy(Precision precision, Ties* ties) {
   static const BuiltinTable builtins = builtins_with({});
-  Policy policy{builtins, short_vector, precision, ties};
+  Policy policy{builtins, precision, ties};
   policy.has_loop_vectors = true;
   return policy;
 }
@@ -44,7 +42,7 @@ Value group_argument(Lowering& lowering, const RowArgument& argument) {
 Value row_argument(Lowering& lowering, const RowArgument& argument) {
   Ir& ir = lowering.ir;
   if (!argument.shape.numbers.empty()) return lowering.from_object(argument.shape);
-  if (ir.has_groups && !argument.is_parameter) return group_argument(lowering, argument);
+  if (ir.has_groups() && !argument.is_parameter) return group_argument(lowering, argument);
   const int length = argument.length;
   const bool is_float = argument.is_float;
   const Op op = argument.is_parameter ? Op::lookup : Op::column;
@@ -63,27 +61,33 @@ Value row_argument(Lowering& lowering, const RowArgument& argument) {
 
 }  // namespace
 
-RowDialect::RowDialect(Precision precision, int short_vector, Ties* ties)
-    : Dialect(row_policy(precision, short_vector, ties)) {}
+RowDialect::RowDialect(Precision precision, Ties* ties) : Dialect(row_policy(precision, ties)) {}
 
-Lowered RowDialect::lower(Ir& ir, const Closure& function,
-                          const std::vector<RowArgument>& arguments) {
-  Lowering lowering(ir, function, *this);
+Lowered RowDialect::lower(Unit& unit, const Signature& signature) {
+  unit.columns = signature.columns;
+  unit.parameters = signature.parameters;
+  unit.names.clear();
+  Lowering lowering(unit.ir, *signature.function, *this);
   Arguments values;
-  for (const RowArgument& x : arguments) values.push_back({x.name, row_argument(lowering, x)});
+  for (const RowArgument& x : signature.arguments) {
+    values.push_back({x.name, row_argument(lowering, x)});
+    if (x.is_parameter) unit.names.push_back({x.name, x.place, x.length});
+  }
   Value value = lowering.run(values);
-  if (!value) value = make_scalar(ir.number(na_real()));
+  if (!value) value = make_scalar(unit.ir.number(na_real()));
   const std::vector<Result> results = results_of(lowering, value);
   note_result(value, signs_);
-
-  Diagnostics& found = lowering.diagnostics;
-  found.warnings.signs = signs_;
-  return {results, value->kind == Kind::list, lowering.failure(), found.sites, found.warnings};
+  lowering.diagnostics.warnings.signs = signs_;
+  return {lowering.diagnostics, results, value->kind == Kind::list, lowering.failure()};
 }
 
-Result RowDialect::number_from(Lowering& lowering, const Value& value, const std::string& what) {
+std::vector<Result> RowDialect::results_of(Lowering& lowering, const Value& value) {
+  return {{"", value->kind, number_from(lowering, value, "The result of `fn`")}};
+}
+
+Term RowDialect::number_from(Lowering& lowering, const Value& value, const std::string& what) {
   check_has_unit(lowering, value);
-  return {"", value->kind, lowering.scalar(lowering.numeric(value), what)};
+  return lowering.scalar(lowering.numeric(value), what);
 }
 
 // If the length varies there is nowhere to keep the results, so they are prefixes of one loop.

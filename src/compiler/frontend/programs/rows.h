@@ -8,17 +8,17 @@ namespace rcudaenv::compiler {
 
 class RowDialect : public Dialect {
  public:
-  RowDialect(Precision precision, int short_vector, Ties* ties = nullptr);
+  explicit RowDialect(Precision precision, Ties* ties = nullptr);
 
-  Lowered lower(Ir& ir, const Closure& function, const std::vector<RowArgument>& arguments);
+  // Sets what the unit reads, and returns what the function computes.
+  Lowered lower(Unit& unit, const Signature& signature);
 
  protected:
-  // The program's results, from the function's value.
-  virtual std::vector<Result> results_of(Lowering& lowering, const Value& value) = 0;
+  // The program's results, from the function's value. By default that must be one number.
+  virtual std::vector<Result> results_of(Lowering& lowering, const Value& value);
 
   // Refuses `value` unless it is one number. `what` names it for the error.
-  static Result number_from(Lowering& lowering, const Value& value,
-                            const std::string& what = "The result of `fn`");
+  static Term number_from(Lowering& lowering, const Value& value, const std::string& what);
 
  private:
   Value cumulate(Lowering& lowering, const Value& x, Term neutral, const Combine& combine) override;

@@ -1,7 +1,5 @@
 #include "compiler/frontend/programs/threads.h"
 
-#include <algorithm>
-
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/core/arrays.h"
 
@@ -10,8 +8,8 @@ namespace {
 
 constexpr int max_local_elements = (1 << 16) / 8;  // the 64 kB that a thread can have
 
-Policy thread_policy(const BuiltinTable& builtins, int short_vector, bool has_checks) {
-  Policy policy{builtins, short_vector};
+Policy thread_policy(const BuiltinTable& builtins, bool has_checks) {
+  Policy policy{builtins};
   policy.has_effects = true;
   policy.has_checks = has_checks;
   return policy;
@@ -58,9 +56,8 @@ Value cumulate_in_memory(Lowering& lowering, const Value& x, Term neutral,
 
 }  // namespace
 
-ThreadDialect::ThreadDialect(Ir& ir, const BuiltinTable& builtins, int short_vector,
-                             bool has_checks)
-    : Dialect(thread_policy(builtins, short_vector, has_checks)) {
+ThreadDialect::ThreadDialect(Ir& ir, const BuiltinTable& builtins, bool has_checks)
+    : Dialect(thread_policy(builtins, has_checks)) {
   ir.is_for_threads = true;
 }
 
@@ -93,7 +90,7 @@ void ThreadDialect::around_loop(Lowering& lowering, const Footprint& footprint,
   };
   const auto is_real = [](const auto& entry) { return entry.second->kind == Kind::real; };
   if (!vectors.empty() && succeeds_as(Kind::logical)) return;
-  if (!std::all_of(vectors.begin(), vectors.end(), is_real) && succeeds_as(Kind::real)) return;
+  if (!all_of(vectors, is_real) && succeeds_as(Kind::real)) return;
   loop();
 }
 
@@ -124,11 +121,6 @@ Term add_parameter(Lowering& lowering, const char* type, double low, double high
   node.low = low;
   node.high = high;
   return to_real(lowering.ir.intern(node));
-}
-
-LoweredKernel finish_thread(Lowering& lowering) {
-  lowering.effects.body.has_checks = lowering.policy.has_checks;
-  return {lowering.effects.finish(), lowering.diagnostics.sites, lowering.diagnostics.warnings};
 }
 
 }  // namespace rcudaenv::compiler

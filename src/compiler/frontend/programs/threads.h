@@ -9,7 +9,7 @@ namespace rcudaenv::compiler {
 
 class ThreadDialect : public Dialect {
  public:
-  ThreadDialect(Ir& ir, const BuiltinTable& builtins, int short_vector, bool has_checks);
+  ThreadDialect(Ir& ir, const BuiltinTable& builtins, bool has_checks);
 
   Formula in_precision(const Formula& operation) const override;
   void around_loop(Lowering& lowering, const Footprint& footprint,
@@ -20,8 +20,5 @@ class ThreadDialect : public Dialect {
 // Adds a parameter of this C++ type. It is a whole number from `low` to `high`, or with no range a
 // double.
 Term add_parameter(Lowering& lowering, const char* type, double low = 0, double high = 0);
-
-// Takes the statements and diagnostics from a finished lowering.
-LoweredKernel finish_thread(Lowering& lowering);
 
 }  // namespace rcudaenv::compiler

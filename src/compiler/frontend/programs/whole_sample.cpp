@@ -1,7 +1,5 @@
 #include "compiler/frontend/programs/whole_sample.h"
 
-#include <algorithm>
-
 #include "compiler/ir/scopes.h"
 #include "compiler/ir/terms.h"
 
@@ -23,23 +21,15 @@ enum class Role {
 };
 
 Role role_of(const std::string& name) {
-  static const auto roles = [] {
-    std::map<std::string, Role> all;
-    const auto give = [&](Role role, const Strings& names) {
-      for (const std::string& each : names) all[each] = role;
-    };
-    give(Role::size, {"length", "NROW", "seq_along"});
-    give(Role::test, {"all", "any", "anyNA", "isFALSE", "isTRUE", "which"});
-    give(Role::total, {"crossprod", "mean", "sum"});
-    give(Role::summary, {"max", "min", "prod"});
-    give(Role::series, {"cummax", "cummin", "cumprod", "cumsum", "diff", "head", "rev", "sd",
-                        "tail", "var", "which.max", "which.min"});
-    give(Role::subscript, {"[", "[["});
-    give(Role::product, {"%*%"});
-    return all;
-  }();
-  const auto found = roles.find(name);
-  return found != roles.end() ? found->second : Role::elementwise;
+  if (is_one_of(name, {"length", "NROW", "seq_along"})) return Role::size;
+  if (is_one_of(name, {"all", "any", "anyNA", "isFALSE", "isTRUE", "which"})) return Role::test;
+  if (is_one_of(name, {"crossprod", "mean", "sum"})) return Role::total;
+  if (is_one_of(name, {"max", "min", "prod"})) return Role::summary;
+  if (is_one_of(name, {"cummax", "cummin", "cumprod", "cumsum", "diff", "head", "rev", "sd", "tail",
+                       "var", "which.max", "which.min"}))
+    return Role::series;
+  if (is_one_of(name, {"[", "[["})) return Role::subscript;
+  return name == "%*%" ? Role::product : Role::elementwise;
 }
 
 std::vector<Value> operands_of(const NotedCall& call) {
@@ -57,9 +47,7 @@ bool share_a_column(const Value& x, const Value& y) {
   if (!x->is_scalar() || !y->is_scalar()) return false;
   const Terms own = all_terms({x->at(0)});
   const Terms other = all_terms({y->at(0)});
-  return std::any_of(own.begin(), own.end(), [&](Term term) {
-    return term.is(Op::column) && std::count(other.begin(), other.end(), term) > 0;
-  });
+  return any_of(own, [&](Term term) { return term.is(Op::column) && contains(other, term); });
 }
 
 // A sum over parameters may be a row's own, as in a mixture of one component. So it becomes a sign
@@ -133,17 +121,16 @@ SampleShape elementwise(const NotedCall& call, const std::vector<Value>& operand
   const auto row = std::find_if(operands.begin(), operands.end(), is_of_row);
   const bool has_row = row != operands.end();
   if (has_row && note_meeting(*row, operands, signs)) return {Of::column};
-  const bool is_selection = std::any_of(operands.begin(), operands.end(), [](const Value& x) {
-    return x->sample_shape.of == Of::column && !x->is_scalar();
-  });
+  const bool is_selection = any_of(
+      operands, [](const Value& x) { return x->sample_shape.of == Of::column && !x->is_scalar(); });
   if (widest.of == Of::column && !result->is_scalar() && !is_selection) return {Of::own};
 
-  static const std::set<std::string> same = {
-      "+", "-", "as.numeric", "as.vector", "c", "drop", "identity", "normal_expectation", "unname"};
+  const bool is_same = is_one_of(call.name, {"+", "-", "as.numeric", "as.vector", "c", "drop",
+                                             "identity", "normal_expectation", "unname"});
   const bool is_scaled = call.name == "*" ||
                          (call.name == "/" && operands[0]->sample_shape == widest) ||
                          (call.name == "-" && operands.back()->sample_shape == widest);
-  const bool is_linear = same.count(call.name) > 0 || (is_scaled && !has_row);
+  const bool is_linear = is_same || (is_scaled && !has_row);
   switch (widest.of) {
     case Of::summary:  // a concentrated likelihood is a multiple of one, and a mixture's isn't
       return is_scaled ? SampleShape{Of::total, widest.origin} : widest;
@@ -159,11 +146,6 @@ SampleShape elementwise(const NotedCall& call, const std::vector<Value>& operand
 }
 
 }  // namespace
-
-void SampleSigns::add(const void* origin, Sign sign) {
-  const std::pair entry(origin, sign);
-  if (std::count(found.begin(), found.end(), entry) == 0) found.push_back(entry);
-}
 
 SampleShape sample_shape_of(const NotedCall& call, const Value& result, SampleSigns& signs) {
   const std::vector<Value> operands = operands_of(call);

@@ -4,9 +4,6 @@
 // gave it, and a difference of two that are near 1 becomes that of their other tails.
 #pragma once
 
-#include <unordered_map>
-#include <unordered_set>
-
 #include "compiler/ir/ir.h"
 
 namespace rcudaenv::compiler {
@@ -44,10 +41,10 @@ class Tails {
   Term is_near_one(Term x);
   Term complement_where(Term x, Term mask);
   Term with_each_choice(Term x, const std::function<Term(Term)>& replace);
-  Terms choices_of(Term x) const;
+  Terms possible_values(Term x) const;
 
-  std::unordered_map<Term, Tail, TermHash> tails_;
-  std::unordered_set<Term, TermHash> differences_;
+  TermMap<Tail> tails_;
+  TermSet differences_;
 };
 
 }  // namespace rcudaenv::compiler

@@ -1,8 +1,7 @@
-#include "compiler/frontend/analyses/ties.h"
+#include "compiler/frontend/numerics/ties.h"
 
 #include <rcudaenv/core/bits.h>
 
-#include <algorithm>
 #include <cmath>
 #include <iterator>
 
@@ -27,7 +26,7 @@ double arbitrary(Term x, const std::vector<double>& parts) {
 Terms sampled_parts(Term x) {
   Terms parts = x->args;
   if (x.is(Op::total)) parts.push_back(inner_term(x));
-  if (x.is(Op::last)) parts.push_back(item(scope_of(x).next, x->position));
+  if (x.is(Op::last)) parts.push_back(next_of(x));
   return parts;
 }
 
@@ -45,13 +44,8 @@ Terms signed_parts(Term x) {
 
 Term Ties::sign_at_tie(Term gap, bool would_rise) {
   const bool would_reverse = rises(gap) != would_rise;
-  const auto unknown_parts = [&](Term x) {
-    return signs_.count(x) > 0 ? Terms() : signed_parts(x);
-  };
-  for (const Term x : post_order({gap}, unknown_parts)) {
-    if (signs_.count(x) == 0) signs_.emplace(x, sign_from_parts(x, would_reverse));
-  }
-  return signs_[gap];
+  return bottom_up(gap, signs_, signed_parts,
+                   [&](Term x) { return sign_from_parts(x, would_reverse); });
 }
 
 Term Ties::is_below(Term x, Term y) {
@@ -105,13 +99,7 @@ bool Ties::rises(Term gap) {
 }
 
 const Ties::Sample& Ties::sample(Term x) {
-  const auto unknown_parts = [&](Term y) {
-    return samples_.count(y) > 0 ? Terms() : sampled_parts(y);
-  };
-  for (const Term y : post_order({x}, unknown_parts)) {
-    if (samples_.count(y) == 0) samples_.emplace(y, sample_from_parts(y));
-  }
-  return samples_[x];
+  return bottom_up(x, samples_, sampled_parts, [&](Term y) { return sample_from_parts(y); });
 }
 
 Ties::Sample Ties::sample_from_parts(Term x) const {

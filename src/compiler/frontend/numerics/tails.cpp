@@ -1,6 +1,5 @@
-#include "compiler/frontend/analyses/tails.h"
+#include "compiler/frontend/numerics/tails.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "compiler/ir/rewrite.h"
@@ -19,7 +18,8 @@ Term unfused(Term x) { return x.is(Op::multiply_add) ? x.arg(0) * x.arg(1) + x.a
 
 }  // namespace
 
-// A constant stands for all numbers of its value, so nothing can be remembered of it.
+// Equal constants are one term wherever they come from, so a constant can't be remembered as a
+// tail.
 Term Tails::probability(const Point& point, Term is_lower, bool is_log) {
   const Term p = point.tail(is_lower, is_log);
   if (!is_log && !p.is_constant()) tails_.insert_or_assign(p, Tail{point, is_lower});
@@ -32,22 +32,19 @@ Term Tails::log_of(Term x) {
   return probability(tail.point, tail.is_lower, true);
 }
 
-Terms Tails::choices_of(Term x) const {
+Terms Tails::possible_values(Term x) const {
   const auto has_choices = [&](Term y) { return is_choice(y) && tails_.count(y) == 0; };
-  Terms choices = post_order({x}, [&](Term y) {
-    return has_choices(y) ? Terms(y->args.begin() + 1, y->args.end()) : Terms();
-  });
-  choices.erase(std::remove_if(choices.begin(), choices.end(), has_choices), choices.end());
+  Terms choices = post_order({x}, [&](Term y) { return has_choices(y) ? choices_of(y) : Terms(); });
+  remove_where(choices, has_choices);
   return choices;
 }
 
 bool Tails::is_probability(Term x) const {
   if (tails_.empty()) return false;
-  const Terms choices = choices_of(x);
+  const Terms choices = possible_values(x);
   const auto is_tail = [&](Term y) { return tails_.count(y) > 0; };
-  return std::any_of(choices.begin(), choices.end(), is_tail) &&
-         std::all_of(choices.begin(), choices.end(),
-                     [&](Term y) { return is_tail(y) || is_end_or_missing(y); });
+  return any_of(choices, is_tail) &&
+         all_of(choices, [&](Term y) { return is_tail(y) || is_end_or_missing(y); });
 }
 
 Term Tails::with_each_choice(Term x, const std::function<Term(Term)>& replace) {

@@ -1,4 +1,4 @@
-#include "compiler/frontend/analyses/prefixes.h"
+#include "compiler/frontend/core/prefixes.h"
 
 #include <cmath>
 
@@ -8,25 +8,25 @@
 namespace rcudaenv::compiler {
 namespace {
 
-using Form = std::optional<OfCounter>;
+using Affine = std::optional<OfCounter>;
 
-Form sum_of(const Form& x, const Form& y) {
+Affine sum_of(const Affine& x, const Affine& y) {
   if (!x || !y || (x->times != 0 && y->times != 0)) return std::nullopt;
   return OfCounter{x->times != 0 ? x->counter : y->counter, x->times + y->times, x->plus + y->plus};
 }
 
-Form product_of(const Form& x, const Form& y) {
+Affine product_of(const Affine& x, const Affine& y) {
   if (!x || !y || (x->times != 0 && y->times != 0)) return std::nullopt;
   return OfCounter{x->times != 0 ? x->counter : y->counter, x->times * y->plus + y->times * x->plus,
                    x->plus * y->plus};
 }
 
-Form form_of(Term x, int depth) {
+Affine affine_of(Term x, int depth) {
   if (depth == 0) return std::nullopt;
-  const auto arg = [&](std::size_t i) { return form_of(x.arg(i), depth - 1); };
+  const auto arg = [&](std::size_t i) { return affine_of(x.arg(i), depth - 1); };
   switch (x->op) {
     case Op::constant:
-      return std::fmod(x->number, 1) == 0 ? Form({{}, 0, x->number}) : std::nullopt;
+      return std::fmod(x->number, 1) == 0 ? Affine({{}, 0, x->number}) : std::nullopt;
     case Op::counter:
       return OfCounter{x, 1, 0};
     case Op::to_real:
@@ -51,10 +51,10 @@ Form form_of(Term x, int depth) {
 
 }  // namespace
 
-std::optional<OfCounter> as_of_counter(Term x) { return form_of(x, 16); }
+std::optional<OfCounter> as_of_counter(Term x) { return affine_of(x, 16); }
 
 std::optional<OfCounter> as_offset(Term x) {
-  const Form form = as_of_counter(x);
+  const Affine form = as_of_counter(x);
   return form && form->times == 1 ? form : std::nullopt;
 }
 
@@ -63,17 +63,16 @@ Term Prefixes::steps_taken(Term steps) const {
 }
 
 Term Prefixes::after(Term variable, Term steps) {
-  if (steps.is_constant() && steps->number <= 0) return item(loop_->initial, variable->position);
+  if (steps.is_constant() && steps->number <= 0) return initial_of(variable);
   Replay& replay = replay_for(steps);
   const Term carried = carried_in(replay, variable);
-  return replay.is_fused ? item(replay.host->next, carried->position)
-                         : last_value(*replay.host, carried);
+  return replay.is_fused ? next_of(carried) : last_value(*replay.host, carried);
 }
 
 // A loop with a higher id opened later, and is still open if its counter is in use.
 Prefixes::Replay& Prefixes::replay_for(Term steps) {
   Ir& ir = *steps->ir;
-  const Form offset = as_offset(steps);
+  const Affine offset = as_offset(steps);
   const bool is_fused = offset && offset->counter->owner > loop_->id;
   if (is_fused) steps = to_real(offset->counter) + offset->plus;
   if (const auto known = replays_.find(steps); known != replays_.end()) return known->second;
@@ -108,8 +107,7 @@ Term Prefixes::carried_in(Replay& replay, Term variable) {
   }
   for (const Term x : added) {
     const Term carried = replay.stand_ins[x];
-    const Term next = (*replay.rewriter)(item(loop_->next, x->position));
-    item(replay.host->next, carried->position) = select(replay.takes_step, next, carried);
+    next_of(carried) = select(replay.takes_step, (*replay.rewriter)(next_of(x)), carried);
   }
   return replay.stand_ins[variable];
 }

@@ -1,8 +1,6 @@
-#include "compiler/frontend/analyses/stabilise.h"
+#include "compiler/frontend/numerics/stabilise.h"
 
-#include <algorithm>
 #include <cmath>
-#include <unordered_map>
 
 #include "compiler/ir/rewrite.h"
 #include "compiler/ir/scopes.h"
@@ -23,7 +21,7 @@ struct Scaled {
     return select(~equal(factor, 0), apply(Op::stop_gradient, exponent), -HUGE_VAL);
   }
 
-  // The cap matters only where the factor is zero.
+  // The cap on the exponent matters only where the factor is zero. It avoids zero times infinity.
   Term divided_by_exp(Term shift) const {
     const Term gap = exponent - shift;
     return factor * apply(Op::exp, select(~less(number(gap, 700), gap), gap, 700));
@@ -38,38 +36,31 @@ Term shift_for(Term peak) {
   return select(at_most(200, size) & less(size, HUGE_VAL), peak, 0);
 }
 
-Term as_real(Term x) { return x->type == Type::single ? apply(Op::widen, x) : x; }
-
 // It looks through the rounding of floats, and works in doubles.
 class Scaler {
  public:
   explicit Scaler(const KnownLog& known_log) : known_log_(known_log) {}
 
   Scaled of(Term x) {
-    const Terms order = post_order({x}, [&](Term y) {
-      if (known_.count(y) > 0) return Terms();
+    const auto children = [&](Term y) {
       const Term log = known_log_(y);
       if (log.exists()) known_[y] = {number(y, 1), log};
       return log.exists() ? Terms() : parts(y);
+    };
+    return bottom_up(x, known_, children, [&](Term y) {
+      const Scaled scaled = combine(y);
+      return scaled.is_plain() ? Scaled{to_real(y), scaled.exponent} : scaled;
     });
-    for (const Term y : order) {
-      if (known_.count(y) > 0) continue;
-      Scaled scaled = combine(y);
-      if (scaled.is_plain()) scaled.factor = as_real(y);
-      known_[y] = scaled;
-    }
-    return known_[x];
   }
 
  private:
-  // A table of values of the parameters alone stays one table.
+  // A pick among invariants isn't taken apart, so that it stays a lookup in one table.
   static bool is_choice(Term x) {
-    return x.is(Op::select) ||
-           (x.is(Op::pick) && !std::all_of(x->args.begin() + 1, x->args.end(), is_invariant));
+    return x.is(Op::select) || (x.is(Op::pick) && !all_of(choices_of(x), is_invariant));
   }
 
   static Terms parts(Term x) {
-    if (is_choice(x)) return {x->args.begin() + 1, x->args.end()};
+    if (is_choice(x)) return choices_of(x);
     if (x.is(Op::narrow) || x.is(Op::widen) || x.is(Op::magnitude)) return x->args;
     const bool is_rational = x.is(Op::add) || x.is(Op::subtract) || x.is(Op::multiply) ||
                              x.is(Op::divide) || x.is(Op::negate) || x.is(Op::multiply_add);
@@ -92,8 +83,7 @@ class Scaler {
     if (step.is_plain()) return {x, number(x, 0)};
     const Repeat search = repeat_loop(scope_of(x), step.rank());
     const Term peak = add_variable(search.loop, number(x, -HUGE_VAL));
-    const Term next = larger(peak, search.term);
-    item(search.loop.next, peak->position) = next;
+    next_of(peak) = larger(peak, search.term);
     const Term shift = shift_for(last_value(search.loop, peak));
 
     const Repeat second = repeat_loop(scope_of(x), step.divided_by_exp(shift));
@@ -116,7 +106,7 @@ class Scaler {
     switch (x->op) {
       case Op::exp:
       case Op::quick_exp:
-        return {number(x, 1), as_real(x.arg(0))};
+        return {number(x, 1), to_real(x.arg(0))};
       case Op::narrow:
       case Op::widen:
         return arg(0);
@@ -145,7 +135,7 @@ class Scaler {
   }
 
   const KnownLog& known_log_;
-  std::unordered_map<Term, Scaled, TermHash> known_;
+  TermMap<Scaled> known_;
 };
 
 }  // namespace

@@ -8,8 +8,6 @@
 // sign of a factor of the whole gap, such as `s` in `s * a + s * b * x`, is read at run time.
 #pragma once
 
-#include <unordered_map>
-
 #include "compiler/ir/ir.h"
 
 namespace rcudaenv::compiler {
@@ -57,8 +55,8 @@ class Ties {
 
   bool turns_comparisons_;
   bool has_turnable_comparisons_ = false;
-  std::unordered_map<Term, Sample, TermHash> samples_;
-  std::unordered_map<Term, Term, TermHash> signs_;
+  TermMap<Sample> samples_;
+  TermMap<Term> signs_;
   std::vector<Side> sides_;
 };
 

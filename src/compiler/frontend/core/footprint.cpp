@@ -1,9 +1,10 @@
-#include "compiler/frontend/analyses/footprint.h"
+#include "compiler/frontend/core/footprint.h"
 
 namespace rcudaenv::compiler {
 namespace {
 
-// A subscript that wraps around with `%%` comes back to the same few elements, so fills nothing.
+// A subscript that wraps around with `%%` comes back to the same few elements, so its symbols
+// don't count.
 void add_symbols(const Expr& expr, std::set<std::string>& symbols) {
   if (expr.name == "%%") return;
   if (expr.form == Expr::Form::symbol) symbols.insert(expr.name);

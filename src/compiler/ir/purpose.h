@@ -1,0 +1,43 @@
+// Says which of a likelihood's kernels is wanted. The front end and the passes both read it.
+#pragma once
+
+#include <tuple>
+
+namespace rcudaenv::compiler {
+
+// Which formulas a function is lowered with.
+enum class Precision {
+  quick,    // short formulas, which give NaN where they would be wrong
+  exact,    // R's answer everywhere, and better where R overflows or underflows
+  literal,  // exact, but overflowing and underflowing as R does
+};
+
+// What one launch of a reduction can take.
+enum class Tasking {
+  one,
+  several,   // parameter sets, for the same rows and weights
+  separate,  // each with its own rows and resample too
+};
+
+struct Purpose {
+  int order;       // of the derivatives
+  bool is_by_row;  // each row's results, unweighted, rather than their sums
+  Precision precision;
+  bool is_for_gpu;
+  Tasking tasking;
+
+  // The parameters are followed by a direction, and the value is the derivative along that.
+  bool is_directional = false;
+
+  // Without hoisting, each row repeats the work on the parameters, and the host has none.
+  bool hoists = true;
+
+  // Whether zero times NaN must be zero, in weights and derivatives.
+  bool is_exact() const { return precision != Precision::quick; }
+
+  auto key() const {
+    return std::tuple(order, is_by_row, precision, is_for_gpu, tasking, is_directional, hoists);
+  }
+};
+
+}  // namespace rcudaenv::compiler
