@@ -82,7 +82,7 @@ refuse <- function(text) {
   rlang::abort(text, class = error_class("argument"), call = parent.frame())
 }
 
-# Fused on most targets.
+# On most processors this is one instruction, which rounds once.
 multiply_add <- function(x, y, z) x * y + z
 
 # A cheap `1 / x`, which in quick mode needs an ordinary `x`.

@@ -2,9 +2,18 @@
 
 log_sqrt_2pi <- 0.918938533204672741780329736406
 
-# Guards a quick form: where `condition` fails, the NaN calls for the exact one.
+# Guards a quick form. Where `condition` fails it gives NaN, so that the exact
+# kernel takes over.
 provided <- function(condition, value) {
   if (isTRUE(condition)) value else NaN
+}
+
+# Calls `exact` on single numbers. If any is NA or NaN, it gives their sum
+# instead, which is how R decides between those two.
+unless_missing <- function(exact, x, ...) {
+  total <- x
+  for (y in list(...)) total <- total + y
+  if (anyNA(c(x, ...))) total else outlined(exact, x, ...)
 }
 
 # `value`, with the derivatives of `smooth`, which equals it up to rounding.
@@ -21,12 +30,12 @@ magnitude <- function(x) {
   if (isTRUE(x < 0)) -x else x
 }
 
-# R lets a count be this far from a whole number.
+# Whether `x` is near enough to a whole number for R to accept it as a count.
 is_nearly_whole <- function(x) {
   is.finite(x) && abs(x - round_even(x)) <= whole_tolerance * max(1, abs(x))
 }
 
-# R 4.4 narrowed it.
+# R 4.4 made this tolerance smaller.
 whole_tolerance <- if (getRversion() >= "4.4") 1e-9 else 1e-7
 
 # (-1)^k, for whole k.

@@ -4,7 +4,7 @@
   elementwise(raise, e1, e2)
 }
 
-# R multiplies for a square, and the others give what it gives.
+# R computes a square by multiplying. The other shortcuts give R's results too.
 raise <- function(x, y) {
   if (!is_constant(y)) {
     power(x, y)
@@ -31,7 +31,7 @@ raise <- function(x, y) {
   like_operands(elementwise(floor_divide, e1, e2), e1, e2)
 }
 
-# Integers give an integer, and so NA for a divisor of zero.
+# As in R, two integers give an integer, which is NA for a divisor of zero.
 like_operands <- function(result, x, y) {
   if (is.double(x) || is.double(y)) result else as_integers(result)
 }
@@ -137,16 +137,13 @@ scalar_round <- function(x, digits) {
   if (isTRUE(digits == 0)) {
     round_even(x)
   } else {
-    outlined(exact_round, stop_gradient(x), stop_gradient(digits))
+    unless_missing(exact_round, stop_gradient(x), stop_gradient(digits))
   }
 }
 
 # As ?Round describes: of the two candidates either side of `x`, the nearer in
 # double arithmetic, or else the one whose last digit is even.
 exact_round <- function(x, digits) {
-  if (is.na(x) || is.na(digits)) {
-    return(x + digits)
-  }
   digits <- floor(digits + 0.5)
   size <- abs(x)
   if (is.infinite(x) || x == 0) {
@@ -169,15 +166,12 @@ exact_round <- function(x, digits) {
 
 lib_signif <- function(x, digits = 6) {
   scalar <- function(x, digits) {
-    outlined(exact_signif, stop_gradient(x), stop_gradient(digits))
+    unless_missing(exact_signif, stop_gradient(x), stop_gradient(digits))
   }
   elementwise(scalar, x, digits)
 }
 
 exact_signif <- function(x, digits) {
-  if (is.na(x) || is.na(digits)) {
-    return(x + digits)
-  }
   digits <- max(1, floor(digits + 0.5))
   if (is.infinite(x) || x == 0 || digits > 17) {
     return(x)

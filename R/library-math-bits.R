@@ -1,6 +1,7 @@
 # Bitwise operations. In two's complement, a + b = (a or b) + (a and b).
 
-# `f` takes integers that aren't NA. Its least result is R's NA.
+# `f` takes integers that aren't NA. R uses the least 32-bit integer for NA, so
+# that result becomes NA.
 on_integers <- function(a, b, f) {
   a <- as.integer(a)
   b <- as.integer(b)

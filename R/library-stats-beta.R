@@ -2,14 +2,14 @@
 
 lib_dbeta <- function(x, shape1, shape2, ncp = 0, log = FALSE) {
   if (!missing(ncp)) refuse_ncp()
-  density_2(quick_dbeta, exact_dbeta, x, shape1, shape2, log)
+  density_at(quick_dbeta, exact_dbeta, log, x, shape1, shape2)
 }
 
 lib_pbeta <- function(q, shape1, shape2, ncp = 0, lower.tail = TRUE,
                       log.p = FALSE) {
   if (!missing(ncp)) refuse_ncp()
   is_high <- function(q, a, b) q * (a + b) > a
-  cdf_2(exact_pbeta, is_high, q, shape1, shape2, lower.tail, log.p)
+  cdf_at(exact_pbeta, is_high, lower.tail, log.p, q, shape1, shape2)
 }
 
 quick_dbeta <- function(x, a, b) {
@@ -71,7 +71,7 @@ exact_pbeta <- function(q, a, b, lower, log_p) {
 
 lib_dt <- function(x, df, ncp, log = FALSE) {
   if (!missing(ncp)) refuse_ncp()
-  value <- density_1(quick_dt, exact_dt, x, df, TRUE)
+  value <- density_at(quick_dt, exact_dt, TRUE, x, df)
   value <- quick_or_exact(
     value, value + elementwise(dt_limit_derivatives, x, df)
   )
@@ -86,7 +86,7 @@ dt_limit_derivatives <- function(x, df) {
 lib_pt <- function(q, df, ncp, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) refuse_ncp()
   q <- q + elementwise(nan_derivatives_at_limit, df)
-  cdf_1(exact_pt, function(q, df) q > 0, q, df, lower.tail, log.p)
+  cdf_at(exact_pt, function(q, df) q > 0, lower.tail, log.p, q, df)
 }
 
 quick_dt <- function(x, df) {

@@ -8,12 +8,12 @@ is_possible_count <- function(x) x >= 0 && is_nearly_whole(x)
 count_below <- function(q) floor(q + 1e-7)
 
 lib_dpois <- function(x, lambda, log = FALSE) {
-  density_1(quick_dpois, exact_dpois, x, lambda, log)
+  density_at(quick_dpois, exact_dpois, log, x, lambda)
 }
 
 lib_ppois <- function(q, lambda, lower.tail = TRUE, log.p = FALSE) {
   is_high <- function(q, lambda) count_below(q) + 1 > lambda
-  cdf_1(exact_ppois, is_high, q, lambda, lower.tail, log.p)
+  cdf_at(exact_ppois, is_high, lower.tail, log.p, q, lambda)
 }
 
 quick_dpois <- function(x, lambda) {
@@ -48,12 +48,12 @@ exact_ppois <- function(q, lambda, lower, log_p) {
 }
 
 lib_dbinom <- function(x, size, prob, log = FALSE) {
-  density_2(quick_dbinom, exact_dbinom, x, size, prob, log)
+  density_at(quick_dbinom, exact_dbinom, log, x, size, prob)
 }
 
 lib_pbinom <- function(q, size, prob, lower.tail = TRUE, log.p = FALSE) {
   is_high <- function(q, size, prob) count_below(q) + 1 > size * prob
-  cdf_2(exact_pbinom, is_high, q, size, prob, lower.tail, log.p)
+  cdf_at(exact_pbinom, is_high, lower.tail, log.p, q, size, prob)
 }
 
 quick_dbinom <- function(x, size, prob) {

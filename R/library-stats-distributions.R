@@ -3,60 +3,26 @@
 # A distribution has `lib_*()` wrappers, and quick and exact forms that take one
 # variate and the parameters. The forms of a density give its logarithm. Those
 # of a distribution function take `lower` and `log_p` too. An exact form is
-# never given NA or NaN. The digit in a name below counts the parameters.
+# never given NA or NaN. In the next three functions, the dots are the variate
+# and the parameters.
 
-density_1 <- function(quick, exact, x, a, as_log) {
-  log_density <- function(x, a) {
-    quick_or_exact(
-      quick(x, a),
-      if (is.na(x) || is.na(a)) x + a else outlined(exact, x, a)
-    )
+density_at <- function(quick, exact, as_log, ...) {
+  log_density <- function(...) {
+    quick_or_exact(quick(...), unless_missing(exact, ...))
   }
-  value <- elementwise(log_density, x, a)
+  value <- elementwise(log_density, ...)
   if (as_log) value else exp(value)
 }
 
-density_2 <- function(quick, exact, x, a, b, as_log) {
-  log_density <- function(x, a, b) {
-    quick_or_exact(
-      quick(x, a, b),
-      if (any_missing(x, a, b)) x + a + b else outlined(exact, x, a, b)
-    )
-  }
-  value <- elementwise(log_density, x, a, b)
-  if (as_log) value else exp(value)
+# `is_high` takes the variate and the parameters, and says whether the upper
+# tail is the smaller, or roughly so.
+cdf_at <- function(exact, is_high, lower, log_p, ..., quick = NULL) {
+  tail <- with_quick_form(quick, function(...) unless_missing(exact, ...))
+  elementwise(function(...) probability(tail, is_high, lower, log_p, ...), ...)
 }
 
-# The exact form of a distribution or quantile function.
-tail_1 <- function(exact, x, a, lower, log_p) {
-  scalar <- function(x, a) {
-    if (is.na(x) || is.na(a)) x + a else outlined(exact, x, a, lower, log_p)
-  }
-  elementwise(scalar, x, a)
-}
-
-tail_2 <- function(exact, x, a, b, lower, log_p) {
-  scalar <- function(x, a, b) {
-    if (any_missing(x, a, b)) {
-      x + a + b
-    } else {
-      outlined(exact, x, a, b, lower, log_p)
-    }
-  }
-  elementwise(scalar, x, a, b)
-}
-
-# Distribution functions. `is_high` takes the variate and the parameters, and
-# says whether the upper tail is the smaller, or roughly so.
-cdf_1 <- function(exact, is_high, x, a, lower, log_p, quick = NULL) {
-  tail <- with_quick_form(quick, function(...) tail_1(exact, ...))
-  elementwise(function(...) probability(tail, is_high, lower, log_p, ...), x, a)
-}
-
-cdf_2 <- function(exact, is_high, x, a, b, lower, log_p, quick = NULL) {
-  tail <- with_quick_form(quick, function(...) tail_2(exact, ...))
-  scalar <- function(...) probability(tail, is_high, lower, log_p, ...)
-  elementwise(scalar, x, a, b)
+quantile_at <- function(exact, lower, log_p, ...) {
+  elementwise(function(...) unless_missing(exact, ..., lower, log_p), ...)
 }
 
 with_quick_form <- function(quick, exact) {
@@ -86,8 +52,6 @@ nan_derivatives_at_limit <- function(size) {
   zero <- derivatives_at_limit(size, 1, 0)
   sqrt(zero) - sqrt(2 * zero)
 }
-
-any_missing <- function(x, a, b) is.na(x) | is.na(a) | is.na(b)
 
 refuse_ncp <- function() {
   refuse("Non-central distributions (`ncp`) aren't supported inside a kernel.")

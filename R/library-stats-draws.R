@@ -1,7 +1,7 @@
 # R's random variates, for an environment's phases. Bad parameters give NA or
 # NaN, as in R. Counts are doubles.
 
-# As in R, a vector stands for its length.
+# As in R, if `n` is a vector then its length is the number of draws.
 draw_indices <- function(n) {
   reserve_draws(if (length(n) == 1) n[1] else length(n))
 }

@@ -75,9 +75,9 @@ incomplete_gamma <- function(x, a, lower, log_p) {
   from_log_tail(log_tail, if (gap > 0) lower else !lower, log_p)
 }
 
-# The kernel over the tail. Both fractions are in section 12.6 of Cuyt and
-# others (2008), "Handbook of Continued Fractions for Special Functions"; that
-# for the upper tail is Legendre's.
+# exp(log_gamma_kernel()) divided by the tail probability. Both continued
+# fractions are in section 12.6 of Cuyt and others (2008), "Handbook of
+# Continued Fractions for Special Functions". The upper tail's is Legendre's.
 gamma_fraction <- function(x, a, gap) {
   # Dividing through by this keeps the terms from overflowing.
   unit <- 1 / stop_gradient(1 + abs(gap))
@@ -133,7 +133,7 @@ log_scaled_beta <- function(a, b) {
   }
 }
 
-# The kernel over the lower tail, for gap >= 0.
+# exp(log_beta_kernel()) divided by the lower tail probability, for gap >= 0.
 beta_fraction <- function(x, y, a, b, gap) {
   unit <- 1 / stop_gradient(1 + gap)
   ratio <- function(n) x / (a + (2 * n - 1))

@@ -22,12 +22,12 @@ from_hazard <- function(hazard, log_hazard, lower, log_p) {
 }
 
 lib_dexp <- function(x, rate = 1, log = FALSE) {
-  density_1(quick_dexp, exact_dexp, x, rate, log)
+  density_at(quick_dexp, exact_dexp, log, x, rate)
 }
 
 lib_pexp <- function(q, rate = 1, lower.tail = TRUE, log.p = FALSE) {
   is_high <- function(q, rate) rate * q > 1
-  cdf_1(exact_pexp, is_high, q, rate, lower.tail, log.p, quick_pexp)
+  cdf_at(exact_pexp, is_high, lower.tail, log.p, q, rate, quick = quick_pexp)
 }
 
 quick_dexp <- function(x, rate) provided(x >= 0, log(rate) - rate * x)
@@ -57,14 +57,15 @@ exact_pexp <- function(q, rate, lower, log_p) {
 }
 
 lib_dweibull <- function(x, shape, scale = 1, log = FALSE) {
-  density_2(quick_dweibull, exact_dweibull, x, shape, scale, log)
+  density_at(quick_dweibull, exact_dweibull, log, x, shape, scale)
 }
 
 lib_pweibull <- function(q, shape, scale = 1, lower.tail = TRUE,
                          log.p = FALSE) {
   is_high <- function(q, shape, scale) q > scale
-  cdf_2(
-    exact_pweibull, is_high, q, shape, scale, lower.tail, log.p, quick_pweibull
+  cdf_at(
+    exact_pweibull, is_high, lower.tail, log.p, q, shape, scale,
+    quick = quick_pweibull
   )
 }
 
@@ -134,10 +135,12 @@ exact_pweibull <- function(q, shape, scale, lower, log_p) {
 
 lib_dgamma <- function(x, shape, rate = 1, scale = 1 / rate, log = FALSE) {
   if (missing(scale)) {
-    return(density_2(quick_dgamma_rate, exact_dgamma_rate, x, shape, rate, log))
+    return(density_at(
+      quick_dgamma_rate, exact_dgamma_rate, log, x, shape, rate
+    ))
   }
   if (!missing(rate)) refuse("Give `rate` or `scale`, but not both.")
-  density_2(quick_dgamma, exact_dgamma, x, shape, scale, log)
+  density_at(quick_dgamma, exact_dgamma, log, x, shape, scale)
 }
 
 lib_pgamma <- function(q, shape, rate = 1, scale = 1 / rate, lower.tail = TRUE,
@@ -145,7 +148,7 @@ lib_pgamma <- function(q, shape, rate = 1, scale = 1 / rate, lower.tail = TRUE,
   if (!missing(rate) && !missing(scale)) {
     refuse("Give `rate` or `scale`, but not both.")
   }
-  cdf_2(exact_pgamma, is_above_gamma_mean, q, shape, scale, lower.tail, log.p)
+  cdf_at(exact_pgamma, is_above_gamma_mean, lower.tail, log.p, q, shape, scale)
 }
 
 is_above_gamma_mean <- function(q, shape, scale) q > shape * scale
@@ -196,10 +199,10 @@ exact_pgamma <- function(q, shape, scale, lower, log_p) {
 
 lib_dchisq <- function(x, df, ncp = 0, log = FALSE) {
   if (!missing(ncp)) refuse_ncp()
-  density_2(quick_dgamma, exact_dgamma, x, 0.5 * df, 2, log)
+  density_at(quick_dgamma, exact_dgamma, log, x, 0.5 * df, 2)
 }
 
 lib_pchisq <- function(q, df, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) refuse_ncp()
-  cdf_2(exact_pgamma, is_above_gamma_mean, q, 0.5 * df, 2, lower.tail, log.p)
+  cdf_at(exact_pgamma, is_above_gamma_mean, lower.tail, log.p, q, 0.5 * df, 2)
 }

@@ -1,7 +1,7 @@
 # The logistic, Cauchy and uniform distributions.
 
 lib_dlogis <- function(x, location = 0, scale = 1, log = FALSE) {
-  density_2(quick_dlogis, exact_dlogis, x, location, scale, log)
+  density_at(quick_dlogis, exact_dlogis, log, x, location, scale)
 }
 
 lib_plogis <- function(q, location = 0, scale = 1, lower.tail = TRUE,
@@ -15,7 +15,7 @@ lib_plogis <- function(q, location = 0, scale = 1, lower.tail = TRUE,
 
 lib_qlogis <- function(p, location = 0, scale = 1, lower.tail = TRUE,
                        log.p = FALSE) {
-  tail_2(exact_qlogis, p, location, scale, lower.tail, log.p)
+  quantile_at(exact_qlogis, lower.tail, log.p, p, location, scale)
 }
 
 quick_dlogis <- function(x, location, scale) {
@@ -60,7 +60,7 @@ inline_plogis <- function(q, location, scale, lower, log_p) {
 }
 
 exact_log_plogis <- function(q, location, scale, lower) {
-  if (any_missing(q, location, scale)) {
+  if (anyNA(c(q, location, scale))) {
     return(q + location + scale)
   }
   if (scale <= 0) {
@@ -86,12 +86,14 @@ standard_qlogis <- function(p, log_p) {
 }
 
 lib_dcauchy <- function(x, location = 0, scale = 1, log = FALSE) {
-  density_2(quick_dcauchy, exact_dcauchy, x, location, scale, log)
+  density_at(quick_dcauchy, exact_dcauchy, log, x, location, scale)
 }
 
 lib_pcauchy <- function(q, location = 0, scale = 1, lower.tail = TRUE,
                         log.p = FALSE) {
-  cdf_2(exact_pcauchy, is_above_location, q, location, scale, lower.tail, log.p)
+  cdf_at(
+    exact_pcauchy, is_above_location, lower.tail, log.p, q, location, scale
+  )
 }
 
 quick_dcauchy <- function(x, location, scale) {
@@ -120,12 +122,12 @@ exact_pcauchy <- function(q, location, scale, lower, log_p) {
 }
 
 lib_dunif <- function(x, min = 0, max = 1, log = FALSE) {
-  density_2(quick_dunif, exact_dunif, x, min, max, log)
+  density_at(quick_dunif, exact_dunif, log, x, min, max)
 }
 
 lib_punif <- function(q, min = 0, max = 1, lower.tail = TRUE, log.p = FALSE) {
   is_high <- function(q, from, to) q - from > to - q
-  cdf_2(exact_punif, is_high, q, min, max, lower.tail, log.p)
+  cdf_at(exact_punif, is_high, lower.tail, log.p, q, min, max)
 }
 
 quick_dunif <- function(x, from, to) {

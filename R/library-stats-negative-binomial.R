@@ -1,12 +1,12 @@
 # The geometric distribution, and the negative binomial in both its forms.
 
 lib_dgeom <- function(x, prob, log = FALSE) {
-  density_1(quick_dgeom, exact_dgeom, x, prob, log)
+  density_at(quick_dgeom, exact_dgeom, log, x, prob)
 }
 
 lib_pgeom <- function(q, prob, lower.tail = TRUE, log.p = FALSE) {
   is_high <- function(q, prob) (count_below(q) + 2) * prob > 1
-  cdf_1(exact_pgeom, is_high, q, prob, lower.tail, log.p)
+  cdf_at(exact_pgeom, is_high, lower.tail, log.p, q, prob)
 }
 
 quick_dgeom <- function(x, prob) {
@@ -43,9 +43,9 @@ exact_pgeom <- function(q, prob, lower, log_p) {
 lib_dnbinom <- function(x, size, prob, mu, log = FALSE) {
   if (missing(prob) == missing(mu)) refuse("Give one of `prob` and `mu`.")
   if (missing(mu)) {
-    return(density_2(quick_dnbinom, exact_dnbinom, x, size, prob, log))
+    return(density_at(quick_dnbinom, exact_dnbinom, log, x, size, prob))
   }
-  value <- density_2(quick_dnbinom_mu, exact_dnbinom_mu, x, size, mu, TRUE)
+  value <- density_at(quick_dnbinom_mu, exact_dnbinom_mu, TRUE, x, size, mu)
   value <- quick_or_exact(
     value, value + elementwise(dnbinom_limit_derivatives, x, size, mu)
   )
@@ -64,11 +64,11 @@ lib_pnbinom <- function(q, size, prob, mu, lower.tail = TRUE, log.p = FALSE) {
   if (missing(prob) == missing(mu)) refuse("Give one of `prob` and `mu`.")
   if (missing(mu)) {
     is_high <- function(q, size, prob) (count_below(q) + 1 + size) * prob > size
-    cdf_2(exact_pnbinom, is_high, q, size, prob, lower.tail, log.p)
+    cdf_at(exact_pnbinom, is_high, lower.tail, log.p, q, size, prob)
   } else {
     is_past_mean <- function(q, size, mu) count_below(q) + 1 > mu
     mu <- mu + elementwise(nan_derivatives_at_limit, size)
-    cdf_2(exact_pnbinom_mu, is_past_mean, q, size, mu, lower.tail, log.p)
+    cdf_at(exact_pnbinom_mu, is_past_mean, lower.tail, log.p, q, size, mu)
   }
 }
 

@@ -1,20 +1,21 @@
 # The normal and lognormal distributions.
 
 lib_dnorm <- function(x, mean = 0, sd = 1, log = FALSE) {
-  density_2(quick_dnorm, exact_dnorm, x, mean, sd, log)
+  density_at(quick_dnorm, exact_dnorm, log, x, mean, sd)
 }
 
 lib_pnorm <- function(q, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
-  cdf_2(
-    exact_pnorm, is_above_location, q, mean, sd, lower.tail, log.p, quick_pnorm
+  cdf_at(
+    exact_pnorm, is_above_location, lower.tail, log.p, q, mean, sd,
+    quick = quick_pnorm
   )
 }
 
 lib_qnorm <- function(p, mean = 0, sd = 1, lower.tail = TRUE, log.p = FALSE) {
-  tail_2(exact_qnorm, p, mean, sd, lower.tail, log.p)
+  quantile_at(exact_qnorm, lower.tail, log.p, p, mean, sd)
 }
 
-# The logarithm is the guard.
+# It needs no guard, since log(sd) is NaN for an invalid `sd`.
 quick_dnorm <- function(x, mean, sd) {
   z <- (x - mean) * reciprocal(sd)
   multiply_add(-0.5 * z, z, -log_sqrt_2pi - log(sd))
@@ -121,14 +122,15 @@ invert_normal_tail <- function(log_tail) {
 }
 
 lib_dlnorm <- function(x, meanlog = 0, sdlog = 1, log = FALSE) {
-  density_2(quick_dlnorm, exact_dlnorm, x, meanlog, sdlog, log)
+  density_at(quick_dlnorm, exact_dlnorm, log, x, meanlog, sdlog)
 }
 
 lib_plnorm <- function(q, meanlog = 0, sdlog = 1, lower.tail = TRUE,
                        log.p = FALSE) {
   is_high <- function(q, meanlog, sdlog) q > 0 && log(q) > meanlog
-  cdf_2(
-    exact_plnorm, is_high, q, meanlog, sdlog, lower.tail, log.p, quick_plnorm
+  cdf_at(
+    exact_plnorm, is_high, lower.tail, log.p, q, meanlog, sdlog,
+    quick = quick_plnorm
   )
 }
 
