@@ -8,7 +8,7 @@ skip_if_not_installed("numDeriv")
 wavy <- function(n, scale = 1) scale * sin(seq_len(n) * 1.7)
 rows <- list(y = c(0.4, 1.3, 2.2), n = c(0, 2, 7), g = c(1L, 50L, 17L))
 
-test_on_devices("every operation has its slope", {
+test_on_devices("every operation has its derivative", {
   par <- list(a = 0.3, b = 1.4)
   expect_derivatives(data = rows, par = par, device = device, cases(
     -a * y / b, abs(a - y) * b, sqrt(b * y), exp(a * y), expm1(a * y), log(b * y),
@@ -44,7 +44,7 @@ test_on_devices("a branch not taken adds nothing, not even NaN", {
   ))
 })
 
-test_on_devices("loops carry their slopes", {
+test_on_devices("loops carry their tangents", {
   data <- c(rows, list(z = matrix(wavy(120), 3)))
   par <- list(a = 0.6, b = c(0.3, -0.5, 0.9), s = 1.2)
   forward <- function(z, steps, stay, mu, sd) {
@@ -77,7 +77,7 @@ test_on_devices("loops carry their slopes", {
   ))
 })
 
-test_on_devices("long vectors of coefficients have slopes", {
+test_on_devices("long vectors of coefficients have derivatives", {
   data <- c(rows, list(x = matrix(wavy(150), 3)))
   par <- list(beta = cos(1:50) / 9, w = matrix(wavy(100, 0.1), 50), s = 1.2)
   expect_derivatives(data = data, par = par, device = device, cases(
@@ -92,7 +92,7 @@ test_on_devices("long vectors of coefficients have slopes", {
   ))
 })
 
-test_on_devices("look-ups in long vectors have slopes", {
+test_on_devices("look-ups in long vectors have derivatives", {
   data <- c(rows, list(item = matrix(c(3, 99, 40, 7, 7, 100, 1), 3, 7, byrow = TRUE)))
   par <- list(alpha = wavy(100, 0.5), s = 1.2)
   expect_derivatives(data = data, par = par, device = device, cases(
@@ -113,7 +113,7 @@ test_on_devices("a recurrence may look up its parameters", {
   ))
 })
 
-test_on_devices("a long log-sum-exp has slopes where exp() overflows", {
+test_on_devices("a long log-sum-exp has derivatives where exp() overflows", {
   start <- list(a = wavy(100), b = cos(1:100))
   t <- c(-2000, -1, 0.5, 900)
   fn <- function(t, a, b) log(sum(exp(a + b * t)))

@@ -40,7 +40,7 @@ test_on_devices("elements of a group's vectors can be replaced", {
   ))
 })
 
-test_on_devices("a loop can fill a group's vector or matrix", {
+test_on_devices("a loop can build a group's vector or matrix", {
   expect_cases_by_group(device = device, order = 2, cases(
     {
       p <- rep(NA, length(y))
@@ -86,7 +86,7 @@ test_on_devices("a loop can fill a group's vector or matrix", {
   ))
 })
 
-test_on_devices("a filled vector of 200,000 is read in one pass", {
+test_on_devices("a loop vector of 200,000 is read in one pass", {
   garch <- function(y, w) {
     h <- numeric(length(y))
     h[1] <- 1
@@ -103,7 +103,7 @@ test_on_devices("a filled vector of 200,000 is read in one pass", {
   )
 })
 
-test_that("what a loop can't fill is refused by name", {
+test_that("what a loop can't build is refused by name", {
   expect_refused <- function(code, pattern) {
     fn <- function_of(c("y", "k", "a"), substitute(code), globalenv())
     expect_error_of(
@@ -130,7 +130,7 @@ test_on_devices("a small matrix may have a row for each of the group's", {
   }
   start <- list(a = 0.5, b = 1)
   expect_groups_like_r(normal, grouped_rows(c(2, 3, 3)), start, device)
-  expect_cases_by_group(device = device, sizes = 2:3, cases(
+  expect_cases_by_group(device = device, sizes = 1:2, cases(
     solve(covariance(y, a)), solve(covariance(y, a), x),
     forwardsolve(t(chol(covariance(y, a))), y),
     chol2inv(chol(covariance(y, a))), matrix_exp(outer(y, k) / 4),

@@ -38,23 +38,23 @@ test_that("a number whose unit R would pick from the data is refused", {
 
 test_on_devices("a class with its own methods is compared with them", {
   registerS3method("as.double", "percent", function(x, ...) unclass(x) / 100)
-  share <- structure(c(10, 50, 70), class = "percent")
-  fn <- function(share, b) b * as.numeric(share)
+  part <- structure(c(10, 50, 70), class = "percent")
+  fn <- function(part, b) b * as.numeric(part)
   withr::local_seed(1)
   seed <- .Random.seed
   expect_row_error(
-    cuda_loglik(fn, list(share = share), c(b = 0), device = device),
+    cuda_loglik(fn, list(part = part), c(b = 0), device = device),
     "differs from plain R in row 1 near `start`"
   )
   expect_identical(.Random.seed, seed)
 
   harmless <- structure(c(10, 50, 70), class = "tagged")
-  ll <- cuda_loglik(fn, list(share = harmless), c(b = 0), device = device)
+  ll <- cuda_loglik(fn, list(part = harmless), c(b = 0), device = device)
   expect_identical(ll$value(2), 260)
-  expect_row_error(update(ll, list(share = share)), "differs from plain R")
+  expect_row_error(update(ll, list(part = part)), "differs from plain R")
 
   expect_identical(cuda_map(fn, harmless, 2, .device = device), c(20, 100, 140))
-  expect_row_error(cuda_map(fn, share, 2, .device = device), "at element 1")
+  expect_row_error(cuda_map(fn, part, 2, .device = device), "at element 1")
   fee <- structure(5, class = "percent")
   charge <- function(x) x * fee
   x <- cuda_array(c(1, 2), device = device)
@@ -63,9 +63,9 @@ test_on_devices("a class with its own methods is compared with them", {
 
 test_that("the check finds a point where a steep function isn't at a limit", {
   registerS3method("as.double", "percent", function(x, ...) unclass(x) / 100)
-  share <- structure(c(1e7, 5e7), class = "percent")
-  fn <- function(share, b) dbinom(0, 1, plogis(b * as.numeric(share)), TRUE)
-  expect_row_error(cuda_loglik(fn, list(share = share), c(b = 0)), "differs")
+  part <- structure(c(1e7, 5e7), class = "percent")
+  fn <- function(part, b) dbinom(0, 1, plogis(b * as.numeric(part)), TRUE)
+  expect_row_error(cuda_loglik(fn, list(part = part), c(b = 0)), "differs")
 })
 
 test_on_devices("cuda_map() isn't refused where R or a float loses digits", {

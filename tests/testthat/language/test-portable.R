@@ -39,10 +39,10 @@ test_on_devices("saved code keeps what it uses from the top level", {
 test_that("saved code holds nothing else of its frame", {
   secret <- "Mrs Example, 1 High Street"
   scratch <- secret
-  people <- data.frame(name = secret, share = 1)
+  people <- data.frame(name = secret, part = 1)
   by <- 3
   triple <- function(x) {
-    scratch <- by * x * people$share[1]
+    scratch <- by * x * people$part[1]
     scratch
   }
   kernel <- cuda_kernel(function(x, f) x[1] <- f(triple(x[1])))
