@@ -209,7 +209,7 @@ Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double 
               array_or_null(weights),
               static_cast<std::size_t>(working_bytes)};
     const auto add_column = [&](const std::string& name, SEXP pointer) {
-      data.columns.push_back(&array_at(pointer));
+      data.columns.emplace_back(&array_at(pointer));
       signature.columns.push_back({name, compiler::c_name_of(array_at(pointer).type())});
       return compiler::count_of(data.columns) - 1;
     };
@@ -295,9 +295,9 @@ std::string cpp_model_code(SEXP pointer, int order, bool is_exact, bool is_for_g
 // The IR from which that code is written.
 // [[Rcpp::export(rng = false)]]
 Rcpp::String cpp_model_ir(SEXP pointer, int order, bool is_exact, bool is_for_gpu) {
-  const std::string text = with_model(
-      pointer, [&] { return to_text(compile(pointer, order, is_exact, is_for_gpu)->unit); });
-  return {text, CE_UTF8};
+  return with_model(pointer, [&] {
+    return Rcpp::String(to_text(compile(pointer, order, is_exact, is_for_gpu)->unit), CE_UTF8);
+  });
 }
 
 // Their values, gradients and Hessians.

@@ -249,6 +249,12 @@ test_on_devices("an array's rows need no more device memory", {
   expect_relative(cudaLog(c(0, 0), c(1, 2), t), 5e6 * log(2))
 })
 
+test_that("a CPU reads a pinned array where it is", {
+  t <- cuda_pinned(1:100, "double", "cpu")
+  local_room("cpu", 8)
+  expect_identical(cudaLog(0, 1, t), 5050)
+})
+
 test_on_devices("a vector or a pinned array streams through a small device", {
   n <- 100003
   columns <- list(1:n, 1:n + 0, cuda_pinned(1:n, "double", device))
