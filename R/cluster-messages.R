@@ -95,7 +95,6 @@ is_same_connection <- function(con) {
 # text for a silent worker, or NULL to go on waiting.
 await_replies <- function(workers, replies, request, timeout,
                           explain = why_silent) {
-  now <- function() proc.time()[[3]]
   started <- now()
   deadline <- Inf
   repeat {
@@ -185,15 +184,11 @@ name_worker <- function(worker) {
 }
 
 abort_lost <- function(worker, problem, par) {
-  rlang::abort(
-    c(
-      paste(name_worker(worker), "is lost."),
-      x = problem,
-      i = if (!is.null(par)) {
-        "This error's `par` has the last parameters, to start again from."
-      }
-    ),
-    class = error_class("worker"), worker = worker$number, par = par,
-    call = entry_frame(sys.parent())
-  )
+  abort_as("worker", worker = worker$number, par = par, c(
+    "{name_worker(worker)} is lost.",
+    x = "{problem}",
+    i = if (!is.null(par)) {
+      "This error's {.code par} has the last parameters, to start again from."
+    }
+  ))
 }

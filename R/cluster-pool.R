@@ -4,8 +4,6 @@
 # answered. Such a worker has the whole cluster as its `pool`, and its `key`
 # from the start.
 
-is_pool <- function(cluster) inherits(cluster, "miraiCluster")
-
 # Messages are dealt in turn, so a process that this many rounds miss is gone.
 max_rounds <- 20
 

@@ -79,7 +79,7 @@ open_cluster <- function(cluster, device) {
     )
   }
   request <- device_request(device)
-  workers <- if (is_pool(cluster)) {
+  workers <- if (inherits(cluster, "miraiCluster")) {
     pooled_workers(cluster)
   } else {
     lapply(seq_along(cluster), function(number) {
@@ -127,14 +127,10 @@ introduce <- function(worker, reply) {
   worker[c("host", "pid", "cores")] <- reply[c("host", "pid", "cores")]
   version <- getNamespaceVersion(topenv())
   if (!identical(reply$version, version)) {
-    rlang::abort(
-      c(
-        paste0(name_worker(worker), " needs rcudaenv ", version, "."),
-        x = paste("It has:", reply$version)
-      ),
-      class = error_class("worker"), worker = worker$number,
-      call = entry_frame(sys.nframe())
-    )
+    abort_as("worker", worker = worker$number, c(
+      "{name_worker(worker)} needs rcudaenv {version}.",
+      x = "It has: {reply$version}"
+    ))
   }
   worker$key <- paste(worker$host, worker$pid)
   worker$is_here <- worker$host == Sys.info()[["nodename"]] &&
@@ -181,8 +177,7 @@ exchange <- function(workers, fn, arguments, par = NULL) {
     })
     await_replies(workers, sent, request, timeout)
   }
-  is_answered <- vapply(replies, is.list, NA)
-  note_answered(keys[is_answered])
+  note_answered(keys[vapply(replies, is.list, NA)])
   lost <- Position(is.character, replies)
   if (!is.na(lost)) abort_lost(workers[[lost]], replies[[lost]], par)
   replies

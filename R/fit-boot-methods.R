@@ -52,10 +52,9 @@ confint.cuda_boot <- function(object, parm = NULL, level = 0.95,
   counts <- rep(colSums(!is.na(replicates))[chosen], each = 2)
   beyond <- which(counts > 0 & (counts + 1) * pmin(tails, 1 - tails) < 0.999)
   if (length(beyond) > 0) {
-    cli::cli_warn(
+    warn_of_fit(
       "A limit is beyond the {format_count(counts[beyond[1]])} replicates, so
-       it is their most extreme. Raise {.arg R}.",
-      class = "rcudaenv_warning_fit"
+       it is their most extreme. Raise {.arg R}."
     )
   }
   limits <- t(vapply(seq_along(chosen), FUN.VALUE = numeric(2), function(i) {

@@ -59,9 +59,8 @@ cuda_boot <- function(fit, R = 1000, # nolint: object_name_linter.
   problem <- refit_problem(fit, by_case = is.null(cluster))
   check_dense(length(fit$coefficients))
   if (isFALSE(fit$converged)) {
-    cli::cli_warn(
-      "{.arg fit} did not converge, so its bootstrap may mean little.",
-      class = "rcudaenv_warning_fit"
+    warn_of_fit(
+      "{.arg fit} did not converge, so its bootstrap may mean little."
     )
   }
   is_named <- is_string(cluster)
@@ -131,7 +130,7 @@ refit_problem.cuda_mle <- function(fit, by_case) {
 
 warn_of_refits <- function(outcomes, count, lost) {
   lost <- cli::cli_vec(lost, list("vec-trunc" = 12))
-  cli::cli_warn(class = "rcudaenv_warning_fit", c(
+  warn_of_fit(c(
     "{format_count(length(outcomes))} of {format_count(count)} refits did not
      converge in every coefficient.",
     count_failures(outcomes),

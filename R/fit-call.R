@@ -60,16 +60,19 @@ argument_stand_in <- function(arg, code) {
   if (is.call(code)) call("eval", stand_in) else stand_in
 }
 
-# update() for a ready-made model, whose `call` is run again in `env`. A
-# variable there is taken before the copy that the formula holds.
-update_ready_made <- function(fit, call, env) {
-  terms <- check_format(fit)$terms
+# The update() method of every ready-made model. It runs the fit's call again in
+# the caller's frame, whose variables come before the copies that the formula
+# holds.
+update_ready_made <- function(object, ...) {
+  call <- match.call()
+  env <- parent.frame()
+  terms <- check_format(object)$terms
   if (!is.null(terms)) {
     hidden <- if (!identical(env, globalenv())) names(env)
     environment(terms) <- graft(environment(terms), env, hidden)
   }
   call[[1]] <- quote(stats::update.default)
-  call$object <- list(call = fit$call, terms = terms)
+  call$object <- list(call = object$call, terms = terms)
   evaluates <- eval(call$evaluate %||% TRUE, env)
   check_flag(evaluates, "evaluate")
   call$evaluate <- FALSE

@@ -49,7 +49,7 @@ observation_scores <- function(fit, caller) {
 has_enough_scores <- function(fit, count) {
   parameters <- sum(fit$is_free)
   if (count <= parameters) {
-    cli::cli_warn(class = "rcudaenv_warning_fit", c(
+    warn_of_fit(c(
       "There are no robust errors. They need more {row_noun_of(fit)}s than
        parameters, and the fit has {count} for {parameters}.",
       i = "For a series, write the likelihood by rows, with its lags as columns

@@ -41,11 +41,7 @@ linearHypothesis.cuda_mle <- function(model, ..., vcov. = NULL) {
 #' @exportS3Method generics::tidy
 tidy.cuda_mle <- function(x, conf.int = FALSE, conf.level = 0.95,
                           exponentiate = FALSE, ...) {
-  check_flag(conf.int, "conf.int")
-  check_fraction(conf.level, "conf.level")
-  table <- summary(x)$coefficients
-  limits <- if (conf.int) confint(x, seq_len(nrow(table)), conf.level, ...)
-  tidy_table(table, limits, exponentiate)
+  tidy_fit(x, summary(x)$coefficients, conf.int, conf.level, exponentiate, ...)
 }
 
 #' @exportS3Method generics::glance
@@ -73,15 +69,20 @@ with_free_coefficients <- function(fit) {
   structure(fit, class = "cuda_mle")
 }
 
-tidy_table <- function(table, limits, exponentiate) {
+# `.table` has a row for each of the fit's coefficients. The dots are for
+# confint().
+tidy_fit <- function(.fit, .table, conf.int, conf.level, exponentiate, ...) {
+  check_flag(conf.int, "conf.int")
+  check_fraction(conf.level, "conf.level")
   check_flag(exponentiate, "exponentiate")
   scale <- if (exponentiate) exp else identity
   tidy <- data.frame(
-    term = rownames(table), estimate = scale(table[, 1]),
-    std.error = table[, 2],
-    statistic = table[, 3], p.value = table[, 4], row.names = NULL
+    term = rownames(.table), estimate = scale(.table[, 1]),
+    std.error = .table[, 2], statistic = .table[, 3], p.value = .table[, 4],
+    row.names = NULL
   )
-  if (!is.null(limits)) {
+  if (conf.int) {
+    limits <- confint(.fit, seq_len(nrow(.table)), conf.level, ...)
     tidy[c("conf.low", "conf.high")] <- scale(unname(limits))
   }
   as_tidy(tidy)

@@ -75,10 +75,10 @@ cuda_mle_many <- function(fn, data, start, by, design = NULL, weights = NULL,
     group = each(labels), term = terms, estimate = c(found$par),
     std.error = errors, logLik = each(found$value), converged = each(converged)
   )
-  attr(fits, "problems") <- data.frame(
+  attr(fits, "problems") <- problems <- data.frame(
     group = labels[!converged], problem = found$outcome[!converged]
   )
-  if (!all(converged)) warn_of_failed_parts(attr(fits, "problems"), converged)
+  if (!all(converged)) warn_of_failed_parts(problems, length(labels))
   attr(fits, "quadrature") <- final$report
   warn_of_quadrature(final$report)
   fits
@@ -101,19 +101,15 @@ maximise_parts <- function(objective, space, control, sizes, before) {
   found
 }
 
-warn_of_failed_parts <- function(problems, converged) {
-  first <- vapply( # nolint: object_usage_linter.
-    seq_len(min(nrow(problems), 5)),
-    function(i) describe_entry(problems$group[i]), ""
-  )
-  cli::cli_warn(
-    c(
-      "{format_count(nrow(problems))} of {format_count(length(converged))} fits
-       did not converge: {toString(c(first, if (nrow(problems) > 5) '...'))}.",
-      count_failures(problems$problem),
-      i = "They have {.code converged = FALSE}, and the attribute
-           {.code problems} lists them."
-    ),
-    class = "rcudaenv_warning_fit"
-  )
+warn_of_failed_parts <- function(problems, count) {
+  shown <- seq_len(min(nrow(problems), 5))
+  first <- vapply(shown, function(i) describe_entry(problems$group[i]), "")
+  if (nrow(problems) > 5) first <- c(first, "...")
+  warn_of_fit(c(
+    "{format_count(nrow(problems))} of {format_count(count)} fits did not
+     converge: {toString(first)}.",
+    count_failures(problems$problem),
+    i = "They have {.code converged = FALSE}, and the attribute {.code problems}
+         lists them."
+  ))
 }

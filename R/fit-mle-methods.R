@@ -160,9 +160,8 @@ ratio_tests <- function(fits, test) {
   df <- c(NA, diff(parameters))
   ratio <- c(NA, 2 * diff(loglik)) * ifelse(df < 0, -1, 1)
   if (any(ratio < -1e-6 & df != 0, na.rm = TRUE)) {
-    cli::cli_warn(
-      "A larger model fits worse: it isn't nested, or isn't at its maximum.",
-      class = "rcudaenv_warning_fit"
+    warn_of_fit(
+      "A larger model fits worse: it isn't nested, or isn't at its maximum."
     )
   }
   p <- stats::pchisq(ratio, abs(df), lower.tail = FALSE)
@@ -193,11 +192,7 @@ print.cuda_mle <- function(x, digits = max(3, getOption("digits") - 3), ...) {
 #' @export
 summary.cuda_mle <- function(object, ...) {
   estimate <- check_format(object)$coefficients
-  error <- mle_errors(object)
-  object$coefficients <- cbind(
-    Estimate = estimate, `Std. Error` = error, `z value` = estimate / error,
-    `Pr(>|z|)` = 2 * stats::pnorm(-abs(estimate / error))
-  )
+  object$coefficients <- coefficient_table(estimate, mle_errors(object))
   object$likelihood <- NULL
   structure(unclass(object), class = "summary.cuda_mle")
 }
@@ -220,29 +215,31 @@ print_heading <- function(fit, title = "Coefficients") {
 
 print_footing <- function(fit, digits) {
   number <- function(x) format(round(x, 2), digits = digits + 3, nsmall = 2)
-  parameters <- sum(fit$is_free)
+  df <- sum(fit$is_free)
   dropped <- length(fit$na.action)
   verdict <- if (isFALSE(fit$converged)) "NOT converged" else "Converged"
   if (is.na(fit$converged)) verdict <- "Stopped"
+  iterations <- cli::format_inline("{fit$iterations} iteration{?s}")
   writeLines(c(
     "",
-    paste0(
-      "Log-likelihood: ", number(fit$loglik), " (df = ", parameters,
-      "),  AIC: ",
-      number(2 * (parameters - fit$loglik))
+    sprintf(
+      "Log-likelihood: %s (df = %d),  AIC: %s",
+      number(fit$loglik), df, number(2 * (df - fit$loglik))
     ),
     paste0(
       "Observations: ", format_count(fit$nobs),
       if (dropped > 0) paste0(" (", format_count(dropped), " dropped)")
     ),
-    paste0(
-      verdict, " after ",
-      cli::format_inline("{fit$iterations} iteration{?s}"), " on ", fit$device, "."
-    )
+    sprintf("%s after %s on %s.", verdict, iterations, fit$device),
+    if (!is.null(fit$maxima)) {
+      cli::format_inline(
+        "{sum(fit$maxima$starts)} of {length(fit$starts)} start{?s} reached ",
+        "{nrow(fit$maxima)} distinct maxim{?um/a}: see `$maxima`."
+      )
+    },
+    if (!is.null(fit$quadrature)) {
+      strwrap(describe_quadrature(fit$quadrature), exdent = 2)
+    }
   ))
-  print_maxima(fit)
-  if (!is.null(fit$quadrature)) {
-    writeLines(strwrap(describe_quadrature(fit$quadrature), exdent = 2))
-  }
   print_problems(fit$problems)
 }

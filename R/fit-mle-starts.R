@@ -9,11 +9,10 @@ try_starts <- function(objective, space, control, starts, names) {
   best <- ranking[1]
   highest <- max(found$value, -Inf, na.rm = TRUE)
   if (is_maximum[best] && highest > found$value[best] + 1e-4) {
-    cli::cli_warn(
+    warn_of_fit(
       "A start that found no maximum reached a log-likelihood of
        {format(highest)}, above the best maximum's
-       {format(found$value[best])}.",
-      class = "rcudaenv_warning_fit"
+       {format(found$value[best])}."
     )
   }
   list(
@@ -43,14 +42,4 @@ distinct_maxima <- function(found, ranking, names) {
     `colnames<-`(t(found$par[, leaders, drop = FALSE]), names),
     check.names = FALSE
   )
-}
-
-print_maxima <- function(fit) {
-  if (is.null(fit$maxima)) {
-    return()
-  }
-  writeLines(cli::format_inline(
-    "{sum(fit$maxima$starts)} of {length(fit$starts)} start{?s} reached ",
-    "{nrow(fit$maxima)} distinct maxim{?um/a}: see `$maxima`."
-  ))
 }

@@ -153,10 +153,9 @@ cuda_mle <- function(ll, start = NULL, lower = NULL, upper = NULL, fixed = NULL,
   warn_of_problems(fit$problems, failure_hints(fit))
   warn_of_quadrature(fit$quadrature)
   if (is.null(fit$vcov)) {
-    cli::cli_warn(
+    warn_of_fit(
       "There are too many parameters for a Hessian, so the fit has no standard
-       errors, and can't be shown to be at a maximum.",
-      class = "rcudaenv_warning_fit"
+       errors, and can't be shown to be at a maximum."
     )
   }
   fit

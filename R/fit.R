@@ -141,8 +141,15 @@ warn_of_quadrature <- function(report) {
   }
 }
 
+# The table of a summary. With finite `df` its tests are t tests.
+coefficient_table <- function(estimate, error, df = Inf) {
+  ratio <- estimate / error
+  table <- cbind(estimate, error, ratio, 2 * stats::pt(-abs(ratio), df))
+  tests <- sprintf(c("%s value", "Pr(>|%s|)"), if (df < Inf) "t" else "z")
+  `colnames<-`(table, c("Estimate", "Std. Error", tests))
+}
+
 wald_limits <- function(estimate, error, level) {
-  check_fraction(level, "level")
   limits <- estimate + outer(error, stats::qnorm((1 + c(-1, 1) * level) / 2))
   dimnames(limits) <- list(names(estimate), limit_names(level))
   limits

@@ -6,7 +6,12 @@ row_arguments <- c("subset", "weights", "offset", "etastart", "mustart")
 # A ready-made model's inputs: its `frame`, the code of its `extras`, its
 # `contrasts`, and the `width` of its matrix.
 read_formula <- function(formula, data, call, na_action, contrasts, env) {
-  if (is_string(formula)) formula <- parsed_formula(formula, env)
+  if (is_string(formula)) {
+    formula <- with_classed_errors(
+      stats::as.formula(formula, env),
+      "{.arg formula} can't be {describe(formula)}."
+    )
+  }
   if (!inherits(formula, "formula") || length(formula) != 3) {
     abort_argument(
       "{.arg formula} must be a formula with a response, such as {.code y ~ x}."
@@ -52,12 +57,6 @@ with_matrix <- function(inputs, data, predictors = 1) {
   inputs
 }
 
-parsed_formula <- function(text, env) {
-  with_classed_errors(
-    stats::as.formula(text, env), "{.arg formula} can't be {describe(text)}."
-  )
-}
-
 as_na_action <- function(x, env) {
   action <- if (is_string(x) && nzchar(x)) {
     get0(x, env, "function") %||% get0(x, asNamespace("stats"), "function")
@@ -94,34 +93,18 @@ check_frame <- function(frame, formula) {
   }
 }
 
-# The numbers of one of the `row_arguments`, or NULL if it wasn't given.
+# The numbers of one of the `row_arguments`, or NULL if it wasn't given. Those
+# of `offset` are added to the formula's own offsets.
 frame_numbers <- function(inputs, arg, least = -Inf) {
   frame <- inputs$frame
-  if (arg == "offset") {
-    return(frame_offset(frame, inputs$extras$offset))
-  }
-  as_row_numbers(
-    frame[[paste0("(", arg, ")")]], name_of(inputs$extras[[arg]], arg),
-    nrow(frame), row.names(frame), least
-  )
-}
-
-# The sum of the formula's offsets and of the argument, written as `code`.
-frame_offset <- function(frame, code) {
-  parts <- c(
-    attr(stats::terms(frame), "offset"), which(names(frame) == "(offset)")
-  )
-  names <- replace(
-    names(frame), names(frame) == "(offset)", name_of(code, "offset")
-  )
+  code <- inputs$extras[[arg]]
+  name <- if (is.language(code)) paste(arg, "=", short_call(code)) else arg
+  given <- which(names(frame) == paste0("(", arg, ")"))
+  names <- replace(names(frame), given, name)
+  parts <- c(if (arg == "offset") attr(stats::terms(frame), "offset"), given)
   Reduce(`+`, lapply(parts, function(i) {
-    as_row_numbers(frame[[i]], names[i], nrow(frame), row.names(frame))
+    as_row_numbers(frame[[i]], names[i], nrow(frame), row.names(frame), least)
   }))
-}
-
-# What to call an argument that was written as `code`.
-name_of <- function(code, arg) {
-  if (is.language(code)) paste(arg, "=", short_call(code)) else arg
 }
 
 # What a fit keeps of with_matrix()'s `inputs`: its `terms`, `recipe`, the rows

@@ -38,7 +38,11 @@ model_frame <- function(terms, data, extras = list(), recipe = NULL, ...) {
   values <- lapply(code, evaluate)
   if (is_new) code <- Map(stats::makepredictcall, values, code)
   values <- Map(clean, values, code)
-  if (!is.null(recipe$contrasts)) values <- without_contrasts(values)
+  if (!is.null(recipe$contrasts)) {
+    # The recipe has its own, and model.frame() would warn of dropping these.
+    is_factor <- vapply(values, is.factor, NA)
+    values[is_factor] <- lapply(values[is_factor], `attr<-`, "contrasts", NULL)
+  }
   extras <- Map(clean, lapply(extras, evaluate), extras)
 
   frame <- eval(rlang::call2(
@@ -205,18 +209,8 @@ follow_recipe <- function(recipe, data, what, arg = "data", most = Inf) {
         format_count(max_coefficients), ", `start` needs as many coefficients."
       )
     }
-    x <- frame_matrix(frame, recipe$contrasts)
+    list(frame = frame, matrix = frame_matrix(frame, recipe$contrasts))
   })
-  list(frame = frame, matrix = x)
-}
-
-# A recipe has its own contrasts, and model.frame() would warn of dropping a
-# factor's.
-without_contrasts <- function(values) {
-  for (i in which(vapply(values, is.factor, NA))) {
-    attr(values[[i]], "contrasts") <- NULL
-  }
-  values
 }
 
 new_rows <- function(recipe, newdata) {
@@ -243,11 +237,9 @@ new_offset <- function(recipe, code, newdata, rows) {
 
 # The value of `code`, whose errors are reported as the user's mistakes.
 building <- function(what, code) {
-  failure <- rlang::catch_cnd(code, "error")
-  if (inherits(failure, "rcudaenv_error")) stop(failure)
-  if (!is.null(failure)) {
-    pass_on_time_limit(failure)
-    abort_argument(c("Can't build {what}.", x = "{conditionMessage(failure)}"))
-  }
-  code
+  tryCatch(code, error = function(error) {
+    pass_on_time_limit(error)
+    if (inherits(error, "rcudaenv_error")) stop(error)
+    abort_argument(c("Can't build {what}.", x = "{conditionMessage(error)}"))
+  })
 }

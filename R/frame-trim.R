@@ -117,7 +117,7 @@ holds_table <- function(x) {
 }
 
 has_rows <- function(x, rows) {
-  if (length(rows) == 0 || is.function(x)) {
+  if (is.function(x)) {
     return(FALSE)
   }
   is.environment(x) || is.data.frame(x) || NROW(x) >= rows ||

@@ -9,14 +9,10 @@ lrtest.cuda_glm <- lrtest.cuda_mle
 #' @exportS3Method generics::tidy
 tidy.cuda_glm <- function(x, conf.int = FALSE, conf.level = 0.95,
                           exponentiate = FALSE, ...) {
-  check_flag(conf.int, "conf.int")
-  check_fraction(conf.level, "conf.level")
   table <- matrix(NA_real_, length(x$coefficients), 4)
   rownames(table) <- names(x$coefficients)
   table[!is.na(x$coefficients), ] <- glm_coefficient_table(x)
-  tidy_table(
-    table, if (conf.int) confint(x, NULL, conf.level, ...), exponentiate
-  )
+  tidy_fit(x, table, conf.int, conf.level, exponentiate, ...)
 }
 
 #' @exportS3Method generics::glance

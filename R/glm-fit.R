@@ -74,13 +74,8 @@ peak_of <- function(quadratic, searched) {
 
 search_glm <- function(problem, start, control) {
   spec <- problem$spec
-  ll <- if (spec$has_free_theta) {
-    glm_loglik(
-      problem, negbin_row(spec), c(zero_coefficients(problem), log_theta = 0)
-    )
-  } else {
-    glm_loglik(problem, deviance_row(spec), zero_coefficients(problem))
-  }
+  zeros <- c(zero_coefficients(problem), log_theta = if (spec$has_free_theta) 0)
+  ll <- glm_loglik(problem, searched_row(spec), zeros)
   objective <- as_objective(ll)
   others <- unlist(ll$start[-1], use.names = FALSE)
   is_free <- c(

@@ -33,9 +33,8 @@ glm_links <- function() {
       mean = function(eta) -expm1(-exp(eta)),
       # Beyond these limits the formulas overflow, and change no digit.
       log_mean = function(eta) {
-        stats::pexp(exp(min(max(eta, -40), 6.5)), log.p = TRUE) + min(
-          eta + 40, 0
-        )
+        clamped <- min(max(eta, -40), 6.5)
+        stats::pexp(exp(clamped), log.p = TRUE) + min(eta + 40, 0)
       },
       log_rest = function(eta) -exp(min(eta, 300))
     ),
@@ -114,9 +113,12 @@ deviance_row <- function(spec) {
   }
 }
 
-# To estimate theta, the row is the log density, since a deviance leaves out
-# terms that depend on theta.
-negbin_row <- function(spec) {
+# What a fit maximises. To estimate theta, that must be the log density, since a
+# deviance leaves out terms that depend on theta.
+searched_row <- function(spec) {
+  if (!spec$has_free_theta) {
+    return(deviance_row(spec))
+  }
   link <- glm_links()[[spec$link]]
   function(y, beta, log_theta, x, offset = 0) {
     mu <- exp(link$log_mean(sum(x * beta) + offset))

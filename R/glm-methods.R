@@ -46,16 +46,15 @@ confint.cuda_glm <- function(object, parm = NULL, level = 0.95,
   check_fraction(level, "level")
   names <- names(object$coefficients)
   chosen <- if (is.null(parm)) seq_along(names) else match_parm(parm, names)
+  errors <- sqrt(diag(vcov(object)))
+  limits <- wald_limits(object$coefficients[chosen], errors[chosen], level)
   if (check_choice(method, c("wald", "profile"), "method") == "profile") {
-    limits <- wald_limits(object$coefficients[chosen], NA * chosen, level)
     is_known <- !is.na(object$coefficients[chosen])
     limits[is_known, ] <- profile_limits(
       glm_maximum(object), chosen[is_known], level, check_control(list())
     )
-    return(limits)
   }
-  errors <- sqrt(diag(vcov(object)))
-  wald_limits(object$coefficients[chosen], errors[chosen], level)
+  limits
 }
 
 #' @export
@@ -98,9 +97,7 @@ check_has_formula <- function(fit) {
 }
 
 #' @export
-update.cuda_glm <- function(object, ...) {
-  update_ready_made(object, match.call(), parent.frame())
-}
+update.cuda_glm <- update_ready_made
 
 #' @importFrom stats simulate
 #' @export
@@ -133,17 +130,11 @@ model.frame.cuda_glm <- function(formula, ...) {
 
 glm_coefficient_table <- function(fit, dispersion = NULL) {
   is_estimated <- is.null(dispersion) && has_dispersion(fit$spec)
-  estimate <- fit$coefficients[!is.na(fit$coefficients)]
-  error <- sqrt(diag(vcov(fit, FALSE, dispersion)))
-  p <- 2 * stats::pt(
-    -abs(estimate / error), if (is_estimated) max(1, fit$df.residual) else Inf
+  coefficient_table(
+    fit$coefficients[!is.na(fit$coefficients)],
+    sqrt(diag(vcov(fit, FALSE, dispersion))),
+    if (is_estimated) max(1, fit$df.residual) else Inf
   )
-  letter <- if (is_estimated) "t" else "z"
-  table <- cbind(estimate, error, estimate / error, p)
-  colnames(table) <- c(
-    "Estimate", "Std. Error", sprintf(c("%s value", "Pr(>|%s|)"), letter)
-  )
-  table
 }
 
 #' @export

@@ -6,9 +6,7 @@ coef.cuda_multinom <- function(object, ...) {
 }
 
 #' @export
-update.cuda_multinom <- function(object, ...) {
-  update_ready_made(object, match.call(), parent.frame())
-}
+update.cuda_multinom <- update_ready_made
 
 #' @rdname cuda_multinom
 #' @param object A fit.
@@ -67,7 +65,7 @@ likelihood_of.cuda_multinom <- function(fit, by_case = FALSE) {
       data, counts[cells], cells[, 2]
     )
   }
-  if (!is.null(y)) record$fn <- if (is.factor(y)) category_row else counts_row
+  if (!is.null(y)) record$fn <- multinom_row(is.factor(y), plain_odds)
   record
 }
 
@@ -81,13 +79,3 @@ fit_digest.cuda_multinom <- function(fit, most) {
 }
 
 # nolint end
-
-category_row <- function(y, x, beta) {
-  eta <- c(0, x %*% beta)
-  eta[y] - log(sum(exp(eta)))
-}
-
-counts_row <- function(y, x, beta) {
-  eta <- c(0, x %*% beta)
-  sum(y * eta) - sum(y) * log(sum(exp(eta)))
-}

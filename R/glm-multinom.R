@@ -100,35 +100,33 @@ as_categories <- function(frame) {
   unname(y)
 }
 
+plain_odds <- function(x, beta) c(0, x %*% beta)
+
 # The search subtracts the largest log odds. Variants that replace one another
 # in turn end up thousands of log odds from the first, which would otherwise
 # need the slower exact kernel.
 shifted_odds <- function(x, beta) {
-  eta <- c(0, x %*% beta)
+  eta <- plain_odds(x, beta)
   eta - max(stop_gradient(eta))
 }
 
-shifted_row <- function(y) {
-  if (is.factor(y)) {
-    function(y, x, beta) {
-      eta <- shifted_odds(x, beta)
-      eta[y] - log(sum(exp(eta)))
-    }
-  } else {
-    function(y, x, beta) {
-      eta <- shifted_odds(x, beta)
-      sum(y * eta) - sum(y) * log(sum(exp(eta)))
-    }
+# The row function for a `y` that is a category, or else a count for each.
+multinom_row <- function(is_category, log_odds) {
+  force(is_category)
+  function(y, x, beta) {
+    eta <- log_odds(x, beta)
+    log_total <- log(sum(exp(eta)))
+    if (is_category) eta[y] - log_total else sum(y * eta) - sum(y) * log_total
   }
 }
 
 # `x`, `y` and `weights`, as a table of counts if that has far fewer rows.
 pool_rows <- function(x, y, weights) {
   rows <- list(x = x, y = y, weights = weights)
-  most <- min(nrow(x) / 2, 5e7 / max(nlevels(y), 1))
   if (!is.factor(y)) {
     return(rows)
   }
+  most <- min(nrow(x) / 2, 5e7 / nlevels(y))
   group <- rep(1, nrow(x))
   for (j in seq_len(ncol(x))) {
     column <- x[seq_len(nrow(x)) + (j - 1) * nrow(x)] # without its names
@@ -165,7 +163,8 @@ search_multinom <- function(rows, start, control, device) {
   }
   columns <- list(x = borrow_array(x, device), y = y)
   ll <- unchecked_loglik(
-    shifted_row(y), columns, list(beta = start), rows$weights, device
+    multinom_row(is.factor(y), shifted_odds), columns, list(beta = start),
+    rows$weights, device
   )
   objective <- as_objective(ll)
   objective$size <- function() sum(cases) # A row may count many.

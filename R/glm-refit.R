@@ -29,7 +29,7 @@ refit_problem.cuda_glm <- function(fit, by_case) {
     weights <- rep_len(weights %||% 1, nrow(x)) / fit$dispersion
   }
   ll <- unchecked_loglik(
-    if (spec$has_free_theta) negbin_row(spec) else deviance_row(spec),
+    searched_row(spec),
     Filter(length, list(x = x, y = rows$y, offset = rows$offset)),
     start, weights, device_of(fit), fit$na.action
   )

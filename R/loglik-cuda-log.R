@@ -66,7 +66,24 @@ max_terms <- 1e5
 check_sets <- function(a, b, iterations) {
   a <- as_sets(a, "a")
   b <- as_sets(b, "b")
-  check_terms(a, b, count_sets(a, b, iterations))
+  count <- count_sets(a, b, iterations)
+  in_a <- set_lengths(a, count, "a")
+  in_b <- set_lengths(b, count, "b")
+  set <- match(TRUE, in_a != in_b | in_a < 1 | in_a > max_terms)
+  if (isTRUE(in_a[set] != in_b[set])) {
+    abort_argument(c(
+      "{.arg a} and {.arg b} must have the same length in every set.",
+      x = "In set {format_count(set)}, {.arg a} has length
+           {format_count(in_a[set])} and {.arg b} has length
+           {format_count(in_b[set])}."
+    ))
+  } else if (!is.na(set)) {
+    abort_argument(c(
+      "A set must have from 1 to {format_count(max_terms)} terms.",
+      x = "In set {format_count(set)}, {.arg a} and {.arg b} have
+           {format_count(in_a[set])}."
+    ))
+  }
 }
 
 # `x` as a list with an element for each set, or a matrix with a row for each.
@@ -116,31 +133,6 @@ count_sets <- function(a, b, iterations) {
     ))
   }
   iterations
-}
-
-check_terms <- function(a, b, n) {
-  in_a <- set_lengths(a, n, "a")
-  in_b <- set_lengths(b, n, "b")
-  wrong <- in_a != in_b | in_a < 1 | in_a > max_terms
-  if (any(wrong)) {
-    set <- which.max(wrong)
-    abort_terms(set, in_a[set], in_b[set])
-  }
-}
-
-abort_terms <- function(set, in_a, in_b) {
-  if (in_a != in_b) {
-    abort_argument(c(
-      "{.arg a} and {.arg b} must have the same length in every set.",
-      x = "In set {format_count(set)}, {.arg a} has length {format_count(in_a)}
-           and {.arg b} has length {format_count(in_b)}."
-    ))
-  }
-  abort_argument(c(
-    "A set must have from 1 to {format_count(max_terms)} terms.",
-    x = "In set {format_count(set)}, {.arg a} and {.arg b} have
-         {format_count(in_a)}."
-  ))
 }
 
 # The number of terms in each of the first `n` sets.

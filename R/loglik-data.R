@@ -6,33 +6,27 @@
 # - `store` has the columns, here or on workers (loglik-store.R).
 # - `other(name)` is a column that the function doesn't read and that could name
 #   the clusters of a bootstrap, or NULL.
-# - `weights` is NULL, or an array with an element for each of the layout's
-#   rows. with_weights() sets it.
-new_data <- function(schema, layout, store, other) {
-  list(
-    schema = schema, layout = layout, store = store, other = other,
-    weights = NULL
-  )
+# - `weights` is as in with_weights(), and is kept as an array.
+new_data <- function(schema, layout, store, other, weights) {
+  data <- list(schema = schema, layout = layout, store = store, other = other)
+  with_weights(data, weights)
 }
 
 # From the user's `source` and `weights`. The columns go to the `place`'s
 # `cluster` if it has one, and otherwise to its `device`. An earlier store can
 # be the place, and the new columns then keep the codes and units of its own.
 read_data <- function(source, schema, weights, place) {
-  read <- if (!inherits(source, "cuda_shards")) {
-    read_columns(source, schema, place)
+  if (!inherits(source, "cuda_shards")) {
+    read_columns(source, schema, weights, place)
   } else if (is.null(place$cluster)) {
     bound <- read_shards(source, wanted_columns(schema, weights))
-    read_columns(bound$data, schema, place, bound$shards)
+    read_columns(bound$data, schema, weights, place, bound$shards)
   } else {
     read_shards_on_workers(source, schema, weights, place)
   }
-  data <- new_data(read$schema, read$layout, read$store, read$other)
-  with_weights(data, users_weights(weights, read$layout, read$source))
 }
 
-# The arguments of new_data(), and the `source`.
-read_columns <- function(source, schema, place, shards = NULL) {
+read_columns <- function(source, schema, weights, place, shards = NULL) {
   check_data(source)
   names <- argument_columns(schema, names(source), place$columns)
   p <- length(schema$parameters$labels)
@@ -40,31 +34,33 @@ read_columns <- function(source, schema, place, shards = NULL) {
   schema[c("design", "classes")] <- built[c("design", "classes")]
   rows <- count_rows(built$columns, source)
   arranged <- arrange_rows(source, rows, schema, shards)
-  other <- other_columns(source, names, rows)
   load <- if (is.null(place$cluster)) load_here else load_on_workers
-  list(
-    schema = schema, layout = arranged$layout, other = other, source = source,
-    store = load(built$columns, arranged$layout, arranged$order, place)
+  store <- load(built$columns, arranged$layout, arranged$order, place)
+  new_data(
+    schema, arranged$layout, store, other_columns(source, names, rows),
+    users_weights(weights, arranged$layout, source)
   )
 }
 
 # From columns that need no arranging, such as those that a fit has kept. Any
 # model matrix is among them, and each group's rows are together.
 arranged_data <- function(source, schema, device, groups = NULL, omitted = NULL,
-                          other = function(name) NULL) {
+                          other = no_other_column, weights = NULL) {
   built <- build_columns(source, argument_columns(schema, names(source)))
   rows <- length(groups$sizes %||% seq_len(count_rows(built$columns, source)))
   layout <- new_layout(rows, groups, omitted = if (length(omitted)) omitted)
   store <- load_here(built$columns, layout, NULL, list(device = device))
-  new_data(schema, layout, store, other)
+  new_data(schema, layout, store, other, weights)
 }
+
+# As a default argument, it would keep the `source` alive.
+no_other_column <- function(name) NULL
 
 # The data with only the layout's rows for which `stays` is TRUE.
 keep_rows <- function(data, stays) {
   layout <- subset_layout(data$layout, stays)
   store <- data$store$subset(stays, layout)
-  kept <- new_data(data$schema, layout, store, data$other)
-  with_weights(kept, weights_of(data)[stays])
+  new_data(data$schema, layout, store, data$other, weights_of(data)[stays])
 }
 
 # `weights` is NULL, or has a number for each of the layout's rows.

@@ -21,13 +21,3 @@ function_as_read <- function(fn) with_reads(fn$closure, fn$journal$reads)
 copy_reads <- function(fn) {
   fn$journal$reads <- trim_reads(fn$journal$reads, list(fn$closure))
 }
-
-# A closure's attribute `doublings` says how often its quadrature nodes have
-# been doubled, in the calls that take the "default" and in those "given" a
-# count. As an attribute, it goes with the closure to workers and saved fits.
-double_nodes <- function(fn, kinds) {
-  closure <- function_as_read(fn)
-  doublings <- attr(fn$closure, "doublings") %||% c(default = 0, given = 0)
-  attr(closure, "doublings") <- doublings + names(doublings) %in% kinds
-  new_row_function(closure)
-}

@@ -12,20 +12,19 @@ settle_missing <- function(model, is_strict = TRUE) {
   values <- evaluator$values(par, allows_missing = TRUE)
   bad <- is.na(values) & has_weight(data)
   is_missing <- bad & evaluator$misses_data(par, values)
+  noun <- row_noun(data$layout)
   if (is_strict) {
     if (!any(bad)) {
       abort_rows("The log-likelihood at {.arg start} is NaN, since it is Inf in
-                  some {row_noun(data$layout)}s and -Inf in others.")
+                  some {noun}s and -Inf in others.")
     }
     if (data$schema$omits) bad <- bad & !is_missing
     if (any(bad)) abort_missing(data, values, bad, is_missing)
   }
-  if (any(is_missing)) with_data(model, omit_rows(data, is_missing)) else model
-}
-
-omit_rows <- function(data, is_missing) {
-  noun <- row_noun(data$layout)
+  if (!any(is_missing)) {
+    return(model)
+  }
   if (all(is_missing)) abort_rows("Every {noun} is missing data.")
   inform_omitted(sum(is_missing), length(is_missing), noun)
-  keep_rows(data, !is_missing)
+  with_data(model, keep_rows(data, !is_missing))
 }

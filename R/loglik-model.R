@@ -19,8 +19,14 @@ with_data <- function(model, data) {
   new_model(model$fn, model$parameters, data, model$is_checked)
 }
 
-# The model, with about twice the quadrature nodes in those `kinds` of call.
+# The model, with about twice the quadrature nodes in those `kinds` of call. The
+# closure's attribute `doublings` counts how often they have been doubled, in
+# the calls that take the "default" and in those "given" a count. As an
+# attribute, it goes with the closure to workers and saved fits.
 with_more_nodes <- function(model, kinds) {
-  fn <- double_nodes(model$fn, kinds)
+  closure <- function_as_read(model$fn)
+  before <- attr(model$fn$closure, "doublings") %||% c(default = 0, given = 0)
+  attr(closure, "doublings") <- before + names(before) %in% kinds
+  fn <- new_row_function(closure)
   new_model(fn, model$parameters, model$data, model$is_checked)
 }

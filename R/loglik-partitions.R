@@ -3,12 +3,9 @@
 # `places` has, for each worker of the `cluster`, its rows of the whole layout
 # in rising order. The `workers` are those that have any. Each will keep one
 # object for its partition, in the `holding`.
-new_partitions <- function(cluster, places) {
+new_partitions <- function(cluster, places, holding = new_holding(workers)) {
   workers <- cluster[lengths(places) > 0]
-  list(
-    cluster = cluster, places = places, workers = workers,
-    holding = new_holding(workers)
-  )
+  list(cluster = cluster, places = places, workers = workers, holding = holding)
 }
 
 # A partition's own layout, which names its rows as the whole one does.
@@ -29,6 +26,11 @@ ask_partitions <- function(partitions, job, arguments, par = NULL,
   ask_workers(workers, job, par = par, function(worker) {
     c(list(partitions$holding$id), arguments(worker$number))
   })
+}
+
+# The same with the arguments `...` for every worker.
+ask_all <- function(partitions, job, ...) {
+  ask_partitions(partitions, job, function(w) list(...))
 }
 
 # Calls the function `method` of the object that each worker holds.

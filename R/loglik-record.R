@@ -52,15 +52,12 @@ record_first_rows <- function(ll, most, widest) {
 # workers that it can no longer reach.
 restore_loglik <- function(record, device) {
   parameters <- new_parameters(record$start)
-  if (!is.null(record$live)) {
-    model <- unless_saved(record$live)
-    has_data <- !is.null(record$data)
-    if (!is.null(model) && (!has_data || model$data$store$answers())) {
-      return(new_loglik(replace(model, "parameters", list(parameters))))
-    }
-    if (!has_data) {
-      return(NULL)
-    }
+  live <- unless_saved(record$live)
+  if (!is.null(live) && (is.null(record$data) || live$data$store$answers())) {
+    return(new_loglik(replace(live, "parameters", list(parameters))))
+  }
+  if (is.null(record$data)) {
+    return(NULL)
   }
   schema <- new_schema(
     record$fn, parameters, record$design, record[["group"]],
@@ -72,8 +69,7 @@ restore_loglik <- function(record, device) {
     other_columns(record$others, NULL, length(record$others[[1]]))
   data <- arranged_data(
     columns %||% list(.row = seq_len(record$rows)), schema, device,
-    record[["groups"]], record$omitted, other
+    record[["groups"]], record$omitted, other, record$weights
   )
-  data <- with_weights(data, record$weights)
   new_loglik(new_model(new_row_function(record$fn), parameters, data))
 }

@@ -33,24 +33,24 @@ argument_columns <- function(schema, in_data, before = NULL) {
   designed <- names(schema$design)
   available <- c(in_data[!in_data %in% designed], designed)
   names <- names(before) %||% match_arguments(schema, available)
-  unused <- setdiff(designed, names)
-  if (length(unused) > 0) {
-    abort_argument(
-      "{.arg fn} has no argument for {.code {unused}} of {.arg design}."
-    )
-  }
+  check_takes(names, designed, "design")
   check_has_columns(available, names)
   names
 }
 
-match_arguments <- function(schema, available) {
-  start <- schema$parameters$start
-  unused <- setdiff(names(start), schema$arguments)
+# Stops unless the function's `arguments` have all the `names` of `arg`.
+check_takes <- function(arguments, names, arg) {
+  unused <- setdiff(names, arguments)
   if (length(unused) > 0) {
     abort_argument(
-      "{.arg fn} has no argument for {.code {unused}} of {.arg start}."
+      "{.arg fn} has no argument for {.code {unused}} of {.arg {arg}}."
     )
   }
+}
+
+match_arguments <- function(schema, available) {
+  start <- schema$parameters$start
+  check_takes(schema$arguments, names(start), "start")
   both <- intersect(names(start), available)
   if (length(both) > 0) {
     abort_argument(

@@ -1,11 +1,12 @@
 # Shards that workers read, so that no process sees them together.
 #
-# A `source` has the `holding` in which workers keep what they read, the range
-# of `rows` of each worker, the `workers` that have any, and `examples` of the
-# columns. What a worker holds there is first `pieces`, and then `data`.
+# A `source` is like the partitions of new_partitions(), and its `places` are
+# the rows that each worker has read. It also has `examples` of the columns, and
+# the `shards` for new_layout(). What a worker holds for it is first `pieces`,
+# and then `data`.
 
-# The same as read_columns() gives. Its `source` has only the columns that this
-# process needs: the groups, the parts and the weights.
+# As read_columns(). Only the groups, the parts and the weights come to this
+# process.
 read_shards_on_workers <- function(shards, schema, weights, place) {
   collect_dead_partitions()
   source <- new_source(shards, wanted_columns(schema, weights), place$cluster)
@@ -28,20 +29,19 @@ read_shards_on_workers <- function(shards, schema, weights, place) {
     hold(id, list(columns = columns, data = others))
     lapply(columns, example_rows)
   }
-  built <- ask_sources(source, build, names, lapply(designs, `[[`, "remote"))
+  built <- ask_all(source, build, names, lapply(designs, `[[`, "remote"))
   examples <- sapply(names, simplify = FALSE, function(name) {
     parts <- lapply(built, `[[`, name)
     example_rows(bind_column(parts, take_rows(parts[[1]], integer())))
   })
-  own <- lapply(source$rows, partition_rows, arranged$layout, arranged$order)
+  layout <- arranged$layout
+  own <- lapply(source$places, partition_rows, layout, arranged$order)
   store <- load_partitions(
-    new_partitions(place$cluster, lapply(own, `[[`, "places")), source$holding,
-    examples, arranged$layout, place, lapply(own, `[[`, "order")
+    lapply(own, `[[`, "places"), source, examples, layout, place,
+    lapply(own, `[[`, "order")
   )
-  list(
-    schema = schema, layout = arranged$layout, store = store,
-    other = source_columns(source), source = needed
-  )
+  weights <- users_weights(weights, layout, needed)
+  new_data(schema, layout, store, source_columns(source), weights)
 }
 
 # Each worker reads a range of the shards. A request is for one shard, so that
@@ -49,7 +49,7 @@ read_shards_on_workers <- function(shards, schema, weights, place) {
 new_source <- function(shards, wanted, cluster) {
   names <- shard_names(shards$items)
   ranges <- ranges_up_to(even_ends(length(names), cluster))
-  holding <- new_holding(cluster)
+  source <- new_partitions(cluster, ranges)
   read <- self_contained(shards$read)
   read_one <- function(id, ...) {
     piece <- read_shard(...)
@@ -59,36 +59,30 @@ new_source <- function(shards, wanted, cluster) {
   outlines <- vector("list", length(names))
   for (turn in seq_len(max(lengths(ranges)))) {
     numbers <- vapply(ranges, `[`, 0, turn)
-    outlines[numbers[!is.na(numbers)]] <- ask_workers(
-      cluster[!is.na(numbers)], read_one, function(worker) {
-        i <- numbers[worker$number]
-        list(holding$id, read, shards$items[[i]], names[i], wanted)
-      }
+    outlines[numbers[!is.na(numbers)]] <- ask_partitions(
+      source, read_one,
+      function(w) {
+        list(read, shards$items[[numbers[w]]], names[numbers[w]], wanted)
+      },
+      workers = cluster[!is.na(numbers)]
     )
   }
 
   counts <- vapply(outlines, `[[`, 0, "rows")
-  rows <- ranges_up_to(cumsum(vapply(ranges, function(i) sum(counts[i]), 0)))
-  source <- list(
-    holding = holding, rows = rows, workers = cluster[lengths(rows) > 0],
-    examples = common_columns(outlines, names, wanted),
-    shards = list(names = names, rows = counts)
-  )
+  ends <- cumsum(vapply(ranges, function(i) sum(counts[i]), 0))
+  source <- new_partitions(cluster, ranges_up_to(ends), source$holding)
+  source$examples <- common_columns(outlines, names, wanted)
+  source$shards <- list(names = names, rows = counts)
   bind <- function(id, examples) {
     hold(id, list(data = bind_shards(held(id)$pieces, examples)))
   }
-  ask_sources(source, bind, source$examples)
+  ask_all(source, bind, source$examples)
   source
-}
-
-ask_sources <- function(source, job, ...) {
-  arguments <- list(source$holding$id, ...)
-  ask_workers(source$workers, job, function(worker) arguments)
 }
 
 # NULL unless every worker still has the column.
 gather_column <- function(source, name) {
-  parts <- ask_sources(source, function(id, name) held(id)$data[[name]], name)
+  parts <- ask_all(source, function(id, name) held(id)$data[[name]], name)
   if (!any(vapply(parts, is.null, NA))) {
     bind_column(parts, source$examples[[name]])
   }
@@ -116,13 +110,11 @@ source_table <- function(source) {
     examples = source$examples, rows = sum(source$shards$rows),
     gather = function(names) gather_columns(source, names),
     add = function(name, values) {
-      ask_workers(source$workers, add, function(worker) {
-        own <- take_rows(values, source$rows[[worker$number]])
-        list(source$holding$id, name, own)
-      })
+      own <- function(w) list(name, take_rows(values, source$places[[w]]))
+      ask_partitions(source, add, own)
     },
     sample = function(...) {
-      pieces <- ask_sources(source, sample, ...)
+      pieces <- ask_all(source, sample, ...)
       bind_shards(pieces, lapply(pieces[[1]]$columns, take_rows, integer()))
     }
   )

@@ -19,33 +19,31 @@ load_on_workers <- function(columns, layout, order, place) {
     cuts <- c(0, so_far)[ends + 1]
   }
   collect_dead_partitions()
-  partitions <- new_partitions(place$cluster, ranges_up_to(ends))
-  sent <- send_rows(partitions$workers, copies, cuts)
+  sent <- new_partitions(place$cluster, ranges_up_to(cuts))
+  send_rows(sent, copies, cuts)
   examples <- lapply(copies, example_rows)
-  load_partitions(partitions, sent, examples, layout, place, copies = copies)
+  places <- ranges_up_to(ends)
+  load_partitions(places, sent, examples, layout, place, copies = copies)
 }
 
-# Sends worker number `w` the rows up to `ends[w]`, and returns the holding that
-# has them as `columns`. They go in pieces, between which Ctrl-C works.
-send_rows <- function(workers, columns, ends) {
-  holding <- new_holding(workers)
+# Sends worker number `w` the rows up to `ends[w]`, which it then holds as
+# `columns`. They go in pieces, between which Ctrl-C works.
+send_rows <- function(partitions, columns, ends) {
   step <- ceiling(2^22 / max(sum(vapply(columns, NCOL, 0)), 1))
   done <- c(0, ends[-length(ends)])
   while (any(done < ends)) {
-    busy <- Filter(function(x) done[x$number] < ends[x$number], workers)
     reached <- pmin(done + step, ends)
-    ask_workers(busy, hold_piece, function(worker) {
-      rows <- (done[worker$number] + 1):reached[worker$number]
-      list(holding$id, list(columns = lapply(columns, take_rows, rows)))
-    })
+    piece <- function(w) {
+      list(list(columns = lapply(columns, take_rows, (done[w] + 1):reached[w])))
+    }
+    busy <- partitions$cluster[done < ends]
+    ask_partitions(partitions, hold_piece, piece, workers = busy)
     done <- reached
   }
   bind <- function(id, examples) {
     hold(id, list(columns = bind_columns(held(id)$pieces, examples)))
   }
-  examples <- lapply(columns, take_rows, integer())
-  ask_workers(workers, bind, function(worker) list(holding$id, examples))
-  holding
+  ask_all(partitions, bind, lapply(columns, take_rows, integer()))
 }
 
 # This runs on a worker.
@@ -59,11 +57,13 @@ example_rows <- function(x) {
   take_rows(x, unique((firsts - 1) %% NROW(x) + 1))
 }
 
-# Makes each worker load the `columns` that it has in the holding `sent`, and
-# returns the store of them all. Each may have one of `orders`, in which to take
-# its rows. The `examples` decide the codes that all of them use.
-load_partitions <- function(partitions, sent, examples, layout, place,
+# Makes each worker load the `columns` that it holds for the partitions `sent`,
+# and returns the store of them all. `places` is as in new_partitions(). Each
+# worker may have one of `orders`, in which to take its rows. The `examples`
+# decide the codes that all of them use.
+load_partitions <- function(places, sent, examples, layout, place,
                             orders = NULL, copies = NULL) {
+  partitions <- new_partitions(place$cluster, places)
   columns <- sapply(names(examples), simplify = FALSE, function(name) {
     upload_column(examples[[name]], name, "cpu", place$columns[[name]])
   })
@@ -76,7 +76,7 @@ load_partitions <- function(partitions, sent, examples, layout, place,
   }
   streams <- ask_partitions(partitions, load, function(w) {
     list(
-      sent$id, partition_layout(layout, partitions$places[[w]]), orders[[w]],
+      sent$holding$id, partition_layout(layout, places[[w]]), orders[[w]],
       list(device = place$cluster[[w]]$device, columns = types)
     )
   })
@@ -104,7 +104,7 @@ distributed_store <- function(partitions, columns, layout, streams, copies) {
     upload = function(weights) borrow_array(as.double(weights), "cpu"),
     answers = function() {
       tryCatch(
-        is.list(call_partitions(partitions, "answers", function(w) list())),
+        is.list(ask_all(partitions, function(id) held(id)$answers())),
         rcudaenv_error_worker = function(error) FALSE
       )
     },
@@ -265,7 +265,7 @@ distributed_resampler <- function(partitions, units, count, key) {
     hold(id, `[[<-`(held(id), "drawn", held(id)$draw(numbers)))
   }
   list(at_once = min(unlist(at_once)), draw = function(numbers) {
-    ask_partitions(resamplers, keep_draws, function(w) list(numbers))
+    ask_all(resamplers, keep_draws, numbers)
     resamplers$holding$id
   })
 }

@@ -25,9 +25,7 @@ predict.cuda_mixture <- function(object, newdata = NULL,
 fitted.cuda_mixture <- function(object, ...) predict(object)
 
 #' @export
-update.cuda_mixture <- function(object, ...) {
-  update_ready_made(object, match.call(), parent.frame())
-}
+update.cuda_mixture <- update_ready_made
 
 #' @export
 print.cuda_mixture <- function(x, digits = max(3, getOption("digits") - 3),

@@ -41,9 +41,7 @@ cuda_mixture <- function(y, k, family = c("normal", "poisson"), starts = 30,
   check_required(y)
   check_required(k)
   family <- check_choice(family, c("normal", "poisson"), "family")
-  if (!is_count(k) || k < 1 || k > 100) {
-    abort_argument("{.arg k} must be from 1 to 100, not {describe(k)}.")
-  }
+  check_size(k, "k", 100)
   check_size(starts, "starts", 1e6)
   check_flag(keep_data, "keep_data")
   control <- check_control(control)
@@ -69,9 +67,8 @@ cuda_mixture <- function(y, k, family = c("normal", "poisson"), starts = 30,
   )
   warn_of_problems(fit$problems)
   if (family == "normal" && has_spike(found$components, size)) {
-    cli::cli_warn(
-      "A component is a spike on a few values. Try a smaller {.arg k}.",
-      class = "rcudaenv_warning_fit"
+    warn_of_fit(
+      "A component is a spike on a few values. Try a smaller {.arg k}."
     )
   }
   structure(fit, class = c("cuda_mixture", "cuda_mle"))

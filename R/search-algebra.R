@@ -2,7 +2,7 @@
 
 # The inverse, as `covariance`. It ignores the sign of any curvature, and leaves
 # out the directions whose curvature is only rounding error. The result also
-# says whether the matrix `is_singular`, and whether it `is_definite`.
+# says whether the matrix `is_singular`.
 invert_information <- function(information) {
   least <- 1e-12 # an eigenvalue, with a unit diagonal
   scale <- sqrt(abs(diag(information)))
@@ -12,19 +12,14 @@ invert_information <- function(information) {
   inverse <- tryCatch(chol2inv(chol(scaled)), error = function(error) NULL)
   if (length(scale) == 0) inverse <- scaled
   if (!is.null(inverse) && sum(diag(inverse)) < 1 / least) {
-    return(list(
-      covariance = unscale(inverse), is_singular = FALSE, is_definite = TRUE
-    ))
+    return(list(covariance = unscale(inverse), is_singular = FALSE))
   }
   eigen <- eigen(scaled, symmetric = TRUE)
   size <- abs(eigen$values)
   kept <- size >= least + 1e-14 * max(size)
   axes <- eigen$vectors[, kept, drop = FALSE] /
     rep(sqrt(size[kept]), each = length(scale))
-  list(
-    covariance = unscale(tcrossprod(axes)), is_singular = !all(kept),
-    is_definite = FALSE
-  )
+  list(covariance = unscale(tcrossprod(axes)), is_singular = !all(kept))
 }
 
 # Each column of `x`, from the search's parameters to the user's.

@@ -10,14 +10,20 @@
 # terms, and the `information` in the search's.
 maximise <- function(objective, space, control, start = space$start, unit = 1,
                      basis = NULL) {
-  space$start <- as.double(start)
-  search <- new_search(objective, space, control, unit, basis)
+  is_free <- space$is_free
+  # The search's state. It moves only the free parameters, so `lower` and
+  # `upper` are for those, while `par` has all.
+  search <- list2env(parent = emptyenv(), list(
+    objective = objective, par = as.double(start), is_free = is_free,
+    lower = space$lower[is_free], upper = space$upper[is_free],
+    control = control, unit = unit, basis = basis, iterations = 0
+  ))
   if (control$progress) {
     search$bar <- cli::cli_progress_bar(
       format = "{cli::pb_spin} Fitting | {cli::pb_status} | {cli::pb_elapsed}"
     )
   }
-  x <- space$start[space$is_free]
+  x <- search$par[is_free]
   found <- if (length(x) > max_dense_parameters) {
     maximise_large(search, x)
   } else {
@@ -25,10 +31,9 @@ maximise <- function(objective, space, control, start = space$start, unit = 1,
   }
   is_failure <- has_failed(found$problems)
   list(
-    par = replace(space$start, space$is_free, found$x),
-    value = found$value * unit, is_free = space$is_free,
+    par = replace(search$par, is_free, found$x), value = found$value * unit,
     vcov = if (!is.null(found$vcov)) found$vcov / unit,
-    information = found$information * unit,
+    information = found$information * unit, is_free = is_free,
     problems = found$problems, iterations = search$iterations,
     converged = if (is.null(found$vcov) && !is_failure) NA else !is_failure
   )
@@ -36,6 +41,11 @@ maximise <- function(objective, space, control, start = space$start, unit = 1,
 
 has_failed <- function(problems) {
   any(unlist(problems[names(problems) != "bound"]))
+}
+
+# `message` is a cli template, which is evaluated in `env`.
+warn_of_fit <- function(message, env = parent.frame()) {
+  cli::cli_warn(message, class = "rcudaenv_warning_fit", .envir = env)
 }
 
 # maximise() from the best row of `starts`, or NULL if none is possible.

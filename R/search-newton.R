@@ -1,22 +1,11 @@
 # R's side of one search by Newton's method. The method itself, and its verdict,
-# are in src/inference/ascent.h.
+# are in src/inference/ascent.h. maximise() makes the `search`.
 
 # The outcome of a search, or of one of its parameters, in the order of
 # `Finding` in C++.
 findings <- c(
   "converged", "bound", "separation", "singular", "unfinished", "impossible"
 )
-
-# The state of a search, which moves only the free parameters. Its `lower` and
-# `upper` are for those, while `par` has all. See maximise() for the rest.
-new_search <- function(objective, space, control, unit, basis) {
-  is_free <- space$is_free
-  list2env(list(
-    objective = objective, par = space$start, is_free = is_free,
-    lower = space$lower[is_free], upper = space$upper[is_free],
-    control = control, unit = unit, basis = basis, iterations = 0
-  ))
-}
 
 # Searches from the free parameters `x`, with the iterations that are left.
 ascend <- function(search, x) {

@@ -106,15 +106,13 @@ new_profiler <- function(maximum, j, control) {
   }
   report <- function() {
     if (best > maximum$value + 1e-3) {
-      cli::cli_warn(
+      warn_of_fit(
         "The profile of {.code {name}} reaches a log-likelihood of {best}, above
-         the fit's. Fit again from another start.",
-        class = "rcudaenv_warning_fit"
+         the fit's. Fit again from another start."
       )
     } else if (is_rough) {
-      cli::cli_warn(
-        "Some fits along the profile of {.code {name}} did not converge.",
-        class = "rcudaenv_warning_fit"
+      warn_of_fit(
+        "Some fits along the profile of {.code {name}} did not converge."
       )
     }
   }

@@ -46,15 +46,15 @@ compare_by_step <- function(finer, found, search) {
   errors <- if (!is.null(found$vcov)) sqrt(diag(found$vcov))
   known <- which(is.finite(errors))
   at <- finer$evaluate(found$par, if (length(known) > 0) 2L else 0L)
-  step <- after <- NA
-  if (length(known) > 0) {
-    own <- which(found$is_free)[known]
+  own <- which(found$is_free)[known]
+  covariance <- if (length(known) > 0) {
     hessian <- matrix(at[[3]], length(found$par))[own, own, drop = FALSE]
-    inverse <- if (all(is.finite(hessian))) invert_information(-hessian)
-    if (isTRUE(inverse$is_definite)) {
-      step <- inverse$covariance %*% at[[2]][own]
-      after <- sqrt(diag(inverse$covariance))
-    }
+    unless_failing(chol2inv(chol(-hessian)))
+  }
+  step <- after <- NA
+  if (!is.null(covariance)) {
+    step <- covariance %*% at[[2]][own]
+    after <- sqrt(diag(covariance))
   }
   gain <- at[[1]] - found$value
   list(error = largest_changes(gain, step, errors[known], after))
