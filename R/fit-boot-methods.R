@@ -2,26 +2,28 @@
 
 #' Intervals and covariances from a bootstrap
 #'
-#' A [cuda_boot()] has `print()`, `summary()`, `coef()`, `vcov()`, `confint()`,
-#' `as.data.frame()` and `plot()`. All but `as.data.frame()` leave out the
-#' replicates that are NA. A covariance is over the resamples that have both
-#' coefficients.
+#' The result of [cuda_boot()] has methods for `print()`, `summary()`, `coef()`,
+#' `vcov()`, `confint()`, `as.data.frame()` and `plot()`. All but
+#' `as.data.frame()` leave out any replicates that are NA. The covariance of two
+#' coefficients is computed from the resamples in which both were estimated.
 #'
 #' @param object,x A `cuda_boot`.
-#' @param parm Names or numbers of parameters. A vector's own name stands for
-#'   all of it. The default is all that aren't fixed, or for `plot()` the first
-#'   12 of those.
+#' @param parm The names or positions of parameters. The name of a vector of
+#'   parameters selects all of its elements. The default is all the parameters
+#'   that aren't fixed, or for `plot()` the first 12 of those.
 #' @param level The confidence level.
-#' @param type `"percentile"`: quantiles of the replicates, of [quantile()]'s
-#'   type 6. `"basic"`: those, reflected about the estimate. `"bca"`: quantiles
-#'   corrected for bias and skewness, with the acceleration from the scores.
-#'   There is a warning if a limit needs more replicates than there are.
-#' @param ... For `plot()`, arguments of [hist()]. For `summary()`, those of
-#'   `confint()`.
-#' @returns `confint()` gives a matrix with a row for each parameter, and
-#'   `summary()` adds its estimate, bias and standard error. `as.data.frame()`
-#'   has a row for each resample and a column for each parameter. `plot()` draws
-#'   each one's replicates, with lines at its estimate and percentile interval.
+#' @param type The kind of interval. `"percentile"` takes quantiles of the
+#'   replicates, using `type = 6` of [quantile()]. `"basic"` reflects those
+#'   quantiles about the estimate. `"bca"` corrects them for bias and skewness,
+#'   with the acceleration constant estimated from the scores. There is a
+#'   warning if there are too few replicates to estimate a limit.
+#' @param ... For `plot()`, further arguments of [hist()]. For `summary()`,
+#'   further arguments of `confint()`.
+#' @returns `confint()` gives a matrix with a row of limits for each parameter,
+#'   and `summary()` adds the estimate, bias and standard error.
+#'   `as.data.frame()` gives a row for each resample and a column for each
+#'   parameter. `plot()` draws a histogram of each parameter's replicates, with
+#'   lines at its estimate and at the limits of its percentile interval.
 #' @references Efron, B. (1987). Better bootstrap confidence intervals. *Journal
 #'   of the American Statistical Association*, 82, 171-185.
 #' @examples

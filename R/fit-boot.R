@@ -2,40 +2,47 @@
 
 #' Bootstrap a fit
 #'
-#' Fits a model again to each of `R` resamples of its rows, or of its clusters.
-#' The refits run together, each from the estimates, with the fit's own bounds
-#' and fixed values.
+#' Refits a model to each of `R` resamples of its rows, or of clusters of rows.
+#' The refits run together. Each starts from the original estimates, and uses
+#' the original bounds and fixed values.
 #'
-#' A resample draws as many units as there are, with replacement. It is a count
-#' for each unit, drawn on the device, by which the rows are weighted. Only 64
-#' MB of counts exist at a time, or one resample's if that is more. [set.seed()]
-#' governs them: they are the same on every device, and a larger `R` starts with
-#' the same resamples.
+#' Each resample draws as many units as the data have, with replacement. The
+#' data are not copied. Instead, the device counts how often each unit was
+#' drawn, and weights the rows by those counts. At most 64 MB of counts exist at
+#' a time, unless a single resample needs more. [set.seed()] makes the resamples
+#' reproducible. They are the same on every device, and a larger `R` begins with
+#' the same resamples as a smaller one.
 #'
-#' Without `cluster`, a unit is a row, or a group if the likelihood has groups.
-#' Whole frequency weights stand for that many units, as do a multinomial's
-#' counts, up to 2e9 in all, and drawing takes time in proportion. Other weights
-#' stay with their rows, and so do those of a [cuda_glm()].
+#' Without `cluster`, the unit is a row, or a group if the likelihood has
+#' groups. If the frequency weights are whole numbers, a row with weight `w`
+#' counts as `w` separate units, and the same goes for the counts of a
+#' multinomial model. There may then be up to 2e9 units, and the time to draw a
+#' resample is proportional to their number. Other weights stay attached to
+#' their rows, as do all the weights of a [cuda_glm()].
 #'
-#' A coefficient that a resample doesn't determine, as when it lacks a rare
-#' level or is separated, is NA there, and the others are kept. What is NA is
-#' left out of intervals and covariances, which may bias them, so there is a
-#' warning.
+#' A resample may not determine every coefficient, for example if it lacks a
+#' rare factor level or has separation. Those coefficients are NA in that
+#' replicate, and the others are kept. Intervals and covariances leave out the
+#' NAs, which may bias them, so there is a warning.
 #'
-#' @param fit A fit that kept its data, from [cuda_mle()], [cuda_glm()],
-#'   [cuda_multinom()] or [cuda_mixture()], with up to 1,000 parameters.
+#' @param fit A fit from [cuda_mle()], [cuda_glm()], [cuda_multinom()] or
+#'   [cuda_mixture()]. It must have kept its data, and have at most 1,000
+#'   parameters.
 #' @param R The number of resamples.
-#' @param cluster The name of a column of the data, whether or not the model
-#'   reads it, or a vector with an element for each row. Rows with the same
-#'   value are drawn together. It must be constant within a group. For a fit
-#'   from a formula, the column is looked for in the `data` of its call, whose
-#'   rows must not have changed, and a vector is for the rows in its `subset`.
-#'   A fit that was saved has only the columns that its model uses.
+#' @param cluster For a cluster bootstrap, the name of a column of the data, or
+#'   a vector with an element for each row. Rows with the same value are drawn
+#'   together, and the value must be constant within a group. The column needn't
+#'   be one that the model uses, unless the fit has been saved and read back.
+#'   For a fit from a formula, the column is looked up in the `data` of the
+#'   fit's call, whose rows must not have changed since, and a vector must match
+#'   the rows that `subset` selected.
 #' @inheritParams cuda_mle
-#' @returns A `cuda_boot`, for [its methods][cuda_boot-methods]. It is plain R
-#'   data, with the fit's `coefficients`, a matrix of `replicates` with a row
-#'   for each resample, and whether each `converged` in every coefficient. It
-#'   isn't for `boot::boot.ci()`, which would draw other resamples.
+#' @returns An object of class `cuda_boot`, for use with
+#'   [its methods][cuda_boot-methods]. It is plain R data. It has the fit's
+#'   `coefficients`, a matrix of `replicates` with a row for each resample, and
+#'   `converged`, which says for each refit whether every coefficient converged.
+#'   Don't pass it to `boot::boot.ci()`, which would generate different
+#'   resamples.
 #' @seealso `vignette("subjects")`
 #' @examples
 #' ll <- cuda_loglik(

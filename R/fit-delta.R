@@ -2,39 +2,47 @@
 
 #' Estimate a function of a fit's parameters
 #'
-#' Gives its value with a standard error and interval by the delta method, once
-#' or for each of some new rows: a ratio, say, or a survival curve with its
-#' band.
+#' Evaluates a function of the estimates, and gives its standard error and
+#' confidence interval by the delta method. The function may also depend on new
+#' data, and is then evaluated for each row. Typical uses are a ratio of two
+#' coefficients, or a survival curve with a pointwise confidence band.
 #'
-#' Each argument of `fn` is matched by name to one of these, or else takes its
-#' default:
+#' Each argument of `fn` is matched by name to one of the following. An argument
+#' with no match takes its default value.
 #'
-#' * A parameter, as in `start`. For [cuda_glm()] that is `beta`. For
-#'   [cuda_multinom()] it is `beta`, the transpose of `coef()`, so that
-#'   `x %*% beta` gives the log odds. For [cuda_mixture()] they are
-#'   `proportion`, `mean` and `sd`, each with all the components.
-#' * A matrix of the `design`, built from `newdata`. For `cuda_glm()` and
-#'   `cuda_multinom()` that is `x`, the model matrix, unless `newdata` has an
-#'   `x` and the function has no `beta`.
-#' * A column of `newdata`. Factors take the levels that were fitted.
+#' * A parameter, with the name and shape that it had in `start`. For
+#'   [cuda_glm()], the parameter is the vector `beta`. For [cuda_multinom()], it
+#'   is the matrix `beta`, which is the transpose of `coef()`, so that
+#'   `x %*% beta` gives the log odds. For [cuda_mixture()], the parameters are
+#'   `proportion`, `mean` and `sd`, each with an element for every component.
+#' * A matrix of the likelihood's `design`, which is built from `newdata`. For
+#'   `cuda_glm()` and `cuda_multinom()`, the model matrix is called `x`.
+#'   However, if `newdata` has a column `x` and the function has no argument
+#'   `beta`, then `x` means that column.
+#' * A column of `newdata`. A factor gets the levels that it had in the fit.
 #' * A single coefficient, by its name in `coef()`.
 #'
-#' The function is compiled, and its derivatives are exact. If it is outside
-#' [cuda_language], it runs in plain R, and they are central differences.
+#' If possible, the function is compiled, and its derivatives are exact. If it
+#' uses anything that [cuda_language] doesn't list, it runs in plain R, and its
+#' derivatives are approximated by central differences.
 #'
-#' What depends on a parameter that has no standard error has none either.
+#' If the result depends on a parameter that has no standard error, its own
+#' standard error is NA.
 #'
-#' An interval is symmetric, so for a probability near 0 or 1 it is better made
-#' on another scale, such as the logit, and transformed back.
+#' The interval is symmetric about the estimate. For a probability near 0 or 1,
+#' it is better to compute the interval on another scale, such as the logit, and
+#' transform it back.
 #'
 #' @param fit A fit from this package. It needn't have kept its data.
 #' @param fn A function that returns a number, or a vector of a fixed length.
 #' @param newdata `NULL`, or a data frame or list of columns.
 #' @param level The confidence level.
-#' @param vcov A matrix to use in place of `vcov(fit)`, such as a sandwich.
-#' @returns A data frame of `estimate`, `std.error`, `conf.low` and `conf.high`,
-#'   with a row for each row of `newdata`. If `fn` returns several numbers, it
-#'   has those rows for each in turn, and a column `term` that says which.
+#' @param vcov A covariance matrix to use in place of `vcov(fit)`, such as a
+#'   sandwich estimate.
+#' @returns A data frame with the columns `estimate`, `std.error`, `conf.low`
+#'   and `conf.high`, and a row for each row of `newdata`. If `fn` returns
+#'   several numbers, those rows are repeated for each number in turn, and a
+#'   column `term` identifies it.
 #' @examples
 #' ll <- cuda_loglik(
 #'   function(rivers, shape, scale) dweibull(rivers, shape, scale, log = TRUE),

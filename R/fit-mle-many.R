@@ -2,33 +2,42 @@
 
 #' Fit one model to each of many groups
 #'
-#' Fits the same likelihood to the rows of each value of a column. The fits run
-#' together, but each takes its own Newton's steps and has its own verdict, by
-#' the rules of [cuda_mle()]. Only that function repeats a failed search with
-#' other step sizes, so it may still fit a group that fails here.
+#' Splits the data by the values of a column, and fits the same likelihood
+#' separately to each part. The fits run together, but each takes its own Newton
+#' steps, and its convergence is judged separately, by the rules of
+#' [cuda_mle()]. Unlike `cuda_mle()`, this function doesn't repeat a failed
+#' search with other step sizes. So `cuda_mle()` may succeed on a group that
+#' fails here.
 #'
-#' A fit that fails harms no other. It has `converged = FALSE`, and one warning
-#' counts all such. Its estimates are where the search ended, or NA if the
-#' log-likelihood wasn't finite at `start`: through missing data, for instance,
-#' or because `fn` stops. Parameters that run off or are undetermined have no
-#' standard errors, and the others keep theirs. An unfinished fit has none.
+#' A failed fit doesn't affect the others. It has `converged = FALSE`, and a
+#' single warning says how many fits failed. Its estimates are the values at
+#' which the search ended. They are NA if the log-likelihood wasn't finite at
+#' `start`, for example because of missing data or because `fn` raised an error.
+#' Parameters that diverge to infinity, or that the data don't determine, have
+#' no standard errors, while the fit's other parameters keep theirs. A fit whose
+#' search didn't finish has no standard errors at all.
 #'
-#' A `design` is made once, from all the data. So a group that lacks a level of
-#' one of its factors is singular in that level's coefficient.
+#' The matrices in `design` are built once, from all the data. So if a group
+#' lacks one level of a factor, its fit is singular in the coefficient of that
+#' level.
 #'
-#' It takes up to 1,000 parameters, and is quickest with under 25.
+#' The model may have up to 1,000 parameters, and the fits are fastest with
+#' fewer than 25.
 #'
 #' @inheritParams cuda_loglik
 #' @inheritParams cuda_mle
-#' @param by The name of the column of `data` whose values are fitted apart.
-#' @param lower,upper,fixed As in [cuda_mle()], for every fit.
-#' @param group As in [cuda_loglik()]: the name of a column of subjects, within
-#'   each value of `by`.
-#' @returns A data frame with a row for each fit and parameter, sorted by
-#'   `group`, which has the values of `by`. The other columns are `term`,
-#'   `estimate`, `std.error`, `logLik` and `converged`. Its attribute `problems`
-#'   is a data frame of each failed `group` and its `problem`: `"separation"`,
-#'   `"singular"` or `"unfinished"` as in [cuda_mle()], or `"impossible"`.
+#' @param by The name of the column of `data` to split by. There is one fit for
+#'   each of its values.
+#' @param lower,upper,fixed Bounds and fixed values, as in [cuda_mle()]. They
+#'   apply to every fit.
+#' @param group As in [cuda_loglik()], the name of a column that identifies
+#'   subjects. The subjects are nested within the values of `by`.
+#' @returns A data frame with a row for each fit and parameter. It is sorted by
+#'   the column `group`, which has the values of `by`. The other columns are
+#'   `term`, `estimate`, `std.error`, `logLik` and `converged`. Its attribute
+#'   `problems` is a data frame that gives each failed `group` and its
+#'   `problem`. That is `"separation"`, `"singular"` or `"unfinished"`, as in
+#'   [cuda_mle()], or `"impossible"` if the search couldn't begin at `start`.
 #' @seealso `vignette("subjects")`
 #' @examples
 #' cuda_mle_many(

@@ -7,36 +7,43 @@
 #' `AIC()`, `BIC()`, `confint()`, [profile()][profile.cuda_mle], `anova()` and
 #' [update()][update.cuda_mle].
 #'
-#' `vcov()` is the inverse of the observed information. `coef()` includes fixed
-#' parameters, and `vcov()` doesn't. `nobs()` is the sum of the weights, of
-#' rows or of groups. A single group, such as one series, counts its rows.
-#' `BIC()` refuses a fit of several groups that don't outnumber its parameters.
+#' `vcov()` is the inverse of the observed information matrix. `coef()` includes
+#' any fixed parameters, but `vcov()` doesn't. `nobs()` is the number of rows,
+#' or of groups if the likelihood has them, or the sum of their weights. For a
+#' single group, such as one time series, it counts the rows. If a fit has
+#' several groups, but no more groups than parameters, its sample size is
+#' unclear, and `BIC()` gives an error.
 #'
 #' @section Other packages:
-#' * sandwich: `sandwich()`, `vcovOPG()`, and `vcovCL()` with a vector as
-#'   `cluster`. They are NA unless rows or groups outnumber parameters. Whole
-#'   weights, and a multinomial's counts, give the result for the observations
-#'   that they stand for. Other weights multiply their rows' scores, as sampling
-#'   weights do. To treat whole ones so, make each row a cluster.
-#' * lmtest: `coeftest()` and `lrtest()`.
-#' * car: `linearHypothesis()`.
-#' * broom: `tidy()`, with `conf.int`, `conf.level` and `exponentiate`, and
-#'   `glance()`.
+#' * From sandwich, you can use `sandwich()`, `vcovOPG()` and `vcovCL()`. Give
+#'   `cluster` as a vector. The results are NA unless there are more rows or
+#'   groups than parameters. Weights that are whole numbers, and the counts of a
+#'   multinomial model, are treated as repeated observations. Other weights
+#'   multiply the scores of their rows, as sampling weights do. To treat whole
+#'   numbers as sampling weights, make each row its own cluster.
+#' * From lmtest, you can use `coeftest()` and `lrtest()`.
+#' * From car, you can use `linearHypothesis()`.
+#' * From broom, you can use `glance()`, and `tidy()` with its arguments
+#'   `conf.int`, `conf.level` and `exponentiate`.
 #'
 #' @param object A fit.
-#' @param parm Names or numbers of parameters, as in `coef()`. A vector's own
-#'   name stands for all of it. The default is all that aren't fixed.
+#' @param parm The names or positions of parameters, as in `coef()`. The name of
+#'   a vector of parameters selects all of its elements. The default is all the
+#'   parameters that aren't fixed.
 #' @param level The confidence level.
-#' @param method `"wald"`, or `"profile"` for the values that a likelihood-ratio
-#'   test doesn't reject. A profile interval stops at a bound, and is infinite
-#'   on a side where the likelihood never falls far enough.
-#' @param ... For `anova()`, other fits to the same response and rows: it
-#'   refuses those that show otherwise. Each is tested against the one before,
-#'   by their likelihood ratio, so they must be nested. The p-value doesn't hold
-#'   between mixtures with different numbers of components: use `BIC()`.
-#' @param test Only `"Chisq"`, or its other name `"LRT"`.
+#' @param method `"wald"`, or `"profile"` for the interval of values that a
+#'   likelihood-ratio test doesn't reject. A profile interval ends at a
+#'   parameter's bound if it reaches it. A limit is infinite if the likelihood
+#'   never falls far enough on that side.
+#' @param ... For `anova()`, other fits to the same response and rows. It is an
+#'   error if their data are found to differ. Each fit is compared with the one
+#'   before it by a likelihood-ratio test, so the models must be nested. The
+#'   p-value isn't valid for mixtures with different numbers of components, so
+#'   compare those with `BIC()`.
+#' @param test The kind of test. The only one is `"Chisq"`, which may also be
+#'   written `"LRT"`.
 #' @returns `confint()` gives a matrix with a row for each parameter, and
-#'   `anova()` a table with a row for each fit.
+#'   `anova()` gives a table with a row for each fit.
 #' @examples
 #' ll <- cuda_loglik(
 #'   function(rivers, shape, scale) dweibull(rivers, shape, scale, log = TRUE),

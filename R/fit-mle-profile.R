@@ -2,20 +2,24 @@
 
 #' Profile a likelihood
 #'
-#' Holds each parameter in turn at values on both sides of its estimate, and
-#' maximises over the others. The plot shows how far the log-likelihood falls,
-#' beside the parabola that a Wald interval assumes, with a line at `level`.
+#' Holds each parameter in turn at a series of values on both sides of its
+#' estimate, and maximises the likelihood over the other parameters. `plot()`
+#' shows how far the log-likelihood falls below its maximum. It also draws the
+#' parabola that a Wald interval assumes, and a horizontal line at the cut-off
+#' for the confidence `level`.
 #'
 #' @param fitted A fit from [cuda_mle()] that kept its data.
-#' @param which Parameters, as `parm` in [confint.cuda_mle()].
-#' @param level `profile()` goes a little beyond the interval of this
-#'   confidence.
-#' @param x,object A profile.
-#' @param parm Names of some of the parameters that were profiled.
+#' @param which The parameters to profile, given in the same way as `parm` in
+#'   [confint.cuda_mle()].
+#' @param level A confidence level. `profile()` continues a little beyond the
+#'   interval for this level.
+#' @param x,object A result of `profile()`.
+#' @param parm The names of some of the parameters that were profiled.
 #' @param ... For `plot()`, graphical parameters.
-#' @returns A data frame of class `cuda_profile`, with the columns `parameter`,
-#'   `value`, `loglik` and `z`, the signed root of the likelihood-ratio
-#'   statistic. `confint()` interpolates in it. For exact limits, use
+#' @returns A data frame of class `cuda_profile`. Its columns are `parameter`,
+#'   `value`, `loglik` and `z`, which is the signed square root of the
+#'   likelihood-ratio statistic. `confint()` finds approximate limits by
+#'   interpolating between its rows. For exact limits, use
 #'   `confint(fit, method = "profile")`.
 #' @examples
 #' ll <- cuda_loglik(

@@ -2,100 +2,115 @@
 
 #' Fit a model by maximum likelihood
 #'
-#' Maximises a [cuda_loglik()] with its exact gradient and Hessian. The search
-#' doesn't depend on the parameters' units, and backs away from wherever the
-#' log-likelihood is NaN or infinite, or its function stops. A fit that takes
-#' more than two seconds shows its progress, and Ctrl-C stops it.
+#' Maximises a [cuda_loglik()], using its exact gradient and Hessian. The search
+#' doesn't depend on the units of the parameters, so you needn't rescale them.
+#' It backs away from values at which the log-likelihood is NaN or infinite, or
+#' at which your function raises an error. A fit that takes more than two
+#' seconds shows its progress, and you can stop it with Ctrl-C.
 #'
 #' @section Convergence:
-#' `fit$converged` is `TRUE` only at a maximum whose Hessian is negative
-#' definite and has stopped changing. It may be a local one. Each of these gives
-#' a warning that names the parameters, which are also in `fit$problems`:
+#' `fit$converged` is `TRUE` only at a maximum where the Hessian is negative
+#' definite and has stopped changing between steps. It may be a local maximum.
+#' Each of the problems below gives a warning that names the parameters
+#' concerned. Those are also listed in `fit$problems`.
 #'
 #' | Problem | Meaning | Converged |
 #' |---|---|---|
 #' | `separation` | The likelihood keeps rising as they go to infinity | No |
 #' | `singular` | The data don't determine them | No |
 #' | `unfinished` | The search ran out of iterations, or can't go on | No |
-#' | `bound` | They are on a bound, or on an edge | Yes |
+#' | `bound` | They are on a bound, or on an edge (see below) | Yes |
 #'
-#' A warning's classes are `rcudaenv_warning_fit` and, for instance,
-#' `rcudaenv_warning_separation`. Under `separation` and `singular`, the
-#' parameters that aren't named still have their estimates and standard errors.
-#' Parameters that are singular or on a bound have no standard errors. Those of
-#' the others treat a bound as fixed.
+#' Each warning has the class `rcudaenv_warning_fit`, and a class for its
+#' problem, such as `rcudaenv_warning_separation`. With `separation` and
+#' `singular`, the parameters that the warning doesn't name still have valid
+#' estimates and standard errors. Parameters that are singular or on a bound
+#' have no standard errors, and the standard errors of the others treat a
+#' parameter on a bound as fixed.
 #'
-#' An edge is where the likelihood stops being defined while it still rises. The
-#' search finds and follows two kinds: where a row's probability reaches 1, as
-#' in a log-binomial model, and where one parameter reaches a limit, as the end
-#' of a uniform distribution does. Standard errors are then those along the
+#' An *edge* is a place where the likelihood is still rising, but beyond which
+#' it is undefined. The search can find and follow two kinds of edge. One is
+#' where a row's probability reaches 1, as in a log-binomial model. The other is
+#' where a single parameter reaches a limit, such as the end point of a uniform
+#' distribution. The standard errors are then conditional on staying on the
 #' edge.
 #'
-#' Where the log-likelihood's values disagree with its derivatives, the search
-#' measures their rounding error, and counts no rise or curvature that this
-#' could explain. At a level place that may be a saddle or a plateau, it looks
-#' for higher ground before it gives a verdict. If the likelihood isn't concave
-#' and the search finds no maximum, up to two more are made from `start`, with
-#' longer and shorter steps.
+#' If the computed log-likelihood disagrees with its derivatives, the search
+#' estimates its rounding error, and ignores any increase or curvature that
+#' rounding could explain. At a flat place, which may be a saddle point or a
+#' plateau, it looks for higher values before it stops. If the likelihood isn't
+#' concave and the search finds no maximum, it is repeated up to twice from
+#' `start`, first with longer steps and then with shorter ones.
 #'
-#' The likelihood must be smooth at its maximum: a kink, as in a least absolute
-#' deviation, counts as a failure. So does a covariate whose spread is under
-#' about a millionth of its mean, until you centre it.
+#' The likelihood must be smooth at its maximum. A kink, as in least absolute
+#' deviations, is reported as a failure. So is a covariate whose spread is less
+#' than about a millionth of its mean. Centring the covariate solves that.
 #'
-#' A Hessian takes at most 5,000 parameters. With more, a fit has no standard
-#' errors, the parameters should be of similar sizes, and `converged` is NA at
-#' best.
+#' The Hessian can be computed for at most 5,000 parameters. With more, the fit
+#' has no standard errors, and `converged` is either NA or `FALSE`. The
+#' parameters should then be on similar scales.
 #'
 #' @section Many starts:
-#' With `starts`, searches from all of them run together, and the fit is at the
-#' highest maximum. `fit$maxima` is a data frame of the distinct ones, best
-#' first: the `logLik`, how many `starts` reached it, and the parameters. Those
-#' that only swap the labels of components count as distinct. `fit$starts` has
-#' the log-likelihood that each start reached, or NA if it found no maximum. If
-#' one of those went higher than every maximum, there is a warning.
+#' If you give `starts`, the searches from all of them run together, and the fit
+#' is the highest maximum that they find. `fit$maxima` is a data frame of the
+#' distinct maxima, with the best first. It has the `logLik` of each, the number
+#' of `starts` that reached it, and the parameters. Maxima that differ only by
+#' switching the labels of mixture components count as distinct. `fit$starts`
+#' has the log-likelihood that each start reached, or NA if it found no maximum.
+#' There is a warning if such a start reached a higher value than every maximum.
 #'
 #' @section Names:
-#' Parameters are labelled as in [cuda_loglik()]. Those that multiply the
-#' columns of a matrix, as in `x %*% beta`, take the columns' names: `age`, or
-#' where that would be ambiguous, `beta[age]` and `gamma[age]`.
+#' Parameters are labelled as in [cuda_loglik()]. However, parameters that
+#' multiply the columns of a matrix, as in `x %*% beta`, are named after those
+#' columns. The name is simply `age`, for example, unless that would be
+#' ambiguous. Then the names are like `beta[age]` and `gamma[age]`.
 #'
 #' @section Saving:
-#' A fit is plain R data with a format version. After [saveRDS()] it opens in
-#' any R process that has this package, with a GPU or without. It keeps the
-#' columns that were used, and the function with just its helpers and constants.
-#' It saves no other column, and no row names.
+#' A fit is plain R data, with a format version. If you save it with
+#' [saveRDS()], it opens in any R process that has this package, with or without
+#' a GPU. The file holds the columns that the model used, and your function with
+#' only the helper functions and constants that it needs. No other columns and
+#' no row names are saved.
 #'
-#' With `keep_data = FALSE` it has neither rows nor function. Summaries, Wald
-#' intervals, tests and [cuda_delta()] still work. Profiles, sandwich errors and
-#' `update()` give an error of class `rcudaenv_error_no_data`.
+#' With `keep_data = FALSE`, the fit holds neither the data nor the function.
+#' Summaries, Wald intervals, tests and [cuda_delta()] still work. Profiles,
+#' sandwich standard errors and `update()` give an error of class
+#' `rcudaenv_error_no_data`.
 #'
 #' @param ll A [cuda_loglik()].
-#' @param start,lower,upper,fixed Each is a named list or vector like
-#'   `ll$start`, with only the parameters that you need. One number serves a
-#'   whole vector, and NA leaves an element alone: `list(b = c(0, NA))`. A
-#'   single element can go by its label, as `c("b[1]" = 0)`. Without names, give
-#'   all the parameters in order, or one bound for them all.
+#' @param start,lower,upper,fixed `start` replaces the starting values in
+#'   `ll$start`, `lower` and `upper` are bounds, and `fixed` holds parameters at
+#'   the values that it gives. A starting value outside its bounds is moved to
+#'   the nearest bound.
 #'
-#'   `start` replaces `ll$start`, `lower` and `upper` are bounds, and `fixed`
-#'   holds parameters at its values. A start outside its bounds is moved to
-#'   them.
-#' @param keep_data Whether the fit keeps the data: see "Saving".
-#' @param control A list of any of these:
-#'   * `maxit = 1000`: the most iterations of one search.
-#'   * `epsilon = 1e-14`: the search ends when a further step would add less to
-#'     the log-likelihood, or a smaller fraction of one of size under 1.
-#'   * `trace = FALSE`: whether to give a message at each iteration.
-#'   * `progress = TRUE`: whether a long fit shows a progress bar.
-#' @param starts For up to 1,000 parameters: a matrix or data frame with a row
-#'   for each start, or a list of starts, each as for `start`. Or a count: the
-#'   first is then `start`, and the others are random, so use [set.seed()].
-#'   Those are uniform between finite bounds, and otherwise normal about
-#'   `start`, with its size or 1 as the standard deviation, whichever is more.
-#' @returns An object of class `cuda_mle`, for [cuda_mle-methods] and
-#'   [cuda_delta()]. Its `par` has the estimates as a list like `start`. It also
-#'   has `converged`, `problems`, `iterations` and `device`.
-#' @seealso [cuda_glm()], [cuda_multinom()] and [cuda_mixture()] are ready-made.
-#'   [cuda_mle_many()] and [cuda_boot()] make many fits at once.
+#'   Each is a named list or vector like `ll$start`, but needs only the
+#'   parameters that you want to set. A single number applies to every element
+#'   of a vector, and NA leaves an element as it is, as in `list(b = c(0, NA))`.
+#'   You can also set one element by its label, as in `c("b[1]" = 0)`. Without
+#'   names, give all the parameters in order, or one bound for all of them.
+#' @param keep_data Whether the fit keeps a copy of the data. See "Saving" in
+#'   [cuda_mle()].
+#' @param control A list with any of these settings, which are shown with their
+#'   defaults:
+#'   * `maxit = 1000` is the maximum number of iterations in one search.
+#'   * `epsilon = 1e-14` ends the search when a further step would add less than
+#'     this to the log-likelihood. If the absolute value of the log-likelihood
+#'     is below 1, the tolerance is relative to it.
+#'   * `trace = FALSE` says whether to give a message at each iteration.
+#'   * `progress = TRUE` says whether a long fit shows a progress bar.
+#' @param starts Several starting points, for a model with up to 1,000
+#'   parameters. Give a matrix or data frame with a row for each, or a list
+#'   whose elements are each like `start`. You can also give just their number.
+#'   The first is then `start` and the others are random, so use [set.seed()]. A
+#'   parameter with two finite bounds is drawn uniformly between them. Any other
+#'   is drawn from a normal distribution centred on `start`, whose standard
+#'   deviation is the larger of 1 and the absolute starting value.
+#' @returns An object of class `cuda_mle`, for use with [cuda_mle-methods] and
+#'   [cuda_delta()]. Its element `par` has the estimates, as a list like
+#'   `start`. It also has the elements `converged`, `problems`, `iterations` and
+#'   `device`.
+#' @seealso [cuda_glm()], [cuda_multinom()] and [cuda_mixture()] fit ready-made
+#'   models. [cuda_mle_many()] and [cuda_boot()] make many fits at once.
 #' @examples
 #' ll <- cuda_loglik(
 #'   function(dist, x, beta, shape) {
@@ -196,8 +211,9 @@ new_mle <- function(found, names, likelihood, space, size, device, control) {
 
 #' Fit a model again, with changes
 #'
-#' The search starts where the first did. What you don't give stays as it was,
-#' and `NULL` removes bounds, fixed values or weights.
+#' The new search begins at the same starting values as the original one. Any
+#' argument that you don't give keeps its old value. To remove bounds, fixed
+#' values or weights, set them to `NULL`.
 #'
 #' @param object A fit from [cuda_mle()].
 #' @param ... Any of the arguments of [cuda_mle()], or `data` and `weights` as

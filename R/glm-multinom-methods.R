@@ -10,9 +10,10 @@ update.cuda_multinom <- update_ready_made
 
 #' @rdname cuda_multinom
 #' @param object A fit.
-#' @param newdata A data frame. The default is the rows that were fitted.
-#' @param type `"class"` for a factor of the likeliest category, or `"probs"`
-#'   for a matrix with a column for each.
+#' @param newdata A data frame. The default is the rows to which the model was
+#'   fitted.
+#' @param type `"class"` gives a factor of the most probable category. `"probs"`
+#'   gives a matrix of probabilities, with a column for each category.
 #' @export
 predict.cuda_multinom <- function(object, newdata = NULL,
                                   type = c("class", "probs"), ...) {

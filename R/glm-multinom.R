@@ -2,26 +2,32 @@
 
 #' Fit a multinomial logit
 #'
-#' The log odds of each category against the first are linear in the covariates,
-#' as in `nnet::multinom()`. With time as the covariate, a slope is a variant's
-#' growth advantage over the first. A `Date` will do, and gives it per day.
+#' In this model, as in `nnet::multinom()`, the log odds of each category
+#' against the first are linear in the covariates. For example, if the
+#' categories are variants of a virus and the covariate is time, each slope is a
+#' variant's growth advantage over the first. The covariate may be a `Date`, in
+#' which case the slope is per day.
 #'
-#' The coefficients, which are the columns of the model matrix times one less
-#' than the categories, must number under 5,000. Rows with the same covariates
-#' are counted together, so a row for each case costs little more than a table.
+#' Each category but the first has a coefficient for every column of the model
+#' matrix, and there must be fewer than 5,000 coefficients in all. Rows with the
+#' same covariates are pooled before fitting, so data with a row for each case
+#' take little longer than a table of counts.
 #'
 #' @param formula A formula. Its response is a factor, text, or a matrix of
 #'   counts with a column for each category.
 #' @param data,subset,na.action,contrasts As in [glm()].
-#' @param weights Frequency weights, looked for in `data` first.
-#' @param start `NULL`, or a matrix like `coef()`'s.
+#' @param weights Frequency weights. As in `glm()`, they are looked for in
+#'   `data` first.
+#' @param start `NULL`, or a matrix of starting values with the same shape as
+#'   the result of `coef()`.
 #' @inheritParams cuda_glm
-#' @returns An object of the classes `cuda_multinom` and `cuda_mle`, with
-#'   [its methods][cuda_mle-methods], and `predict()`, `fitted()` and
-#'   `residuals()`. `coef()` is a matrix with a row for each category but the
-#'   first. Elsewhere a coefficient is named `category:column`. That of an
-#'   aliased column is NA. The log-likelihood has no multinomial coefficient.
-#'   To test a term, fit without it and use `anova()`.
+#' @returns An object of the classes `cuda_multinom` and `cuda_mle`. It has
+#'   [the methods of that class][cuda_mle-methods], as well as `predict()`,
+#'   `fitted()` and `residuals()`. `coef()` gives a matrix with a row for each
+#'   category but the first. Other methods name each coefficient as
+#'   `category:column`. The coefficients of an aliased column are NA. The
+#'   log-likelihood leaves out the constant multinomial coefficient. To test a
+#'   term, fit the model without it and compare the fits with `anova()`.
 #' @examples
 #' fit <- cuda_multinom(tension ~ breaks, warpbreaks)
 #' coef(fit)

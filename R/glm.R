@@ -2,65 +2,77 @@
 
 #' Fit a generalised linear model
 #'
-#' `cuda_glm()` is [glm()] on a device, and `cuda_glm_fit()` is the same for a
-#' design matrix. Coefficients, standard errors, deviance and AIC are those of
-#' `glm()` or `MASS::glm.nb()` run to tight convergence. So standard errors come
-#' from the expected information, where [cuda_mle()]'s come from the observed.
-#' The warnings are `cuda_mle()`'s.
+#' `cuda_glm()` fits the same models as [glm()], on a GPU or with all the CPU's
+#' cores. `cuda_glm_fit()` does the same for a design matrix. The coefficients,
+#' standard errors, deviance and AIC are those that `glm()` or `MASS::glm.nb()`
+#' gives with a tight convergence tolerance. The standard errors therefore come
+#' from the expected information, whereas those of [cuda_mle()] come from the
+#' observed information. The warnings about convergence are the same as for
+#' `cuda_mle()`.
 #'
 #' @section Methods:
-#' A fit has the class `glm`, and works with `summary()`, `predict()`,
+#' A fit inherits from the class `glm`. It works with `summary()`, `predict()`,
 #' `fitted()`, `residuals()`, `simulate()`, `plot()`, `anova()`, `step()` and
-#' `update()`, and with sandwich, lmtest, car, broom, emmeans, parameters and
-#' performance. These things differ:
+#' `update()`, and with the packages sandwich, lmtest, car, broom, emmeans,
+#' parameters and performance. It differs from a fit by `glm()` in these ways:
 #'
-#' * `confint()` gives Wald intervals, unless `method = "profile"`.
-#' * Parts such as `fit$fitted.values` and `fit$qr` are computed by `$` and
-#'   `[[`, so `names()` and `with()` don't see them. There are no `effects`.
-#' * What needs leverages (`plot()`, `vcovHC()`, `augment()`) or fits more
-#'   models (`anova()` of one fit, `drop1()`, `car::Anova()`) runs in
-#'   plain R, at `glm()`'s speed.
-#' * `anova()` and `lmtest::lrtest()` refuse fits of different responses or
-#'   weights.
-#' * A negative binomial fit has `theta`, `SE.theta` and the class `negbin`.
-#' * From `cuda_glm_fit()` it has no terms, for what needs those.
+#' * `confint()` gives Wald intervals, unless you set `method = "profile"`.
+#' * Elements such as `fit$fitted.values` and `fit$qr` are computed when you ask
+#'   for them with `$` or `[[`, so `names()` and `with()` don't see them. There
+#'   is no element `effects`.
+#' * Some functions run in plain R, and are no faster than for `glm()`. These
+#'   are the ones that need leverages (`plot()`, `vcovHC()` and `augment()`), or
+#'   that fit further models (`anova()` of a single fit, `drop1()` and
+#'   `car::Anova()`).
+#' * `anova()` and `lmtest::lrtest()` refuse to compare fits that have different
+#'   responses or weights.
+#' * A negative binomial fit has the elements `theta` and `SE.theta`, and the
+#'   class `negbin`.
+#' * A fit from `cuda_glm_fit()` has no terms, so functions that need a formula
+#'   don't work on it.
 #'
-#' In `predict()`, a `difftime` is first converted to the units that it had in
+#' `predict()` converts a `difftime` in the new data to the units that it had in
 #' the fit.
 #'
 #' @section Saving:
-#' A fit can be saved, and opens anywhere. The file has its model frame, and the
-#' helpers and constants that the formula uses. The other columns of `data` and
-#' the row names stay behind, so there rows go by their numbers, and a `cluster`
-#' is best given as a vector. With `keep_data = FALSE`, `summary()`, `vcov()`,
-#' `confint()`, `AIC()`, `lmtest::lrtest()` and `predict()` for new rows work,
-#' and little else.
+#' A saved fit opens in any R process that has this package. The file holds the
+#' model frame, and the helper functions and constants that the formula uses.
+#' The other columns of `data` and the row names are not saved. In a fit that
+#' has been read back, rows are therefore identified by their numbers, and it is
+#' best to give any `cluster` as a vector. With `keep_data = FALSE`, you can
+#' still use `summary()`, `vcov()`, `confint()`, `AIC()`, `lmtest::lrtest()`,
+#' and `predict()` with new data, but few other methods work.
 #'
 #' @section Size:
-#' A model has under 5,000 coefficients. A kernel is compiled for each family,
-#' link and number of them, and is then kept.
+#' A model must have fewer than 5,000 coefficients. Code is compiled once for
+#' each combination of family, link and number of coefficients, and is then
+#' cached.
 #'
-#' The CPU reads a matrix of doubles in place. If columns are aliased, R
-#' decomposes the matrix, which takes about as long as one of `glm()`'s
-#' iterations. If they are only nearly so, it also makes a copy.
+#' On the CPU, a design matrix of doubles is used without being copied. If some
+#' columns are aliased, R computes a QR decomposition of the matrix, which takes
+#' about as long as one iteration of `glm()`. If the columns are nearly
+#' collinear without being aliased, R also makes a copy of the matrix.
 #'
 #' @param formula,data,weights,subset,na.action,offset,contrasts As in [glm()].
-#'   A binomial response may be 0 or 1, logical, a factor, a proportion or
+#'   A binomial response may be 0 or 1, logical, a factor, a proportion, or
 #'   `cbind(yes, no)`. Columns may be dates, `difftime`s, `integer64` or
-#'   labelled numbers, and code sees them with their classes. SPSS's codes for
-#'   missing values are NA, except to `as_factor()`. A random effect such as `(1
-#'   | g)` is an error.
-#' @param start,etastart,mustart Where the search starts: the coefficients, or
-#'   for each row the linear predictor or the mean.
-#' @param family One of R's [family] objects, functions or names, with one of
-#'   R's links. Or `"negbin"`, the negative binomial with its `theta` estimated.
-#'   `MASS::negative.binomial(theta)` holds that fixed.
-#' @param ... Settings for `control`.
-#' @param link For `"negbin"`: `"log"`, the default, `"sqrt"` or `"identity"`.
+#'   labelled numbers, and the code in a formula sees them with their classes.
+#'   SPSS's codes for missing values are treated as NA, except by `as_factor()`.
+#'   A random effect such as `(1 | g)` is an error.
+#' @param start,etastart,mustart Starting values for the search. `start` has the
+#'   coefficients, while `etastart` and `mustart` have the linear predictor or
+#'   the mean of each row.
+#' @param family One of R's [family] objects, or its function or name, with one
+#'   of R's standard links. It may also be `"negbin"`, for the negative binomial
+#'   with an estimated `theta`. To hold `theta` fixed, use
+#'   `MASS::negative.binomial(theta)`.
+#' @param ... Settings for `control`, such as `maxit`.
+#' @param link The link function for `"negbin"`: `"log"` (the default), `"sqrt"`
+#'   or `"identity"`.
 #' @inheritParams cuda_mle
 #' @inheritParams cuda_loglik
-#' @returns An object of the classes `cuda_glm`, `glm` and `lm`. Like
-#'   [cuda_mle()]'s, it has `converged`, `problems` and `device`.
+#' @returns An object of the classes `cuda_glm`, `glm` and `lm`. Like a fit from
+#'   [cuda_mle()], it has the elements `converged`, `problems` and `device`.
 #' @examples
 #' fit <- cuda_glm(breaks ~ wool + tension, "negbin", warpbreaks)
 #' summary(fit)
@@ -109,11 +121,13 @@ cuda_glm <- function(formula, family = "gaussian", data = NULL, weights = NULL,
 }
 
 #' @rdname cuda_glm
-#' @param x The design matrix, with any intercept as a column. It may be a
-#'   [cuda_array()], and then the fit runs where it is. Keeping the data copies
-#'   it back. `predict()` takes a matrix like it as `newdata`.
+#' @param x The design matrix, which must include a column for any intercept. It
+#'   may be a [cuda_array()]. The fit then runs on that array's device, and with
+#'   `keep_data = TRUE` the matrix is copied back to R. To predict from such a
+#'   fit, give `newdata` as a matrix with the same columns.
 #' @param y The response, which may be a `cuda_array`.
-#' @param intercept Whether the null deviance is that of a model with one.
+#' @param intercept Whether the null model, for the null deviance, has an
+#'   intercept.
 #' @export
 cuda_glm_fit <- function(x, y, family = "gaussian", weights = NULL,
                          offset = NULL, ..., start = NULL, etastart = NULL,

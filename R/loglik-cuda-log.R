@@ -2,36 +2,39 @@
 
 #' Sum a log-sum-exp over rows, for many parameter sets
 #'
-#' For each parameter set `i`, the sum over `j` of
-#' `log(sum(exp(a[[i]] + b[[i]] * t[j])))`: the normaliser of a multinomial
-#' logit, and the likelihood of several mixtures. All sets are evaluated
-#' together, in double precision.
+#' For each parameter set `i`, this computes the sum over `j` of
+#' `log(sum(exp(a[[i]] + b[[i]] * t[j])))`. That expression is the normalising
+#' term of a multinomial logit, and is also the log-likelihood of several
+#' mixture models. All the sets are evaluated together, in double precision.
 #'
 #' @section Accuracy:
-#' The answer is R's, except where R would overflow, underflow or round:
-#' `cudaLog(1000, 0, 1)` is 1000, not `Inf`. A term of `-Inf` counts as zero.
-#' `NA`, `NaN` and `Inf` propagate as in R, and where `NA` meets `NaN` the
-#' result is `NA`. Adding up the rows costs no accuracy, however many they are.
+#' The result is the same as plain R's, except where R would overflow, underflow
+#' or lose digits to rounding. For example, `cudaLog(1000, 0, 1)` is 1000, and
+#' not `Inf`. A term whose exponent is `-Inf` counts as zero. `NA`, `NaN` and
+#' `Inf` propagate as they do in R, and if both `NA` and `NaN` occur, the result
+#' is `NA`. No accuracy is lost in adding up the rows, however many there are.
 #'
-#' One device gives the same bits on every run, and the CPU does so for any
-#' number of threads. Different devices agree to rounding.
+#' A given device returns exactly the same result on every run, and the CPU does
+#' so for any number of threads. Different devices agree apart from rounding.
 #'
 #' @section Limits:
-#' A set has from 1 to 100,000 terms. Only memory limits the number of sets and
-#' rows. With no rows the result is 0. A GPU shares out rows and sets, but not
-#' terms. Below a few hundred rows, most of the time goes to sending the sets.
+#' A set must have from 1 to 100,000 terms. The numbers of sets and rows are
+#' limited only by memory. With no rows, the result is 0. A GPU works on rows
+#' and sets in parallel, but not on the terms within a set. With fewer than a
+#' few hundred rows, most of the time is spent copying the sets to the GPU.
 #'
-#' @param a,b The intercepts and slopes of the terms. Each is a list with a
+#' @param a,b The intercepts and slopes of the terms. Each may be a list with a
 #'   numeric vector for each set, a matrix with a row for each set, or a vector
-#'   for one set. In lists, the sets may differ in length. Nothing is recycled.
-#' @param t A numeric or logical vector with a value for each row, or a
-#'   [cuda_array()] of any type, which saves copying it at every call. Its
-#'   dimensions are ignored.
-#' @param iterations How many sets to evaluate, from the first. The default is
-#'   all. The other sets are not read.
+#'   for a single set. In a list, the sets may have different lengths. Nothing
+#'   is recycled.
+#' @param t A numeric or logical vector with a value for each row. It may also
+#'   be a [cuda_array()] of any type, which avoids copying it to the device at
+#'   every call. Any dimensions are ignored.
+#' @param iterations The number of sets to evaluate, starting from the first.
+#'   The default is all of them. The remaining sets are not read.
 #' @param device `"auto"`, `"cpu"`, `"cuda"` or `"cuda:N"`. If `t` is a
-#'   `cuda_array`, the work runs where `t` is, and another device is an error.
-#'   Otherwise see [rcudaenv-package] for the default.
+#'   `cuda_array`, the work runs on its device, and naming a different one is an
+#'   error. Otherwise, see [rcudaenv-package] for the default.
 #' @returns An unnamed double vector, with an element for each set.
 #' @examples
 #' t <- runif(1000)

@@ -1,41 +1,47 @@
 # Data that are read in parts, and reading them in this process.
 
-#' Data in many parts
+#' Describe data that are read in parts
 #'
-#' Describes data that are read a part at a time, such as a folder of files, as
-#' the `data` of [cuda_loglik()] or [cuda_mle_many()]. The result is that of
-#' all the parts' rows, in order. With [`workers`][cuda_workers],
-#' each reads a run of the parts, and no process holds them all. Without, they
-#' are read in turn.
+#' Use this as the `data` of [cuda_loglik()] or [cuda_mle_many()] when the data
+#' come in parts, or *shards*, such as the files in a folder. The results are
+#' the same as for one data frame with the rows of all the parts, in order. With
+#' [`workers`][cuda_workers], each worker reads some consecutive parts, so no
+#' process has to hold all the data. Without workers, the parts are read one
+#' after another.
 #'
-#' Of each part, only the columns that the model uses are kept, and those that
-#' could name a bootstrap's clusters. A part may have no rows.
+#' From each part, only the columns that the model uses are kept, along with
+#' those that could identify clusters in a bootstrap. A part may have no rows.
 #'
-#' @section What must agree:
-#' A column that is used must be in every part, with one type: numbers, logical,
-#' text, a factor, dates or times. Integers and doubles mix, and so does a
-#' column that is all NA, as [read.csv()] gives for an empty one. A group must
-#' lie within one part. A column of another class, such as zoo's months, keeps
-#' it, and parts that differ in its attributes are joined by [c()]. Anything
-#' else is an error that names the part.
+#' @section What must agree between parts:
+#' Every column that the model uses must be in every part, and must have the
+#' same type in each: numbers, logical values, text, a factor, dates or times.
+#' Integers and doubles may be mixed. A column that is all NA matches any type,
+#' since [read.csv()] gives that for an empty column. All the rows of a group
+#' must be in one part. A column of another class, such as zoo's `yearmon`,
+#' keeps its class, and if its attributes differ between parts, they are
+#' combined with [c()]. Any other disagreement is an error that names the part.
 #'
-#' A factor has the levels of all parts. If one part has them all, in an order
-#' that the others follow, that is their order, and an ordered factor needs such
-#' a part. Otherwise they are sorted if each part's are, or else in order of
-#' appearance. Contrasts that are set on a factor must be alike in every part.
+#' A factor gets the levels of all the parts. If one part has every level, and
+#' the other parts' levels are in the same order, then that order is used. An
+#' ordered factor must have such a part. Otherwise, the levels are sorted if
+#' they are sorted in every part, and are in order of first appearance if not.
+#' Any contrasts that are set on a factor must be the same in every part.
 #'
-#' All parts share one `design`. Workers compute its terms that are columns,
-#' `factor(x)`, or arithmetic and common functions of one row, such as `log(x)`.
-#' Any other, such as `poly(x, 2)` or a difference of date-times, could depend
-#' on all the rows, so its columns come to this process once. If they are too
-#' large, compute it in `read`.
+#' One `design` applies to all the parts. Workers can compute the terms that are
+#' plain columns, `factor(x)`, or arithmetic and common functions of a single
+#' row, such as `log(x)`. Any other term, such as `poly(x, 2)` or a difference
+#' of date-times, might depend on all the rows. The columns in such a term are
+#' therefore copied once to the main R process. If they are too large for that,
+#' compute the term in `read`.
 #'
-#' @param items A vector or list with an element for each part, such as paths.
-#'   Errors use its names, or its values.
-#' @param read A function of one item, which returns a data frame or a named
-#'   list of columns. It goes to the workers with the variables and helpers that
-#'   it uses. They may have another working directory, so use full paths.
-#' @returns An object of class `cuda_shards`. Nothing is read until it is used.
+#' @param items A vector or list with an element for each part, such as the
+#'   paths of files. Error messages identify a part by its name in `items`, or
+#'   else by its value.
+#' @param read A function that takes one element of `items`, and returns a data
+#'   frame or a named list of columns. It is sent to the workers together with
+#'   the variables and helper functions that it uses. The workers may have a
+#'   different working directory, so use full paths.
+#' @returns An object of class `cuda_shards`. No data are read until it is used.
 #' @examples
 #' files <- file.path(tempdir(), paste0("month-", 5:9, ".csv"))
 #' Map(write.csv, split(airquality, ~Month), files)

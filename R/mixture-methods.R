@@ -2,10 +2,12 @@
 
 #' @rdname cuda_mixture
 #' @param object,x A fit.
-#' @param newdata New values. The default is those that were fitted.
-#' @param type `"probs"` for a matrix of the probability that each value is from
-#'   each component, or `"class"` for the number of the likeliest.
-#' @param ... For `plot()`, arguments of [hist()].
+#' @param newdata New values. The default is the values to which the mixture was
+#'   fitted.
+#' @param type `"probs"` gives a matrix of the probability that each value comes
+#'   from each component. `"class"` gives the number of the most probable
+#'   component.
+#' @param ... For `plot()`, further arguments of [hist()].
 #' @export
 predict.cuda_mixture <- function(object, newdata = NULL,
                                  type = c("probs", "class"), ...) {

@@ -2,32 +2,39 @@
 
 #' Fit a finite mixture
 #'
-#' Fits `k` normal or Poisson components from several starts, and keeps the
-#' best. Components are in order of their means.
+#' Fits a mixture of `k` normal or Poisson distributions by maximum likelihood.
+#' It searches from several starting points, and keeps the best result. The
+#' components are sorted by their means.
 #'
-#' A normal mixture's likelihood grows without limit as a component shrinks onto
-#' one value, so a standard deviation is kept above a tenth of the least gap
-#' between values. A start is set aside if it ends on that bound. So is any but
-#' the first, from the quantiles, if it ends with a spike: a component of under
-#' ten values, amid others, with under a thirtieth of the widest one's spread. A
-#' fit that has either gives a warning.
+#' The likelihood of a normal mixture grows without limit as one component
+#' shrinks onto a single value. To prevent that, each standard deviation must be
+#' at least a tenth of the smallest gap between distinct values. A search that
+#' ends on this bound is set aside. So is a search that ends with a *spike*,
+#' unless it is the first one, which starts from the quantiles of the data. A
+#' spike is a component that covers fewer than ten values, lies among other
+#' values, and has less than a thirtieth of the largest standard deviation.
+#' There is a warning if the final fit is on the bound or has a spike.
 #'
-#' Three starts come from the data, and the rest are random, so use
-#' [set.seed()]. With over 2,000 distinct values, the starts are compared on
-#' that many quantiles, and the best three are run on all the data.
+#' Three of the starting points are computed from the data. The rest are random,
+#' so use [set.seed()]. If there are more than 2,000 distinct values, the starts
+#' are first compared on that many quantiles, and then the best three are
+#' continued on all the data.
 #'
-#' @param y A vector of numbers, or for `"poisson"` of counts. NAs are dropped,
-#'   with a message.
+#' @param y A numeric vector, which for `"poisson"` must hold counts. NAs are
+#'   dropped, with a message.
 #' @param k The number of components, from 1 to 100.
-#' @param family `"normal"`, with a variance for each component, or `"poisson"`.
-#' @param starts The number of starts.
+#' @param family `"normal"`, in which each component has its own variance, or
+#'   `"poisson"`.
+#' @param starts The number of starting points.
 #' @param weights Frequency weights.
 #' @inheritParams cuda_glm
-#' @returns An object of the classes `cuda_mixture` and `cuda_mle`, with
-#'   [its methods][cuda_mle-methods]. Its `components` are a data frame of each
-#'   one's `proportion`, `mean` and `sd`. `coef()` has the same but for the last
-#'   proportion, which follows from the others. `starts` has the log-likelihood
-#'   that each start reached in the comparison, or NA if it was set aside.
+#' @returns An object of the classes `cuda_mixture` and `cuda_mle`, which has
+#'   [the methods of that class][cuda_mle-methods]. Its element `components` is
+#'   a data frame of each component's `proportion`, `mean` and, for a normal
+#'   mixture, `sd`. `coef()` gives the same values without the last proportion,
+#'   which is determined by the others. The element `starts` has the
+#'   log-likelihood that each start reached when the starts were compared, or NA
+#'   if it was set aside.
 #' @examples
 #' set.seed(1)
 #' fit <- cuda_mixture(faithful$waiting, 2)
