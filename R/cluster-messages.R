@@ -184,11 +184,11 @@ name_worker <- function(worker) {
 }
 
 abort_lost <- function(worker, problem, par) {
-  abort_as("worker", worker = worker$number, par = par, c(
-    "{name_worker(worker)} is lost.",
-    x = "{problem}",
+  abort_with_text("worker", worker = worker$number, par = par, c(
+    paste(name_worker(worker), "is lost."),
+    x = problem,
     i = if (!is.null(par)) {
-      "This error's {.code par} has the last parameters, to start again from."
+      "This error's `par` has the last parameters, to start again from."
     }
   ))
 }

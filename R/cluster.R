@@ -84,9 +84,8 @@ NULL
 # it `is_here` on this host, its `cores`, its `device` and its `options`.
 open_cluster <- function(cluster, device) {
   if (!inherits(cluster, "cluster") || !is.list(cluster) || !length(cluster)) {
-    abort_argument(
-      "{.arg workers} must be a cluster from {.fn parallel::makeCluster}, not
-       {describe(cluster)}."
+    abort_must_be(
+      cluster, "workers", "a cluster from {.fn parallel::makeCluster}"
     )
   }
   request <- device_request(device)

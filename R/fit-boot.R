@@ -98,7 +98,7 @@ cuda_boot <- function(fit, R = 1000, # nolint: object_name_linter.
     replicates = replicates, converged = converged, par = fit[["par"]],
     is_free = problem$is_free, acceleration = acceleration(problem, resamples),
     units = resamples$units$draws, noun = resamples$units$noun,
-    device = problem$objective$origin$device
+    device = problem$objective$origin$device %||% "cpu"
   ))
 }
 
@@ -122,9 +122,7 @@ new_refit_problem <- function(objective, space, vcov, column,
 
 #' @export
 refit_problem.default <- function(fit, by_case) {
-  abort_argument(
-    "{.arg fit} must be a fit such as {.fn cuda_mle}'s, not {describe(fit)}."
-  )
+  abort_must_be(fit, "fit", "a fit such as {.fn cuda_mle}'s")
 }
 
 #' @export

@@ -56,7 +56,6 @@
 #' @export
 cuda_delta <- function(fit, fn, newdata = NULL, level = 0.95, vcov = NULL) {
   check_required(fit)
-  check_required(fn)
   known <- estimates_of(fit, vcov)
   check_closure(fn)
   check_fraction(level, "level")
@@ -98,9 +97,7 @@ estimates_of <- function(fit, vcov) UseMethod("estimates_of")
 
 #' @export
 estimates_of.default <- function(fit, vcov) {
-  abort_argument(
-    "{.arg fit} must be a fit from this package, not {describe(fit)}."
-  )
+  abort_must_be(fit, "fit", "a fit from this package")
 }
 
 #' @export

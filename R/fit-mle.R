@@ -127,11 +127,8 @@
 #' @export
 cuda_mle <- function(ll, start = NULL, lower = NULL, upper = NULL, fixed = NULL,
                      keep_data = TRUE, control = list(), starts = NULL) {
-  check_required(ll)
-  if (!inherits(ll, "cuda_loglik")) {
-    abort_argument(
-      "{.arg ll} must be from {.fn cuda_loglik}, not {describe(ll)}."
-    )
+  if (missing(ll) || !inherits(ll, "cuda_loglik")) {
+    abort_must_be(ll, "ll", "from {.fn cuda_loglik}")
   }
   check_flag(keep_data, "keep_data")
   control <- check_control(control)

@@ -19,7 +19,7 @@ read_formula <- function(formula, data, call, na_action, contrasts, env) {
   }
   has_columns <- is.null(data) || is.list(data) || is.environment(data)
   if (!has_columns || inherits(data, "cuda_shards")) {
-    abort_argument("{.arg data} must be a data frame, not {describe(data)}.")
+    abort_must_be(data, "data", "a data frame")
   }
   na_action <- as_na_action(na_action, env)
   contrasts <- if (!is.null(contrasts)) check_named_list(contrasts, "contrasts")
@@ -64,9 +64,8 @@ as_na_action <- function(x, env) {
     x %||% stats::na.pass
   }
   if (!is.function(action)) {
-    abort_argument(
-      "{.arg na.action} must be a function such as {.fn na.omit}, or its name,
-       not {describe(x)}."
+    abort_must_be(
+      x, "na.action", "a function such as {.fn na.omit}, or its name"
     )
   }
   action

@@ -214,11 +214,7 @@ follow_recipe <- function(recipe, data, what, arg = "data", most = Inf) {
 }
 
 new_rows <- function(recipe, newdata) {
-  if (!is.list(newdata)) {
-    abort_argument(
-      "{.arg newdata} must be a data frame, not {describe(newdata)}."
-    )
-  }
+  if (!is.list(newdata)) abort_must_be(newdata, "newdata", "a data frame")
   follow_recipe(recipe, newdata, "the model matrix", "newdata")
 }
 

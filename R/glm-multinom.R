@@ -118,11 +118,13 @@ shifted_odds <- function(x, beta) {
 
 # The row function for a `y` that is a category, or else a count for each.
 multinom_row <- function(is_category, log_odds) {
-  force(is_category)
   function(y, x, beta) {
     eta <- log_odds(x, beta)
-    log_total <- log(sum(exp(eta)))
-    if (is_category) eta[y] - log_total else sum(y * eta) - sum(y) * log_total
+    if (is_category) {
+      eta[y] - log(sum(exp(eta)))
+    } else {
+      sum(y * eta) - sum(y) * log(sum(exp(eta)))
+    }
   }
 }
 

@@ -181,7 +181,7 @@ as_design_matrix <- function(x, arg) {
   }
   if (is_numbers(x) && is.null(dim(x))) x <- matrix(x)
   if (!(is_numbers(x) || is_cuda_array(x)) || length(dim(x)) != 2) {
-    abort_argument("{.arg {arg}} must be a numeric matrix, not {describe(x)}.")
+    abort_must_be(x, arg, "a numeric matrix")
   }
   x
 }

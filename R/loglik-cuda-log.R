@@ -122,9 +122,8 @@ count_sets <- function(a, b, iterations) {
     return(in_a)
   }
   if (!is_count(iterations)) {
-    abort_argument(
-      "{.arg iterations} must be one whole number from 0 up, or {.code NULL},
-       not {describe(iterations)}."
+    abort_must_be(
+      iterations, "iterations", "one whole number from 0 up, or {.code NULL}"
     )
   }
   if (iterations > in_a) {

@@ -3,21 +3,17 @@
 # The back end calls this, from beneath one of the `cpp_*()` functions.
 abort_row <- function(problem, boxed, detail, row, set, data) {
   number <- if (row > 0) original_row(data$layout, row)
-  rlang::abort(
-    c(
-      paste0(
-        quote_code(boxed), " fails",
-        if (row > 0) paste(" in", name_row(data$layout, row)),
-        if (set > 1) paste(" with parameter set", format_count(set)), "."
-      ),
-      x = with_detail(problem, detail),
-      i = if (row > 0 && length(data$store$columns) > 0) {
-        paste0("There, ", describe_row(data, row), ".")
-      }
+  abort_with_text("row", row = number, c(
+    paste0(
+      quote_code(boxed), " fails",
+      if (row > 0) paste(" in", name_row(data$layout, row)),
+      if (set > 1) paste(" with parameter set", format_count(set)), "."
     ),
-    class = error_class("row"), row = number,
-    call = entry_frame(sys.nframe() - 1L)
-  )
+    x = with_detail(problem, detail),
+    i = if (row > 0 && length(data$store$columns) > 0) {
+      paste0("There, ", describe_row(data, row), ".")
+    }
+  ))
 }
 
 # For the rows whose `values` at the start are `bad`.

@@ -108,47 +108,41 @@ signed <- function(x, negate) {
 }
 
 check_order <- function(order) {
-  if (!is_count(order) || order > 2) {
-    abort_argument("{.arg order} must be 0, 1 or 2, not {describe(order)}.")
-  }
+  if (!is_count(order) || order > 2) abort_must_be(order, "order", "0, 1 or 2")
   as.integer(order)
 }
 
 #' @export
 print.cuda_loglik <- function(x, ...) {
   data <- model_of(x)$data
-  sized <- function(names, sizes) {
-    sizes <- ifelse(sizes == "1", "", paste0(" [", sizes, "]"))
-    toString(paste0(names, sizes), 200)
+  sized <- function(sizes) {
+    shown <- ifelse(sizes == "1", "", paste0(" [", sizes, "]"))
+    toString(paste0(names(sizes), shown), 200)
   }
-  shapes <- lapply(x$start, function(x) dim(x) %||% length(x))
+  shape <- function(x) paste(dim(x) %||% length(x), collapse = " x ")
   widths <- vapply(data$store$columns, function(x) format(x$width), "")
-  writeLines(c(
-    paste0(
-      "<cuda_loglik> ", format_count(x$n_rows),
-      if (!is.null(data$weights)) " weighted",
-      if (!is.null(data$layout$groups)) {
-        paste(" groups with", format_count(stored_rows(data$layout)))
-      },
-      " rows ", if (x$streams) "streaming through " else "on ",
-      if (is.null(x$workers)) {
-        x$device
-      } else {
-        cli::format_inline(
-          "{nrow(x$workers)} worker{?s} ({toString(unique(x$workers$device))})"
-        )
-      },
-      if (length(x$omitted) > 0) {
-        paste0(" (", format_count(length(x$omitted)), " dropped)")
-      }
-    ),
-    report_line(
-      "Parameters",
-      sized(names(shapes), vapply(shapes, paste, "", collapse = " x "))
-    ),
-    report_line("Columns", sized(names(widths), widths))
-  ))
-  invisible(x)
+  heading <- paste0(
+    "<cuda_loglik> ", format_count(x$n_rows),
+    if (!is.null(data$weights)) " weighted",
+    if (!is.null(data$layout$groups)) {
+      paste(" groups with", format_count(stored_rows(data$layout)))
+    },
+    " rows ", if (x$streams) "streaming through " else "on ",
+    if (is.null(x$workers)) {
+      x$device
+    } else {
+      cli::format_inline(
+        "{nrow(x$workers)} worker{?s} ({toString(unique(x$workers$device))})"
+      )
+    },
+    if (length(x$omitted) > 0) {
+      paste0(" (", format_count(length(x$omitted)), " dropped)")
+    }
+  )
+  print_lines(
+    x, heading, report_line("Parameters", sized(vapply(x$start, shape, ""))),
+    report_line("Columns", sized(widths))
+  )
 }
 
 #' @export

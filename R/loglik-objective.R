@@ -3,6 +3,7 @@
 # The likelihood as searches see it (see search-objective.R).
 as_objective <- function(ll) {
   model <- model_of(ll)
+  check_not_stale(model$pointer)
   data <- model$data
   evaluator <- model$evaluator
   nodes <- model$fn$journal$nodes

@@ -19,10 +19,7 @@ new_schema <- function(fn, parameters, design = list(), group = NULL, by = NULL,
 
 check_column_name <- function(name, arg) {
   if (!is.null(name) && !is_string(name)) {
-    abort_argument(
-      "{.arg {arg}} must be the name of a column, as one string, not
-       {describe(name)}."
-    )
+    abort_must_be(name, arg, "the name of a column, as one string")
   }
   name
 }

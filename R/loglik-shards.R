@@ -56,15 +56,13 @@
 #' @export
 cuda_shards <- function(items, read) {
   check_required(items)
-  check_required(read)
   is_sequence <- is.atomic(items) || is.list(items) && !is.data.frame(items)
   if (length(items) == 0) {
     abort_argument("{.arg items} is empty. Did a pattern match no files?")
   }
   if (!is_sequence) {
-    abort_argument(
-      "{.arg items} must be a vector or list with an element for each part, not
-       {describe(items)}."
+    abort_must_be(
+      items, "items", "a vector or list with an element for each part"
     )
   }
   check_function(read, "read")
@@ -74,10 +72,10 @@ cuda_shards <- function(items, read) {
 #' @export
 print.cuda_shards <- function(x, ...) {
   count <- length(x$items)
-  writeLines(cli::format_inline("<cuda_shards> {count} part{?s}"))
-  writeLines(paste0("  ", utils::head(shard_names(x$items), 5)))
-  if (count > 5) writeLines("  ...")
-  invisible(x)
+  print_lines(
+    x, cli::format_inline("<cuda_shards> {count} part{?s}"),
+    paste0("  ", c(utils::head(shard_names(x$items), 5), if (count > 5) "..."))
+  )
 }
 
 # Such as `shard 2 ("b.csv")`.
@@ -119,7 +117,11 @@ read_shards <- function(shards, wanted) {
 # A list of its number of `rows`, and the `columns` that are `wanted` or could
 # name clusters.
 read_shard <- function(read, item, name, wanted) {
-  about_shard(name, {
+  failed <- function(error) {
+    pass_on_time_limit(error)
+    abort_argument(c("Can't read {name}.", x = "{conditionMessage(error)}"))
+  }
+  tryCatch(error = failed, {
     data <- read(item)
     if (!is.list(data) || length(data) > 0 && is.null(names(data))) {
       stop("`read` must return a data frame, not ", describe(data), ".")
@@ -145,11 +147,4 @@ shard_column <- function(x, name) {
   if (!is.atomic(x)) x <- clean_variable(x)
   clean_column(take_rows(x, integer()), name) # stops if it is of no known type
   bare_column(x)
-}
-
-about_shard <- function(name, code) {
-  tryCatch(code, error = function(error) {
-    pass_on_time_limit(error)
-    abort_argument(c("Can't read {name}.", x = "{conditionMessage(error)}"))
-  })
 }

@@ -15,9 +15,7 @@ predict.cuda_mixture <- function(object, newdata = NULL,
   type <- check_choice(type, c("probs", "class"), "type")
   y <- newdata %||% check_format(object)$likelihood$data$y %||% abort_no_rows()
   y <- clean_variable(if (is.list(y) && length(y) == 1) y[[1]] else y)
-  if (!is_numbers(y) && !is_time(y)) {
-    abort_argument("{.arg newdata} must be numbers, not {describe(y)}.")
-  }
+  if (!is_numbers(y) && !is_time(y)) abort_must_be(y, "newdata", "numbers")
   probs <- softmax(component_logs(as.double(y), object$components))
   colnames(probs) <- seq_len(ncol(probs))
   if (type == "probs") probs else max.col(probs, "first")

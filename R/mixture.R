@@ -46,7 +46,6 @@ cuda_mixture <- function(y, k, family = c("normal", "poisson"), starts = 30,
                          weights = NULL, control = list(), keep_data = TRUE,
                          device = NULL) {
   check_required(y)
-  check_required(k)
   family <- check_choice(family, c("normal", "poisson"), "family")
   check_size(k, "k", 100)
   check_size(starts, "starts", 1e6)

@@ -62,9 +62,7 @@ maximise_from_best <- function(objective, space, control, starts) {
 # The user's `control`, with the defaults for what it leaves out.
 check_control <- function(control) {
   known <- list(maxit = 1000, epsilon = 1e-14, trace = FALSE, progress = TRUE)
-  if (!is.list(control)) {
-    abort_argument("{.arg control} must be a list, not {describe(control)}.")
-  }
+  if (!is.list(control)) abort_must_be(control, "control", "a list")
   if (length(control) > 0) check_unique_names(control, "control")
   names(control)[names(control) == "iter.max"] <- "maxit" # as in nlminb()
   unknown <- setdiff(names(control), names(known))
@@ -75,9 +73,7 @@ check_control <- function(control) {
     ))
   }
   known[names(control)] <- control
-  if (!is_count(known$maxit)) {
-    abort_argument("{.arg maxit} must be a count, not {describe(known$maxit)}.")
-  }
+  if (!is_count(known$maxit)) abort_must_be(known$maxit, "maxit", "a count")
   check_fraction(known$epsilon, "epsilon")
   check_flag(known$trace, "trace")
   check_flag(known$progress, "progress")

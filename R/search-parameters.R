@@ -8,9 +8,8 @@
 new_parameters <- function(start) {
   if (is_numbers(start) && is.null(dim(start))) start <- as.list(start)
   if (!is.list(start) || is.data.frame(start) || length(unlist(start)) == 0) {
-    abort_argument(
-      "{.arg start} must be a named list or vector with at least one number,
-       not {describe(start)}."
+    abort_must_be(
+      start, "start", "a named list or vector with at least one number"
     )
   }
   check_unique_names(start, "start")
@@ -131,9 +130,7 @@ order_by_name <- function(names, parameters) {
 # that a fit shows, or any spelling of the elements of `start`.
 match_parm <- function(parm, names, start = NULL, arg = "parm") {
   if (!is.atomic(parm) && !is.list(parm)) {
-    abort_argument(
-      "{.arg {arg}} must be names or positions, not {describe(parm)}."
-    )
+    abort_must_be(parm, arg, "names or positions")
   }
   if (is.numeric(parm) && all(abs(parm) %in% seq_along(names))) {
     if (any(parm < 0) && any(parm > 0)) {

@@ -52,9 +52,7 @@ flatten_partial <- function(given, arg, parameters, names) {
     return(rep_len(as.double(given), length(values)))
   }
   if (!is.list(given) && !is_numbers(given)) {
-    abort_argument(
-      "{.arg {arg}} must be a named list or vector, not {describe(given)}."
-    )
+    abort_must_be(given, arg, "a named list or vector")
   }
   check_unique_names(given, arg)
   spellings <- parameter_spellings(start)
@@ -115,9 +113,9 @@ as_starts <- function(starts, parameters, names, space) {
     })
   }
   if (!is.list(starts) || length(starts) == 0) {
-    abort_argument(
-      "{.arg starts} must be a count, a matrix with a row for each, or a list of
-       them, not {describe(starts)}."
+    abort_must_be(
+      starts, "starts",
+      "a count, a matrix with a row for each, or a list of them"
     )
   }
   if (any(names(starts) %in% names(parameters$start))) {
