@@ -3,8 +3,8 @@
 # intercept. The same model is fitted by mirt::mirt(right, 1, "2PL").
 set.seed(1)
 slope <- runif(40, 0.6, 2)
-eta <- outer(rnorm(1000), slope) + rep(rnorm(40), each = 1000)
-right <- matrix(rbinom(length(eta), 1, plogis(eta)), 1000)
+eta <- outer(rnorm(400), slope) + rep(rnorm(40), each = 400)
+right <- matrix(rbinom(length(eta), 1, plogis(eta)), 400)
 
 library(rcudaenv)
 
@@ -14,6 +14,6 @@ pupil <- function(right, slope, intercept) {
     sum(dbinom(right, 1, plogis(intercept + slope * ability), log = TRUE))
   })
 }
-start <- list(slope = rep(1, 40), intercept = numeric(40))
+start <- list(slope = rep(1, 40), intercept = qlogis(colMeans(right)))
 fit <- cuda_mle(cuda_loglik(pupil, list(right = right), start))
 print(head(cbind(true = slope, as.data.frame(fit$par))))

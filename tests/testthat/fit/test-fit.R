@@ -14,7 +14,7 @@ test_that("fits of format 1 open in a new process with no GPU", {
         se.fit = TRUE
       ),
       leverages = hatvalues(fits$glm),
-      shares = colMeans(predict(fits$multinom, mtcars, "probs")),
+      fractions = colMeans(predict(fits$multinom, mtcars, "probs")),
       mixture = predict(fits$mixture, c(50, 90), "class")
     )
   })
@@ -35,7 +35,7 @@ test_that("fits of format 1 open in a new process with no GPU", {
     found$predicted, lapply(list(counts, logit), predict, mtcars, se.fit = TRUE)
   )
   same(found$leverages, hatvalues(counts))
-  same(found$shares, c(15, 12, 5) / 32)
+  same(found$fractions, c(15, 12, 5) / 32)
   expect_identical(found$mixture, 1:2)
 })
 

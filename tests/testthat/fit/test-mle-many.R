@@ -70,17 +70,17 @@ test_on_devices("subjects, bounds and fixed values work as in cuda_mle()", {
     sum(dnorm(r, 0, sd, log = TRUE)) - sum(r)^2 / 10
   }
   start <- list(mu = 0, beta = c(0, 0), sd = 1)
-  box <- list(
+  space <- list(
     lower = list(sd = 0.01), upper = list(mu = 1),
     fixed = list(beta = c(NA, 0.1))
   )
   fits <- do.call(cuda_mle_many, c(
-    list(fn, data, start, "study", group = "id", device = device), box
+    list(fn, data, start, "study", group = "id", device = device), space
   ))
   for (study in c("a", "b")) {
     own <- take_rows(data, data$study == study)
     ll <- cuda_loglik(fn, own, start, group = "id", device = device)
-    fit <- suppressWarnings(do.call(cuda_mle, c(list(ll), box)))
+    fit <- suppressWarnings(do.call(cuda_mle, c(list(ll), space)))
     actual <- fits[fits$group == study, ]
     expect_equal(actual$estimate, unname(coef(fit)), tolerance = 1e-7)
     expect_equal(

@@ -56,9 +56,9 @@ test_on_devices("300 variants' growth over dates is at the maximum", {
   withr::local_seed(1)
   day <- 0:119
   advantage <- c(0, rnorm(299, 0, 0.02))
-  shares <- softmax(outer(day - 60, advantage) + rep(rnorm(300), each = 120))
+  chances <- softmax(outer(day - 60, advantage) + rep(rnorm(300), each = 120))
   data <- data.frame(date = as.Date("2022-01-01") + day)
-  data$counts <- t(apply(shares, 1, function(p) rmultinom(1, 5000, p)))
+  data$counts <- t(apply(chances, 1, function(p) rmultinom(1, 5000, p)))
   fit <- cuda_multinom(counts ~ date, data, device = device)
 
   expect_true(fit$converged)
@@ -66,10 +66,12 @@ test_on_devices("300 variants' growth over dates is at the maximum", {
   expect_lt(max(abs(crossprod(cbind(1, day), surplus))), 1e-4)
   errors <- sqrt(diag(vcov(fit)))[c(FALSE, TRUE)]
   expect_lt(max(abs(coef(fit)[, "date"] - advantage[-1]) / errors), 5)
-  information <- Reduce(`+`, lapply(seq_along(day), function(i) {
-    p <- fitted(fit)[i, -1]
-    5000 * kronecker(diag(p) - tcrossprod(p), tcrossprod(c(1, day[i])))
-  }))
+  # Each day adds (diag(p) - p p') %x% (x x'), with p its probabilities.
+  x <- cbind(1, day)[, rep(1:2, 299)]
+  variant <- rep(1:299, each = 2)
+  px <- fitted(fit)[, 1 + variant] * x
+  is_same <- outer(variant, variant, `==`)
+  information <- 5000 * (crossprod(px, x) * is_same - crossprod(px))
   expect_relative(
     unname(errors), sqrt(diag(solve(information)))[c(FALSE, TRUE)], 1e-6
   )

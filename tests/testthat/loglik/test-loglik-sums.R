@@ -130,9 +130,10 @@ test_that("every instruction set gives R's derivatives", {
         list(beta = numeric(37)),
         device = "cpu"
       )
-      list(slope = ll$gradient(), hessian = wide$hessian())
+      list(gradient = ll$gradient(), hessian = wide$hessian())
     })
-    expect_equal(found$slope, c(rate = sum(10:1 * 1:10 * plogis(0.3 * 1:10))))
+    expected <- sum(10:1 * 1:10 * plogis(0.3 * 1:10))
+    expect_equal(found$gradient, c(rate = expected))
     expect_equal(unname(found$hessian), 2 * crossprod(matrix(sin(1:407), 11)))
   }
 })
@@ -157,7 +158,7 @@ test_on_devices("an interrupt stops a long loop, and the next call works", {
   expect_equal(child$get_result()$after, 1.934563, tolerance = 1e-6)
 })
 
-test_on_devices("a long vector that only an inner loop reads has its slopes", {
+test_on_devices("a long vector that only an inner loop reads has partials", {
   fn <- function(x, n, b) {
     total <- 0
     for (i in 1:n) total <- total + sum(b * (x + i))^2

@@ -145,6 +145,9 @@ test_that("a saved likelihood says what to do", {
   ll <- reread(normal_loglik(1:3))
   expect_error(ll$value(), "cuda_loglik", class = "rcudaenv_error_array")
   expect_error(update(ll, weights = 1:3), class = "rcudaenv_error_array")
+  for (ll in list(ll, readRDS(fixture("workspace-1.rds"))$ll)) {
+    expect_error(cuda_mle(ll), "cuda_loglik", class = "rcudaenv_error_array")
+  }
 })
 
 test_that("it compiles and runs in a forked child", {

@@ -101,7 +101,7 @@ test_both_ways("other packages' classes last through shards", {
   expect_equal(ll$rows(), setNames(c(0, 0, 6, 0), c(1:2, paste(long + 0:1))))
 
   parts[[1]]$arm <- structure(1:2, class = "percent")
-  parts[[2]]$arm <- structure(1:2, class = "share")
+  parts[[2]]$arm <- structure(1:2, class = "fraction")
   expect_argument_error(
     expect_design(parts, ~ as.numeric(arm), workers), "<percent> in shard 1"
   )

@@ -94,7 +94,7 @@ test_that("a saddle is left", {
   expect_equal(coef(cuda_mle(ll, lower = 0)), c(mu = 3), tolerance = 1e-5)
 })
 
-test_that("a start with no slope or curvature is left", {
+test_that("a start with no gradient or curvature is left", {
   fn <- function(y, a, b) dnorm(y, a * b^2, log = TRUE)
   ll <- cuda_loglik(fn, list(y = 2:4), c(a = 0, b = 0))
   for (bounds in list(NULL, 0)) {
@@ -176,7 +176,7 @@ test_that("a long fit shows its progress, and stops at Ctrl-C", {
   child <- in_new_process(run = callr::r_bg, file = started, function(file) {
     options(cli.progress_show_after = 0)
     fn <- function(y, mu) -sum(cos(y * seq_len(1e4)) * abs(y - mu)^1.5)^2
-    ll <- cuda_loglik(fn, list(y = runif(2e4)), c(mu = 1e6))
+    ll <- cuda_loglik(fn, list(y = runif(2e3)), c(mu = 1e6))
     ll$hessian()
     tryCatch(
       withCallingHandlers(

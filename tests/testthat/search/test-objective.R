@@ -1,5 +1,5 @@
-# Searches and profiles of objectives that are plain R, with no likelihood and
-# no kernel behind them.
+# Searches, profiles and bootstraps of objectives that are plain R, with no
+# likelihood and no kernel behind them.
 
 quiet <- check_control(list(progress = FALSE))
 
@@ -58,6 +58,43 @@ test_that("an objective in plain R is profiled", {
   points <- profile_points(maximum, 2, 0.95, quiet)
   expect_identical(unique(points$parameter), "b")
   expect_equal(points$loglik, vapply(points$value, profiled, 0))
+})
+
+test_that("an objective in plain R is bootstrapped", {
+  # A mean that is shrunk towards zero, as if by 5 more observations.
+  y <- cars$dist
+  counts <- withr::with_seed(1, rmultinom(7, 50, rep(1, 50)))
+  sums <- function(mu, w) {
+    value <- -(sum(w * (y - mu)^2) + 5 * mu^2) / 2
+    list(value, sum(w * (y - mu)) - 5 * mu, -sum(w) - 5)
+  }
+  objective <- new_objective(
+    function(mu, order) sums(mu, rep(1, 50))[seq_len(order + 1)],
+    new_parameters(c(mu = 0)),
+    evaluate_tasks = function(tasks, drawn) {
+      weights <- asplit(drawn, 2)[tasks$resample + 1]
+      do.call(Map, c(c, Map(sums, tasks$par, weights)))
+    },
+    resample = function(...) {
+      new_resamples(
+        objective, function(numbers) counts[, numbers, drop = FALSE],
+        at_once = 3, units = list(draws = 50, noun = "car"),
+        scores = function(mu) cbind(y - mu)
+      )
+    }
+  )
+  estimate <- c(mu = sum(y) / 55)
+  method <- function(fit, by_case) {
+    new_refit_problem(objective, new_space(estimate), matrix(1 / 55), NULL)
+  }
+  rlang::local_bindings(refit_problem.shrunk = method, .env = globalenv())
+
+  fit <- structure(list(coefficients = estimate), class = "shrunk")
+  boot <- cuda_boot(fit, 7)
+  expect_equal(boot$replicates, cbind(mu = colSums(counts * y) / 55))
+  centred <- y - mean(y)
+  expect_equal(boot$acceleration, sum(centred^3) / (6 * sum(centred^2)^1.5))
+  expect_output(print(boot), "7 resamples of 50 cars")
 })
 
 test_that("a search backs away from where an objective stops", {
