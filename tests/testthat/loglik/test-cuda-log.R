@@ -98,7 +98,7 @@ long_array <- function(t, device) {
   x <- cuda_empty(n, "integer", device)
   for (at in list(1:4000, n - 4999:0)) {
     axis <- list(first = at[1], step = 1, count = length(at), extent = n)
-    cpp_array_scatter(t[at], list(axis), x)
+    cpp_array_scatter(t[at], list(axis), x) # nolint: object_usage_linter.
   }
   x
 }
