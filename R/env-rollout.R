@@ -170,7 +170,11 @@ joined_episodes <- function(parts, agents) {
     returns = matrix(0, 0, agents), lengths = integer(), envs = integer(),
     terminated = logical()
   )
-  each <- function(name) lapply(c(list(none), parts), `[[`, name)
+  # Joining nothing would take longer than a short rollout does.
+  if (length(parts) == 0) {
+    return(none)
+  }
+  each <- function(name) lapply(parts, `[[`, name)
   order <- order(unlist(each("envs")))
   c(
     list(returns = do.call(rbind, each("returns"))[order, , drop = FALSE]),

@@ -31,7 +31,7 @@
 #' | `int*`, `unsigned*` | An "integer" or "logical" array |
 #' | `float4*` and similar | An array of the element type |
 #' | `void*` | Any array |
-#' | A number, `bool` or enum | One number that fits, or is rounded for `float` |
+#' | A number, `bool` or enum | One number that fits. A `float` rounds it |
 #' | `float4` and similar | As many numbers as the type holds |
 #'
 #' You can also pass an R vector for a pointer. It is converted and copied to

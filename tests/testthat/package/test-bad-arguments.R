@@ -33,7 +33,7 @@ local_sandbox <- function(env = parent.frame()) {
 
 # A line for each of the `calls` that gives an error that isn't ours.
 bare_errors <- function(calls) {
-  local_quick_errors()
+  local_quick_errors() # nolint: object_usage_linter.
   unlist(use.names = FALSE, lapply(calls, function(call) {
     tryCatch(
       {

@@ -2,7 +2,8 @@ skip_on_cran_without_gpu()
 
 test_on_devices("the defaults learn CartPole", {
   skip_on_cran()
-  env <- cuda_env("CartPole-v1", 256, device = device)
+  n_envs <- if (device == "cpu") 64 else 256
+  env <- cuda_env("CartPole-v1", n_envs, device = device)
   run <- train_seeded(env)
   played <- withr::with_seed(1, cuda_evaluate(run, env, episodes = 300))
   expect_identical(played$episode, 1:300)
@@ -10,7 +11,7 @@ test_on_devices("the defaults learn CartPole", {
   expect_identical(played$return, as.double(played$length))
   expect_lt(mean(cuda_evaluate(run, env, random = "policy")$return), 30)
   expect_lt(run$history$return[1], 30)
-  expect_identical(run$history$steps, 256 * 32 * 1:200)
+  expect_identical(run$history$steps, n_envs * 32 * 1:200)
   expect_output(print(run), "PPO on CartPole-v1, 200 iterations.*return \\d+")
   expect_match(labels_drawn(run), "return.*value_loss", useBytes = TRUE)
 })
