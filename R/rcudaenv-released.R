@@ -20,11 +20,20 @@ lent_variable <- function(name, token) lent_value(name, token)
 global_variable <- function(name, paths, hash) left_out_value(name, paths, hash)
 
 # The specifications of built-in environments, from before they had a version.
-#' @include env-builtin-classic.R env-builtin-tag.R
-clamp <- clamp_to
-wrapped_angle <- wrap_angle
-change_for <- action_change
-is_at_limit <- at_speed_limit
+# Today's helpers do the same, but are free to change.
+clamp <- function(x, lower, upper) min(max(x, lower), upper)
+
+wrapped_angle <- function(angle) angle - 2 * pi * floor(angle / (2 * pi) + 0.5)
+
+change_for <- function(action, least, most, levels) {
+  if (action == 1) {
+    0
+  } else {
+    least + (action - 2) * (most - least) / max(levels - 1, 1)
+  }
+}
+
+is_at_limit <- function(speed, limit) speed <= 0 || speed >= limit
 
 # A likelihood can't be saved, but an old workspace may have one. Each of its
 # methods starts by calling one of these.
