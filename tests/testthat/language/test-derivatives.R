@@ -17,11 +17,13 @@ test_on_devices("every operation has its derivative", {
     sin(a * y) * cos(b * y), tan(a * y), asin(a * y), acos(a * y), atan(b * y),
     atan2(a * y, b), sinh(a * y) * cosh(b), tanh(a * y), asinh(b * y), acosh(b + y),
     atanh(a * y), sinpi(a * y) + cospi(b * y) + tanpi(a * y), gamma(b * y),
-    lgamma(b * y), lgamma(a - y - 0.05), digamma(b * y), trigamma(b * y), beta(a * y, b),
+    lgamma(b * y), digamma(b * y), trigamma(b * y), beta(a * y, b),
     lbeta(a, b * y), lchoose(b * 9 + y, n), choose(b + y, n), lfactorial(a * y),
     max(a * y, b / 3)^2, prod(a, b * n, y), sum(cumprod(c(a, b, y))),
     mean(c(a * y, NA, b^2), na.rm = TRUE), sum(pmin(c(a, b), y)^2)
   ))
+  # It is apart because it needs an exact Hessian, which is slow to compile.
+  expect_derivatives(cases(lgamma(a - y - 0.05)), rows, par, device)
 })
 
 test_on_devices("a branch not taken adds nothing, not even NaN", {

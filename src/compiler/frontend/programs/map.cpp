@@ -11,7 +11,6 @@ class MapDialect final : public RowDialect {
   MapDialect(Precision precision, bool is_float32)
       : RowDialect(precision), is_float32_(is_float32) {}
 
- private:
   // What is computed once for all rows isn't rounded, just as a literal isn't.
   Formula in_precision(const Formula& operation) const override {
     if (!is_float32_) return operation;
@@ -22,6 +21,7 @@ class MapDialect final : public RowDialect {
     };
   }
 
+ protected:
   std::vector<Result> results_of(Lowering& lowering, const Value& value) override {
     const bool is_list = value->kind == Kind::list;
     std::vector<Result> results;
@@ -34,6 +34,7 @@ class MapDialect final : public RowDialect {
     return results;
   }
 
+ private:
   bool is_float32_;
 };
 
