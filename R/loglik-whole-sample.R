@@ -1,7 +1,7 @@
 # Refuses a function that was written for the whole sample, as for optim(), and
-# would mean something else for one row. The compiler finds the `signs` of that
-# (src/compiler/frontend/programs/whole_sample.h), and plain R shows whether they
-# matter.
+# would mean something else for one row. The compiler finds the `signs` of that,
+# in src/compiler/frontend/programs/whole_sample.h. Plain R then shows whether
+# they matter.
 
 # The function is tried at the parameters `par`, and near them.
 check_model_is_for_rows <- function(model, par) {

@@ -25,6 +25,7 @@ own_calls <- alist(
   cpp_model_tasks(
     model_of(ll)$pointer, list(par = 1, first = 0, end = 8, resample = 0L), NULL
   ),
+  ll$code("ir"), cpp_verify_ir("none"), cpp_cpu_quota(""),
   cpp_threads(), cpp_room("cpu", 1), cpp_send_at_once(0L), cpp_has_nvrtc(),
   cpp_nvrtc_version(), cpp_device_problem("cuda:0"),
   sub("Compile time = [0-9.]+", "", cpp_compile_cuda(adding_source(1), 90)),
@@ -34,8 +35,9 @@ own_calls <- alist(
   cuda_capture(sum(v)), cpp_dlpack_place(v),
   cpp_dlpack_destructor(c("0", "0")),
   {
-    address <- cpp_dlpack_lend(v, 4, FALSE)
-    list(cpp_dlpack_shape(address), cpp_dlpack_borrow(address, list()))
+    address <- cpp_dlpack_lend(v, 4, FALSE, FALSE)
+    outline <- cpp_dlpack_outline(address, FALSE)
+    list(outline, cpp_dlpack_borrow(address, FALSE, list()))
   },
   {
     template <- "template <class T> __global__ void f(T) {}"
@@ -46,7 +48,10 @@ own_calls <- alist(
   },
   {
     loaded <- cpp_load_module(adding_source(1), "cpu")
-    list(cpp_same_module(loaded, loaded), cpp_run_module(loaded, "add", 1))
+    list(
+      cpp_same_module(loaded, loaded), cpp_run_module(loaded, "add", 1),
+      cpp_release_module(loaded)
+    )
   },
   withr::with_envvar(c(R_USER_CACHE_DIR = tempfile()), cuda_cache_clear())
 )
@@ -101,7 +106,8 @@ for (name in c(bindings, "[.cuda_kernel")) {
   replace_function(name, fn)
 }
 registerS3method("[", "cuda_kernel", ours$`[.cuda_kernel`)
-sources <- unlist(lapply(Sys.glob(c("src/bindings/*.cpp", "src/bindings/*.h")), readLines))
+files <- dir("src/bindings", "[.](cpp|h)$", full.names = TRUE)
+sources <- unlist(lapply(files, readLines))
 called_back <- regexpr('(?<=call_package\\(")\\w+', sources, perl = TRUE)
 for (name in setdiff(regmatches(sources, called_back), bindings)) spare(name)
 
@@ -124,6 +130,7 @@ outcome <- function(call, objects) {
     suppressWarnings(suppressMessages(eval(call, objects))),
     rcudaenv_error = conditionMessage
   ))
+  printed <- printed[!grepl("^<(environment|bytecode): 0x", printed)]
   if (!grepl(varying, deparse1(call))) list(printed, comparable(value))
 }
 
