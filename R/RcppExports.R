@@ -89,6 +89,14 @@ cpp_array_find_selected <- function(mask, to) {
     invisible(.Call(`_rcudaenv_cpp_array_find_selected`, mask, to))
 }
 
+cpp_count_codes <- function(codes) {
+    .Call(`_rcudaenv_cpp_count_codes`, codes)
+}
+
+cpp_model_matrix <- function(columns, rows, dimnames, assign) {
+    .Call(`_rcudaenv_cpp_model_matrix`, columns, rows, dimnames, assign)
+}
+
 cpp_device_problem <- function(device) {
     .Call(`_rcudaenv_cpp_device_problem`, device)
 }
@@ -169,6 +177,14 @@ cpp_dlpack_borrow <- function(address, is_versioned, shape) {
     .Call(`_rcudaenv_cpp_dlpack_borrow`, address, is_versioned, shape)
 }
 
+cpp_compile_phase <- function(reader, fn, request) {
+    .Call(`_rcudaenv_cpp_compile_phase`, reader, fn, request)
+}
+
+cpp_env_uniform <- function(key, where, index, attempt) {
+    .Call(`_rcudaenv_cpp_env_uniform`, key, where, index, attempt)
+}
+
 cpp_env_program <- function(fields, stages, max_items, n_envs, device) {
     .Call(`_rcudaenv_cpp_env_program`, fields, stages, max_items, n_envs, device)
 }
@@ -187,10 +203,6 @@ cpp_r_variant <- function(reader, fn, arguments, tags, names, constants, has_che
 
 cpp_ptx_of <- function(source, device) {
     .Call(`_rcudaenv_cpp_ptx_of`, source, device)
-}
-
-cpp_count_codes <- function(codes) {
-    .Call(`_rcudaenv_cpp_count_codes`, codes)
 }
 
 cpp_launch <- function(kernel, in_brackets, arguments) {
@@ -245,6 +257,22 @@ cpp_log_sum_exp <- function(a, b, iterations, t, device) {
     .Call(`_rcudaenv_cpp_log_sum_exp`, a, b, iterations, t, device)
 }
 
+cpp_common_device <- function(operands) {
+    .Call(`_rcudaenv_cpp_common_device`, operands)
+}
+
+cpp_is_range <- function(x) {
+    .Call(`_rcudaenv_cpp_is_range`, x)
+}
+
+cpp_real_type <- function(operands) {
+    .Call(`_rcudaenv_cpp_real_type`, operands)
+}
+
+cpp_combine <- function(operands) {
+    .Call(`_rcudaenv_cpp_combine`, operands)
+}
+
 cpp_map_compile <- function(reader, fn, arguments, is_float32, is_literal, device) {
     .Call(`_rcudaenv_cpp_map_compile`, reader, fn, arguments, is_float32, is_literal, device)
 }
@@ -289,8 +317,16 @@ cpp_model_ir <- function(pointer, order, is_exact, is_for_gpu) {
     .Call(`_rcudaenv_cpp_model_ir`, pointer, order, is_exact, is_for_gpu)
 }
 
-cpp_model_matrix <- function(columns, rows, dimnames, assign) {
-    .Call(`_rcudaenv_cpp_model_matrix`, columns, rows, dimnames, assign)
+cpp_model_tasks <- function(pointer, tasks, resamples) {
+    .Call(`_rcudaenv_cpp_model_tasks`, pointer, tasks, resamples)
+}
+
+cpp_model_ascend <- function(pointer, tasks, resamples, elsewhere, report, settings) {
+    .Call(`_rcudaenv_cpp_model_ascend`, pointer, tasks, resamples, elsewhere, report, settings)
+}
+
+cpp_draw_resamples <- function(counts, ends, units, draws, first, count, key) {
+    invisible(.Call(`_rcudaenv_cpp_draw_resamples`, counts, ends, units, draws, first, count, key))
 }
 
 cpp_build_image <- function(module, names, device) {
@@ -319,30 +355,6 @@ cpp_fill_image <- function(image, values, earlier) {
 
 cpp_get_variable <- function(image, name) {
     .Call(`_rcudaenv_cpp_get_variable`, image, name)
-}
-
-cpp_common_device <- function(operands) {
-    .Call(`_rcudaenv_cpp_common_device`, operands)
-}
-
-cpp_is_range <- function(x) {
-    .Call(`_rcudaenv_cpp_is_range`, x)
-}
-
-cpp_real_type <- function(operands) {
-    .Call(`_rcudaenv_cpp_real_type`, operands)
-}
-
-cpp_combine <- function(operands) {
-    .Call(`_rcudaenv_cpp_combine`, operands)
-}
-
-cpp_compile_phase <- function(reader, fn, request) {
-    .Call(`_rcudaenv_cpp_compile_phase`, reader, fn, request)
-}
-
-cpp_env_uniform <- function(key, where, index, attempt) {
-    .Call(`_rcudaenv_cpp_env_uniform`, key, where, index, attempt)
 }
 
 cpp_new_stream <- function(device) {
@@ -419,18 +431,6 @@ cpp_graph_device <- function(graph) {
 
 cpp_graph_outline <- function(graph) {
     .Call(`_rcudaenv_cpp_graph_outline`, graph)
-}
-
-cpp_model_tasks <- function(pointer, tasks, resamples) {
-    .Call(`_rcudaenv_cpp_model_tasks`, pointer, tasks, resamples)
-}
-
-cpp_model_ascend <- function(pointer, tasks, resamples, elsewhere, report, settings) {
-    .Call(`_rcudaenv_cpp_model_ascend`, pointer, tasks, resamples, elsewhere, report, settings)
-}
-
-cpp_draw_resamples <- function(counts, ends, units, draws, first, count, key) {
-    invisible(.Call(`_rcudaenv_cpp_draw_resamples`, counts, ends, units, draws, first, count, key))
 }
 
 cpp_has_nvrtc <- function() {

@@ -1,5 +1,5 @@
 # The types, shapes and devices of operands, which are arrays or R's vectors.
-# The rules for arithmetic are in src/bindings/operand.cpp.
+# The rules for arithmetic are in src/bindings/map.cpp.
 
 # A shape from its parts, of which any may be NULL.
 new_shape <- function(dim = NULL, dimnames = NULL, names = NULL) {

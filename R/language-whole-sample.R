@@ -1,7 +1,7 @@
 # Finds out whether a function was written for whole vectors, and would mean
 # something else when called for one element. The compiler finds the `signs` of
-# that (src/compiler/frontend/whole_sample.h), and plain R shows whether they
-# matter.
+# that (src/compiler/frontend/programs/whole_sample.h), and plain R shows
+# whether they matter.
 
 # The call in `fn` that combines elements, or NULL. Each of the `trials` has the
 # arguments for `each` of some elements, and for the `whole` of them together.

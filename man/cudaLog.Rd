@@ -7,46 +7,49 @@
 cudaLog(a, b, t, iterations = NULL, device = NULL)
 }
 \arguments{
-\item{a, b}{The intercepts and slopes of the terms. Each is a list with a
+\item{a, b}{The intercepts and slopes of the terms. Each may be a list with a
 numeric vector for each set, a matrix with a row for each set, or a vector
-for one set. In lists, the sets may differ in length. Nothing is recycled.}
+for a single set. In a list, the sets may have different lengths. Nothing
+is recycled.}
 
-\item{t}{A numeric or logical vector with a value for each row, or a
-\code{\link[=cuda_array]{cuda_array()}} of any type, which saves copying it at every call. Its
-dimensions are ignored.}
+\item{t}{A numeric or logical vector with a value for each row. It may also
+be a \code{\link[=cuda_array]{cuda_array()}} of any type, which avoids copying it to the device at
+every call. Any dimensions are ignored.}
 
-\item{iterations}{How many sets to evaluate, from the first. The default is
-all. The other sets are not read.}
+\item{iterations}{The number of sets to evaluate, starting from the first.
+The default is all of them. The remaining sets are not read.}
 
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. If \code{t} is a
-\code{cuda_array}, the work runs where \code{t} is, and another device is an error.
-Otherwise see \link{rcudaenv-package} for the default.}
+\code{cuda_array}, the work runs on its device, and naming a different one is an
+error. Otherwise, see \link{rcudaenv-package} for the default.}
 }
 \value{
 An unnamed double vector, with an element for each set.
 }
 \description{
-For each parameter set \code{i}, the sum over \code{j} of
-\code{log(sum(exp(a[[i]] + b[[i]] * t[j])))}: the normaliser of a multinomial
-logit, and the likelihood of several mixtures. All sets are evaluated
-together, in double precision.
+For each parameter set \code{i}, this computes the sum over \code{j} of
+\code{log(sum(exp(a[[i]] + b[[i]] * t[j])))}. That expression is the normalising
+term of a multinomial logit, and is also the log-likelihood of several
+mixture models. All the sets are evaluated together, in double precision.
 }
 \section{Accuracy}{
 
-The answer is R's, except where R would overflow, underflow or round:
-\code{cudaLog(1000, 0, 1)} is 1000, not \code{Inf}. A term of \code{-Inf} counts as zero.
-\code{NA}, \code{NaN} and \code{Inf} propagate as in R, and where \code{NA} meets \code{NaN} the
-result is \code{NA}. Adding up the rows costs no accuracy, however many they are.
+The result is the same as plain R's, except where R would overflow, underflow
+or lose digits to rounding. For example, \code{cudaLog(1000, 0, 1)} is 1000, and
+not \code{Inf}. A term whose exponent is \code{-Inf} counts as zero. \code{NA}, \code{NaN} and
+\code{Inf} propagate as they do in R, and if both \code{NA} and \code{NaN} occur, the result
+is \code{NA}. No accuracy is lost in adding up the rows, however many there are.
 
-One device gives the same bits on every run, and the CPU does so for any
-number of threads. Different devices agree to rounding.
+A given device returns exactly the same result on every run, and the CPU does
+so for any number of threads. Different devices agree apart from rounding.
 }
 
 \section{Limits}{
 
-A set has from 1 to 100,000 terms. Only memory limits the number of sets and
-rows. With no rows the result is 0. A GPU shares out rows and sets, but not
-terms. Below a few hundred rows, most of the time goes to sending the sets.
+A set must have from 1 to 100,000 terms. The numbers of sets and rows are
+limited only by memory. With no rows, the result is 0. A GPU works on rows
+and sets in parallel, but not on the terms within a set. With fewer than a
+few hundred rows, most of the time is spent copying the sets to the GPU.
 }
 
 \examples{

@@ -11,18 +11,21 @@ discrete_actions(n)
 continuous_actions(lower, upper)
 }
 \arguments{
-\item{n}{How many choices there are, which count from 1. A vector gives an
-action with several components.}
+\item{n}{The number of choices, which are numbered from 1. If it is a vector,
+an action has several components, each with its own number of choices.}
 
-\item{lower, upper}{Finite bounds, for each component. The random policy draws
-uniformly between them. Other actions may be any finite numbers, so a phase
-should clamp them if it needs to.}
+\item{lower, upper}{Finite bounds for each component of the action. The random
+policy draws uniformly between them. Actions from elsewhere can be any
+finite numbers, so a phase that relies on the bounds should enforce them
+itself.}
 }
 \value{
-A \code{cuda_actions}: a list of \code{n}, or of \code{lower} and \code{upper}.
+An object of class \code{cuda_actions}. It is a list that has \code{n}, or
+\code{lower} and \code{upper}.
 }
 \description{
-The \code{actions} of a \code{\link[=cuda_env_spec]{cuda_env_spec()}}. Every agent has the same.
+These functions describe the \code{actions} of a \code{\link[=cuda_env_spec]{cuda_env_spec()}}. All the agents
+of an environment have the same set of possible actions.
 }
 \examples{
 discrete_actions(c(3, 5))

@@ -10,74 +10,84 @@
 \alias{diag,cuda_array-method}
 \title{Arithmetic and summaries of arrays}
 \description{
-A \code{\link[=cuda_array]{cuda_array()}} takes R's operators and functions, with R's recycling,
-types, missing values and names. A plain R operand is uploaded. Arrays from
-two devices are an error.
+You can use R's operators and many of its functions on a \code{\link[=cuda_array]{cuda_array()}}. They
+follow R's rules for recycling, types, missing values and names. If one
+operand is an ordinary R vector, it is copied to the device. Combining arrays
+from two different devices is an error.
 }
 \section{Functions that give an array}{
 
 \itemize{
-\item All operators of the group \link{Ops}, and functions of the group \link{Math}, from
-\code{abs()} to \code{cumsum()}.
+\item All the operators of the group \link{Ops}, and all the functions of the group
+\link{Math}, from \code{abs()} to \code{cumsum()}.
 \item \code{is.na()}, \code{is.nan()}, \code{is.finite()} and \code{is.infinite()}.
 \item \code{rowSums()}, \code{colSums()}, \code{rowMeans()} and \code{colMeans()}.
-\item \code{[}, \verb{[<-} and \verb{[[<-}. A subscript is any that R takes, or an array, as in
-\code{x[x > 0]}. There can be 16.
+\item \code{[}, \verb{[<-} and \verb{[[<-}, with up to 16 subscripts. A subscript can be
+anything that R accepts, or an array, as in \code{x[x > 0]}.
 \item \code{t()}, \verb{dim<-}, \verb{dimnames<-}, \verb{names<-}, \code{drop()}, \code{diag()}, \code{c()},
-\code{cbind()}, \code{rbind()}, \code{rep()} and \code{na.omit()}. Each copies.
-\item Products and solvers: see \code{\link[=cuda_matmul]{cuda_matmul()}}.
+\code{cbind()}, \code{rbind()}, \code{rep()} and \code{na.omit()}. Each of these makes a copy.
+\item Matrix products and solvers: see \code{\link[=cuda_matmul]{cuda_matmul()}}.
 }
 
-Each operator is a pass over memory. \code{\link[=cuda_map]{cuda_map()}} does a whole formula in
-one. Either is compiled the first time that a machine sees it, which takes
-under a second.
+Each operator makes its own pass over the arrays in memory, while
+\code{\link[=cuda_map]{cuda_map()}} computes a whole formula in a single pass. Both need a kernel,
+which is compiled the first time that it is used on a computer. That takes
+less than a second.
 }
 
 \section{Functions that give R values}{
 
-The group \link{Summary} (\code{sum()}, \code{prod()}, \code{min()}, \code{max()}, \code{range()}, \code{any()}
-and \code{all()}), \code{mean()}, \code{anyNA()} and \code{[[}. R chooses a method of \code{Summary}
-or \code{c()} by the first argument, so put an array there.
+These are the functions of the group \link{Summary} (\code{sum()}, \code{prod()}, \code{min()},
+\code{max()}, \code{range()}, \code{any()} and \code{all()}), together with \code{mean()}, \code{anyNA()}
+and \code{[[}. For \code{c()} and the \code{Summary} functions, R chooses the method from
+the first argument alone, so put an array first.
 
-A condition needs an R value: write \verb{if (x[[1]] > 0)} or
-\code{stopifnot(all(x > 0))}. \code{isTRUE()} of an array is always \code{FALSE}.
+A condition must be an R value and not an array, so write \verb{if (x[[1]] > 0)}
+or \code{stopifnot(all(x > 0))}. \code{isTRUE()} of an array is always \code{FALSE}.
 }
 
 \section{Other functions}{
 
 \code{format()}, \code{summary()}, \code{quantile()}, \code{order()}, \code{as.list()} and
-\code{as.character()} copy the array back. For the rest, do so yourself with
-\code{as.array()}, or use \code{\link[=cuda_map]{cuda_map()}}, as in \code{cuda_map(ifelse, x > 0, x, 0)}.
-Most give an error otherwise, but \code{is.numeric()}, \code{is.matrix()}, \code{sprintf()}
-and \code{str()} answer for the handle.
+\code{as.character()} work by copying the array back to R. For any other function,
+either copy the array yourself with \code{as.array()}, or use \code{\link[=cuda_map]{cuda_map()}}, as in
+\code{cuda_map(ifelse, x > 0, x, 0)}. Most other functions give an error if you
+pass them an array. But \code{is.numeric()}, \code{is.matrix()}, \code{sprintf()} and
+\code{str()} describe the R object that refers to the array, and not its values.
 }
 
 \section{Floats}{
 
-A "float" array stays "float" beside another, beside integers and logicals,
-and beside a single number from R. Beside doubles, in an array or a longer R
-vector, it becomes "double", also in \code{x[i] <- value}. Sums of floats are kept
-in doubles until the end. A float has \code{NaN} for \code{NA}, and overflows to \code{Inf}
-above 3e38.
+A "float" array holds single-precision numbers. The result is again "float"
+when you combine it with another "float" array, with integers or logicals, or
+with a single number from R. The result is "double" when you combine it with
+a "double" array or a longer R vector of doubles, and that includes
+\code{x[i] <- value}.
+
+Sums of floats are accumulated in double precision. A float stores \code{NA} as
+\code{NaN}, and overflows to \code{Inf} above about 3e38.
 }
 
 \section{Waiting}{
 
-On a GPU, a call returns once its work is queued. R waits where it needs an
-answer: for R values, for the length of \code{x[mask]}, and to warn if an integer
-result has overflowed. Ctrl-C ends the wait, but not the queued work.
+On a GPU, a call returns as soon as its work has been queued. R waits only
+when it needs an answer: to return an R value, to find the length of
+\code{x[mask]}, or to warn if an integer result has overflowed. Ctrl-C ends the
+wait, but doesn't cancel the queued work.
 }
 
 \section{Differences from R}{
 
 \itemize{
-\item Nothing warns of NaN. Where NA meets NaN, the result may be either.
+\item There is no warning when a NaN is produced. Arithmetic that combines NA
+with NaN may give either.
 \item An array with one element is recycled without a warning.
-\item Sums and products are as accurate as in R's long double, but add in another
-order, so their last digit may differ. It is the same on every device,
-except in \code{cumsum()} and \code{cumprod()}.
-\item \code{rowSums()}, \code{crossprod()}, \code{diag()} and their kin find an array's methods
-only once the package is attached, or those methods are imported.
+\item Sums and products are as accurate as R's, which use long double. They are
+computed in a different order, so the last digit may differ from R's. The
+result is the same on every device, except for \code{cumsum()} and \code{cumprod()}.
+\item \code{rowSums()}, \code{crossprod()}, \code{diag()} and similar functions find their
+methods for arrays only if you attach rcudaenv, or import those methods
+into your own package.
 }
 }
 

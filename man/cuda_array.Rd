@@ -9,33 +9,36 @@
 cuda_array(x, type = NULL, device = NULL)
 }
 \arguments{
-\item{x}{A numeric or logical vector, matrix or array. Or a \code{cuda_array}, to
-copy it to another type or device.}
+\item{x}{A numeric or logical vector, matrix or array. It can also be a
+\code{cuda_array} that you want to copy to another type or device.}
 
-\item{type}{\code{"double"}, \code{"float"} (32 bits), \code{"integer"} or \code{"logical"}. The
-default is the type of \code{x}.}
+\item{type}{The type of the elements: \code{"double"}, \code{"float"} (32-bit single
+precision), \code{"integer"} or \code{"logical"}. The default is the type of \code{x}.}
 
-\item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. See
-\link{rcudaenv-package} for the default.}
+\item{device}{The device to use: \code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}.
+See \link{rcudaenv-package} for the default.}
 }
 \value{
 An object of the S4 class \code{cuda_array}. Its slots are private.
 }
 \description{
-Copies a vector, matrix or array to a device, where it stays between calls.
-\code{as.vector()}, \code{as.array()}, \code{as.matrix()}, \code{as.numeric()}, \code{as.integer()}
-and \code{as.logical()} copy it back. \code{length()}, \code{dim()}, \code{dimnames()} and
-\code{names()} need no copy, and printing fetches only what it shows.
+\code{cuda_array()} copies a vector, matrix or array to a device, where it stays
+between calls. To copy it back to R, use \code{as.vector()}, \code{as.array()},
+\code{as.matrix()}, \code{as.numeric()}, \code{as.integer()} or \code{as.logical()}. \code{length()},
+\code{dim()}, \code{dimnames()} and \code{names()} don't copy any values, and printing
+copies only those that it shows.
 }
 \details{
-Names, dimensions and dimnames are kept; other attributes are not. Types
-convert as \code{as.integer()} and \code{as.logical()} do. A value that is too large
-for the type gives a warning, and becomes \code{NA} in "integer" or infinite in
-"float". \code{NA} comes back as \code{NA}, except from "float", where it is \code{NaN}.
+Names, dimensions and dimnames are kept, and other attributes are dropped.
+Values are converted to the \code{type} in the same way as by \code{as.integer()} and
+\code{as.logical()}. A value that is too large for the type gives a warning, and
+becomes \code{NA} in an "integer" array, or infinite in a "float" array. \code{NA}
+comes back as \code{NA}, except from a "float" array, where it becomes \code{NaN}.
 
-The data last as long as the array and this R process (see \code{\link[=cuda_memory]{cuda_memory()}}).
-They aren't saved by \code{saveRDS()} or sent to and from parallel workers: such a
-copy gives an error when used. Save or send \code{as.array(x)} instead.
+The values stay on the device for as long as the array exists in this R
+process (see \code{\link[=cuda_memory]{cuda_memory()}}). They aren't saved by \code{saveRDS()}, or sent to
+or from parallel workers, so using such a copy of the array gives an error.
+Save or send \code{as.array(x)} instead.
 }
 \examples{
 x <- cuda_array(matrix(c(1.5, NA, 3, 4), 2))

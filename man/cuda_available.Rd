@@ -12,21 +12,23 @@ cuda_devices()
 \value{
 \code{cuda_available()} returns \code{TRUE} or \code{FALSE}.
 
-\code{cuda_devices()} returns a data frame with a row for each GPU, and none for
-the CPU:
+\code{cuda_devices()} returns a data frame with a row for each GPU. The CPU is not
+listed. The columns are:
 \itemize{
-\item \code{device}: what to pass as \code{device}, such as \code{"cuda:0"}.
-\item \code{name}, and \code{compute_capability} as text such as \code{"9.0"}.
-\item \code{memory}, in bytes.
+\item \code{device}: the name to pass as a \code{device} argument, such as \code{"cuda:0"}.
+\item \code{name}: the model of the GPU.
+\item \code{compute_capability}: its hardware version, as a string such as \code{"9.0"}.
+\item \code{memory}: its total memory, in bytes.
 \item \code{multiprocessors}, \code{max_threads_per_block} and
 \code{max_threads_per_multiprocessor}.
 \item \code{shared_memory_per_block} and \code{shared_memory_per_multiprocessor}, in bytes.
 }
 }
 \description{
-\code{cuda_available()} says whether the first GPU works: whether
-\code{device = "auto"} means the GPU. \code{cuda_devices()} lists all that CUDA sees.
-Neither fails or warns where there is none, and \code{\link[=cuda_sitrep]{cuda_sitrep()}} says why.
+\code{cuda_available()} tells you whether the first GPU works, and so whether
+\code{device = "auto"} will use it. \code{cuda_devices()} lists all the GPUs that CUDA
+can see. If there is no usable GPU, neither function gives an error or a
+warning, and you can call \code{\link[=cuda_sitrep]{cuda_sitrep()}} to find out why.
 }
 \examples{
 cuda_available()

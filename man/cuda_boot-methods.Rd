@@ -22,31 +22,33 @@
 \arguments{
 \item{object, x}{A \code{cuda_boot}.}
 
-\item{parm}{Names or numbers of parameters. A vector's own name stands for
-all of it. The default is all that aren't fixed, or for \code{plot()} the first
-12 of those.}
+\item{parm}{The names or positions of parameters. The name of a vector of
+parameters selects all of its elements. The default is all the parameters
+that aren't fixed, or for \code{plot()} the first 12 of those.}
 
 \item{level}{The confidence level.}
 
-\item{type}{\code{"percentile"}: quantiles of the replicates, of \code{\link[=quantile]{quantile()}}'s
-type 6. \code{"basic"}: those, reflected about the estimate. \code{"bca"}: quantiles
-corrected for bias and skewness, with the acceleration from the scores.
-There is a warning if a limit needs more replicates than there are.}
+\item{type}{The kind of interval. \code{"percentile"} takes quantiles of the
+replicates, using \code{type = 6} of \code{\link[=quantile]{quantile()}}. \code{"basic"} reflects those
+quantiles about the estimate. \code{"bca"} corrects them for bias and skewness,
+with the acceleration constant estimated from the scores. There is a
+warning if there are too few replicates to estimate a limit.}
 
-\item{...}{For \code{plot()}, arguments of \code{\link[=hist]{hist()}}. For \code{summary()}, those of
-\code{confint()}.}
+\item{...}{For \code{plot()}, further arguments of \code{\link[=hist]{hist()}}. For \code{summary()},
+further arguments of \code{confint()}.}
 }
 \value{
-\code{confint()} gives a matrix with a row for each parameter, and
-\code{summary()} adds its estimate, bias and standard error. \code{as.data.frame()}
-has a row for each resample and a column for each parameter. \code{plot()} draws
-each one's replicates, with lines at its estimate and percentile interval.
+\code{confint()} gives a matrix with a row of limits for each parameter,
+and \code{summary()} adds the estimate, bias and standard error.
+\code{as.data.frame()} gives a row for each resample and a column for each
+parameter. \code{plot()} draws a histogram of each parameter's replicates, with
+lines at its estimate and at the limits of its percentile interval.
 }
 \description{
-A \code{\link[=cuda_boot]{cuda_boot()}} has \code{print()}, \code{summary()}, \code{coef()}, \code{vcov()}, \code{confint()},
-\code{as.data.frame()} and \code{plot()}. All but \code{as.data.frame()} leave out the
-replicates that are NA. A covariance is over the resamples that have both
-coefficients.
+The result of \code{\link[=cuda_boot]{cuda_boot()}} has methods for \code{print()}, \code{summary()}, \code{coef()},
+\code{vcov()}, \code{confint()}, \code{as.data.frame()} and \code{plot()}. All but
+\code{as.data.frame()} leave out any replicates that are NA. The covariance of two
+coefficients is computed from the resamples in which both were estimated.
 }
 \examples{
 set.seed(1)

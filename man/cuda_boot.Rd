@@ -7,54 +7,63 @@
 cuda_boot(fit, R = 1000, cluster = NULL, control = list())
 }
 \arguments{
-\item{fit}{A fit that kept its data, from \code{\link[=cuda_mle]{cuda_mle()}}, \code{\link[=cuda_glm]{cuda_glm()}},
-\code{\link[=cuda_multinom]{cuda_multinom()}} or \code{\link[=cuda_mixture]{cuda_mixture()}}, with up to 1,000 parameters.}
+\item{fit}{A fit from \code{\link[=cuda_mle]{cuda_mle()}}, \code{\link[=cuda_glm]{cuda_glm()}}, \code{\link[=cuda_multinom]{cuda_multinom()}} or
+\code{\link[=cuda_mixture]{cuda_mixture()}}. It must have kept its data, and have at most 1,000
+parameters.}
 
 \item{R}{The number of resamples.}
 
-\item{cluster}{The name of a column of the data, whether or not the model
-reads it, or a vector with an element for each row. Rows with the same
-value are drawn together. It must be constant within a group. For a fit
-from a formula, the column is looked for in the \code{data} of its call, whose
-rows must not have changed, and a vector is for the rows in its \code{subset}.
-A fit that was saved has only the columns that its model uses.}
+\item{cluster}{For a cluster bootstrap, the name of a column of the data, or
+a vector with an element for each row. Rows with the same value are drawn
+together, and the value must be constant within a group. The column needn't
+be one that the model uses, unless the fit has been saved and read back.
+For a fit from a formula, the column is looked up in the \code{data} of the
+fit's call, whose rows must not have changed since, and a vector must match
+the rows that \code{subset} selected.}
 
-\item{control}{A list of any of these:
+\item{control}{A list with any of these settings, which are shown with their
+defaults:
 \itemize{
-\item \code{maxit = 1000}: the most iterations of one search.
-\item \code{epsilon = 1e-14}: the search ends when a further step would add less to
-the log-likelihood, or a smaller fraction of one of size under 1.
-\item \code{trace = FALSE}: whether to give a message at each iteration.
-\item \code{progress = TRUE}: whether a long fit shows a progress bar.
+\item \code{maxit = 1000} is the maximum number of iterations in one search.
+\item \code{epsilon = 1e-14} ends the search when a further step would add less than
+this to the log-likelihood. If the absolute value of the log-likelihood
+is below 1, the tolerance is relative to it.
+\item \code{trace = FALSE} says whether to give a message at each iteration.
+\item \code{progress = TRUE} says whether a long fit shows a progress bar.
 }}
 }
 \value{
-A \code{cuda_boot}, for \link[=cuda_boot-methods]{its methods}. It is plain R
-data, with the fit's \code{coefficients}, a matrix of \code{replicates} with a row
-for each resample, and whether each \code{converged} in every coefficient. It
-isn't for \code{boot::boot.ci()}, which would draw other resamples.
+An object of class \code{cuda_boot}, for use with
+\link[=cuda_boot-methods]{its methods}. It is plain R data. It has the fit's
+\code{coefficients}, a matrix of \code{replicates} with a row for each resample, and
+\code{converged}, which says for each refit whether every coefficient converged.
+Don't pass it to \code{boot::boot.ci()}, which would generate different
+resamples.
 }
 \description{
-Fits a model again to each of \code{R} resamples of its rows, or of its clusters.
-The refits run together, each from the estimates, with the fit's own bounds
-and fixed values.
+Refits a model to each of \code{R} resamples of its rows, or of clusters of rows.
+The refits run together. Each starts from the original estimates, and uses
+the original bounds and fixed values.
 }
 \details{
-A resample draws as many units as there are, with replacement. It is a count
-for each unit, drawn on the device, by which the rows are weighted. Only 64
-MB of counts exist at a time, or one resample's if that is more. \code{\link[=set.seed]{set.seed()}}
-governs them: they are the same on every device, and a larger \code{R} starts with
-the same resamples.
+Each resample draws as many units as the data have, with replacement. The
+data are not copied. Instead, the device counts how often each unit was
+drawn, and weights the rows by those counts. At most 64 MB of counts exist at
+a time, unless a single resample needs more. \code{\link[=set.seed]{set.seed()}} makes the resamples
+reproducible. They are the same on every device, and a larger \code{R} begins with
+the same resamples as a smaller one.
 
-Without \code{cluster}, a unit is a row, or a group if the likelihood has groups.
-Whole frequency weights stand for that many units, as do a multinomial's
-counts, up to 2e9 in all, and drawing takes time in proportion. Other weights
-stay with their rows, and so do those of a \code{\link[=cuda_glm]{cuda_glm()}}.
+Without \code{cluster}, the unit is a row, or a group if the likelihood has
+groups. If the frequency weights are whole numbers, a row with weight \code{w}
+counts as \code{w} separate units, and the same goes for the counts of a
+multinomial model. There may then be up to 2e9 units, and the time to draw a
+resample is proportional to their number. Other weights stay attached to
+their rows, as do all the weights of a \code{\link[=cuda_glm]{cuda_glm()}}.
 
-A coefficient that a resample doesn't determine, as when it lacks a rare
-level or is separated, is NA there, and the others are kept. What is NA is
-left out of intervals and covariances, which may bias them, so there is a
-warning.
+A resample may not determine every coefficient, for example if it lacks a
+rare factor level or has separation. Those coefficients are NA in that
+replicate, and the others are kept. Intervals and covariances leave out the
+NAs, which may bias them, so there is a warning.
 }
 \examples{
 ll <- cuda_loglik(

@@ -10,20 +10,24 @@ cuda_cache_clear()
 \code{NULL}, invisibly.
 }
 \description{
-Code that rcudaenv compiles is kept on disk, so that a model compiles once
-and then loads at once, in this and later sessions. An entry is used only
-with the same source, compiler, options and kind of processor, and a damaged
-one is compiled again. So clearing the cache only frees space. It is safe at
-any time: models that are in use carry on, also in other R processes.
+rcudaenv keeps the code that it compiles in a cache on disk. A model
+therefore compiles only once, and loads quickly after that, in this session
+and in later ones. \code{cuda_cache_clear()} deletes the contents of the cache.
 }
 \details{
-The cache is in \code{tools::R_user_dir("rcudaenv", "cache")}, which the
-environment variable \code{R_USER_CACHE_DIR} can move. If you can't write there,
-or other users can, the session's temporary folder is used instead.
-\code{\link[=cuda_sitrep]{cuda_sitrep()}} shows which.
+The only reason to do so is to free disk space. An entry is used only with
+the same source code, compiler, options and kind of processor, and a damaged
+entry is compiled again. It is safe to clear the cache at any time: models
+that are in use keep working, including those in other R processes.
 
-The option \code{rcudaenv.cache_size} is the most bytes to keep: 256 million by
-default, and 0 for nothing. What was used least recently goes first.
+The cache is in the folder \code{tools::R_user_dir("rcudaenv", "cache")}, which
+you can move by setting the environment variable \code{R_USER_CACHE_DIR}. If you
+can't write to that folder, or if other users can, the session's temporary
+folder is used instead. \code{\link[=cuda_sitrep]{cuda_sitrep()}} shows which one is in use.
+
+The option \code{rcudaenv.cache_size} sets the maximum size of the cache in bytes.
+The default is 256 million, and with 0 nothing is kept. When the cache is
+full, the least recently used entries are deleted first.
 }
 \examples{
 # With a cache of its own, so that this example leaves yours alone

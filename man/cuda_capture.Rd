@@ -20,68 +20,81 @@ cuda_graph(device = NULL)
 cuda_node(graph, expr, after = NULL)
 }
 \arguments{
-\item{expr}{Code.}
+\item{expr}{The code whose work is to be recorded.}
 
-\item{stream}{A \code{\link[=cuda_stream]{cuda_stream()}}. The default is the current one.}
+\item{stream}{A \code{\link[=cuda_stream]{cuda_stream()}}. The default is the current stream.}
 
-\item{mode}{What becomes of work on streams and devices that aren't part of
-the capture. With \code{"global"} and \code{"thread_local"}, which are the same since
-R has one thread, it is an error. With \code{"relaxed"} it runs as usual.}
+\item{mode}{What happens to work on streams and devices that aren't part of
+the capture. With \code{"global"} or \code{"thread_local"}, such work is an error.
+These two mean the same, because R has only one thread. With \code{"relaxed"},
+the work runs as usual.}
 
 \item{graph}{A \code{cuda_graph}.}
 
-\item{times}{How many times to replay it, one after another.}
+\item{times}{The number of times to replay the graph, one after another.}
 
-\item{device}{The default is the device of its first work.}
+\item{device}{The device that the graph runs on. The default is the device of
+the first work that is added to it.}
 
-\item{after}{A node of this graph, or a list of them.}
+\item{after}{A node of this graph that the new node must wait for, or a list
+of such nodes.}
 }
 \value{
 \code{cuda_capture()} and \code{cuda_graph()} return a \code{cuda_graph}.
-\code{cuda_node()} returns the node and \code{cuda_launch()} returns \code{graph},
-invisibly, without waiting.
+\code{cuda_node()} invisibly returns the new node. \code{cuda_launch()} invisibly
+returns \code{graph}, without waiting for the work to finish.
 }
 \description{
-Each launch costs microseconds of R's time, which is more than a small kernel
-takes. A graph is a whole series of them, which \code{cuda_launch()} starts at the
-cost of one. \code{vignette("streams")} is an introduction.
+Launching a kernel costs a few microseconds of R's time, which is longer than
+a small kernel takes to run. A \emph{graph} is a recorded series of launches, and
+\code{cuda_launch()} starts the whole series for the cost of one launch. See
+\code{vignette("streams")} for an introduction.
 }
 \details{
-\code{cuda_capture()} runs the R code in \code{expr}, but records its kernels, array
-operators, products, draws and copies instead of running them. Another stream
-becomes part of the capture when it waits for an event that was recorded in
-it. By the end, the first stream must have waited for all the others' work.
+\code{cuda_capture()} evaluates \code{expr}, but records its kernels, array operators,
+matrix products, random draws and copies in a graph instead of running them.
+Another stream joins the capture when it waits for an event that was recorded
+during the capture. Before \code{expr} ends, the first stream must wait for the
+work of all the streams that joined.
 
-\code{cuda_graph()} is empty. \code{cuda_node()} adds all that \code{expr} does to it as one
-node, which runs \code{after} others. Nodes also follow the earlier ones that they
-meet in an array, as streams do.
+To build a graph by hand, start with the empty one from \code{cuda_graph()}. Each
+call of \code{cuda_node()} adds all the work of its \code{expr} as one node, which runs
+after the nodes listed in \code{after}. A node also waits for earlier nodes that
+write an array that it reads, or use an array that it writes, just as work on
+different streams does.
 }
 \section{What a replay sees}{
 
 \itemize{
-\item The same arrays, with their contents at that time. So give it new input
-with \code{\link[=cuda_copy]{cuda_copy()}}: \code{x <- value} and \code{x[i] <- value} both make a new array.
-One that \code{expr} makes is filled anew at each replay, and has no values
-before the first.
-\item R's numbers and vectors as they were in the capture.
-\item New random numbers, which \code{\link[=set.seed]{set.seed()}} governs. Each \code{cuda_launch()} takes
-one seed, whatever \code{times} is.
+\item It uses the same arrays as the capture did, with the contents that they
+have at the time of the replay. To give it new input, overwrite those
+arrays with \code{\link[=cuda_copy]{cuda_copy()}}, because \code{x <- value} and \code{x[i] <- value} both
+make a new array.
+\item An array that \code{expr} creates is filled again by each replay, and has no
+values before the first one.
+\item Ordinary R numbers and vectors keep the values that they had during the
+capture.
+\item It draws new random numbers, which you can reproduce with \code{\link[=set.seed]{set.seed()}}.
+Each call of \code{cuda_launch()} takes one seed from R's generator, whatever
+the value of \code{times}.
 }
 
-A graph keeps its kernels, and the memory of its arrays and temporaries,
-until it is freed or collected. It needs none of its streams. It can't be
-saved.
+A graph holds on to its kernels, and to the memory of its arrays and
+temporary results, until it is freed or garbage collected. It doesn't need
+the streams that it was captured on. It can't be saved.
 
-What fails in a replay, or overflows, is reported as for a \code{\link[=cuda_kernel]{cuda_kernel()}}.
+A failure or an integer overflow during a replay is reported in the same way
+as for a \code{\link[=cuda_kernel]{cuda_kernel()}}.
 }
 
 \section{What can't be captured}{
 
-Whatever waits for the device is an error of class \code{rcudaenv_error_capture}:
-copying to R, \code{sum()} and other summaries, a subscript that is an array,
-\code{pmin()} and \code{pmax()}, converting with \code{\link[=cuda_array]{cuda_array()}}, a module's variables,
+Anything that has to wait for the device gives an error of class
+\code{rcudaenv_error_capture}. That includes copying values to R, \code{sum()} and the
+other summaries, using an array as a subscript, \code{pmin()} and \code{pmax()},
+converting with \code{\link[=cuda_array]{cuda_array()}}, reading or setting a module's variables,
 solvers, likelihoods and \code{\link[=cuda_sync]{cuda_sync()}}. After any error, the capture is
-dropped, and its streams can be used as before.
+discarded, and its streams can be used as before.
 }
 
 \examples{

@@ -7,58 +7,70 @@
 cuda_data(n_envs, n_agents, episode_length, device = NULL)
 }
 \arguments{
-\item{n_envs, n_agents, episode_length}{Whole numbers from 1 up.}
+\item{n_envs, n_agents, episode_length}{The number of environments, of agents
+in each, and of steps in an episode. Each is a positive whole number.}
 
-\item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. See
-\link{rcudaenv-package} for the default.}
+\item{device}{The device to use: \code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}.
+See \link{rcudaenv-package} for the default.}
 }
 \value{
-A \code{cuda_data}. It lasts as long as its R process.
+An object of class \code{cuda_data}. Its arrays exist only in this R
+process, and can't be saved.
 }
 \description{
-\code{cuda_data()} keeps arrays on a device for your own CUDA C, in the layout
-that WarpDrive's kernels expect. To write an environment in R instead, see
+\code{cuda_data()} keeps named arrays on a device, for use by simulations that you
+write in CUDA C. The arrays have the layout that kernels written for
+WarpDrive expect. To write an environment in R instead, see
 \code{\link[=cuda_env_spec]{cuda_env_spec()}}.
 }
 \section{Methods}{
 
 \itemize{
 \item \verb{$add(name, value, type = NULL, reset = FALSE, log = FALSE)} adds an array
-or a single number. R's doubles become \code{"float"} unless \code{type} is
-\code{"double"} or \code{"integer"}. Integers and logicals keep their type, and both
-are \code{int} in C. For \code{reset} or \code{log}, the first dimension must be \code{n_envs}.
-\item \verb{$push(name, value)} overwrites it, and \verb{$pull(name)} copies it to R.
-\item \verb{$array(name)} is its memory, as a \code{\link[=cuda_array]{cuda_array()}}.
-\item \verb{$reset(which = NULL)} restores what was added with \code{reset = TRUE}. \code{which}
-has numbers of environments, or a logical for each. Or it is a flag on the
-device, by name or as an array, and then nothing leaves the device. Flags
+or a single number. R's doubles are stored as \code{"float"}, unless you set
+\code{type} to \code{"double"} or \code{"integer"}. Integers and logicals keep their type,
+and both are \code{int} in C. If \code{reset} or \code{log} is \code{TRUE}, the first dimension
+of \code{value} must be \code{n_envs}.
+\item \verb{$push(name, value)} overwrites an array, and \verb{$pull(name)} copies one to
+R.
+\item \verb{$array(name)} returns the array on the device, as a \code{\link[=cuda_array]{cuda_array()}},
+without copying it.
+\item \verb{$reset(which = NULL)} restores the initial values of the arrays that were
+added with \code{reset = TRUE}. \code{which} chooses the environments to reset, by
+their numbers or by a logical for each. It can also be an array of flags on
+the device, or the name of one, and then nothing is copied to R. The flags
 are read before anything is restored.
-\item \verb{$log(step)} records what was added with \code{log = TRUE}, for a step from 0 to
-\code{episode_length}. That takes \code{episode_length + 1} copies' memory.
-\item \verb{$pull_log(name, env = 1)} gives one environment's record, as
+\item \verb{$log(step)} records the arrays that were added with \code{log = TRUE}, for a
+\code{step} from 0 to \code{episode_length}. The log of an array takes as much memory
+as \code{episode_length + 1} copies of it.
+\item \verb{$pull_log(name, env = 1)} returns one environment's log as an array
 \verb{[step + 1, agent, ...]}, up to the step that was logged last. Steps that
-were passed over are NA. Logging an earlier step starts a new episode.
-\item \verb{$module(code, file, defines, include)} is \code{\link[=cuda_module]{cuda_module()}} with the macros
-\code{N_ENVS}, \code{N_AGENTS} and \code{EPISODE_LENGTH}. Unless the source defines it,
-\verb{int get_flattened_array_index(const int* index, const int* dim, int n)}
-gives the row-major place of \code{n} indices.
-\item \verb{$launch(kernel, args, threads, shared)} launches a block for each
-environment, by default with a thread for each agent. \code{args} names the data
-to pass, by default as the kernel names its parameters. A single number
-goes by value unless the parameter is a pointer. \code{"n_envs"}, \code{"n_agents"}
-and \code{"episode_length"} need no adding, nor do \code{"num_envs"} and
-\code{"num_agents"}. Beyond 1,024 agents, give \code{threads}, and loop in the
-kernel.
+were skipped are NA. Logging an earlier step than the last one starts a new
+episode.
+\item \verb{$module(code, file, defines, include)} is like \code{\link[=cuda_module]{cuda_module()}}, but also
+defines the macros \code{N_ENVS}, \code{N_AGENTS} and \code{EPISODE_LENGTH}. Unless your
+code has its own version, it adds the function \verb{int get_flattened_array_index(const int* index, const int* dim, int n)}, which
+turns \code{n} indices into a position in row-major order.
+\item \verb{$launch(kernel, args, threads, shared)} launches a kernel with a block for
+each environment, and by default a thread for each agent. \code{args} gives the
+names of the data to pass, and by default these are the names of the
+kernel's parameters. A single number is passed by value, unless the
+parameter is a pointer. The names \code{"n_envs"}, \code{"n_agents"},
+\code{"episode_length"}, \code{"num_envs"} and \code{"num_agents"} are available without
+being added. If there are more than 1,024 agents, you must give \code{threads},
+and each thread must loop over several agents.
 \item \verb{$meta} is a list of \code{n_envs}, \code{n_agents} and \code{episode_length}.
 }
 }
 
 \section{Layout}{
 
-R sees \verb{[env, agent, ...]}. The device has that row-major, so C reads
-\code{x[env * N_AGENTS + agent]}, counting from 0. To R that memory is
-\verb{[..., agent, env]}, which is what \verb{$array()} shows, and what a \code{cuda_array}
-must be for \verb{$add()} and \verb{$push()}.
+In R, an array has the dimensions \verb{[env, agent, ...]}. The device stores it
+in row-major order, so C code reads \code{x[env * N_AGENTS + agent]}, counting
+from 0. Seen in R's column-major order, that same memory has its dimensions
+reversed, as \verb{[..., agent, env]}. This is the shape that \verb{$array()} returns,
+and the shape that a \code{cuda_array} must have when you pass it to \verb{$add()} or
+\verb{$push()}.
 }
 
 \examples{

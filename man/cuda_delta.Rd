@@ -15,40 +15,48 @@ cuda_delta(fit, fn, newdata = NULL, level = 0.95, vcov = NULL)
 
 \item{level}{The confidence level.}
 
-\item{vcov}{A matrix to use in place of \code{vcov(fit)}, such as a sandwich.}
+\item{vcov}{A covariance matrix to use in place of \code{vcov(fit)}, such as a
+sandwich estimate.}
 }
 \value{
-A data frame of \code{estimate}, \code{std.error}, \code{conf.low} and \code{conf.high},
-with a row for each row of \code{newdata}. If \code{fn} returns several numbers, it
-has those rows for each in turn, and a column \code{term} that says which.
+A data frame with the columns \code{estimate}, \code{std.error}, \code{conf.low}
+and \code{conf.high}, and a row for each row of \code{newdata}. If \code{fn} returns
+several numbers, those rows are repeated for each number in turn, and a
+column \code{term} identifies it.
 }
 \description{
-Gives its value with a standard error and interval by the delta method, once
-or for each of some new rows: a ratio, say, or a survival curve with its
-band.
+Evaluates a function of the estimates, and gives its standard error and
+confidence interval by the delta method. The function may also depend on new
+data, and is then evaluated for each row. Typical uses are a ratio of two
+coefficients, or a survival curve with a pointwise confidence band.
 }
 \details{
-Each argument of \code{fn} is matched by name to one of these, or else takes its
-default:
+Each argument of \code{fn} is matched by name to one of the following. An argument
+with no match takes its default value.
 \itemize{
-\item A parameter, as in \code{start}. For \code{\link[=cuda_glm]{cuda_glm()}} that is \code{beta}. For
-\code{\link[=cuda_multinom]{cuda_multinom()}} it is \code{beta}, the transpose of \code{coef()}, so that
-\code{x \%*\% beta} gives the log odds. For \code{\link[=cuda_mixture]{cuda_mixture()}} they are
-\code{proportion}, \code{mean} and \code{sd}, each with all the components.
-\item A matrix of the \code{design}, built from \code{newdata}. For \code{cuda_glm()} and
-\code{cuda_multinom()} that is \code{x}, the model matrix, unless \code{newdata} has an
-\code{x} and the function has no \code{beta}.
-\item A column of \code{newdata}. Factors take the levels that were fitted.
+\item A parameter, with the name and shape that it had in \code{start}. For
+\code{\link[=cuda_glm]{cuda_glm()}}, the parameter is the vector \code{beta}. For \code{\link[=cuda_multinom]{cuda_multinom()}}, it
+is the matrix \code{beta}, which is the transpose of \code{coef()}, so that
+\code{x \%*\% beta} gives the log odds. For \code{\link[=cuda_mixture]{cuda_mixture()}}, the parameters are
+\code{proportion}, \code{mean} and \code{sd}, each with an element for every component.
+\item A matrix of the likelihood's \code{design}, which is built from \code{newdata}. For
+\code{cuda_glm()} and \code{cuda_multinom()}, the model matrix is called \code{x}.
+However, if \code{newdata} has a column \code{x} and the function has no argument
+\code{beta}, then \code{x} means that column.
+\item A column of \code{newdata}. A factor gets the levels that it had in the fit.
 \item A single coefficient, by its name in \code{coef()}.
 }
 
-The function is compiled, and its derivatives are exact. If it is outside
-\link{cuda_language}, it runs in plain R, and they are central differences.
+If possible, the function is compiled, and its derivatives are exact. If it
+uses anything that \link{cuda_language} doesn't list, it runs in plain R, and its
+derivatives are approximated by central differences.
 
-What depends on a parameter that has no standard error has none either.
+If the result depends on a parameter that has no standard error, its own
+standard error is NA.
 
-An interval is symmetric, so for a probability near 0 or 1 it is better made
-on another scale, such as the logit, and transformed back.
+The interval is symmetric about the estimate. For a probability near 0 or 1,
+it is better to compute the interval on another scale, such as the logit, and
+transform it back.
 }
 \examples{
 ll <- cuda_loglik(

@@ -11,40 +11,49 @@ cuda_from_dlpack(x)
 }
 \arguments{
 \item{x}{For \code{cuda_dlpack()}, a \code{cuda_array}. For \code{cuda_from_dlpack()}, a
-Python array that is contiguous, and holds \code{float64}, \code{float32} or \code{int32}.}
+contiguous Python array of type \code{float64}, \code{float32} or \code{int32}.}
 }
 \value{
-A Python object, or a \code{cuda_array}.
+\code{cuda_dlpack()} returns a Python object, and \code{cuda_from_dlpack()}
+returns a \code{cuda_array}.
 }
 \description{
-\code{cuda_dlpack()} wraps a \code{\link[=cuda_array]{cuda_array()}} for any Python function called
-\code{from_dlpack()}. \code{cuda_from_dlpack()} goes the other way. Neither copies, so
-what one side writes in place, the other sees. In R that means \code{\link[=cuda_copy]{cuda_copy()}}
-and kernels, and not \verb{[<-}. They need the package reticulate.
+\code{cuda_dlpack()} wraps a \code{\link[=cuda_array]{cuda_array()}} so that you can pass it to a Python
+library's \code{from_dlpack()} function. \code{cuda_from_dlpack()} turns a Python array
+into a \code{cuda_array}. Both need the reticulate package.
 }
 \details{
-There are two exceptions. Python gets a copy if it asks for one, with
-\code{copy = True} or by naming another device. And R gets a copy of an array that
-is marked read-only, since any \code{cuda_array} can be written.
+Neither function copies the values, so each language sees whatever the other
+writes in place. In R, \code{\link[=cuda_copy]{cuda_copy()}} and kernels write in place, but \verb{[<-}
+doesn't. There are two cases in which a copy is made. Python gets a copy if
+it asks for one, with \code{copy = True} or by naming another device. R gets a
+copy of an array that is marked as read-only, because every \code{cuda_array} can
+be written to.
 
-Python sees the dimensions reversed, in its own row-major order. So an
-environment's \verb{$array("obs")} is \verb{[env, agent, feature]} there. Logicals are
-\code{int32}. Import modules with \code{convert = FALSE}, or reticulate copies NumPy's
-results to R. JAX and older NumPy only read what they share, and expect it
-not to change. To act from JAX, give \code{cuda_from_dlpack(actions)} to
-\code{env$step()}. A slice of a Python array may lack the alignment that a
-\verb{float4*} needs.
+Python uses row-major order, so it sees the dimensions reversed. For example,
+an environment's \verb{$array("obs")} is \verb{[env, agent, feature]} in Python.
+Logicals appear as \code{int32}.
+
+Import Python modules with \code{convert = FALSE}, or reticulate will copy NumPy's
+results to R. JAX and older versions of NumPy can only read a shared array,
+and assume that it doesn't change. So to take actions that JAX has computed,
+pass \code{cuda_from_dlpack(actions)} to \code{env$step()}. A slice of a Python array
+may not have the alignment that a \verb{float4*} parameter of a kernel needs.
 }
 \section{Lifetimes and order}{
 
-The memory lasts until both sides have let go, also after \code{\link[=cuda_free]{cuda_free()}}.
-Giving it back waits for the whole GPU, so share an array once and keep it.
+The memory is released only when neither R nor Python refers to it, even
+if you call \code{\link[=cuda_free]{cuda_free()}}. Releasing it waits for all work on the GPU, so it
+is best to share an array once and keep it.
 \itemize{
-\item \code{from_dlpack()} waits for all that rcudaenv has queued on the array.
-\item From then on, rcudaenv's work on it waits for what is queued on CUDA's
-default stream, which is PyTorch's. Synchronise any other stream yourself.
-\item Before Python reads what rcudaenv has written since, call \code{\link[=cuda_sync]{cuda_sync()}}. An
-environment's methods have waited already.
+\item Python's \code{from_dlpack()} waits for all the work that rcudaenv has queued on
+the array.
+\item After that, rcudaenv's work on the array waits for whatever is queued on
+CUDA's default stream, which is the one that PyTorch uses. You must
+synchronise any other stream yourself.
+\item Call \code{\link[=cuda_sync]{cuda_sync()}} before Python reads values that rcudaenv has written
+since the array was shared. You don't need to after calling a method of an
+environment, because those methods wait.
 }
 }
 

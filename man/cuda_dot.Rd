@@ -12,21 +12,25 @@ cuda_dot(graph, file = NULL)
 \arguments{
 \item{graph, x}{A \code{cuda_graph}.}
 
-\item{file}{A path to write to, or \code{NULL}.}
+\item{file}{The path of a file to write the DOT code to, or \code{NULL} to just
+return it.}
 
-\item{...}{For \code{\link[=title]{title()}}, such as \code{main}.}
+\item{...}{Arguments that \code{plot()} passes to \code{\link[=title]{title()}}, such as \code{main}.}
 }
 \value{
-\code{cuda_dot()} returns one text, invisibly if it wrote a file.
+\code{cuda_dot()} returns the DOT code as a single string, invisibly if
+it wrote a file.
 }
 \description{
-A graph from \code{\link[=cuda_capture]{cuda_capture()}} has a node for each kernel, operator or copy.
-One from \code{\link[=cuda_graph]{cuda_graph()}} has those of \code{\link[=cuda_node]{cuda_node()}}. An edge goes from a node
-to one that waits for it. Edges that a short path implies are left out.
+\code{print()} lists the first 20 nodes of a graph of device work, and \code{plot()}
+draws all of them, from top to bottom. \code{cuda_dot()} describes the graph in
+DOT, the language of Graphviz.
 }
 \details{
-\code{print()} lists the first 20 nodes, and \code{plot()} draws all from top to
-bottom. \code{cuda_dot()} gives the graph in Graphviz's language, DOT.
+A graph from \code{\link[=cuda_capture]{cuda_capture()}} has a node for each kernel, operator or copy. A
+graph from \code{\link[=cuda_graph]{cuda_graph()}} has the nodes that you added with \code{\link[=cuda_node]{cuda_node()}}. An
+edge leads from a node to another that must wait for it. An edge is left out
+if a short path through other nodes already implies it.
 }
 \examples{
 x <- cuda_runif(10)

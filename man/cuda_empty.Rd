@@ -24,41 +24,50 @@ cuda_free(x)
 \arguments{
 \item{dim}{A length, or the dimensions of a matrix or array.}
 
-\item{type}{\code{"double"}, \code{"float"}, \code{"integer"} or \code{"logical"}.}
+\item{type}{The type of the elements: \code{"double"}, \code{"float"}, \code{"integer"} or
+\code{"logical"}.}
 
-\item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. See
-\link{rcudaenv-package} for the default.}
+\item{device}{The device to use: \code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}.
+See \link{rcudaenv-package} for the default.}
 
-\item{x, to}{A \code{\link[=cuda_array]{cuda_array()}}. \code{cuda_like()} takes an R vector too, and
-\code{cuda_free()} a \code{\link[=cuda_stream]{cuda_stream()}}, \code{\link[=cuda_event]{cuda_event()}} or \code{\link[=cuda_graph]{cuda_graph()}}.}
+\item{x, to}{A \code{\link[=cuda_array]{cuda_array()}}. \code{cuda_like()} also accepts an R vector, and
+\code{cuda_free()} also accepts a \code{\link[=cuda_stream]{cuda_stream()}}, \code{\link[=cuda_event]{cuda_event()}} or
+\code{\link[=cuda_graph]{cuda_graph()}}.}
 
-\item{from}{An array on the same device, or an R vector, with the length of
-\code{to} or one element. Doubles are rounded to floats. Otherwise no value may
-change, so an array of doubles can't be copied to one of integers.}
+\item{from}{The values to copy: an array on the same device, or an R vector.
+It must have the same length as \code{to}, or a single element. Doubles can be
+copied to a "float" array, and are rounded. No other value may change, so
+an array of doubles can't be copied to an array of integers.}
 }
 \value{
 A \code{cuda_array}. \code{cuda_copy()} returns \code{to} invisibly, and
 \code{cuda_free()} returns \code{NULL} invisibly.
 }
 \description{
-Operators return new arrays, so \verb{y <- x; y[1] <- 0} leaves \code{x} alone. But
-\code{y <- x} copies nothing, and what writes in place is seen through both names.
-Only kernels, \code{cuda_copy()} and the \code{out} arguments of \code{\link[=cuda_map]{cuda_map()}} and
-\code{\link[=cuda_matmul]{cuda_matmul()}} write in place.
+These functions create a \code{\link[=cuda_array]{cuda_array()}} directly on a device, copy values
+into one, or release its memory.
 }
 \details{
 \itemize{
 \item \code{cuda_empty()} makes an array whose contents are arbitrary until they are
-written, and \code{cuda_zeros()} one of zeros.
-\item \code{cuda_like()} makes zeros with the shape, names, type and device of \code{x}.
-\item \code{cuda_clone()} makes a separate array with the same contents.
-\item \code{cuda_copy()} overwrites the elements of \code{to}, whose shape and type stay.
-\item \code{cuda_free()} gives an array's memory back now, without waiting for R to
-collect it. Any later use of its elements, by any name or by a
-\code{\link[=cuda_loglik]{cuda_loglik()}} that reads it, is an error. Freeing twice is harmless. A
-graph that uses the memory keeps it. It frees streams, events and graphs
-too.
+written, and \code{cuda_zeros()} makes an array of zeros.
+\item \code{cuda_like()} makes an array of zeros with the same shape, names, type and
+device as \code{x}.
+\item \code{cuda_clone()} makes a separate array with the same contents as \code{x}.
+\item \code{cuda_copy()} overwrites the elements of \code{to}, which keeps its shape and
+type.
+\item \code{cuda_free()} releases an array's memory at once, without waiting for R's
+garbage collector. After that, it is an error to use the array's elements,
+whether under another name or through a \code{\link[=cuda_loglik]{cuda_loglik()}} that reads them.
+Freeing an array twice is harmless. If a graph uses the memory, the graph
+keeps it. \code{cuda_free()} also frees streams, events and graphs.
 }
+
+Operators and subscripts return new arrays, so \verb{y <- x; y[1] <- 0} leaves \code{x}
+unchanged, as in R. However, \code{y <- x} by itself copies nothing, so anything
+that writes \emph{in place} changes both \code{x} and \code{y}. The only things that write
+in place are kernels, \code{cuda_copy()}, and the \code{out} arguments of \code{\link[=cuda_map]{cuda_map()}}
+and \code{\link[=cuda_matmul]{cuda_matmul()}}.
 }
 \examples{
 x <- cuda_zeros(c(2, 3))

@@ -9,97 +9,107 @@ cuda_env(spec, n_envs, config = list(), auto_reset = NULL, device = NULL)
 \arguments{
 \item{spec}{The name of a built-in environment, or a \code{\link[=cuda_env_spec]{cuda_env_spec()}}.}
 
-\item{n_envs}{How many replicas.}
+\item{n_envs}{The number of replicas.}
 
-\item{config}{A named list of settings, which may include \code{episode_length}. A
-setting that is one number may instead have one for each environment, as in
-a data frame from \code{\link[=expand.grid]{expand.grid()}}. One that is a vector may have a row for
-each.}
+\item{config}{A named list of settings, which can include \code{episode_length}.
+For a setting that is a single number, you can give one value for each
+environment, as in a data frame from \code{\link[=expand.grid]{expand.grid()}}. For a setting that is
+a vector, you can give a matrix with a row for each environment.}
 
-\item{auto_reset}{Whether an environment that finishes starts again. By
-default one with \code{actions} does, and a model without them stays as it
-ended.}
+\item{auto_reset}{Whether an environment starts a new episode when it
+finishes one. The default is \code{TRUE} if the specification has \code{actions}, and
+\code{FALSE} if it doesn't.}
 
-\item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. See
-\link{rcudaenv-package} for the default.}
+\item{device}{The device to use: \code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}.
+See \link{rcudaenv-package} for the default.}
 }
 \value{
-A \code{cuda_env}, which lasts as long as its R process.
+An object of class \code{cuda_env}. It works only in this R process. To
+save its state, use \verb{$snapshot()}.
 }
 \description{
-\code{cuda_env()} makes \code{n_envs} independent replicas of a built-in environment
-(see \link{cuda_envs}) or of your own (see \code{\link[=cuda_env_spec]{cuda_env_spec()}}), and resets them.
-\code{vignette("environments")} is an introduction.
+\code{cuda_env()} makes \code{n_envs} independent replicas of an environment, and
+resets them. The environment can be a built-in one (see \link{cuda_envs}) or your
+own (see \code{\link[=cuda_env_spec]{cuda_env_spec()}}). See \code{vignette("environments")} for an
+introduction.
 }
 \section{Methods}{
 
 \itemize{
 \item \verb{$reset(state = NULL, which = NULL)} starts new episodes, and computes
-their observations. \code{state} is a named list of \verb{[env, agent]} matrices and
-the like, which replace those parts of the random start. It may have
-\code{time}. \code{which} chooses environments by number, by a logical or device flag
-for each, or by a name such as \code{"terminated"}. \code{state} then has rows for
-those, or for all.
-\item \verb{$step(actions)} takes one step. \code{actions} is \verb{[env, agent]}, or
-\verb{[env, agent, component]}, or one number for all. Discrete ones count from
-\enumerate{
-\item If any is wrong, nothing changes.
-}
+their observations. \code{state} is a named list of values, such as
+\verb{[env, agent]} matrices, that replace those parts of the random initial
+state. It can include \code{time}. \code{which} chooses the environments to reset. It
+can be their numbers, a logical or a flag on the device for each, or the
+name of such flags, like \code{"terminated"}. The values in \code{state} then have a
+row for each chosen environment, or for every environment.
+\item \verb{$step(actions)} takes one step. \code{actions} is a matrix \verb{[env, agent]}, an
+array \verb{[env, agent, component]}, or a single number for all agents.
+Discrete actions count from 1. If any action is invalid, you get an error
+and nothing changes.
 \item \verb{$rollout(steps, policy = NULL, log = NULL, record = NULL)} takes many
-steps on the device: see \link{cuda_rollout}.
-\item \verb{$pull(name)} copies an array to R, and \verb{$push(name, value)} overwrites it.
-A push doesn't update the observations.
-\item \verb{$array(name)} is its memory, as a \code{\link[=cuda_array]{cuda_array()}}. Its dimensions are
-reversed, as \verb{[feature, agent, env]}, and so are those of any \code{cuda_array}
-that you give as actions or values.
-\item \verb{$snapshot()} returns all that decides the future, as plain R data.
-\verb{$restore(snapshot)} continues from there, in an environment with the same
-state, settings, \code{n_envs} and \code{auto_reset}, also in another R process. With
-the same phases and kind of device, it continues bit for bit. A model
-without actions takes the snapshot's \code{auto_reset}, unless you gave one.
+steps on the device. See \link{cuda_rollout}.
+\item \verb{$pull(name)} copies one of the arrays below to R, and \verb{$push(name, value)}
+overwrites one. \verb{$push()} doesn't update the observations.
+\item \verb{$array(name)} returns the array on the device, as a \code{\link[=cuda_array]{cuda_array()}},
+without copying it. Its dimensions are reversed, as in
+\verb{[feature, agent, env]}. Any \code{cuda_array} that you pass as actions or
+values must have reversed dimensions too.
+\item \verb{$snapshot()} returns everything that determines the future of the
+replicas, as plain R data that you can save.
+\item \verb{$restore(snapshot)} continues from a snapshot, even in another R process.
+The environment must have the same state variables, settings, \code{n_envs} and
+\code{auto_reset}. If it also has the same phases and kind of device, the
+results are exactly the same as the original's. A model without actions
+adopts the snapshot's \code{auto_reset}, unless you gave that argument yourself.
 }
 
-\verb{$n_envs}, \verb{$n_agents}, \verb{$config}, \verb{$spec} and \verb{$device} describe it. Methods
-wait for the device, so they can't be captured in a graph.
+The elements \verb{$n_envs}, \verb{$n_agents}, \verb{$config}, \verb{$spec} and \verb{$device}
+describe the environment. The methods wait for the device, so they can't be
+captured in a graph.
 }
 
 \section{Arrays}{
 \tabular{lll}{
-   Name \tab Shape \tab Is \cr
-   Each state \tab \verb{[env, agent]} and so on \tab  \cr
-   \code{"obs"} \tab \verb{[env, agent, feature]} \tab What agents see now \cr
-   \code{"action_mask"} \tab \verb{[env, agent, choice]} \tab What they may do, if the specification says \cr
-   \code{"actions"}, \code{"rewards"} \tab \verb{[env, agent]} \tab Those of the last step \cr
-   \code{"terminated"}, \code{"truncated"} \tab \verb{[env]} \tab Whether that step ended the episode by its rules, or at the time limit \cr
-   \code{"time"} \tab \verb{[env]} \tab Steps since the reset \cr
-   \code{"final_obs"} \tab As \code{"obs"} \tab The last observation of the last finished episode \cr
+   Name \tab Shape \tab Contents \cr
+   Each state variable \tab \verb{[env, agent]} and so on \tab Its current values \cr
+   \code{"obs"} \tab \verb{[env, agent, feature]} \tab The agents' current observations \cr
+   \code{"action_mask"} \tab \verb{[env, agent, choice]} \tab The choices that are allowed, if the specification has a mask \cr
+   \code{"actions"}, \code{"rewards"} \tab \verb{[env, agent]} \tab The actions and rewards of the last step \cr
+   \code{"terminated"}, \code{"truncated"} \tab \verb{[env]} \tab Whether that step ended the episode by the model's rules, or at the time limit \cr
+   \code{"time"} \tab \verb{[env]} \tab The number of steps since the last reset \cr
+   \code{"final_obs"} \tab Same as \code{"obs"} \tab The last observations of the last finished episode \cr
 }
 
 
-With \code{auto_reset}, an environment that finishes is reset in the same step.
-Its rewards and flags are then the old episode's, and its state, observations
-and time the new one's. Without, it stays as it ended, with rewards of 0 from
-the next step on, until you reset it.
+With \code{auto_reset}, an environment that finishes is reset within the same
+step. After that step, its rewards and flags belong to the old episode, while
+its state, observations and time belong to the new one. Without \code{auto_reset},
+it keeps its final state until you reset it, and its rewards are 0 from the
+next step on.
 }
 
 \section{Random numbers}{
 
-\code{cuda_env()} and a \verb{$reset()} of all environments take a key from R's
-generator, so call \code{\link[=set.seed]{set.seed()}} before those. All later draws follow from the
-key and the environment's number. They don't depend on \code{n_envs}, or on how
-the steps are divided among calls. A CPU and a GPU draw the same uniforms,
-and agree on the rest to rounding.
+\code{cuda_env()} takes a key from R's generator, and so does a \verb{$reset()} of all
+the environments. So call \code{\link[=set.seed]{set.seed()}} before one of those. All later random
+numbers are determined by the key and the number of the environment. They
+don't depend on \code{n_envs}, or on how you divide the steps among calls. The CPU
+and a GPU draw exactly the same uniform numbers, and their other results
+agree up to rounding.
 }
 
 \section{Errors and Ctrl-C}{
 
-A mistake in a phase is an error of class \code{rcudaenv_error_kernel}, which
-names the expression, agent, environment and time. The step is then half
-done, so only \verb{$reset()} or \verb{$restore()} lets it go on.
+A mistake in a phase gives an error of class \code{rcudaenv_error_kernel}, which
+names the expression, the agent, the environment and the time. The step is
+then only partly done, so you must call \verb{$reset()} or \verb{$restore()} before you
+go on.
 
-Ctrl-C stops environments between steps, perhaps after different numbers of
-them, and they can go on. It breaks into a step, as an error would, only if
-that is long or has a kernel for a phase.
+Ctrl-C normally stops the environments between two steps, and they can
+continue from there. They may have taken different numbers of steps. Ctrl-C
+interrupts a step in the middle only if that step is long, or has a kernel as
+a phase. The effect is then the same as that of an error.
 }
 
 \examples{

@@ -17,45 +17,52 @@ cuda_env_check(
 \arguments{
 \item{spec}{The name of a built-in environment, or a \code{\link[=cuda_env_spec]{cuda_env_spec()}}.}
 
-\item{reference}{Another \code{\link[=cuda_env_spec]{cuda_env_spec()}} with the same state, whose
-functions may use all of R. Or a function for a whole step of one
-environment. That takes what a phase of \code{per_env()} can, and returns a list
-of all the state that changes, with \code{reward} and \code{terminated}.}
+\item{reference}{An independent version of the model to compare with. It can
+be another \code{\link[=cuda_env_spec]{cuda_env_spec()}} with the same state, whose functions may use
+all of R. It can also be a function that takes a whole step of one
+environment. That function can have the same arguments as a \code{per_env()}
+phase. It returns a list of all the state that changes, along with \code{reward}
+and \code{terminated}.}
 
-\item{config}{A named list of settings, which may include \code{episode_length}. A
-setting that is one number may instead have one for each environment, as in
-a data frame from \code{\link[=expand.grid]{expand.grid()}}. One that is a vector may have a row for
-each.}
+\item{config}{A named list of settings, which can include \code{episode_length}.
+For a setting that is a single number, you can give one value for each
+environment, as in a data frame from \code{\link[=expand.grid]{expand.grid()}}. For a setting that is
+a vector, you can give a matrix with a row for each environment.}
 
-\item{n_envs}{How many replicas.}
+\item{n_envs}{The number of replicas.}
 
-\item{steps}{How many steps to take.}
+\item{steps}{The number of steps to take.}
 
-\item{tolerance}{Numbers agree if they differ by at most this times 1 plus
-their size. For floats it is at least 1e-5.}
+\item{tolerance}{Two numbers agree if they differ by at most
+\code{tolerance * (1 + abs(r))}, where \code{r} is R's value. For floats, the
+tolerance is at least 1e-5.}
 
-\item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. See
-\link{rcudaenv-package} for the default.}
+\item{device}{The device to use: \code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}.
+See \link{rcudaenv-package} for the default.}
 }
 \value{
-A \code{cuda_env_check}. \verb{$ok} is whether all agreed. If not,
-\verb{$difference} has the \code{step} (0 for the first reset), \code{env}, \code{phase},
-\code{name} and \code{index} of the first difference, and the values on the \code{device}
-and in \code{r}.
+An object of class \code{cuda_env_check}. Its element \code{ok} says whether
+everything agreed. If not, its element \code{difference} describes the first
+difference. That is a list of the \code{step} (0 for the first reset), the
+\code{env}, the \code{phase}, the variable's \code{name} and \code{index}, and the two values,
+\code{device} and \code{r}.
 }
 \description{
-Runs a few replicas with random actions, and repeats every reset, step and
-observation in plain R, which gets the device's state and its random numbers.
-It stops at the first difference.
+\code{cuda_env_check()} runs a few replicas of an environment with random actions,
+and repeats every reset, step and observation in plain R. R is given the same
+state and the same random numbers as the device. The check stops at the first
+difference between the two.
 }
 \details{
-Without a \code{reference}, R runs the specification's own functions, and each
-phase is compared. A phase that is a kernel is left out.
+Without a \code{reference}, R runs the specification's own functions, and the
+results are compared after each phase. A phase that is a kernel can't be run
+in R, so it is not checked.
 
-A \code{reference} is compared after each whole step. It gets the random numbers
-in the order that the device's phases drew them: phase by phase, and within
-each agent by agent, or cell by cell along the rows. So \code{runif(n_agents)}
-there matches a phase in which every agent calls \code{runif(1)}.
+With a \code{reference}, the results are compared after each whole step. The
+reference gets the random numbers in the order in which the device's phases
+drew them. That is phase by phase, and within a phase agent by agent, or cell
+by cell along the rows. So \code{runif(n_agents)} in the reference matches a phase
+in which every agent calls \code{runif(1)}.
 }
 \examples{
 walk <- cuda_env_spec(

@@ -19,75 +19,88 @@ cuda_env_spec(
 )
 }
 \arguments{
-\item{n_agents, episode_length}{Whole numbers from 1 up.}
+\item{n_agents, episode_length}{The number of agents, and the largest number
+of steps in an episode. Each is a positive whole number.}
 
-\item{state}{A list of \code{agent}, \code{env} and \code{cell}, each an optional named list
-of initial values.}
+\item{state}{A list with any of the elements \code{agent}, \code{env} and \code{cell}. Each
+is a named list of the initial values of the state variables at that level.}
 
-\item{step, reset}{A phase or a list of them: see \link{cuda_phases}.}
+\item{step, reset}{A phase, or a list of phases to run in order. See
+\link{cuda_phases}.}
 
-\item{config}{A named list of settings, with their defaults.}
+\item{config}{A named list of the model's settings, with their default
+values.}
 
-\item{actions}{\code{\link[=discrete_actions]{discrete_actions()}} or \code{\link[=continuous_actions]{continuous_actions()}}, or \code{NULL} for
-a model that runs by itself.}
+\item{actions}{The result of \code{\link[=discrete_actions]{discrete_actions()}} or \code{\link[=continuous_actions]{continuous_actions()}},
+or \code{NULL} for a model that runs without actions.}
 
-\item{observe}{A function that gives agent \code{i}'s observation, as numbers. It
-takes what a phase of \code{reset} can.}
+\item{observe}{A function that returns the observation of agent \code{i}, as
+numbers. It can have the same arguments as a phase of \code{reset}.}
 
-\item{action_mask}{A function like \code{observe}, which gives a logical for each
-discrete choice, component after component. Random and trained policies
-take only those that are \code{TRUE}, unless a component has none. \verb{$step()}
-doesn't check.}
+\item{action_mask}{A function like \code{observe} that says which discrete choices
+are allowed. It returns a logical for each choice, one component after
+another. Random and trained policies take only the choices that are \code{TRUE},
+unless a component has none. \verb{$step()} doesn't check your actions against
+the mask.}
 
-\item{active}{A function like \code{observe}, which says whether agent \code{i} is
-still in the game. \code{\link[=cuda_train]{cuda_train()}} learns nothing from one that isn't.}
+\item{active}{A function like \code{observe} that says whether agent \code{i} is still
+taking part. \code{\link[=cuda_train]{cuda_train()}} learns nothing from an agent that isn't.}
 
-\item{types}{A named vector of \code{"double"}, \code{"float"}, \code{"integer"} or
-\code{"logical"}, for state. \code{obs} can be \code{"double"}.}
+\item{types}{A named vector that gives the types of state variables, each
+\code{"double"}, \code{"float"}, \code{"integer"} or \code{"logical"}. Include \code{obs = "double"}
+to store the observations as doubles.}
 }
 \value{
-A \code{cuda_env_spec}. It can be saved, and takes along the helpers and
-constants that its functions use, as they are at that moment.
+An object of class \code{cuda_env_spec}. You can save it. The saved copy
+includes the helper functions and constants that its functions use, as they
+are at the moment of saving.
 }
 \description{
-A specification says what state one environment has, and how a step changes
-it. \code{\link[=cuda_env]{cuda_env()}} compiles it to one kernel, which runs thousands of replicas.
-\code{vignette("environments")} is an introduction.
+A \emph{specification} describes the state of one environment, and how a step
+changes it. \code{\link[=cuda_env]{cuda_env()}} compiles the specification to a single kernel, which
+can run thousands of replicas at once. See \code{vignette("environments")} for an
+introduction.
 }
 \details{
-A reset sets the state to its initial values, runs the \code{reset} phases and
-observes. A step adds 1 to the time, sets rewards to 0, runs the \code{step}
-phases and observes. The episode is over once a phase has set \code{terminated},
-or the time has reached \code{episode_length}, which sets \code{truncated}.
+A reset sets the state to its initial values, runs the \code{reset} phases, and
+computes the observations. A step adds 1 to the time, sets the rewards to 0,
+runs the \code{step} phases, and computes the observations. An episode is over
+when a phase sets \code{terminated}, or when the time reaches \code{episode_length},
+which sets \code{truncated}.
 }
 \section{State}{
-\tabular{llll}{
+
+Each state variable belongs to one of three \emph{levels}: the agents, the cells
+of a grid, or the environment as a whole.\tabular{llll}{
    Level \tab Initial value \tab A phase sees \tab \verb{$pull()} gives \cr
    \code{agent} \tab One number, or one for each agent \tab A vector \tab \verb{[env, agent]} \cr
-    \tab A matrix with one row, or one for each \tab A matrix \tab \verb{[env, agent, k]} \cr
-   \code{cell} \tab A matrix or vector, the same for all cell state \tab That shape \tab \verb{[env, row, column]} \cr
+    \tab A matrix with one row, or a row for each agent \tab A matrix \tab \verb{[env, agent, k]} \cr
+   \code{cell} \tab A matrix or vector, of the same shape for all cell state \tab That shape \tab \verb{[env, row, column]} \cr
    \code{env} \tab A number, vector or matrix \tab That shape \tab \verb{[env, ...]} \cr
 }
 
 
-State is double, unless its initial value is an integer or logical, or
-\code{types} says otherwise. Storing what the type can't hold is an error.
-Observations are floats by default. Arithmetic is in doubles whatever the
-types.
+A variable is stored as doubles, unless its initial value is an integer or a
+logical, or \code{types} says otherwise. It is an error to store a value that the
+type can't hold. Observations are stored as floats by default. Whatever the
+types, arithmetic is done in double precision.
 }
 
 \section{Settings}{
 
-A whole number that all environments share is compiled in, so it can be a
-length, and a new value compiles again. So is a vector of up to 32 numbers, a
-text, a list or a function. Other numbers are data.
+If a setting is a whole number and is the same in all environments, it
+becomes a constant in the compiled code. You can therefore use it as a
+length, but changing its value compiles the kernel again. The same holds for
+a vector of up to 32 numbers, a string, a list or a function. Other numbers
+are passed to the kernel as data.
 }
 
 \section{Limits}{
 
-An environment has at most 16,777,216 agents, as many cells, and 100 phases
-in a step or reset. It runs in one block of up to 512 threads, or on one of a
-CPU's, so a few huge environments leave most of a device idle.
+An environment can have up to 16,777,216 agents and the same number of cells.
+A step or a reset can have up to 100 phases. Each environment runs in one
+block of up to 512 threads on a GPU, or on one thread of the CPU. So a few
+huge environments leave most of a device idle.
 }
 
 \examples{

@@ -4,72 +4,83 @@
 \alias{cuda_envs}
 \title{The built-in environments}
 \description{
-These names can be the \code{spec} of \code{\link[=cuda_env]{cuda_env()}}. Each is a \code{\link[=cuda_env_spec]{cuda_env_spec()}},
-which \code{env$spec} shows. Tests replay episodes that were recorded from
-WarpDrive and from Gymnasium 1.2.3. Unlike there, actions count from 1.
+You can give any of the names on this page as the \code{spec} of \code{\link[=cuda_env]{cuda_env()}}.
+Each stands for an ordinary \code{\link[=cuda_env_spec]{cuda_env_spec()}}, which you can see as
+\code{env$spec}. The environments follow those of WarpDrive and Gymnasium 1.2.3,
+and the package's tests replay episodes that were recorded from those
+programs. One difference is that actions here count from 1.
 }
 \details{
-Every one has the setting \code{episode_length}. Numbers may differ from replica
-to replica, except those that decide the size of an array.
+Every environment has the setting \code{episode_length}. A numeric setting can
+have a different value in each replica, unless it determines the size of an
+array.
 }
 \section{\code{"TagGridWorld"}}{
 
-Taggers chase one runner, the last agent, on a board whose \code{x} and \code{y} go
-from 0 to \code{grid_length}. They start in the middle, and the runner at 0, 0.
-Actions 1 to 5 stay, or move to \code{x + 1}, \code{x - 1}, \code{y + 1} or \code{y - 1}. The
-episode ends when a tagger is on the runner's cell.\tabular{lll}{
-   Setting \tab Default \tab  \cr
+Several taggers chase one runner, which is the last agent. They move on a
+board whose coordinates \code{x} and \code{y} go from 0 to \code{grid_length}. The taggers
+start in the middle, and the runner starts at (0, 0). Action 1 stays in
+place, and actions 2 to 5 move to \code{x + 1}, \code{x - 1}, \code{y + 1} and \code{y - 1}. The
+episode ends when a tagger is on the same cell as the runner.\tabular{lll}{
+   Setting \tab Default \tab Meaning \cr
    \code{num_taggers}, \code{grid_length}, \code{episode_length} \tab 4, 10, 100 \tab  \cr
-   \code{wall_hit_penalty} \tab 0.1 \tab Subtracted for a move off the board, which isn't made \cr
-   \code{tag_reward_for_tagger}, \code{tag_penalty_for_runner} \tab 10, 2 \tab At the catch, every tagger gains the first, and the runner loses the second \cr
-   \code{step_cost_for_tagger} \tab 0.01 \tab At other steps, taggers lose it and the runner gains it \cr
-   \code{use_full_observation} \tab \code{TRUE} \tab  \cr
+   \code{wall_hit_penalty} \tab 0.1 \tab An agent that tries to leave the board stays in place, and loses this much \cr
+   \code{tag_reward_for_tagger}, \code{tag_penalty_for_runner} \tab 10, 2 \tab When the runner is caught, every tagger gains the first, and the runner loses the second \cr
+   \code{step_cost_for_tagger} \tab 0.01 \tab At every other step, each tagger loses this much, and the runner gains it \cr
+   \code{use_full_observation} \tab \code{TRUE} \tab Whether an agent observes all the others \cr
 }
 
 
-Positions are observed as fractions of \code{grid_length}, and the time as one of
-\code{episode_length}. A full observation has all \code{x}, all \code{y}, who is the runner,
-who is the agent itself, and the time. A partial one has its own \code{x} and \code{y},
-those of the nearest opponent, whether it is the runner, and the time.
+In an observation, positions are fractions of \code{grid_length}, and the time is
+a fraction of \code{episode_length}. A full observation consists of every agent's
+\code{x}, every agent's \code{y}, an indicator of which agent is the runner, an
+indicator of which is the observer itself, and the time. A partial
+observation consists of the agent's own \code{x} and \code{y}, those of its nearest
+opponent, whether the agent is the runner, and the time.
 }
 
 \section{\code{"TagContinuous"}}{
 
-Taggers chase runners in a square. The state is \code{x}, \code{y}, \code{speed},
-\code{direction} and \code{acceleration} as floats, \code{in_game} as 1 or 0, and
-\code{was_in_game}, which is that before the last step. Agents start at rest,
-anywhere, facing along an axis.
+Taggers chase runners inside a square. Each agent has the state variables
+\code{x}, \code{y}, \code{speed}, \code{direction} and \code{acceleration}, which are floats. It also
+has \code{in_game}, which is 1 or 0, and \code{was_in_game}, which is the value of
+\code{in_game} before the last step. Agents start at rest in random positions,
+facing along one of the axes.
 
-An action has two components, which change the acceleration and the
-direction. In each, 1 is no change, and the others are evenly spaced from the
-least change to the greatest. A runner within reach of a tagger is tagged by
-the nearest. The episode ends when no runner is left.\tabular{lll}{
-   Setting \tab Default \tab  \cr
+An action has two components. The first changes the acceleration, and the
+second changes the direction. In each, choice 1 means no change, and the
+other choices are evenly spaced from the smallest change to the largest. A
+runner that is within reach of any tagger is tagged by the nearest one. The
+episode ends when no runner is left.\tabular{lll}{
+   Setting \tab Default \tab Meaning \cr
    \code{num_taggers}, \code{num_runners} \tab 5, 100 \tab  \cr
    \code{agent_type} \tab Taggers first \tab 1 for each tagger and 0 for each runner \cr
    \code{grid_length}, \code{episode_length} \tab 20, 500 \tab  \cr
-   \code{max_speed}, \code{skill_level_tagger}, \code{skill_level_runner} \tab 1, 1, 1 \tab The speed limit is the first times the skill \cr
-   \code{min_acceleration}, \code{max_acceleration}, \code{num_acceleration_levels} \tab -0.1, 0.1, 20 \tab  \cr
-   \code{min_turn}, \code{max_turn}, \code{num_turn_levels} \tab -2.356, 2.356, 20 \tab Radians \cr
-   \code{tagging_distance} \tab 0.02 \tab As a fraction of \code{grid_length} \cr
-   \code{use_full_observation}, \code{num_other_agents_observed} \tab \code{FALSE}, 10 \tab  \cr
+   \code{max_speed}, \code{skill_level_tagger}, \code{skill_level_runner} \tab 1, 1, 1 \tab An agent's speed limit is \code{max_speed} times its skill level \cr
+   \code{min_acceleration}, \code{max_acceleration}, \code{num_acceleration_levels} \tab -0.1, 0.1, 20 \tab The changes of acceleration that an action can make \cr
+   \code{min_turn}, \code{max_turn}, \code{num_turn_levels} \tab -2.356, 2.356, 20 \tab The changes of direction, in radians \cr
+   \code{tagging_distance} \tab 0.02 \tab A tagger's reach, as a fraction of \code{grid_length} \cr
+   \code{use_full_observation}, \code{num_other_agents_observed} \tab \code{FALSE}, 10 \tab Whether an agent observes all the others, and if not, how many \cr
    \code{runner_exits_game_after_tagged} \tab \code{TRUE} \tab  \cr
-   \code{tag_reward_for_tagger}, \code{tag_penalty_for_runner} \tab 10, -10 \tab All rewards and penalties are added \cr
+   \code{tag_reward_for_tagger}, \code{tag_penalty_for_runner} \tab 10, -10 \tab Rewards and penalties are all added, so a penalty is negative \cr
    \code{step_reward_for_runner}, \code{step_penalty_for_tagger}, \code{edge_hit_penalty} \tab 0, 0, 0 \tab  \cr
-   \code{end_of_game_reward_for_runner} \tab 1 \tab For those left at the time limit \cr
+   \code{end_of_game_reward_for_runner} \tab 1 \tab For each runner that is still in the game at the time limit \cr
 }
 
 
-An observation has slots for all other agents, or for the nearest that are in
-the game. It lists their \code{x}, then their \code{y}, speed, acceleration and
-direction, each relative to the agent's own and scaled to about 1. Then come
-their types, whether they are in the game, and the time as a fraction. A tag
-shows in observations one step later.
+An observation describes either all the other agents, or the nearest ones
+that are in the game. It lists their values of \code{x}, and then their values of
+\code{y}, speed, acceleration and direction. Each is relative to the observer's
+own value, and is scaled to be about 1 in size. These are followed by the
+agents' types, by whether they are in the game, and by the time as a fraction
+of \code{episode_length}. When a runner is tagged, observations show that one step
+later.
 }
 
 \section{Classic control}{
 
-These have one agent, and Gymnasium's dynamics, starts and rewards.\tabular{lllll}{
+These environments have one agent each. Their dynamics, initial states and
+rewards are the same as in Gymnasium.\tabular{lllll}{
    Name \tab State \tab Observation \tab Actions \tab Steps \cr
    \code{"CartPole-v1"} \tab \code{x}, \code{x_dot}, \code{theta}, \code{theta_dot} \tab The state \tab 1 pushes left, 2 right \tab 500 \cr
    \code{"Pendulum-v1"} \tab \code{theta}, \code{theta_dot} \tab Cosine, sine, \code{theta_dot} \tab A torque from -2 to 2 \tab 200 \cr
@@ -79,7 +90,8 @@ These have one agent, and Gymnasium's dynamics, starts and rewards.\tabular{llll
 }
 
 
-\code{"Pendulum-v1"} has the setting \code{g}, which is 10.
+\code{"Pendulum-v1"} has the setting \code{g}, the acceleration of gravity, which is 10
+by default.
 }
 
 \examples{

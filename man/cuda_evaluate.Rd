@@ -9,25 +9,29 @@ cuda_evaluate(run, env, episodes = 100, greedy = FALSE, random = character())
 \arguments{
 \item{run}{A \link{cuda_run}, or the path of a checkpoint.}
 
-\item{env}{A \code{\link[=cuda_env]{cuda_env()}} with the agents, observations and actions that it
-was trained on. Its \code{n_envs} and other settings may differ.}
+\item{env}{A \code{\link[=cuda_env]{cuda_env()}} with the same agents, observations and actions as
+the one that the run was trained on. Its \code{n_envs} and other settings can
+differ.}
 
-\item{episodes}{How many to play.}
+\item{episodes}{The number of episodes to play.}
 
-\item{greedy}{\code{TRUE} takes the most likely actions instead of drawing them.}
+\item{greedy}{If \code{TRUE}, the policies take their most likely actions instead
+of drawing them at random.}
 
-\item{random}{Names of policies to replace by random ones, as
-\code{\link[=cuda_policy]{cuda_policy()}} describes those. That gives a baseline.}
+\item{random}{The names of policies to replace by random ones, which gives a
+baseline to compare with. \code{\link[=cuda_policy]{cuda_policy()}} describes how a random policy
+acts.}
 }
 \value{
-A data frame with a row for each \code{episode} and \code{policy}. \code{return} is
-the mean over the policy's agents. \code{length} and \code{terminated} are the
-episode's.
+A data frame with a row for each \code{episode} and \code{policy}. The column
+\code{return} is the episode's total reward, averaged over the policy's agents.
+\code{length} is the episode's number of steps, and \code{terminated} says whether it
+ended by the model's own rules.
 }
 \description{
-Resets \code{env}, and plays whole episodes with the run's policies. Each
-environment plays one at a time, and all count, so short episodes aren't
-favoured.
+\code{cuda_evaluate()} resets \code{env}, and plays whole episodes with the run's
+policies. Each environment plays one episode at a time, and every such
+episode is counted, so the results aren't biased towards short episodes.
 }
 \examples{
 env <- cuda_env("CartPole-v1", n_envs = 64)

@@ -43,97 +43,115 @@ cuda_glm_fit(
 }
 \arguments{
 \item{formula, data, weights, subset, na.action, offset, contrasts}{As in \code{\link[=glm]{glm()}}.
-A binomial response may be 0 or 1, logical, a factor, a proportion or
+A binomial response may be 0 or 1, logical, a factor, a proportion, or
 \code{cbind(yes, no)}. Columns may be dates, \code{difftime}s, \code{integer64} or
-labelled numbers, and code sees them with their classes. SPSS's codes for
-missing values are NA, except to \code{as_factor()}. A random effect such as \code{(1 | g)} is an error.}
+labelled numbers, and the code in a formula sees them with their classes.
+SPSS's codes for missing values are treated as NA, except by \code{as_factor()}.
+A random effect such as \code{(1 | g)} is an error.}
 
-\item{family}{One of R's \link{family} objects, functions or names, with one of
-R's links. Or \code{"negbin"}, the negative binomial with its \code{theta} estimated.
-\code{MASS::negative.binomial(theta)} holds that fixed.}
+\item{family}{One of R's \link{family} objects, or its function or name, with one
+of R's standard links. It may also be \code{"negbin"}, for the negative binomial
+with an estimated \code{theta}. To hold \code{theta} fixed, use
+\code{MASS::negative.binomial(theta)}.}
 
-\item{...}{Settings for \code{control}.}
+\item{...}{Settings for \code{control}, such as \code{maxit}.}
 
-\item{start, etastart, mustart}{Where the search starts: the coefficients, or
-for each row the linear predictor or the mean.}
+\item{start, etastart, mustart}{Starting values for the search. \code{start} has the
+coefficients, while \code{etastart} and \code{mustart} have the linear predictor or
+the mean of each row.}
 
-\item{link}{For \code{"negbin"}: \code{"log"}, the default, \code{"sqrt"} or \code{"identity"}.}
+\item{link}{The link function for \code{"negbin"}: \code{"log"} (the default), \code{"sqrt"}
+or \code{"identity"}.}
 
-\item{control}{A list of any of these:
+\item{control}{A list with any of these settings, which are shown with their
+defaults:
 \itemize{
-\item \code{maxit = 1000}: the most iterations of one search.
-\item \code{epsilon = 1e-14}: the search ends when a further step would add less to
-the log-likelihood, or a smaller fraction of one of size under 1.
-\item \code{trace = FALSE}: whether to give a message at each iteration.
-\item \code{progress = TRUE}: whether a long fit shows a progress bar.
+\item \code{maxit = 1000} is the maximum number of iterations in one search.
+\item \code{epsilon = 1e-14} ends the search when a further step would add less than
+this to the log-likelihood. If the absolute value of the log-likelihood
+is below 1, the tolerance is relative to it.
+\item \code{trace = FALSE} says whether to give a message at each iteration.
+\item \code{progress = TRUE} says whether a long fit shows a progress bar.
 }}
 
-\item{keep_data}{Whether the fit keeps the data: see "Saving".}
+\item{keep_data}{Whether the fit keeps a copy of the data. See "Saving" in
+\code{\link[=cuda_mle]{cuda_mle()}}.}
 
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. If a column is a
-\code{cuda_array}, the work runs where it is. Otherwise see \link{rcudaenv-package}
-for the default.}
+\code{cuda_array}, the work runs on its device. Otherwise, see
+\link{rcudaenv-package} for the default.}
 
-\item{x}{The design matrix, with any intercept as a column. It may be a
-\code{\link[=cuda_array]{cuda_array()}}, and then the fit runs where it is. Keeping the data copies
-it back. \code{predict()} takes a matrix like it as \code{newdata}.}
+\item{x}{The design matrix, which must include a column for any intercept. It
+may be a \code{\link[=cuda_array]{cuda_array()}}. The fit then runs on that array's device, and with
+\code{keep_data = TRUE} the matrix is copied back to R. To predict from such a
+fit, give \code{newdata} as a matrix with the same columns.}
 
 \item{y}{The response, which may be a \code{cuda_array}.}
 
-\item{intercept}{Whether the null deviance is that of a model with one.}
+\item{intercept}{Whether the null model, for the null deviance, has an
+intercept.}
 }
 \value{
-An object of the classes \code{cuda_glm}, \code{glm} and \code{lm}. Like
-\code{\link[=cuda_mle]{cuda_mle()}}'s, it has \code{converged}, \code{problems} and \code{device}.
+An object of the classes \code{cuda_glm}, \code{glm} and \code{lm}. Like a fit from
+\code{\link[=cuda_mle]{cuda_mle()}}, it has the elements \code{converged}, \code{problems} and \code{device}.
 }
 \description{
-\code{cuda_glm()} is \code{\link[=glm]{glm()}} on a device, and \code{cuda_glm_fit()} is the same for a
-design matrix. Coefficients, standard errors, deviance and AIC are those of
-\code{glm()} or \code{MASS::glm.nb()} run to tight convergence. So standard errors come
-from the expected information, where \code{\link[=cuda_mle]{cuda_mle()}}'s come from the observed.
-The warnings are \code{cuda_mle()}'s.
+\code{cuda_glm()} fits the same models as \code{\link[=glm]{glm()}}, on a GPU or with all the CPU's
+cores. \code{cuda_glm_fit()} does the same for a design matrix. The coefficients,
+standard errors, deviance and AIC are those that \code{glm()} or \code{MASS::glm.nb()}
+gives with a tight convergence tolerance. The standard errors therefore come
+from the expected information, whereas those of \code{\link[=cuda_mle]{cuda_mle()}} come from the
+observed information. The warnings about convergence are the same as for
+\code{cuda_mle()}.
 }
 \section{Methods}{
 
-A fit has the class \code{glm}, and works with \code{summary()}, \code{predict()},
+A fit inherits from the class \code{glm}. It works with \code{summary()}, \code{predict()},
 \code{fitted()}, \code{residuals()}, \code{simulate()}, \code{plot()}, \code{anova()}, \code{step()} and
-\code{update()}, and with sandwich, lmtest, car, broom, emmeans, parameters and
-performance. These things differ:
+\code{update()}, and with the packages sandwich, lmtest, car, broom, emmeans,
+parameters and performance. It differs from a fit by \code{glm()} in these ways:
 \itemize{
-\item \code{confint()} gives Wald intervals, unless \code{method = "profile"}.
-\item Parts such as \code{fit$fitted.values} and \code{fit$qr} are computed by \code{$} and
-\code{[[}, so \code{names()} and \code{with()} don't see them. There are no \code{effects}.
-\item What needs leverages (\code{plot()}, \code{vcovHC()}, \code{augment()}) or fits more
-models (\code{anova()} of one fit, \code{drop1()}, \code{car::Anova()}) runs in
-plain R, at \code{glm()}'s speed.
-\item \code{anova()} and \code{lmtest::lrtest()} refuse fits of different responses or
-weights.
-\item A negative binomial fit has \code{theta}, \code{SE.theta} and the class \code{negbin}.
-\item From \code{cuda_glm_fit()} it has no terms, for what needs those.
+\item \code{confint()} gives Wald intervals, unless you set \code{method = "profile"}.
+\item Elements such as \code{fit$fitted.values} and \code{fit$qr} are computed when you ask
+for them with \code{$} or \code{[[}, so \code{names()} and \code{with()} don't see them. There
+is no element \code{effects}.
+\item Some functions run in plain R, and are no faster than for \code{glm()}. These
+are the ones that need leverages (\code{plot()}, \code{vcovHC()} and \code{augment()}), or
+that fit further models (\code{anova()} of a single fit, \code{drop1()} and
+\code{car::Anova()}).
+\item \code{anova()} and \code{lmtest::lrtest()} refuse to compare fits that have different
+responses or weights.
+\item A negative binomial fit has the elements \code{theta} and \code{SE.theta}, and the
+class \code{negbin}.
+\item A fit from \code{cuda_glm_fit()} has no terms, so functions that need a formula
+don't work on it.
 }
 
-In \code{predict()}, a \code{difftime} is first converted to the units that it had in
+\code{predict()} converts a \code{difftime} in the new data to the units that it had in
 the fit.
 }
 
 \section{Saving}{
 
-A fit can be saved, and opens anywhere. The file has its model frame, and the
-helpers and constants that the formula uses. The other columns of \code{data} and
-the row names stay behind, so there rows go by their numbers, and a \code{cluster}
-is best given as a vector. With \code{keep_data = FALSE}, \code{summary()}, \code{vcov()},
-\code{confint()}, \code{AIC()}, \code{lmtest::lrtest()} and \code{predict()} for new rows work,
-and little else.
+A saved fit opens in any R process that has this package. The file holds the
+model frame, and the helper functions and constants that the formula uses.
+The other columns of \code{data} and the row names are not saved. In a fit that
+has been read back, rows are therefore identified by their numbers, and it is
+best to give any \code{cluster} as a vector. With \code{keep_data = FALSE}, you can
+still use \code{summary()}, \code{vcov()}, \code{confint()}, \code{AIC()}, \code{lmtest::lrtest()},
+and \code{predict()} with new data, but few other methods work.
 }
 
 \section{Size}{
 
-A model has under 5,000 coefficients. A kernel is compiled for each family,
-link and number of them, and is then kept.
+A model must have fewer than 5,000 coefficients. Code is compiled once for
+each combination of family, link and number of coefficients, and is then
+cached.
 
-The CPU reads a matrix of doubles in place. If columns are aliased, R
-decomposes the matrix, which takes about as long as one of \code{glm()}'s
-iterations. If they are only nearly so, it also makes a copy.
+On the CPU, a design matrix of doubles is used without being copied. If some
+columns are aliased, R computes a QR decomposition of the matrix, which takes
+about as long as one iteration of \code{glm()}. If the columns are nearly
+collinear without being aliased, R also makes a copy of the matrix.
 }
 
 \examples{

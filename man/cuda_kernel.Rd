@@ -10,91 +10,102 @@ cuda_kernel(fn, bounds_check = TRUE, device = NULL)
 \method{[}{cuda_kernel}(x, blocks = NULL, threads = NULL, ...)
 }
 \arguments{
-\item{fn}{A function. Its value is ignored.}
+\item{fn}{The function that each thread runs. Its return value is ignored.}
 
-\item{bounds_check}{\code{FALSE} leaves out the checks of indices, of values that
-an array can't hold and of barriers, and Ctrl-C no longer ends \code{for} loops.
-A mistake can then give wrong answers, or crash R.}
+\item{bounds_check}{If \code{FALSE}, the kernel doesn't check its indices, its
+barriers, or whether an array can hold a value, and Ctrl-C doesn't stop its
+\code{for} loops. A mistake can then give wrong answers, or crash R.}
 
-\item{device}{Where to run, if no argument is an array and there is no
-\code{stream}. See \link{rcudaenv-package}.}
+\item{device}{The device to run on if no argument is a \code{cuda_array} and no
+\code{stream} is given. See \link{rcudaenv-package}.}
 
 \item{x}{A kernel, from \code{cuda_kernel()} or a \code{\link[=cuda_module]{cuda_module()}}.}
 
-\item{blocks, threads}{How many blocks, and threads in each, along up to three
-axes. A block has at most 1,024 threads, and 64 along the third axis. A
-grid has at most 2^31 - 1 blocks along the first, and 65,535 along the
+\item{blocks, threads}{The number of blocks, and the number of threads in each
+block. Each can have up to three elements, one for each axis. A block has
+at most 1,024 threads in all, and 64 along the third axis. A grid has at
+most 2^31 - 1 blocks along the first axis, and 65,535 along each of the
 others.}
 
 \item{...}{Any of these, in this order or by name:
 \itemize{
-\item \code{stream}: a \code{\link[=cuda_stream]{cuda_stream()}}. The default is the current one.
-\item \code{shared}: bytes of dynamic shared memory for each block. With the static,
-it can be up to 227 kB on an H100 and on a CPU.
-\item \code{n}, by name and in place of \code{blocks}: how many threads there must be in
-all, along up to three axes. Unless \code{threads} is given, a block has the
-power of two that fills a GPU best. The last blocks may have threads to
-spare.
+\item \code{stream}: a \code{\link[=cuda_stream]{cuda_stream()}}. The default is the current stream.
+\item \code{shared}: the bytes of dynamic shared memory for each block. Together with
+the static shared memory, this can be up to 227 kB on an H100 or the CPU.
+\item \code{n}: the total number of threads that you need, along up to three axes.
+Give it by name, in place of \code{blocks}. Unless you also give \code{threads}, the
+size of a block is the power of two that makes the best use of a GPU. The
+last blocks may have more threads than you asked for.
 }}
 }
 \value{
-A \code{cuda_kernel}. Its brackets give a function that launches it. It
-can be saved, and takes along the helpers and constants that it uses, as
-they are at that moment.
+\code{cuda_kernel()} returns an object of class \code{cuda_kernel}, and its
+brackets return a function that launches it. You can save a kernel. The
+saved copy includes the helper functions and constants that it uses, as
+they are at the moment of saving.
 }
 \description{
-\code{cuda_kernel()} makes an R function into a kernel, which every thread of a
-grid runs. \code{kernel[blocks, threads](...)} launches it. The function may use
-\link{cuda_language} and \link{cuda_threads}. \code{vignette("kernels")} is an introduction.
+\code{cuda_kernel()} turns an R function into a \emph{kernel}, which is run by many
+threads at once. You launch it with \code{kernel[blocks, threads](...)}. The
+function can use the parts of R that are listed in \link{cuda_language}, and the
+functions of \link{cuda_threads}. See \code{vignette("kernels")} for an introduction.
 }
 \section{Arguments of a kernel}{
 
-It is compiled at the first launch, and again for other types of arguments,
-or when a variable that it reads from outside has changed. Lengths,
-dimensions and the values of numbers need no new compilation.
+The kernel is compiled at its first launch. It is compiled again if you pass
+arguments of other types, or if a variable that it reads from outside has
+changed. You can change the lengths, dimensions and values of numeric
+arguments without compiling again.
 \itemize{
-\item A \code{\link[=cuda_array]{cuda_array()}} is written in place by \code{x[i] <- value}. Assigning what an
-integer or logical array can't hold is an error. A subset such as \code{m[, 1]}
-is a new array, and not a view.
-\item An R vector, matrix or array is copied to the device, and never modified.
-If the kernel has code that writes to it, the launch waits, and returns a
-list of such arguments' new values. Otherwise it returns \code{NULL} invisibly,
-without waiting.
-\item Functions, single texts, lists and \code{NULL} are compiled in. Like variables
-from outside, they are constants, of which a thread changes only its own
-copy.
+\item A \code{\link[=cuda_array]{cuda_array()}} is changed in place by \code{x[i] <- value}. It is an error to
+assign a value that an integer or logical array can't hold. A subset such
+as \code{m[, 1]} is a new array, and not a view of \code{m}.
+\item An R vector, matrix or array is copied to the device, and the original is
+never modified. If the kernel has code that writes to such arguments, the
+launch waits for it, and returns a list of their new values. Otherwise the
+launch returns \code{NULL} invisibly, without waiting.
+\item A function, a single string, a list or \code{NULL} becomes part of the compiled
+code. It is a constant, just like a variable from outside the function. If
+a thread changes a constant, only that thread's own copy changes.
 }
 
-Unlike in R, \code{y <- x} is another name for the same array, and a helper that
-\code{x} is passed to writes in place too. \code{x <- value} only renames. Where R's
-habit may be meant, as in \code{total <- sum(helper(x))}, such a write is refused.
-A single number of R's is copied there, and by \verb{<-}.
+Unlike in R, \code{y <- x} makes \code{y} another name for the same array, and a helper
+function that you pass \code{x} to also writes to it in place. \code{x <- value} only
+gives the name a new meaning, and doesn't change the array. Where it looks as
+if you expect R's copying, as in \code{total <- sum(helper(x))}, a write by the
+helper is refused. The exception is an argument that is a single number from
+R, which is copied both by such a call and by \verb{<-}.
 
-Subscripts are R's, without names. An index that is out of range or NA is an
-error. A thread has no memory for a long vector, so one that is made from an
-array can't be used after that array has changed: \code{x[i, ] <- 2 * x[i, ]}
-works, and \code{x[i, ] <- rev(x[i, ])} is refused.
+Subscripts work as in R, except that you can't use names. An index that is
+out of range or NA is an error. A thread has no memory in which to store a
+long vector. So if such a vector is computed from an array, you can't use it
+after the array has changed. For example, \code{x[i, ] <- 2 * x[i, ]} works, but
+\code{x[i, ] <- rev(x[i, ])} is refused.
 
-One array can be passed as several arguments. Those that the kernel only
-reads keep the values that they had at the launch, as in R. That takes a
-copy, unless each thread just reads and then writes its own elements, at
-\code{global_idx()} or in a \code{grid_stride()} loop. If the kernel writes to two such
-arguments and could read through one what it wrote through the other, the
-launch is refused.
+You can pass the same array for several arguments. As in R, the arguments
+that the kernel only reads keep the values that they had at the launch. This
+needs a copy of the array, unless each thread just reads and then writes its
+own elements, at \code{global_idx()} or in a \code{grid_stride()} loop. The launch is
+refused if the kernel writes to two of those arguments, and could read
+through one what it wrote through the other.
 
-Arithmetic on elements of "float" arrays is in float32, and takes along
-literals, indices and single numbers. Beside an element of a "double" array,
-or after \code{as.double()}, it is in doubles. As in R, a product is rounded
-before it is added.
+Arithmetic on the elements of "float" arrays is done in single precision,
+even when they are combined with literal numbers, indices and single numbers.
+It is done in double precision when they are combined with an element of a
+"double" array, or after \code{as.double()}. As in R, a product is rounded before
+it is added to anything.
 }
 
 \section{Errors}{
 
-A thread that fails stops. The error, of class \code{rcudaenv_error_kernel}, names
-the first such thread. A CPU gives it at the launch, and a GPU at the next
-call that waits, such as \code{\link[=cuda_sync]{cuda_sync()}} or \code{as.vector()}. The arrays are left
-partly written. Ctrl-C during a wait ends the loops of kernels that are
-running, with a warning at the device's next use.
+A thread that fails stops running. You then get an error of class
+\code{rcudaenv_error_kernel}, which names the first thread that failed. On the
+CPU, the launch itself gives the error. On a GPU, it comes from the next call
+that waits for the device, such as \code{\link[=cuda_sync]{cuda_sync()}} or \code{as.vector()}. The arrays
+may have been partly written.
+
+If you press Ctrl-C while R is waiting, the loops of all running kernels are
+ended, and you get a warning the next time that you use the device.
 }
 
 \examples{

@@ -2,36 +2,46 @@
 % Please edit documentation in R/kernel-info.R
 \name{cuda_kernel_info}
 \alias{cuda_kernel_info}
-\title{What the compiler made of a kernel}
+\title{The resources that a compiled kernel uses}
 \usage{
 cuda_kernel_info(kernel, ..., .threads = NULL, .shared = NULL)
 }
 \arguments{
 \item{kernel}{A \code{\link[=cuda_kernel]{cuda_kernel()}}, or a kernel of a \code{\link[=cuda_module]{cuda_module()}}.}
 
-\item{...}{Arguments, as for a launch, though nothing runs. An R kernel is
-compiled for their types. Without any, it is described as last compiled.}
+\item{...}{Arguments for the kernel, as in a launch, although nothing is run.
+A kernel written in R is compiled for their types. If you give none, the
+most recently compiled version of the kernel is described.}
 
-\item{.threads, .shared}{The threads and dynamic shared memory of a block, for
-the occupancy. The default is what \code{kernel[n = ]} would choose.}
+\item{.threads, .shared}{The number of threads and the bytes of dynamic shared
+memory in a block, which are used to work out the occupancy. The default is
+what \code{kernel[n = ]} would choose.}
 }
 \value{
-A list, in which what a CPU doesn't have is NA:
+A list with these elements. Those that don't apply to the CPU are NA
+there.
 \itemize{
-\item \code{device}.
-\item \code{registers}, for each thread.
-\item \code{shared_memory}: a block's static bytes.
-\item \code{local_memory}: a thread's bytes that aren't in registers.
-\item \code{max_threads}: the most in a block.
-\item \code{threads}, \code{blocks_per_multiprocessor} and \code{occupancy}.
-\item \code{ptx}: NVIDIA's assembly language, as one text.
-\item \code{source}: the C++ that was compiled.
+\item \code{device}: the device that the kernel was compiled for.
+\item \code{registers}: the number of registers that each thread uses.
+\item \code{shared_memory}: the bytes of static shared memory in each block.
+\item \code{local_memory}: the bytes that each thread needs outside its registers.
+\item \code{max_threads}: the largest number of threads that a block can have.
+\item \code{threads}, \code{blocks_per_multiprocessor} and \code{occupancy}: the size of a
+block, how many such blocks a multiprocessor can hold at once, and the
+resulting occupancy.
+\item \code{ptx}: the kernel in NVIDIA's assembly language, as a single string.
+\item \code{source}: the C++ code that was compiled.
 }
 }
 \description{
-A GPU hides the wait for memory by switching between threads, so it wants
-many at once. Occupancy is the share of the most that it can hold. Registers
-and shared memory are what limit it.
+\code{cuda_kernel_info()} reports how many registers and how much memory a kernel
+needs, and returns its generated code.
+}
+\details{
+While some threads wait for memory, a GPU switches to others, so it works
+best when it holds many threads at once. \emph{Occupancy} is the number that it
+holds, as a fraction of the most that it could. A kernel's use of registers
+and shared memory is what limits its occupancy.
 }
 \examples{
 scale <- cuda_kernel(function(x, by) {

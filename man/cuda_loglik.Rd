@@ -18,157 +18,189 @@ cuda_loglik(
 )
 }
 \arguments{
-\item{fn}{A function that returns one row's log-likelihood, or one group's.}
+\item{fn}{A function that returns the log-likelihood of one row, or of one
+group.}
 
-\item{data}{A data frame, or a named list of vectors and matrices with the
-same number of rows. Columns may be \code{\link[=cuda_array]{cuda_array()}}s. Or \code{\link[=cuda_shards]{cuda_shards()}}.}
+\item{data}{A data frame, or a named list of vectors and matrices that have
+the same number of rows. Its columns may be \code{\link[=cuda_array]{cuda_array()}}s. For data that
+are read in parts, use \code{\link[=cuda_shards]{cuda_shards()}}.}
 
-\item{start}{The parameters: a named list of numbers, vectors and matrices,
-or a named vector. It fixes their shapes, and is where checks are made.}
+\item{start}{The parameters, as a named list of numbers, vectors and
+matrices, or as a named vector. It determines their shapes, and the
+function is checked at these values.}
 
-\item{design}{A named list of one-sided formulas. Each gives a matrix column,
-by \code{\link[=model.matrix]{model.matrix()}}. Terms, levels and spline knots are reused by
-\code{update()}.}
+\item{design}{A named list of one-sided formulas. Each is turned into a
+matrix by \code{\link[=model.matrix]{model.matrix()}}, and \code{fn} receives a row of that matrix in the
+argument of the same name. \code{update()} reuses the terms, factor levels and
+spline knots.}
 
-\item{weights}{A vector of frequency weights, or the name of a column of
-them: how many times each row counts.}
+\item{weights}{Frequency weights, which say how many times each row counts.
+Give a vector, or the name of a column.}
 
-\item{na.action}{\code{NULL} or \link{na.fail}, or \link{na.omit} to drop the rows whose
-result is NA through missing data, with a message.}
+\item{na.action}{With \code{NULL} or \link{na.fail}, a row whose log-likelihood is NA
+because of missing data is an error. With \link{na.omit}, such rows are dropped,
+with a message.}
 
-\item{check}{Whether to compare 8 rows with plain R, at \code{start} and at a
-point near it, and to refuse a function of the whole sample. Columns keep
-their classes, and where one is another package's, 256 rows are compared. A
-difference above \code{1e-6 * (1 + abs(value))} is an error, unless it is R that
-lost the digits. The check draws no random numbers.}
+\item{check}{Whether to check the compiled function. If so, its results for 8
+rows are compared with plain R's, at \code{start} and at a nearby point, and a
+function of the whole sample is refused. Plain R sees the columns with
+their classes, and if any class comes from another package, 256 rows are
+compared. A difference of more than \code{1e-6 * (1 + abs(value))} is an error,
+unless it is R that has lost accuracy. The check uses no random numbers.}
 
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. If a column is a
-\code{cuda_array}, the work runs where it is. Otherwise see \link{rcudaenv-package}
-for the default.}
+\code{cuda_array}, the work runs on its device. Otherwise, see
+\link{rcudaenv-package} for the default.}
 
-\item{group}{The name of a column of \code{data}: see "Groups".}
+\item{group}{The name of a column of \code{data} that divides the rows into
+groups, such as subjects. See "Groups".}
 
-\item{workers}{A cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, to share the rows
-among: see \link{cuda_workers}.}
+\item{workers}{A cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, among whose
+processes the rows are divided. See \link{cuda_workers}.}
 }
 \value{
-An object of class \code{cuda_loglik}: see "The result".
+An object of class \code{cuda_loglik}, which is described under "The
+result".
 }
 \description{
-Turns an R function of one row into a fused kernel for the sum over all rows,
-with its exact gradient and Hessian. \link{cuda_language} lists what the function
-may contain.
+You write an R function that gives the log-likelihood of one row of data.
+\code{cuda_loglik()} compiles it to a \emph{kernel}: native code for a GPU or the CPU,
+which adds up the log-likelihood over all the rows. It also derives the exact
+gradient and Hessian. \link{cuda_language} lists what the function may contain.
 }
 \section{The function}{
 
 Each argument of \code{fn} is matched by name to an element of \code{start}, \code{design}
-or \code{data}, or else takes its default. Other columns are ignored. A vector
-column gives the row's number, and a matrix its row, as a vector. Any other
-variable is a constant, read from the function's environment once.
+or \code{data}. An argument with no match takes its default value, and columns
+with no argument are ignored. For a column that is a vector, the function
+receives the row's value. For a matrix, it receives the row as a vector. Any
+other variable is read once from the function's environment, and is then
+treated as a constant.
 
-A factor acts as in R: as an index or in \code{as.integer()} it is its code, while
-\code{==}, \code{!=} and \code{\%in\%} compare its labels, as they do for text. So
-\code{status == 1} means the label "1". Labelled columns are their numbers, and
-SPSS's codes for missing values are NA. An \code{integer64} is its number, and is
-refused if a double can't hold that. As \code{group} it may have any size. A
-\code{design} sees every column with its class.
+Factors behave as they do in R. Used as an index or in \code{as.integer()}, a
+factor gives its integer code, while \code{==}, \code{!=} and \code{\%in\%} compare its
+labels, as they do for text. So \code{status == 1} tests for the label "1".
+Labelled columns, such as haven's, give their numbers, and SPSS's codes for
+missing values become NA. An \code{integer64} column gives its number, and is
+refused if a double can't hold that exactly, although the \code{group} column may
+have values of any size. The formulas in \code{design} see every column with its
+original class.
 
-Dates are days, date-times are seconds and a \code{difftime} is in its own units.
-Sums, differences and comparisons convert units as R does. R picks the unit
-of a difference of date-times from its size, so such a difference can be
-compared with a \code{difftime}, but is refused as a number. Write
+Dates are counted in days, date-times in seconds, and a \code{difftime} in its own
+units. Sums, differences and comparisons convert units as R does. R chooses
+the units of a difference between date-times according to its size. You can
+therefore compare such a difference with a \code{difftime}, but you can't use it
+as a number without stating the units, as in
 \code{as.numeric(exit - entry, units = "days")}.
 }
 
 \section{A function of the whole sample}{
 
-A function that was written for \code{\link[=optim]{optim()}} can be used as it is if its value
-is the sum of what it gives for each row, as \code{sum(dnorm(y, mu, log = TRUE))}
-is. One that would mean something else for one row is refused:
+A log-likelihood that was written for \code{\link[=optim]{optim()}} works on whole columns. You
+can use it unchanged if its value for the whole sample is the sum of its
+values for each row, as with \code{sum(dnorm(y, mu, log = TRUE))}. A function that
+would mean something different when applied to one row is refused. That is
+the case if it contains:
 \itemize{
 \item A summary or lag of a column, as in \code{pop / mean(pop)} or \code{y[-1]}. Compute
-it beforehand, or give \code{group}.
-\item A total over the rows with further terms, such as a penalty, or with the
-number of rows as a constant.
-\item A total over a column that it reads from outside, and not as an argument.
+it beforehand, or use \code{group}.
+\item A sum over the rows that is combined with further terms, such as a penalty,
+or with the number of rows as a constant.
+\item A sum over a column that is read from outside the function, instead of
+being one of its arguments.
 }
 
-A row's own sums, as over components or the columns of a matrix, are not
-affected. Nor are outside tables and constants, such as \code{mean(d$pop)}. With
-\code{group}, the function is one group's, so its number of rows is \code{length(y)}.
+Sums within one row, such as over mixture components or the columns of a
+matrix, are allowed. So are look-up tables and constants from outside the
+function, such as \code{mean(d$pop)}. With \code{group}, the function receives one
+group at a time, so \code{length(y)} is the number of rows in that group.
 }
 
 \section{Groups}{
 
-With \code{group}, \code{fn} is called once for each value of that column. A vector
-column gives the group's elements, and a matrix its rows, in their original
-order. The rows needn't be sorted, and groups may have any sizes.
+With \code{group}, \code{fn} is called once for each distinct value of that column. It
+receives the group's elements of each vector, and the group's rows of each
+matrix, in their original order. The data don't have to be sorted, and the
+groups may have any sizes.
 
-All that this page says of a row then holds for a group: its log-likelihood
-and scores, \code{na.omit}, and a fit's \code{nobs()} and sandwich errors. A single
-group, such as one series, counts its rows in \code{nobs()}. Groups come
-in sorted order, as from \code{\link[=split]{split()}}, and their labels name the results.
-\code{weights} still has an element for each row, which must be constant within a
-group. A row without a label is an error, unless \code{na.omit} drops it.
+Whatever this page says about a row then applies to a group. Log-likelihoods
+and scores are given for each group, \code{na.omit} drops whole groups, and a
+fit's \code{nobs()} and sandwich standard errors count groups. The exception is a
+single group, such as one time series, for which \code{nobs()} counts the rows.
+Results are in the sorted order of the groups, as from \code{\link[=split]{split()}}, and are
+named by the groups' labels. \code{weights} still needs an element for each row,
+and must be constant within a group. A row whose group is missing is an
+error, unless \code{na.omit} drops it.
 
-A GPU's threads share a large group's sums, and its sums over draws or nodes.
-A recursion runs in one thread. See \code{vignette("subjects")}.
+On a GPU, many threads work together on the sums within a large group, and on
+sums over draws or quadrature nodes. A recursion has to run in a single
+thread. See \code{vignette("subjects")}.
 }
 
 \section{Data larger than the device}{
 
-Data that would leave under 2 GB of a GPU free stay in the host's pinned
-memory, at 8 bytes a number. Each evaluation then streams them through the
-device, and copies one chunk while it computes on another. The answer is the
-same to rounding, and the bus sets the speed. With the option
-\code{rcudaenv.memory_limit}, data stream if they would leave under half of it, on
-a CPU too. \link{cuda_limits} has what the device must still hold.
+If the data would leave less than 2 GB of a GPU's memory free, they stay in
+the computer's main memory (as pinned memory, at 8 bytes for each number).
+Each evaluation then \emph{streams} them through the GPU, which copies one chunk
+while it computes on another. The result is the same apart from rounding, but
+the speed is limited by the connection to the GPU. If you set the option
+\code{rcudaenv.memory_limit}, the data are streamed whenever they would leave less
+than half of that limit free, even on a CPU. \link{cuda_limits} says what must
+still fit on the device.
 }
 
 \section{The result}{
 
-In these, \code{par} is a list like \code{start}, or a vector in the order of
-\code{unlist(start)}; it defaults to \code{start}. Results are labelled \code{a}, \code{b[1]},
-\code{B[2,1]}, and a vector with those names may be in any order.
-\code{negate = TRUE} changes their sign, for a minimiser.
+The result is a list of the functions and values below. In the functions,
+\code{par} is a list with the same structure as \code{start}, or a vector in the order
+of \code{unlist(start)}. Its default is \code{start}. Parameters are labelled like \code{a},
+\code{b[1]} and \code{B[2,1]}, and a vector that has those names may be in any order.
+\code{negate = TRUE} changes the sign of the result, for use with a minimiser.
 \itemize{
-\item \code{ll$value(par, negate = FALSE)}, \code{ll$gradient()} and \code{ll$hessian()}.
-\item \code{ll$evaluate(par, order = 2, negate = FALSE)}: a list of the \code{value},
-\code{gradient} and \code{hessian}, up to that order, from one pass over the data.
-\item \code{ll$rows(par)}: each row's log-likelihood. \code{ll$scores(par)}: a matrix of
-each row's gradient. Neither is multiplied by the weights.
-\item \code{ll$code(order = 0, exact = FALSE)}: the kernel's source.
-\code{ll$code("ir", order = 0, exact = FALSE)}: the compiler's intermediate
-representation, from which that source is written. Its format may change.
-\item \code{ll$start}, \code{ll$device}, \code{ll$n_rows}, and \code{ll$omitted}, the numbers of the
-rows that were dropped.
-\item \code{ll$streams}: whether the data are too large to stay on the device.
-\item \code{ll$workers}: \code{NULL}, or a data frame of each \code{worker} that has rows, with
-its \code{host}, \code{pid}, \code{device} and \code{rows}.
-\item \code{ll$column_names}: for each matrix column, such as a design's, the names
-of its own columns.
+\item \code{ll$value(par, negate = FALSE)}, \code{ll$gradient()} and \code{ll$hessian()} give
+the log-likelihood and its derivatives.
+\item \code{ll$evaluate(par, order = 2, negate = FALSE)} gives a list of the \code{value},
+\code{gradient} and \code{hessian}, up to derivatives of that order, from one pass
+over the data.
+\item \code{ll$rows(par)} gives each row's log-likelihood, and \code{ll$scores(par)} gives
+a matrix of each row's gradient. Neither is multiplied by the weights.
+\item \code{ll$code(order = 0, exact = FALSE)} gives the kernel's source code.
+\code{ll$code("ir", order = 0, exact = FALSE)} gives the compiler's intermediate
+representation, from which that code is generated. Its format may change.
+\item \code{ll$start}, \code{ll$device} and \code{ll$n_rows} are the starting values, the device
+and the number of rows. \code{ll$omitted} has the numbers of any rows that were
+dropped.
+\item \code{ll$streams} is \code{TRUE} if the data are too large to stay on the device.
+\item \code{ll$workers} is \code{NULL} without workers. Otherwise it is a data frame that
+describes each \code{worker} that has data, with its \code{host}, \code{pid}, \code{device} and
+number of \code{rows}.
+\item \code{ll$column_names} has the column names of each matrix that the function
+uses, such as those from \code{design}.
 }
 
-For the value and gradient, \code{par} may be a matrix with a row for each
-parameter set. They run together, and give an element or row for each.
+For the value and the gradient, \code{par} may also be a matrix with a row for
+each of several parameter sets. The sets are evaluated together, and the
+result has an element or a row for each.
 
-One device gives the same bits on every run, for any number of threads. Only
-when its memory is short can they depend on how much is free.
+A given device returns exactly the same result on every run, for any number
+of threads. The only exception is when the device is short of memory, in
+which case the rounding can depend on how much is free.
 
-Each kernel is compiled at its first use, and kept on disk (see
-\code{\link[=cuda_cache_clear]{cuda_cache_clear()}}). The object itself can't be saved or sent to another
-process: call \code{cuda_loglik()} there.
+Each kernel is compiled when it is first needed, and is then cached on disk
+(see \code{\link[=cuda_cache_clear]{cuda_cache_clear()}}). The \code{cuda_loglik} itself can't be saved or sent
+to another process. Call \code{cuda_loglik()} again there.
 }
 
 \section{Missing values and errors}{
 
-A log-likelihood that is NA or NaN at \code{start} is an error that names the row.
-An NA that the function never reads does no harm, and nor does anything but
-an endless loop in a row of weight zero. At other parameters NaN and -Inf are
-results, as in R.
+If a row's log-likelihood is NA or NaN at \code{start}, you get an error that
+names the row. An NA in the data does no harm if the function never reads it.
+A row of weight zero can't cause an error either, unless the function loops
+for ever on it. At other parameter values, NaN and -Inf are returned as
+results, as they are in R.
 
-What would stop R, such as \code{stop()} or \verb{if (NA)}, is an error that names the
-row, and so is an index out of range.
+Anything that would be an error in R, such as \code{stop()} or \verb{if (NA)}, gives an
+error that names the row. So does an index that is out of range.
 }
 
 \examples{
@@ -183,5 +215,5 @@ sqrt(diag(solve(ll$hessian(fit$par, negate = TRUE))))
 update(ll, data = mtcars[1:10, ])$value(fit$par)
 }
 \seealso{
-\code{\link[=cuda_mle]{cuda_mle()}} fits it.
+\code{\link[=cuda_mle]{cuda_mle()}} maximises the likelihood.
 }

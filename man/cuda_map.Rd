@@ -10,57 +10,67 @@ cuda_map(.fn, ..., .out = NULL, .device = NULL, .check = TRUE)
 cuda_vectorize(fn, device = NULL, check = TRUE)
 }
 \arguments{
-\item{.fn, fn}{A function that takes one element of each argument, and returns
-one number or logical, or a list of those, whose names are kept.}
+\item{.fn, fn}{A function that takes one element of each argument. It must
+return a single number or logical, or a list of those. The list's names are
+kept.}
 
-\item{...}{Its arguments, by position or name: arrays from \code{\link[=cuda_array]{cuda_array()}}, or
-R vectors, matrices or arrays of numbers, logicals, factors or text. A time
-series is its numbers.}
+\item{...}{The function's arguments, by position or by name. Each is a
+\code{\link[=cuda_array]{cuda_array()}}, or an R vector, matrix or array of numbers, logicals,
+factors or strings. A time series is treated as plain numbers.}
 
-\item{.out}{An array to write the result to in place, or for a list of
-results a list of arrays with the same names. It may be an argument too.}
+\item{.out}{An array to write the result to, in place. If the function
+returns a list, this is a list of arrays with the same names. An array can
+be both \code{.out} and one of the arguments.}
 
-\item{.device, device}{Where to work, if nothing is an array. See
-\link{rcudaenv-package}.}
+\item{.device, device}{The device to use if none of the arguments is a
+\code{cuda_array}. See \link{rcudaenv-package}.}
 
-\item{.check, check}{Whether to compare a new kernel with plain R at up to 16
-elements, and to refuse a summary or lag of one element, such as
-\code{x - mean(x)}. It is as in \code{\link[=cuda_loglik]{cuda_loglik()}}, and can't be made within a
-\code{\link[=cuda_capture]{cuda_capture()}}.}
+\item{.check, check}{Whether to check each new kernel, as \code{\link[=cuda_loglik]{cuda_loglik()}}
+does. The check compares the kernel with plain R at up to 16 elements. It
+also refuses a function that takes a summary or lag of its single element,
+such as \code{x - mean(x)}. It is skipped inside \code{\link[=cuda_capture]{cuda_capture()}}.}
 }
 \value{
-\code{cuda_map()} returns \code{.out}, invisibly, if it is given. Otherwise
-the result is a \code{cuda_array} if any argument is one, and an R vector if
-none is; or a list of those.
+If \code{.out} is given, \code{cuda_map()} returns it invisibly. Otherwise the
+result is a \code{cuda_array} if any argument is one, and an R vector if none
+is. If the function returns a list, the result is a list of these.
 
-\code{cuda_vectorize()} returns a function of \code{...} and \code{.out}. It can be saved,
-and then keeps the helpers and constants that it uses.
+\code{cuda_vectorize()} returns a function with the arguments \code{...} and \code{.out}.
+You can save it, and the saved copy includes the helper functions and
+constants that it uses.
 }
 \description{
-\code{cuda_map()} is like \code{mapply()}, for a function in the R that \link{cuda_language}
-lists. However long the function, each argument is read once and each result
-written once. \code{cuda_vectorize()} returns the same as a function to keep.
+\code{cuda_map()} is like \code{mapply()}, but compiles the function and runs it on a
+device. The function can use the parts of R that are listed in
+\link{cuda_language}. However long it is, each argument is read from memory once
+and each result is written once. \code{cuda_vectorize()} returns a vectorised
+version of the function, which calls \code{cuda_map()} for you.
 }
 \details{
-The arguments recycle, and the result takes their dimensions and names, as in
-R's arithmetic. There can be 64 arguments, and 64 results.
+As in R's arithmetic, the arguments are recycled, and the result takes their
+dimensions and names. There can be up to 64 arguments and 64 results.
 
-A kernel is compiled for each set of argument types, and kept. A new value of
-a numeric argument needs no new kernel. A new value of any other variable
-that the function reads does, and so does one of a single logical or text. So
-pass numbers that change as arguments.
+A kernel is compiled for each combination of argument types, and is kept for
+later calls. Changing the value of a numeric argument doesn't need a new
+kernel. Changing a variable that the function reads from outside does, and so
+does changing an argument that is a single logical or string. So if a number
+changes from call to call, pass it as an argument.
 
-Floats compute in float32, by the rule in \link{cuda_arithmetic}: beside doubles
-they become doubles. Distributions, gamma functions, powers, \code{\%\%}, \code{\%in\%},
-rounding to digits, sums of vectors and logarithms of sums of \code{exp()} work in
-doubles within, and are then rounded.
+Arithmetic on "float" arrays is done in single precision, unless they are
+combined with doubles: see \link{cuda_arithmetic} for the rule. Some operations
+are computed in double precision and then rounded. These are distributions,
+gamma functions, powers, \code{\%\%}, \code{\%in\%}, rounding to a number of digits, sums
+of vectors, and logarithms of sums of \code{exp()}.
 
-On a GPU the call returns without waiting, unless there is something to find
-out: the kernel is new, or the function could fail (as \code{if} does on NA, and
-\code{ifelse()} doesn't), has a loop of unknown length, or returns integers. Work
-of over about 50 ms goes in slices, and waits for all but the last, so that
-Ctrl-C can end it. A failure is an error that names the first element to
-fail. It leaves \code{.out} partly written.
+On a GPU, the call normally returns without waiting for the result. It does
+wait if the kernel is new, or if the function has a loop of unknown length,
+returns integers, or could fail. For example, \code{if} can fail because its
+condition may be NA, while \code{ifelse()} can't. Work that takes more than about
+50 ms is divided into slices, and the call waits for all but the last, so
+that Ctrl-C can stop it.
+
+If the function fails, the error names the first element at which it did.
+\code{.out} may then have been partly overwritten.
 }
 \examples{
 roots <- cuda_vectorize(function(a, b, c) {

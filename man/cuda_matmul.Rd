@@ -32,59 +32,71 @@ cuda_matmul(
 )
 }
 \arguments{
-\item{a, b}{Matrices or vectors, each a \code{cuda_array} or a plain R one.}
+\item{a, b}{The matrices or vectors to multiply. Each is a \code{cuda_array} or an
+ordinary R object.}
 
-\item{method}{The kernel. See below.}
+\item{method}{The kernel to use. See "Methods".}
 
-\item{out}{An array of the product's size, to write it to in place. It may be
-\code{a} or \code{b}.}
+\item{out}{An array with the size of the product, to which the product is
+written in place. It may be the same array as \code{a} or \code{b}.}
 
-\item{device}{Where to work, if nothing is an array. See \link{rcudaenv-package}.}
+\item{device}{The device to use if none of the arguments is a \code{cuda_array}.
+See \link{rcudaenv-package}.}
 }
 \value{
-\code{out}, invisibly, if it is given. Otherwise a \code{cuda_array} if \code{a} or
-\code{b} is one, and an R matrix if neither is.
+If \code{out} is given, \code{cuda_matmul()} returns it invisibly. Otherwise
+the result is a \code{cuda_array} if \code{a} or \code{b} is one, and an R matrix if
+neither is.
 }
 \description{
 \code{\%*\%}, \code{crossprod()}, \code{tcrossprod()}, \code{solve()}, \code{chol()}, \code{backsolve()} and
-\code{forwardsolve()} work on a \code{\link[=cuda_array]{cuda_array()}} as they do in R, and give an array.
-One operand may be a plain R matrix. A GPU uses cuBLAS and cuSOLVER, and the
-CPU R's own BLAS and LAPACK. \code{cuda_matmul()} is \code{\%*\%} with a choice of
-kernel, and of where the result goes.
+\code{forwardsolve()} work on a \code{\link[=cuda_array]{cuda_array()}} as they do on an R matrix, and
+return an array. One of the operands may be an ordinary R matrix. A GPU uses
+NVIDIA's libraries cuBLAS and cuSOLVER, and the CPU uses R's own BLAS and
+LAPACK.
+}
+\details{
+\code{cuda_matmul()} is the same as \code{\%*\%}, but lets you choose the kernel, and an
+array to write the result to.
 }
 \section{Methods}{
 
-\code{"blas"} is for real work. The others are the classic steps in learning CUDA,
-which \code{vignette("matmul", "rcudaenv")} explains and times.
+Use \code{"blas"} for real work. The other methods are the classic steps in
+learning CUDA, which \code{vignette("matmul", "rcudaenv")} explains and times.
 \itemize{
-\item \code{"block"}: one block, with a thread for each element of the result. A block
-has at most 1,024 threads.
-\item \code{"grid"}: a two-dimensional grid of blocks, with a thread for each element.
-\item \code{"tiled"}: blocks that share tiles of \code{a} and \code{b} in fast memory.
+\item \code{"block"} uses a single block, with a thread for each element of the
+result. A block has at most 1,024 threads.
+\item \code{"grid"} uses a two-dimensional grid of blocks, again with a thread for
+each element.
+\item In \code{"tiled"}, the threads of each block share tiles of \code{a} and \code{b} in fast
+memory.
 }
 }
 
 \section{Precision}{
 
-Results are "double", or "float" by the rule in \link{cuda_arithmetic}. Floats
-keep all their 24 bits: TF32 is never used. R's BLAS has no floats, so the
-CPU works in doubles and rounds the result. The last digit there may depend
-on the BLAS's number of threads. A missing value may come out as NA or NaN.
+The result is "double" or "float", according to the rule in
+\link{cuda_arithmetic}. Floats keep all 24 bits of their precision, because the
+GPU's less precise TF32 mode is never used. R's BLAS has no floats, so the
+CPU computes in double precision and rounds the result. On the CPU, the last
+digit may depend on the number of threads that the BLAS uses. A missing value
+may come out as either NA or NaN.
 }
 
 \section{Solvers}{
 
-They wait for the device, to raise R's errors for a singular or indefinite
-matrix. For floats, the default \code{tol} of \code{solve()} is \code{2^-23}. \code{chol()} has
-no \code{pivot}.
+The solvers wait for the device, so that they can give R's usual errors for a
+matrix that is singular or not positive definite. For floats, the default
+\code{tol} of \code{solve()} is \code{2^-23}. \code{chol()} doesn't support pivoting.
 }
 
 \section{Interrupts}{
 
-Ctrl-C and \code{\link[=setTimeLimit]{setTimeLimit()}} end any of these within a second, and leave \code{out}
-partly written. A GPU finishes what it was given while R goes on. For the
-sake of that, the CPU cuts large work into parts, whose sizes are fixed for
-R's reference BLAS and larger for OpenBLAS, MKL, BLIS, FlexiBLAS and ATLAS.
+Ctrl-C and \code{\link[=setTimeLimit]{setTimeLimit()}} stop any of these functions within a second, and
+may leave \code{out} partly written. A GPU finishes the work that it was given in
+the background. To make interrupts possible, the CPU divides large problems
+into parts. The parts have one fixed size for R's reference BLAS, and a
+larger one for OpenBLAS, MKL, BLIS, FlexiBLAS and ATLAS.
 }
 
 \examples{

@@ -7,23 +7,33 @@
 cuda_memory(device = NULL)
 }
 \arguments{
-\item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. See
-\link{rcudaenv-package} for the default.}
+\item{device}{The device to use: \code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}.
+See \link{rcudaenv-package} for the default.}
 }
 \value{
-A data frame with one row: \code{device}, and these numbers of bytes.
+A data frame with one row. It has the name of the \code{device}, and
+these numbers of bytes:
 \itemize{
-\item \code{used}: held by arrays, including those that R has yet to collect.
-\item \code{reserved}: held by those arrays and the pool.
-\item \code{free} and \code{total}: of the whole device, which other programs share.
+\item \code{used}: the memory that arrays hold, including arrays that R has not yet
+collected.
+\item \code{reserved}: the memory that those arrays and the pool hold together.
+\item \code{free} and \code{total}: the memory of the whole device, which other programs
+may also be using.
 }
 }
 \description{
-An array's memory is freed when R collects the array, or by \code{\link[=cuda_free]{cuda_free()}}.
-You needn't call \code{\link[=gc]{gc()}}: rcudaenv does, before it gives up on an allocation,
-and whenever arrays have grown by an eighth of the device's memory. A GPU
-keeps up to another eighth in a pool for reuse. The option
-\code{rcudaenv.memory_limit} caps \code{used}. Neither counts \code{\link[=cuda_pinned]{cuda_pinned()}} memory.
+\code{cuda_memory()} reports how much of a device's memory is held by arrays, and
+how much is free.
+}
+\details{
+An array's memory is freed when R's garbage collector removes the array, or
+when you call \code{\link[=cuda_free]{cuda_free()}}. You don't need to call \code{\link[=gc]{gc()}} yourself. rcudaenv
+calls it before it gives up on an allocation, and whenever the arrays have
+grown by an eighth of the device's memory. On a GPU, up to another eighth is
+kept in a pool for reuse.
+
+The option \code{rcudaenv.memory_limit} sets an upper limit on \code{used}. Memory from
+\code{\link[=cuda_pinned]{cuda_pinned()}} counts towards neither \code{used} nor that limit.
 }
 \examples{
 x <- cuda_array(runif(1e6))

@@ -24,61 +24,73 @@ cuda_mixture(
 \arguments{
 \item{object, x}{A fit.}
 
-\item{newdata}{New values. The default is those that were fitted.}
+\item{newdata}{New values. The default is the values to which the mixture was
+fitted.}
 
-\item{type}{\code{"probs"} for a matrix of the probability that each value is from
-each component, or \code{"class"} for the number of the likeliest.}
+\item{type}{\code{"probs"} gives a matrix of the probability that each value comes
+from each component. \code{"class"} gives the number of the most probable
+component.}
 
-\item{...}{For \code{plot()}, arguments of \code{\link[=hist]{hist()}}.}
+\item{...}{For \code{plot()}, further arguments of \code{\link[=hist]{hist()}}.}
 
-\item{y}{A vector of numbers, or for \code{"poisson"} of counts. NAs are dropped,
-with a message.}
+\item{y}{A numeric vector, which for \code{"poisson"} must hold counts. NAs are
+dropped, with a message.}
 
 \item{k}{The number of components, from 1 to 100.}
 
-\item{family}{\code{"normal"}, with a variance for each component, or \code{"poisson"}.}
+\item{family}{\code{"normal"}, in which each component has its own variance, or
+\code{"poisson"}.}
 
-\item{starts}{The number of starts.}
+\item{starts}{The number of starting points.}
 
 \item{weights}{Frequency weights.}
 
-\item{control}{A list of any of these:
+\item{control}{A list with any of these settings, which are shown with their
+defaults:
 \itemize{
-\item \code{maxit = 1000}: the most iterations of one search.
-\item \code{epsilon = 1e-14}: the search ends when a further step would add less to
-the log-likelihood, or a smaller fraction of one of size under 1.
-\item \code{trace = FALSE}: whether to give a message at each iteration.
-\item \code{progress = TRUE}: whether a long fit shows a progress bar.
+\item \code{maxit = 1000} is the maximum number of iterations in one search.
+\item \code{epsilon = 1e-14} ends the search when a further step would add less than
+this to the log-likelihood. If the absolute value of the log-likelihood
+is below 1, the tolerance is relative to it.
+\item \code{trace = FALSE} says whether to give a message at each iteration.
+\item \code{progress = TRUE} says whether a long fit shows a progress bar.
 }}
 
-\item{keep_data}{Whether the fit keeps the data: see "Saving".}
+\item{keep_data}{Whether the fit keeps a copy of the data. See "Saving" in
+\code{\link[=cuda_mle]{cuda_mle()}}.}
 
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. If a column is a
-\code{cuda_array}, the work runs where it is. Otherwise see \link{rcudaenv-package}
-for the default.}
+\code{cuda_array}, the work runs on its device. Otherwise, see
+\link{rcudaenv-package} for the default.}
 }
 \value{
-An object of the classes \code{cuda_mixture} and \code{cuda_mle}, with
-\link[=cuda_mle-methods]{its methods}. Its \code{components} are a data frame of each
-one's \code{proportion}, \code{mean} and \code{sd}. \code{coef()} has the same but for the last
-proportion, which follows from the others. \code{starts} has the log-likelihood
-that each start reached in the comparison, or NA if it was set aside.
+An object of the classes \code{cuda_mixture} and \code{cuda_mle}, which has
+\link[=cuda_mle-methods]{the methods of that class}. Its element \code{components} is
+a data frame of each component's \code{proportion}, \code{mean} and, for a normal
+mixture, \code{sd}. \code{coef()} gives the same values without the last proportion,
+which is determined by the others. The element \code{starts} has the
+log-likelihood that each start reached when the starts were compared, or NA
+if it was set aside.
 }
 \description{
-Fits \code{k} normal or Poisson components from several starts, and keeps the
-best. Components are in order of their means.
+Fits a mixture of \code{k} normal or Poisson distributions by maximum likelihood.
+It searches from several starting points, and keeps the best result. The
+components are sorted by their means.
 }
 \details{
-A normal mixture's likelihood grows without limit as a component shrinks onto
-one value, so a standard deviation is kept above a tenth of the least gap
-between values. A start is set aside if it ends on that bound. So is any but
-the first, from the quantiles, if it ends with a spike: a component of under
-ten values, amid others, with under a thirtieth of the widest one's spread. A
-fit that has either gives a warning.
+The likelihood of a normal mixture grows without limit as one component
+shrinks onto a single value. To prevent that, each standard deviation must be
+at least a tenth of the smallest gap between distinct values. A search that
+ends on this bound is set aside. So is a search that ends with a \emph{spike},
+unless it is the first one, which starts from the quantiles of the data. A
+spike is a component that covers fewer than ten values, lies among other
+values, and has less than a thirtieth of the largest standard deviation.
+There is a warning if the final fit is on the bound or has a spike.
 
-Three starts come from the data, and the rest are random, so use
-\code{\link[=set.seed]{set.seed()}}. With over 2,000 distinct values, the starts are compared on
-that many quantiles, and the best three are run on all the data.
+Three of the starting points are computed from the data. The rest are random,
+so use \code{\link[=set.seed]{set.seed()}}. If there are more than 2,000 distinct values, the starts
+are first compared on that many quantiles, and then the best three are
+continued on all the data.
 }
 \examples{
 set.seed(1)

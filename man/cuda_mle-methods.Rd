@@ -13,25 +13,29 @@
 \arguments{
 \item{object}{A fit.}
 
-\item{parm}{Names or numbers of parameters, as in \code{coef()}. A vector's own
-name stands for all of it. The default is all that aren't fixed.}
+\item{parm}{The names or positions of parameters, as in \code{coef()}. The name of
+a vector of parameters selects all of its elements. The default is all the
+parameters that aren't fixed.}
 
 \item{level}{The confidence level.}
 
-\item{method}{\code{"wald"}, or \code{"profile"} for the values that a likelihood-ratio
-test doesn't reject. A profile interval stops at a bound, and is infinite
-on a side where the likelihood never falls far enough.}
+\item{method}{\code{"wald"}, or \code{"profile"} for the interval of values that a
+likelihood-ratio test doesn't reject. A profile interval ends at a
+parameter's bound if it reaches it. A limit is infinite if the likelihood
+never falls far enough on that side.}
 
-\item{...}{For \code{anova()}, other fits to the same response and rows: it
-refuses those that show otherwise. Each is tested against the one before,
-by their likelihood ratio, so they must be nested. The p-value doesn't hold
-between mixtures with different numbers of components: use \code{BIC()}.}
+\item{...}{For \code{anova()}, other fits to the same response and rows. It is an
+error if their data are found to differ. Each fit is compared with the one
+before it by a likelihood-ratio test, so the models must be nested. The
+p-value isn't valid for mixtures with different numbers of components, so
+compare those with \code{BIC()}.}
 
-\item{test}{Only \code{"Chisq"}, or its other name \code{"LRT"}.}
+\item{test}{The kind of test. The only one is \code{"Chisq"}, which may also be
+written \code{"LRT"}.}
 }
 \value{
 \code{confint()} gives a matrix with a row for each parameter, and
-\code{anova()} a table with a row for each fit.
+\code{anova()} gives a table with a row for each fit.
 }
 \description{
 Fits from \code{\link[=cuda_mle]{cuda_mle()}}, \code{\link[=cuda_multinom]{cuda_multinom()}} and \code{\link[=cuda_mixture]{cuda_mixture()}} have the usual
@@ -40,23 +44,26 @@ methods: \code{print()}, \code{summary()}, \code{coef()}, \code{vcov()}, \code{l
 \link[=update.cuda_mle]{update()}.
 }
 \details{
-\code{vcov()} is the inverse of the observed information. \code{coef()} includes fixed
-parameters, and \code{vcov()} doesn't. \code{nobs()} is the sum of the weights, of
-rows or of groups. A single group, such as one series, counts its rows.
-\code{BIC()} refuses a fit of several groups that don't outnumber its parameters.
+\code{vcov()} is the inverse of the observed information matrix. \code{coef()} includes
+any fixed parameters, but \code{vcov()} doesn't. \code{nobs()} is the number of rows,
+or of groups if the likelihood has them, or the sum of their weights. For a
+single group, such as one time series, it counts the rows. If a fit has
+several groups, but no more groups than parameters, its sample size is
+unclear, and \code{BIC()} gives an error.
 }
 \section{Other packages}{
 
 \itemize{
-\item sandwich: \code{sandwich()}, \code{vcovOPG()}, and \code{vcovCL()} with a vector as
-\code{cluster}. They are NA unless rows or groups outnumber parameters. Whole
-weights, and a multinomial's counts, give the result for the observations
-that they stand for. Other weights multiply their rows' scores, as sampling
-weights do. To treat whole ones so, make each row a cluster.
-\item lmtest: \code{coeftest()} and \code{lrtest()}.
-\item car: \code{linearHypothesis()}.
-\item broom: \code{tidy()}, with \code{conf.int}, \code{conf.level} and \code{exponentiate}, and
-\code{glance()}.
+\item From sandwich, you can use \code{sandwich()}, \code{vcovOPG()} and \code{vcovCL()}. Give
+\code{cluster} as a vector. The results are NA unless there are more rows or
+groups than parameters. Weights that are whole numbers, and the counts of a
+multinomial model, are treated as repeated observations. Other weights
+multiply the scores of their rows, as sampling weights do. To treat whole
+numbers as sampling weights, make each row its own cluster.
+\item From lmtest, you can use \code{coeftest()} and \code{lrtest()}.
+\item From car, you can use \code{linearHypothesis()}.
+\item From broom, you can use \code{glance()}, and \code{tidy()} with its arguments
+\code{conf.int}, \code{conf.level} and \code{exponentiate}.
 }
 }
 

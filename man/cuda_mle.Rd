@@ -18,112 +18,127 @@ cuda_mle(
 \arguments{
 \item{ll}{A \code{\link[=cuda_loglik]{cuda_loglik()}}.}
 
-\item{start, lower, upper, fixed}{Each is a named list or vector like
-\code{ll$start}, with only the parameters that you need. One number serves a
-whole vector, and NA leaves an element alone: \code{list(b = c(0, NA))}. A
-single element can go by its label, as \code{c("b[1]" = 0)}. Without names, give
-all the parameters in order, or one bound for them all.
+\item{start, lower, upper, fixed}{\code{start} replaces the starting values in
+\code{ll$start}, \code{lower} and \code{upper} are bounds, and \code{fixed} holds parameters at
+the values that it gives. A starting value outside its bounds is moved to
+the nearest bound.
 
-\code{start} replaces \code{ll$start}, \code{lower} and \code{upper} are bounds, and \code{fixed}
-holds parameters at its values. A start outside its bounds is moved to
-them.}
+Each is a named list or vector like \code{ll$start}, but needs only the
+parameters that you want to set. A single number applies to every element
+of a vector, and NA leaves an element as it is, as in \code{list(b = c(0, NA))}.
+You can also set one element by its label, as in \code{c("b[1]" = 0)}. Without
+names, give all the parameters in order, or one bound for all of them.}
 
-\item{keep_data}{Whether the fit keeps the data: see "Saving".}
+\item{keep_data}{Whether the fit keeps a copy of the data. See "Saving" in
+\code{\link[=cuda_mle]{cuda_mle()}}.}
 
-\item{control}{A list of any of these:
+\item{control}{A list with any of these settings, which are shown with their
+defaults:
 \itemize{
-\item \code{maxit = 1000}: the most iterations of one search.
-\item \code{epsilon = 1e-14}: the search ends when a further step would add less to
-the log-likelihood, or a smaller fraction of one of size under 1.
-\item \code{trace = FALSE}: whether to give a message at each iteration.
-\item \code{progress = TRUE}: whether a long fit shows a progress bar.
+\item \code{maxit = 1000} is the maximum number of iterations in one search.
+\item \code{epsilon = 1e-14} ends the search when a further step would add less than
+this to the log-likelihood. If the absolute value of the log-likelihood
+is below 1, the tolerance is relative to it.
+\item \code{trace = FALSE} says whether to give a message at each iteration.
+\item \code{progress = TRUE} says whether a long fit shows a progress bar.
 }}
 
-\item{starts}{For up to 1,000 parameters: a matrix or data frame with a row
-for each start, or a list of starts, each as for \code{start}. Or a count: the
-first is then \code{start}, and the others are random, so use \code{\link[=set.seed]{set.seed()}}.
-Those are uniform between finite bounds, and otherwise normal about
-\code{start}, with its size or 1 as the standard deviation, whichever is more.}
+\item{starts}{Several starting points, for a model with up to 1,000
+parameters. Give a matrix or data frame with a row for each, or a list
+whose elements are each like \code{start}. You can also give just their number.
+The first is then \code{start} and the others are random, so use \code{\link[=set.seed]{set.seed()}}. A
+parameter with two finite bounds is drawn uniformly between them. Any other
+is drawn from a normal distribution centred on \code{start}, whose standard
+deviation is the larger of 1 and the absolute starting value.}
 }
 \value{
-An object of class \code{cuda_mle}, for \link{cuda_mle-methods} and
-\code{\link[=cuda_delta]{cuda_delta()}}. Its \code{par} has the estimates as a list like \code{start}. It also
-has \code{converged}, \code{problems}, \code{iterations} and \code{device}.
+An object of class \code{cuda_mle}, for use with \link{cuda_mle-methods} and
+\code{\link[=cuda_delta]{cuda_delta()}}. Its element \code{par} has the estimates, as a list like
+\code{start}. It also has the elements \code{converged}, \code{problems}, \code{iterations} and
+\code{device}.
 }
 \description{
-Maximises a \code{\link[=cuda_loglik]{cuda_loglik()}} with its exact gradient and Hessian. The search
-doesn't depend on the parameters' units, and backs away from wherever the
-log-likelihood is NaN or infinite, or its function stops. A fit that takes
-more than two seconds shows its progress, and Ctrl-C stops it.
+Maximises a \code{\link[=cuda_loglik]{cuda_loglik()}}, using its exact gradient and Hessian. The search
+doesn't depend on the units of the parameters, so you needn't rescale them.
+It backs away from values at which the log-likelihood is NaN or infinite, or
+at which your function raises an error. A fit that takes more than two
+seconds shows its progress, and you can stop it with Ctrl-C.
 }
 \section{Convergence}{
 
-\code{fit$converged} is \code{TRUE} only at a maximum whose Hessian is negative
-definite and has stopped changing. It may be a local one. Each of these gives
-a warning that names the parameters, which are also in \code{fit$problems}:\tabular{lll}{
+\code{fit$converged} is \code{TRUE} only at a maximum where the Hessian is negative
+definite and has stopped changing between steps. It may be a local maximum.
+Each of the problems below gives a warning that names the parameters
+concerned. Those are also listed in \code{fit$problems}.\tabular{lll}{
    Problem \tab Meaning \tab Converged \cr
    \code{separation} \tab The likelihood keeps rising as they go to infinity \tab No \cr
    \code{singular} \tab The data don't determine them \tab No \cr
    \code{unfinished} \tab The search ran out of iterations, or can't go on \tab No \cr
-   \code{bound} \tab They are on a bound, or on an edge \tab Yes \cr
+   \code{bound} \tab They are on a bound, or on an edge (see below) \tab Yes \cr
 }
 
 
-A warning's classes are \code{rcudaenv_warning_fit} and, for instance,
-\code{rcudaenv_warning_separation}. Under \code{separation} and \code{singular}, the
-parameters that aren't named still have their estimates and standard errors.
-Parameters that are singular or on a bound have no standard errors. Those of
-the others treat a bound as fixed.
+Each warning has the class \code{rcudaenv_warning_fit}, and a class for its
+problem, such as \code{rcudaenv_warning_separation}. With \code{separation} and
+\code{singular}, the parameters that the warning doesn't name still have valid
+estimates and standard errors. Parameters that are singular or on a bound
+have no standard errors, and the standard errors of the others treat a
+parameter on a bound as fixed.
 
-An edge is where the likelihood stops being defined while it still rises. The
-search finds and follows two kinds: where a row's probability reaches 1, as
-in a log-binomial model, and where one parameter reaches a limit, as the end
-of a uniform distribution does. Standard errors are then those along the
+An \emph{edge} is a place where the likelihood is still rising, but beyond which
+it is undefined. The search can find and follow two kinds of edge. One is
+where a row's probability reaches 1, as in a log-binomial model. The other is
+where a single parameter reaches a limit, such as the end point of a uniform
+distribution. The standard errors are then conditional on staying on the
 edge.
 
-Where the log-likelihood's values disagree with its derivatives, the search
-measures their rounding error, and counts no rise or curvature that this
-could explain. At a level place that may be a saddle or a plateau, it looks
-for higher ground before it gives a verdict. If the likelihood isn't concave
-and the search finds no maximum, up to two more are made from \code{start}, with
-longer and shorter steps.
+If the computed log-likelihood disagrees with its derivatives, the search
+estimates its rounding error, and ignores any increase or curvature that
+rounding could explain. At a flat place, which may be a saddle point or a
+plateau, it looks for higher values before it stops. If the likelihood isn't
+concave and the search finds no maximum, it is repeated up to twice from
+\code{start}, first with longer steps and then with shorter ones.
 
-The likelihood must be smooth at its maximum: a kink, as in a least absolute
-deviation, counts as a failure. So does a covariate whose spread is under
-about a millionth of its mean, until you centre it.
+The likelihood must be smooth at its maximum. A kink, as in least absolute
+deviations, is reported as a failure. So is a covariate whose spread is less
+than about a millionth of its mean. Centring the covariate solves that.
 
-A Hessian takes at most 5,000 parameters. With more, a fit has no standard
-errors, the parameters should be of similar sizes, and \code{converged} is NA at
-best.
+The Hessian can be computed for at most 5,000 parameters. With more, the fit
+has no standard errors, and \code{converged} is either NA or \code{FALSE}. The
+parameters should then be on similar scales.
 }
 
 \section{Many starts}{
 
-With \code{starts}, searches from all of them run together, and the fit is at the
-highest maximum. \code{fit$maxima} is a data frame of the distinct ones, best
-first: the \code{logLik}, how many \code{starts} reached it, and the parameters. Those
-that only swap the labels of components count as distinct. \code{fit$starts} has
-the log-likelihood that each start reached, or NA if it found no maximum. If
-one of those went higher than every maximum, there is a warning.
+If you give \code{starts}, the searches from all of them run together, and the fit
+is the highest maximum that they find. \code{fit$maxima} is a data frame of the
+distinct maxima, with the best first. It has the \code{logLik} of each, the number
+of \code{starts} that reached it, and the parameters. Maxima that differ only by
+switching the labels of mixture components count as distinct. \code{fit$starts}
+has the log-likelihood that each start reached, or NA if it found no maximum.
+There is a warning if such a start reached a higher value than every maximum.
 }
 
 \section{Names}{
 
-Parameters are labelled as in \code{\link[=cuda_loglik]{cuda_loglik()}}. Those that multiply the
-columns of a matrix, as in \code{x \%*\% beta}, take the columns' names: \code{age}, or
-where that would be ambiguous, \code{beta[age]} and \code{gamma[age]}.
+Parameters are labelled as in \code{\link[=cuda_loglik]{cuda_loglik()}}. However, parameters that
+multiply the columns of a matrix, as in \code{x \%*\% beta}, are named after those
+columns. The name is simply \code{age}, for example, unless that would be
+ambiguous. Then the names are like \code{beta[age]} and \code{gamma[age]}.
 }
 
 \section{Saving}{
 
-A fit is plain R data with a format version. After \code{\link[=saveRDS]{saveRDS()}} it opens in
-any R process that has this package, with a GPU or without. It keeps the
-columns that were used, and the function with just its helpers and constants.
-It saves no other column, and no row names.
+A fit is plain R data, with a format version. If you save it with
+\code{\link[=saveRDS]{saveRDS()}}, it opens in any R process that has this package, with or without
+a GPU. The file holds the columns that the model used, and your function with
+only the helper functions and constants that it needs. No other columns and
+no row names are saved.
 
-With \code{keep_data = FALSE} it has neither rows nor function. Summaries, Wald
-intervals, tests and \code{\link[=cuda_delta]{cuda_delta()}} still work. Profiles, sandwich errors and
-\code{update()} give an error of class \code{rcudaenv_error_no_data}.
+With \code{keep_data = FALSE}, the fit holds neither the data nor the function.
+Summaries, Wald intervals, tests and \code{\link[=cuda_delta]{cuda_delta()}} still work. Profiles,
+sandwich standard errors and \code{update()} give an error of class
+\code{rcudaenv_error_no_data}.
 }
 
 \examples{
@@ -141,6 +156,6 @@ summary(fit)
 anova(update(fit, fixed = list(beta = c(NA, 2))), fit)
 }
 \seealso{
-\code{\link[=cuda_glm]{cuda_glm()}}, \code{\link[=cuda_multinom]{cuda_multinom()}} and \code{\link[=cuda_mixture]{cuda_mixture()}} are ready-made.
-\code{\link[=cuda_mle_many]{cuda_mle_many()}} and \code{\link[=cuda_boot]{cuda_boot()}} make many fits at once.
+\code{\link[=cuda_glm]{cuda_glm()}}, \code{\link[=cuda_multinom]{cuda_multinom()}} and \code{\link[=cuda_mixture]{cuda_mixture()}} fit ready-made
+models. \code{\link[=cuda_mle_many]{cuda_mle_many()}} and \code{\link[=cuda_boot]{cuda_boot()}} make many fits at once.
 }

@@ -23,77 +23,94 @@ cuda_mle_many(
 )
 }
 \arguments{
-\item{fn}{A function that returns one row's log-likelihood, or one group's.}
+\item{fn}{A function that returns the log-likelihood of one row, or of one
+group.}
 
-\item{data}{A data frame, or a named list of vectors and matrices with the
-same number of rows. Columns may be \code{\link[=cuda_array]{cuda_array()}}s. Or \code{\link[=cuda_shards]{cuda_shards()}}.}
+\item{data}{A data frame, or a named list of vectors and matrices that have
+the same number of rows. Its columns may be \code{\link[=cuda_array]{cuda_array()}}s. For data that
+are read in parts, use \code{\link[=cuda_shards]{cuda_shards()}}.}
 
-\item{start}{The parameters: a named list of numbers, vectors and matrices,
-or a named vector. It fixes their shapes, and is where checks are made.}
+\item{start}{The parameters, as a named list of numbers, vectors and
+matrices, or as a named vector. It determines their shapes, and the
+function is checked at these values.}
 
-\item{by}{The name of the column of \code{data} whose values are fitted apart.}
+\item{by}{The name of the column of \code{data} to split by. There is one fit for
+each of its values.}
 
-\item{design}{A named list of one-sided formulas. Each gives a matrix column,
-by \code{\link[=model.matrix]{model.matrix()}}. Terms, levels and spline knots are reused by
-\code{update()}.}
+\item{design}{A named list of one-sided formulas. Each is turned into a
+matrix by \code{\link[=model.matrix]{model.matrix()}}, and \code{fn} receives a row of that matrix in the
+argument of the same name. \code{update()} reuses the terms, factor levels and
+spline knots.}
 
-\item{weights}{A vector of frequency weights, or the name of a column of
-them: how many times each row counts.}
+\item{weights}{Frequency weights, which say how many times each row counts.
+Give a vector, or the name of a column.}
 
-\item{group}{As in \code{\link[=cuda_loglik]{cuda_loglik()}}: the name of a column of subjects, within
-each value of \code{by}.}
+\item{group}{As in \code{\link[=cuda_loglik]{cuda_loglik()}}, the name of a column that identifies
+subjects. The subjects are nested within the values of \code{by}.}
 
-\item{lower, upper, fixed}{As in \code{\link[=cuda_mle]{cuda_mle()}}, for every fit.}
+\item{lower, upper, fixed}{Bounds and fixed values, as in \code{\link[=cuda_mle]{cuda_mle()}}. They
+apply to every fit.}
 
-\item{na.action}{\code{NULL} or \link{na.fail}, or \link{na.omit} to drop the rows whose
-result is NA through missing data, with a message.}
+\item{na.action}{With \code{NULL} or \link{na.fail}, a row whose log-likelihood is NA
+because of missing data is an error. With \link{na.omit}, such rows are dropped,
+with a message.}
 
-\item{check}{Whether to compare 8 rows with plain R, at \code{start} and at a
-point near it, and to refuse a function of the whole sample. Columns keep
-their classes, and where one is another package's, 256 rows are compared. A
-difference above \code{1e-6 * (1 + abs(value))} is an error, unless it is R that
-lost the digits. The check draws no random numbers.}
+\item{check}{Whether to check the compiled function. If so, its results for 8
+rows are compared with plain R's, at \code{start} and at a nearby point, and a
+function of the whole sample is refused. Plain R sees the columns with
+their classes, and if any class comes from another package, 256 rows are
+compared. A difference of more than \code{1e-6 * (1 + abs(value))} is an error,
+unless it is R that has lost accuracy. The check uses no random numbers.}
 
-\item{control}{A list of any of these:
+\item{control}{A list with any of these settings, which are shown with their
+defaults:
 \itemize{
-\item \code{maxit = 1000}: the most iterations of one search.
-\item \code{epsilon = 1e-14}: the search ends when a further step would add less to
-the log-likelihood, or a smaller fraction of one of size under 1.
-\item \code{trace = FALSE}: whether to give a message at each iteration.
-\item \code{progress = TRUE}: whether a long fit shows a progress bar.
+\item \code{maxit = 1000} is the maximum number of iterations in one search.
+\item \code{epsilon = 1e-14} ends the search when a further step would add less than
+this to the log-likelihood. If the absolute value of the log-likelihood
+is below 1, the tolerance is relative to it.
+\item \code{trace = FALSE} says whether to give a message at each iteration.
+\item \code{progress = TRUE} says whether a long fit shows a progress bar.
 }}
 
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. If a column is a
-\code{cuda_array}, the work runs where it is. Otherwise see \link{rcudaenv-package}
-for the default.}
+\code{cuda_array}, the work runs on its device. Otherwise, see
+\link{rcudaenv-package} for the default.}
 
-\item{workers}{A cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, to share the rows
-among: see \link{cuda_workers}.}
+\item{workers}{A cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, among whose
+processes the rows are divided. See \link{cuda_workers}.}
 }
 \value{
-A data frame with a row for each fit and parameter, sorted by
-\code{group}, which has the values of \code{by}. The other columns are \code{term},
-\code{estimate}, \code{std.error}, \code{logLik} and \code{converged}. Its attribute \code{problems}
-is a data frame of each failed \code{group} and its \code{problem}: \code{"separation"},
-\code{"singular"} or \code{"unfinished"} as in \code{\link[=cuda_mle]{cuda_mle()}}, or \code{"impossible"}.
+A data frame with a row for each fit and parameter. It is sorted by
+the column \code{group}, which has the values of \code{by}. The other columns are
+\code{term}, \code{estimate}, \code{std.error}, \code{logLik} and \code{converged}. Its attribute
+\code{problems} is a data frame that gives each failed \code{group} and its
+\code{problem}. That is \code{"separation"}, \code{"singular"} or \code{"unfinished"}, as in
+\code{\link[=cuda_mle]{cuda_mle()}}, or \code{"impossible"} if the search couldn't begin at \code{start}.
 }
 \description{
-Fits the same likelihood to the rows of each value of a column. The fits run
-together, but each takes its own Newton's steps and has its own verdict, by
-the rules of \code{\link[=cuda_mle]{cuda_mle()}}. Only that function repeats a failed search with
-other step sizes, so it may still fit a group that fails here.
+Splits the data by the values of a column, and fits the same likelihood
+separately to each part. The fits run together, but each takes its own Newton
+steps, and its convergence is judged separately, by the rules of
+\code{\link[=cuda_mle]{cuda_mle()}}. Unlike \code{cuda_mle()}, this function doesn't repeat a failed
+search with other step sizes. So \code{cuda_mle()} may succeed on a group that
+fails here.
 }
 \details{
-A fit that fails harms no other. It has \code{converged = FALSE}, and one warning
-counts all such. Its estimates are where the search ended, or NA if the
-log-likelihood wasn't finite at \code{start}: through missing data, for instance,
-or because \code{fn} stops. Parameters that run off or are undetermined have no
-standard errors, and the others keep theirs. An unfinished fit has none.
+A failed fit doesn't affect the others. It has \code{converged = FALSE}, and a
+single warning says how many fits failed. Its estimates are the values at
+which the search ended. They are NA if the log-likelihood wasn't finite at
+\code{start}, for example because of missing data or because \code{fn} raised an error.
+Parameters that diverge to infinity, or that the data don't determine, have
+no standard errors, while the fit's other parameters keep theirs. A fit whose
+search didn't finish has no standard errors at all.
 
-A \code{design} is made once, from all the data. So a group that lacks a level of
-one of its factors is singular in that level's coefficient.
+The matrices in \code{design} are built once, from all the data. So if a group
+lacks one level of a factor, its fit is singular in the coefficient of that
+level.
 
-It takes up to 1,000 parameters, and is quickest with under 25.
+The model may have up to 1,000 parameters, and the fits are fastest with
+fewer than 25.
 }
 \examples{
 cuda_mle_many(

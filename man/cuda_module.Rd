@@ -14,94 +14,114 @@ cuda_module(
 )
 }
 \arguments{
-\item{code}{CUDA C or PTX, as one text or its lines. Or the bytes of any kind
-of \code{file}.}
+\item{code}{CUDA C or PTX, as a single string or a character vector of lines.
+It can also be a raw vector with the contents of any file that \code{file}
+accepts.}
 
-\item{file}{Instead, the path of a file of CUDA C, PTX, a cubin or a fatbin.
-Its folder is searched for headers. Text is read as UTF-8, and a byte that
-isn't valid there becomes its code, such as \verb{<e9>}.}
+\item{file}{The path of a file of CUDA C, PTX, a cubin or a fatbin, which you
+can give instead of \code{code}. Its folder is searched for headers. Text is
+read as UTF-8, and a byte that isn't valid UTF-8 is replaced by its code,
+such as \verb{<e9>}.}
 
-\item{defines}{A named list of macros. A whole number is a C integer, a
-logical is 1 or 0, and a text is one line of C, such as \code{"float"}.}
+\item{defines}{A named list of macros. A whole number becomes a C integer, a
+logical becomes 1 or 0, and a string is used as one line of C, such as
+\code{"float"}.}
 
 \item{include}{Folders to search for headers.}
 
-\item{signature}{For compiled code, which doesn't tell: a named list of each
-kernel's parameters, as in \code{list(add = "const float* x, int n")}. Their
-names are optional. For a variable, give the type of its elements.}
+\item{signature}{For compiled code only, which doesn't record its types. This
+is a named list that gives each kernel's parameters, as in
+\code{list(add = "const float* x, int n")}. The parameters' names are optional.
+For a variable, give the type of its elements.}
 
-\item{device}{The device to compile for now, and to run on if no argument is
-an array and there is no \code{stream}. See \link{rcudaenv-package}.}
+\item{device}{The device to compile for now. Kernels also run there if no
+argument is a \code{cuda_array} and no \code{stream} is given. See
+\link{rcudaenv-package}.}
 }
 \value{
-A \code{cuda_module}. It holds its code, the headers that this includes
-and the variables that R has set, so it can be saved and opened on another
-machine, where it compiles again.
+An object of class \code{cuda_module}. It holds its code, the headers
+that the code includes, and the values of the variables that you set from
+R. So you can save it and open it on another computer, where it is compiled
+again.
 }
 \description{
-\code{cuda_module()} compiles CUDA C, or loads PTX, a cubin or a fatbin. Then
-\code{module$name[blocks, threads](...)} launches a kernel, with the brackets of a
-\code{\link[=cuda_kernel]{cuda_kernel()}}.
+\code{cuda_module()} compiles CUDA C, or loads code that is already compiled as
+PTX, a cubin or a fatbin. You can then launch one of its kernels with
+\code{module$name[blocks, threads](...)}. The brackets work in the same way as for
+a \code{\link[=cuda_kernel]{cuda_kernel()}}.
 }
 \section{Names}{
 
-\verb{extern "C"} is optional. \code{module[["ns::scale<float, 4>"]]} reaches into a
-namespace, or instantiates a template. Overloaded kernels can't be reached.
+Kernels don't have to be declared \verb{extern "C"}. To use a kernel in a
+namespace, or an instance of a template, give its full name, as in
+\code{module[["ns::scale<float, 4>"]]}. Overloaded kernels can't be used.
 
-\code{module$name <- values} sets a \verb{__constant__} or \verb{__device__} variable of
-numbers, and \code{module$name} reads it. Both wait for the device. Arrays are in
-C's order, and are padded with zeros. Each device has its own copy of the
-variables, which gets all that R sets.
+If a \verb{__constant__} or \verb{__device__} variable holds numbers, you can set it
+with \code{module$name <- values} and read it with \code{module$name}. Both wait for
+the device. An array is given in C's row-major order, and is padded with
+zeros if you give too few values. Each device has its own copy of the
+variables, and values that you set from R go to every copy.
 
-The first use of a template loads the module anew. Variables of numbers keep
-their values, and others start afresh. A graph stays with the variables that
-its kernels had, so name templates before you capture kernels that write any.
+The first use of a template instance loads the module again. Variables that
+hold numbers keep their values, and other variables are initialised again. A
+graph keeps using the variables that its kernels had when it was captured. So
+if the captured kernels write to variables, refer to all the template
+instances that you need before you capture them.
 }
 
 \section{Arguments of a kernel}{
 \tabular{ll}{
-   Parameter \tab Takes \cr
+   Type of the parameter \tab What you can pass \cr
    \verb{double*}, \verb{float*} \tab A \code{\link[=cuda_array]{cuda_array()}} of that type \cr
    \verb{int*}, \verb{unsigned*} \tab An "integer" or "logical" array \cr
-   \verb{float4*} and the like \tab An array of its elements \cr
+   \verb{float4*} and similar \tab An array of the element type \cr
    \verb{void*} \tab Any array \cr
    A number, \code{bool} or enum \tab One number that fits. A \code{float} rounds it \cr
-   \code{float4} and the like \tab That many numbers \cr
+   \code{float4} and similar \tab As many numbers as the type holds \cr
 }
 
 
-A pointer also takes an R vector, which is converted and copied. Unless the
-pointer is to \code{const}, the launch then waits, and returns a list of the new
-values. C counts from 0, and R stores a matrix column by column. R reads
-\code{unsigned} elements as signed, and a logical must be left as 0 or 1.
+You can also pass an R vector for a pointer. It is converted and copied to
+the device. Unless the pointer is to \code{const}, the launch then waits for the
+kernel, and returns a list of the new values.
 
-As in C, two pointers can get the same array. Where the kernel's declaration
-has \verb{__restrict__} on either, one that points to \code{const} gets a copy, and two
-that don't are refused.
+Remember that C counts from 0, and that R stores a matrix column by column. R
+reads \code{unsigned} elements as signed integers. A kernel must leave only 0 or 1
+in the elements of a logical array.
+
+As in C, you can pass the same array for two pointers. That changes if the
+kernel declares either of them \verb{__restrict__}. A pointer to \code{const} then gets
+a copy of the array, and if neither is to \code{const}, the launch is refused.
 }
 
 \section{The language}{
 
-It is C++17 for the device, as NVRTC takes it: no host code, and no standard
-library beyond the maths, limits and types of \verb{<math.h>}, \verb{<float.h>},
-\verb{<limits.h>}, \verb{<stdint.h>} and \verb{<stddef.h>}. \code{printf()} goes to R's console
-at the next wait. A failed \code{assert()} is an error in R, and does no other
-harm. A GPU fuses multiplications with additions, as nvcc does, and a CPU
-doesn't.
+The code is C++17 for the device, as accepted by NVIDIA's run-time compiler
+NVRTC. It can't contain host code. Of the standard library, it has only the
+mathematical functions, limits and types of \verb{<math.h>}, \verb{<float.h>},
+\verb{<limits.h>}, \verb{<stdint.h>} and \verb{<stddef.h>}.
 
-The CPU back end has the indices, static and dynamic shared memory,
-\verb{__syncthreads()} and its voting forms, atomics, device maths, and vectors of
-\code{int}, \code{uint}, \code{float} and \code{double}. A thread has 256 kB of stack. It is an
-error if only some threads of a block reach a barrier. Warp intrinsics,
-inline assembly, textures, 16-bit floats, the toolkit's headers and compiled
-code are refused. \verb{#ifdef __CUDA_ARCH__} keeps such code from it. A CPU
-doesn't object to all that a GPU does, such as a helper without \verb{__device__},
-too much static shared or constant memory, or a launch beyond
+The output of \code{printf()} appears in R's console the next time that R waits
+for the device. A failed \code{assert()} gives an error in R, and does no other
+harm. A GPU fuses a multiplication and an addition into one operation, as
+nvcc does, while the CPU doesn't.
+
+The same code can run on the CPU, which supports thread and block indices,
+static and dynamic shared memory, \verb{__syncthreads()} and its voting forms,
+atomic operations, CUDA's mathematical functions, and the vector types of
+\code{int}, \code{uint}, \code{float} and \code{double}. There, each thread has 256 kB of stack,
+and it is an error if only some threads of a block reach a barrier.
+
+The CPU refuses warp intrinsics, inline assembly, textures, 16-bit floats,
+the CUDA toolkit's headers and compiled code. You can hide such code from it
+with \verb{#ifdef __CUDA_ARCH__}. On the other hand, the CPU accepts some things
+that a GPU refuses, such as a helper function without \verb{__device__}, too much
+static shared or constant memory, or a launch that exceeds
 \verb{__launch_bounds__}.
 
-Nothing checks C's indices, and Ctrl-C can't end its loops. A bad address
-crashes R on a CPU. On a GPU, every later call says that R must restart,
-while \code{device = "cpu"} still works.
+Indices in CUDA C are not checked, and Ctrl-C can't stop its loops. On the
+CPU, an invalid address crashes R. On a GPU, it makes every later call give
+an error that asks you to restart R, although \code{device = "cpu"} still works.
 }
 
 \examples{

@@ -24,54 +24,64 @@ cuda_multinom(
 \arguments{
 \item{object}{A fit.}
 
-\item{newdata}{A data frame. The default is the rows that were fitted.}
+\item{newdata}{A data frame. The default is the rows to which the model was
+fitted.}
 
-\item{type}{\code{"class"} for a factor of the likeliest category, or \code{"probs"}
-for a matrix with a column for each.}
+\item{type}{\code{"class"} gives a factor of the most probable category. \code{"probs"}
+gives a matrix of probabilities, with a column for each category.}
 
-\item{...}{Settings for \code{control}.}
+\item{...}{Settings for \code{control}, such as \code{maxit}.}
 
 \item{formula}{A formula. Its response is a factor, text, or a matrix of
 counts with a column for each category.}
 
 \item{data, subset, na.action, contrasts}{As in \code{\link[=glm]{glm()}}.}
 
-\item{weights}{Frequency weights, looked for in \code{data} first.}
+\item{weights}{Frequency weights. As in \code{glm()}, they are looked for in
+\code{data} first.}
 
-\item{start}{\code{NULL}, or a matrix like \code{coef()}'s.}
+\item{start}{\code{NULL}, or a matrix of starting values with the same shape as
+the result of \code{coef()}.}
 
-\item{control}{A list of any of these:
+\item{control}{A list with any of these settings, which are shown with their
+defaults:
 \itemize{
-\item \code{maxit = 1000}: the most iterations of one search.
-\item \code{epsilon = 1e-14}: the search ends when a further step would add less to
-the log-likelihood, or a smaller fraction of one of size under 1.
-\item \code{trace = FALSE}: whether to give a message at each iteration.
-\item \code{progress = TRUE}: whether a long fit shows a progress bar.
+\item \code{maxit = 1000} is the maximum number of iterations in one search.
+\item \code{epsilon = 1e-14} ends the search when a further step would add less than
+this to the log-likelihood. If the absolute value of the log-likelihood
+is below 1, the tolerance is relative to it.
+\item \code{trace = FALSE} says whether to give a message at each iteration.
+\item \code{progress = TRUE} says whether a long fit shows a progress bar.
 }}
 
-\item{keep_data}{Whether the fit keeps the data: see "Saving".}
+\item{keep_data}{Whether the fit keeps a copy of the data. See "Saving" in
+\code{\link[=cuda_mle]{cuda_mle()}}.}
 
 \item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. If a column is a
-\code{cuda_array}, the work runs where it is. Otherwise see \link{rcudaenv-package}
-for the default.}
+\code{cuda_array}, the work runs on its device. Otherwise, see
+\link{rcudaenv-package} for the default.}
 }
 \value{
-An object of the classes \code{cuda_multinom} and \code{cuda_mle}, with
-\link[=cuda_mle-methods]{its methods}, and \code{predict()}, \code{fitted()} and
-\code{residuals()}. \code{coef()} is a matrix with a row for each category but the
-first. Elsewhere a coefficient is named \code{category:column}. That of an
-aliased column is NA. The log-likelihood has no multinomial coefficient.
-To test a term, fit without it and use \code{anova()}.
+An object of the classes \code{cuda_multinom} and \code{cuda_mle}. It has
+\link[=cuda_mle-methods]{the methods of that class}, as well as \code{predict()},
+\code{fitted()} and \code{residuals()}. \code{coef()} gives a matrix with a row for each
+category but the first. Other methods name each coefficient as
+\code{category:column}. The coefficients of an aliased column are NA. The
+log-likelihood leaves out the constant multinomial coefficient. To test a
+term, fit the model without it and compare the fits with \code{anova()}.
 }
 \description{
-The log odds of each category against the first are linear in the covariates,
-as in \code{nnet::multinom()}. With time as the covariate, a slope is a variant's
-growth advantage over the first. A \code{Date} will do, and gives it per day.
+In this model, as in \code{nnet::multinom()}, the log odds of each category
+against the first are linear in the covariates. For example, if the
+categories are variants of a virus and the covariate is time, each slope is a
+variant's growth advantage over the first. The covariate may be a \code{Date}, in
+which case the slope is per day.
 }
 \details{
-The coefficients, which are the columns of the model matrix times one less
-than the categories, must number under 5,000. Rows with the same covariates
-are counted together, so a row for each case costs little more than a table.
+Each category but the first has a coefficient for every column of the model
+matrix, and there must be fewer than 5,000 coefficients in all. Rows with the
+same covariates are pooled before fitting, so data with a row for each case
+take little longer than a table of counts.
 }
 \examples{
 fit <- cuda_multinom(tension ~ breaks, warpbreaks)

@@ -17,81 +17,99 @@ per_env(fn, args = NULL, threads = NULL)
 add_at(amount, ...)
 }
 \arguments{
-\item{fn}{A function, or a kernel.}
+\item{fn}{An R function, or a kernel.}
 
-\item{args}{For a kernel, the names of its arguments, if its parameters have
-others.}
+\item{args}{For a kernel, the names of the values to pass to it. They are
+needed only if its parameters have other names.}
 
-\item{threads}{For a kernel, the size of a block. It is needed beyond 1,024
-agents or cells, where the kernel must loop.}
+\item{threads}{For a kernel, the number of threads in a block. You must give
+it if there are more than 1,024 agents or cells, and each thread must then
+loop over several.}
 
-\item{amount}{One number.}
+\item{amount}{The number to add.}
 
-\item{...}{Where to add: one position, or an index for each dimension. For a
-single number, nothing.}
+\item{...}{The element to add to, as a single position or as an index for
+each dimension. Leave it out if the state is a single number.}
 }
 \value{
-A phase. \code{add_at()} returns a marker for a phase's list.
+\code{per_agent()}, \code{per_cell()} and \code{per_env()} return a phase.
+\code{add_at()} returns a description of the addition, to put in the list that a
+phase returns.
 }
 \description{
-A step of a \code{\link[=cuda_env_spec]{cuda_env_spec()}} is a series of phases, and so is a reset. A
-phase is an R function that runs for every agent, for every cell or once, in
-each environment. It sees the state as it was when the phase began, so the
-order of the agents can't matter.
+Each step of a \code{\link[=cuda_env_spec]{cuda_env_spec()}} is a series of \emph{phases}, and so is each
+reset. A phase is an R function that runs in every environment: once for each
+agent with \code{per_agent()}, once for each cell with \code{per_cell()}, or just once
+with \code{per_env()}. It sees the state as it was when the phase began, so the
+order of the agents makes no difference.
 }
 \section{What a phase takes}{
 
-The names of its arguments say what it gets.\tabular{ll}{
-   Argument \tab Is \cr
-   A name in \code{state} \tab All of it, for this environment. \code{x[i]} is the agent's own \cr
+The names of the function's arguments determine what it is given.\tabular{ll}{
+   Argument \tab Value \cr
+   A name in \code{state} \tab That whole variable, for this environment. \code{x[i]} is the agent's own value \cr
    A name in \code{config} \tab That setting, for this environment \cr
-   \code{i} \tab The agent, or the cell's position, as in \code{grass[i]} \cr
-   \code{i} and \code{j} \tab The cell's row and column, as in \code{grass[i, j]} \cr
-   \code{time} \tab 0 in a reset, and 1 in the first step \cr
-   \code{n_agents}, \code{episode_length} \tab Those numbers \cr
-   \code{action} \tab Every agent's: a vector, or a matrix if there are components \cr
-   \code{reward} \tab Every agent's so far in this step, which starts at 0 \cr
-   \code{terminated}, \code{truncated} \tab The flags so far in this step \cr
+   \code{i} \tab The number of the agent, or the position of the cell, as in \code{grass[i]} \cr
+   \code{i} and \code{j} \tab The row and column of the cell, as in \code{grass[i, j]} \cr
+   \code{time} \tab The number of the step, which is 0 in a reset and 1 in the first step \cr
+   \code{n_agents}, \code{episode_length} \tab The number of agents, and the time limit \cr
+   \code{action} \tab The actions of all agents, as a vector, or as a matrix if they have several components \cr
+   \code{reward} \tab The rewards of all agents so far in this step. They start at 0 \cr
+   \code{terminated}, \code{truncated} \tab The values of those flags so far in this step \cr
 }
 
 
-The last three rows are only for steps. The function may use \link{cuda_language},
-random numbers included. Variables from outside it are read once, by
-\code{\link[=cuda_env]{cuda_env()}}.
+The arguments in the last three rows are available only in a step. The
+function can use the parts of R that are listed in \link{cuda_language}, including
+random numbers. Variables from outside the function are read once, when you
+call \code{\link[=cuda_env]{cuda_env()}}.
 
-As in any R code, a helper sees state and settings only if they are passed to
-it. One that reads an outside variable in their place is refused: a variable
-\code{rate} while the setting \code{rate} is swept, say, or the initial values \code{x} of
-the state \code{x}.
+As in any R code, a helper function sees the state and the settings only if
+you pass them to it. If a helper reads an outside variable in their place, it
+is refused. That happens, for example, if it reads a global \code{rate} while the
+setting \code{rate} varies between replicas, or reads a global \code{x} that holds the
+initial values of the state \code{x}.
 }
 
 \section{What a phase returns}{
 
-A named list of new values for its own level: one number for the agent's \code{x},
-say. \code{per_agent()} may also set \code{reward}, and \code{per_env()} may set
-\code{terminated}. What is left out or \code{NULL} stays as it is, and different paths
-may return different names. A vector that has its state's names is matched
-by them.
+A phase returns a named list of new values for the state at its own level.
+For example, a \code{per_agent()} phase returns one number for its agent's \code{x}. A
+\code{per_agent()} phase can also set \code{reward}, and a \code{per_env()} phase can set
+\code{terminated}.
 
-\code{add_at()} in that list adds to numeric state of any level, or to \code{reward}:
-\code{list(fish = add_at(-catch, row[i], col[i]))}. All additions count, also to
-one element. They follow the phase's new values, and are summed in the same
-order on every run. A name may come several times.
+State that is left out of the list, or is \code{NULL} in it, stays as it is.
+Different branches of the function can return different names. If a new
+vector has the same names as the state that it replaces, its elements are
+matched by name.
+
+To add to numeric state at any level, or to \code{reward}, put \code{add_at()} in the
+list, as in \code{list(fish = add_at(-catch, row[i], col[i]))}. Every addition
+counts, even when many go to the same element, and a name can appear in the
+list more than once. The additions are made after the phase's new values have
+been stored, and in the same order on every run.
 }
 
 \section{A kernel as a phase}{
 
-A kernel of a \code{\link[=cuda_module]{cuda_module()}} gets a block for each environment, with a
-thread for each agent, for each cell, or just one. Its parameters are named
-as above, without \code{i} and \code{j}. A pointer gets all environments, row-major, as
-in \code{x[blockIdx.x * n_agents + threadIdx.x]}, and the kernel writes in place.
-Discrete actions are \code{int} from 1, and so are \code{time} and logicals. Rewards,
-settings and continuous actions are \code{double}. A setting that is the same in
-all environments can go by value too, like \code{n_agents} and \code{n_envs}. If such a
-setting is a vector, its pointer has just the one copy.
+A phase can also be a kernel from a \code{\link[=cuda_module]{cuda_module()}}. It is launched with a
+block for each environment. The block has a thread for each agent, a thread
+for each cell, or a single thread, according to the level of the phase.
 
-The kernel runs on all environments, and what it writes to those that aren't
-stepping or resetting is undone. It costs two more launches a step.
+The kernel's parameters are named as in the table above, except that there is
+no \code{i} or \code{j}. A pointer refers to the values of all environments in
+row-major order, as in \code{x[blockIdx.x * n_agents + threadIdx.x]}, and the
+kernel writes to them in place. Discrete actions are \code{int} and count from 1.
+\code{time} and logicals are also \code{int}. Rewards, settings and continuous actions
+are \code{double}.
+
+\code{n_agents} and \code{n_envs} are passed by value. A setting that is the same in
+all environments can be passed by value too. If such a setting is a vector,
+its pointer refers to a single copy, and not to one for each environment.
+
+The kernel runs on all environments. Whatever it writes to those that aren't
+being stepped or reset is undone afterwards. Such a phase adds two launches
+to each step.
 }
 
 \examples{

@@ -7,29 +7,33 @@
 cuda_pinned(x, type = NULL, device = NULL)
 }
 \arguments{
-\item{x}{An R vector, matrix or array, or a \code{cuda_array}, to start with.}
+\item{x}{The initial values: an R vector, matrix or array, or a \code{cuda_array}.}
 
-\item{type}{\code{"double"}, \code{"float"} (32 bits), \code{"integer"} or \code{"logical"}. The
-default is the type of \code{x}.}
+\item{type}{The type of the elements: \code{"double"}, \code{"float"} (32-bit single
+precision), \code{"integer"} or \code{"logical"}. The default is the type of \code{x}.}
 
-\item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. See
-\link{rcudaenv-package} for the default.}
+\item{device}{The device to use: \code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}.
+See \link{rcudaenv-package} for the default.}
 }
 \value{
 A \code{cuda_array}.
 }
 \description{
-A copy between R's memory and a GPU keeps R busy. A GPU can reach pinned
-memory by itself, so \code{\link[=cuda_copy]{cuda_copy()}} between a pinned array and another returns
-at once, and overlaps with kernels on other streams.
+While values are copied between ordinary R memory and a GPU, R has to wait.
+\emph{Pinned} memory is a part of the computer's main memory that a GPU can reach
+by itself. So \code{\link[=cuda_copy]{cuda_copy()}} between a pinned array and another array returns
+at once, and the copy can overlap with kernels on other streams.
 }
 \details{
-Fill it with \code{\link[=cuda_copy]{cuda_copy()}}, since \code{x[] <- value} makes a new array. In all
-else it is a \code{\link[=cuda_array]{cuda_array()}} of that device. Kernels reach it across the bus,
-which is slow, and operators return ordinary arrays. Reading it from R, or
-filling it from an R vector, waits for the work that uses it. Pinning takes
-long, and the system can't swap such memory, so keep a few and use them
-again.
+Use \code{\link[=cuda_copy]{cuda_copy()}} to put values in a pinned array, because \code{x[] <- value}
+makes a new, ordinary array. In other respects, it behaves as a
+\code{\link[=cuda_array]{cuda_array()}} on its device. Kernels can use it, but slowly, because they
+reach it over the bus that connects the GPU. Operators on it return ordinary
+arrays. Reading it from R, or copying an R vector into it, first waits for
+the work that uses it.
+
+Pinning memory is slow, and the operating system can't swap it out. So make
+only a few pinned arrays, and reuse them.
 }
 \examples{
 host <- cuda_pinned(numeric(1000))

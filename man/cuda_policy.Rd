@@ -7,26 +7,29 @@
 cuda_policy(agents, trainable = TRUE, from = NULL, hidden = NULL)
 }
 \arguments{
-\item{agents}{Their numbers. Every agent needs exactly one policy.}
+\item{agents}{The numbers of the agents. Every agent must belong to exactly
+one policy.}
 
-\item{trainable}{\code{FALSE} freezes it. Without \code{from}, it is then random: all
-discrete choices are equally likely, and a continuous action is normal,
-about the middle of its range, with a standard deviation of a quarter of
-the range.}
+\item{trainable}{If \code{FALSE}, the policy is frozen, and doesn't learn. Unless
+you also give \code{from}, it then acts at random. All discrete choices are
+equally likely. A continuous action is normal, with its mean in the middle
+of the action's range, and a standard deviation of a quarter of the range.}
 
-\item{from}{A run of \code{\link[=cuda_train]{cuda_train()}} or its path, to start from its policy of
-the same name, or its only one. The observations and actions must have the
-same sizes.}
+\item{from}{A run from \code{\link[=cuda_train]{cuda_train()}}, or the path of a saved one. The policy
+starts from that run's policy of the same name, or from its only policy.
+The observations and actions must have the same sizes as in that run.}
 
-\item{hidden}{The widths of its hidden layers, if they aren't those that
-\code{\link[=cuda_train]{cuda_train()}} is given. It can't go with \code{from}.}
+\item{hidden}{The widths of the policy's hidden layers, if they should differ
+from the \code{hidden} of \code{\link[=cuda_train]{cuda_train()}}. You can't give both \code{hidden} and
+\code{from}.}
 }
 \value{
-A \code{cuda_policy}.
+An object of class \code{cuda_policy}.
 }
 \description{
-An element of the \code{policies} of \code{\link[=cuda_train]{cuda_train()}}. All of a policy's agents use
-one network, and it learns from them all.
+\code{cuda_policy()} makes one element of the \code{policies} argument of
+\code{\link[=cuda_train]{cuda_train()}}. All the agents of a policy use the same network, which learns
+from the experience of all of them.
 }
 \examples{
 policies <- list(

@@ -8,57 +8,67 @@
 \method{as.data.frame}{cuda_rollout}(x, ...)
 }
 \arguments{
-\item{x}{What \verb{$rollout()} returned.}
+\item{x}{The result of \verb{$rollout()}.}
 
 \item{...}{Ignored.}
 }
 \value{
-A \code{cuda_rollout}, which is a list. The first four elements describe
-the episodes that ended during the rollout, by environment and then time.
-They count the steps that an episode took before it.
+A list of class \code{cuda_rollout}. Its first four elements describe the
+episodes that ended during the rollout, in order of environment and then of
+time. If an episode began before the rollout, its earlier steps are
+included.
 \itemize{
-\item \code{returns}: the sums of rewards, as \verb{[episode, agent]}. It has no columns if
-no phase gives a reward.
-\item \code{lengths}, \code{envs}: each episode's steps, and its environment.
-\item \code{terminated}: whether it ended by its rules, and not just at the time
-limit.
+\item \code{returns}: the total reward of each agent in each episode, as a matrix
+\verb{[episode, agent]}. It has no columns if no phase gives a reward.
+\item \code{lengths} and \code{envs}: the number of steps in each episode, and the
+environment that it ran in.
+\item \code{terminated}: whether the episode ended by the model's own rules, and not
+just by reaching the time limit.
 \item \code{log}: a data frame with a row for each \code{env}, \code{episode}, \code{time} and
-\code{agent}. It has the state at that time, and the \code{action} and \code{reward} that
-led there, which are NA in an episode's first row. State of the environment
-is repeated for each agent. Episodes count from 1 in each rollout.
-\item \code{cells}: the same for cell state, with \code{i} and \code{j} for \code{agent}.
-\item \code{record}: a data frame with a row for each \code{step} and \code{env}, the latter
-changing fastest. It has the \code{time}, and the summary as \code{value} or under
-its own names. Without \code{auto_reset}, a finished environment goes on being
-recorded as it ended, but for rewards of 0.
+\code{agent}. It has the state at that time, and the \code{action} and \code{reward} of
+the step that led there. Those two are NA at the start of an episode. State
+that belongs to the whole environment is repeated for each agent. Episodes
+are numbered from 1 in each rollout.
+\item \code{cells}: the same for the state of the cells, with columns \code{i} and \code{j} in
+place of \code{agent}.
+\item \code{record}: a data frame with a row for each \code{step} and \code{env}, where \code{env}
+changes fastest. It has the \code{time}, and the summary, which is called
+\code{value} unless it has names of its own. Without \code{auto_reset}, an
+environment that has finished is still recorded, with its final state and
+with rewards of 0.
 }
 
-\code{as.data.frame()} gives a row for each episode and agent.
+\code{as.data.frame()} gives a data frame with a row for each episode and agent.
 }
 \description{
-\code{env$rollout(steps, policy = NULL, log = NULL, record = NULL)} chooses
-actions and steps each replica of a \code{\link[=cuda_env]{cuda_env()}} \code{steps} times, without
-coming back to R in between. It goes on from the current state. A replica
-that finishes starts again if it has \code{auto_reset}, and otherwise waits.
+\code{env$rollout(steps, policy = NULL, log = NULL, record = NULL)} advances every
+replica of a \code{\link[=cuda_env]{cuda_env()}} by \code{steps} steps. The actions are chosen on the
+device, so there is no return to R between steps. The rollout continues from
+the current state. When a replica finishes its episode, it starts a new one
+if the environment has \code{auto_reset}, and otherwise waits.
 }
 \details{
 \itemize{
-\item \code{policy} is random by default. Or it is a function that gives one agent's
-action, as a number for each component. Its argument \code{obs}, or else its
-first, is that agent's observation, if the environment has any. Others are
-named as for a phase of a step, such as \code{i}: see \link{cuda_phases}. It can draw
-random numbers.
-\code{action_mask} is its agent's. Or \code{policy} is a run of \code{\link[=cuda_train]{cuda_train()}}, whose
-networks then draw the actions.
-\item \code{log} chooses environments, by number, whose every state is wanted.
+\item \code{policy} chooses the actions, and is random by default. It can be a run
+from \code{\link[=cuda_train]{cuda_train()}}, whose networks then draw the actions. It can also be a
+function that returns one agent's action, with a number for each component,
+and that may draw random numbers. If the environment has observations, the
+function gets its agent's observation in the argument \code{obs}, or else in its
+first argument. An argument \code{action_mask} gets its agent's mask. Other
+arguments, such as \code{i}, are named as for a phase of a step: see
+\link{cuda_phases}.
+\item \code{log} gives the numbers of the environments whose full state you want to
+keep at every step.
 \item \code{record} is a function that summarises one environment after each step,
-before any reset, such as \code{function(sick) sum(sick)}. It takes what a phase
-of \code{per_env()} can, and returns numbers, or a named list of them.
+before any reset. An example is \code{function(sick) sum(sick)}. It can have the
+same arguments as a \code{per_env()} phase, and returns numbers or a named list
+of numbers.
 }
 
-The first use of a policy, of a record or of a log compiles a new kernel, and
-so does a change in a variable that they read from outside. To try many
-weights, make them state or a setting, which can differ between replicas.
+The first use of a policy, a record or a log compiles a new kernel. So does
+any change to a variable that those functions read from outside. So to try
+many values of a policy's weights, make them state or a setting, which can
+differ between replicas.
 }
 \examples{
 env <- cuda_env("CartPole-v1", n_envs = 50)

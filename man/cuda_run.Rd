@@ -20,54 +20,63 @@
 \arguments{
 \item{object, x}{A run.}
 
-\item{obs}{One observation, a matrix with a row for each, or an array
-\verb{[env, agent, feature]} such as \code{env$pull("obs")}. A \code{\link[=cuda_array]{cuda_array()}} has its
-dimensions reversed.}
+\item{obs}{A single observation, a matrix with one observation in each row,
+or an array \verb{[env, agent, feature]} such as \code{env$pull("obs")}. If it is a
+\code{\link[=cuda_array]{cuda_array()}}, its dimensions are reversed.}
 
-\item{type}{\code{"action"} is the most likely one. \code{"probabilities"} are those of
-all discrete choices, component after component. \code{"value"} is the critic's.}
+\item{type}{What to predict. \code{"action"} gives the most likely action.
+\code{"probabilities"} gives the probabilities of all discrete choices, one
+component after another. \code{"value"} gives the critic's estimate of the
+value.}
 
-\item{policy}{A policy's name. By default each agent of an array has its own.}
+\item{policy}{The name of the policy to use. By default, each agent in an
+array of observations uses its own policy.}
 
-\item{mask}{Logicals shaped like the probabilities, or one for each choice.
-An environment with an \code{action_mask} needs \code{env$pull("action_mask")} here.}
+\item{mask}{Logicals that say which choices are allowed. They have the same
+shape as the probabilities, or there is one for each choice. If the
+environment has an \code{action_mask}, pass \code{env$pull("action_mask")}.}
 
 \item{...}{Must be empty.}
 
-\item{what}{Columns of the history.}
+\item{what}{The names of the columns of the history to plot.}
 }
 \value{
-\code{predict()} gives an R array with the shape of \code{obs} in R's order,
-with the features replaced by the components or choices, or dropped if
-there is just one.
+\code{predict()} returns an R array with the same shape as \code{obs}, in R's
+order. The dimension of the features is replaced by one for the components
+or the choices, and is dropped if there is only one of those.
 }
 \description{
-What \code{\link[=cuda_train]{cuda_train()}} returns. It is plain R data, which can be saved and opens
-without a GPU. \code{env$rollout(steps, policy = run)} lets it play.
+\code{\link[=cuda_train]{cuda_train()}} returns a \emph{run}, of class \code{cuda_run}. It is plain R data, so
+you can save it, and open it on a computer without a GPU. To let its policies
+act, call \code{env$rollout(steps, policy = run)}. \code{predict()} evaluates its
+networks in plain R, and \code{plot()} draws the history of its training.
 }
 \details{
+A run has these elements:
 \itemize{
-\item \verb{$history} has a row for each \code{iteration} and \code{policy}.
+\item \verb{$history} is a data frame with a row for each \code{iteration} and \code{policy}.
 \itemize{
-\item \code{steps} counts environment steps so far, and \code{steps_per_second} is their
-rate in this iteration.
-\item \code{episodes} is how many ended in it. \code{length} is their mean, and \code{return}
-the
-mean over the policy's agents too. Both are NA if none did. A return has
-all rewards, also those of an agent that isn't active.
-\item \code{policy_loss}, \code{value_loss}, \code{entropy}, \code{kl} (the divergence from the
-rollout's policy) and \code{clipped} (a share of rows) are means over the
-updates. They are NA for a frozen policy. The first two are in
-standardised units.
+\item \code{steps} is the number of environment steps so far, and \code{steps_per_second}
+is the rate at which this iteration took them.
+\item \code{episodes} is the number of episodes that ended in this iteration, and
+\code{length} is their mean length. \code{return} is their total reward, averaged
+over the episodes and the policy's agents. It includes the rewards of
+agents that aren't active. \code{length} and \code{return} are NA if no episode
+ended.
+\item \code{policy_loss}, \code{value_loss}, \code{entropy}, \code{kl} and \code{clipped} are means over
+the iteration's updates, and are NA for a frozen policy. The two losses
+are in standardised units. \code{kl} is the Kullback-Leibler divergence from
+the policy that made the rollout, and \code{clipped} is the fraction of rows
+that PPO clipped.
 }
-\item \verb{$policies} has each one's \code{agents}, its \code{actor} and \code{critic} as layers of
-\code{weights} and \code{bias}, the \code{log_sd} of continuous actions in units of half
-their range, and the \code{scales} that standardise for them.
-\item \verb{$settings} are those of the last call, and \verb{$phases} the seconds that the
-parts of one of its iterations took.
+\item \verb{$policies} has a list for each policy. It holds the policy's \code{agents}, and
+its \code{actor} and \code{critic} networks, as lists of layers with \code{weights} and
+\code{bias}. It also holds the \code{scales} that standardise observations and
+values. For continuous actions, \code{log_sd} is the logarithm of the standard
+deviation, in units of half the action's range.
+\item \verb{$settings} has the settings of the last call of \code{cuda_train()}, and
+\verb{$phases} has the seconds that each part of one of its iterations took.
 }
-
-\code{predict()} runs the networks in plain R. \code{plot()} draws the history.
 }
 \examples{
 env <- cuda_env("CartPole-v1", n_envs = 16)

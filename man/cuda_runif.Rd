@@ -12,27 +12,32 @@ cuda_rnorm(dim, mean = 0, sd = 1, type = "double", device = NULL)
 \arguments{
 \item{dim}{A length, or the dimensions of a matrix or array.}
 
-\item{min, max, mean, sd}{Single finite numbers.}
+\item{min, max, mean, sd}{The parameters of the distribution. Each is a single
+finite number.}
 
 \item{type}{\code{"double"} or \code{"float"}.}
 
-\item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. See
-\link{rcudaenv-package} for the default.}
+\item{device}{The device to use: \code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}.
+See \link{rcudaenv-package} for the default.}
 }
 \value{
 A \code{\link[=cuda_array]{cuda_array()}}.
 }
 \description{
-Each call takes a 64-bit key from R's generator, so \code{\link[=set.seed]{set.seed()}} governs it.
-The numbers have the same bits on every device, though they are not those of
-\code{\link[=runif]{runif()}} and \code{\link[=rnorm]{rnorm()}}.
+These functions make an array of uniform or normal random numbers. Each call
+takes a 64-bit key from R's generator, so you can reproduce the result with
+\code{\link[=set.seed]{set.seed()}}. The numbers are exactly the same on every device, but they are
+not the ones that \code{\link[=runif]{runif()}} and \code{\link[=rnorm]{rnorm()}} would give.
 }
 \details{
-The generator is Philox4x32-10, of Salmon and others. Its counter \code{i} gives
-elements \code{2 * i + 1} and \code{2 * i + 2}, so a longer draw with the same seed
-starts with a shorter one. A uniform has 52 random bits, or 23 in a float,
-and is never 0 or 1 before it is scaled. Normals come from pairs of uniforms
-by Box and Muller's method.
+The generator is Philox4x32-10 (Salmon et al., 2011), which computes random
+numbers from a key and a counter. The counter value \code{i} gives elements
+\code{2 * i + 1} and \code{2 * i + 2}. So with the same seed, a long array begins with
+the same numbers as a shorter one.
+
+A uniform number has 52 random bits, or 23 if it is a float. Before it is
+scaled to \code{min} and \code{max}, it is never exactly 0 or 1. Normal numbers are
+made from pairs of uniform ones by the Box-Muller method.
 }
 \examples{
 set.seed(1)

@@ -16,39 +16,49 @@ cuda_sample(
 )
 }
 \arguments{
-\item{probs}{Weights from 0 up, which needn't add up to 1.}
+\item{probs}{Non-negative weights of the choices. They needn't add up to 1.}
 
-\item{logits}{Their logarithms. \code{-Inf} rules a choice out.}
+\item{logits}{The logarithms of such weights. A choice with \code{-Inf} is never
+drawn.}
 
-\item{mask}{Logicals of the same shape, or one for each choice. \code{FALSE} rules
-a choice out. It is an error if none is left.}
+\item{mask}{Logicals with the same shape as the weights, or one for each
+choice. A choice with \code{FALSE} is never drawn. It is an error if no choice
+is left.}
 
-\item{sizes}{For an action with several components, how many choices each
-has. They lie one after another, and the result has a dimension for the
-components where the choices were.}
+\item{sizes}{For an action with several components, the number of choices in
+each component. Their weights come one component after another. In the
+result, the dimension of the choices is replaced by one for the components.}
 
-\item{mean, sd}{Of normal actions, which have the shape of \code{mean}. \code{sd} has
-that shape too, or is one number, or one for each component.}
+\item{mean, sd}{The means and standard deviations of normal actions. The
+result has the shape of \code{mean}. \code{sd} can have that shape too, or be a
+single number, or have one number for each component.}
 
-\item{greedy}{\code{TRUE} takes the most likely action, or the first of those.}
+\item{greedy}{If \code{TRUE}, the most likely action is taken instead of a random
+one. In a tie, that is the first.}
 
-\item{device}{Where to draw, if no argument is an array.}
+\item{device}{The device to use if none of the arguments is a \code{cuda_array}.}
 }
 \value{
-Integers from 1, or doubles.
+The actions. Categorical ones are integers that count from 1, and
+normal ones are doubles.
 }
 \description{
-Draws an action for each agent from a categorical distribution, several of
-those, or independent normals. Give one of \code{probs}, \code{logits} and \code{mean}.
+\code{cuda_sample()} draws an action for each agent, from distributions that your
+own policy has computed. An action can come from one categorical
+distribution, from several of them, or from independent normal distributions.
+Give exactly one of \code{probs}, \code{logits} and \code{mean}.
 }
 \details{
-R's arrays go \verb{[env, agent, choice]}, and give an R array \verb{[env, agent]}. A
-\code{\link[=cuda_array]{cuda_array()}} goes \verb{[choice, agent, env]}, like those of a \code{\link[=cuda_env]{cuda_env()}}, and
-gives one \verb{[agent, env]} without waiting. Either suits \code{env$step()}. There
-may be fewer or more dimensions beside the choices.
+If you pass an R array, its dimensions are \verb{[env, agent, choice]}, and the
+result is an R array \verb{[env, agent]}. If you pass a \code{\link[=cuda_array]{cuda_array()}}, its
+dimensions are \verb{[choice, agent, env]}, like those of the arrays of a
+\code{\link[=cuda_env]{cuda_env()}}. The result is then a \code{cuda_array} \verb{[agent, env]}, and the call
+doesn't wait for the device. You can pass either result to \code{env$step()}.
+Besides the choices, there can be fewer or more dimensions than these two.
 
-Each call takes a key from R's generator. An environment's draws depend on
-that and on its number, and not on how many environments follow it.
+Each call takes a key from R's generator, so you can reproduce it with
+\code{\link[=set.seed]{set.seed()}}. The draws for an environment depend on that key and on the
+environment's number, and not on how many environments come after it.
 }
 \examples{
 probs <- array(rep(c(0.1, 0.2, 0.7), each = 2 * 4), c(2, 4, 3))

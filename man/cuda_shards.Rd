@@ -2,51 +2,57 @@
 % Please edit documentation in R/loglik-shards.R
 \name{cuda_shards}
 \alias{cuda_shards}
-\title{Data in many parts}
+\title{Describe data that are read in parts}
 \usage{
 cuda_shards(items, read)
 }
 \arguments{
-\item{items}{A vector or list with an element for each part, such as paths.
-Errors use its names, or its values.}
+\item{items}{A vector or list with an element for each part, such as the
+paths of files. Error messages identify a part by its name in \code{items}, or
+else by its value.}
 
-\item{read}{A function of one item, which returns a data frame or a named
-list of columns. It goes to the workers with the variables and helpers that
-it uses. They may have another working directory, so use full paths.}
+\item{read}{A function that takes one element of \code{items}, and returns a data
+frame or a named list of columns. It is sent to the workers together with
+the variables and helper functions that it uses. The workers may have a
+different working directory, so use full paths.}
 }
 \value{
-An object of class \code{cuda_shards}. Nothing is read until it is used.
+An object of class \code{cuda_shards}. No data are read until it is used.
 }
 \description{
-Describes data that are read a part at a time, such as a folder of files, as
-the \code{data} of \code{\link[=cuda_loglik]{cuda_loglik()}} or \code{\link[=cuda_mle_many]{cuda_mle_many()}}. The result is that of
-all the parts' rows, in order. With \code{\link[=cuda_workers]{workers}},
-each reads a run of the parts, and no process holds them all. Without, they
-are read in turn.
+Use this as the \code{data} of \code{\link[=cuda_loglik]{cuda_loglik()}} or \code{\link[=cuda_mle_many]{cuda_mle_many()}} when the data
+come in parts, or \emph{shards}, such as the files in a folder. The results are
+the same as for one data frame with the rows of all the parts, in order. With
+\code{\link[=cuda_workers]{workers}}, each worker reads some consecutive parts, so no
+process has to hold all the data. Without workers, the parts are read one
+after another.
 }
 \details{
-Of each part, only the columns that the model uses are kept, and those that
-could name a bootstrap's clusters. A part may have no rows.
+From each part, only the columns that the model uses are kept, along with
+those that could identify clusters in a bootstrap. A part may have no rows.
 }
-\section{What must agree}{
+\section{What must agree between parts}{
 
-A column that is used must be in every part, with one type: numbers, logical,
-text, a factor, dates or times. Integers and doubles mix, and so does a
-column that is all NA, as \code{\link[=read.csv]{read.csv()}} gives for an empty one. A group must
-lie within one part. A column of another class, such as zoo's months, keeps
-it, and parts that differ in its attributes are joined by \code{\link[=c]{c()}}. Anything
-else is an error that names the part.
+Every column that the model uses must be in every part, and must have the
+same type in each: numbers, logical values, text, a factor, dates or times.
+Integers and doubles may be mixed. A column that is all NA matches any type,
+since \code{\link[=read.csv]{read.csv()}} gives that for an empty column. All the rows of a group
+must be in one part. A column of another class, such as zoo's \code{yearmon},
+keeps its class, and if its attributes differ between parts, they are
+combined with \code{\link[=c]{c()}}. Any other disagreement is an error that names the part.
 
-A factor has the levels of all parts. If one part has them all, in an order
-that the others follow, that is their order, and an ordered factor needs such
-a part. Otherwise they are sorted if each part's are, or else in order of
-appearance. Contrasts that are set on a factor must be alike in every part.
+A factor gets the levels of all the parts. If one part has every level, and
+the other parts' levels are in the same order, then that order is used. An
+ordered factor must have such a part. Otherwise, the levels are sorted if
+they are sorted in every part, and are in order of first appearance if not.
+Any contrasts that are set on a factor must be the same in every part.
 
-All parts share one \code{design}. Workers compute its terms that are columns,
-\code{factor(x)}, or arithmetic and common functions of one row, such as \code{log(x)}.
-Any other, such as \code{poly(x, 2)} or a difference of date-times, could depend
-on all the rows, so its columns come to this process once. If they are too
-large, compute it in \code{read}.
+One \code{design} applies to all the parts. Workers can compute the terms that are
+plain columns, \code{factor(x)}, or arithmetic and common functions of a single
+row, such as \code{log(x)}. Any other term, such as \code{poly(x, 2)} or a difference
+of date-times, might depend on all the rows. The columns in such a term are
+therefore copied once to the main R process. If they are too large for that,
+compute the term in \code{read}.
 }
 
 \examples{

@@ -10,9 +10,9 @@ cuda_sitrep()
 The lines of the report, invisibly.
 }
 \description{
-Prints what rcudaenv was built with, which driver, compilers and GPUs it
-finds, where it keeps compiled kernels, and which device it will use. For
-anything missing, it gives the cure.
+Prints how rcudaenv was built, which driver, compilers and GPUs it finds,
+where it keeps compiled kernels, and which device it will use by default. If
+something is missing, the report says how to fix that.
 }
 \examples{
 cuda_sitrep()

@@ -22,43 +22,49 @@ cuda_wait(stream, event)
 cuda_elapsed(from, to)
 }
 \arguments{
-\item{device}{\code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}. See
-\link{rcudaenv-package} for the default.}
+\item{device}{The device to use: \code{"auto"}, \code{"cpu"}, \code{"cuda"} or \code{"cuda:N"}.
+See \link{rcudaenv-package} for the default.}
 
 \item{stream}{A \code{cuda_stream}. In \code{cuda_record()} and \code{cuda_wait()}, \code{NULL}
-is the default device's current one.}
+means the current stream of the default device.}
 
-\item{expr}{Code.}
+\item{expr}{The code to evaluate.}
 
 \item{event, from, to}{A \code{cuda_event}.}
 }
 \value{
-\code{with_stream()} returns the value of \code{expr}. \code{cuda_record()} returns
-\code{event} and \code{cuda_wait()} returns \code{stream}, invisibly. \code{cuda_elapsed()}
-waits for both events, and returns the seconds between them.
+\code{cuda_stream()} and \code{cuda_event()} return a new stream and a new
+event. \code{with_stream()} returns the value of \code{expr}. \code{cuda_record()}
+invisibly returns \code{event}, and \code{cuda_wait()} invisibly returns \code{stream}.
+\code{cuda_elapsed()} waits for both events, and returns the number of seconds
+between them.
 }
 \description{
-A stream is a queue of work. Work on different streams can run at the same
-time. \code{with_stream()} sends all that \code{expr} does to \code{stream}, whose device is
-the default meanwhile. \code{vignette("streams")} is an introduction.
+A \emph{stream} is a queue of work for a device. Work on different streams can run
+at the same time. \code{with_stream()} sends all the work of \code{expr} to \code{stream},
+and makes that stream's device the default while \code{expr} runs. See
+\code{vignette("streams")} for an introduction.
 }
 \details{
-An event marks a point in a stream. \code{cuda_record()} sets it after the work
-that is queued so far. \code{cuda_wait()} makes a stream's later work wait for
-that point, while R goes on. \code{\link[=cuda_sync]{cuda_sync()}} makes R wait. An event that has
-never been recorded holds nothing up.
+An \emph{event} marks a point in a stream. \code{cuda_record()} places the event after
+the work that has been queued so far. \code{cuda_wait()} makes all later work on a
+stream wait until that point is reached, while R carries on. To make R itself
+wait, use \code{\link[=cuda_sync]{cuda_sync()}}. Waiting for an event that has never been recorded
+has no effect.
 
-Streams that meet in an array are put in order without an event: work waits
-for earlier work on other streams that writes what it reads, or uses what it
-writes. So a forgotten event can cost time, but can't change the answer, and
-memory is never reused while a stream needs it. This goes by whole arrays. A
-CUDA C kernel is taken to write through every pointer that isn't to \code{const}.
+You don't need events to get correct results when two streams use the same
+array. Work automatically waits for earlier work on other streams that writes
+an array that it reads, or uses an array that it writes. So forgetting an
+event can cost time, but can't change the answer, and memory is never reused
+while a stream still needs it. The rule applies to whole arrays, and not to
+their separate elements. A CUDA C kernel is assumed to write through every
+pointer that isn't declared \code{const}.
 
-The CPU back end does work as it is queued. Its streams and events have the
-same rules and errors, but nothing overlaps.
+The CPU does work as soon as it is queued. Its streams and events follow the
+same rules and give the same errors, but their work never overlaps.
 
-\code{\link[=cuda_free]{cuda_free()}} ends a stream or event, and so does R's collector. Work that is
-queued still runs. Neither can be saved.
+A stream or event is destroyed by \code{\link[=cuda_free]{cuda_free()}} or by R's garbage collector.
+Work that is already queued still runs. Streams and events can't be saved.
 }
 \examples{
 first <- cuda_stream()

@@ -7,21 +7,24 @@
 cuda_sync(x = NULL)
 }
 \arguments{
-\item{x}{A \code{\link[=cuda_stream]{cuda_stream()}} or \code{\link[=cuda_event]{cuda_event()}}, to wait for just that. Or, to
-wait for all of a device's streams, its name (see \link{rcudaenv-package}) or an
-array or graph on it. \code{NULL} is the default device.}
+\item{x}{What to wait for. A \code{\link[=cuda_stream]{cuda_stream()}} or \code{\link[=cuda_event]{cuda_event()}} waits for just
+that stream or event. The name of a device (see \link{rcudaenv-package}), or an
+array or graph on that device, waits for all of its streams. \code{NULL} means
+the default device.}
 }
 \value{
 \code{x}, invisibly.
 }
 \description{
-Work on a GPU's arrays goes on after the call that started it has returned.
-Whatever needs the result waits for it, so \code{cuda_sync()} matters only when
-you time things, which \code{\link[=cuda_time]{cuda_time()}} does for you.
+On a GPU, work on arrays continues after the call that started it has
+returned. \code{cuda_sync()} waits until that work is done. Anything that needs a
+result waits for it automatically, so you need \code{cuda_sync()} only for timing,
+and \code{\link[=cuda_time]{cuda_time()}} does that for you.
 }
 \details{
-A kernel's error, and what it has printed, come at the first wait after it,
-which then waits for all of the device's streams.
+If a kernel fails or prints something, the error or the output appears the
+next time that R waits for the device. That wait then covers all of the
+device's streams.
 }
 \examples{
 system.time(cuda_sync(cuda_array(numeric(1e6))))

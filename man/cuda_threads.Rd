@@ -41,50 +41,61 @@ atomic_min(x, i, value)
 atomic_max(x, i, value)
 }
 \arguments{
-\item{axis}{1, 2 or 3.}
+\item{axis}{Which axis of the block or grid to ask about: 1, 2 or 3.}
 
-\item{n}{A count, up to 2^40.}
+\item{n}{The number of indices to divide among the threads, up to 2^40.}
 
-\item{dim}{A length or dimensions, made of literals and of variables from
-outside the function. All such arrays together can have 48 kB. Without it,
-the array is a vector that fills the launch's \verb{shared =} bytes. Several of
-those overlap.}
+\item{dim}{The length or dimensions of the shared array. They can depend only
+on literal numbers and on variables from outside the function. Together,
+all arrays with a \code{dim} can take up to 48 kB. Without \code{dim}, the array is a
+vector that occupies the \verb{shared =} bytes given at the launch. If you make
+several such vectors, they use the same memory.}
 
-\item{type}{\code{"double"}, \code{"float"}, \code{"integer"} or \code{"logical"}.}
+\item{type}{The type of the elements: \code{"double"}, \code{"float"}, \code{"integer"} or
+\code{"logical"}.}
 
 \item{x}{An argument of the kernel, or a shared array.}
 
-\item{i}{An index, or one for each dimension, as in \code{c(row, column)}.}
+\item{i}{A single index, or one for each dimension, as in \code{c(row, column)}.}
 
-\item{value}{One number.}
+\item{value}{The number to add to \code{x[i]}, or to compare it with.}
 }
 \value{
-Outside a kernel, an error.
+The values described above. Outside a kernel, these functions give
+an error.
 }
 \description{
-These work only inside a \code{\link[=cuda_kernel]{cuda_kernel()}} and its helpers. All count from 1.
+A kernel is run by many \emph{threads} at once. The threads are grouped in
+\emph{blocks}, and the blocks make up a \emph{grid}. These functions tell a thread
+where it is, and let threads work together. They can be used only inside a
+\code{\link[=cuda_kernel]{cuda_kernel()}} and the functions that it calls. All indices count from 1.
 }
 \details{
 \itemize{
-\item \code{thread_idx()} is the thread's place in its block, of \code{block_dim()}.
-\item \code{block_idx()} is the block's place in the grid, of \code{grid_dim()}.
-\item \code{global_idx()} is the thread's place in the whole grid, of \code{grid_size()}.
-\item \code{grid_stride(n)} is this thread's share of 1 to \code{n}: \code{global_idx()}, and
-then every \code{grid_size()}-th. A loop over it suits a grid of any size.
-\item \code{shared_array()} makes an array that all of a block's threads see. Its
-contents are arbitrary until they are written.
-\item \code{sync_threads()} waits for all of the block's threads, whose writes can
-then be read. It is an error if only some come, also if others have
-returned.
-\item \code{atomic_add()}, \code{atomic_min()} and \code{atomic_max()} change \code{x[i]} in one step
-that no other thread can break into, and return what it was. Additions come
-in any order, so a sum of doubles may differ in its last digits from run to
-run. A missing value wins, as in R, but in a sum of integers NA is an
-error, like overflow.
+\item \code{thread_idx()} is the index of the thread within its block, and
+\code{block_dim()} is the number of threads in a block.
+\item \code{block_idx()} is the index of the block within the grid, and \code{grid_dim()}
+is the number of blocks.
+\item \code{global_idx()} is the index of the thread within the whole grid, and
+\code{grid_size()} is the total number of threads.
+\item \code{grid_stride(n)} gives those indices from 1 to \code{n} that this thread should
+handle. They start at \code{global_idx()}, and go up in steps of \code{grid_size()}.
+A loop over them works with a grid of any size.
+\item \code{shared_array()} makes an array that all the threads of a block can read
+and write. Its contents are arbitrary until they are written.
+\item \code{sync_threads()} waits until all the threads of the block have reached it.
+After that, each can read what the others wrote. It is an error if only
+some of the threads reach it, even if the others have already returned.
+\item \code{atomic_add()}, \code{atomic_min()} and \code{atomic_max()} update \code{x[i]} in a single
+step that no other thread can interrupt, and return its previous value.
+Additions happen in no fixed order, so the last digits of a sum of doubles
+may differ from run to run. A missing value makes the result missing, as in
+R. In a sum of integers, however, both NA and overflow are errors.
 }
 
-\code{print()} and \code{cat()} take texts and up to 64 numbers. A GPU's output appears
-at the next wait, and is cut at about 1 MB. Threads print in no fixed order.
+A thread can also call \code{print()} and \code{cat()}, with strings and up to 64
+numbers. Threads print in no fixed order. On a GPU, the output appears the
+next time that R waits for the device, and is cut off after about 1 MB.
 }
 \examples{
 total <- cuda_kernel(function(x, out) {

@@ -7,18 +7,20 @@
 cuda_time(expr, times = 10)
 }
 \arguments{
-\item{expr}{Code, which is evaluated \code{times + 1} times where it is written.}
+\item{expr}{The code to time. It is evaluated \code{times + 1} times, in the
+environment where you wrote it.}
 
-\item{times}{How many runs to time.}
+\item{times}{The number of runs to time.}
 }
 \value{
 The median time, in seconds.
 }
 \description{
-\code{\link[=system.time]{system.time()}} misleads with a GPU: a call returns before its work is done,
-and the first one also compiles kernels and opens libraries. \code{cuda_time()}
-runs \code{expr} once without timing it. Then it times each of \code{times} runs, from
-when every GPU in use is idle until they are idle again.
+\code{\link[=system.time]{system.time()}} is misleading with a GPU, because a call returns before its
+work is done, and because the first call also compiles kernels and loads
+libraries. \code{cuda_time()} first runs \code{expr} once without timing it. It then
+times each of \code{times} further runs, from a moment when all the GPUs in use
+are idle until they are idle again.
 }
 \examples{
 x <- cuda_runif(c(200, 200))

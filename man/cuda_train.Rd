@@ -19,33 +19,37 @@ cuda_train(
 )
 }
 \arguments{
-\item{env}{A \code{\link[=cuda_env]{cuda_env()}} with actions, observations, rewards and
-\code{auto_reset}.}
+\item{env}{A \code{\link[=cuda_env]{cuda_env()}} that has actions, observations and rewards, and
+uses \code{auto_reset}.}
 
-\item{algorithm}{\code{"ppo"}, or \code{"a2c"} for one update after each rollout.}
+\item{algorithm}{\code{"ppo"}, or \code{"a2c"}, which makes a single update after each
+rollout.}
 
-\item{iterations}{How many to take. With \code{resume}, how many more, and by
-default the rest of what it was asked for.}
+\item{iterations}{The number of iterations. With \code{resume}, it is the number
+of further iterations, and the default is to complete those that were first
+asked for.}
 
-\item{steps}{How many steps each environment takes in an iteration, up to
-10,000.}
+\item{steps}{The number of steps that each environment takes in an iteration,
+up to 10,000.}
 
-\item{hidden}{The widths of up to 8 hidden layers, each at most 4,096.}
+\item{hidden}{The widths of the hidden layers. There can be up to 8 layers,
+each with at most 4,096 units.}
 
-\item{policies}{A named list, each a \code{\link[=cuda_policy]{cuda_policy()}} or just its agents. By
-default the tag games have \code{tagger} and \code{runner}, and all agents of other
-environments share one.}
+\item{policies}{A named list that says which agents share a policy. Each
+element is a \code{\link[=cuda_policy]{cuda_policy()}}, or just the numbers of the agents. By
+default, the tag games have the two policies \code{tagger} and \code{runner}, and in
+other environments all agents share one.}
 
-\item{resume}{A run, or the path of a checkpoint. Its settings stay, but for
-those that you give.}
+\item{resume}{A run to continue, or the path of a checkpoint. It keeps its
+settings, except for those that you give again.}
 
-\item{checkpoint}{A path to save the run to, with \code{\link[=saveRDS]{saveRDS()}}. The file is
-replaced in one move, so it is always whole.}
+\item{checkpoint}{The path of a file to save the run to, with \code{\link[=saveRDS]{saveRDS()}}.
+The file is replaced in a single step, so it is never left incomplete.}
 
-\item{...}{Settings, by name.}
+\item{...}{Any of the settings below, by name.}
 
-\item{checkpoint_every}{How many iterations lie between checkpoints. There is
-one at the end too.}
+\item{checkpoint_every}{The number of iterations between checkpoints. A
+checkpoint is also written at the end.}
 
 \item{progress}{Whether to show a progress bar.}
 }
@@ -53,59 +57,66 @@ one at the end too.}
 A \link{cuda_run}.
 }
 \description{
-Trains a neural network for each group of agents in a \code{\link[=cuda_env]{cuda_env()}}, by
-proximal policy optimisation or advantage actor-critic. Rollouts, inference,
-advantages and updates all stay on the device. \code{vignette("training")} is an
-introduction.
+\code{cuda_train()} trains a neural network for each group of agents in a
+\code{\link[=cuda_env]{cuda_env()}}. It uses proximal policy optimisation (PPO) or advantage
+actor-critic (A2C). The simulation, the choice of actions and the learning
+all run on the device. See \code{vignette("training")} for an introduction.
 }
 \details{
-An iteration takes \code{steps} steps in every environment, and then updates the
-networks. Training starts with a reset, so \code{\link[=set.seed]{set.seed()}} governs it all. On
-one kind of device, every run has the same bits.
+Each iteration takes \code{steps} steps in every environment, and then updates the
+networks. Training starts by resetting the environments, so you can reproduce
+it by calling \code{\link[=set.seed]{set.seed()}} first. On the same kind of device, the results are
+then exactly the same.
 }
 \section{Settings}{
 \tabular{lll}{
-   Name \tab Default \tab Is \cr
-   \code{learning_rate} \tab 0.002, or 0.003 for A2C \tab Adam's step, or a schedule \cr
-   \code{entropy} \tab 0.01 \tab The weight of the entropy bonus, or a schedule \cr
-   \code{gamma}, \code{lambda} \tab 0.99, 0.99 \tab The discount, and that of generalised advantage estimation \cr
+   Name \tab Default \tab Meaning \cr
+   \code{learning_rate} \tab 0.002, or 0.003 for A2C \tab The step size of the Adam optimiser, as a number or a schedule \cr
+   \code{entropy} \tab 0.01 \tab The weight of the entropy bonus, as a number or a schedule \cr
+   \code{gamma}, \code{lambda} \tab 0.99, 0.99 \tab The discount factor, and the parameter of generalised advantage estimation \cr
    \code{value_weight} \tab 0.5 \tab The weight of the critic's loss \cr
-   \code{max_grad_norm} \tab 0.5 \tab A longer gradient is scaled down to this \cr
-   \code{normalise} \tab \code{TRUE} \tab Whether to standardise observations and values by their running moments \cr
-   \code{epochs}, \code{minibatches} \tab 4, 4 \tab PPO's passes over a rollout, and its updates in each \cr
-   \code{clip} \tab 0.2 \tab How far PPO lets a probability move from the rollout's \cr
+   \code{max_grad_norm} \tab 0.5 \tab A gradient with a larger norm is scaled down to this \cr
+   \code{normalise} \tab \code{TRUE} \tab Whether to standardise observations and values by their running means and variances \cr
+   \code{epochs}, \code{minibatches} \tab 4, 4 \tab The number of passes that PPO makes over each rollout, and the number of updates in each pass \cr
+   \code{clip} \tab 0.2 \tab How far PPO lets the ratio of an action's new and old probabilities move from 1 \cr
 }
 
 
-A schedule is a data frame of \code{iteration} and \code{value}, which is linear
-between its rows and flat beyond them. Those count from the start of the run,
-also when it is resumed. Or it is a vector, spread evenly over this call's
-iterations: \code{c(1e-3, 0)} decays to nothing.
+A \emph{schedule} lets a setting change during training. It can be a data frame
+with the columns \code{iteration} and \code{value}. The value is interpolated linearly
+between the rows, and is constant beyond them. Iterations count from the
+start of the run, even if it has been resumed. A schedule can also be a
+vector, whose values are spread evenly over the iterations of this call. For
+example, \code{c(1e-3, 0)} decays linearly to zero.
 }
 
 \section{Method}{
 
-A policy has an actor and a critic, each with \code{tanh} layers in float32.
-Discrete components are independent and categorical, within the environment's
-\code{action_mask}. Continuous ones are normal, with a learned standard deviation,
-and are clamped to their bounds before the environment gets them. Advantages
-are standardised over each rollout.
+Each policy has two networks, an actor and a critic, with \code{tanh} layers in
+single precision. The components of a discrete action are independent and
+categorical, and respect the environment's \code{action_mask}. The components of a
+continuous action are normal, with a learned standard deviation, and are
+clamped to their bounds before the environment gets them. Advantages are
+standardised within each rollout.
 
-At a time limit, the future is worth the critic's value of \code{"final_obs"}. It
-is worth nothing where the episode is terminated, or an agent stops being
-\code{active}. Steps of an agent that isn't active add nothing to any loss.
+When an episode reaches its time limit, the critic's value of \code{"final_obs"}
+stands in for the future rewards. When an episode is terminated, or an agent
+stops being \code{active}, the future rewards are taken to be zero. The steps of
+an agent that isn't active don't contribute to any loss.
 }
 
 \section{Stopping and going on}{
 
-Ctrl-C returns the run up to the last whole iteration, with a message. So
-does a loss or weight that isn't finite, with a warning of class
-\code{rcudaenv_warning_diverged}. Any error has it as its \code{run}. Each of these
-writes the checkpoint too.
+If you press Ctrl-C, you get a message, and the run is returned as it was
+after the last complete iteration. The same happens if a loss or a weight
+stops being finite, but with a warning of class \code{rcudaenv_warning_diverged}.
+If there is an error, the run so far is in the \code{run} field of the condition.
+In all these cases, the checkpoint is written too.
 
-With \code{resume}, training goes on exactly as if it had never stopped. That
-needs an environment like the first, with the same \code{n_envs}. To carry
-networks over to another, see \code{from} in \code{\link[=cuda_policy]{cuda_policy()}}.
+With \code{resume}, training continues exactly as if it had never stopped. This
+needs an environment like the original one, with the same \code{n_envs}. To carry
+trained networks over to a different environment, use the \code{from} argument of
+\code{\link[=cuda_policy]{cuda_policy()}}.
 }
 
 \examples{

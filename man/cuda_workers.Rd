@@ -2,64 +2,76 @@
 % Please edit documentation in R/cluster.R
 \name{cuda_workers}
 \alias{cuda_workers}
-\title{Share a likelihood's rows among workers}
+\title{Divide a likelihood's rows among worker processes}
 \description{
-With \code{workers = cl}, \code{\link[=cuda_loglik]{cuda_loglik()}} and \code{\link[=cuda_mle_many]{cuda_mle_many()}} divide the rows
-among the processes of a cluster from the parallel package: PSOCK, fork, MPI
-or mirai. Groups stay whole. Each worker keeps its partition on its own
-device, and an evaluation sends only parameters and sums. The answer is that
-of one process, to rounding, and \code{\link[=cuda_mle]{cuda_mle()}}, its methods and \code{\link[=cuda_boot]{cuda_boot()}}
-work as usual. The ready-made models, such as \code{\link[=cuda_glm]{cuda_glm()}}, take neither
-workers nor shards.
+If you give \code{workers = cl} to \code{\link[=cuda_loglik]{cuda_loglik()}} or \code{\link[=cuda_mle_many]{cuda_mle_many()}}, the rows
+of the data are divided among the processes of that cluster. It may be a
+PSOCK, fork, MPI or mirai cluster, as used by the parallel package. A group
+is never split between workers. Each worker keeps its rows on its own device,
+so an evaluation sends only the parameters to the workers, and their sums
+back.
+}
+\details{
+The results are the same as in one process, apart from rounding.
+\code{\link[=cuda_mle]{cuda_mle()}}, its methods and \code{\link[=cuda_boot]{cuda_boot()}} work as usual. The ready-made
+models, such as \code{\link[=cuda_glm]{cuda_glm()}}, can't use workers or \code{\link[=cuda_shards]{cuda_shards()}}.
 }
 \section{Workers and devices}{
 
-Each worker needs the same version of rcudaenv. The function travels with the
-helpers and constants that it uses, so nothing has to be exported.
+Every worker must have the same version of rcudaenv. Your function is sent to
+the workers together with the helper functions and constants that it uses, so
+you don't need to export anything.
 
-With \code{device = "auto"} or \code{"cuda"}, the workers of a host take its GPUs in
-turn, so start one for each. Workers on one host divide its CPU threads. One
-that has set \code{rcudaenv.threads} or \code{rcudaenv.memory_limit} keeps its own, and
-the others take this process's.
+With \code{device = "auto"} or \code{"cuda"}, the workers on a host are assigned to its
+GPUs in turn, so start one worker for each GPU. They also divide the host's
+CPU threads among themselves. A worker that has set the option
+\code{rcudaenv.threads} or \code{rcudaenv.memory_limit} keeps its own value. The other
+workers use the value in the main R process.
 
-mirai can't address one worker, so each is sent what all are. Give it large
-data as \code{\link[=cuda_shards]{cuda_shards()}}.
+mirai can't send a message to one particular worker, so every worker receives
+the data of all of them. With mirai, give large data as \code{\link[=cuda_shards]{cuda_shards()}}.
 
-A partition is freed after its \code{cuda_loglik} and fits are collected, with the
-next request to that worker.
+A worker frees its rows once the \code{cuda_loglik} and its fits have been garbage
+collected, when it receives its next request.
 }
 
-\section{What this process holds}{
+\section{What the main process holds}{
 
-With \code{\link[=cuda_shards]{cuda_shards()}} it never sees the columns, but for the weights and the
-labels of \code{group} and \code{by}. \code{ll$rows()}, \code{ll$scores()}, sandwich errors and
-\code{\link[=cuda_boot]{cuda_boot()}} bring it a number for each row and parameter, and missing data
-a few for each row. MPI limits a worker's part of those to 2 GB.
+With \code{\link[=cuda_shards]{cuda_shards()}}, the only columns that reach the main process are the
+weights and the labels in \code{group} and \code{by}. However, \code{ll$rows()},
+\code{ll$scores()}, sandwich standard errors and \code{\link[=cuda_boot]{cuda_boot()}} send it a number
+for each row and parameter, and missing data cause a few numbers to be sent
+for each row. With MPI, one worker can send at most 2 GB of these.
 
-A fit uses the workers while they last. One from ordinary data also keeps
-those, and works anywhere. One from shards doesn't, so after \code{\link[=saveRDS]{saveRDS()}} it
-is like a fit with \code{keep_data = FALSE}.
+A fit goes on using the workers for as long as they are running. A fit to an
+ordinary data frame also keeps a copy of the data, so it works without them.
+A fit to shards has no such copy, so after \code{\link[=saveRDS]{saveRDS()}} it behaves like a fit
+with \code{keep_data = FALSE}.
 }
 
 \section{A lost worker}{
 
-There is never a partial sum, but an error of class \code{rcudaenv_error_worker}.
-Its \code{worker} is the number in the cluster, and its \code{par} has the last
-parameters: give them as \code{start}, with a new cluster or the rest of the old.
-Where many searches ran together, it has a row for each that was unfinished.
-mirai needs a new cluster. It doesn't say which worker on another host has
-gone, so there \code{worker} has all that had yet to answer.
+If a worker is lost, you get an error of class \code{rcudaenv_error_worker}, and
+never a sum over only some of the rows. The error's element \code{worker} is the
+worker's number in the cluster. Its element \code{par} has the latest parameter
+values. To carry on, give those as \code{start}, with a new cluster or with the
+remaining workers. If many searches were running together, \code{par} has a row
+for each unfinished one. With mirai you need a new cluster. mirai doesn't say
+which worker on another host was lost, so in that case \code{worker} lists all
+those that had not yet answered.
 
-A worker whose process ends is reported within 2 seconds. One that falls
-silent, as when its host fails, is reported after the option
-\code{rcudaenv.worker_timeout}: 300 seconds by default, for each evaluation or
-shard. An MPI library may itself end the whole job when one process dies.
+A worker whose process ends is reported within 2 seconds. A worker that stops
+answering, for example because its host has failed, is reported after the
+time in the option \code{rcudaenv.worker_timeout}. The default is 300 seconds for
+each evaluation or shard. Some MPI libraries end the whole job when one
+process dies.
 
-After Ctrl-C or a lost worker, the others finish their call, and our next one
-skips their late replies. \code{clusterApply()} and its kin would take those for
-their own, so don't use them first. The same holds after \code{\link[=setTimeLimit]{setTimeLimit()}}
-ends a call. But R can raise that error in the middle of a message of over
-4 kB, and that worker is then lost.
+After Ctrl-C or a lost worker, the other workers finish their current call.
+The next call from this package discards their late replies. Functions such
+as \code{clusterApply()} would mistake those replies for their own, so don't use
+them on the cluster before then. The same applies when \code{\link[=setTimeLimit]{setTimeLimit()}} ends
+a call. In addition, R can raise that error partway through sending a message
+of over 4 kB, and the worker that was receiving it is then lost.
 }
 
 \examples{

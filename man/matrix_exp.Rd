@@ -7,21 +7,27 @@
 matrix_exp(x)
 }
 \arguments{
-\item{x}{A square matrix. In a kernel it has at most 16 rows.}
+\item{x}{A square matrix. In compiled code it can have at most 16 rows.}
 }
 \value{
-A matrix like \code{x}.
+A matrix with the same dimensions as \code{x}.
 }
 \description{
-For a Markov process with the rates \code{Q}, \code{matrix_exp(Q * t)} has the
-probabilities of each move in the time \code{t}. It works in plain R, and inside
-the function of a \code{\link[=cuda_loglik]{cuda_loglik()}}, where it has exact derivatives.
+\code{matrix_exp()} computes the matrix exponential. If \code{Q} is the matrix of
+transition rates of a Markov process, \code{matrix_exp(Q * t)} is the matrix of
+its transition probabilities over the time \code{t}. You can call it in plain R,
+and inside the function of a \code{\link[=cuda_loglik]{cuda_loglik()}}, where its derivatives are
+exact.
 }
 \details{
-It scales and squares a Taylor series, so equal rates need no special care.
-In a kernel, compiling its derivatives takes seconds for 3 rows, and up to a
-minute or two for 4 or 5. The cache keeps the result. A matrix that depends
-on the parameters alone, as with evenly spaced visits, adds nothing to that.
+The method is scaling and squaring with a Taylor series, so rates that are
+equal need no special care.
+
+Inside a likelihood, its derivatives take seconds to compile for a matrix of
+3 rows, and up to a minute or two for 4 or 5 rows. The compiled code is
+cached, so you wait only once. A matrix that depends on the parameters alone,
+as it does when visits are evenly spaced, adds nothing to the time to
+compile.
 }
 \examples{
 rates <- rbind(c(-1, 1, 0), c(0, -1, 1), c(0, 0, 0))

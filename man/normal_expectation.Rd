@@ -10,68 +10,81 @@ normal_expectation(f, nodes = NULL, log = FALSE)
 halton_normal(n, dim = 1)
 }
 \arguments{
-\item{f}{A function of one number, that gives one number.}
+\item{f}{A function that takes one number and returns one number.}
 
-\item{nodes}{How many, from 1 to 200, or \code{NULL} for a fit to choose. In a
-kernel, it is a constant.}
+\item{nodes}{The number of quadrature nodes, from 1 to 200, or \code{NULL} to let
+the fit choose. In compiled code it must be a constant.}
 
-\item{log}{Whether \code{f} and the result are both logarithms.}
+\item{log}{If \code{TRUE}, \code{f} returns the logarithm of the integrand, and the
+result is the logarithm of the expected value.}
 
-\item{n, dim}{The rows and columns: at most 1e8 numbers, in up to 1,000
-columns. In a kernel they are constants, for up to 1e7 numbers.}
+\item{n, dim}{The number of draws, and of dimensions. There can be up to 1,000
+dimensions, and up to 1e8 numbers in all. In compiled code both must be
+constants, and the limit is 1e7 numbers.}
 }
 \value{
-\code{normal_expectation()} gives a number, and \code{halton_normal()} a
-matrix with a row for each draw.
+\code{normal_expectation()} returns a number. \code{halton_normal()} returns a
+matrix with a row for each draw and a column for each dimension.
 }
 \description{
-\code{normal_expectation()} gives the expected value of \code{f(u)} for a standard
-normal \code{u}, by adaptive Gauss-Hermite quadrature. \code{halton_normal()} gives
-evenly spread normal draws, for a simulated likelihood in more dimensions.
-Both work in plain R, and inside the function of a \code{\link[=cuda_loglik]{cuda_loglik()}}.
+\code{normal_expectation()} computes the expected value of \code{f(u)}, where \code{u} is a
+standard normal variable, by adaptive Gauss-Hermite quadrature.
+\code{halton_normal()} gives quasi-random normal draws, which are spread more
+evenly than random ones. Use those for a simulated likelihood, when there are
+too many random effects for quadrature. You can call both functions in plain
+R, and inside the function of a \code{\link[=cuda_loglik]{cuda_loglik()}}.
 }
 \section{Quadrature}{
 
-At each evaluation, the nodes are centred on the peak of the integrand times
-the normal density, and scaled by its curvature there. They spread no wider
-than the normal's own. So the rule suits a likelihood: a smooth, positive
-integrand with one peak. Others, polynomials too, may need many more nodes.
+Each time the integral is evaluated, the nodes are centred on the mode of
+\code{f(u) * dnorm(u)}, and scaled by the curvature at that mode. They are never
+spread more widely than those for the standard normal itself. The rule
+therefore suits an integrand that is smooth, positive and unimodal, as a
+likelihood usually is. Other integrands, even polynomials, may need many more
+nodes.
 
-Where the integrand underflows about \code{u = 0}, the peak is looked for in steps
-of 0.25 out to 8. If none is found, or the integrand changes sign or touches
-zero at \code{u = 0}, the nodes are the normal's own. Sums of log densities, with
-\code{log = TRUE}, never underflow.
+If the integrand underflows to zero around \code{u = 0}, the search for the mode
+first moves outwards in steps of 0.25, as far as 8 on either side. The
+ordinary nodes for a standard normal are used if it finds no mode, or if the
+integrand changes sign or touches zero at \code{u = 0}. To avoid underflow
+altogether, let \code{f} return a sum of log densities, and set \code{log = TRUE}.
 
-Derivatives hold the nodes fixed, so they are those of the true integral to
-the accuracy of the rule, and a fit ends where they vanish. One node gives
-the value of Laplace's approximation, but not its derivatives.
+The nodes are held fixed when the result is differentiated. The derivatives
+therefore approximate those of the true integral, to the accuracy of the
+rule, and a fit converges where they are zero. With one node, the value is
+that of the Laplace approximation, but the derivatives are not.
 
-Calls can be nested, for two or three effects.
+To integrate over two or three random effects, nest the calls.
 }
 
 \section{The number of nodes}{
 
-Without \code{nodes}, plain R and a likelihood's own functions use 15.
-\code{\link[=cuda_mle]{cuda_mle()}} and \code{\link[=cuda_mle_many]{cuda_mle_many()}} start there, and confirm their estimates
-with 31. They go on doubling, up to 511, until that changes the
-log-likelihood by under 0.001, and each estimate and standard error by under
-a thousandth of that standard error. A fit that hasn't settled by then has
-not converged. Profiles and bootstraps use the count that the fit reached,
-so take the maximum from \code{logLik(fit)}, not from \code{ll$value()}.
+If you don't give \code{nodes}, 15 are used in plain R and by a likelihood's own
+functions, such as \code{ll$value()}. \code{\link[=cuda_mle]{cuda_mle()}} and \code{\link[=cuda_mle_many]{cuda_mle_many()}} start
+with 15 too, and then check their estimates with 31. They keep doubling the
+number, up to 511, until doing so changes the log-likelihood by less than
+0.001, and changes each estimate and standard error by less than a thousandth
+of that standard error. If that never happens, the fit is reported as not
+converged. Profiles and bootstraps use the number of nodes that the fit
+reached. Since \code{ll$value()} doesn't, take the maximised log-likelihood from
+\code{logLik(fit)}.
 
-A count that you give is used as it is. The fit measures its error against
-twice as many, and warns if that is over 0.5 in the log-likelihood, a tenth
-of a standard error in an estimate, or 2\% in a standard error.
+If you do give \code{nodes}, that number is used. The fit then estimates the
+quadrature error by comparing with twice as many nodes. It warns if the error
+is more than 0.5 in the log-likelihood, a tenth of a standard error in an
+estimate, or 2\% in a standard error.
 
-Either way, \code{fit$quadrature} has the \code{nodes} and those three measures of
-\code{error}, which \code{summary()} prints. For \code{cuda_mle_many()} it is an attribute.
+In both cases, \code{fit$quadrature} holds the number of \code{nodes} and those three
+measures of \code{error}, and \code{summary()} prints them. The result of
+\code{cuda_mle_many()} has them as an attribute.
 }
 
 \section{Draws}{
 
-Column \code{j} is \code{\link[=qnorm]{qnorm()}} of the Halton sequence in the \code{j}th prime, from its
-first point. They use no random numbers. Beyond about ten columns,
-neighbouring ones are correlated unless \code{n} is in the thousands.
+Column \code{j} of the draws is \code{\link[=qnorm]{qnorm()}} applied to the Halton sequence whose
+base is the \code{j}th prime, starting from the sequence's first point. No random
+numbers are used. Beyond about ten columns, neighbouring columns are
+correlated unless \code{n} is in the thousands.
 }
 
 \examples{

@@ -10,26 +10,33 @@
 \method{plot}{cuda_rollout}(x, env = NULL, episode = 1, state = NULL, ...)
 }
 \arguments{
-\item{x}{A \code{\link[=cuda_env]{cuda_env()}}, or what its \verb{$rollout()} returned.}
+\item{x}{A \code{\link[=cuda_env]{cuda_env()}}, or the result of its \verb{$rollout()} method.}
 
-\item{env}{The number of an environment. For a rollout, the default is the
-first that was logged.}
+\item{env}{The number of the environment to draw. For a rollout, the default
+is the first environment that was logged.}
 
-\item{state}{The names to show, at most 12. By default it is all, or just \code{x}
-and \code{y} and the cells if there are those.}
+\item{state}{The names of up to 12 state variables to draw. If there are \code{x}
+and \code{y}, the default is those two and the state of the cells. Otherwise it
+is all the state.}
 
 \item{...}{Ignored.}
 
-\item{episode}{One of that environment's episodes in the log.}
+\item{episode}{The number of the episode to draw, among that environment's
+episodes in the log.}
 }
 \value{
 \code{x}, invisibly.
 }
 \description{
-Agents with the state \code{x} and \code{y} are drawn on a plane, and as paths for an
-episode. Each cell state is a map, with row 1 at the top. Any other state
-gets a panel, by agent for an environment and by time for an episode. A
-rollout with only a \code{record} shows that, with a line for each environment.
+If the agents have the state variables \code{x} and \code{y}, they are drawn as points
+on a plane, or as paths for an episode. Each state variable of the cells is
+drawn as a map, with row 1 at the top. Any other state variable gets its own
+panel, where it is plotted by agent for an environment, and against time for
+an episode.
+}
+\details{
+If a rollout has a \code{record} but no log, the record is plotted, with a line
+for each environment.
 }
 \examples{
 env <- cuda_env("TagGridWorld", n_envs = 10)

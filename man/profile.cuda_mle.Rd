@@ -15,27 +15,31 @@
 \arguments{
 \item{fitted}{A fit from \code{\link[=cuda_mle]{cuda_mle()}} that kept its data.}
 
-\item{which}{Parameters, as \code{parm} in \code{\link[=confint.cuda_mle]{confint.cuda_mle()}}.}
+\item{which}{The parameters to profile, given in the same way as \code{parm} in
+\code{\link[=confint.cuda_mle]{confint.cuda_mle()}}.}
 
-\item{level}{\code{profile()} goes a little beyond the interval of this
-confidence.}
+\item{level}{A confidence level. \code{profile()} continues a little beyond the
+interval for this level.}
 
 \item{...}{For \code{plot()}, graphical parameters.}
 
-\item{parm}{Names of some of the parameters that were profiled.}
+\item{parm}{The names of some of the parameters that were profiled.}
 
-\item{x, object}{A profile.}
+\item{x, object}{A result of \code{profile()}.}
 }
 \value{
-A data frame of class \code{cuda_profile}, with the columns \code{parameter},
-\code{value}, \code{loglik} and \code{z}, the signed root of the likelihood-ratio
-statistic. \code{confint()} interpolates in it. For exact limits, use
+A data frame of class \code{cuda_profile}. Its columns are \code{parameter},
+\code{value}, \code{loglik} and \code{z}, which is the signed square root of the
+likelihood-ratio statistic. \code{confint()} finds approximate limits by
+interpolating between its rows. For exact limits, use
 \code{confint(fit, method = "profile")}.
 }
 \description{
-Holds each parameter in turn at values on both sides of its estimate, and
-maximises over the others. The plot shows how far the log-likelihood falls,
-beside the parabola that a Wald interval assumes, with a line at \code{level}.
+Holds each parameter in turn at a series of values on both sides of its
+estimate, and maximises the likelihood over the other parameters. \code{plot()}
+shows how far the log-likelihood falls below its maximum. It also draws the
+parabola that a Wald interval assumes, and a horizontal line at the cut-off
+for the confidence \code{level}.
 }
 \examples{
 ll <- cuda_loglik(

@@ -10,12 +10,13 @@
 \item{object}{A \code{\link[=cuda_loglik]{cuda_loglik()}}.}
 
 \item{data}{New data, with the columns that the function and \code{design} use. A
-factor's labels keep their old codes, and a new level is an error. A
-\code{difftime} is converted to the old one's units.}
+factor's levels keep their old integer codes, and a new level is an error.
+A \code{difftime} is converted to the units of the old column.}
 
-\item{weights}{New weights, with one for each row of the data as it was
-given, or \code{NULL} for none. Weights that you don't replace are kept, but
-only with the old data.}
+\item{weights}{New weights, or \code{NULL} for none. Give one for each row of the
+data as you supplied them, including any rows that were dropped. If you
+leave this out, the old weights are kept, which is possible only with the
+old data.}
 
 \item{...}{Not used.}
 }
@@ -23,10 +24,11 @@ only with the old data.}
 A new \code{cuda_loglik}.
 }
 \description{
-Nothing is compiled again, unless a column changes to another type of
-\code{cuda_array}, or between integer and double where that matters, or has text
-that the function compares and that it didn't have before. The old object is
-left as it is.
+This returns a new likelihood, and leaves the old one unchanged. The compiled
+code is normally reused. It is compiled again only if a column becomes a
+\code{cuda_array} of another type, if a column changes between integer and double
+and that affects the result, or if a text column that the function compares
+has new values.
 }
 \examples{
 ll <- cuda_loglik(function(mpg, mu) -(mpg - mu)^2, mtcars, c(mu = 20))

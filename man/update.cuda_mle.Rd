@@ -16,8 +16,9 @@ in \code{\link[=update.cuda_loglik]{update.cuda_loglik()}}.}
 A new fit.
 }
 \description{
-The search starts where the first did. What you don't give stays as it was,
-and \code{NULL} removes bounds, fixed values or weights.
+The new search begins at the same starting values as the original one. Any
+argument that you don't give keeps its old value. To remove bounds, fixed
+values or weights, set them to \code{NULL}.
 }
 \examples{
 ll <- cuda_loglik(

@@ -255,6 +255,29 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_count_codes
+Rcpp::RObject cpp_count_codes(const Rcpp::IntegerVector& codes);
+RcppExport SEXP _rcudaenv_cpp_count_codes(SEXP codesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type codes(codesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_count_codes(codes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_model_matrix
+Rcpp::RObject cpp_model_matrix(Rcpp::List columns, int rows, SEXP dimnames, SEXP assign);
+RcppExport SEXP _rcudaenv_cpp_model_matrix(SEXP columnsSEXP, SEXP rowsSEXP, SEXP dimnamesSEXP, SEXP assignSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< Rcpp::List >::type columns(columnsSEXP);
+    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type dimnames(dimnamesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type assign(assignSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_matrix(columns, rows, dimnames, assign));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_device_problem
 std::vector<std::string> cpp_device_problem(const std::string& device);
 RcppExport SEXP _rcudaenv_cpp_device_problem(SEXP deviceSEXP) {
@@ -450,6 +473,31 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_compile_phase
+Rcpp::List cpp_compile_phase(SEXP reader, SEXP fn, SEXP request);
+RcppExport SEXP _rcudaenv_cpp_compile_phase(SEXP readerSEXP, SEXP fnSEXP, SEXP requestSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type reader(readerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type fn(fnSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type request(requestSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_compile_phase(reader, fn, request));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_env_uniform
+double cpp_env_uniform(const std::vector<double>& key, const std::vector<double>& where, double index, double attempt);
+RcppExport SEXP _rcudaenv_cpp_env_uniform(SEXP keySEXP, SEXP whereSEXP, SEXP indexSEXP, SEXP attemptSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type where(whereSEXP);
+    Rcpp::traits::input_parameter< double >::type index(indexSEXP);
+    Rcpp::traits::input_parameter< double >::type attempt(attemptSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_env_uniform(key, where, index, attempt));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_env_program
 Rcpp::RObject cpp_env_program(const Rcpp::List& fields, const Rcpp::List& stages, int max_items, int n_envs, const std::string& device);
 RcppExport SEXP _rcudaenv_cpp_env_program(SEXP fieldsSEXP, SEXP stagesSEXP, SEXP max_itemsSEXP, SEXP n_envsSEXP, SEXP deviceSEXP) {
@@ -518,16 +566,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< const std::string& >::type source(sourceSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_ptx_of(source, device));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_count_codes
-Rcpp::RObject cpp_count_codes(const Rcpp::IntegerVector& codes);
-RcppExport SEXP _rcudaenv_cpp_count_codes(SEXP codesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const Rcpp::IntegerVector& >::type codes(codesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_count_codes(codes));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -697,6 +735,46 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_common_device
+SEXP cpp_common_device(SEXP operands);
+RcppExport SEXP _rcudaenv_cpp_common_device(SEXP operandsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_common_device(operands));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_is_range
+bool cpp_is_range(SEXP x);
+RcppExport SEXP _rcudaenv_cpp_is_range(SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_is_range(x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_real_type
+std::string cpp_real_type(SEXP operands);
+RcppExport SEXP _rcudaenv_cpp_real_type(SEXP operandsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_real_type(operands));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_combine
+Rcpp::List cpp_combine(SEXP operands);
+RcppExport SEXP _rcudaenv_cpp_combine(SEXP operandsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_combine(operands));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_map_compile
 Rcpp::List cpp_map_compile(SEXP reader, SEXP fn, SEXP arguments, bool is_float32, bool is_literal, const std::string& device);
 RcppExport SEXP _rcudaenv_cpp_map_compile(SEXP readerSEXP, SEXP fnSEXP, SEXP argumentsSEXP, SEXP is_float32SEXP, SEXP is_literalSEXP, SEXP deviceSEXP) {
@@ -836,17 +914,46 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_model_matrix
-Rcpp::RObject cpp_model_matrix(Rcpp::List columns, int rows, SEXP dimnames, SEXP assign);
-RcppExport SEXP _rcudaenv_cpp_model_matrix(SEXP columnsSEXP, SEXP rowsSEXP, SEXP dimnamesSEXP, SEXP assignSEXP) {
+// cpp_model_tasks
+Rcpp::RObject cpp_model_tasks(SEXP pointer, SEXP tasks, SEXP resamples);
+RcppExport SEXP _rcudaenv_cpp_model_tasks(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< Rcpp::List >::type columns(columnsSEXP);
-    Rcpp::traits::input_parameter< int >::type rows(rowsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type dimnames(dimnamesSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type assign(assignSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model_matrix(columns, rows, dimnames, assign));
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type resamples(resamplesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_tasks(pointer, tasks, resamples));
     return rcpp_result_gen;
+END_RCPP
+}
+// cpp_model_ascend
+Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsewhere, SEXP report, SEXP settings);
+RcppExport SEXP _rcudaenv_cpp_model_ascend(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP, SEXP elsewhereSEXP, SEXP reportSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type resamples(resamplesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type elsewhere(elsewhereSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type report(reportSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_ascend(pointer, tasks, resamples, elsewhere, report, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_draw_resamples
+void cpp_draw_resamples(SEXP counts, SEXP ends, int units, int draws, int first, int count, const std::vector<double>& key);
+RcppExport SEXP _rcudaenv_cpp_draw_resamples(SEXP countsSEXP, SEXP endsSEXP, SEXP unitsSEXP, SEXP drawsSEXP, SEXP firstSEXP, SEXP countSEXP, SEXP keySEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type counts(countsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type ends(endsSEXP);
+    Rcpp::traits::input_parameter< int >::type units(unitsSEXP);
+    Rcpp::traits::input_parameter< int >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< int >::type first(firstSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
+    cpp_draw_resamples(counts, ends, units, draws, first, count, key);
+    return R_NilValue;
 END_RCPP
 }
 // cpp_build_image
@@ -930,71 +1037,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< SEXP >::type image(imageSEXP);
     Rcpp::traits::input_parameter< const std::string& >::type name(nameSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_get_variable(image, name));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_common_device
-SEXP cpp_common_device(SEXP operands);
-RcppExport SEXP _rcudaenv_cpp_common_device(SEXP operandsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_common_device(operands));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_is_range
-bool cpp_is_range(SEXP x);
-RcppExport SEXP _rcudaenv_cpp_is_range(SEXP xSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type x(xSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_is_range(x));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_real_type
-std::string cpp_real_type(SEXP operands);
-RcppExport SEXP _rcudaenv_cpp_real_type(SEXP operandsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_real_type(operands));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_combine
-Rcpp::List cpp_combine(SEXP operands);
-RcppExport SEXP _rcudaenv_cpp_combine(SEXP operandsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type operands(operandsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_combine(operands));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_compile_phase
-Rcpp::List cpp_compile_phase(SEXP reader, SEXP fn, SEXP request);
-RcppExport SEXP _rcudaenv_cpp_compile_phase(SEXP readerSEXP, SEXP fnSEXP, SEXP requestSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type reader(readerSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type fn(fnSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type request(requestSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_compile_phase(reader, fn, request));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_env_uniform
-double cpp_env_uniform(const std::vector<double>& key, const std::vector<double>& where, double index, double attempt);
-RcppExport SEXP _rcudaenv_cpp_env_uniform(SEXP keySEXP, SEXP whereSEXP, SEXP indexSEXP, SEXP attemptSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type where(whereSEXP);
-    Rcpp::traits::input_parameter< double >::type index(indexSEXP);
-    Rcpp::traits::input_parameter< double >::type attempt(attemptSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_env_uniform(key, where, index, attempt));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1188,48 +1230,6 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
-// cpp_model_tasks
-Rcpp::RObject cpp_model_tasks(SEXP pointer, SEXP tasks, SEXP resamples);
-RcppExport SEXP _rcudaenv_cpp_model_tasks(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type resamples(resamplesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model_tasks(pointer, tasks, resamples));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_model_ascend
-Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsewhere, SEXP report, SEXP settings);
-RcppExport SEXP _rcudaenv_cpp_model_ascend(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP, SEXP elsewhereSEXP, SEXP reportSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type resamples(resamplesSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type elsewhere(elsewhereSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type report(reportSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model_ascend(pointer, tasks, resamples, elsewhere, report, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_draw_resamples
-void cpp_draw_resamples(SEXP counts, SEXP ends, int units, int draws, int first, int count, const std::vector<double>& key);
-RcppExport SEXP _rcudaenv_cpp_draw_resamples(SEXP countsSEXP, SEXP endsSEXP, SEXP unitsSEXP, SEXP drawsSEXP, SEXP firstSEXP, SEXP countSEXP, SEXP keySEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type counts(countsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type ends(endsSEXP);
-    Rcpp::traits::input_parameter< int >::type units(unitsSEXP);
-    Rcpp::traits::input_parameter< int >::type draws(drawsSEXP);
-    Rcpp::traits::input_parameter< int >::type first(firstSEXP);
-    Rcpp::traits::input_parameter< int >::type count(countSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
-    cpp_draw_resamples(counts, ends, units, draws, first, count, key);
-    return R_NilValue;
-END_RCPP
-}
 // cpp_has_nvrtc
 bool cpp_has_nvrtc();
 RcppExport SEXP _rcudaenv_cpp_has_nvrtc() {
@@ -1357,6 +1357,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_array_cumulate", (DL_FUNC) &_rcudaenv_cpp_array_cumulate, 3},
     {"_rcudaenv_cpp_array_count_selected", (DL_FUNC) &_rcudaenv_cpp_array_count_selected, 1},
     {"_rcudaenv_cpp_array_find_selected", (DL_FUNC) &_rcudaenv_cpp_array_find_selected, 2},
+    {"_rcudaenv_cpp_count_codes", (DL_FUNC) &_rcudaenv_cpp_count_codes, 1},
+    {"_rcudaenv_cpp_model_matrix", (DL_FUNC) &_rcudaenv_cpp_model_matrix, 4},
     {"_rcudaenv_cpp_device_problem", (DL_FUNC) &_rcudaenv_cpp_device_problem, 1},
     {"_rcudaenv_cpp_gpus", (DL_FUNC) &_rcudaenv_cpp_gpus, 0},
     {"_rcudaenv_cpp_setup", (DL_FUNC) &_rcudaenv_cpp_setup, 0},
@@ -1377,12 +1379,13 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_dlpack_lend", (DL_FUNC) &_rcudaenv_cpp_dlpack_lend, 4},
     {"_rcudaenv_cpp_dlpack_outline", (DL_FUNC) &_rcudaenv_cpp_dlpack_outline, 2},
     {"_rcudaenv_cpp_dlpack_borrow", (DL_FUNC) &_rcudaenv_cpp_dlpack_borrow, 3},
+    {"_rcudaenv_cpp_compile_phase", (DL_FUNC) &_rcudaenv_cpp_compile_phase, 3},
+    {"_rcudaenv_cpp_env_uniform", (DL_FUNC) &_rcudaenv_cpp_env_uniform, 4},
     {"_rcudaenv_cpp_env_program", (DL_FUNC) &_rcudaenv_cpp_env_program, 5},
     {"_rcudaenv_cpp_env_launch", (DL_FUNC) &_rcudaenv_cpp_env_launch, 8},
     {"_rcudaenv_cpp_env_episodes", (DL_FUNC) &_rcudaenv_cpp_env_episodes, 3},
     {"_rcudaenv_cpp_r_variant", (DL_FUNC) &_rcudaenv_cpp_r_variant, 9},
     {"_rcudaenv_cpp_ptx_of", (DL_FUNC) &_rcudaenv_cpp_ptx_of, 2},
-    {"_rcudaenv_cpp_count_codes", (DL_FUNC) &_rcudaenv_cpp_count_codes, 1},
     {"_rcudaenv_cpp_launch", (DL_FUNC) &_rcudaenv_cpp_launch, 3},
     {"_rcudaenv_cpp_variant_for", (DL_FUNC) &_rcudaenv_cpp_variant_for, 2},
     {"_rcudaenv_cpp_variant_info", (DL_FUNC) &_rcudaenv_cpp_variant_info, 3},
@@ -1396,6 +1399,10 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_solve_triangular", (DL_FUNC) &_rcudaenv_cpp_solve_triangular, 6},
     {"_rcudaenv_cpp_are_plain_sets", (DL_FUNC) &_rcudaenv_cpp_are_plain_sets, 3},
     {"_rcudaenv_cpp_log_sum_exp", (DL_FUNC) &_rcudaenv_cpp_log_sum_exp, 5},
+    {"_rcudaenv_cpp_common_device", (DL_FUNC) &_rcudaenv_cpp_common_device, 1},
+    {"_rcudaenv_cpp_is_range", (DL_FUNC) &_rcudaenv_cpp_is_range, 1},
+    {"_rcudaenv_cpp_real_type", (DL_FUNC) &_rcudaenv_cpp_real_type, 1},
+    {"_rcudaenv_cpp_combine", (DL_FUNC) &_rcudaenv_cpp_combine, 1},
     {"_rcudaenv_cpp_map_compile", (DL_FUNC) &_rcudaenv_cpp_map_compile, 6},
     {"_rcudaenv_cpp_map_run", (DL_FUNC) &_rcudaenv_cpp_map_run, 4},
     {"_rcudaenv_cpp_builtin_names", (DL_FUNC) &_rcudaenv_cpp_builtin_names, 0},
@@ -1407,7 +1414,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_model_coefficients", (DL_FUNC) &_rcudaenv_cpp_model_coefficients, 1},
     {"_rcudaenv_cpp_model_code", (DL_FUNC) &_rcudaenv_cpp_model_code, 4},
     {"_rcudaenv_cpp_model_ir", (DL_FUNC) &_rcudaenv_cpp_model_ir, 4},
-    {"_rcudaenv_cpp_model_matrix", (DL_FUNC) &_rcudaenv_cpp_model_matrix, 4},
+    {"_rcudaenv_cpp_model_tasks", (DL_FUNC) &_rcudaenv_cpp_model_tasks, 3},
+    {"_rcudaenv_cpp_model_ascend", (DL_FUNC) &_rcudaenv_cpp_model_ascend, 6},
+    {"_rcudaenv_cpp_draw_resamples", (DL_FUNC) &_rcudaenv_cpp_draw_resamples, 7},
     {"_rcudaenv_cpp_build_image", (DL_FUNC) &_rcudaenv_cpp_build_image, 3},
     {"_rcudaenv_cpp_gpu_symbols", (DL_FUNC) &_rcudaenv_cpp_gpu_symbols, 3},
     {"_rcudaenv_cpp_load_image", (DL_FUNC) &_rcudaenv_cpp_load_image, 3},
@@ -1415,12 +1424,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_set_variable", (DL_FUNC) &_rcudaenv_cpp_set_variable, 3},
     {"_rcudaenv_cpp_fill_image", (DL_FUNC) &_rcudaenv_cpp_fill_image, 3},
     {"_rcudaenv_cpp_get_variable", (DL_FUNC) &_rcudaenv_cpp_get_variable, 2},
-    {"_rcudaenv_cpp_common_device", (DL_FUNC) &_rcudaenv_cpp_common_device, 1},
-    {"_rcudaenv_cpp_is_range", (DL_FUNC) &_rcudaenv_cpp_is_range, 1},
-    {"_rcudaenv_cpp_real_type", (DL_FUNC) &_rcudaenv_cpp_real_type, 1},
-    {"_rcudaenv_cpp_combine", (DL_FUNC) &_rcudaenv_cpp_combine, 1},
-    {"_rcudaenv_cpp_compile_phase", (DL_FUNC) &_rcudaenv_cpp_compile_phase, 3},
-    {"_rcudaenv_cpp_env_uniform", (DL_FUNC) &_rcudaenv_cpp_env_uniform, 4},
     {"_rcudaenv_cpp_new_stream", (DL_FUNC) &_rcudaenv_cpp_new_stream, 1},
     {"_rcudaenv_cpp_new_event", (DL_FUNC) &_rcudaenv_cpp_new_event, 0},
     {"_rcudaenv_cpp_new_graph", (DL_FUNC) &_rcudaenv_cpp_new_graph, 2},
@@ -1440,9 +1443,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_launch_graph", (DL_FUNC) &_rcudaenv_cpp_launch_graph, 3},
     {"_rcudaenv_cpp_graph_device", (DL_FUNC) &_rcudaenv_cpp_graph_device, 1},
     {"_rcudaenv_cpp_graph_outline", (DL_FUNC) &_rcudaenv_cpp_graph_outline, 1},
-    {"_rcudaenv_cpp_model_tasks", (DL_FUNC) &_rcudaenv_cpp_model_tasks, 3},
-    {"_rcudaenv_cpp_model_ascend", (DL_FUNC) &_rcudaenv_cpp_model_ascend, 6},
-    {"_rcudaenv_cpp_draw_resamples", (DL_FUNC) &_rcudaenv_cpp_draw_resamples, 7},
     {"_rcudaenv_cpp_has_nvrtc", (DL_FUNC) &_rcudaenv_cpp_has_nvrtc, 0},
     {"_rcudaenv_cpp_cpu_quota", (DL_FUNC) &_rcudaenv_cpp_cpu_quota, 1},
     {"_rcudaenv_cpp_compile_cuda", (DL_FUNC) &_rcudaenv_cpp_compile_cuda, 2},
