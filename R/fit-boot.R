@@ -98,7 +98,7 @@ cuda_boot <- function(fit, R = 1000, # nolint: object_name_linter.
     replicates = replicates, converged = converged, par = fit[["par"]],
     is_free = problem$is_free, acceleration = acceleration(problem, resamples),
     units = resamples$units$draws, noun = resamples$units$noun,
-    device = problem$objective$origin$device %||% "cpu"
+    device = problem$objective$device
   ))
 }
 

@@ -50,12 +50,17 @@ maximum_of <- function(fit) {
   )
 }
 
+profiled_names <- function(profile) {
+  saved_version(profile, fit_format, "profile")
+  unique(profile$parameter)
+}
+
 #' @rdname profile.cuda_mle
 #' @export
 confint.cuda_profile <- function(object, parm = NULL, level = 0.95, ...) {
   check_no_dots(...)
   check_fraction(level, "level")
-  names <- unique(object$parameter)
+  names <- profiled_names(object)
   if (!is.null(parm)) names <- names[match_parm(parm, names)]
   wanted <- stats::qnorm((1 + c(-1, 1) * level) / 2)
   limits <- vapply(names, FUN.VALUE = numeric(2), function(name) {
@@ -70,7 +75,7 @@ confint.cuda_profile <- function(object, parm = NULL, level = 0.95, ...) {
 #' @export
 plot.cuda_profile <- function(x, level = 0.95, ...) {
   check_fraction(level, "level")
-  names <- unique(x$parameter)
+  names <- profiled_names(x)
   panels <- grDevices::n2mfrow(min(length(names), 9), asp = 1.4)
   if (length(names) > 1) {
     old <- graphics::par(mfrow = panels, mar = c(4, 4, 1, 1) + 0.1)

@@ -4,7 +4,11 @@
 # older fits to rcudaenv-released.R.
 fit_format <- 2L
 
-check_format <- function(fit) invisible(open_saved(fit, fit_format, "fit"))
+# Every fit has a version, but add1() gives a fit's class to a list of its own.
+check_format <- function(fit) {
+  is_fit <- !is.null(.subset2(fit, "format_version"))
+  invisible(if (is_fit) open_saved(fit, fit_format, "fit") else fit)
+}
 
 # The record of a fit's likelihood (see loglik-record.R). A ready-made model
 # saves no function, so its method supplies one. With `by_case`, a row that

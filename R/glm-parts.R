@@ -41,16 +41,17 @@ by_row <- function(fit, x) {
 
 #' @export
 `[[.cuda_glm` <- function(x, i, exact = TRUE, ...) {
-  check_format(x)
+  is_fit <- saved_version(x, fit_format, "fit") > 0 # see check_format()
   check_required(i)
-  # add1() gives a fit's class to a list of its own.
-  if (!is_string(i) || is.null(.subset2(x, "format_version"))) {
+  if (!is_string(i) || !is_fit) {
     return(with_classed_errors(.subset2(x, i), "A fit has no such part."))
   }
   if (!isTRUE(exact)) {
     known <- union(names(x), c("family", names(glm_row_parts)))
     i <- known[pmatch(i, known)]
   }
+  # Migrating takes a millisecond, and changes only the parts that hold code.
+  if (i %in% c("terms", "formula", "recipe", "model")) check_format(x)
   if (i %in% "na.action") {
     omitted_rows(x)
   } else if (i %in% setdiff(names(x), "model")) {

@@ -22,7 +22,7 @@ as_objective <- function(ll) {
       })
     },
     resample = function(...) resample_model(model, ...),
-    origin = ll
+    device = ll$device, origin = ll
   )
 }
 

@@ -1,21 +1,21 @@
 # The partitions of a likelihood's rows among workers, and requests to them.
 
-# `places` has, for each worker of the `cluster`, its rows of the whole layout
+# `owned` has, for each worker of the `cluster`, its rows of the whole layout
 # in rising order. The `workers` are those that have any. Each will keep one
 # object for its partition, in the `holding`.
-new_partitions <- function(cluster, places, holding = new_holding(workers)) {
-  workers <- cluster[lengths(places) > 0]
-  list(cluster = cluster, places = places, workers = workers, holding = holding)
+new_partitions <- function(cluster, owned, holding = new_holding(workers)) {
+  workers <- cluster[lengths(owned) > 0]
+  list(cluster = cluster, owned = owned, workers = workers, holding = holding)
 }
 
 # A partition's own layout, which names its rows as the whole one does.
-partition_layout <- function(layout, places) {
+partition_layout <- function(layout, owned) {
   groups <- if (!is.null(layout$groups)) {
-    list(sizes = layout$groups$sizes[places], labels = layout$groups$labels)
+    list(sizes = layout$groups$sizes[owned], labels = layout$groups$labels)
   }
   new_layout(
-    length(places), groups, if (!is.null(layout$parts)) list(), layout$shards,
-    kept = original_row(layout, places)
+    length(owned), groups, if (!is.null(layout$parts)) list(), layout$shards,
+    kept = original_row(layout, owned)
   )
 }
 
@@ -43,7 +43,7 @@ call_partitions <- function(partitions, method, arguments, ...) {
 # number there.
 call_holder <- function(partitions, row, method, arguments) {
   for (worker in partitions$workers) {
-    counts <- count_up_to(partitions$places[[worker$number]], c(row - 1, row))
+    counts <- count_up_to(partitions$owned[[worker$number]], c(row - 1, row))
     if (counts[2] > counts[1]) {
       own <- function(w) arguments(counts[2])
       found <- call_partitions(partitions, method, own, workers = list(worker))
@@ -52,14 +52,14 @@ call_holder <- function(partitions, row, method, arguments) {
   }
 }
 
-# How many of the `places` are at most each of `rows`. A consecutive range is
+# How many `owned` rows are at most each of `rows`. A consecutive range is
 # counted by arithmetic, so that R never expands it.
-count_up_to <- function(places, rows) {
-  n <- length(places)
-  if (places[n] - places[1] == n - 1) {
-    pmin(pmax(rows - places[1] + 1, 0), n)
+count_up_to <- function(owned, rows) {
+  n <- length(owned)
+  if (owned[n] - owned[1] == n - 1) {
+    pmin(pmax(rows - owned[1] + 1, 0), n)
   } else {
-    as.double(findInterval(rows, places))
+    as.double(findInterval(rows, owned))
   }
 }
 

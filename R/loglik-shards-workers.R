@@ -1,9 +1,9 @@
 # Shards that workers read, so that no process sees them together.
 #
-# A `source` is like the partitions of new_partitions(), and its `places` are
-# the rows that each worker has read. It also has `examples` of the columns, and
-# the `shards` for new_layout(). What a worker holds for it is first `pieces`,
-# and then `data`.
+# A `source` is like the partitions of new_partitions(), where a worker owns
+# the rows that it has read. It also has `examples` of the columns, and the
+# `shards` for new_layout(). What a worker holds for it is first `pieces`, and
+# then `data`.
 
 # As read_columns(). Only the groups, the parts and the weights come to this
 # process.
@@ -35,9 +35,9 @@ read_shards_on_workers <- function(shards, schema, weights, place) {
     example_rows(bind_column(parts, take_rows(parts[[1]], integer())))
   })
   layout <- arranged$layout
-  own <- lapply(source$places, partition_rows, layout, arranged$order)
+  own <- lapply(source$owned, partition_rows, layout, arranged$order)
   store <- load_partitions(
-    lapply(own, `[[`, "places"), source, examples, layout, place,
+    lapply(own, `[[`, "owned"), source, examples, layout, place,
     lapply(own, `[[`, "order")
   )
   weights <- users_weights(weights, layout, needed)
@@ -110,7 +110,7 @@ source_table <- function(source) {
     examples = source$examples, rows = sum(source$shards$rows),
     gather = function(names) gather_columns(source, names),
     add = function(name, values) {
-      own <- function(w) list(name, take_rows(values, source$places[[w]]))
+      own <- function(w) list(name, take_rows(values, source$owned[[w]]))
       ask_partitions(source, add, own)
     },
     sample = function(...) {
@@ -120,18 +120,18 @@ source_table <- function(source) {
   )
 }
 
-# For a worker that read this range of the given `rows`: its `places` in the
+# For a worker that read this range of the given `rows`: those `owned` in the
 # layout, and the `order` in which it takes them.
 partition_rows <- function(rows, layout, order) {
   if (length(rows) == 0 || is.null(layout$groups) && is.null(order)) {
-    return(list(places = rows, order = NULL))
+    return(list(owned = rows, order = NULL))
   }
   order <- order %||% seq_len(given_rows(layout))
   is_own <- order >= rows[1] & order <= rows[length(rows)]
-  places <- if (is.null(layout$groups)) {
+  owned <- if (is.null(layout$groups)) {
     which(is_own)
   } else {
     unique(layout$groups$of_row[order[is_own]])
   }
-  list(places = places, order = order[is_own] - rows[1] + 1)
+  list(owned = owned, order = order[is_own] - rows[1] + 1)
 }

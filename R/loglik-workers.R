@@ -22,8 +22,8 @@ load_on_workers <- function(columns, layout, order, place) {
   sent <- new_partitions(place$cluster, ranges_up_to(cuts))
   send_rows(sent, copies, cuts)
   examples <- lapply(copies, example_rows)
-  places <- ranges_up_to(ends)
-  load_partitions(places, sent, examples, layout, place, copies = copies)
+  owned <- ranges_up_to(ends)
+  load_partitions(owned, sent, examples, layout, place, copies = copies)
 }
 
 # Sends worker number `w` the rows up to `ends[w]`, which it then holds as
@@ -58,12 +58,12 @@ example_rows <- function(x) {
 }
 
 # Makes each worker load the `columns` that it holds for the partitions `sent`,
-# and returns the store of them all. `places` is as in new_partitions(). Each
+# and returns the store of them all. `owned` is as in new_partitions(). Each
 # worker may have one of `orders`, in which to take its rows. The `examples`
 # decide the codes that all of them use.
-load_partitions <- function(places, sent, examples, layout, place,
+load_partitions <- function(owned, sent, examples, layout, place,
                             orders = NULL, copies = NULL) {
-  partitions <- new_partitions(place$cluster, places)
+  partitions <- new_partitions(place$cluster, owned)
   columns <- sapply(names(examples), simplify = FALSE, function(name) {
     upload_column(examples[[name]], name, "cpu", place$columns[[name]])
   })
@@ -76,7 +76,7 @@ load_partitions <- function(places, sent, examples, layout, place,
   }
   streams <- ask_partitions(partitions, load, function(w) {
     list(
-      sent$holding$id, partition_layout(layout, places[[w]]), orders[[w]],
+      sent$holding$id, partition_layout(layout, owned[[w]]), orders[[w]],
       list(device = place$cluster[[w]]$device, columns = types)
     )
   })
@@ -88,14 +88,14 @@ load_partitions <- function(places, sent, examples, layout, place,
 distributed_store <- function(partitions, columns, layout, streams, copies) {
   force(layout)
   force(copies)
-  places <- partitions$places
+  owned <- partitions$owned
   each <- function(name) unlist(lapply(partitions$workers, `[[`, name))
   new_store(
     columns, each("device")[1], streams,
     cluster = partitions$cluster,
     workers = data.frame(
       worker = each("number"), host = each("host"), pid = each("pid"),
-      device = each("device"), rows = lengths(places)[each("number")]
+      device = each("device"), rows = lengths(owned)[each("number")]
     ),
     row_values = function(row) call_holder(partitions, row, "row_values", list),
     download = function(names, most = Inf) {
@@ -123,13 +123,13 @@ distributed_store <- function(partitions, columns, layout, streams, copies) {
 
 subset_partitions <- function(partitions, stays, layout) {
   numbers <- cumsum(stays)
-  places <- lapply(partitions$places, function(own) numbers[own[stays[own]]])
-  kept <- new_partitions(partitions$cluster, places)
+  owned <- lapply(partitions$owned, function(own) numbers[own[stays[own]]])
+  kept <- new_partitions(partitions$cluster, owned)
   subset <- function(id, store, ...) hold(id, held(store)$subset(...))
   ask_partitions(kept, subset, function(w) {
     list(
-      partitions$holding$id, stays[partitions$places[[w]]],
-      partition_layout(layout, places[[w]])
+      partitions$holding$id, stays[partitions$owned[[w]]],
+      partition_layout(layout, owned[[w]])
     )
   })
   kept
@@ -155,9 +155,9 @@ compile_on_workers <- function(stores, columns, layout, fn, parameters,
   }
   closure <- function_as_read(fn)
   weights <- as.vector(weights)
-  evaluators <- new_partitions(stores$cluster, stores$places)
+  evaluators <- new_partitions(stores$cluster, stores$owned)
   ask_partitions(evaluators, compile, function(w) {
-    own_weights <- weights[stores$places[[w]]]
+    own_weights <- weights[stores$owned[[w]]]
     list(stores$holding$id, closure, parameters$start, own_weights)
   })
   compiled$evaluator <- distributed_evaluator(
@@ -181,8 +181,8 @@ distributed_evaluator <- function(partitions, labels, pointer) {
   }
   join <- function(parts) {
     all <- if (is.matrix(parts[[1]])) do.call(rbind, parts) else unlist(parts)
-    places <- unlist(partitions$places)
-    take_rows(all, if (is.unsorted(places)) order(places))
+    owned <- unlist(partitions$owned)
+    take_rows(all, if (is.unsorted(owned)) order(owned))
   }
   new_evaluator(
     sums = function(par, order, row = NULL) {
@@ -196,7 +196,7 @@ distributed_evaluator <- function(partitions, labels, pointer) {
     scores = function(par) join(ask("scores", par, NULL, \(row) list(par))),
     misses_data = function(par, values) {
       join(call_partitions(partitions, "misses_data", function(w) {
-        list(par, values[partitions$places[[w]]])
+        list(par, values[partitions$owned[[w]]])
       }))
     },
     resampler = function(...) distributed_resampler(partitions, ...),
@@ -218,10 +218,10 @@ label_sets <- function(par, labels) {
 distributed_tasks <- function(partitions, labels, tasks, drawn) {
   p <- length(labels)
   par <- matrix(tasks$par, p)
-  own <- lapply(partitions$places, function(places) {
-    if (length(places) > 0) {
-      first <- count_up_to(places, tasks$first)
-      end <- count_up_to(places, tasks$end)
+  own <- lapply(partitions$owned, function(owned) {
+    if (length(owned) > 0) {
+      first <- count_up_to(owned, tasks$first)
+      end <- count_up_to(owned, tasks$end)
       chosen <- which(end > first)
       list(
         chosen = chosen, par = par[, chosen], first = first[chosen],
@@ -251,14 +251,14 @@ distributed_tasks <- function(partitions, labels, tasks, drawn) {
 # Each worker makes all the draws, so they are the same as in one process. It
 # keeps them, and draw() gives the id by which it finds them.
 distributed_resampler <- function(partitions, units, count, key) {
-  resamplers <- new_partitions(partitions$cluster, partitions$places)
+  resamplers <- new_partitions(partitions$cluster, partitions$owned)
   prepare <- function(id, evaluator, ...) {
     hold(id, held(evaluator)$resampler(...))
     held(id)$at_once
   }
   at_once <- ask_partitions(resamplers, prepare, function(w) {
-    places <- partitions$places[[w]]
-    units$of_row <- if (is.null(units$of_row)) places else units$of_row[places]
+    owned <- partitions$owned[[w]]
+    units$of_row <- if (is.null(units$of_row)) owned else units$of_row[owned]
     list(partitions$holding$id, units, count, key)
   })
   keep_draws <- function(id, numbers) {

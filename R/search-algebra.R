@@ -9,7 +9,7 @@ invert_information <- function(information) {
   scale[scale < 1e-150] <- 1
   unscale <- function(x) x / scale / rep(scale, each = length(scale))
   scaled <- unscale(information)
-  inverse <- tryCatch(chol2inv(chol(scaled)), error = function(error) NULL)
+  inverse <- unless_failing(chol2inv(chol(scaled)))
   if (length(scale) == 0) inverse <- scaled
   if (!is.null(inverse) && sum(diag(inverse)) < 1 / least) {
     return(list(covariance = unscale(inverse), is_singular = FALSE))

@@ -1,6 +1,8 @@
 # An objective is all that a search, a profile or a bootstrap knows of what it
 # maximises. as_objective() makes one of a likelihood. A penalised likelihood or
-# an approximation needs only to provide the same functions.
+# an approximation needs only to provide the same functions. They must all
+# describe one function, so build a new objective to change it: a copy with
+# another `evaluate` would still run many searches on the old one.
 #
 # These two are required:
 # - `evaluate(par, order)` gives a list of the value at the flat vector `par`,
@@ -28,12 +30,13 @@
 #   `refine(kinds)` gives the objective with those kinds about doubled.
 # - `resample(count, clusters, name, has_frequencies)` prepares a bootstrap, and
 #   returns new_resamples(). See resample_model() for its arguments.
-# - `origin` is what the objective was made from. No search reads it.
+# - `device` is where it runs, and `origin` is what it was made from. No search
+#   reads these.
 new_objective <- function(evaluate, parameters, size = function() 1,
                           explain = abort_not_finite_start, rows = 1,
                           evaluate_tasks = one_at_a_time(evaluate),
                           max_tasks = 2^11, pointer = NULL, quadrature = NULL,
-                          resample = NULL, origin = NULL) {
+                          resample = NULL, device = "cpu", origin = NULL) {
   as.list(environment())
 }
 

@@ -5,9 +5,9 @@
 # Where it must run our code, it calls as.function() on data with one of our
 # classes. So its format is those classes and fields, and nothing else.
 
-# `x` in the `latest` format. `what` names its kind, for the error. An object
-# without a version is older than every format.
-open_saved <- function(x, latest, what) {
+# The format of `x`, which must not be newer than the `latest`. `what` names its
+# kind, for the error. An object without a version is older than every format.
+saved_version <- function(x, latest, what) {
   version <- .subset2(x, "format_version") %||% attr(x, "format_version") %||% 0
   if (isTRUE(version > latest)) {
     abort_argument(c(
@@ -16,7 +16,12 @@ open_saved <- function(x, latest, what) {
       i = "Update rcudaenv to read it."
     ))
   }
-  if (isTRUE(version < latest)) {
+  version
+}
+
+# `x` in the `latest` format.
+open_saved <- function(x, latest, what) {
+  if (isTRUE(saved_version(x, latest, what) < latest)) {
     x <- migrate(x)
     if (is.environment(x) || !is.null(.subset2(x, "format_version"))) {
       x[["format_version"]] <- latest

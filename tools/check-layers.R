@@ -29,19 +29,24 @@ layers <- list(
 
 # Other projects' headers, and the one folder that may include each.
 confined <- c(
-  "^(Rcpp.*|R[.]h|Rinternals[.]h|R_ext/.*)$" = "src/bindings/",
+  "^R" = "src/bindings/",
   "^(cuda|cublas|cusolver|nvrtc).*[.]h$" = "src/runtime/cuda/"
 )
 
+# The calls that codetools can't see: `rcudaenv::f`, and `f()` within the braces
+# of a message's template.
+hidden_uses <- function(code) {
+  text <- deparse1(code)
+  pattern <- '(?<!")rcudaenv:::?\\K[\\w.]+|\\{\\K[a-z][\\w.]*(?=\\()'
+  regmatches(text, gregexpr(pattern, text, perl = TRUE))[[1]]
+}
+
 # The names that one top-level expression of R defines and uses.
 read_expression <- function(code, file) {
-  assigns <- is.call(code) && identical(code[[1]], quote(`<-`)) &&
-    !is.call(code[[2]])
-  value <- if (assigns) code[[3]] else code
+  globals <- suppressWarnings(codetools::findGlobals(as.function(list(code))))
   list(
-    file = file,
-    defines = if (assigns) as.character(code[[2]]) else NA_character_,
-    uses = suppressWarnings(codetools::findGlobals(as.function(list(value))))
+    file = file, defines = codetools::findLocals(code),
+    uses = c(globals, hidden_uses(code))
   )
 }
 
@@ -52,11 +57,11 @@ r_uses <- function() {
     lapply(parse(file, keep.source = FALSE), read_expression, file)
   }))
   field <- function(name) lapply(parts, `[[`, name)
-  files <- unlist(field("file"))
+  file_of <- function(name) rep(unlist(field("file")), lengths(field(name)))
   name <- unlist(field("uses"))
   unique(na.omit(data.frame(
-    from = rep(files, lengths(field("uses"))), name = name,
-    to = files[match(name, unlist(field("defines")))]
+    from = file_of("uses"), name = name,
+    to = file_of("defines")[match(name, unlist(field("defines")))]
   )))
 }
 
@@ -67,7 +72,7 @@ cpp_uses <- function() {
     recursive = TRUE, full.names = TRUE
   )
   files <- files[!basename(files) %in% c("RcppExports.cpp", "build_config.h")]
-  pattern <- '^#include ["<]([^">]+).*'
+  pattern <- '^ *# *include *["<]([^">]+).*'
   included <- lapply(files, function(file) {
     sub(pattern, "\\1", grep(pattern, readLines(file), value = TRUE))
   })
@@ -125,6 +130,10 @@ faults <- sprintf(
   "%s uses %s, but %s isn't in a lower layer.",
   upward$from, upward$name, upward$to
 )
+relative <- uses[startsWith(uses$name, "../"), ]
+faults <- c(faults, sprintf(
+  "%s must name %s from the top of src/.", relative$from, relative$name
+))
 for (pattern in names(confined)) {
   home <- confined[[pattern]]
   stray <- uses[

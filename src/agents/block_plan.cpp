@@ -10,8 +10,6 @@
 namespace rcudaenv::agents {
 namespace {
 
-using compiler::count_of;
-using compiler::item;
 using Use = compiler::PhaseParameter::Use;
 
 constexpr int warp = 32;

@@ -8,8 +8,6 @@ namespace rcudaenv::agents {
 namespace {
 
 using compiler::c_name_of;
-using compiler::count_of;
-using compiler::item;
 using compiler::PhaseParameter;
 using std::string;
 using std::to_string;

@@ -13,12 +13,10 @@
 namespace rcudaenv::agents {
 
 // One of the user's R functions, compiled to C++.
-struct Phase {
-  int rows, columns;     // of its items
-  std::vector<int> own;  // how many numbers of each field belong to an item
-  compiler::KernelSource source;
-  compiler::LoweredPhase lowered;  // without its body, whose IR is gone
-  std::vector<FaultSite> sites;    // those of `lowered`, with the user's code as text
+struct Phase : compiler::CompiledPhase {
+  int rows, columns;             // of its items
+  std::vector<int> own;          // how many numbers of each field belong to an item
+  std::vector<FaultSite> sites;  // those of `lowered`, with the user's code as text
 
   int items() const { return rows * columns; }
 };

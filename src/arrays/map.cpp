@@ -11,8 +11,6 @@
 
 namespace rcudaenv {
 
-using compiler::count_of;
-
 namespace {
 
 // A function that is written inside a call is compiled again at each call. Keeping recent modules

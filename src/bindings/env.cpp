@@ -69,7 +69,7 @@ std::vector<FaultSite> sites_of(const LoweredPhase& phase, SEXP request) {
   const auto culprit =
       choice_in<Culprit>(request, "level", {"thread", "element", "env", "agent", "cell"});
   const auto columns = static_cast<unsigned>(integer_in(request, "columns"));
-  return transformed(phase.kernel.sites, [&](const FailureSite& site) {
+  return transformed(phase.diagnostics.sites, [&](const FailureSite& site) {
     const std::string code = site.origin == nullptr ? "The result of " + text_in(request, "label")
                                                     : quote_code(quoted(site.origin));
     return FaultSite{code, site.message, culprit, columns};
@@ -163,10 +163,11 @@ Rcpp::List cpp_compile_phase(SEXP reader, SEXP fn, SEXP request) {
   return compiling([&] {
     SourceReader& source = *Rcpp::XPtr<SourceReader>(reader);
     const PhaseRequest asked = request_in(source, request);
-    const auto [code, lowered] = compile_phase(*source.read_object(fn).closure, asked);
-    const agents::Phase phase{
-        asked.rows, asked.columns, transformed(asked.fields, &PhaseField::own),
-        code,       lowered,       sites_of(lowered, request)};
+    const CompiledPhase compiled = compile_phase(*source.read_object(fn).closure, asked);
+    const LoweredPhase& lowered = compiled.lowered;
+    const agents::Phase phase{compiled, asked.rows, asked.columns,
+                              transformed(asked.fields, &PhaseField::own),
+                              sites_of(lowered, request)};
     std::vector<int> changed;
     for (const PhaseParameter& parameter : lowered.parameters) {
       if (parameter.use >= PhaseParameter::Use::write) changed.push_back(parameter.field + 1);
@@ -175,7 +176,7 @@ Rcpp::List cpp_compile_phase(SEXP reader, SEXP fn, SEXP request) {
     return Rcpp::List::create(Named("pointer") = make_handle(new PhaseHandle{phase}),
                               Named("changed") = changed, Named("names") = lowered.names,
                               Named("types") = types,
-                              Named("warnings") = describe_warnings(lowered.kernel.warnings));
+                              Named("warnings") = describe_warnings(lowered.diagnostics.warnings));
   });
 }
 

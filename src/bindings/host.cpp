@@ -5,10 +5,10 @@
 #include <cstdlib>
 #include <limits>
 #include <optional>
-#include <utility>
 
 #include "bindings/bindings.h"
 #include "runtime/memory/dlpack.h"
+#include "support/restore.h"
 
 // Rcpp brings in R's graphics headers, which declare the flag for other systems.
 #ifdef _WIN32
@@ -22,17 +22,6 @@ std::optional<host::Settings> current_settings;
 host::Call call{};
 bool is_paused = false;  // a call is paused while the user's handlers may run
 bool is_in_flight = false;
-
-// Sets a flag while it lives.
-class Raised : NonCopyable {
- public:
-  explicit Raised(bool& flag) : flag_(&flag), before_(std::exchange(flag, true)) {}
-  ~Raised() { *flag_ = before_; }
-
- private:
-  bool* flag_;
-  bool before_;
-};
 
 // An option that is one number from `least` to `most`, or unset.
 std::optional<double> number_option(const char* name, double least, double most,
@@ -78,14 +67,14 @@ const char* kind_name(ErrorKind kind) {
 void host::check_interrupt() {
   // R looks at its time limits only in every sixth check, and ours can be far apart.
   constexpr int checks = 6;
-  const Raised paused(is_paused);
+  const Restore paused(is_paused, true);
   bindings::unwinding([] {
     for (int i = 0; i < checks; ++i) R_CheckUserInterrupt();
   });
 }
 
 void host::check_interrupt_in_flight() {
-  const Raised in_flight(is_in_flight);
+  const Restore in_flight(is_in_flight, true);
   check_interrupt();
 }
 
@@ -108,12 +97,12 @@ void host::collect_garbage(Garbage which) {
 const host::Call& host::current_call() { return call; }
 
 void host::print(const std::string& text) {
-  const Raised paused(is_paused);
+  const Restore paused(is_paused, true);
   if (!text.empty()) bindings::unwinding([&] { Rprintf("%s", text.c_str()); });
 }
 
 void host::warn(Warning which) {
-  const Raised paused(is_paused);
+  const Restore paused(is_paused, true);
   bindings::call_package(which == Warning::overflow ? "warn_overflow" : "warn_cut_short");
 }
 

@@ -181,8 +181,8 @@ Rcpp::RObject cpp_r_variant(SEXP reader, SEXP fn, SEXP arguments,
     std::vector<compiler::KernelArgument> asked;
     for (R_xlen_t i = 0; i < Rf_xlength(arguments); ++i) {
       const ArgumentType& type = types.emplace_back(VECTOR_ELT(arguments, i));
-      asked.push_back({compiler::item(tags, i), compiler::item(names, i), type.passing, type.type,
-                       type.rank, source.read_object(VECTOR_ELT(constants, i))});
+      asked.push_back({item(tags, i), item(names, i), type.passing, type.type, type.rank,
+                       source.read_object(VECTOR_ELT(constants, i))});
     }
     const compiler::CompiledKernel kernel =
         compiler::compile_kernel(*source.read_object(fn).closure, asked, has_checks);

@@ -109,7 +109,7 @@ Rcpp::List describe_map(std::unique_ptr<Map> map) {
 void prepare_for_graph(Map& map, SEXP compiled) {
   std::vector<FaultSite> sites;
   for (const compiler::FailureSite& site : map.lowered().sites) {
-    SEXP code = field(VECTOR_ELT(field(compiled, "sites"), compiler::count_of(sites)), "code");
+    SEXP code = field(VECTOR_ELT(field(compiled, "sites"), count_of(sites)), "code");
     sites.push_back({quote_code(code), site.message, Culprit::element});
   }
   map.first_site = register_sites(sites);
@@ -182,7 +182,7 @@ Rcpp::List cpp_map_compile(SEXP reader, SEXP fn, SEXP arguments, bool is_float32
       const bool is_float = flag_in(argument, "is_float");
       signature.arguments.push_back(
           {name, source.read_object(field(argument, "shape")), 1, is_scalar,
-           is_scalar ? signature.parameters++ : compiler::count_of(signature.columns),
+           is_scalar ? signature.parameters++ : count_of(signature.columns),
            is_float && is_float32});
       if (!is_scalar) signature.columns.push_back({name, is_float ? "float" : "double"});
     }

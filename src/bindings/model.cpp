@@ -152,7 +152,7 @@ class SearchResults {
   // It calls nothing of R's, so any thread may.
   void keep(i64 number, const inference::SearchResult& result) {
     const auto place = [&](const auto& part, auto& all) {
-      return all.begin() + number * compiler::count_of(part);
+      return all.begin() + number * count_of(part);
     };
     const auto put = [&](const inference::Vector& part, Rcpp::NumericVector& all) {
       std::copy(part.begin(), part.end(), place(part, all));
@@ -211,7 +211,7 @@ Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double 
     const auto add_column = [&](const std::string& name, SEXP pointer) {
       data.columns.emplace_back(&array_at(pointer));
       signature.columns.push_back({name, compiler::c_name_of(array_at(pointer).type())});
-      return compiler::count_of(data.columns) - 1;
+      return count_of(data.columns) - 1;
     };
 
     for (SEXP argument : Rcpp::List(arguments)) {
@@ -244,7 +244,7 @@ Rcpp::RObject cpp_model_evaluate(SEXP pointer, SEXP par, int order, SEXP row) {
     if (order == 2) compiler::check_hessian_inputs(p);  // before making room for p * p numbers
     const i64 n = Rf_xlength(par) / p;
     std::vector<const double*> sets(static_cast<std::size_t>(n));
-    for (i64 i = 0; i < n; ++i) compiler::item(sets, i) = REAL(par) + i * p;
+    for (i64 i = 0; i < n; ++i) item(sets, i) = REAL(par) + i * p;
 
     Rcpp::RObject out = allocate_results(n, p, order);
     model.evaluate(sets, rows_of(model, row), results_in(out));
@@ -306,7 +306,7 @@ Rcpp::RObject cpp_model_tasks(SEXP pointer, SEXP tasks, SEXP resamples) {
   return with_model(pointer, [&] {
     Model& model = model_at(pointer);
     const std::vector<Task> all = read_tasks(tasks, model.parameters());
-    Rcpp::RObject out = allocate_results(compiler::count_of(all), model.parameters(), 2);
+    Rcpp::RObject out = allocate_results(count_of(all), model.parameters(), 2);
     model.evaluate_separately(all, read_resamples(resamples), results_in(out));
     return out;
   });
@@ -319,13 +319,13 @@ Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsew
                             SEXP settings) {
   return with_model(pointer, [&] {
     const inference::SearchSettings search = read_settings(settings);
-    const i64 p = compiler::count_of(search.lower);
+    const i64 p = count_of(search.lower);
     const auto evaluate = [&](const std::vector<Task>& trials, Model::Results results) {
       if (elsewhere == R_NilValue)
         return model_at(pointer).evaluate_separately(trials, read_resamples(resamples), results);
       const Rcpp::RObject sums = Rcpp::Function(elsewhere)(describe_tasks(trials, p));
       const Model::Results found = results_in(sums);
-      const i64 n = compiler::count_of(trials);
+      const i64 n = count_of(trials);
       std::copy_n(found.value, n, results.value);
       std::copy_n(found.gradient, n * p, results.gradient);
       std::copy_n(found.hessian, n * p * p, results.hessian);
@@ -333,7 +333,7 @@ Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsew
     const ReportIteration tell =
         report == R_NilValue ? ReportIteration() : ReportIteration(Rcpp::Function(report));
     const std::vector<Task> all = read_tasks(tasks, p);
-    SearchResults found(compiler::count_of(all), p, search.is_alone);
+    SearchResults found(count_of(all), p, search.is_alone);
     ascend_together(
         evaluate, all, search, tell,
         [&](i64 number, const inference::SearchResult& result) { found.keep(number, result); });

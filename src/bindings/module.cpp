@@ -197,7 +197,7 @@ std::vector<double> cpp_get_variable(SEXP image, const std::string& name) {
     handle.device->download(bytes.data(), variable.address, bytes.size());
     std::vector<double> values(static_cast<std::size_t>(type.count));
     for (i64 i = 0; i < type.count; ++i)
-      compiler::item(values, i) = get_c_value(type, bytes.data() + i * type.bytes);
+      item(values, i) = get_c_value(type, bytes.data() + i * type.bytes);
     return values;
   });
 }

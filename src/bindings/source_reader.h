@@ -12,14 +12,12 @@ namespace rcudaenv::bindings {
 
 // It asks R for each free name when the compiler first needs it, and keeps the answer. An Expr's
 // `origin` is its SEXP.
-class SourceReader {
+class SourceReader : NonCopyable {
  public:
   // It adds the R objects that it needs to the pairlist `kept`, which the caller keeps alive.
   // Preserving them would leak any model that its function's environment refers to.
   // `journal` goes to find_name().
   SourceReader(SEXP kept, SEXP journal);
-  SourceReader(const SourceReader&) = delete;
-  SourceReader& operator=(const SourceReader&) = delete;
   ~SourceReader();
 
   // `description` is a list from describe_object() in R.

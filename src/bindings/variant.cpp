@@ -86,10 +86,10 @@ void PackedArguments::keep_apart(const Variant& variant, const Grid& grid) {
   const bool is_flat =
       volume(grid.blocks) == grid.blocks.x && volume(grid.threads) == grid.threads.x;
   for (const compiler::Hazard& hazard : variant.hazards) {
-    const Parameter& reader = compiler::item(variant.parameters, hazard.read);
-    const Parameter& writer = compiler::item(variant.parameters, hazard.written);
-    Span& read = compiler::item(spans_, reader.given);
-    const Span& written = compiler::item(spans_, writer.given);
+    const Parameter& reader = item(variant.parameters, hazard.read);
+    const Parameter& writer = item(variant.parameters, hazard.written);
+    Span& read = item(spans_, reader.given);
+    const Span& written = item(spans_, writer.given);
     if (std::max(read.start, written.start) >= std::min(read.end(), written.end())) continue;
     if (hazard.is_elementwise && is_flat && read.start == written.start) continue;
     if (reader.is_written) {
@@ -134,8 +134,8 @@ Array& PackedArguments::copy_of(const Parameter& parameter, SEXP x, ElementType 
 
 void PackedArguments::add_address(const Parameter& parameter, Array& array) {
   const void* address = parameter.is_written ? array.write() : array.read();
-  compiler::item(spans_, parameter.given) = {static_cast<const std::byte*>(address), array.type(),
-                                             array.length(), words_.size()};
+  item(spans_, parameter.given) = {static_cast<const std::byte*>(address), array.type(),
+                                   array.length(), words_.size()};
   add(address);
 }
 

@@ -7,8 +7,6 @@
 
 namespace rcudaenv {
 
-using compiler::count_of;
-using compiler::item;
 using inference::Ascent;
 
 void ascend_together(const EvaluateTasks& evaluate, const std::vector<Task>& tasks,

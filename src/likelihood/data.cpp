@@ -114,8 +114,11 @@ class ChunkLoader : NonCopyable {
 }  // namespace
 
 Data one_column(Device& device, DataColumn column) {
-  // A CPU reads a pinned array where it is.
-  if (column.array != nullptr && !device.is_gpu()) column.streams = false;
+  // A CPU reads an array where it is, and R's vector through windows that take no memory of ours.
+  if (!device.is_gpu()) {
+    if (column.array != nullptr) column.streams = false;
+    return {&device, column.length, {column}, nullptr, best_chunk_bytes};
+  }
 
   // Asking the device how much room it has would take longer than a small kernel.
   const std::size_t working_bytes =

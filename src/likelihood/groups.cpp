@@ -6,8 +6,6 @@
 namespace rcudaenv {
 namespace {
 
-using compiler::item;
-
 // The smallest team that no larger one clearly beats.
 TeamShape best_team(double groups, double size, double largest, const compiler::GroupCost& cost,
                     Room room) {

@@ -41,7 +41,7 @@ class Groups {
          std::optional<TeamShape> team);
 
   i64 data_rows() const { return starts_.back(); }
-  i64 at(i64 place) const { return compiler::item(order_, place); }
+  i64 at(i64 place) const { return item(order_, place); }
   i64 place_of(i64 group) const;
 
   void describe(RowMemory& memory) const;

@@ -11,7 +11,6 @@ namespace rcudaenv {
 namespace {
 
 using compiler::HostWork;
-using compiler::item;
 
 constexpr int warps_per_block = gpu_block_threads / warp_threads;
 
@@ -74,7 +73,7 @@ std::vector<Band> LoadedProgram::bands_for(const std::vector<Task>& tasks, RowRa
   if (places == 0) return {};
   const int threads = data_->device->info().multiprocessors * kernels_.blocks_per_multiprocessor *
                       gpu_block_threads;
-  int team_blocks = max_team_blocks(*data_->device, kernels_, compiler::count_of(tasks));
+  int team_blocks = max_team_blocks(*data_->device, kernels_, count_of(tasks));
   if (layout().accumulator_slots > 0)
     team_blocks = std::min(team_blocks, most_accumulator_blocks());
   return data_->groups->bands(span, places / static_cast<double>(length_of(span)),
@@ -126,7 +125,7 @@ void LoadedProgram::run_window(RowMemory memory, const Window& window, const Bat
     reduce(*data_->device,
            {kernels_, row.data(), rows.first, rows.end, band.cost, accumulator_blocks,
             source.has_watched_loops, team_blocks},
-           {batch.packed.data(), source.parameters, compiler::count_of(batch.tasks),
+           {batch.packed.data(), source.parameters, count_of(batch.tasks),
             is_separate ? own.data() : nullptr},
            outputs_);
   }
@@ -171,14 +170,14 @@ void LoadedProgram::run_collecting(RowMemory memory, const Batch& batch, double*
 
 // The work on parameters takes microseconds a task, so for thousands of tasks it would take
 // longer than the kernel. This divides the tasks among the host's threads.
-void LoadedProgram::for_each_partition(
-    i64 tasks, const std::function<void(i64 first, i64 end, HostWork&)>& body) {
+void LoadedProgram::for_each_range(i64 tasks,
+                                   const std::function<void(i64 first, i64 end, HostWork&)>& body) {
   constexpr i64 worth_a_thread = 48;
   const i64 threads =
       tasks < 2 * worth_a_thread ? 1 : std::min<i64>(thread_count(), tasks / worth_a_thread);
   if (threads == 1) return body(0, tasks, *program_->host_work);
 
-  while (compiler::count_of(helpers_) < threads)
+  while (count_of(helpers_) < threads)
     helpers_.push_back(program_->host_work->for_another_thread());
   parallel_for(threads, 1, [&](i64 first, i64 end) {
     body(tasks * first / threads, tasks * end / threads, item(helpers_, first));
@@ -194,8 +193,8 @@ void LoadedProgram::sum_batch(const Batch& batch, const Resamples& resamples, co
     run(memory, batch, 0);
   }
 
-  const i64 tasks = compiler::count_of(batch.tasks);
-  for_each_partition(tasks, [&](i64 first, i64 end, HostWork& work) {
+  const i64 tasks = count_of(batch.tasks);
+  for_each_range(tasks, [&](i64 first, i64 end, HostWork& work) {
     std::vector<double> sums = tasks == 1 ? std::move(collected) : collected;
     for (i64 i = first; i < end; ++i) {
       for (int k = 0; k < kernels_.outputs; ++k) {
@@ -226,7 +225,7 @@ void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resampl
       batch.tasks.push_back(tasks[order[i]]);
     }
     batch.packed.resize(batch.tasks.size() * static_cast<std::size_t>(stride));
-    for_each_partition(compiler::count_of(batch.tasks), [&](i64 begin, i64 end, HostWork& work) {
+    for_each_range(count_of(batch.tasks), [&](i64 begin, i64 end, HostWork& work) {
       for (i64 i = begin; i < end; ++i)
         work.pack(item(batch.tasks, i).parameters, batch.packed.data() + i * stride);
     });

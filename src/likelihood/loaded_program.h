@@ -58,8 +58,8 @@ class LoadedProgram {
   void run_collecting(RowMemory memory, const Batch& batch, double* sums);
 
   void sum_batch(const Batch& batch, const Resamples& resamples, const UseSums& use);
-  void for_each_partition(i64 tasks,
-                          const std::function<void(i64 first, i64 end, compiler::HostWork&)>& body);
+  void for_each_range(i64 tasks,
+                      const std::function<void(i64 first, i64 end, compiler::HostWork&)>& body);
   const compiler::SumLayout& layout() const { return program_->unit.layout; }
   bool collects() const { return layout().accumulator_slots + layout().scattered.size() > 0; }
 

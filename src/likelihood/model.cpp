@@ -12,7 +12,6 @@ namespace {
 
 using compiler::CompiledLikelihood;
 using compiler::HostWork;
-using compiler::item;
 using compiler::Precision;
 using compiler::Purpose;
 using compiler::Signature;
@@ -196,7 +195,7 @@ std::optional<std::size_t> Model::sum_directly(const Request& request, Results r
 std::optional<std::size_t> Model::sum_by_columns(const Request& request, Results results) {
   const auto failed = sum_directly(request, {1, results.value, results.gradient, nullptr});
   const i64 p = parameters();
-  const i64 count = compiler::count_of(request.tasks);
+  const i64 count = count_of(request.tasks);
   std::vector<i64> wanted;  // columns, counted through all the tasks
   for (i64 task = 0; task < count; ++task) {
     const double value = results.value[task];
@@ -205,8 +204,8 @@ std::optional<std::size_t> Model::sum_by_columns(const Request& request, Results
   }
 
   const i64 at_once = 1 + (1 << 21) / p;
-  for (i64 first = 0; first < compiler::count_of(wanted); first += at_once) {
-    const i64 n = std::min(at_once, compiler::count_of(wanted) - first);
+  for (i64 first = 0; first < count_of(wanted); first += at_once) {
+    const i64 n = std::min(at_once, count_of(wanted) - first);
     std::vector<double> inputs(static_cast<std::size_t>(n * 2 * p));
     Request columns{{}, std::max(request.tasking, Tasking::several), request.resamples, true};
     for (i64 i = 0; i < n; ++i) {
@@ -259,14 +258,14 @@ void Model::evaluate_separately(const std::vector<Task>& tasks, const Resamples&
     i64 rows = 0;
     for (const Task& task : tasks) rows += length_of(task.places);
     hoists_for_separate_tasks_ =
-        !has_little_to_hoist_ || data_.groups || rows > few_rows * compiler::count_of(tasks);
+        !has_little_to_hoist_ || data_.groups || rows > few_rows * count_of(tasks);
   }
   try {
     sum({tasks, Tasking::separate, resamples}, results);
   } catch (const RowFailure&) {
     // An endless loop, which is in one half or both.
     if (tasks.size() == 1) return fill_one(results, parameters(), NAN);
-    const i64 half = compiler::count_of(tasks) / 2;
+    const i64 half = count_of(tasks) / 2;
     evaluate_separately({tasks.begin(), tasks.begin() + half}, resamples, results);
     evaluate_separately({tasks.begin() + half, tasks.end()}, resamples,
                         from_task(results, half, parameters()));

@@ -7,10 +7,8 @@
 
 namespace rcudaenv::compiler {
 
-class StepWriter {
+class StepWriter : NonCopyable {
  public:
-  StepWriter(const StepWriter&) = delete;
-  StepWriter& operator=(const StepWriter&) = delete;
   virtual ~StepWriter() = default;
 
  protected:

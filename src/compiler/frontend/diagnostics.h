@@ -7,7 +7,7 @@
 #include <set>
 #include <vector>
 
-#include "compiler/ir/utilities.h"
+#include "support/containers.h"
 
 namespace rcudaenv::compiler {
 

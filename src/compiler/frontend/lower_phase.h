@@ -55,7 +55,7 @@ struct PhaseParameter {
 };
 
 struct LoweredPhase {
-  Diagnostics kernel;
+  Diagnostics diagnostics;
   std::vector<PhaseParameter> parameters;
   Strings names;  // of a row's numbers, each of which may be empty
   std::vector<Kind> kinds;

@@ -14,7 +14,8 @@
 #include <vector>
 
 #include "compiler/ir/operations.h"
-#include "compiler/ir/utilities.h"
+#include "support/containers.h"
+#include "support/restore.h"
 
 namespace rcudaenv::compiler {
 
@@ -122,11 +123,9 @@ struct Table {
   std::vector<double> constants{};
 };
 
-class Ir {
+class Ir : NonCopyable {
  public:
   Ir() = default;
-  Ir(const Ir&) = delete;
-  Ir& operator=(const Ir&) = delete;
 
   // Applies an operation, with constant folding and the rewrites of simplify.h.
   Term make(Op op, Terms args, int owner = 0, int position = 0);

@@ -36,7 +36,7 @@ void check_host_memory(double bytes) {
 
 Allocation::~Allocation() {
   // Neither library knows what the other has queued, so nothing may be using the memory.
-  if (is_shared) device->finish_all_work();
+  if (is_lent) device->finish_all_work();
   if (give_back) {
     give_back();
     return;

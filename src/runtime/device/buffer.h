@@ -30,7 +30,7 @@ struct Allocation : NonCopyable {
   std::size_t bytes;
   Memory memory;
   Usage usage;
-  bool is_shared = false;             // with another library, by DLPack
+  bool is_lent = false;               // to or by another library, with DLPack
   std::function<void()> give_back{};  // set if that library owns the memory
   bool awaits_graph = false;          // it was made in a capture, and nothing has filled it yet
 };
@@ -44,7 +44,7 @@ class Buffer {
   explicit operator bool() const { return allocation_ != nullptr; }
   bool is_pinned() const { return allocation_ && allocation_->memory == Memory::pinned; }
   void mark_shared() const {
-    if (allocation_) allocation_->is_shared = true;
+    if (allocation_) allocation_->is_lent = true;
   }
   void reset() { allocation_.reset(); }
 

@@ -94,7 +94,7 @@ void Device::use(const std::shared_ptr<Allocation>& allocation, Access access) {
   }
   allocation->awaits_graph = false;
   streams_.use(allocation->usage, access);
-  if (allocation->is_shared) follow_default_stream();
+  if (allocation->is_lent) follow_default_stream();
 }
 
 void Device::upload(void* to, const void* from, std::size_t bytes) {

@@ -10,9 +10,9 @@
 #include "runtime/device/capture.h"
 #include "runtime/jit/module.h"
 #include "runtime/jit/target.h"
+#include "support/containers.h"
 #include "support/error.h"
 #include "support/host.h"
-#include "support/transformed.h"
 
 namespace rcudaenv {
 

@@ -130,7 +130,7 @@ Array borrow(Device& device, Handle tensor) {
   void* data = static_cast<std::byte*>(given.data) + given.byte_offset;
   const auto allocation = std::make_shared<Allocation>(
       device, data, bytes_of(outline.type, outline.length), Memory::device);
-  allocation->is_shared = true;
+  allocation->is_lent = true;
   allocation->give_back = [tensor] { drop(tensor); };
   return {device, outline.type, outline.length, Buffer(allocation)};
 }

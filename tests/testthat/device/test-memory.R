@@ -24,9 +24,11 @@ test_on_devices("replacing a large array needs no gc()", {
   skip_without_memory(device, 12e9)
   allowed <- cuda_memory(device)$total / 8 + 4e9
   gigabytes <- if (device == "cpu") ceiling(3 * allowed / 1e9) else 500
+  source <- numeric(1.25e8)
+  unwritten <- function() cuda_empty(length(source), device = device) # quicker
   most <- 0
   for (i in seq_len(gigabytes)) {
-    x <- cuda_empty(1.25e8, device = device)
+    x <- if (i %% 8 == 0) cuda_array(source, device = device) else unwritten()
     most <- max(most, cuda_memory(device)$used)
   }
   expect_gte(most, 1e9)

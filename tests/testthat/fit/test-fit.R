@@ -106,4 +106,15 @@ test_that("a newer format is refused", {
     fit[["format_version"]] <- fit_format + 1L
     expect_argument_error(summary(fit), "newer rcudaenv")
   }
+  ll <- cuda_loglik(function(y, m) -(y - m)^2, list(y = 1:3), c(m = 0))
+  profile <- profile(cuda_mle(ll))
+  attr(profile, "format_version") <- fit_format + 1L
+  expect_argument_error(confint(profile), "newer rcudaenv")
+})
+
+test_that("a list that borrows a fit's class is not migrated", {
+  alias <- normal_expectation
+  borrower <- structure(list(terms = terms(y ~ x)), class = "cuda_glm")
+  expect_identical(borrower$terms, terms(y ~ x))
+  expect_identical(alias, normal_expectation)
 })

@@ -20,7 +20,7 @@ test_that("what isn't supported is refused, and quoted", {
   expect_refusal(x + 1i, "`x + (0+1i)`")
   expect_refusal(b * x, "one number", "length 3")
   expect_refusal(if (b > x) 1 else 0, "A condition must be one number")
-  expect_refusal(m %*% b, "`m %*% b`", "conform")
+  expect_refusal(m %*% b, "`m %*% b`", "1 x 2 and 3 x 1 don't conform")
   expect_refusal(sum(matrix(x, 2, 2) + matrix(a, 4, 2)), "different dimensions")
   expect_refusal(b[1, 2], "2 subscripts")
   expect_refusal(b[c(-1, 2)], "mix")

@@ -130,7 +130,7 @@ test_on_devices("a small matrix may have a row for each of the group's", {
   }
   start <- list(a = 0.5, b = 1)
   expect_groups_like_r(normal, grouped_rows(c(2, 3, 3)), start, device)
-  expect_cases_by_group(device = device, sizes = 1:2, cases(
+  expect_cases_by_group(device = device, sizes = 2:3, cases(
     solve(covariance(y, a)), solve(covariance(y, a), x),
     forwardsolve(t(chol(covariance(y, a))), y),
     chol2inv(chol(covariance(y, a))), matrix_exp(outer(y, k) / 4),

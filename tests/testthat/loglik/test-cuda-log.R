@@ -87,28 +87,12 @@ test_on_devices("a million sets keep their order", {
   expect_relative(cudaLog(as_list, as_list, 2, device = device), 3 * a[, 1])
 })
 
-# An integer array whose sum is that of `t`, a range from -k to k + 1000. On a
-# CPU only its ends are written, since the system's fresh pages read as zeros
-# and take no memory.
-long_array <- function(t, device) {
-  if (device != "cpu") {
-    return(cuda_array(t, "integer", device))
-  }
-  n <- length(t)
-  x <- cuda_empty(n, "integer", device)
-  for (at in list(1:4000, n - 4999:0)) {
-    axis <- list(first = at[1], step = 1, count = length(at), extent = n)
-    cpp_array_scatter(t[at], list(axis), x) # nolint: object_usage_linter.
-  }
-  x
-}
-
 test_on_devices("more than 2^31 rows all count", {
   skip_without_memory(device, 12e9)
   t <- (-2^30):(2^30 + 1000)
   expected <- length(t) + sum(2^30 + 1:1000)
   expect_identical(cudaLog(1, 1, t, device = device), expected)
-  on_device <- long_array(t, device)
+  on_device <- cuda_array(t, "integer", device)
   expect_identical(length(on_device), length(t))
   expect_identical(cudaLog(1, 1, on_device), expected)
 })
@@ -253,6 +237,14 @@ test_that("a CPU reads a pinned array where it is", {
   t <- cuda_pinned(1:100, "double", "cpu")
   local_room("cpu", 8)
   expect_identical(cudaLog(0, 1, t), 5050)
+})
+
+test_that("a CPU's sum doesn't depend on the memory limit", {
+  t <- sin(1:1e5)
+  expected <- cudaLog(0:1, 1:2, t, device = "cpu")
+  local_room("cpu", 1000)
+  expect_identical(cudaLog(0:1, 1:2, t, device = "cpu"), expected)
+  expect_relative(expected, sum(log(exp(t) + exp(1 + 2 * t))))
 })
 
 test_on_devices("a vector or a pinned array streams through a small device", {

@@ -1,7 +1,7 @@
 // A block of threads, for kernels that are written once for both back ends.
 //
-// Such a kernel is a struct of its arguments, whose operator()(ThreadBlock) is a series of phases
-// with sync() between them. A GPU runs a phase in all threads at once, and a CPU as a loop over
+// Such a kernel is a struct of its arguments, whose operator()(ThreadBlock) is a series of sections
+// with sync() between them. A GPU runs a section in all threads at once, and a CPU as a loop over
 // them.
 #pragma once
 
@@ -19,12 +19,12 @@ struct ThreadBlock {
   i64 index;
   int threads;
 
-  template <class Phase>
-  RCUDAENV_INLINE void each(const Phase& phase) const {
+  template <class Section>
+  RCUDAENV_INLINE void each(const Section& section) const {
 #ifdef __CUDACC__
-    phase(static_cast<int>(threadIdx.x));
+    section(static_cast<int>(threadIdx.x));
 #else
-    for (int thread = 0; thread < threads; ++thread) phase(thread);
+    for (int thread = 0; thread < threads; ++thread) section(thread);
 #endif
   }
 
@@ -50,7 +50,7 @@ struct BlockDefaults {
   static constexpr int blocks_per_multiprocessor = 1;  // more would limit a thread's registers
 };
 
-// A value that each thread keeps from one phase to the next.
+// A value that each thread keeps from one section to the next.
 template <class T>
 struct Registers {
   T values[on_gpu ? 1 : BlockDefaults::max_threads];

@@ -1,5 +1,5 @@
-// All that the core knows of the kind of program that it is lowering. Each front end in programs/
-// derives from Dialect, sets a Policy, and overrides the hooks that it needs.
+// How a kind of program changes the lowering. Each front end in programs/ derives from Dialect,
+// sets a Policy, and overrides the hooks that it needs.
 #pragma once
 
 #include "compiler/frontend/core/builtin.h"

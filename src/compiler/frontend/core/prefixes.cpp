@@ -64,52 +64,52 @@ Term Prefixes::steps_taken(Term steps) const {
 
 Term Prefixes::after(Term variable, Term steps) {
   if (steps.is_constant() && steps->number <= 0) return initial_of(variable);
-  Replay& replay = replay_for(steps);
-  const Term carried = carried_in(replay, variable);
-  return replay.is_fused ? next_of(carried) : last_value(*replay.host, carried);
+  Rerun& rerun = rerun_for(steps);
+  const Term carried = carried_in(rerun, variable);
+  return rerun.is_fused ? next_of(carried) : last_value(*rerun.host, carried);
 }
 
 // A loop with a higher id opened later, and is still open if its counter is in use.
-Prefixes::Replay& Prefixes::replay_for(Term steps) {
+Prefixes::Rerun& Prefixes::rerun_for(Term steps) {
   Ir& ir = *steps->ir;
   const Affine offset = as_offset(steps);
   const bool is_fused = offset && offset->counter->owner > loop_->id;
   if (is_fused) steps = to_real(offset->counter) + offset->plus;
-  if (const auto known = replays_.find(steps); known != replays_.end()) return known->second;
+  if (const auto known = reruns_.find(steps); known != reruns_.end()) return known->second;
 
-  Replay& replay = replays_[steps];
+  Rerun& rerun = reruns_[steps];
   Term step;
   if (is_fused) {
     step = to_real(offset->counter) + (offset->plus - 1);
-    replay = {true, &ir.scope(offset->counter->owner), ir.number(offset->plus - 1),
-              at_most(0, step) & less(step, loop_->count)};
+    rerun = {true, &ir.scope(offset->counter->owner), ir.number(offset->plus - 1),
+             at_most(0, step) & less(step, loop_->count)};
   } else {
-    replay = {false, &open_loop(steps_taken(steps)), ir.number(0), ir.mask(true)};
-    close_loop(*replay.host, loop_->parent);
-    step = to_real(replay.host->counter);
+    rerun = {false, &open_loop(steps_taken(steps)), ir.number(0), ir.mask(true)};
+    close_loop(*rerun.host, loop_->parent);
+    step = to_real(rerun.host->counter);
   }
-  replay.stand_ins[loop_->counter] =
+  rerun.stand_ins[loop_->counter] =
       apply(Op::clamp, to_index(step), ir.index(loop_->counter->high));
-  replay.rewriter.emplace([&replay, id = loop_->id](Term x) {
-    const auto found = replay.stand_ins.find(x);
-    return found != replay.stand_ins.end() ? found->second : (x->scope < id ? x : Term());
+  rerun.rewriter.emplace([&rerun, id = loop_->id](Term x) {
+    const auto found = rerun.stand_ins.find(x);
+    return found != rerun.stand_ins.end() ? found->second : (x->scope < id ? x : Term());
   });
-  replay.rewriter->move_steps(*loop_, *replay.host);
-  return replay;
+  rerun.rewriter->move_steps(*loop_, *rerun.host);
+  return rerun;
 }
 
-Term Prefixes::carried_in(Replay& replay, Term variable) {
+Term Prefixes::carried_in(Rerun& rerun, Term variable) {
   Terms added;
   for (const Term x : slice_of(*loop_, {variable}).variables) {
-    if (replay.stand_ins.count(x) > 0) continue;
-    replay.stand_ins[x] = add_variable(*replay.host, after(x, replay.steps_before));
+    if (rerun.stand_ins.count(x) > 0) continue;
+    rerun.stand_ins[x] = add_variable(*rerun.host, after(x, rerun.steps_before));
     added.push_back(x);
   }
   for (const Term x : added) {
-    const Term carried = replay.stand_ins[x];
-    next_of(carried) = select(replay.takes_step, (*replay.rewriter)(next_of(x)), carried);
+    const Term carried = rerun.stand_ins[x];
+    next_of(carried) = select(rerun.takes_step, (*rerun.rewriter)(next_of(x)), carried);
   }
-  return replay.stand_ins[variable];
+  return rerun.stand_ins[variable];
 }
 
 }  // namespace rcudaenv::compiler

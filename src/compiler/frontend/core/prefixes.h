@@ -33,7 +33,7 @@ class Prefixes {
 
  private:
   // A copy of the loop's steps within the loop `host`.
-  struct Replay {
+  struct Rerun {
     bool is_fused;
     Scope* host;
     Term steps_before;  // the host's first step
@@ -42,11 +42,11 @@ class Prefixes {
     std::optional<Rewriter> rewriter{};
   };
 
-  Replay& replay_for(Term steps);
-  Term carried_in(Replay& replay, Term variable);
+  Rerun& rerun_for(Term steps);
+  Term carried_in(Rerun& rerun, Term variable);
 
   const Scope* loop_;
-  std::map<Term, Replay> replays_;  // by the count of steps
+  std::map<Term, Rerun> reruns_;  // by the count of steps
 };
 
 }  // namespace rcudaenv::compiler

@@ -58,7 +58,7 @@ class Phase {
     for (const PhaseArgument& x : request_.arguments) values.push_back({x.tag, value_of(x)});
     if (const Value result = lowering_.run(values)) use(result);
     find_shared_reads();
-    phase_.kernel = lowering_.diagnostics;
+    phase_.diagnostics = lowering_.diagnostics;
     return std::move(phase_);
   }
 

@@ -1,15 +1,16 @@
-// Small general tools that the whole compiler uses, mostly algorithms on whole containers.
+// Algorithms on whole containers.
 #pragma once
 
 #include <rcudaenv/core/config.h>
 
 #include <algorithm>
+#include <functional>
 #include <string>
-#include <utility>
+#include <vector>
 
-namespace rcudaenv::compiler {
+namespace rcudaenv {
 
-// Indexes a vector with the ints that nodes hold.
+// Indexes a vector with a signed position.
 template <class Vector>
 decltype(auto) item(Vector& vector, i64 position) {
   return vector[static_cast<std::size_t>(position)];
@@ -71,20 +72,13 @@ std::string joined(const Items& items, const F& text_of) {
   return text;
 }
 
-// Restores a variable when it goes out of scope.
-template <class T>
-class Restore {
- public:
-  explicit Restore(T& variable) : variable_(variable), saved_(variable) {}
-  Restore(T& variable, T meanwhile)
-      : variable_(variable), saved_(std::exchange(variable, std::move(meanwhile))) {}
-  Restore(const Restore&) = delete;
-  Restore& operator=(const Restore&) = delete;
-  ~Restore() { variable_ = std::move(saved_); }
+// The result of `f` for each element in order. `f` may also be a pointer to a member.
+template <class Element, class F>
+auto transformed(const std::vector<Element>& elements, const F& f) {
+  std::vector<std::decay_t<std::invoke_result_t<F, const Element&>>> results;
+  results.reserve(elements.size());
+  for (const Element& x : elements) results.push_back(std::invoke(f, x));
+  return results;
+}
 
- private:
-  T& variable_;
-  T saved_;
-};
-
-}  // namespace rcudaenv::compiler
+}  // namespace rcudaenv
