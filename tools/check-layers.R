@@ -94,7 +94,8 @@ component <- function(file) {
 # The layer of the component at `depth` along `path`, or NA if it has none.
 layer <- function(path, depth) {
   folder <- paste(path[seq_len(depth - 1)], collapse = "/")
-  members <- strsplit(as.character(layers[[if (depth > 1) folder else "."]]), " ")
+  if (depth == 1) folder <- "."
+  members <- strsplit(as.character(layers[[folder]]), " ")
   rep(seq_along(members), lengths(members))[match(path[depth], unlist(members))]
 }
 

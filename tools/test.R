@@ -3,8 +3,11 @@
 
 # Lets callr and parallel both see their child processes end.
 Sys.setenv(PROCESSX_NOTIFY_OLD_SIGCHLD = "true")
+# The workers start with a large heap, and so collect garbage less often.
+Sys.setenv(R_NSIZE = "5M", R_VSIZE = "256M")
+# The cache is kept, so a later run compiles only the kernels that have changed.
 if (!nzchar(Sys.getenv("R_USER_CACHE_DIR"))) {
-  Sys.setenv(R_USER_CACHE_DIR = file.path(tempdir(), "cache"))
+  Sys.setenv(R_USER_CACHE_DIR = file.path(getwd(), ".build", "kernels"))
 }
 processes <- as.integer(
   Sys.getenv("RCUDAENV_TEST_PROCESSES", min(parallel::detectCores(), 8))
@@ -12,7 +15,7 @@ processes <- as.integer(
 
 # The slowest files start first, so that the processes finish together. Those
 # that measure the machine's memory, or need much of it, run last and alone.
-first <- "^(package/|language/(derivatives|random)|library/|loglik/.*models)"
+first <- "^package/|derivatives|groups|random-|models|-compiled|glm$|envs|train"
 alone <- "/(memory|cuda-log)$"
 
 # Returns the reporter's `output`, the `seconds` taken, and the `counts` of the

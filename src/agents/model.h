@@ -6,8 +6,7 @@
 #include <numeric>
 #include <variant>
 
-#include "compiler/codegen/emit_kernel.h"
-#include "compiler/frontend/lower_phase.h"
+#include "compiler/driver.h"
 #include "runtime/device/mailbox.h"
 
 namespace rcudaenv::agents {

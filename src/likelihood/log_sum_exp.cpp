@@ -6,6 +6,7 @@
 
 #include "likelihood/log_sum_exp_row.h"
 #include "likelihood/reduction.h"
+#include "runtime/jit/built_targets.h"
 #include "runtime/platform/parallel.h"
 
 namespace rcudaenv {

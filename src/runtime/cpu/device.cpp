@@ -9,6 +9,7 @@
 #include "runtime/cpu/thread_blocks.h"
 #include "runtime/cpu/toolchain.h"
 #include "runtime/device/graph.h"
+#include "runtime/jit/built_targets.h"
 #include "runtime/platform/system.h"
 
 namespace rcudaenv {

@@ -5,6 +5,7 @@
 #include <rcudaenv/core/block.h>
 
 #include "runtime/device/device.h"
+#include "runtime/jit/built_targets.h"
 
 namespace rcudaenv {
 

@@ -93,7 +93,7 @@ test_on_devices("densities have derivatives in each continuous argument", {
   expect_derivatives(densities, ordinary_rows, ones, device)
 })
 
-test_on_devices("distribution functions have derivatives, in their shapes too", {
+test_on_devices("distribution functions have derivatives, in shapes too", {
   skip_if_not_installed("numDeriv")
   functions <- cases(
     pnorm(a * x, b * u, c * v), plnorm(a * x, b * p, c * v),
