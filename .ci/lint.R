@@ -3,7 +3,10 @@
 # What the tests and the benchmarks find defined when they run.
 library(testthat)
 library(rcudaenv)
-attach(as.list(asNamespace("rcudaenv")), name = "inner", warn.conflicts = FALSE)
+package <- asNamespace("rcudaenv")
+for (env in list(package, parent.env(package))) {
+  attach(as.list(env), name = "inner", warn.conflicts = FALSE)
+}
 invisible(source_dir("tests/testthat/helpers", env = globalenv(), wrap = FALSE))
 for (name in c("timing", "likelihoods", "env-peers")) {
   source(sprintf("bench/%s.R", name))
