@@ -77,6 +77,11 @@ update_ready_made <- function(object, ...) {
   check_flag(evaluates, "evaluate")
   call$evaluate <- FALSE
   updated <- with_classed_errors(eval(call, env), "Can't update the formula.")
+  # Reading a fit loads the package, but doesn't attach it.
+  maker <- deparse1(updated[[1]])
+  if (maker %in% getNamespaceExports(topenv()) && !exists(maker, env)) {
+    updated[[1]] <- call("::", quote(rcudaenv), updated[[1]])
+  }
   if (evaluates) eval(updated, env) else updated
 }
 

@@ -39,9 +39,11 @@
 #' model frame, and the helper functions and constants that the formula uses.
 #' The other columns of `data` and the row names are not saved. In a fit that
 #' has been read back, rows are therefore identified by their numbers, and it is
-#' best to give any `cluster` as a vector. With `keep_data = FALSE`, you can
-#' still use `summary()`, `vcov()`, `confint()`, `AIC()`, `lmtest::lrtest()`,
-#' and `predict()` with new data, but few other methods work.
+#' best to give any `cluster` as a vector. As for [glm()], `update()` needs the
+#' original `data`, or other data given to it. With `keep_data = FALSE`, you
+#' can still use `summary()`, `vcov()`, `confint()`, `AIC()`,
+#' `lmtest::lrtest()`, and `predict()` with new data, but few other methods
+#' work.
 #'
 #' @section Size:
 #' A model must have fewer than 5,000 coefficients. Code is compiled once for

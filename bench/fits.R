@@ -39,7 +39,11 @@ report_memory <- function() {
   cuda_glm_fit(x, rbinom(1e6, 1, 0.5), binomial(), device = "cpu")
   peak <- (bytes("^VmHWM") - before) / (8 * length(x))
   note(sprintf(
-    "On the CPU, the full `logit` peaks at %.2f times its matrix's size.", peak
+    paste(
+      "With 1e6 rows on the CPU, the fit's peak memory is %.2f times the size",
+      "of its model matrix."
+    ),
+    peak
   ))
 }
 

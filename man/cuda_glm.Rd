@@ -137,9 +137,11 @@ A saved fit opens in any R process that has this package. The file holds the
 model frame, and the helper functions and constants that the formula uses.
 The other columns of \code{data} and the row names are not saved. In a fit that
 has been read back, rows are therefore identified by their numbers, and it is
-best to give any \code{cluster} as a vector. With \code{keep_data = FALSE}, you can
-still use \code{summary()}, \code{vcov()}, \code{confint()}, \code{AIC()}, \code{lmtest::lrtest()},
-and \code{predict()} with new data, but few other methods work.
+best to give any \code{cluster} as a vector. As for \code{\link[=glm]{glm()}}, \code{update()} needs the
+original \code{data}, or other data given to it. With \code{keep_data = FALSE}, you
+can still use \code{summary()}, \code{vcov()}, \code{confint()}, \code{AIC()},
+\code{lmtest::lrtest()}, and \code{predict()} with new data, but few other methods
+work.
 }
 
 \section{Size}{

@@ -231,3 +231,12 @@ test_that("ready-made models save no function, and still have their scores", {
     )
   }
 })
+
+test_that("a saved fit is updated where the package isn't attached", {
+  path <- withr::local_tempfile()
+  saveRDS(cuda_glm(mpg ~ wt + hp, data = mtcars), path)
+  found <- callr::r(
+    function(path) coef(update(readRDS(path), . ~ . - hp)), list(path)
+  )
+  expect_equal(found, coef(lm(mpg ~ wt, mtcars)))
+})
