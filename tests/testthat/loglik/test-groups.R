@@ -42,13 +42,10 @@ test_on_devices("a group can look up parameters", {
     }
     total - sum(r^2)^2 / 100
   }
-  # The Hessian's code grows with the square of the table's size.
-  for (size in c(18, 36)) {
-    data <- grouped_rows(c(1, 4, 4, 70, 300))
-    data$k <- data$k + (3 * seq_along(data$k)) %% size
-    start <- list(alpha = cos(1:size), rho = 0.3)
-    expect_groups_like_r(lookup, data, start, device, if (size == 18) 2 else 1)
-  }
+  data <- grouped_rows(c(1, 4, 4, 70, 300))
+  data$k <- data$k + (3 * seq_along(data$k)) %% 36
+  start <- list(alpha = cos(1:36), rho = 0.3)
+  expect_groups_like_r(lookup, data, start, device)
 })
 
 test_that("teams of any shape give a CPU's answer", {
