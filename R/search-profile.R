@@ -140,18 +140,14 @@ new_profiler <- function(maximum, j, control) {
 # pulls the parameter there `from` a possible place, and the others follow.
 pull_to <- function(maximum, j, value, from, control) {
   tilt <- 1e3 / (value - from[j])
-  plain <- maximum$objective
-  evaluate <- function(par, order) {
-    results <- plain$evaluate(par, order)
+  # A copy will do for one search, which uses tasks only to find an edge.
+  tilted <- maximum$objective
+  tilted$evaluate <- function(par, order) {
+    results <- maximum$objective$evaluate(par, order)
     results[[1]] <- results[[1]] + tilt * (par[j] - from[j])
     if (order > 0) results[[2]][j] <- results[[2]][j] + tilt
     results
   }
-  # One search uses tasks only to find an edge, which the term doesn't move.
-  tilted <- new_objective(
-    evaluate, plain$parameters, plain$size, plain$explain, plain$rows,
-    plain$evaluate_tasks
-  )
   space <- maximum$space
   space$lower[j] <- min(value, from[j])
   space$upper[j] <- max(value, from[j])
