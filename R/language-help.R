@@ -19,10 +19,16 @@
 #' * `for`, `while`, `repeat`, `break`, `next` and `return`. The bounds of a
 #'   loop may depend on the data.
 #' * `stop` and `stopifnot`. The error that they raise names the row.
+#' * `warning` and `message`, which do nothing in a kernel, and
+#'   `suppressWarnings` and `suppressMessages`.
+#' * `with` on a list or a data frame, as in `with(as.list(p), a + b * x)`, and
+#'   `local`.
 #' * Calls of your own functions, including inner functions and functions passed
 #'   as arguments. They may have default arguments and dots, and arguments may
 #'   be matched by their full or partial names.
-#' * `missing`, `::`, `identity` and `invisible`.
+#' * `missing`, `match.arg`, `::`, `identity`, `force` and `invisible`.
+#' * Functions of functions: `do.call`, `sapply`, `vapply`, `lapply`, `mapply`,
+#'   `Map`, `Reduce`, `Filter`, `Negate`, `Vectorize` and `match.fun`.
 #'
 #' The compiler looks at the function that a name refers to, and not at the
 #' name. So `dnorm` works under an alias, and if you define your own function
@@ -33,50 +39,108 @@
 #' * Arithmetic: `+`, `-`, `*`, `/`, `^`, `%%`, `%/%`.
 #' * Comparison and logic: `==`, `!=`, `<`, `<=`, `>`, `>=`, `!`, `&`, `|`,
 #'   `xor`, `%in%`, `isTRUE`, `isFALSE`.
-#' * Tests: `is.na`, `anyNA`, `is.nan`, `is.finite`, `is.infinite`, `is.null`,
-#'   `is.double`.
+#' * Tests: `is.na`, `anyNA`, `is.nan`, `is.finite`, `is.infinite`,
+#'   `identical`.
+#' * Types: `is.null`, `is.numeric`, `is.double`, `is.integer`, `is.logical`,
+#'   `is.character`, `is.complex`, `is.factor`, `is.ordered`, `is.function`,
+#'   `is.atomic`, `is.vector`, `is.matrix`, `is.array`, `is.list`,
+#'   `is.data.frame`, `mode`, and `class` and `inherits` except of a list.
 #' * Bits: `bitwAnd`, `bitwOr`, `bitwXor`, `bitwNot`, `bitwShiftL`,
 #'   `bitwShiftR`.
-#' * Conversion: `as.numeric`, `as.double`, `as.integer`, `as.logical`.
+#' * Conversion: `as.numeric`, `as.double`, `as.integer`, `as.logical`,
+#'   `storage.mode<-`.
 #' * Rounding: `abs`, `sign`, `floor`, `ceiling`, `trunc`, `round`, `signif`.
 #' * Powers: `sqrt`, `exp`, `expm1`, `log`, `log1p`, `log2`, `log10`.
 #' * Trigonometry: `sin`, `cos`, `tan`, `sinpi`, `cospi`, `tanpi`, `asin`,
 #'   `acos`, `atan`, `atan2`, `sinh`, `cosh`, `tanh`, `asinh`, `acosh`, `atanh`.
 #' * Special functions: `gamma`, `lgamma`, `digamma`, `trigamma`, `beta`,
 #'   `lbeta`, `choose`, `lchoose`, `factorial`, `lfactorial`.
+#' * Bessel functions: `besselI`, `besselK`, `besselJ`, `besselY`. The order may
+#'   be any real number, up to a million for the last two, and they have
+#'   derivatives in it too.
 #'
 #' @section Distributions:
 #' These functions accept all of their usual arguments except `ncp`. They have
 #' derivatives with respect to every continuous argument, including the shape
 #' parameters.
 #'
-#' * Continuous: `dnorm`, `pnorm`, `qnorm`, `dlnorm`, `plnorm`, `dlogis`,
-#'   `plogis`, `qlogis`, `dexp`, `pexp`, `dgamma`, `pgamma`, `dchisq`, `pchisq`,
-#'   `dbeta`, `pbeta`, `dt`, `pt`, `dcauchy`, `pcauchy`, `dweibull`, `pweibull`,
-#'   `dunif`, `punif`.
-#' * Counts: `dbinom`, `pbinom`, `dpois`, `ppois`, `dgeom`, `pgeom`, `dnbinom`,
-#'   `pnbinom`.
+#' | Distribution | Density | Distribution function | Quantiles |
+#' |---|---|---|---|
+#' | Normal | `dnorm` | `pnorm` | `qnorm` |
+#' | Lognormal | `dlnorm` | `plnorm` | `qlnorm` |
+#' | Logistic | `dlogis` | `plogis` | `qlogis` |
+#' | Cauchy | `dcauchy` | `pcauchy` | `qcauchy` |
+#' | Uniform | `dunif` | `punif` | `qunif` |
+#' | Exponential | `dexp` | `pexp` | `qexp` |
+#' | Weibull | `dweibull` | `pweibull` | `qweibull` |
+#' | Gamma | `dgamma` | `pgamma` | `qgamma` |
+#' | Chi-squared | `dchisq` | `pchisq` | `qchisq` |
+#' | Beta | `dbeta` | `pbeta` | `qbeta` |
+#' | Student's t | `dt` | `pt` | `qt` |
+#' | F | `df` | `pf` | `qf` |
+#' | Binomial | `dbinom` | `pbinom` | `qbinom` |
+#' | Poisson | `dpois` | `ppois` | `qpois` |
+#' | Geometric | `dgeom` | `pgeom` | `qgeom` |
+#' | Negative binomial | `dnbinom` | `pnbinom` | `qnbinom` |
+#' | Hypergeometric | `dhyper` | `phyper` | `qhyper` |
+#' | Multinomial | `dmultinom` | | |
+#' | Multivariate normal | `mvtnorm::dmvnorm` | | |
+#' | Multivariate t | `mvtnorm::dmvt` | | |
+#'
+#' The functions of a family or a link work too, such as `linkinv`, `linkfun`,
+#' `mu.eta`, `variance` and `dev.resids`. The family may be made outside your
+#' function, or inside it from constants by `binomial`, `gaussian`, `Gamma`,
+#' `inverse.gaussian`, `poisson`, `quasi`, `quasibinomial`, `quasipoisson` or
+#' `make.link`. `.Call` works only within R's own code for these and for
+#' interpolation.
+#'
+#' @section Interpolation and splines:
+#' * A function that was made outside by `approxfun`, `stepfun`, `ecdf` or
+#'   `splinefun`. A saved fit carries it along.
+#' * `approx` and `approxfun`, whose points may depend on the parameters and the
+#'   data. Only constant points can be missing or tied.
+#' * `spline` and `splinefun`, with constant `x`. Their `y` may depend on the
+#'   parameters and the data, unless the spline is monotone.
+#' * `splines::bs` and `splines::ns`, with `Boundary.knots` and with `knots` in
+#'   place of `df`, and `splines::splineDesign`. Only `ns` needs its knots to be
+#'   constants.
 #'
 #' @section Vectors, matrices and lists:
 #' * Making vectors: `c`, `:`, `seq`, `seq.int`, `seq_len`, `seq_along`, `rep`,
-#'   `rep_len`, `rev`, `head`, `tail`, `replace`, `numeric`, `double`,
-#'   `integer`, `logical`, `vector`, `as.vector`, `names<-`, `unname`.
+#'   `rep.int`, `rep_len`, `rev`, `head`, `tail`, `append`, `replace`,
+#'   `numeric`, `double`, `integer`, `logical`, `vector`, `as.vector`.
+#' * Names: `names`, `names<-`, `setNames`, `unname`. A kernel keeps no
+#'   `dimnames` and no attributes of your own, so `dimnames<-`, `rownames<-`,
+#'   `colnames<-` and `attr<-` set nothing that can be read again.
 #' * Subscripts: `[`, `[[`, `[<-` and `[[<-`, by positive or negative numbers,
 #'   logicals, a vector's names, or a matrix of coordinates.
 #' * Summaries: `length`, `sum`, `prod`, `mean`, `min`, `max`, `any`, `all`,
-#'   `var`, `sd`, `which`, `which.min`, `which.max`.
+#'   `range`, `var`, `sd`, `weighted.mean`, `which`, `which.min`, `which.max`.
 #' * Along a vector: `pmin`, `pmax`, `cumsum`, `cumprod`, `cummin`, `cummax`,
-#'   `diff`, `sapply`, `vapply`.
+#'   `diff`, `proportions`, `prop.table`.
+#' * Order: `sort`, `order`, `rank`, `median`, `quantile` of `type = 7`,
+#'   `is.unsorted`. Up to 32 elements are sorted at once. In a longer vector of
+#'   \eqn{n}, or one whose length varies, each element that is read from the
+#'   result takes about \eqn{2 n \log n} comparisons.
+#' * Searching: `match`, `is.element`, `findInterval`, `tabulate`, `duplicated`,
+#'   `unique`, `union`, `intersect`, `setdiff`.
 #' * Matrices: `matrix`, `as.matrix`, `rbind`, `cbind`, `diag`, `diag<-`, `dim`,
 #'   `dim<-`, `nrow`, `ncol`, `NROW`, `NCOL`, `t`, `drop`, `%*%`, `crossprod`,
-#'   `tcrossprod`, `outer`, `rowSums`, `colSums`, `rowMeans`, `colMeans`.
+#'   `tcrossprod`, `outer`, `%o%`, `kronecker`, `%x%`, `rowSums`, `colSums`,
+#'   `rowMeans`, `colMeans`, `apply`, `sweep`, `row`, `col`, `lower.tri`,
+#'   `upper.tri`, `toeplitz`, `isSymmetric`, `cov2cor`, `array`, `aperm`.
 #' * Square matrices of up to 16 rows: `solve`, `backsolve`, `forwardsolve`,
-#'   `chol`, `chol2inv`, `det`, `determinant`, `matrix_exp`.
+#'   `chol`, `chol2inv`, `det`, `determinant`, `mahalanobis`, `matrix_exp`,
+#'   `Matrix::expm`.
 #' * Integrals: `normal_expectation`, `halton_normal`.
-#' * Lists: `list` and `$`.
+#' * Lists: `list`, `as.list`, `unlist`, `lengths`, `$`, the subscripts, and
+#'   `c`, `rep`, `rev` and their kin.
 #' * Factors and strings: `levels`, `nlevels`, `as.character`. A factor stands
 #'   for its integer code when it is used as an index or a number, and for its
 #'   label in a comparison.
+#' * On constants only: `paste`, `paste0`, `sprintf`, `nchar`, `substr`,
+#'   `tolower`, `toupper`, `startsWith`, `endsWith`, `grep`, `grepl`, `pmatch`,
+#'   `charmatch`, `combn`, `qsignrank`, `qwilcox`, `qtukey`.
 #'
 #' @section Lengths that vary:
 #' The length of a vector may differ from row to row, as with `seq_len(n)` or
@@ -165,6 +229,8 @@
 #'   error.
 #' * `which`, `which.min` and `which.max` return no names. The last two give an
 #'   error if every element is missing.
+#' * `sort` can't drop an NA from a vector of fixed length, and gives an error.
+#'   Give it `na.last`, or sort `x[!is.na(x)]`.
 #'
 #' Evaluation:
 #'
@@ -188,6 +254,9 @@
 #' * A value that is an integer in one branch and a double in another is a
 #'   double. One that is a vector in one branch and a one-column matrix in
 #'   another is a matrix.
+#' * If `lapply` gives single numbers, and there are over 32 of them or their
+#'   count varies, its result is a vector. That works wherever the list would.
+#' * `Matrix::expm` gives an ordinary matrix.
 #'
 #' Accuracy and special values:
 #'
@@ -206,6 +275,8 @@
 #'   weights.
 #' * For some infinite values of its parameters, a distribution gives its limit,
 #'   or NaN. `pbeta` is 0 at 0 and below, whatever its shape parameters are.
+#' * The Bessel functions are also right for arguments above 100,000, where R
+#'   gives up, and quantile functions are also right far out in the tails.
 #' * There is no warning when a NaN is produced. Arithmetic that combines NA
 #'   with NaN may give either.
 #' * Recycling a vector whose length doesn't divide the other's gives one

@@ -34,11 +34,11 @@ with_reads <- function(x, reads, home = asNamespace("stats")) {
     for (read in Filter(function(read) identical(read$env, env), reads)) {
       place <- if (is.function(read$value)) functions else variables
       if (exists(read$name, place, inherits = FALSE)) next
-      export <- export_name(read$value)
-      if (is.null(export)) {
+      code <- code_that_finds(read$value)
+      if (is.null(code)) {
         assign(read$name, move(read$value), place)
       } else {
-        bind_call(read$name, export_code(export), place)
+        bind_call(read$name, code, place)
       }
     }
     variables
@@ -58,11 +58,11 @@ with_reads <- function(x, reads, home = asNamespace("stats")) {
   move(x)
 }
 
-# Whether `x` is code that R would save with all that is in its environment. Our
-# S4 generics are such code too, but are saved by name.
+# Whether `x` is code that R would save with all that is in its environment. The
+# S4 generics that the compiler knows are such code too, but are saved by name.
 takes_environment_along <- function(x) {
   env <- if (is.function(x) || inherits(x, "formula")) environment(x)
-  !is.null(env) && !is_saved_by_name(env) && is.null(export_name(x))
+  !is.null(env) && !is_saved_by_name(env) && is.null(code_that_finds(x))
 }
 
 # What is saved in place of one of our functions. An export becomes a reference

@@ -3,19 +3,22 @@
 # src/bindings/source_reader.cpp reads the lists that they return.
 
 # Other names for functions that the compiler knows.
-aliases <- c(as.double = "as.numeric", invisible = "identity", seq.int = "seq")
+aliases <- c(
+  as.double = "as.numeric", force = "identity", invisible = "identity",
+  prop.table = "proportions", rep.int = "rep", seq.int = "seq"
+)
 
 model_functions <- c("halton_normal", "matrix_exp", "normal_expectation")
 
 # Our exports that compiled code can call.
 own_functions <- function() c(model_functions, thread_functions)
 
-# R's functions that a kernel can call, by name. Each is either built in, or
-# replaced by `lib_<name>` of the files library-*.R.
+# R's functions that a kernel can call, by name. Each is built in, replaced by
+# `lib_<name>` of the files library-*.R, or run while compiling.
 supported_functions <- function() {
   if (is.null(the$supported)) {
     replaced <- sub("^lib_", "", ls(topenv(), pattern = "^lib_"))
-    names <- c(cpp_builtin_names(), replaced, names(aliases))
+    names <- c(cpp_builtin_names(), replaced, names(aliases), constant_functions)
     found <- sapply(names, r_own_value, simplify = FALSE)
     is_r <- !vapply(found, is.null, NA)
     the$supported <- c(found[is_r], mget(own_functions(), topenv()))
@@ -65,11 +68,37 @@ describe_literal <- function(boxed) {
 
 # For computed_in_r(), by which the library runs R while it is being compiled.
 describe_computed <- function(name, arguments, journal) {
-  arguments <- c(as.list(arguments), if (name == "quadrature_rule") journal)
+  arguments <- object_described(arguments)
+  if (name == "quadrature_rule") arguments$journal <- journal
+  run <- function() do.call(r_own_value(name) %||% topenv()[[name]], arguments)
   tryCatch(
-    describe_object(do.call(topenv()[[name]], arguments), name),
-    rcudaenv_error = function(error) unusable(conditionMessage(error))
+    describe_object(suppressWarnings(run()), name),
+    error = function(error) {
+      pass_on_time_limit(error)
+      unusable(conditionMessage(error))
+    }
   )
+}
+
+as_bytes <- function(x) serialize(x, NULL, xdr = FALSE)
+
+# The reverse of describe_object(), for vectors and lists.
+object_described <- function(description) {
+  numbers <- description$numbers
+  labels <- `Encoding<-`(description$labels, "UTF-8")
+  x <- switch(description$kind,
+    "NULL" = return(NULL),
+    list = lapply(description$fields, object_described),
+    text = labels[numbers],
+    factor = ,
+    ordered = factor(labels[numbers], labels, ordered = description$kind == "ordered"),
+    as.vector(numbers, description$kind)
+  )
+  if (length(description$dim) > 0) dim(x) <- description$dim
+  if (length(description$names) > 0) {
+    names(x) <- `Encoding<-`(description$names, "UTF-8")
+  }
+  x
 }
 
 spell_numbers <- function(x, is_logical, is_integer) {
@@ -90,6 +119,8 @@ describe_object <- function(x, name, depth = 0) {
     describe_vector(x, name)
   } else if (is_time(x)) {
     c(describe_vector(unclass(x), name), list(time = time_for_compiler(x)))
+  } else if (inherits(x, "NativeSymbolInfo")) {
+    describe_routine(x, name)
   } else if (is.list(x) && depth < 8 && length(x) <= 1e4) {
     describe_list(x, name, depth)
   } else if (is_cuda_array(x)) {
@@ -151,18 +182,23 @@ describe_function <- function(f, name) {
     candidates <- if (is_r) names(supported) else own_functions()
     known <- Find(function(x) identical(supported[[x]], f), candidates)
   }
+  foreign <- foreign_code(f)
   if (!is.null(known)) {
     describe_supported(known)
-  } else if (is_r || isS4(f)) {
+  } else if (!is.null(foreign)) {
+    name <- as.character(foreign[[3]])
+    c(describe_closure(topenv()[[paste0("foreign_", name)]]), text = name)
+  } else if (is_r && !is_inner_to_stats(f) || isS4(f)) {
     unusable("`", name, "()` isn't supported inside a kernel.")
   } else {
-    describe_closure(f)
+    describe_closure(without_inspection(f))
   }
 }
 
 describe_supported <- function(name) {
   if (name %in% names(aliases)) name <- aliases[[name]]
   replacement <- topenv()[[paste0("lib_", name)]]
+  if (name %in% constant_functions) replacement <- run_while_compiling(name)
   if (is.null(replacement)) {
     list(kind = "function", text = name)
   } else {

@@ -109,8 +109,26 @@ small_product <- function(x, y) x %*% y
 # f(1) + ... + f(n), with one copy of the code of `f`.
 sum_in_loop <- function(n, f) sum(vapply(seq_len(n), f, numeric(1)))
 
-# Calls one of the package's functions while compiling, on constant numbers.
-computed_in_r <- function(what, ...) topenv()[[what]](...)
+# Whether the compiler knows all of the vector or list `x`.
+is_known <- function(x) library_mode$constant
+
+# Calls one of R's functions or the package's while compiling, on known values.
+computed_in_r <- function(what, ...) {
+  get(what, topenv(), mode = "function")(...)
+}
+
+# is.na(x), except that quick mode gives up where `x` may be NaN only because a
+# quick formula did.
+is_surely_missing <- function(x) is.na(x)
+
+# match(), with 0 where there is no match.
+first_match <- function(x, table) match(x, table, 0L)
+
+# Whether `x` is a vector or a list with no attribute but names.
+is_bare <- function(x) is.vector(x)
+
+# Numbers, without their names and dimensions.
+bare_numbers <- function(x) as.vector(x)
 
 # `x[f(1:n)]`, with no check of the subscripts.
 rearrange <- function(x, n, f) x[vapply(seq_len(n), f, numeric(1))]

@@ -1,6 +1,7 @@
 # R's functions on matrices.
 
-lib_matrix <- function(data = NA, nrow = 1, ncol = 1, byrow = FALSE) {
+lib_matrix <- function(data = NA, nrow = 1, ncol = 1, byrow = FALSE,
+                       dimnames = NULL) {
   if (missing(nrow)) {
     nrow <- ceiling(length(data) / ncol)
   } else if (missing(ncol)) {
@@ -18,6 +19,9 @@ shaped <- function(x, rows, columns) {
 }
 
 lib_as.matrix <- function(x) { # nolint: object_name_linter.
+  if (is.data.frame(x)) {
+    return(do.call(cbind, x))
+  }
   shaped(x, NROW(x), NCOL(x))
 }
 
@@ -106,11 +110,6 @@ lib_crossprod <- function(x, y = x) t(x) %*% y
 lib_tcrossprod <- function(x, y = x) {
   is_matrix_by_vector <- !is.null(dim(x)) && is.null(dim(y)) && ncol(x) > 1
   if (is_matrix_by_vector) x %*% y else x %*% t(y)
-}
-
-lib_outer <- function(X, Y, FUN = `*`) { # nolint: object_name_linter.
-  values <- as_function(FUN)(rep(X, length(Y)), rep(Y, each = length(X)))
-  shaped(values, length(X), length(Y))
 }
 
 lib_rowSums <- function(x, na.rm = FALSE) { # nolint: object_name_linter.

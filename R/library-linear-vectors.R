@@ -31,7 +31,8 @@ lib_vector <- function(mode = "logical", length = 0L) {
     numeric = repeated(0, length),
     integer = repeated(0L, length),
     logical = repeated(FALSE, length),
-    refuse('`mode` must be "numeric", "double", "integer" or "logical".')
+    list = repeated(list(NULL), length),
+    refuse("That `mode` isn't supported inside a kernel.")
   )
 }
 
@@ -62,15 +63,6 @@ lib_nlevels <- function(x) length(levels(x))
 
 lib_rev <- function(x) rearrange(x, length(x), function(i) length(x) + 1 - i)
 
-lib_vapply <- function(X, FUN, FUN.VALUE, ..., # nolint: object_name_linter.
-                       USE.NAMES = TRUE) { # nolint: object_name_linter.
-  results <- sapply(X, FUN, ...)
-  if (length(results) != length(X) * length(FUN.VALUE)) {
-    stop("The results don't have the length of `FUN.VALUE`.")
-  }
-  results
-}
-
 lib_mean <- function(x, trim = 0, na.rm = FALSE) {
   if (!missing(trim)) refuse("`trim` isn't supported inside a kernel.")
   sum(x, na.rm = na.rm) / (if (na.rm) sum(!is.na(x)) else length(x))
@@ -90,7 +82,7 @@ spread_of <- function(x, na.rm) {
   if (count < 2) NA_real_ else sum(squares) / (count - 1)
 }
 
-lib_which <- function(x) seq_along(x)[as.vector(x & !is.na(x))]
+lib_which <- function(x) seq_along(x)[bare_numbers(x & !is.na(x))]
 
 lib_pmax <- function(..., na.rm = FALSE) in_parallel(max, na.rm, list(...))
 
@@ -164,4 +156,23 @@ part_length <- function(x, n) {
 lib_replace <- function(x, list, values) {
   x[list] <- values
   x
+}
+
+lib_append <- function(x, values, after = length(x)) {
+  kept <- min(after, length(x))
+  c(x[seq_len(kept)], values, x[kept + seq_len(length(x) - kept)])
+}
+
+lib_range <- function(..., na.rm = FALSE) {
+  x <- unlist(list(...))
+  c(min(x, na.rm = na.rm), max(x, na.rm = na.rm))
+}
+
+lib_weighted.mean <- function(x, w, na.rm = FALSE) {
+  if (missing(w)) {
+    return(mean(x, na.rm = na.rm))
+  }
+  if (length(w) != length(x)) stop("`x` and `w` must have one length.")
+  if (na.rm) w <- ifelse(is_surely_missing(x), 0, w)
+  sum(ifelse(w == 0 & !is.finite(x), 0, x * w)) / sum(w)
 }

@@ -1,4 +1,4 @@
-# The beta distribution, and Student's t.
+# The beta distribution, Student's t, and F.
 
 lib_dbeta <- function(x, shape1, shape2, ncp = 0, log = FALSE) {
   if (!missing(ncp)) refuse_ncp()
@@ -167,5 +167,63 @@ log_t_upper_tail <- function(q, df) {
     u <- (q / sqrt(df))^2
     incomplete_beta(1 / (1 + u), u / (1 + u), 0.5 * df, 0.5, TRUE, TRUE) -
       log(2)
+  }
+}
+
+lib_df <- function(x, df1, df2, ncp, log = FALSE) {
+  if (!missing(ncp)) refuse_ncp()
+  density_at(quick_df, exact_df, log, x, df1, df2)
+}
+
+# If x has an F distribution, m x / (m x + n) has a beta distribution.
+quick_df <- function(x, m, n) {
+  total <- m * x + n
+  provided(
+    m * x < 100 * n,
+    quick_dbeta(m * x / total, m / 2, n / 2) + log(m * n) - 2 * log(total)
+  )
+}
+
+exact_df <- function(x, m, n) {
+  if (m <= 0 || n <= 0) {
+    NaN
+  } else if (x <= 0 || x == Inf) {
+    if (x == 0 && m == 2) 0 else log_spike(x == 0 & m < 2)
+  } else if (m == Inf && n == Inf) {
+    log_spike(x == 1)
+  } else if (n == Inf) {
+    outlined(exact_dgamma, x, m / 2, 2 / m)
+  } else if (m == Inf) {
+    outlined(exact_dgamma, 1 / x, n / 2, 2 / n) - 2 * log(x)
+  } else {
+    total <- m * x + n
+    jacobian <- log(m / total) + log(n / total)
+    if (m * x < n) { # The smaller fraction has more digits.
+      outlined(exact_dbeta, m * x / total, m / 2, n / 2) + jacobian
+    } else {
+      outlined(exact_dbeta, n / total, n / 2, m / 2) + jacobian
+    }
+  }
+}
+
+lib_pf <- function(q, df1, df2, ncp, lower.tail = TRUE, log.p = FALSE) {
+  if (!missing(ncp)) refuse_ncp()
+  cdf_at(exact_pf, function(q, m, n) q > 1, lower.tail, log.p, q, df1, df2)
+}
+
+exact_pf <- function(q, m, n, lower, log_p) {
+  if (m <= 0 || n <= 0) {
+    NaN
+  } else if (q <= 0 || q == Inf) {
+    all_or_nothing(q > 0, lower, log_p)
+  } else if (m == Inf && n == Inf) {
+    if (q == 1) from_tail(0.5, lower, log_p) else all_or_nothing(q > 1, lower, log_p)
+  } else if (n == Inf) {
+    outlined(exact_pgamma, q, m / 2, 2 / m, lower, log_p)
+  } else if (m == Inf) {
+    outlined(exact_pgamma, 1 / q, n / 2, 2 / n, !lower, log_p)
+  } else {
+    total <- m * q + n
+    incomplete_beta(m * q / total, n / total, m / 2, n / 2, lower, log_p)
   }
 }

@@ -1,4 +1,4 @@
-# The Poisson and binomial distributions.
+# The Poisson, binomial and hypergeometric distributions.
 
 is_quick_count <- function(x, limit) x == floor(x) & x >= 0 & x <= limit
 
@@ -117,4 +117,59 @@ exact_pbinom <- function(q, size, prob, lower, log_p) {
   } else {
     incomplete_beta(prob, 1 - prob, count + 1, size - count, !lower, log_p)
   }
+}
+
+lib_dhyper <- function(x, m, n, k, log = FALSE) {
+  value <- elementwise(function(...) unless_missing(exact_dhyper, ...), x, m, n, k)
+  stop_gradient(if (log) value else exp(value))
+}
+
+lib_phyper <- function(q, m, n, k, lower.tail = TRUE, log.p = FALSE) {
+  is_high <- function(q, m, n, k) (count_below(q) + 1) * (m + n) > k * m
+  stop_gradient(cdf_at(exact_phyper, is_high, lower.tail, log.p, q, m, n, k))
+}
+
+is_valid_urn <- function(m, n, k) {
+  is_possible_count(m) && is_possible_count(n) && is_possible_count(k) &&
+    round_even(k) <= round_even(m) + round_even(n)
+}
+
+# Two binomial counts with any one chance, given their total.
+exact_dhyper <- function(x, m, n, k) {
+  if (!is_valid_urn(m, n, k)) {
+    return(NaN)
+  }
+  prob <- if (k == 0) 0 else min(k / (m + n), 1)
+  outlined(exact_dbinom, x, m, prob) + outlined(exact_dbinom, k - x, n, prob) -
+    outlined(exact_dbinom, k, m + n, prob)
+}
+
+# It sums the tail away from the mean. The upper tail of one colour is the lower
+# tail of the other.
+exact_phyper <- function(q, m, n, k, lower, log_p) {
+  x <- count_below(q)
+  own <- round_even(m)
+  other <- round_even(n)
+  k <- round_even(k)
+  if (!is_valid_urn(own, other, k)) {
+    return(NaN)
+  }
+  if (x < max(0, k - other) || x >= min(k, own)) {
+    return(all_or_nothing(x >= min(k, own), lower, log_p))
+  }
+  is_turned <- x * (own + other) > k * own
+  if (is_turned) {
+    x <- k - x - 1
+    own <- other
+    other <- round_even(m)
+  }
+  first <- outlined(exact_dhyper, x, own, other, k)
+  term <- 1
+  rest <- 0
+  while (term > 1e-17 * rest) {
+    term <- term * (x / (own - x + 1)) * ((other - k + x) / (k - x + 1))
+    rest <- rest + term
+    x <- x - 1
+  }
+  from_log_tail(first + libm_log1p(rest), is_turned != lower, log_p)
 }

@@ -128,3 +128,24 @@ scaled_quantile <- function(standard, p, location, scale, lower, log_p) {
     location + scale * side * standard(p, log_p)
   }
 }
+
+is_chance <- function(p, log_p) if (log_p) p <= 0 else p >= 0 & p <= 1
+
+# Whether `p` is 0 or 1, so that its quantile is an end of the support.
+is_at_end <- function(p, log_p) p == 0 | p == (if (log_p) -Inf else 1)
+
+end_of_support <- function(p, lower, log_p, from, to) {
+  if ((p == (if (log_p) -Inf else 0)) == lower) from else to
+}
+
+# The logarithm of the tail `p` if that is `wanted`, and otherwise of the other.
+log_tail_of <- function(p, wanted, log_p) {
+  if (log_p) from_log_tail(p, wanted, TRUE) else from_tail(p, wanted, TRUE)
+}
+
+is_small_tail <- function(p, log_p) p <= (if (log_p) -log(2) else 0.5)
+
+# The lower tail `p`, less a half.
+centred_chance <- function(p, log_p) {
+  if (log_p) 0.5 * libm_expm1(p + log(2)) else p - 0.5
+}

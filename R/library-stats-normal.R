@@ -93,7 +93,7 @@ qnorm_coefficients <- c(
 )
 
 standard_qnorm <- function(p, log_p) {
-  centred <- if (log_p) 0.5 * libm_expm1(p + log(2)) else p - 0.5
+  centred <- centred_chance(p, log_p)
   if (abs(centred) < 0.01) {
     w <- sqrt(2 * pi) * centred
     return(w * polynomial(w * w, qnorm_coefficients))

@@ -26,10 +26,16 @@ unrolls them into one copy of the body for each iteration.
 \item \code{for}, \code{while}, \code{repeat}, \code{break}, \code{next} and \code{return}. The bounds of a
 loop may depend on the data.
 \item \code{stop} and \code{stopifnot}. The error that they raise names the row.
+\item \code{warning} and \code{message}, which do nothing in a kernel, and
+\code{suppressWarnings} and \code{suppressMessages}.
+\item \code{with} on a list or a data frame, as in \code{with(as.list(p), a + b * x)}, and
+\code{local}.
 \item Calls of your own functions, including inner functions and functions passed
 as arguments. They may have default arguments and dots, and arguments may
 be matched by their full or partial names.
-\item \code{missing}, \code{::}, \code{identity} and \code{invisible}.
+\item \code{missing}, \code{match.arg}, \code{::}, \code{identity}, \code{force} and \code{invisible}.
+\item Functions of functions: \code{do.call}, \code{sapply}, \code{vapply}, \code{lapply}, \code{mapply},
+\code{Map}, \code{Reduce}, \code{Filter}, \code{Negate}, \code{Vectorize} and \code{match.fun}.
 }
 
 The compiler looks at the function that a name refers to, and not at the
@@ -44,17 +50,25 @@ is read once, and then treated as a constant.
 \item Arithmetic: \code{+}, \code{-}, \code{*}, \code{/}, \code{^}, \code{\%\%}, \code{\%/\%}.
 \item Comparison and logic: \code{==}, \code{!=}, \code{<}, \code{<=}, \code{>}, \code{>=}, \code{!}, \code{&}, \code{|},
 \code{xor}, \code{\%in\%}, \code{isTRUE}, \code{isFALSE}.
-\item Tests: \code{is.na}, \code{anyNA}, \code{is.nan}, \code{is.finite}, \code{is.infinite}, \code{is.null},
-\code{is.double}.
+\item Tests: \code{is.na}, \code{anyNA}, \code{is.nan}, \code{is.finite}, \code{is.infinite},
+\code{identical}.
+\item Types: \code{is.null}, \code{is.numeric}, \code{is.double}, \code{is.integer}, \code{is.logical},
+\code{is.character}, \code{is.complex}, \code{is.factor}, \code{is.ordered}, \code{is.function},
+\code{is.atomic}, \code{is.vector}, \code{is.matrix}, \code{is.array}, \code{is.list},
+\code{is.data.frame}, \code{mode}, and \code{class} and \code{inherits} except of a list.
 \item Bits: \code{bitwAnd}, \code{bitwOr}, \code{bitwXor}, \code{bitwNot}, \code{bitwShiftL},
 \code{bitwShiftR}.
-\item Conversion: \code{as.numeric}, \code{as.double}, \code{as.integer}, \code{as.logical}.
+\item Conversion: \code{as.numeric}, \code{as.double}, \code{as.integer}, \code{as.logical},
+\verb{storage.mode<-}.
 \item Rounding: \code{abs}, \code{sign}, \code{floor}, \code{ceiling}, \code{trunc}, \code{round}, \code{signif}.
 \item Powers: \code{sqrt}, \code{exp}, \code{expm1}, \code{log}, \code{log1p}, \code{log2}, \code{log10}.
 \item Trigonometry: \code{sin}, \code{cos}, \code{tan}, \code{sinpi}, \code{cospi}, \code{tanpi}, \code{asin},
 \code{acos}, \code{atan}, \code{atan2}, \code{sinh}, \code{cosh}, \code{tanh}, \code{asinh}, \code{acosh}, \code{atanh}.
 \item Special functions: \code{gamma}, \code{lgamma}, \code{digamma}, \code{trigamma}, \code{beta},
 \code{lbeta}, \code{choose}, \code{lchoose}, \code{factorial}, \code{lfactorial}.
+\item Bessel functions: \code{besselI}, \code{besselK}, \code{besselJ}, \code{besselY}. The order may
+be any real number, up to a million for the last two, and they have
+derivatives in it too.
 }
 }
 
@@ -62,14 +76,51 @@ is read once, and then treated as a constant.
 
 These functions accept all of their usual arguments except \code{ncp}. They have
 derivatives with respect to every continuous argument, including the shape
-parameters.
+parameters.\tabular{llll}{
+   Distribution \tab Density \tab Distribution function \tab Quantiles \cr
+   Normal \tab \code{dnorm} \tab \code{pnorm} \tab \code{qnorm} \cr
+   Lognormal \tab \code{dlnorm} \tab \code{plnorm} \tab \code{qlnorm} \cr
+   Logistic \tab \code{dlogis} \tab \code{plogis} \tab \code{qlogis} \cr
+   Cauchy \tab \code{dcauchy} \tab \code{pcauchy} \tab \code{qcauchy} \cr
+   Uniform \tab \code{dunif} \tab \code{punif} \tab \code{qunif} \cr
+   Exponential \tab \code{dexp} \tab \code{pexp} \tab \code{qexp} \cr
+   Weibull \tab \code{dweibull} \tab \code{pweibull} \tab \code{qweibull} \cr
+   Gamma \tab \code{dgamma} \tab \code{pgamma} \tab \code{qgamma} \cr
+   Chi-squared \tab \code{dchisq} \tab \code{pchisq} \tab \code{qchisq} \cr
+   Beta \tab \code{dbeta} \tab \code{pbeta} \tab \code{qbeta} \cr
+   Student's t \tab \code{dt} \tab \code{pt} \tab \code{qt} \cr
+   F \tab \code{df} \tab \code{pf} \tab \code{qf} \cr
+   Binomial \tab \code{dbinom} \tab \code{pbinom} \tab \code{qbinom} \cr
+   Poisson \tab \code{dpois} \tab \code{ppois} \tab \code{qpois} \cr
+   Geometric \tab \code{dgeom} \tab \code{pgeom} \tab \code{qgeom} \cr
+   Negative binomial \tab \code{dnbinom} \tab \code{pnbinom} \tab \code{qnbinom} \cr
+   Hypergeometric \tab \code{dhyper} \tab \code{phyper} \tab \code{qhyper} \cr
+   Multinomial \tab \code{dmultinom} \tab  \tab  \cr
+   Multivariate normal \tab \code{mvtnorm::dmvnorm} \tab  \tab  \cr
+   Multivariate t \tab \code{mvtnorm::dmvt} \tab  \tab  \cr
+}
+
+
+The functions of a family or a link work too, such as \code{linkinv}, \code{linkfun},
+\code{mu.eta}, \code{variance} and \code{dev.resids}. The family may be made outside your
+function, or inside it from constants by \code{binomial}, \code{gaussian}, \code{Gamma},
+\code{inverse.gaussian}, \code{poisson}, \code{quasi}, \code{quasibinomial}, \code{quasipoisson} or
+\code{make.link}. \code{.Call} works only within R's own code for these and for
+interpolation.
+}
+
+\section{Interpolation and splines}{
+
 \itemize{
-\item Continuous: \code{dnorm}, \code{pnorm}, \code{qnorm}, \code{dlnorm}, \code{plnorm}, \code{dlogis},
-\code{plogis}, \code{qlogis}, \code{dexp}, \code{pexp}, \code{dgamma}, \code{pgamma}, \code{dchisq}, \code{pchisq},
-\code{dbeta}, \code{pbeta}, \code{dt}, \code{pt}, \code{dcauchy}, \code{pcauchy}, \code{dweibull}, \code{pweibull},
-\code{dunif}, \code{punif}.
-\item Counts: \code{dbinom}, \code{pbinom}, \code{dpois}, \code{ppois}, \code{dgeom}, \code{pgeom}, \code{dnbinom},
-\code{pnbinom}.
+\item A function that was made outside by \code{approxfun}, \code{stepfun}, \code{ecdf} or
+\code{splinefun}. A saved fit carries it along.
+\item \code{approx} and \code{approxfun}, whose points may depend on the parameters and the
+data. Only constant points can be missing or tied.
+\item \code{spline} and \code{splinefun}, with constant \code{x}. Their \code{y} may depend on the
+parameters and the data, unless the spline is monotone.
+\item \code{splines::bs} and \code{splines::ns}, with \code{Boundary.knots} and with \code{knots} in
+place of \code{df}, and \code{splines::splineDesign}. Only \code{ns} needs its knots to be
+constants.
 }
 }
 
@@ -77,24 +128,40 @@ parameters.
 
 \itemize{
 \item Making vectors: \code{c}, \code{:}, \code{seq}, \code{seq.int}, \code{seq_len}, \code{seq_along}, \code{rep},
-\code{rep_len}, \code{rev}, \code{head}, \code{tail}, \code{replace}, \code{numeric}, \code{double},
-\code{integer}, \code{logical}, \code{vector}, \code{as.vector}, \verb{names<-}, \code{unname}.
+\code{rep.int}, \code{rep_len}, \code{rev}, \code{head}, \code{tail}, \code{append}, \code{replace},
+\code{numeric}, \code{double}, \code{integer}, \code{logical}, \code{vector}, \code{as.vector}.
+\item Names: \code{names}, \verb{names<-}, \code{setNames}, \code{unname}. A kernel keeps no
+\code{dimnames} and no attributes of your own, so \verb{dimnames<-}, \verb{rownames<-},
+\verb{colnames<-} and \verb{attr<-} set nothing that can be read again.
 \item Subscripts: \code{[}, \code{[[}, \verb{[<-} and \verb{[[<-}, by positive or negative numbers,
 logicals, a vector's names, or a matrix of coordinates.
 \item Summaries: \code{length}, \code{sum}, \code{prod}, \code{mean}, \code{min}, \code{max}, \code{any}, \code{all},
-\code{var}, \code{sd}, \code{which}, \code{which.min}, \code{which.max}.
+\code{range}, \code{var}, \code{sd}, \code{weighted.mean}, \code{which}, \code{which.min}, \code{which.max}.
 \item Along a vector: \code{pmin}, \code{pmax}, \code{cumsum}, \code{cumprod}, \code{cummin}, \code{cummax},
-\code{diff}, \code{sapply}, \code{vapply}.
+\code{diff}, \code{proportions}, \code{prop.table}.
+\item Order: \code{sort}, \code{order}, \code{rank}, \code{median}, \code{quantile} of \code{type = 7},
+\code{is.unsorted}. Up to 32 elements are sorted at once. In a longer vector of
+\eqn{n}, or one whose length varies, each element that is read from the
+result takes about \eqn{2 n \log n} comparisons.
+\item Searching: \code{match}, \code{is.element}, \code{findInterval}, \code{tabulate}, \code{duplicated},
+\code{unique}, \code{union}, \code{intersect}, \code{setdiff}.
 \item Matrices: \code{matrix}, \code{as.matrix}, \code{rbind}, \code{cbind}, \code{diag}, \verb{diag<-}, \code{dim},
 \verb{dim<-}, \code{nrow}, \code{ncol}, \code{NROW}, \code{NCOL}, \code{t}, \code{drop}, \code{\%*\%}, \code{crossprod},
-\code{tcrossprod}, \code{outer}, \code{rowSums}, \code{colSums}, \code{rowMeans}, \code{colMeans}.
+\code{tcrossprod}, \code{outer}, \code{\%o\%}, \code{kronecker}, \code{\%x\%}, \code{rowSums}, \code{colSums},
+\code{rowMeans}, \code{colMeans}, \code{apply}, \code{sweep}, \code{row}, \code{col}, \code{lower.tri},
+\code{upper.tri}, \code{toeplitz}, \code{isSymmetric}, \code{cov2cor}, \code{array}, \code{aperm}.
 \item Square matrices of up to 16 rows: \code{solve}, \code{backsolve}, \code{forwardsolve},
-\code{chol}, \code{chol2inv}, \code{det}, \code{determinant}, \code{matrix_exp}.
+\code{chol}, \code{chol2inv}, \code{det}, \code{determinant}, \code{mahalanobis}, \code{matrix_exp},
+\code{Matrix::expm}.
 \item Integrals: \code{normal_expectation}, \code{halton_normal}.
-\item Lists: \code{list} and \code{$}.
+\item Lists: \code{list}, \code{as.list}, \code{unlist}, \code{lengths}, \code{$}, the subscripts, and
+\code{c}, \code{rep}, \code{rev} and their kin.
 \item Factors and strings: \code{levels}, \code{nlevels}, \code{as.character}. A factor stands
 for its integer code when it is used as an index or a number, and for its
 label in a comparison.
+\item On constants only: \code{paste}, \code{paste0}, \code{sprintf}, \code{nchar}, \code{substr},
+\code{tolower}, \code{toupper}, \code{startsWith}, \code{endsWith}, \code{grep}, \code{grepl}, \code{pmatch},
+\code{charmatch}, \code{combn}, \code{qsignrank}, \code{qwilcox}, \code{qtukey}.
 }
 }
 
@@ -199,6 +266,8 @@ only if it is written with a minus sign, as in \code{x[-i]}. Anything else is an
 error.
 \item \code{which}, \code{which.min} and \code{which.max} return no names. The last two give an
 error if every element is missing.
+\item \code{sort} can't drop an NA from a vector of fixed length, and gives an error.
+Give it \code{na.last}, or sort \code{x[!is.na(x)]}.
 }
 
 Evaluation:
@@ -224,6 +293,9 @@ Types:
 \item A value that is an integer in one branch and a double in another is a
 double. One that is a vector in one branch and a one-column matrix in
 another is a matrix.
+\item If \code{lapply} gives single numbers, and there are over 32 of them or their
+count varies, its result is a vector. That works wherever the list would.
+\item \code{Matrix::expm} gives an ordinary matrix.
 }
 
 Accuracy and special values:
@@ -243,6 +315,8 @@ difference between two short sums of such values that have the same
 weights.
 \item For some infinite values of its parameters, a distribution gives its limit,
 or NaN. \code{pbeta} is 0 at 0 and below, whatever its shape parameters are.
+\item The Bessel functions are also right for arguments above 100,000, where R
+gives up, and quantile functions are also right far out in the tails.
 \item There is no warning when a NaN is produced. Arithmetic that combines NA
 with NaN may give either.
 \item Recycling a vector whose length doesn't divide the other's gives one

@@ -17,7 +17,7 @@ budget <- as.numeric(c(commandArgs(TRUE), 5)[1])
 # What the table's calls don't reach. Bindings for CUDA may only refuse.
 own_calls <- alist(
   mapped(c(a = 1, b = 2)), v + 1:3, v + "a", cuda_empty(2^50),
-  cuda_map(function(x) besselK(x, 1), v), kernel[1, 4](v),
+  cuda_map(function(x) ptukey(x, 2, 9), v), kernel[1, 4](v),
   cuda_free(cuda_event()),
   cuda_vectorize(function(x) list(a = x, b = x > 2))(m),
   cuda_kernel(function(x) x[9] <- 1)[1, 1](1),

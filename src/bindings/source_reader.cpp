@@ -10,13 +10,13 @@ namespace {
 
 constexpr int max_depth = 2500;
 
-Kind kind_named(const std::string& name) {
+const std::map<std::string, Kind>& kinds_by_name() {
   static const std::map<std::string, Kind> kinds = {
       {"NULL", Kind::null},        {"logical", Kind::logical}, {"integer", Kind::integer},
       {"double", Kind::real},      {"text", Kind::text},       {"factor", Kind::factor},
       {"ordered", Kind::ordered},  {"list", Kind::list},       {"function", Kind::function},
       {"unusable", Kind::unusable}};
-  return kinds.at(name);
+  return kinds;
 }
 
 std::string text_of(SEXP chars) {
@@ -41,6 +41,18 @@ Rcpp::RObject utf8(const std::string& text) { return Rcpp::wrap(Rcpp::String(tex
 
 // A call's arguments are evaluated, so code travels in a list.
 Rcpp::List boxed(SEXP x) { return Rcpp::List::create(x); }
+
+// The reverse of read_object(), for vectors and lists.
+Rcpp::List describe(const Object& object) {
+  const auto kind = std::find_if(kinds_by_name().begin(), kinds_by_name().end(),
+                                 [&](const auto& entry) { return entry.second == object.kind; });
+  Rcpp::List fields(object.fields.size());
+  for (int i = 0; i < count_of(object.fields); ++i) fields[i] = describe(item(object.fields, i));
+  return Rcpp::List::create(Rcpp::Named("kind") = kind->first,
+                            Rcpp::Named("numbers") = object.numbers,
+                            Rcpp::Named("dim") = object.dim, Rcpp::Named("names") = object.names,
+                            Rcpp::Named("labels") = object.labels, Rcpp::Named("fields") = fields);
+}
 
 Rcpp::List describe_signs(const SampleSigns& signs) {
   Rcpp::List calls;
@@ -88,11 +100,11 @@ class SourceReader::Scope final : public Environment {
                       [&] { return call_package("find_exported", utf8(package), utf8(name)); });
   }
 
-  const Object* compute(const std::string& name, const std::vector<double>& arguments) override {
-    const std::string bytes(reinterpret_cast<const char*>(arguments.data()),
-                            arguments.size() * sizeof(double));
-    return remembered({name + "()", bytes}, [&] {
-      return call_package("describe_computed", name, arguments, reader_.journal_);
+  const Object* compute(const std::string& name, const Object& arguments) override {
+    const Rcpp::List description = describe(arguments);
+    const Rcpp::RawVector bytes(call_package("as_bytes", description));
+    return remembered({name + "()", std::string(bytes.begin(), bytes.end())}, [&] {
+      return call_package("describe_computed", name, description, reader_.journal_);
     });
   }
 
@@ -131,7 +143,7 @@ SourceReader::~SourceReader() = default;
 
 Object SourceReader::read_object(SEXP description) {
   Object object;
-  object.kind = kind_named(texts_of(field(description, "kind"))[0]);
+  object.kind = kinds_by_name().at(texts_of(field(description, "kind"))[0]);
   if (SEXP x = field(description, "numbers"); x != R_NilValue)
     object.numbers = Rcpp::as<std::vector<double>>(x);
   if (SEXP x = field(description, "dim"); x != R_NilValue)

@@ -91,8 +91,8 @@ class Environment {
   virtual const Object* find(const std::string& name, bool must_be_function) = 0;
   virtual const Object* find_exported(const std::string& package, const std::string& name) = 0;
 
-  // The value of one of the package's own functions.
-  virtual const Object* compute(const std::string& name, const std::vector<double>& arguments) = 0;
+  // The value of one of R's functions, or the package's, for the list of its `arguments`.
+  virtual const Object* compute(const std::string& name, const Object& arguments) = 0;
 
   // R's own conversions, which follow its version, options and locale.
   virtual Strings as_character(const std::vector<double>& numbers, Kind kind) = 0;

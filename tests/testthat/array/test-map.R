@@ -142,7 +142,7 @@ test_that("what can't be mapped is refused by name", {
   refuses <- function(fn, pattern) {
     expect_error(cuda_map(fn, 1:3), pattern, class = "rcudaenv_error_compile")
   }
-  refuses(function(x) besselJ(x, 0), "besselJ")
+  refuses(function(x) ptukey(x, 2, 9), "ptukey")
   refuses(function(x) c(x, x), "must be one number")
   refuses(function(x) list(a = x, b = "text"), "needs numbers")
   refuses(function(x) list(), "from 1 to 64")

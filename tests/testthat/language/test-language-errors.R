@@ -2,7 +2,7 @@
 # nolint start: brace_linter, line_length_linter, semicolon_linter.
 
 test_that("what isn't supported is refused, and quoted", {
-  expect_refusal(besselK(x, a), "`besselK(x, a)`", "isn't supported")
+  expect_refusal(ptukey(x, 3, a), "`ptukey(x, 3, a)`", "isn't supported")
   expect_refusal(1 + sum(sapply(1:n, function(i) rnorm(i))), "`rnorm(i)`")
   expect_refusal(if (x > 9) print(x) else 0, "`print(x)`")
   expect_refusal(no_such_function(x), "`no_such_function` isn't found")

@@ -64,6 +64,12 @@ test_on_devices("compiled distributions match R", {
   expect_grids_compile(grids[!is_density], device)
 })
 
+test_on_devices("compiled quantiles and Bessel functions match R", {
+  grids <- c(searched_quantile_grids, count_quantile_grids, bessel_grids)
+  has_three <- vapply(grids, function(grid) length(grid$args) <= 3, NA)
+  expect_grids_compile(grids[has_three], device)
+})
+
 # Every argument that can be continuous depends on a parameter of its own.
 ordinary_rows <- list(
   x = c(0.2, 1, 3.5, 14), p = c(0.05, 0.5, 0.7, 0.96), k = c(0, 1, 4, 17),

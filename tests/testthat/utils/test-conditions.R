@@ -8,8 +8,8 @@ test_that("an error names the function that the user called", {
   )
 
   # The back end reports these by calling R.
-  expect_identical(called(cuda_map(besselJ, 1, 2))[[1]], quote(cuda_map))
-  kernel <- cuda_kernel(function() besselJ(1, 2))
+  expect_identical(called(cuda_map(ptukey, 1, 2))[[1]], quote(cuda_map))
+  kernel <- cuda_kernel(function() ptukey(1, 2, 9))
   expect_identical(called(kernel[1, 1]()), quote(kernel[1, 1]()))
   expect_identical(called(cuda_module("?"))[[1]], quote(cuda_module))
 })

@@ -19,8 +19,9 @@ void add_refused(BuiltinTable& table, const Builtins& group, const char* problem
 
 BuiltinTable builtins_with(std::vector<Builtins> groups) {
   BuiltinTable table;
-  append(groups, {form_builtins(), functional_builtins(), label_builtins(), math_builtins(),
-                  product_builtins(), subscript_builtins(), summary_builtins(), vector_builtins()});
+  append(groups, {apply_builtins(), constant_builtins(), form_builtins(), functional_builtins(),
+                  label_builtins(), list_builtins(), math_builtins(), product_builtins(),
+                  subscript_builtins(), summary_builtins(), type_builtins(), vector_builtins()});
   for (const Builtins& group : groups) {
     for (const Builtin& builtin : group) table.emplace(builtin.name, builtin);
   }

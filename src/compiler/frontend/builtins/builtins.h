@@ -11,16 +11,28 @@ inline Builtin by_reference(Builtin builtin) {
   return builtin;
 }
 
+inline Builtin form(const char* name, Value (*implementation)(Lowering&, const Expr&)) {
+  return {name, "", nullptr, implementation};
+}
+
+inline Value answer(const Call& call, bool is_so) {
+  return make_scalar(call.ir.number(is_so ? 1 : 0), Kind::logical);
+}
+
 using Builtins = std::vector<Builtin>;
 
 // Every program has these.
+Builtins apply_builtins();
+Builtins constant_builtins();
 Builtins form_builtins();
 Builtins functional_builtins();
 Builtins label_builtins();
+Builtins list_builtins();
 Builtins math_builtins();
 Builtins product_builtins();
 Builtins subscript_builtins();
 Builtins summary_builtins();
+Builtins type_builtins();
 Builtins vector_builtins();
 
 // A program has these only if its front end asks for them. They need effects.
@@ -31,6 +43,18 @@ Builtins draw_builtins();
 // The built-ins of every program, and those of `groups`. A call of any other is refused, with a
 // message that says where it does work.
 BuiltinTable builtins_with(std::vector<Builtins> groups);
+
+// The code that a form's `call` gives for each of its `formals`, or null.
+std::vector<const Expr*> match_code(const Lowering& lowering, const Strings& formals,
+                                    const Expr& call);
+
+// The function that `x` is, or that it names in the user's code.
+Value as_function(Lowering& lowering, const Value& x);
+
+// Whether all of `x` is known while compiling. to_object() refuses it otherwise, and calls it
+// `what`.
+bool is_known(Lowering& lowering, const Value& x);
+Object to_object(Lowering& lowering, const Value& x, const std::string& what);
 
 // R's three-valued logic, on its logicals.
 Term logical_and(Term x, Term y);
@@ -43,7 +67,7 @@ Value compare_labels(Lowering& lowering, Value x, Value y, bool orders,
 // The numbers that text spells, or NA.
 Value parse_numbers(Lowering& lowering, const Value& text);
 
-// c() of the `parts`.
+// c() of `parts` that are all vectors.
 Value concatenate(Lowering& lowering, const Arguments& parts);
 
 // `x` with no dimensions or names.

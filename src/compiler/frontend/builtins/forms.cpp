@@ -85,13 +85,10 @@ Value short_circuit(Lowering& lowering, const Expr& call) {
 }
 
 Value ifelse(Lowering& lowering, const Expr& call) {
-  Arguments names;
-  for (const NamedExpr& arg : call.args) names.push_back({arg.name, nullptr});
-  std::vector<std::size_t> order(3, call.args.size());
-  const std::vector<std::size_t> matches = match_arguments(lowering, {"test", "yes", "no"}, names);
-  for (std::size_t i = 0; i < matches.size(); ++i) order[matches[i]] = i;
+  const std::vector<const Expr*> args = match_code(lowering, {"test", "yes", "no"}, call);
   const auto evaluate = [&](std::size_t formal) {
-    Value x = lowering.dereference(lowering.evaluate(operand(lowering, call, order[formal])));
+    if (args[formal] == nullptr) lowering.refuse("An argument is missing.");
+    Value x = lowering.dereference(lowering.evaluate(*args[formal]));
     check_has_unit(lowering, x);
     return x;
   };
@@ -178,17 +175,27 @@ Value stop(Lowering& lowering, const Expr& call) {
   lowering.stop(message.empty() ? "The function stopped." : message);
 }
 
+// A condition's name is its message. Each is evaluated only where those before it hold.
 Value stop_if_not(Lowering& lowering, const Expr& call) {
-  for (const Argument& argument : lowering.evaluate_arguments(call.args)) {
-    if (!argument.value) lowering.refuse("An argument is missing.");
-    const Terms all = lowering.fold(
-        lowering.numeric(argument.value), {lowering.ir.number(1)},
-        [](const Terms& state, Term x, Term) { return Terms{logical_and(state[0], x)}; });
-    lowering.fail(is_missing(all[0]), "A condition is NA.", {}, true);
-    lowering.fail(~is_true(all[0]), "A condition is not TRUE.");
+  for (const NamedExpr& arg : call.args) {
+    if (is_one_of(arg.name, {"exprs", "exprObject", "local"}))
+      lowering.refuse("`" + arg.name + "` isn't supported inside a kernel.");
+    for (const Argument& condition : lowering.evaluate_arguments({arg})) {
+      if (!condition.value) lowering.refuse("An argument is missing.");
+      const Term all = lowering.fold(
+          lowering.numeric(condition.value), {lowering.ir.number(1)},
+          [](const Terms& state, Term x, Term) { return Terms{logical_and(state[0], x)}; })[0];
+      const std::string problem = arg.name.empty() ? "A condition is not TRUE." : arg.name;
+      if (all.equals(0)) lowering.stop(problem);
+      lowering.fail(is_missing(all), "A condition is NA.", {}, true);
+      lowering.fail(~is_true(all), problem);
+    }
   }
   return lowering.null();
 }
+
+// A kernel has no way to give a warning or a message.
+Value stay_silent(Lowering& lowering, const Expr& /*call*/) { return lowering.null(); }
 
 Value missing(Lowering& lowering, const Expr& call) {
   const bool is_missing = lowering.frame().missing.count(operand(lowering, call, 0).name) > 0;
@@ -230,11 +237,17 @@ Value quick_or_exact(Lowering& lowering, const Expr& call) {
   return lowering.evaluate(operand(lowering, call, 1));
 }
 
-Builtin form(const char* name, Value (*implementation)(Lowering&, const Expr&)) {
-  return {name, "", nullptr, implementation};
-}
-
 }  // namespace
+
+std::vector<const Expr*> match_code(const Lowering& lowering, const Strings& formals,
+                                    const Expr& call) {
+  Arguments names;
+  for (const NamedExpr& arg : call.args) names.push_back({arg.name, nullptr});
+  const std::vector<std::size_t> matches = match_arguments(lowering, formals, names);
+  std::vector<const Expr*> code(formals.size());
+  for (std::size_t i = 0; i < matches.size(); ++i) code[matches[i]] = call.args[i].expr.get();
+  return code;
+}
 
 Builtins form_builtins() {
   return {
@@ -257,6 +270,8 @@ Builtins form_builtins() {
       form("switch", switch_on),
       form("stop", stop),
       form("stopifnot", stop_if_not),
+      form("warning", stay_silent),
+      form("message", stay_silent),
       form("missing", missing),
       form("$", field),
       form("::", exported),

@@ -45,24 +45,39 @@ Value in_codes_of(Lowering& lowering, const Value& x, const Value& y, double abs
   return recode(lowering, y, x->labels, absent);
 }
 
-Value is_among(const Call& call) {
+// Folds `step(found, is_same, position)` over the table, for each element of the first argument.
+// `is_same` is a logical, which is NA only where a quick formula gave up.
+Value search_table(const Call& call, Kind kind, Term (*step)(Term, Term, Term)) {
   Lowering& lowering = call.lowering;
   const bool by_label = call[0]->has_labels() || call[1]->has_labels();
   const Value x = by_label ? as_text(lowering, call[0]) : call.numbers(0);
   const Value table =
       by_label ? in_codes_of(lowering, x, as_text(lowering, call[1]), 0) : call.numbers(1);
-  const auto test = [=, &lowering](const Terms& args) {
+  const auto search = [=, &lowering](const Terms& args) {
     const Term y = args[0];
-    return lowering.fold(table, {number(y, 0)}, [&](const Terms& found, Term entry, Term) {
+    return lowering.fold(table, {number(y, 0)}, [&](const Terms& found, Term entry, Term position) {
       const Term both_missing =
           is_missing(y) & is_missing(entry) &
           equal(logical(apply(Op::is_na, y)), logical(apply(Op::is_na, entry)));
       const Term is_same = unless_approximate(lowering, equal(y, entry) | both_missing,
                                               entry->approximate ? y - entry : y);
-      return Terms{logical_or(found[0], is_same)};
+      return Terms{step(found[0], is_same, position)};
     })[0];
   };
-  return lowering.map({x}, Kind::logical, test);
+  const Value codes = by_label ? recode(lowering, x, x->labels, 0) : x;  // a label may repeat
+  return lowering.map({without_shape(codes)}, kind, search);
+}
+
+Value is_among(const Call& call) {
+  return search_table(call, Kind::logical,
+                      [](Term found, Term is_same, Term) { return logical_or(found, is_same); });
+}
+
+// match(), with 0 where there is no match.
+Value first_match(const Call& call) {
+  return search_table(call, Kind::integer, [](Term found, Term is_same, Term position) {
+    return select(equal(found, 0), is_same * (position + 1), found);
+  });
 }
 
 Value as_character(const Call& call) {
@@ -112,9 +127,8 @@ Value compare_labels(Lowering& lowering, Value x, Value y, bool orders,
 
 Builtins label_builtins() {
   return {
-      {"%in%", "x, table", is_among},
-      {"as.character", "x", as_character},
-      {"levels", "x", levels},
+      {"%in%", "x, table", is_among},      {"first_match", "x, table", first_match},
+      {"as.character", "x", as_character}, {"levels", "x", levels},
       {"names<-", "x, value", set_names},
   };
 }

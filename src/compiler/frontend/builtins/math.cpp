@@ -301,6 +301,12 @@ Builtins math_builtins() {
            [](L lowering, X x) {
              return is_quick(lowering, x[0]) ? apply(Op::quick_reciprocal, x[0]) : 1 / x[0];
            }),
+      each("is_surely_missing", "x", Kind::logical,
+           [](L lowering, X x) {
+             if (lowering.is_quick() && x[0]->approximate)
+               lowering.fail(is_missing(x[0]), "A quick formula gave up.");
+             return logical(is_missing(x[0]));
+           }),
       each("replace_missing", "x, value", Kind::integer,
            [](L lowering, X x) {
              return select(is_true(unless_approximate(lowering, is_missing(x[0]), x[0])), x[1],

@@ -2,8 +2,10 @@
 
 #include <cmath>
 
+#include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/core/arrays.h"
 #include "compiler/frontend/core/labels.h"
+#include "compiler/interpret/interpret.h"
 #include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
@@ -49,7 +51,8 @@ Value all_but(const Axis& axis, const Terms& left_out) {
 Value by_constants(Lowering& lowering, const Terms& indices, const Axis& axis) {
   std::set<double> left_out;
   Terms kept;
-  for (const Term x : indices) {
+  for (const Term index : indices) {
+    const Term x = fold_fully(index);
     if (x.is_constant() && x->number <= -1) left_out.insert(-std::trunc(x->number) - 1);
     if (!x.is_constant() || !(x->number < 1)) kept.push_back(x);
   }
@@ -58,12 +61,6 @@ Value by_constants(Lowering& lowering, const Terms& indices, const Axis& axis) {
   Terms positions;
   for (const double position : left_out) positions.push_back(lowering.ir.number(position));
   return all_but(axis, positions);
-}
-
-bool is_known(Lowering& lowering, const Value& x) {
-  if (!x->has_fixed_length() || (x->size() > 0 && !x->at(0).is_constant())) return false;
-  const Terms items = lowering.items(x);
-  return all_of(items, [](Term y) { return y.is_constant(); });
 }
 
 // The index of chosen flag number `i`, from 0. The search goes on from where it ended in the last
@@ -132,7 +129,7 @@ Value by_flags(Lowering& lowering, const Value& subscript, const Axis& axis) {
   Terms indices;
   for (int i = 0; !flags.empty() && i < std::max<double>(axis.extent->number, count_of(flags));
        ++i) {
-    const Term flag = item(flags, i % count_of(flags));
+    const Term flag = fold_fully(item(flags, i % count_of(flags)));
     if (!flag.equals(0)) indices.push_back(flag * (i + 1));
   }
   return checked(lowering, make_vector(lowering.ir, indices, Kind::real), axis);

@@ -2,6 +2,7 @@
 #include <rcudaenv/core/bits.h>
 
 #include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/builtins/lists.h"
 #include "compiler/frontend/builtins/selection.h"
 #include "compiler/frontend/core/arrays.h"
 #include "compiler/frontend/core/loop_vector.h"
@@ -14,6 +15,7 @@ constexpr int max_replaced_in_loop = 1024;
 
 Value extract(const Call& call, bool drops) {
   Lowering& lowering = call.lowering;
+  if (call[0]->kind == Kind::list) return sublist(lowering, call[0], call.dots);
   if (call[0]->is_in_memory()) {
     const Term place = place_of(lowering, call[0], call.dots);
     if (place.exists() && (drops || call.dots.size() == 1))
@@ -127,6 +129,7 @@ Value with_new_name(const Call& call, const Value& x) {
 
 Value replace(const Call& call) {
   Lowering& lowering = call.lowering;
+  if (call[0]->kind == Kind::list) return replace_sublist(lowering, call[0], call.dots, call[1]);
   if (call[0]->array() != nullptr) {
     store_elements(lowering, call[0], call.dots, call.numbers(1));
     return call[0];

@@ -1,17 +1,14 @@
-// The built-ins that make vectors and lists, convert them, or ask about their shape.
+// The built-ins that make vectors, convert them, or ask about their shape.
 #include <rcudaenv/core/bits.h>
 
 #include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/builtins/lists.h"
 #include "compiler/frontend/core/labels.h"
 #include "compiler/interpret/interpret.h"
 #include "compiler/ir/sizes.h"
 
 namespace rcudaenv::compiler {
 namespace {
-
-Value answer(const Call& call, bool is_so) {
-  return make_scalar(call.ir.number(is_so ? 1 : 0), Kind::logical);
-}
 
 // Null unless some part has a name, and every part's length is known.
 SharedStrings joined_names(const Arguments& parts) {
@@ -22,12 +19,8 @@ SharedStrings joined_names(const Arguments& parts) {
   Strings names;
   for (const auto& [name, x, missing] : parts) {
     if (!x->has_fixed_length()) return nullptr;
-    for (int i = 0; i < x->size(); ++i) {
-      const std::string own = x->names ? item(*x->names, i) : "";
-      const bool is_numbered = own.empty() && !name.empty() && x->size() > 1;
-      names.push_back(name + (name.empty() || own.empty() ? "" : ".") +
-                      (is_numbered ? std::to_string(i + 1) : own));
-    }
+    for (int i = 0; i < x->size(); ++i)
+      names.push_back(joined_name(name, x->names ? item(*x->names, i) : "", i, x->size()));
   }
   return std::make_shared<Strings>(names);
 }
@@ -58,10 +51,16 @@ Value as_double(Lowering& lowering, const Value& x) {
   });
 }
 
+Value unlisted(Lowering& lowering, const Value& list) {
+  for (const Value& field : list->fields) lowering.scalar(field, "Each element of the list");
+  return concatenate(lowering, parts_of(list));
+}
+
 Builtin conversion(const char* name, Kind kind, Term (*convert)(Term)) {
   return {name, "x", [=](const Call& call) {
-            const bool parses = call[0]->kind == Kind::text && kind != Kind::logical;
-            const Value given = parses ? parse_numbers(call.lowering, call[0]) : call[0];
+            Value given = call[0]->kind == Kind::list ? unlisted(call.lowering, call[0]) : call[0];
+            if (given->kind == Kind::text && kind != Kind::logical)
+              given = parse_numbers(call.lowering, given);
             const Value x = without_shape(given->has_labels() && given->kind != Kind::text
                                               ? given
                                               : call.lowering.numeric(given));
@@ -131,17 +130,6 @@ Value set_dimensions(const Call& call) {
   return with_extents(make_view(size, x->kind, [x](Term i) { return x->at(i); }), extents);
 }
 
-Value make_list(const Call& call) {
-  ValueData list{Kind::list, call.ir.number(count_of(call.dots))};
-  Strings names;
-  for (const auto& [name, value, missing] : call.dots) {
-    names.push_back(name);
-    list.fields.push_back(value);
-  }
-  list.names = std::make_shared<Strings>(names);
-  return make_value(std::move(list));
-}
-
 }  // namespace
 
 Value without_shape(const Value& x) {
@@ -155,15 +143,21 @@ Value without_shape(const Value& x) {
 
 Value concatenate(Lowering& lowering, const Arguments& parts) {
   Ir& ir = lowering.ir;
-  const bool is_text = !parts.empty() && parts[0].value->kind == Kind::text;
-  Value model = is_text ? parts[0].value : lowering.null();
+  const auto first = std::find_if(parts.begin(), parts.end(), [](const Argument& part) {
+    return part.value->kind == Kind::text;
+  });
+  const bool is_text = first != parts.end();
+  Value model = is_text ? first->value : lowering.null();
   Term length = ir.number(0);
   bool is_listed = true;
   for (const auto& [name, x, missing] : parts) {
+    if (x->kind == Kind::null) continue;
     if (is_text && x->kind == Kind::text) {
       model = with(model, [&, other = x](ValueData& y) { y.labels = all_labels(model, other); });
     } else if (is_text) {
-      lowering.refuse("Text can be joined only to text.");
+      const bool is_na =
+          x->kind == Kind::logical && x->is_scalar() && is_missing(x->at(0)).equals(1);
+      if (!is_na) lowering.refuse("Text can be joined only to text.");
     } else if (lowering.numeric(x)->kind > model->kind) {
       model = x;
     }
@@ -173,7 +167,8 @@ Value concatenate(Lowering& lowering, const Arguments& parts) {
 
   std::vector<Value> values;
   for (const Argument& part : parts)
-    values.push_back(is_text ? recode(lowering, part.value, model->labels, 0) : part.value);
+    values.push_back(part.value->has_labels() ? recode(lowering, part.value, model->labels, 0)
+                                              : part.value);
   Terms items;
   for (const Value& x : is_listed ? values : std::vector<Value>()) append(items, lowering.items(x));
   const Value joined =
@@ -199,8 +194,7 @@ Value concatenate(Lowering& lowering, const Arguments& parts) {
 Builtins vector_builtins() {
   using C = const Call&;
   return {
-      {"c", "...", [](C call) { return concatenate(call.lowering, call.dots); }},
-      {"list", "...", make_list},
+      {"c", "...", [](C call) { return combine(call.lowering, call.dots); }},
       {":", "from, to", range},
       {"seq_len", "length.out",
        [](C call) {
@@ -218,10 +212,8 @@ Builtins vector_builtins() {
       by_reference({"ncol", "x", extent<1>}),
       {"drop", "x", drop},
       {"dim<-", "x, value", set_dimensions},
-      {"is.null", "x", [](C call) { return answer(call, call[0]->kind == Kind::null); }},
-      {"is.double", "x", [](C call) { return answer(call, call[0]->kind == Kind::real); }},
       {"unname", "obj", [](C call) { return with_names(call[0], nullptr); }},
-      {"as.vector", "x", [](C call) { return without_shape(call.numbers(0)); }},
+      {"bare_numbers", "x", [](C call) { return without_shape(call.numbers(0)); }},
       {"as_integers", "x",
        [](C call) {
          return call.lowering.map({call.numbers(0)}, Kind::integer,

@@ -145,9 +145,24 @@ Value Lowering::call_code(const Value& function, Arguments arguments) {
     callee.variables[formal.name] = placeholder(formal, passed_on[formal.name]);
   }
 
-  const Region body(state_, false);
+  return run_body(callee, *code.head);
+}
+
+Value Lowering::evaluate_among(Variables variables, const Expr& code) {
+  return run_body(
+      frames_.emplace_back(Frame{&frame(), frame().closure, nullptr, std::move(variables)}), code);
+}
+
+Value Lowering::callers_function(const std::string& name) {
+  const Restore calls(state_.at.calls);
+  while (is_in_library() && state_.at.calls.size() > 1) state_.at.calls.pop_back();
+  return function_named(name);
+}
+
+Value Lowering::run_body(Frame& callee, const Expr& body) {
+  const Region region(state_, false);
   state_.at.calls.push_back(&callee);
-  if (std::optional<Exit> end = follow([&] { return evaluate(*code.head); })) {
+  if (std::optional<Exit> end = follow([&] { return evaluate(body); })) {
     state_.jumps.returns.push_back(std::move(*end));
   }
   if (state_.jumps.returns.empty()) throw Abandoned();

@@ -56,6 +56,8 @@ class Lowering {
                                bool copies = false);
   Value call(const Value& function, Arguments arguments);
   Value call_where(Term is_wanted, const Value& function, Arguments arguments);
+  Value evaluate_among(Variables variables, const Expr& code);  // in a new frame within this one
+  Value callers_function(const std::string& name);  // as the library's caller would find it
   Value call_outlined(const Value& function, const Arguments& arguments);
 
   // branches.cpp
@@ -127,6 +129,7 @@ class Lowering {
   Value evaluate_call(const Expr& expr);
   Value call_bare(const Value& function, Arguments arguments);
   Value call_code(const Value& function, Arguments arguments);
+  Value run_body(Frame& callee, const Expr& body);
   void refuse_recursion(const Value& function, const Arguments& arguments) const;
 
   std::optional<Exit> follow(const Code& code);

@@ -16,10 +16,11 @@ bool is_comparison(const std::string& name) {
 bool is_addition(const std::string& name) { return name == "+" || name == "-"; }
 
 bool keeps_time(const std::string& name) {
-  return is_one_of(
-      name, {"+",       "-",    "*",    "/",    "[",    "[[",       "[<-",     "[[<-",  "abs",
-             "c",       "drop", "head", "max",  "mean", "min",      "pmax",    "pmin",  "rep",
-             "replace", "rev",  "sum",  "tail", "diff", "identity", "rep_len", "unname"});
+  return is_one_of(name,
+                   {"+",       "-",      "*",       "/",      "[",     "[[",    "[<-",  "[[<-",
+                    "abs",     "c",      "drop",    "head",   "max",   "mean",  "min",  "pmax",
+                    "pmin",    "rep",    "replace", "rev",    "sum",   "tail",  "diff", "identity",
+                    "rep_len", "unname", "sort",    "median", "range", "unique"});
 }
 
 bool is_rounding(const std::string& name) {
@@ -27,8 +28,9 @@ bool is_rounding(const std::string& name) {
 }
 
 bool ignores_unit(const std::string& name) {
-  return is_one_of(name, {"anyNA", "is.finite", "is.infinite", "is.na", "is.nan", "is.null",
-                          "length", "list", "seq_along", "sign", "NROW", "which.max", "which.min"});
+  return is_one_of(
+      name, {"anyNA", "is.finite", "is.infinite", "is.na", "is.nan", "is.null", "length", "list",
+             "seq_along", "sign", "NROW", "which.max", "which.min", "order", "rank", "is.numeric"});
 }
 
 std::vector<Value> times_among(const Arguments& arguments) {

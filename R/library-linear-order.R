@@ -1,0 +1,230 @@
+# Sorting and ranks. None of it needs memory of its own.
+
+# nolint start: object_name_linter.
+
+lib_order <- function(..., na.last = TRUE, decreasing = FALSE, method) {
+  keys <- list(...)
+  if (length(keys) == 0) refuse("It needs something to order.")
+  if (is_known(keys)) {
+    return(computed_in_r("order", ..., na.last = na.last, decreasing = decreasing))
+  }
+  if (!is_known(na.last)) {
+    refuse("`na.last` can't depend on the data or the parameters.")
+  }
+  key <- joint_key(keys, rep_len(decreasing, length(keys)), !isFALSE(na.last))
+  positions <- sorted_positions(key, !isFALSE(na.last))
+  if (!is.na(na.last)) {
+    return(positions)
+  }
+  has_na <- Reduce(`|`, lapply(keys, is_surely_missing))
+  if (length(keys) == 1) {
+    positions[seq_len(sum(!has_na))]
+  } else {
+    positions[!has_na[positions]]
+  }
+}
+
+# A vector of fixed length keeps that length, so it has no NA to drop.
+lib_sort <- function(x, decreasing = FALSE, na.last = NA, method) {
+  if (is_known(x)) {
+    return(computed_in_r("sort", x, decreasing = decreasing, na.last = na.last))
+  }
+  if (is.na(na.last) && is_constant(length(x))) {
+    if (any(is_surely_missing(sort_key(x)))) {
+      stop("It would drop an NA. Give `na.last`, or sort `x[!is.na(x)]`.")
+    }
+    na.last <- TRUE
+  }
+  positions <- order(x, na.last = na.last, decreasing = decreasing)
+  rearrange(x, length(positions), function(i) positions[i])
+}
+
+lib_rank <- function(x, na.last = TRUE,
+                     ties.method = c(
+                       "average", "first", "last", "random", "max", "min"
+                     )) {
+  ties.method <- match.arg(ties.method)
+  keeps_na <- is.character(na.last)
+  if (!is_known(na.last) || !(na.last %in% "keep" || !keeps_na && !is.na(na.last))) {
+    refuse('`na.last` must be `TRUE`, `FALSE` or "keep".')
+  }
+  key <- sort_key(x)
+  is_na <- is_surely_missing(key)
+  count <- function(flags) sum(flags, na.rm = TRUE)
+  rank_at <- function(i) {
+    if (is_na[i]) {
+      among_na <- count(is_na & seq_along(key) <= i)
+      return(if (keeps_na) NA else among_na + na.last * count(!is_na))
+    }
+    is_tied <- key == key[i]
+    isFALSE(na.last) * count(is_na) + count(key < key[i]) + switch(ties.method,
+      average = (count(is_tied) + 1) / 2,
+      first = count(is_tied & seq_along(key) <= i),
+      last = count(is_tied & seq_along(key) >= i),
+      max = count(is_tied),
+      min = 1L,
+      refuse("Ties can't be broken at random inside a kernel.")
+    )
+  }
+  lib_setNames(sapply(seq_along(key), rank_at), names(x))
+}
+
+lib_median <- function(x, na.rm = FALSE) {
+  x <- bare_numbers(x)
+  n <- if (na.rm) sum(!is_surely_missing(x)) else length(x)
+  if (n == 0 || !na.rm && anyNA(x)) {
+    return(NA_real_)
+  }
+  positions <- order(x)
+  below <- x[positions[whole_quotient(n + 1, 2)]]
+  if (whole_remainder(n, 2) == 1) below else (below + x[positions[n / 2 + 1]]) / 2
+}
+
+lib_quantile <- function(x, probs = 0:4 / 4, na.rm = FALSE, names = TRUE,
+                         type = 7) {
+  if (is_known(list(x, probs, na.rm, names, type))) {
+    return(computed_in_r("quantile", x, probs, na.rm, names, type))
+  }
+  if (!is_known(type) || type != 7) {
+    refuse("Only `type = 7` is supported inside a kernel.")
+  }
+  x <- bare_numbers(x)
+  is_na <- is_surely_missing(x)
+  if (!na.rm && any(is_na)) stop("An element is missing, and `na.rm` is FALSE.")
+  if (any(abs(probs - 0.5) > 0.5 + 2e-14, na.rm = TRUE)) {
+    stop("`probs` must be from 0 to 1.")
+  }
+  n <- if (na.rm) sum(!is_na) else length(x)
+  positions <- order(x)
+  quantiles <- elementwise(function(p) {
+    if (n == 0 || is.na(p)) {
+      return(NA_real_ + p)
+    }
+    index <- 1 + (n - 1) * min(max(p, 0), 1)
+    below <- x[positions[floor(index)]]
+    above <- x[positions[ceiling(index)]]
+    share <- index - floor(index)
+    if (share == 0) below else (1 - share) * below + share * above
+  }, bare_numbers(probs))
+  is_named <- names && is_known(probs)
+  lib_setNames(quantiles, if (is_named) names(computed_in_r("quantile", 0, probs)))
+}
+
+lib_is.unsorted <- function(x, na.rm = FALSE, strictly = FALSE) {
+  if (is_known(list(x, na.rm, strictly))) {
+    return(computed_in_r("is.unsorted", x, na.rm, strictly))
+  }
+  x <- sort_key(x)
+  if (na.rm) x <- x[!is_surely_missing(x)]
+  if (length(x) > 1 && anyNA(x)) {
+    return(NA)
+  }
+  any(if (strictly) head(x, -1) >= tail(x, -1) else head(x, -1) > tail(x, -1))
+}
+
+# nolint end
+
+sort_key <- function(x) {
+  if (is.character(x) || is.list(x)) {
+    refuse("It can order numbers and factors, but not text or lists.")
+  }
+  stop_gradient(as.numeric(x))
+}
+
+# One key that puts the elements in the same order as all the `keys` do.
+joint_key <- function(keys, decreasing, na_last) {
+  signed <- function(i) (1 - 2 * decreasing[i]) * sort_key(keys[[i]])
+  key <- signed(1)
+  level <- function(x) {
+    is_na <- is_surely_missing(x)
+    ifelse(is_na, na_last * (length(x) + 1), rank(x, "keep", "min"))
+  }
+  for (i in seq_along(keys)[-1]) {
+    if (length(keys[[i]]) != length(key)) stop("The keys' lengths differ.")
+    key <- level(key) * (length(key) + 2) + level(signed(i))
+  }
+  key
+}
+
+max_network_length <- 32
+
+# Each element is compared by its key and then by a tag, which is its position,
+# moved by the length if it is missing. So no two are equal, and ties keep their
+# order.
+sorted_positions <- function(key, na_last) {
+  n <- length(key)
+  side <- if (na_last) 1 else -1
+  is_na <- is_surely_missing(key)
+  tag <- seq_len(n) + side * n * is_na
+  key <- ifelse(is_na, side * Inf, key)
+  if (is_constant(n) && n <= max_network_length) {
+    tag <- tags_by_network(key, tag)
+    as.integer(ifelse(tag < 1 | tag > n, tag - side * n, tag))
+  } else {
+    as.integer(sapply(seq_len(n), function(k) position_of_rank(key, tag, k)))
+  }
+}
+
+precedes <- function(key, tag, other_key, other_tag) {
+  isTRUE(key < other_key) | isTRUE(key == other_key) & isTRUE(tag < other_tag)
+}
+
+tags_by_network <- function(key, tag) {
+  pairs <- computed_in_r("sorting_network", length(key))
+  for (k in seq_len(ncol(pairs))) {
+    i <- pairs[1, k]
+    j <- pairs[2, k]
+    swaps <- precedes(key[j], tag[j], key[i], tag[i])
+    key[pairs[, k]] <- if (swaps) key[c(j, i)] else key[c(i, j)]
+    tag[pairs[, k]] <- if (swaps) tag[c(j, i)] else tag[c(i, j)]
+  }
+  tag
+}
+
+# The pairs that Batcher's merge exchange compares, as columns: Knuth, "The Art
+# of Computer Programming", algorithm 5.2.2M.
+sorting_network <- function(n) {
+  pairs <- matrix(0, 2, 0)
+  powers <- rev(2^(seq_len(ceiling(log2(max(n, 1)))) - 1))
+  for (p in powers) {
+    for (q in c(0, powers[powers > p])) {
+      gap <- abs(q - p)
+      i <- seq_len(max(n - gap, 0))
+      i <- i[(bitwAnd(i - 1, p) > 0) == (q > 0)]
+      pairs <- cbind(pairs, matrix(c(i, i + gap), 2, byrow = TRUE))
+    }
+  }
+  pairs
+}
+
+# Quickselect without moving anything. Each pass counts the elements before the
+# pivot, and picks the next pivot on either side, by a scrambled priority, from
+# those that are still in question. It takes about 2 log(n) passes.
+position_of_rank <- function(key, tag, rank) {
+  low <- c(-Inf, -Inf)
+  high <- c(Inf, Inf)
+  pivot <- 1
+  repeat {
+    at <- c(key[pivot], tag[pivot])
+    count <- 1
+    left <- right <- c(0, 1) # a position, and its priority
+    for (j in seq_along(key)) {
+      priority <- j * golden_ratio - floor(j * golden_ratio)
+      if (precedes(key[j], tag[j], at[1], at[2])) {
+        count <- count + 1
+        is_open <- precedes(low[1], low[2], key[j], tag[j])
+        if (is_open && priority < left[2]) left <- c(j, priority)
+      } else {
+        is_open <- j != pivot & precedes(key[j], tag[j], high[1], high[2])
+        if (is_open && priority < right[2]) right <- c(j, priority)
+      }
+    }
+    following <- if (rank < count) left[1] else right[1]
+    if (rank == count || following == 0) break
+    if (rank < count) high <- at else low <- at
+    pivot <- following
+  }
+  pivot
+}
+
+golden_ratio <- (1 + sqrt(5)) / 2

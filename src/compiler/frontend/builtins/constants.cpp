@@ -1,0 +1,82 @@
+// The built-ins for values that are known while compiling, on which R itself can be run.
+#include "compiler/frontend/builtins/builtins.h"
+#include "compiler/frontend/builtins/lists.h"
+#include "compiler/interpret/interpret.h"
+
+namespace rcudaenv::compiler {
+namespace {
+
+constexpr int max_known = 200000;
+
+Value computed_in_r(const Call& call) {
+  Lowering& lowering = call.lowering;
+  Object arguments;
+  arguments.kind = Kind::list;
+  for (const Argument& x : call.dots) {
+    arguments.names.push_back(x.name);
+    arguments.fields.push_back(
+        to_object(lowering, x.value, x.name.empty() ? "An argument" : "`" + x.name + "`"));
+  }
+  Environment& library = *lowering.frame().closure->environment;
+  const Object* result = library.compute(constant_text(call[0]).value_or(""), arguments);
+  if (result->kind == Kind::unusable) lowering.refuse(result->text);
+  return lowering.from_object(*result);
+}
+
+// The choices are the default of the argument, unless they are given.
+Value match_arg(Lowering& lowering, const Expr& call) {
+  std::vector<const Expr*> args = match_code(lowering, {"arg", "choices", "several.ok"}, call);
+  if (args[0] == nullptr) lowering.refuse("An argument is missing.");
+  if (const Expr* function = lowering.frame().function; args[1] == nullptr && function != nullptr) {
+    for (const NamedExpr& formal : function->args) {
+      if (args[0]->form == Expr::Form::symbol && formal.name == args[0]->name)
+        args[1] = formal.expr.get();
+    }
+  }
+  if (args[1] == nullptr) lowering.refuse("It needs `choices`, or an argument with a default.");
+  Arguments arguments = {{"", make_text(lowering.ir, {"match.arg"})}};
+  for (const Expr* arg : args) {
+    if (arg != nullptr) arguments.push_back({"", lowering.evaluate(*arg)});
+  }
+  return call_builtin(lowering, lowering.policy.builtins.at("computed_in_r"), arguments);
+}
+
+}  // namespace
+
+bool is_known(Lowering& lowering, const Value& x) {
+  if (x->kind == Kind::list)
+    return all_of(x->fields, [&](const Value& field) { return is_known(lowering, field); });
+  if (!x->is_vector() || !x->has_fixed_length() || x->size() > max_known) return false;
+  for (int i = 0; i < x->size(); ++i) {
+    if (!fold_fully(x->at(i)).is_constant()) return false;
+  }
+  return true;
+}
+
+Object to_object(Lowering& lowering, const Value& x, const std::string& what) {
+  if (x->kind == Kind::unusable) lowering.refuse(x->problem);
+  if (x->kind == Kind::function) lowering.refuse(what + " can't be a function.");
+  if (x->time.form != Time::Form::none) lowering.refuse(what + " can't be a date or a time.");
+  Object object;
+  object.kind = x->kind;
+  if (has_names(x)) object.names = *x->names;
+  for (const Value& field : x->fields) object.fields.push_back(to_object(lowering, field, what));
+  if (x->kind == Kind::list) return object;
+  if (!is_known(lowering, x))
+    lowering.refuse(what + " can't depend on the data, the parameters or a long loop.");
+  for (const Term item : lowering.items(x)) object.numbers.push_back(fold_fully(item)->number);
+  if (x->has_labels()) object.labels = *x->labels;
+  object.dim = x->dim;
+  return object;
+}
+
+Builtins constant_builtins() {
+  return {
+      {"computed_in_r", "what, ...", computed_in_r},
+      {"is_known", "x",
+       [](const Call& call) { return answer(call, is_known(call.lowering, call[0])); }},
+      form("match.arg", match_arg),
+  };
+}
+
+}  // namespace rcudaenv::compiler
