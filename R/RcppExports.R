@@ -357,6 +357,46 @@ cpp_get_variable <- function(image, name) {
     .Call(`_rcudaenv_cpp_get_variable`, image, name)
 }
 
+cpp_ascend <- function(start, rows, evaluate, report, settings) {
+    .Call(`_rcudaenv_cpp_ascend`, start, rows, evaluate, report, settings)
+}
+
+cpp_sparse_subset <- function(symmetric, kept) {
+    .Call(`_rcudaenv_cpp_sparse_subset`, symmetric, kept)
+}
+
+cpp_sparse_transposed <- function(a) {
+    .Call(`_rcudaenv_cpp_sparse_transposed`, a)
+}
+
+cpp_sparse_product <- function(a, b) {
+    .Call(`_rcudaenv_cpp_sparse_product`, a, b)
+}
+
+cpp_sparse_congruence <- function(symmetric, map) {
+    .Call(`_rcudaenv_cpp_sparse_congruence`, symmetric, map)
+}
+
+cpp_sparse_factor <- function(symmetric, least_pivot) {
+    .Call(`_rcudaenv_cpp_sparse_factor`, symmetric, least_pivot)
+}
+
+cpp_factor_solve <- function(factor, x) {
+    .Call(`_rcudaenv_cpp_factor_solve`, factor, x)
+}
+
+cpp_factor_aliased <- function(factor, ranks) {
+    .Call(`_rcudaenv_cpp_factor_aliased`, factor, ranks)
+}
+
+cpp_sparse_variances <- function(symmetric, rows) {
+    .Call(`_rcudaenv_cpp_sparse_variances`, symmetric, rows)
+}
+
+cpp_missing_square <- function(side) {
+    .Call(`_rcudaenv_cpp_missing_square`, side)
+}
+
 cpp_new_stream <- function(device) {
     .Call(`_rcudaenv_cpp_new_stream`, device)
 }

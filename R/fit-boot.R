@@ -63,8 +63,8 @@ cuda_boot <- function(fit, R = 1000, # nolint: object_name_linter.
   check_required(fit)
   check_size(R, "R", 1e7)
   control <- check_control(control)
+  if (is.list(fit)) check_dense(length(fit$coefficients))
   problem <- refit_problem(fit, by_case = is.null(cluster))
-  check_dense(length(fit$coefficients))
   if (isFALSE(fit$converged)) {
     warn_of_fit(
       "{.arg fit} did not converge, so its bootstrap may mean little."
@@ -113,10 +113,12 @@ refit_problem <- function(fit, by_case) UseMethod("refit_problem")
 # - `report(par)` is the linear map from columns of the searched parameters to
 #   the fit's coefficients, of which some are `is_free`. It may involve a
 #   `basis`. `is_estimated(flags)` maps maximise_together()'s flags likewise.
+# - `row_scores(effect)`, if given, is each row's gradient times a vector of the
+#   free parameters. It saves making a matrix of the gradients.
 new_refit_problem <- function(objective, space, vcov, column,
                               has_frequencies = TRUE, report = identity,
                               is_estimated = identity, is_free = space$is_free,
-                              basis = NULL) {
+                              basis = NULL, row_scores = NULL) {
   as.list(environment())
 }
 
@@ -148,12 +150,20 @@ warn_of_refits <- function(outcomes, count, lost) {
 acceleration <- function(problem, resamples) {
   space <- problem$space
   units <- resamples$units
-  scores <- resamples$scores(space$start)[, space$is_free, drop = FALSE]
+  influence_of <- if (is.null(problem$row_scores)) {
+    scores <- resamples$scores(space$start)[, space$is_free, drop = FALSE]
+    function(effect) c(scores %*% effect)
+  } else if (is.null(units$of_row)) {
+    problem$row_scores
+  } else {
+    function(effect) c(rowsum(problem$row_scores(effect), units$of_row))
+  }
+  vcov <- covariance_matrix(problem$vcov)
   effects <- matrix(0, length(space$start), sum(space$is_free))
-  effects[space$is_free, ] <- replace(problem$vcov, is.na(problem$vcov), 0)
+  effects[space$is_free, ] <- replace(vcov, is.na(vcov), 0)
   counts <- units$counts %||% 1
   apply(problem$report(effects), 1, function(effect) {
-    influence <- c(scores %*% effect)
+    influence <- influence_of(effect)
     influence <- influence - sum(counts * influence) / units$draws
     squares <- counts * influence * influence
     if (isTRUE(all(squares == 0))) {

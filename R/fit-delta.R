@@ -71,7 +71,7 @@ cuda_delta <- function(fit, fn, newdata = NULL, level = 0.95, vcov = NULL) {
   )
   names(terms) <- names(first)
   places <- arguments$places
-  covariance <- known$covariance[places, places, drop = FALSE]
+  covariance <- known$covariance(places)
   tables <- lapply(terms, function(term) {
     error <- delta_errors(term$gradients, covariance)
     error[is.na(term$values)] <- NA
@@ -103,29 +103,42 @@ estimates_of.default <- function(fit, vcov) {
 #' @export
 estimates_of.cuda_mle <- function(fit, vcov) {
   record <- check_format(fit)$likelihood
-  new_estimates(fit, vcov, fit$par, fit$is_free, record$design, record$columns)
+  new_estimates(
+    fit, vcov %||% stored_covariance(fit), fit$par, fit$is_free, record$design,
+    record$columns
+  )
 }
 
-# The parameters `par`, with the `names` and `covariance` of their elements, and
-# the `design` and `columns` that new data must match. An element that isn't
-# free has no variance.
+# The parameters `par`, with the `names` and `errors` of their elements, the
+# `covariance(places)` of some, and the `design` and `columns` that new data
+# must match. An element that isn't free has no variance.
 new_estimates <- function(fit, vcov, par, is_free, design, columns = NULL) {
   vcov <- vcov %||% stats::vcov(fit)
   names <- names(fit$coefficients)
-  free <- names[is_free]
-  if (all(free %in% colnames(vcov)) && !anyDuplicated(free)) {
-    at <- match(free, colnames(vcov))
+  if (!is_implied(vcov)) vcov <- check_vcov(vcov, names[is_free])
+  covariance <- function(places) {
+    own <- is_free[places]
+    block <- matrix(0, length(places), length(places))
+    block[own, own] <- covariance_matrix(vcov, cumsum(is_free)[places[own]])
+    block
+  }
+  variances <- replace(numeric(length(is_free)), is_free, variances_of(vcov))
+  list(
+    par = par, names = names, errors = sqrt(variances), covariance = covariance,
+    design = design, columns = columns
+  )
+}
+
+# The matrix for the parameters that have these `names`.
+check_vcov <- function(vcov, names) {
+  if (all(names %in% colnames(vcov)) && !anyDuplicated(names)) {
+    at <- match(names, colnames(vcov))
     vcov <- vcov[at, at, drop = FALSE]
   }
-  if (!is.numeric(vcov) || !identical(dim(vcov), rep(sum(is_free), 2))) {
+  if (!is.numeric(vcov) || !identical(dim(vcov), rep(length(names), 2))) {
     abort_argument("{.arg vcov} must be a matrix like {.code vcov(fit)}.")
   }
-  covariance <- matrix(0, length(is_free), length(is_free))
-  covariance[is_free, is_free] <- vcov
-  list(
-    par = par, names = names, covariance = covariance, design = design,
-    columns = columns
-  )
+  vcov
 }
 
 # The function's `start` and `data`, and the `places` of the first's elements
@@ -164,7 +177,7 @@ delta_arguments <- function(fn, known, newdata) {
   list(
     start = lapply(places, function(at) replace(at, TRUE, par[c(at)])),
     data = data, rows = count_rows(data), places = unlist(places, FALSE, FALSE),
-    errors = sqrt(diag(known$covariance))
+    errors = known$errors
   )
 }
 

@@ -80,7 +80,11 @@ coef.cuda_mle <- function(object, ...) check_format(object)$coefficients
 #' @importFrom stats vcov
 #' @export
 vcov.cuda_mle <- function(object, ...) {
-  check_format(object)$vcov %||%
+  covariance_matrix(stored_covariance(object))
+}
+
+stored_covariance <- function(fit) {
+  check_format(fit)$vcov %||%
     abort_argument("This fit has too many parameters for a covariance matrix.")
 }
 

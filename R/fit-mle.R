@@ -196,7 +196,7 @@ new_mle <- function(found, names, likelihood, space, size, device, control) {
     namespace = topenv(),
     coefficients = stats::setNames(found$par, names),
     par = relist_like(found$par, likelihood$start),
-    vcov = if (!is.null(found$vcov)) `dimnames<-`(found$vcov, list(free, free)),
+    vcov = name_covariance(found$vcov, free),
     loglik = found$value, nobs = size,
     converged = found$converged, problems = name_problems(found, free),
     iterations = found$iterations, device = device,

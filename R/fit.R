@@ -2,7 +2,7 @@
 
 # Raise it when a stored field changes its meaning, and add a migration for the
 # older fits to rcudaenv-released.R.
-fit_format <- 2L
+fit_format <- 3L
 
 # Every fit has a version, but add1() gives a fit's class to a list of its own.
 check_format <- function(fit) {
@@ -180,7 +180,7 @@ check_some_parameters <- function(chosen, arg) {
 # The standard errors, with NA for a fixed parameter.
 mle_errors <- function(fit) {
   errors <- rep(NA_real_, length(fit$coefficients))
-  if (!is.null(fit$vcov)) errors[fit$is_free] <- sqrt(diag(fit$vcov))
+  if (!is.null(fit$vcov)) errors[fit$is_free] <- sqrt(variances_of(fit$vcov))
   errors
 }
 

@@ -84,7 +84,6 @@ rows_with_all_levels <- function(data, terms, name) {
   frame <- building(
     design_name(name), model_frame(terms, data, na.action = NULL)
   )
-  has_levels <- function(x) is.factor(x) || is.character(x)
   firsts <- lapply(Filter(has_levels, frame), function(x) which(!duplicated(x)))
   rows <- unique(c(1, unlist(firsts)))
   list(rows = length(rows), columns = lapply(data, take_rows, rows))

@@ -3,8 +3,8 @@
 # The arguments that are looked for in the data first, as in glm().
 row_arguments <- c("subset", "weights", "offset", "etastart", "mustart")
 
-# A ready-made model's inputs: its `frame`, the code of its `extras`, its
-# `contrasts`, and the `width` of its matrix.
+# A ready-made model's inputs: its `frame`, the code of its `extras`, and
+# its `contrasts`.
 read_formula <- function(formula, data, call, na_action, contrasts, env) {
   if (is_string(formula)) {
     formula <- with_classed_errors(
@@ -25,10 +25,7 @@ read_formula <- function(formula, data, call, na_action, contrasts, env) {
   contrasts <- if (!is.null(contrasts)) check_named_list(contrasts, "contrasts")
   frame <- read_frame(formula, data, call, na_action)
   check_frame(frame, formula)
-  list(
-    frame = frame, extras = extras_of(call), contrasts = contrasts,
-    width = matrix_width(frame, contrasts)
-  )
+  list(frame = frame, extras = extras_of(call), contrasts = contrasts)
 }
 
 extras_of <- function(call) as.list(call)[names(call) %in% row_arguments]
@@ -38,21 +35,34 @@ read_frame <- function(formula, data, call, na_action) {
   omit <- function(frame) if (anyNA(frame)) na_action(frame) else frame
   frame <- building("the model frame", model_frame(
     model_terms(formula, data), data, extras_of(call),
-    na.action = omit, drop.unused.levels = TRUE
+    na.action = omit
   ))
   terms <- stats::terms(frame)
   frame[which(!is_used_variable(terms))] <- NULL
-  `attr<-`(frame, "terms", used_terms(terms))
+  `attr<-`(without_unused_levels(frame), "terms", used_terms(terms))
 }
 
-# The `inputs` with their model `matrix` and its `recipe`. Each column has a
-# coefficient in so many linear `predictors`.
-with_matrix <- function(inputs, data, predictors = 1) {
-  check_width(inputs$width * predictors)
+# model.frame() takes ten times as long to find that there are none.
+without_unused_levels <- function(frame) {
+  for (i in which(vapply(frame, is.factor, NA))) {
+    x <- frame[[i]]
+    if (all(tabulate(x, nlevels(x)) > 0)) next
+    frame[[i]] <- x[, drop = TRUE]
+    if (!identical(attr(frame[[i]], "contrasts"), attr(x, "contrasts"))) {
+      cli::cli_warn(
+        "{.code {names(frame)[i]}} has unused levels, so its contrasts were
+         dropped."
+      )
+    }
+  }
+  frame
+}
+
+# The `inputs` with their model `matrix`, which may be indexed, and its
+# `recipe`.
+with_matrix <- function(inputs, data, build = indexed_matrix) {
   frame <- inputs$frame
-  inputs$matrix <- building(
-    "the model matrix", frame_matrix(frame, inputs$contrasts)
-  )
+  inputs$matrix <- building("the model matrix", build(frame, inputs$contrasts))
   inputs$recipe <- new_recipe(frame, inputs$matrix, data, inputs$extras$offset)
   inputs
 }
@@ -82,11 +92,16 @@ check_frame <- function(frame, formula) {
     x <- frame[[name]]
     if (!is.factor(x) && !is.character(x)) next
     levels <- count_levels(x)
-    if (levels > max_coefficients || levels < 2) {
+    if (levels < 2) {
+      abort_argument(
+        "{.code {name}} has {levels} level{?s}, and must have at least 2."
+      )
+    }
+    if (is.character(x) && levels > max(max_coefficients, length(x) / 2)) {
       abort_argument(c(
-        "{.code {name}} has {format_count(levels)} {cli::qty(levels)}level{?s},
-         and must have from 2 to {format_count(max_coefficients)}.",
-        i = if (is.character(x) && levels > 1) "It is text. Is it a number?"
+        "{.code {name}} has {format_count(levels)} levels in
+         {format_count(length(x))} rows.",
+        i = "It is text. Is it a number? If not, make it a factor."
       ))
     }
   }

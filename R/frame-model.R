@@ -4,14 +4,17 @@
 # has the `terms` with their knots, the data's `columns` that those use, the
 # units of the `times` among them, and the `levels` and `contrasts` of factors.
 
-# The most parameters of which a Hessian can be computed.
+# The most parameters of which a dense Hessian can be computed.
 max_coefficients <- 5000
 
-check_width <- function(coefficients) {
-  if (coefficients >= max_coefficients) {
+# The most columns of an indexed matrix, each of which needs a name.
+max_indexed_coefficients <- 1e7
+
+check_width <- function(coefficients, most = max_coefficients) {
+  if (coefficients >= most) {
     abort_argument(
       "The model has {format_count(coefficients)} coefficients, and must have
-       under {format_count(max_coefficients)}."
+       under {format_count(most)}."
     )
   }
 }
@@ -130,43 +133,6 @@ frame_matrix <- function(frame, contrasts) {
   )
 }
 
-# How many columns model.matrix() would make.
-matrix_width <- function(frame, contrasts = NULL) {
-  terms <- stats::terms(frame)
-  codes <- attr(terms, "factors")
-  if (length(codes) == 0) {
-    return(attr(terms, "intercept"))
-  }
-  variables <- as.list(frame)[seq_len(nrow(codes))]
-  levels <- vapply(variables, count_levels, 0)
-  whole <- ifelse(is.na(levels), vapply(variables, NCOL, 0), levels)
-  contrasted <- whole - !is.na(levels)
-  for (i in which(!is.na(levels))) {
-    given <- contrasts[[names(frame)[i]]] %||% attr(frame[[i]], "contrasts")
-    if (!is.null(dim(given))) contrasted[i] <- ncol(given)
-  }
-  # A code of 1 asks for contrasts, and 2 for a column for each level. The first
-  # factor stands in for a missing intercept.
-  if (attr(terms, "intercept") == 0) {
-    codes[utils::head(which(codes > 0 & !is.na(levels)), 1)] <- 2
-  }
-  widths <- (codes == 0) + (codes == 1) * contrasted + (codes == 2) * whole
-  attr(terms, "intercept") + sum(apply(widths, 2, prod))
-}
-
-# The number of a variable's levels, or NA for numbers.
-count_levels <- function(x) {
-  if (is.factor(x)) {
-    nlevels(x)
-  } else if (is.character(x)) {
-    sum(!is.na(unique(x)))
-  } else if (is.logical(x)) {
-    2
-  } else {
-    NA
-  }
-}
-
 used_columns <- function(data, ...) {
   used <- unlist(lapply(list(...), all.vars))
   if ("." %in% used) names(data) else intersect(used, names(data))
@@ -187,8 +153,9 @@ new_recipe <- function(frame, x, data, offset = NULL) {
 }
 
 # The `frame` and `matrix` of `data`, with every row. `what` names the matrix,
-# which may have at `most` so many columns.
-follow_recipe <- function(recipe, data, what, arg = "data", most = Inf) {
+# which may have at `most` so many columns, and which `build` makes.
+follow_recipe <- function(recipe, data, what, arg = "data", most = Inf,
+                          build = frame_matrix) {
   # model.frame() would look for them in the formula's environment.
   check_has_columns(names(data), recipe$columns, arg)
   building(what, {
@@ -209,13 +176,13 @@ follow_recipe <- function(recipe, data, what, arg = "data", most = Inf) {
         format_count(max_coefficients), ", `start` needs as many coefficients."
       )
     }
-    list(frame = frame, matrix = frame_matrix(frame, recipe$contrasts))
+    list(frame = frame, matrix = build(frame, recipe$contrasts))
   })
 }
 
-new_rows <- function(recipe, newdata) {
+new_rows <- function(recipe, newdata, build = frame_matrix) {
   if (!is.list(newdata)) abort_must_be(newdata, "newdata", "a data frame")
-  follow_recipe(recipe, newdata, "the model matrix", "newdata")
+  follow_recipe(recipe, newdata, "the model matrix", "newdata", build = build)
 }
 
 # The values of the `code` of a fit's argument `offset`, for so many new `rows`.

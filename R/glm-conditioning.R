@@ -47,3 +47,81 @@ abort_not_finite <- function(x, part) {
   if (!isTRUE(nzchar(name))) name <- sprintf("x[, %d]", column)
   as_finite(x[, column], name, rownames(x))
 }
+
+# The like for an indexed matrix `x`. The result has the columns that are
+# `kept`, and a better conditioned `x`, which is those times the sparse `basis`.
+# Each of its columns is a combination of that column and earlier ones, so the
+# same ones are aliased. The `root` is the basis's inverse.
+condition_indexed <- function(x, weights) {
+  rows <- which(diff(x$map$p)[seq_len(ncol(x$dense))] > 0)
+  columns <- x$map$i[seq_along(rows)] + 1L
+  dense <- x$dense[, rows, drop = FALSE]
+  design <- decompose_design(dense, weights)
+  kept <- setdiff(seq_len(ncol(x)), setdiff(columns, columns[design$kept]))
+  centred <- centre_slopes(x[, kept])
+  if (length(design$kept) == 0 || is_well_conditioned(crossprod(design$root))) {
+    return(c(centred, list(kept = kept)))
+  }
+
+  centred$x$dense[, rows[design$kept]] <- orthonormal_columns(dense, design)
+  own <- match(columns[design$kept], kept)
+  others <- seq_along(kept)[-own]
+  embed <- function(block) {
+    at <- which(block != 0, arr.ind = TRUE)
+    sparse_from(
+      c(own[at[, 1]], others), c(own[at[, 2]], others),
+      c(block[at], rep(1, length(others))), rep(length(kept), 2)
+    )
+  }
+  list(
+    x = centred$x, kept = kept,
+    basis = sparse_times(centred$basis, embed(design$basis)),
+    root = sparse_times(embed(design$root), centred$root)
+  )
+}
+
+# A slope in a year or a date is nearly aliased with its cell's own effect. So
+# where the matrix has that effect, one of the cell's values is subtracted.
+centre_slopes <- function(x) {
+  owners <- lookup_of_rows(x)
+  map_of <- function(k) take_sparse_rows(x$map, which(owners == k))
+  rows <- columns <- seq_len(ncol(x))
+  shifts <- NULL
+  for (k in seq_along(x$lookups)) {
+    lookup <- x$lookups[[k]]
+    parent <- Position(x = x$lookups[seq_len(k - 1)], function(other) {
+      is.null(other$values) && identical(other$index, lookup$index)
+    })
+    if (is.null(lookup$values) || is.na(parent)) next
+    indicators <- cell_indicators(map_of(parent), match(0, attr(x, "assign")))
+    centres <- replace(numeric(lookup$cells), lookup$index, lookup$values) *
+      (diff(indicators$p) > 0)
+    x$lookups[[k]]$values <- lookup$values - centres[lookup$index]
+    indicators$x <- indicators$x * centres[sparse_rows(indicators)]
+    shift <- sparse_times(cpp_sparse_transposed(indicators), map_of(k))
+    rows <- c(rows, sparse_rows(shift))
+    columns <- c(columns, shift$i + 1L)
+    shifts <- c(shifts, shift$x)
+  }
+  with_sign <- function(sign) {
+    sparse_from(rows, columns, c(rep(1, ncol(x)), sign * shifts), dim(x)[c(2, 2)])
+  }
+  list(x = x, basis = with_sign(-1), root = with_sign(1))
+}
+
+# For each cell of a look-up's `map`, the combination of columns that is its
+# indicator, or none. A reference level's is the `intercept` less the others.
+cell_indicators <- function(map, intercept) {
+  dim <- c(sparse_height(map), map$n)
+  if (!is_selection(map)) {
+    return(sparse_from(integer(), integer(), 0, dim))
+  }
+  lacking <- which(diff(map$p) == 0)
+  if (length(lacking) != 1 || is.na(intercept)) {
+    return(map)
+  }
+  sparse_from(
+    c(sparse_rows(map), rep(lacking, dim[1])), c(map$i + 1, map$i + 1, intercept),
+    c(map$x, -map$x, 1), dim
+  )
+}

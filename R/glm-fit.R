@@ -2,7 +2,6 @@
 
 fit_glm <- function(x, rows, spec, start, has_intercept, control, keep_data,
                     device) {
-  check_width(ncol(x))
   names <- colnames(x) %||% sprintf("x%d", seq_len(ncol(x)))
   problem <- new_glm_problem(x, rows, spec, device)
   found <- search_glm(problem, as_glm_start(start, x, problem), control)
@@ -44,7 +43,13 @@ as_glm_start <- function(start, x, problem) {
     )
   }
   start <- replace(as.double(start), is.na(start), 0)[problem$kept]
-  if (length(problem$basis) > 0) backsolve(problem$basis, start) else start
+  if (!is.null(problem$root)) {
+    sparse_times(problem$root, start)
+  } else if (length(problem$basis) > 0) {
+    backsolve(problem$basis, start)
+  } else {
+    start
+  }
 }
 
 # One step of iteratively reweighted least squares, from each row's `eta` or
@@ -66,42 +71,51 @@ step_from_means <- function(problem, eta, mu) {
 }
 
 # Where a `quadratic`, given by its derivatives at zero, is greatest in the
-# `searched` coefficients.
-peak_of <- function(quadratic, searched) {
-  information <- -unname(quadratic$hessian)[searched, searched, drop = FALSE]
+# `searched` coefficients. A sparse Hessian's `factor` may be known already.
+peak_of <- function(quadratic, searched, factor = NULL) {
+  if (is_sparse(quadratic$hessian)) {
+    factor <- factor %||%
+      cpp_sparse_factor(scaled_by(quadratic$hessian, -1), least_pivot)
+    return(c(cpp_factor_solve(factor, matrix(quadratic$gradient))))
+  }
+  information <- -quadratic$hessian[searched, searched, drop = FALSE]
   c(invert_information(information)$covariance %*% quadratic$gradient[searched])
 }
 
 search_glm <- function(problem, start, control) {
   spec <- problem$spec
-  zeros <- c(zero_coefficients(problem), log_theta = if (spec$has_free_theta) 0)
-  ll <- glm_loglik(problem, searched_row(spec), zeros)
-  objective <- as_objective(ll)
-  others <- unlist(ll$start[-1], use.names = FALSE)
+  zeros <- zero_coefficients(problem)
+  others <- c(log_theta = if (spec$has_free_theta) 0, theta = spec$theta)
+  objective <- glm_objective(problem, searched_row(spec), others)
   is_free <- c(
-    seq_along(ll$start$beta) %in% problem$searched,
+    seq_along(zeros) %in% problem$searched,
     if (length(others) > 0) spec$has_free_theta
   )
-  basis <- if (length(problem$basis) > 0) diag(sum(is_free))
-  basis[seq_along(problem$kept), seq_along(problem$kept)] <- problem$basis
+  basis <- NULL
+  if (length(problem$basis) > 0 && !objective$is_sparse) {
+    basis <- diag(sum(is_free))
+    basis[seq_along(problem$kept), seq_along(problem$kept)] <- problem$basis
+  }
 
   search_from <- function(beta) {
-    par <- c(replace(ll$start$beta, problem$searched, beta), others)
+    par <- c(replace(zeros, problem$searched, beta), unname(others))
     # Tolerances are for a log-likelihood, which is a deviance over a
     # dispersion.
-    unit <- if (has_dispersion(spec)) 2 * abs(ll$value(par)) / ll$n_rows
+    unit <- if (has_dispersion(spec)) {
+      2 * abs(objective$evaluate(par, 0L)[[1]]) / objective$rows
+    }
     if (!isTRUE(unit > 1e-200 & unit < Inf)) unit <- 1
     space <- new_space(par, is_free = is_free)
     unless_undefined(
       maximise(objective, space, control, unit = unit, basis = basis)
     )
   }
-  from_peak <- function(x) search_from(peak_of(x, problem$searched))
+  from_peak <- function(x, ...) search_from(peak_of(x, problem$searched, ...))
   found <- if (!is.null(start)) search_from(start)
   # A step from possible means may overshoot, through no fault of the user's.
   has_means <- !is.null(problem$rows$etastart %||% problem$rows$mustart)
   if (is.null(start) || has_means) {
-    found <- found %||% from_peak(problem$opening) %||%
+    found <- found %||% from_peak(problem$opening, problem$factor) %||%
       from_peak(least_squares(problem, mean_response(problem$rows)))
   }
   found %||% abort_argument(c(

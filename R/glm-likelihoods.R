@@ -120,7 +120,7 @@ searched_row <- function(spec) {
     return(deviance_row(spec))
   }
   link <- glm_links()[[spec$link]]
-  function(y, beta, log_theta, x, offset = 0) {
+  function(y, beta, log_theta, x = 1, offset = 0) {
     mu <- exp(link$log_mean(sum(x * beta) + offset))
     stats::dnbinom(y, size = exp(log_theta), mu = mu, log = TRUE)
   }

@@ -12,8 +12,26 @@ print.cuda_glm <- function(x, ...) {
 vcov.cuda_glm <- function(object, complete = TRUE, dispersion = NULL, ...) {
   check_flag(complete, "complete")
   check_dispersion(dispersion)
-  vcov <- object$cov.unscaled * (dispersion %||% object$dispersion)
-  stats::.vcov.aliased(is.na(object$coefficients), vcov, complete)
+  is_known <- !is.na(object$coefficients)
+  at <- if (complete) replace(cumsum(is_known), !is_known, NA)
+  vcov <- covariance_matrix(glm_covariance_of(object, dispersion), at)
+  if (complete) dimnames(vcov) <- rep(list(names(is_known)), 2)
+  vcov
+}
+
+# As it is stored, which may only imply the matrix.
+unscaled_covariance <- function(fit) {
+  saved_version(fit, fit_format, "fit")
+  .subset2(fit, "cov.unscaled")
+}
+
+# These two are for the coefficients that aren't aliased.
+glm_covariance_of <- function(fit, dispersion = NULL) {
+  scale_covariance(unscaled_covariance(fit), dispersion %||% fit$dispersion)
+}
+
+glm_errors <- function(fit, dispersion = NULL) {
+  sqrt(variances_of(glm_covariance_of(fit, dispersion)))
 }
 
 #' @export
@@ -46,12 +64,14 @@ confint.cuda_glm <- function(object, parm = NULL, level = 0.95,
   check_fraction(level, "level")
   names <- names(object$coefficients)
   chosen <- if (is.null(parm)) seq_along(names) else match_parm(parm, names)
-  errors <- sqrt(diag(vcov(object)))
+  is_known <- !is.na(object$coefficients)
+  errors <- replace(object$coefficients, is_known, glm_errors(object))
   limits <- wald_limits(object$coefficients[chosen], errors[chosen], level)
   if (check_choice(method, c("wald", "profile"), "method") == "profile") {
-    is_known <- !is.na(object$coefficients[chosen])
+    is_known <- is_known[chosen]
     limits[is_known, ] <- profile_limits(
-      glm_maximum(object), chosen[is_known], level, check_control(list())
+      glm_maximum(object), cumsum(!is.na(object$coefficients))[chosen[is_known]],
+      level, check_control(list())
     )
   }
   limits
@@ -64,6 +84,9 @@ anova.cuda_glm <- function(object, ...) {
   if (length(fits) == 1) check_has_formula(object)
   check_same_data(list(object, ...))
   check_same_scale(fits, any(has_theta))
+  if (length(fits) == 1 && has_indexed(object)) {
+    return(with_indexed_refits("anova", object)(object, ...))
+  }
   if (length(fits) == 1 || !any(has_theta)) {
     return(NextMethod())
   }
@@ -132,7 +155,7 @@ glm_coefficient_table <- function(fit, dispersion = NULL) {
   is_estimated <- is.null(dispersion) && has_dispersion(fit$spec)
   coefficient_table(
     fit$coefficients[!is.na(fit$coefficients)],
-    sqrt(diag(vcov(fit, FALSE, dispersion))),
+    glm_errors(fit, dispersion),
     if (is_estimated) max(1, fit$df.residual) else Inf
   )
 }
@@ -146,7 +169,7 @@ summary.cuda_glm <- function(object, dispersion = NULL, correlation = FALSE,
   object$row_names <- NULL # A summary may be saved too.
   copied <- c(
     "call", "terms", "family", "deviance", "aic", "contrasts", "df.residual",
-    "null.deviance", "df.null", "iter", "na.action", "cov.unscaled", "theta",
+    "null.deviance", "df.null", "iter", "na.action", "theta",
     "SE.theta", "twologlik", "problems", "format_version"
   )
   summary <- sapply(copied, function(name) object[[name]], simplify = FALSE)
@@ -157,13 +180,28 @@ summary.cuda_glm <- function(object, dispersion = NULL, correlation = FALSE,
     aliased = is.na(object$coefficients),
     dispersion = dispersion %||% object$dispersion,
     df = c(object$rank, object$df.residual, length(object$coefficients)),
-    cov.scaled = vcov(object, FALSE, dispersion)
+    cov.unscaled = unscaled_covariance(object),
+    cov.scaled = if (!has_indexed(object)) vcov(object, FALSE, dispersion)
   ))
   if (correlation && object$rank > 0) {
     summary$correlation <- stats::cov2cor(object$cov.unscaled)
     summary$symbolic.cor <- symbolic.cor
   }
   structure(summary, class = c("summary.cuda_glm", "summary.glm"))
+}
+
+#' @export
+`$.summary.cuda_glm` <- function(x, name) x[[name, exact = FALSE]]
+
+# A covariance that is only implied is computed when it is asked for.
+#' @export
+`[[.summary.cuda_glm` <- function(x, i, exact = TRUE, ...) {
+  name <- if (is_string(i)) names(x)[pmatch(i, names(x))]
+  if (!has_indexed(x) || !isTRUE(name %in% c("cov.unscaled", "cov.scaled"))) {
+    return(.subset2(x, i, exact = exact))
+  }
+  times <- if (name == "cov.scaled") x$dispersion else 1
+  covariance_matrix(scale_covariance(.subset2(x, "cov.unscaled"), times))
 }
 
 #' @export

@@ -52,7 +52,9 @@ cuda_multinom <- function(formula, data = NULL, weights = NULL, ...,
   y <- as_categories(inputs$frame)
   weights <- frame_numbers(inputs, "weights", least = 0)
   categories <- levels(y) %||% colnames(y)
-  inputs <- with_matrix(inputs, data, length(categories) - 1)
+  width <- matrix_width(inputs$frame, inputs$contrasts)
+  check_width(width * (length(categories) - 1))
+  inputs <- with_matrix(inputs, data, frame_matrix)
   x <- inputs$matrix
 
   shape <- matrix(0, ncol(x), length(categories) - 1)

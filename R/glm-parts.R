@@ -54,6 +54,8 @@ by_row <- function(fit, x) {
   if (i %in% c("terms", "formula", "recipe", "model")) check_format(x)
   if (i %in% "na.action") {
     omitted_rows(x)
+  } else if (i %in% "cov.unscaled") {
+    covariance_matrix(.subset2(x, i))
   } else if (i %in% setdiff(names(x), "model")) {
     .subset2(x, i)
   } else if (i %in% "family") {

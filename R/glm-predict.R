@@ -22,19 +22,17 @@ predict.cuda_glm <- function(object, newdata = NULL,
 
   if (is.null(newdata)) {
     fit <- object$linear.predictors
-    x <- if (se.fit) stats::model.matrix(object)
+    x <- if (se.fit) fitted_matrix(object)
   } else {
     rows <- new_glm_rows(object, newdata)
     x <- rows$matrix
     is_known <- !is.na(object$coefficients)
-    fit <- x[, is_known, drop = FALSE] %*% object$coefficients[is_known]
-    fit <- stats::setNames(c(fit) + rows$offset, rownames(x))
+    fit <- matrix_times(
+      x[, is_known, drop = FALSE], object$coefficients[is_known]
+    )
+    fit <- stats::setNames(fit + rows$offset, rownames(x))
     omitted <- attr(omit(data.frame(unname(fit))), "na.action")
-    if (!is.null(omitted)) {
-      names(omitted) <- names(fit)[omitted]
-      fit <- fit[-omitted]
-      x <- x[-omitted, , drop = FALSE]
-    }
+    if (!is.null(omitted)) names(omitted) <- names(fit)[omitted]
     if (!all(is_known)) {
       cli::cli_warn(
         "Predictions take the aliased {.code {names(which(!is_known))}} as
@@ -45,6 +43,10 @@ predict.cuda_glm <- function(object, newdata = NULL,
   }
   dispersion <- dispersion %||% object$dispersion
   errors <- if (se.fit) sqrt(dispersion * predictor_variances(object, x))
+  if (!is.null(newdata) && !is.null(omitted)) {
+    fit <- fit[-omitted]
+    errors <- errors[-omitted]
+  }
   if (type == "response" && length(fit) > 0) {
     errors <- errors * abs(object$family$mu.eta(fit))
     fit <- object$family$linkinv(fit)
@@ -79,7 +81,8 @@ new_glm_rows <- function(fit, newdata) {
     return(list(matrix = x, offset = 0))
   }
 
-  rows <- new_rows(fit$recipe, newdata)
+  build <- if (has_indexed(fit)) indexed_matrix else frame_matrix
+  rows <- new_rows(fit$recipe, newdata, build)
   offset <- stats::model.offset(rows$frame) %||% 0
   if (!is.null(code)) {
     offset <- offset + new_offset(fit$recipe, code, newdata, nrow(rows$matrix))
@@ -91,7 +94,14 @@ new_glm_rows <- function(fit, newdata) {
 # was fitted, where no digits cancel.
 predictor_variances <- function(fit, x) {
   x <- x[, !is.na(fit$coefficients), drop = FALSE]
-  if (!is.null(fit$whitened$basis)) x <- x %*% fit$whitened$basis
-  variances <- rowSums((x %*% fit$whitened$covariance) * x)
-  if (anyNA(fit$cov.unscaled)) NA * variances else variances
+  unscaled <- unscaled_covariance(fit)
+  variances <- if (is_implied(unscaled)) {
+    # The product is missing where a level is, and has the rows' names.
+    stats::setNames(matrix_times(x, numeric(ncol(x))), rownames(x)) +
+      combination_variances(unscaled, as_sparse_matrix(x))
+  } else {
+    if (!is.null(fit$whitened$basis)) x <- x %*% fit$whitened$basis
+    rowSums((x %*% fit$whitened$covariance) * x)
+  }
+  if (anyNA(variances_of(unscaled))) NA * variances else variances
 }

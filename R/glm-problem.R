@@ -7,21 +7,52 @@
 # - `searched` has those of x's columns whose coefficients are searched. They
 #   are the kept ones, or after condition_problem() those times a `basis`.
 # - `opening` is first_quadratic() for that x.
+#
+# With an indexed matrix, index_problem() makes it.
 new_glm_problem <- function(x, rows, spec, device) {
-  device <- data_device(list(x = x), device)
-  given <- Filter(length, list(x = x, y = rows$y, offset = rows$offset))
-  problem <- list(
-    rows = rows, spec = spec, device = device,
-    kept = seq_len(ncol(x)), searched = seq_len(ncol(x)),
-    columns = lapply(given, borrow_array, device),
-    weights = if (!is.null(rows$weights)) borrow_array(rows$weights, device)
-  )
+  problem <- bare_glm_problem(rows, spec, data_device(list(x = x), device))
+  if (is_indexed(x)) {
+    indexed <- index_problem(problem, x)
+    if (!is.null(indexed)) {
+      return(indexed)
+    }
+    if (ncol(x) >= max_coefficients) abort_nearly_aliased()
+    x <- as.matrix(x)
+  }
+  check_width(ncol(x))
+  problem <- with_dense(problem, x)
+  problem$kept <- problem$searched
   if (ncol(x) > 0) problem$opening <- first_quadratic(problem)
   if (is_well_conditioned(problem$opening$hessian * -1)) {
     problem
   } else {
     condition_problem(problem, clean_variable(x))
   }
+}
+
+bare_glm_problem <- function(rows, spec, device) {
+  given <- Filter(length, list(y = rows$y, offset = rows$offset))
+  list(
+    rows = rows, spec = spec, device = device,
+    columns = lapply(given, borrow_array, device),
+    weights = if (!is.null(rows$weights)) borrow_array(rows$weights, device)
+  )
+}
+
+# The `problem` with the matrix `x` on its device, all of it searched.
+with_dense <- function(problem, x) {
+  problem$columns$x <- if (ncol(x) > 0) borrow_array(x, problem$device)
+  problem$searched <- seq_len(ncol(x))
+  problem
+}
+
+abort_nearly_aliased <- function() {
+  abort_argument(c(
+    "Some columns of the model matrix are too nearly collinear for a model of
+     {format_count(max_coefficients)} coefficients or more.",
+    i = "Centre any covariate that varies little within the levels of a factor,
+         or leave it out."
+  ))
 }
 
 # Leaves out aliased columns, and if the others are nearly so, replaces them by
@@ -48,13 +79,39 @@ working_family <- function(problem) {
   as_family(utils::modifyList(list(theta = 1), problem$spec))
 }
 
-glm_loglik <- function(problem, fn, start, columns = problem$columns) {
-  if (!is.null(problem$spec$theta)) start$theta <- problem$spec$theta
-  unchecked_loglik(fn, columns, start, problem$weights, problem$device)
+# The likelihood of `fn`. Its first parameters follow from the coefficients of
+# the problem's matrix, `beta`, and the `others` come after them.
+glm_loglik <- function(problem, fn, beta = zero_coefficients(problem),
+                       others = NULL) {
+  start <- list(beta = beta)
+  if (!is.null(problem$map)) {
+    fn <- with_lookups(fn, problem$lookups)
+    start <- indexed_start(problem, sparse_times(problem$map, beta))
+  }
+  unchecked_loglik(
+    fn, problem$columns, c(start, others), problem$weights, problem$device,
+    problem$omitted
+  )
+}
+
+# That as an objective, whose parameters are the coefficients and the `others`.
+glm_objective <- function(problem, fn, others = NULL) {
+  objective <- as_objective(glm_loglik(problem, fn, others = others))
+  if (is.null(problem$map)) {
+    return(objective)
+  }
+  mapped_objective(objective, widen_map(problem$map, length(others)))
 }
 
 zero_coefficients <- function(problem) {
-  list(beta = numeric(ncol(problem$columns$x)))
+  numeric(problem$map$n %||% ncol(problem$columns$x))
+}
+
+derivatives_at_zero <- function(problem, fn) {
+  zeros <- zero_coefficients(problem)
+  results <- glm_objective(problem, fn)$evaluate(zeros, 2L)
+  if (!is_sparse(results[[3]])) dim(results[[3]]) <- rep(length(zeros), 2)
+  list(gradient = results[[2]], hessian = results[[3]])
 }
 
 # The gradient and Hessian at zero of a quadratic whose peak is a good start.
@@ -64,8 +121,7 @@ first_quadratic <- function(problem) {
   is_centred <- spec$link %in% c("logit", "probit", "cauchit", "cloglog") &&
     spec$variance == "mu(1-mu)" && is.null(rows$offset)
   if (is_centred) {
-    start <- zero_coefficients(problem)
-    return(glm_loglik(problem, deviance_row(spec), start)$evaluate())
+    return(derivatives_at_zero(problem, deviance_row(spec)))
   }
   guess <- switch(spec$variance,
     `mu(1-mu)` = {
@@ -102,10 +158,9 @@ least_squares <- function(problem, mu, eta = family$linkfun(mu), y = eta) {
     is_unusable <- !is.finite(weights + y)
     weights[is_unusable] <- y[is_unusable] <- 0
   }
-  columns <- problem$columns
-  columns$y <- borrow_array(y, problem$device)
-  gaussian <- deviance_row(list(variance = "constant", link = "identity"))
-  unchecked_loglik(
-    gaussian, columns, zero_coefficients(problem), weights, problem$device
-  )$evaluate()
+  problem$columns$y <- borrow_array(y, problem$device)
+  problem$weights <- weights
+  derivatives_at_zero(
+    problem, deviance_row(list(variance = "constant", link = "identity"))
+  )
 }

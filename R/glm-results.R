@@ -1,6 +1,6 @@
 # What a generalised linear model reports, from the maximum of its `problem`.
 
-predictor_row <- function(beta, x, offset = 0) sum(x * beta) + offset
+predictor_row <- function(beta, x = 1, offset = 0) sum(x * beta) + offset
 
 # The fields of a fit that don't depend on how its matrix was made.
 summarise_glm <- function(problem, found, names, has_intercept, control,
@@ -9,32 +9,26 @@ summarise_glm <- function(problem, found, names, has_intercept, control,
   rows <- problem$rows
   family <- as_family(spec)
   own <- seq_along(problem$kept)
-  beta <- found$par[seq_len(ncol(problem$columns$x))]
-  eta <- unchecked_loglik(
-    predictor_row, problem$columns, list(beta = beta), NULL, problem$device
-  )$rows()
+  beta <- found$par[seq_along(zero_coefficients(problem))]
+  eta <- glm_loglik(replace(problem, "weights", NULL), predictor_row, beta)$rows()
   delayedAssign("mu", family$linkinv(eta))
 
   is_on_edge <- any(found$problems$bound[own])
-  information <- if (spec$link == glm_variances[[spec$variance]]$canonical) {
-    found$information[own, own, drop = FALSE]
-  } else {
-    means <- if (is_on_edge) just_inside(mu, spec) else mu
-    hessian <- least_squares(problem, means, eta)$hessian
-    -unname(hessian)[problem$searched, problem$searched, drop = FALSE]
+  covariance <- glm_covariance(
+    problem, found, if (is_on_edge) just_inside(mu, spec) else mu, eta
+  )
+  if (is_sparse(problem$basis)) {
+    basis <- widen_map(problem$basis, length(found$problems$bound) - length(own))
+    found$problems <- lapply(found$problems, flags_in_basis, basis)
   }
-  covariance <- invert_information(information)
-  whitened <- list(basis = problem$basis, covariance = covariance$covariance)
-  unscaled <- covariance_to_basis(whitened$covariance, problem$basis)
-  unscaled[is.na(found$vcov[own, own])] <- NA
-  dimnames(unscaled) <- rep(list(names[problem$kept]), 2)
   coefficients <- stats::setNames(rep(NA_real_, length(names)), names)
   coefficients[problem$kept] <- to_basis(beta[problem$searched], problem$basis)
 
   used <- if (is.null(rows$weights)) length(eta) else sum(rows$weights > 0)
   fit <- list(
     format_version = fit_format, coefficients = coefficients, spec = spec,
-    cov.unscaled = unscaled, whitened = whitened, rank = length(own),
+    cov.unscaled = name_covariance(covariance$unscaled, names[problem$kept]),
+    whitened = covariance$whitened, rank = length(own),
     deviance = max(0, -2 * found$value), dispersion = 1,
     null.deviance = null_deviance(problem, family, has_intercept, control),
     df.residual = used - length(own), df.null = used - has_intercept,
@@ -46,9 +40,9 @@ summarise_glm <- function(problem, found, names, has_intercept, control,
     )
   )
   if (spec$has_free_theta) {
-    last <- nrow(found$information)
+    curvature <- utils::tail(diagonal_of(found$information), 1)
     fit$theta <- spec$theta
-    fit$SE.theta <- spec$theta / sqrt(abs(found$information[last, last]))
+    fit$SE.theta <- spec$theta / sqrt(abs(curvature))
     fit$twologlik <- 2 * found$value
     if (spec$theta == Inf) {
       fit$SE.theta <- NA_real_
@@ -56,7 +50,7 @@ summarise_glm <- function(problem, found, names, has_intercept, control,
       densities <- weights * stats::dpois(rows$y, mu, log = TRUE)
       fit$twologlik <- 2 * sum(densities[weights > 0])
     }
-    fit$deviance <- -2 * null_loglik(problem, eta)$value()
+    fit$deviance <- -2 * null_objective(problem, eta)$evaluate(c(0, spec$theta), 0L)[[1]]
   }
   if (has_bare_zeros(problem)) fit$deviance <- deviance_in_r(family, rows, mu)
   if (has_dispersion(spec)) {
@@ -78,6 +72,36 @@ summarise_glm <- function(problem, found, names, has_intercept, control,
   fit
 }
 
+# The `unscaled` covariance of the kept coefficients, from the expected
+# information at `mu`. A dense one also has the `whitened` covariance of the
+# searched coefficients, with their basis.
+glm_covariance <- function(problem, found, mu, eta) {
+  spec <- problem$spec
+  own <- seq_along(problem$kept)
+  variances <- variances_of(found$vcov)
+  is_observed <- spec$link == glm_variances[[spec$variance]]$canonical
+  information <- if (is_observed) {
+    principal_part(found$information, seq_along(variances) %in% own)
+  } else {
+    hessian <- least_squares(problem, mu, eta)$hessian
+    is_searched <- seq_along(zero_coefficients(problem)) %in% problem$searched
+    scaled_by(principal_part(hessian, is_searched), -1)
+  }
+  if (!is.null(problem$map)) {
+    is_plain <- is_observed && !any(found$problems$bound)
+    return(list(unscaled = indexed_covariance(
+      problem, information, if (is_plain) variances, is.na(variances[own])
+    )))
+  }
+  covariance <- invert_information(information)$covariance
+  unscaled <- covariance_to_basis(covariance, problem$basis)
+  unscaled[is.na(found$vcov[own, own])] <- NA
+  list(
+    unscaled = unscaled,
+    whitened = list(basis = problem$basis, covariance = covariance)
+  )
+}
+
 # A mean on the edge of its range has an infinite weight, which would leave no
 # digits for the other rows'.
 just_inside <- function(mu, spec) {
@@ -87,16 +111,22 @@ just_inside <- function(mu, spec) {
 }
 
 # The model of an intercept and this offset.
-null_loglik <- function(problem, offset = problem$columns$offset) {
+null_objective <- function(problem, offset = problem$columns$offset) {
   columns <- problem$columns["y"]
   if (!is.null(offset)) columns$offset <- borrow_array(offset, problem$device)
-  glm_loglik(problem, deviance_row(problem$spec), list(beta = 0), columns)
+  start <- c(beta = 0, theta = problem$spec$theta)
+  as_objective(unchecked_loglik(
+    deviance_row(problem$spec), columns, start, problem$weights, problem$device
+  ))
 }
 
 null_deviance <- function(problem, family, has_intercept, control) {
-  ll <- null_loglik(problem)
+  objective <- null_objective(problem)
   rows <- problem$rows
-  at <- function(level, value = ll$value(c(level, problem$spec$theta))) {
+  value_at <- function(level) {
+    objective$evaluate(c(level, problem$spec$theta), 0L)[[1]]
+  }
+  at <- function(level, value = value_at(level)) {
     if (!has_bare_zeros(problem)) {
       return(-2 * value)
     }
@@ -119,7 +149,7 @@ null_deviance <- function(problem, family, has_intercept, control) {
   starts <- cbind(levels, problem$spec$theta)
   control$maxit <- check_control(list())$maxit
   space <- new_space(starts[1, ], is_free = seq_len(ncol(starts)) == 1)
-  found <- maximise_from_best(as_objective(ll), space, control, starts)
+  found <- maximise_from_best(objective, space, control, starts)
   if (is.null(found)) NA_real_ else at(found$par[1], found$value)
 }
 

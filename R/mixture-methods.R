@@ -88,12 +88,14 @@ estimates_of.cuda_mixture <- function(fit, vcov) {
   p <- length(known$names)
   places <- append(seq_len(p), p + 1, k - 1)
   first <- seq_len(k - 1)
-  last <- -colSums(known$covariance[first, , drop = FALSE])
-  covariance <- rbind(cbind(known$covariance, last), c(last, -sum(last[first])))
+  own <- known$covariance(seq_len(p))
+  last <- -colSums(own[first, , drop = FALSE])
+  whole <- rbind(cbind(own, last), c(last, -sum(last[first])))
+  whole <- unname(whole[places, places])
   par <- as.list(fit$components)
   list(
-    par = par, names = parameter_labels(par),
-    covariance = unname(covariance[places, places])
+    par = par, names = parameter_labels(par), errors = sqrt(diag(whole)),
+    covariance = function(places) whole[places, places, drop = FALSE]
   )
 }
 

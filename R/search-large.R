@@ -1,6 +1,6 @@
-# A search with thousands of parameters. Factorising the information would take
-# far longer than evaluating the objective, so L-BFGS-B does most of the work,
-# and Newton's method takes only the last steps.
+# A search with thousands of parameters and a dense Hessian. Factorising that
+# would take far longer than evaluating the objective, so L-BFGS-B does most of
+# the work, and Newton's method takes only the last steps.
 
 max_dense_parameters <- 1000
 
@@ -22,11 +22,11 @@ maximise_large <- function(search, x) {
 # `x` with its `value` and `gradient`, or NULL unless those are finite. A
 # derivative may be infinite on a bound, so there it is taken just inside.
 point_at <- function(search, x) {
-  sums <- evaluate_free(search, x, 1L)
+  sums <- evaluate_free(search, x, 1L) %||% list(NaN, NaN)
   inwards <- (x <= search$lower) - (x >= search$upper)
   if (!all(is.finite(sums[[2]])) && any(inwards != 0)) {
     inside <- within_bounds(search, x + 1e-10 * inwards * pmax(abs(x), 1e-3))
-    sums[[2]] <- evaluate_free(search, inside, 1L)[[2]]
+    sums[[2]] <- evaluate_free(search, inside, 1L)[[2]] %||% NaN
   }
   if (all(is.finite(unlist(sums)))) {
     list(x = x, value = sums[[1]], gradient = sums[[2]])

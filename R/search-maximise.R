@@ -7,7 +7,8 @@
 #
 # The result has `par`, `value`, `iterations`, `converged` and `is_free`. For
 # the free parameters, it has `vcov` and the flags `problems` in the user's
-# terms, and the `information` in the search's.
+# terms, and the `information` in the search's. If that is sparse, `vcov` is
+# from implied_covariance(), and there can be no `basis`.
 maximise <- function(objective, space, control, start = space$start, unit = 1,
                      basis = NULL) {
   is_free <- space$is_free
@@ -24,7 +25,7 @@ maximise <- function(objective, space, control, start = space$start, unit = 1,
     )
   }
   x <- search$par[is_free]
-  found <- if (length(x) > max_dense_parameters) {
+  found <- if (length(x) > max_dense_parameters && !objective$is_sparse) {
     maximise_large(search, x)
   } else {
     ascend(search, x)
@@ -32,8 +33,7 @@ maximise <- function(objective, space, control, start = space$start, unit = 1,
   is_failure <- has_failed(found$problems)
   list(
     par = replace(search$par, is_free, found$x), value = found$value * unit,
-    vcov = if (!is.null(found$vcov)) found$vcov / unit,
-    information = found$information * unit, is_free = is_free,
+    vcov = found$vcov, information = found$information, is_free = is_free,
     problems = found$problems, iterations = search$iterations,
     converged = if (is.null(found$vcov) && !is_failure) NA else !is_failure
   )

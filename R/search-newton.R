@@ -16,9 +16,9 @@ ascend <- function(search, x) {
   settings <- ascent_settings(objective, search, control, search$basis, TRUE)
   found <- best_attempt(function(caution) {
     search$iterations <- before
-    found <- cpp_model_ascend(
-      NULL, list(par = x, first = 0, end = objective$rows, resample = 0L), NULL,
-      function(task) evaluate_free(search, task$par, 2L, task$first, task$end),
+    found <- cpp_ascend(
+      x, objective$rows,
+      function(x, first, end) evaluate_free(search, x, 2L, first, end),
       function(x, value) count_iteration(search, list(x = x, value = value)),
       replace(settings, "caution", caution)
     )
@@ -27,16 +27,26 @@ ascend <- function(search, x) {
   if (found$outcome == "impossible") abort_start(search)
   search$iterations <- before + found$iterations
 
-  square <- function(elements) matrix(elements, length(x), length(x))
-  vcov <- covariance_to_basis(square(found$covariance), search$basis)
-  vcov[is.na(found$variance), ] <- NA
-  vcov[, is.na(found$variance)] <- NA
+  vcov <- found_covariance(found, search$basis)
   kinds <- c("bound", "separation", "singular", "unfinished")
   list(
-    x = found$par, value = found$value, vcov = vcov,
-    information = square(found$information),
+    x = found$par, value = found$value,
+    vcov = scale_covariance(vcov, 1 / search$unit),
+    information = scaled_by(found$information, search$unit),
     problems = lapply(rlang::set_names(kinds), `==`, findings[found$finding])
   )
+}
+
+# From what cpp_ascend() gives.
+found_covariance <- function(found, basis) {
+  if (is_sparse(found$information)) {
+    held <- found$covariance %||% found
+    return(implied_covariance(held$information, found$variance, held$normals))
+  }
+  vcov <- covariance_to_basis(found$covariance, basis)
+  vcov[is.na(found$variance), ] <- NA
+  vcov[, is.na(found$variance)] <- NA
+  vcov
 }
 
 # Where an objective isn't concave, the path decides where a search ends. So a
@@ -68,8 +78,8 @@ ascent_settings <- function(objective, bounds, control, basis, is_alone) {
 }
 
 # The value and derivatives in the free parameters `x`, over the rows after
-# `first` up to `end`. They are NaN where the objective is undefined, and the
-# search then backs away.
+# `first` up to `end`. They are NULL or NaN where the objective is undefined,
+# and the search then backs away.
 evaluate_free <- function(search, x, order, first = 0, end = objective$rows) {
   objective <- search$objective
   free <- search$is_free
@@ -79,8 +89,7 @@ evaluate_free <- function(search, x, order, first = 0, end = objective$rows) {
       if (end - first == objective$rows) {
         objective$evaluate(par, order)
       } else {
-        task <- list(par = par, first = first, end = end, resample = 0L)
-        objective$evaluate_tasks(task, NULL)
+        objective$evaluate_rows(par, first, end)
       },
       rcudaenv_error_row = function(error) NULL,
       rcudaenv_error_worker = function(error) {
@@ -92,15 +101,13 @@ evaluate_free <- function(search, x, order, first = 0, end = objective$rows) {
     )
   }
   if (is.null(results)) {
-    return(undefined_results(length(x), order))
+    return(NULL)
   }
   if (!all(free)) {
     results[[2]] <- results[[2]][free]
-    if (order == 2) {
-      results[[3]] <- matrix(results[[3]], length(free))[free, free]
-    }
+    if (order == 2) results[[3]] <- principal_part(results[[3]], free)
   }
-  if (search$unit == 1) results else lapply(results, `/`, search$unit)
+  lapply(results, scaled_by, 1 / search$unit)
 }
 
 abort_start <- function(search) {
@@ -109,8 +116,7 @@ abort_start <- function(search) {
   if (!is.finite(derivative(0L))) objective$explain(search$par)
   is_steep <- search$is_free & !is.finite(derivative(1L))
   if (!any(is_steep)) {
-    curvatures <- diag(matrix(derivative(2L), length(search$par)))
-    is_steep <- search$is_free & !is.finite(curvatures)
+    is_steep <- search$is_free & !is.finite(diagonal_of(derivative(2L)))
   }
   abort_rows("The log-likelihood has no finite derivatives at {.arg start},
               in {.code {objective$parameters$labels[is_steep]}}.")

@@ -12,6 +12,9 @@
 # - `parameters` is from new_parameters().
 #
 # The others are optional:
+# - `is_sparse` says that a Hessian is a symmetric sparse matrix, as in
+#   search-sparse.R. A search is fastest if its pattern doesn't change. The
+#   Hessians of tasks are always dense.
 # - `size()` is the number of observations, which scales the gradient's
 #   tolerance in a search that has no Hessian.
 # - `explain(par)` raises an error that says why the value isn't finite there.
@@ -22,6 +25,8 @@
 #   `par` one after another, and for each the rows after `first` up to `end`,
 #   and its `resample` among those `drawn`, counted from 0. It is required if
 #   there are several `rows` or there is `resample()`.
+# - `evaluate_rows(par, first, end)` is evaluate() at order 2 for such a range of
+#   rows. By default it is one task.
 # - `max_tasks` is the most searches that are worth running together.
 # - `pointer` is a C++ model that does what evaluate_tasks() does, so that many
 #   searches need no R between their rounds.
@@ -35,8 +40,10 @@
 new_objective <- function(evaluate, parameters, size = function() 1,
                           explain = abort_not_finite_start, rows = 1,
                           evaluate_tasks = one_at_a_time(evaluate),
-                          max_tasks = 2^11, pointer = NULL, quadrature = NULL,
-                          resample = NULL, device = "cpu", origin = NULL) {
+                          evaluate_rows = as_one_task(evaluate_tasks),
+                          is_sparse = FALSE, max_tasks = 2^11, pointer = NULL,
+                          quadrature = NULL, resample = NULL,
+                          device = "cpu", origin = NULL) {
   as.list(environment())
 }
 
@@ -60,13 +67,23 @@ unless_undefined <- function(code) {
   tryCatch(code, rcudaenv_error_row = function(error) NULL)
 }
 
-undefined_results <- function(p, order) lapply(p^(0:order), rep_len, x = NaN)
+as_one_task <- function(evaluate_tasks) {
+  function(par, first, end) {
+    evaluate_tasks(list(par = par, first = first, end = end, resample = 0L), NULL)
+  }
+}
 
 one_at_a_time <- function(evaluate) {
   function(tasks, drawn) {
     sets <- matrix(tasks$par, ncol = length(tasks$first))
     each <- apply(sets, 2, simplify = FALSE, function(par) {
-      unless_undefined(evaluate(par, 2L)) %||% undefined_results(nrow(sets), 2)
+      results <- unless_undefined(evaluate(par, 2L)) %||%
+        lapply(nrow(sets)^(0:2), rep_len, x = NaN)
+      if (is_sparse(results[[3]])) {
+        lower <- as_dense(results[[3]])
+        results[[3]] <- lower + t(lower * lower.tri(lower))
+      }
+      results
     })
     lapply(1:3, function(k) vapply(each, `[[`, numeric(nrow(sets)^(k - 1)), k))
   }

@@ -118,19 +118,19 @@ new_profiler <- function(maximum, j, control) {
   }
 
   place <- sum(space$is_free[1:j])
-  error <- sqrt(maximum$vcov[place, place] %||% NA)
+  error <- if (!is.null(maximum$vcov)) sqrt(variances_of(maximum$vcov)[[place]])
   tangent <- numeric(length(estimate))
   if (name %in% maximum$runs_off || !isTRUE(error > 0)) {
     error <- max(0.1 * abs(estimate[j]), 1e-3)
   } else {
-    tangent[space$is_free] <- maximum$vcov[, place] / error^2
+    tangent[space$is_free] <- covariance_column(maximum$vcov, place) / error^2
   }
   list(
     name = name, at = at, report = report, error = error,
     edge = function(side) if (side < 0) space$lower[j] else space$upper[j],
     peak = list(
       value = estimate[j], par = estimate, loglik = maximum$value, z = 0,
-      tangent = replace(tangent, is.na(tangent), 0)
+      tangent = tangent
     )
   )
 }

@@ -43,19 +43,16 @@ settle_nodes <- function(objective, search, compare = compare_by_step) {
 # The `error` of what maximise() `found`, as the changes that one Newton step on
 # the `finer` objective would make.
 compare_by_step <- function(finer, found, search) {
-  errors <- if (!is.null(found$vcov)) sqrt(diag(found$vcov))
+  errors <- if (!is.null(found$vcov)) sqrt(variances_of(found$vcov))
   known <- which(is.finite(errors))
   at <- finer$evaluate(found$par, if (length(known) > 0) 2L else 0L)
-  own <- which(found$is_free)[known]
-  covariance <- if (length(known) > 0) {
-    hessian <- matrix(at[[3]], length(found$par))[own, own, drop = FALSE]
-    unless_failing(chol2inv(chol(-hessian)))
+  is_own <- seq_along(found$par) %in% which(found$is_free)[known]
+  newton <- if (length(known) > 0) {
+    information <- scaled_by(principal_part(at[[3]], is_own), -1)
+    solve_information(information, at[[2]][is_own])
   }
-  step <- after <- NA
-  if (!is.null(covariance)) {
-    step <- covariance %*% at[[2]][own]
-    after <- sqrt(diag(covariance))
-  }
+  step <- newton$solution %||% NA
+  after <- sqrt(newton$variances %||% NA)
   gain <- at[[1]] - found$value
   list(error = largest_changes(gain, step, errors[known], after))
 }

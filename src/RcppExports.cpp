@@ -1040,6 +1040,117 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_ascend
+Rcpp::List cpp_ascend(const std::vector<double>& start, double rows, const Rcpp::Function& evaluate, const Rcpp::Function& report, SEXP settings);
+RcppExport SEXP _rcudaenv_cpp_ascend(SEXP startSEXP, SEXP rowsSEXP, SEXP evaluateSEXP, SEXP reportSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type start(startSEXP);
+    Rcpp::traits::input_parameter< double >::type rows(rowsSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type evaluate(evaluateSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::Function& >::type report(reportSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_ascend(start, rows, evaluate, report, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_subset
+Rcpp::RObject cpp_sparse_subset(SEXP symmetric, const Rcpp::LogicalVector& kept);
+RcppExport SEXP _rcudaenv_cpp_sparse_subset(SEXP symmetricSEXP, SEXP keptSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type symmetric(symmetricSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::LogicalVector& >::type kept(keptSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_subset(symmetric, kept));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_transposed
+Rcpp::RObject cpp_sparse_transposed(SEXP a);
+RcppExport SEXP _rcudaenv_cpp_sparse_transposed(SEXP aSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_transposed(a));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_product
+Rcpp::RObject cpp_sparse_product(SEXP a, SEXP b);
+RcppExport SEXP _rcudaenv_cpp_sparse_product(SEXP aSEXP, SEXP bSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type a(aSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type b(bSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_product(a, b));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_congruence
+Rcpp::RObject cpp_sparse_congruence(SEXP symmetric, SEXP map);
+RcppExport SEXP _rcudaenv_cpp_sparse_congruence(SEXP symmetricSEXP, SEXP mapSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type symmetric(symmetricSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type map(mapSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_congruence(symmetric, map));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_factor
+Rcpp::List cpp_sparse_factor(SEXP symmetric, double least_pivot);
+RcppExport SEXP _rcudaenv_cpp_sparse_factor(SEXP symmetricSEXP, SEXP least_pivotSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type symmetric(symmetricSEXP);
+    Rcpp::traits::input_parameter< double >::type least_pivot(least_pivotSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_factor(symmetric, least_pivot));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_factor_solve
+Rcpp::RObject cpp_factor_solve(SEXP factor, const Rcpp::NumericMatrix& x);
+RcppExport SEXP _rcudaenv_cpp_factor_solve(SEXP factorSEXP, SEXP xSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type factor(factorSEXP);
+    Rcpp::traits::input_parameter< const Rcpp::NumericMatrix& >::type x(xSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_factor_solve(factor, x));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_factor_aliased
+std::vector<int> cpp_factor_aliased(SEXP factor, const std::vector<int>& ranks);
+RcppExport SEXP _rcudaenv_cpp_factor_aliased(SEXP factorSEXP, SEXP ranksSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type factor(factorSEXP);
+    Rcpp::traits::input_parameter< const std::vector<int>& >::type ranks(ranksSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_factor_aliased(factor, ranks));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sparse_variances
+std::vector<double> cpp_sparse_variances(SEXP symmetric, SEXP rows);
+RcppExport SEXP _rcudaenv_cpp_sparse_variances(SEXP symmetricSEXP, SEXP rowsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type symmetric(symmetricSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type rows(rowsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sparse_variances(symmetric, rows));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_missing_square
+Rcpp::RObject cpp_missing_square(int side);
+RcppExport SEXP _rcudaenv_cpp_missing_square(SEXP sideSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< int >::type side(sideSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_missing_square(side));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_new_stream
 Rcpp::RObject cpp_new_stream(const std::string& device);
 RcppExport SEXP _rcudaenv_cpp_new_stream(SEXP deviceSEXP) {
@@ -1424,6 +1535,16 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_set_variable", (DL_FUNC) &_rcudaenv_cpp_set_variable, 3},
     {"_rcudaenv_cpp_fill_image", (DL_FUNC) &_rcudaenv_cpp_fill_image, 3},
     {"_rcudaenv_cpp_get_variable", (DL_FUNC) &_rcudaenv_cpp_get_variable, 2},
+    {"_rcudaenv_cpp_ascend", (DL_FUNC) &_rcudaenv_cpp_ascend, 5},
+    {"_rcudaenv_cpp_sparse_subset", (DL_FUNC) &_rcudaenv_cpp_sparse_subset, 2},
+    {"_rcudaenv_cpp_sparse_transposed", (DL_FUNC) &_rcudaenv_cpp_sparse_transposed, 1},
+    {"_rcudaenv_cpp_sparse_product", (DL_FUNC) &_rcudaenv_cpp_sparse_product, 2},
+    {"_rcudaenv_cpp_sparse_congruence", (DL_FUNC) &_rcudaenv_cpp_sparse_congruence, 2},
+    {"_rcudaenv_cpp_sparse_factor", (DL_FUNC) &_rcudaenv_cpp_sparse_factor, 2},
+    {"_rcudaenv_cpp_factor_solve", (DL_FUNC) &_rcudaenv_cpp_factor_solve, 2},
+    {"_rcudaenv_cpp_factor_aliased", (DL_FUNC) &_rcudaenv_cpp_factor_aliased, 2},
+    {"_rcudaenv_cpp_sparse_variances", (DL_FUNC) &_rcudaenv_cpp_sparse_variances, 2},
+    {"_rcudaenv_cpp_missing_square", (DL_FUNC) &_rcudaenv_cpp_missing_square, 1},
     {"_rcudaenv_cpp_new_stream", (DL_FUNC) &_rcudaenv_cpp_new_stream, 1},
     {"_rcudaenv_cpp_new_event", (DL_FUNC) &_rcudaenv_cpp_new_event, 0},
     {"_rcudaenv_cpp_new_graph", (DL_FUNC) &_rcudaenv_cpp_new_graph, 2},

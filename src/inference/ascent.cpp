@@ -41,24 +41,31 @@ void Ascent::ask_of_rows(const Vector& x, i64 first, i64 end, Then then) {
 
 void Ascent::take(double value, const double* gradient, const double* hessian) {
   const size_t p = scale_.size();
+  Symmetric matrix{p, nullptr, std::move(seen_.information.values)};
+  matrix.values.assign(hessian, hessian + p * p);
+  take(value, gradient, std::move(matrix));
+}
+
+void Ascent::take(double value, const double* gradient, Symmetric hessian) {
   if (!is_looking_inside_) {
     seen_.x = request_.x;
     seen_.value = value;
   }
-  seen_.gradient.assign(gradient, gradient + p);
-  seen_.information.resize(p * p);
-  std::transform(hessian, hessian + p * p, seen_.information.begin(), std::negate<>());
-  for (size_t i = 0; i < p; ++i) {
-    if (region_.is_free(i)) continue;
-    seen_.gradient[i] = 0;
-    for (size_t j = 0; j < p; ++j) seen_.information[i * p + j] = seen_.information[j * p + i] = 0;
-  }
+  seen_.gradient.assign(gradient, gradient + scale_.size());
+  Symmetric& information = seen_.information = std::move(hessian);
+  information.each_row([&](size_t i) {
+    const bool is_free = region_.is_free(i);
+    if (!is_free) seen_.gradient[i] = 0;
+    information.each_in_row(i, [&](size_t j, size_t e) {
+      information.values[e] = is_free && region_.is_free(j) ? -information.values[e] : 0;
+    });
+  });
   const auto all_finite = [](const Vector& x) {
     return std::all_of(x.begin(), x.end(), [](double y) { return std::isfinite(y); });
   };
   if (is_penalty()) seen_.value = value = -HUGE_VAL;
   seen_.is_usable =
-      std::isfinite(value) && all_finite(seen_.gradient) && all_finite(seen_.information);
+      std::isfinite(value) && all_finite(seen_.gradient) && all_finite(information.values);
 
   is_looking_inside_ = !is_looking_inside_ && looks_inside();
   if (!is_looking_inside_) std::exchange(then_, nullptr)();
@@ -107,16 +114,20 @@ void Ascent::begin(bool has_moved) {
 void Ascent::leave_special_case() {
   const size_t p = scale_.size();
   Vector nudge;
+  Vector curvatures;
   for (size_t i = 0; i < p; ++i) {
-    if (!region_.is_free(i) || !here_.is_straight_in(i)) continue;
+    if (!region_.is_free(i) || here_.information.diagonal(i) != 0) continue;
+    if (curvatures.empty()) curvatures = here_.total_curvatures();
+    if (curvatures[i] != 0) continue;
     nudge.resize(p);
     nudge[i] = (region_.outwards(i, start_[i]) > 0 ? -1e-3 : 1e-3) * (std::abs(start_[i]) + 1);
   }
   if (nudge.empty() || settings_->max_iterations == 0) return refit();
   ask_at(start_, nudge, [this, p] {
+    const Vector there = seen_.total_curvatures();
     bool says_more = false;
     for (size_t i = 0; i < p; ++i)
-      says_more = says_more || (seen_.x[i] != start_[i] && !seen_.is_straight_in(i));
+      says_more = says_more || (seen_.x[i] != start_[i] && there[i] != 0);
     if (says_more && seen_.is_usable && seen_.value > here_.value - std::abs(here_.value) / 10)
       std::swap(here_, seen_);
     refit();
@@ -153,16 +164,16 @@ void Ascent::rescale() {
   const size_t p = scale_.size();
   const double length = reach();
   for (size_t i = 0; i < p; ++i) {
-    scale_[i] = std::max({std::sqrt(std::abs(here_.information[i * p + i])),
+    scale_[i] = std::max({std::sqrt(std::abs(here_.information.diagonal(i))),
                           std::abs(here_.gradient[i]) / length, scale_[i] / 2});
     if (scale_[i] < 1e-150) scale_[i] = 1;
-    for (size_t j = 0; j < i; ++j) {
-      const double cross = std::abs(here_.information[i * p + j]);
-      if (cross <= scale_[i] * scale_[j]) continue;
+    here_.information.each_in_row(i, [&](size_t j, size_t e) {
+      const double cross = std::abs(here_.information.values[e]);
+      if (j >= i || cross <= scale_[i] * scale_[j]) return;
       const double factor = std::sqrt(cross / scale_[i] / scale_[j]);
       scale_[i] *= factor;
       scale_[j] *= factor;
-    }
+    });
   }
 }
 
@@ -302,8 +313,8 @@ size_t Ascent::find_stray() const {
   size_t stray = p;
   double most = 30;
   for (size_t i = 0; i < p; ++i) {
-    const double before = std::abs(here_.information[i * (p + 1)]);
-    const double after = std::abs(trial_.information[i * (p + 1)]);
+    const double before = std::abs(here_.information.diagonal(i));
+    const double after = std::abs(trial_.information.diagonal(i));
     const double least = std::min(before, after);
     if (least > unit() || std::abs(step_[i]) < std::max(1.0, std::abs(here_.x[i]) / 100)) continue;
     if (!(std::max(before, after) > most * least)) continue;

@@ -22,7 +22,7 @@ struct SearchSettings {
   double epsilon;      // a smaller gain isn't worth a step
   double unconfirmed;  // how far values may disagree with derivatives, beyond rounding
   double caution;      // see Ascent::restrain()
-  bool is_alone;       // it runs on the main thread, and its matrices are wanted
+  bool is_alone;       // it runs on the main thread, as it must if its Hessians are sparse
 };
 
 // What became of a search, or of one parameter. Only a parameter is ever on a `bound`. In the order
@@ -56,11 +56,13 @@ class Ascent : NonCopyable {
 
   // Takes the answer to request(), and then either ends or makes a new request.
   void take(double value, const double* gradient, const double* hessian);
+  void take(double value, const double* gradient, Symmetric hessian);
 
   bool has_ended() const { return !then_; }
   const SearchResult& result() const { return result_; }
   int iterations() const { return result_.iterations; }
   const Point& point() const { return here_; }
+  const Quadratic& model() const { return model_; }  // about that point
 
  private:
   using Then = std::function<void()>;

@@ -3,36 +3,56 @@
 #include <algorithm>
 #include <cmath>
 
-#include "runtime/cpu/algebra.h"
-#include "support/host.h"
+#include "inference/product.h"
+#include "inference/share_out.h"
 
 namespace rcudaenv::inference {
 namespace {
 
-// Large matrices are worked on in strips of this width, which skips most of a triangle's zeros.
 constexpr size_t strip = 64;
 
-Matrix as_matrix(Vector& elements, size_t rows, size_t columns) {
-  return {elements.data(), ElementType::float64, static_cast<int>(rows), static_cast<int>(columns)};
+i64 as_signed(size_t x) { return static_cast<i64>(x); }
+
+// Takes a b' from c. Both factors have `depth` columns, and rows that are `down` apart.
+AddProduct minus_rows_by_rows(const double* a, const double* b, size_t down, size_t depth,
+                              double* c, size_t c_down, size_t rows, size_t columns) {
+  return {{},
+          -1,
+          {a, as_signed(down), 1},
+          {b, 1, as_signed(down)},
+          c,
+          as_signed(c_down),
+          as_signed(rows),
+          as_signed(columns),
+          as_signed(depth),
+          true};
 }
 
 }  // namespace
 
-// To LAPACK, a lower triangle stored by rows is an upper one.
-bool Cholesky::factor(const Vector& matrix, size_t n, double shift) {
-  lower_ = matrix;
+bool Cholesky::factor(Vector matrix, size_t n, double shift) {
+  lower_ = std::move(matrix);
   n_ = rank_ = n;
   places_.clear();
   negative_mix_.clear();
-  for (size_t i = 0; i < n; ++i) {
-    at(i, i) += shift;
-    std::fill_n(&at(i, i) + 1, n - i - 1, 0);
+  for (size_t i = 0; i < n; ++i) at(i, i) += shift;
+  if (!is_large()) return factor_corner(0, n);
+  for (size_t first = 0; first < n; first += strip) {
+    const size_t end = std::min(first + strip, n);
+    add_product(minus_rows_by_rows(&at(first, 0), &at(first, 0), n, first, &at(first, first), n,
+                                   n - first, end - first));
+    if (!factor_corner(first, end)) return false;
+    solve_below(first, end);
   }
-  if (uses_lapack()) return cpu::algebra().factor_cholesky(as_matrix(lower_, n, n)) == 0;
-  for (size_t i = 0; i < n; ++i) {
-    for (size_t j = 0; j <= i; ++j) {
+  return true;
+}
+
+// The square on the diagonal, once the earlier columns have been taken from it.
+bool Cholesky::factor_corner(size_t first, size_t end) {
+  for (size_t i = first; i < end; ++i) {
+    for (size_t j = first; j <= i; ++j) {
       double rest = at(i, j);
-      for (size_t k = 0; k < j; ++k) rest -= at(i, k) * at(j, k);
+      for (size_t k = first; k < j; ++k) rest -= at(i, k) * at(j, k);
       if (j == i && !(rest > 0)) return false;
       at(i, j) = j == i ? std::sqrt(rest) : rest / at(j, j);
     }
@@ -40,31 +60,68 @@ bool Cholesky::factor(const Vector& matrix, size_t n, double shift) {
   return true;
 }
 
-// Higham (2002), chapter 10, on the matrix scaled to a unit diagonal.
-void Cholesky::factor_pivoted(const Vector& matrix, size_t n) {
-  n_ = n;
+// The rest of that strip. Several rows go together, so that their sums needn't wait for each other.
+void Cholesky::solve_below(size_t first, size_t end) {
+  constexpr size_t together = 8;
+  const size_t groups = (n_ - end + together - 1) / together;
+  share_out(groups, static_cast<double>((n_ - end) * strip * strip) / 2, [&](size_t group) {
+    const size_t top = end + group * together;
+    const size_t rows = std::min(together, n_ - top);
+    double solved[strip][together] = {};
+    for (size_t j = first; j < end; ++j) {
+      double sums[together] = {};
+      for (size_t k = first; k < j; ++k) {
+        RCUDAENV_UNROLL
+        for (size_t i = 0; i < together; ++i) sums[i] += solved[k - first][i] * at(j, k);
+      }
+      for (size_t i = 0; i < rows; ++i)
+        solved[j - first][i] = at(top + i, j) = (at(top + i, j) - sums[i]) / at(j, j);
+    }
+  });
+}
+
+// Higham (2002), chapter 10. `matrix` holds what is left after the columns before `taken`, and
+// `slots` says where each row is in it.
+void Cholesky::factor_pivoted(Vector matrix, const Vector& units, double least) {
+  const size_t n = n_ = units.size();
   lower_.assign(n * n, 0);
   std::vector<size_t> order(n);
   std::iota(order.begin(), order.end(), 0);
-  Vector units(n);
-  for (size_t i = 0; i < n; ++i) units[i] = std::sqrt(std::abs(matrix[i * n + i]));
-  std::replace_if(
-      units.begin(), units.end(), [](double x) { return x < 1e-100; }, 1);
+  std::vector<size_t> slots = order;
+  for (size_t i = 0; i < n; ++i) {
+    for (size_t j = 0; j <= i; ++j) matrix[i * n + j] = matrix[i * n + j] / units[i] / units[j];
+  }
+  size_t taken = rank_ = 0;
+  const auto left = [&](size_t i, size_t j) {
+    return matrix[std::max(slots[i], slots[j]) * n + std::min(slots[i], slots[j])];
+  };
   const auto remainder = [&](size_t i, size_t j) {
-    return matrix[order[i] * n + order[j]] / units[order[i]] / units[order[j]] -
-           std::inner_product(&at(i, 0), &at(i, 0) + rank_, &at(j, 0), 0.0);
+    return left(i, j) - std::inner_product(&at(i, taken), &at(i, 0) + rank_, &at(j, taken), 0.0);
+  };
+  Vector next;
+  const auto take_strip = [&] {
+    const size_t m = n - rank_;
+    next.resize(n * n);
+    share_out(m, static_cast<double>(m * m), [&](size_t i) {
+      for (size_t j = 0; j <= i; ++j) next[i * n + j] = left(rank_ + i, rank_ + j);
+    });
+    const double* columns = &at(rank_, taken);
+    add_product(minus_rows_by_rows(columns, columns, n, rank_ - taken, next.data(), n, m, m));
+    matrix.swap(next);
+    for (size_t i = 0; i < m; ++i) slots[rank_ + i] = i;
+    taken = rank_;
   };
 
-  rank_ = 0;
   Vector pivots(n);
-  for (size_t i = 0; i < n; ++i) pivots[i] = remainder(i, i);
+  for (size_t i = 0; i < n; ++i) pivots[i] = left(i, i);
   for (; rank_ < n; ++rank_) {
     const size_t k = rank_;
-    if (uses_lapack() && k % strip == 0) host::check_interrupt();
+    if (is_large() && k == taken + 2 * strip) take_strip();
     const auto best =
         static_cast<size_t>(std::max_element(&pivots[k], pivots.data() + n) - &pivots[0]);
-    if (!(pivots[best] > least_pivot)) break;
+    if (!(pivots[best] > least)) break;
     std::swap(order[k], order[best]);
+    std::swap(slots[k], slots[best]);
     std::swap(pivots[k], pivots[best]);
     if (best != k) std::swap_ranges(&at(k, 0), &at(k, k), &at(best, 0));
     at(k, k) = std::sqrt(pivots[k]);
@@ -74,11 +131,11 @@ void Cholesky::factor_pivoted(const Vector& matrix, size_t n) {
     }
   }
 
+  if (is_large() && rank_ < n) take_strip();
   Vector rest;
   for (size_t i = rank_; i < n; ++i) {
-    if (uses_lapack() && i % strip == 0) host::check_interrupt();
     for (size_t j = rank_; j < n; ++j) rest.push_back(remainder(i, j));
-    at(i, i) = std::sqrt(std::max(std::abs(pivots[i]), least_pivot));
+    at(i, i) = std::sqrt(std::max(std::abs(pivots[i]), least));
   }
   find_negative_mix(rest);
   places_.resize(n);
@@ -88,12 +145,11 @@ void Cholesky::factor_pivoted(const Vector& matrix, size_t n) {
   }
 }
 
-// The most negative of the single axes and their pairs. A curvature slighter than the limit here is
-// what a curved ridge looks like from beside it.
+// The most negative of the single axes and their pairs.
 void Cholesky::find_negative_mix(const Vector& rest) {
   negative_mix_.clear();
   const size_t m = n_ - rank_;
-  double least = -1e-6;
+  double least = clearly_negative;
   for (size_t i = 0; i < m; ++i) {
     for (size_t j = 0; j <= i; ++j) {
       const double cross = i == j ? 0 : rest[i * m + j];
@@ -125,54 +181,78 @@ void Cholesky::solve(Vector& x) const {
 
 void Cholesky::invert() {
   inverse_.assign(n_ * n_, 0);
-  if (uses_lapack()) return invert_by_strips();
-  for (size_t i = 0; i < n_; ++i) {
-    double* row = &inverse_[i * n_];
-    const double reciprocal = 1 / at(i, i);
-    for (size_t k = 0; k < i; ++k) {
-      const double factor = at(i, k) * reciprocal;
-      for (size_t j = 0; j <= k; ++j) row[j] -= factor * inverse_[k * n_ + j];
-    }
-    row[i] = reciprocal;
-  }
-}
-
-void Cholesky::invert_by_strips() {
+  for (size_t i = 0; i < n_; ++i) inverse_[i * n_ + i] = 1;
+  if (!is_large()) return invert_rows(0, n_, 0, n_);
+  const i64 n = as_signed(n_);
   for (size_t first = 0; first < n_; first += strip) {
     const size_t end = std::min(first + strip, n_);
-    Vector axes(end * (end - first));
-    for (size_t k = first; k < end; ++k) axes[(k - first) * end + k] = 1;
-    cpu::algebra().solve_triangular({as_matrix(lower_, n_, n_), false}, true,
-                                    as_matrix(axes, end, end - first));
-    for (size_t k = first; k < end; ++k)
-      std::copy_n(&axes[(k - first) * end], end, &inverse_[k * n_]);
+    add_product({{},
+                 -1,
+                 {&at(first, 0), n, 1},
+                 {inverse_.data(), n, 1},
+                 &inverse_[first * n_],
+                 n,
+                 as_signed(end - first),
+                 as_signed(first),
+                 as_signed(first),
+                 false,
+                 false,
+                 true});
+    share_out(first / strip + 1, static_cast<double>(end * strip * strip) / 2,
+              [&](size_t k) { invert_rows(first, end, k * strip, (k + 1) * strip); });
   }
 }
 
-// Fills the lower triangle of the sum of the axes' outer products.
-void Cholesky::multiply_by_strips(Vector& lower) const {
-  for (size_t first = 0; first < rank_; first += strip) {
-    const size_t end = std::min(first + strip, rank_);
-    const size_t width = end - first;
-    Vector left;
-    Vector right;
-    for (size_t k = first; k < rank_; ++k) {
-      const double* axis = &inverse_[k * n_];
-      left.insert(left.end(), axis, axis + end);
-      right.insert(right.end(), axis + first, axis + end);
+// Some columns of the inverse's rows, once the earlier rows have been taken from them.
+void Cholesky::invert_rows(size_t first, size_t end, size_t left, size_t right) {
+  for (size_t i = first; i < end; ++i) {
+    double* row = &inverse_[i * n_];
+    for (size_t k = first; k < i; ++k) {
+      const double factor = at(i, k);
+      const double* earlier = &inverse_[k * n_];
+      for (size_t j = left, last = std::min(right, k + 1); j < last; ++j)
+        row[j] -= factor * earlier[j];
     }
-    Vector rows(end * width);
-    cpu::algebra().multiply({as_matrix(left, end, rank_ - first), false},
-                            {as_matrix(right, width, rank_ - first), true},
-                            as_matrix(rows, end, width));
-    for (size_t i = first; i < end; ++i) std::copy_n(&rows[(i - first) * end], end, &lower[i * n_]);
+    const double reciprocal = 1 / at(i, i);
+    for (size_t j = left; j < std::min(right, i + 1); ++j) row[j] *= reciprocal;
   }
+}
+
+Vector Cholesky::inverse_diagonal() const {
+  Vector sums(n_);
+  for (size_t k = 0; k < rank_; ++k) {
+    for (size_t i = 0; i < n_; ++i) sums[i] += axis(k, i) * axis(k, i);
+  }
+  return sums;
+}
+
+Vector Cholesky::times_inverse(const Vector& x) const {
+  Vector sums(n_);
+  for (size_t k = 0; k < rank_; ++k) {
+    double part = 0;
+    for (size_t i = 0; i < n_; ++i) part += axis(k, i) * x[i];
+    for (size_t i = 0; i < n_; ++i) sums[i] += axis(k, i) * part;
+  }
+  return sums;
 }
 
 Vector Cholesky::inverse() const {
   Vector lower(n_ * n_);
-  if (uses_lapack()) {
-    multiply_by_strips(lower);
+  if (is_large()) {
+    const i64 n = as_signed(n_);
+    const double* axes = inverse_.data();
+    add_product({{},
+                 1,
+                 {axes, 1, n},
+                 {axes, n, 1},
+                 lower.data(),
+                 n,
+                 n,
+                 n,
+                 as_signed(rank_),
+                 true,
+                 true,
+                 true});
   } else {
     for (size_t k = 0; k < rank_; ++k) {
       const double* row = &inverse_[k * n_];

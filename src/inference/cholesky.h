@@ -1,9 +1,8 @@
-// Factors symmetric matrices as LL'. Small ones don't go to LAPACK, since a thread may solve
-// thousands: the calls would cost more than the work, and R's LAPACK may be called only from the
-// main thread.
+// Factors dense symmetric matrices as LL'. Small ones take plain loops, since any thread may solve
+// thousands of them. Large ones are worked on in strips, by products on all threads.
 #pragma once
 
-#include "inference/point.h"
+#include "inference/vector.h"
 
 namespace rcudaenv::inference {
 
@@ -12,16 +11,21 @@ class Cholesky {
   // Below this fraction of its diagonal element, a pivot is rounding error.
   static constexpr double least_pivot = 1e-12;
 
-  explicit Cholesky(bool may_use_lapack) : may_use_lapack_(may_use_lapack) {}
+  // A curvature slighter than this fraction is what a curved ridge looks like from beside it.
+  static constexpr double clearly_negative = -1e-6;
+
+  explicit Cholesky(bool may_use_threads) : may_use_threads_(may_use_threads) {}
 
   // Of the n x n `matrix` plus `shift` times the identity. False unless that is positive definite.
-  bool factor(const Vector& matrix, size_t n, double shift);
+  // Both kinds of factoring read only the lower triangle, which is stored by rows.
+  bool factor(Vector matrix, size_t n, double shift);
 
-  // Of any symmetric matrix, with the largest pivot first. The pivots beyond rank() are replaced by
-  // their sizes, or least_pivot if that is more.
-  void factor_pivoted(const Vector& matrix, size_t n);
+  // Of any symmetric matrix, with the largest pivot first, after dividing its rows and columns by
+  // `units`. The pivots beyond rank() are replaced by their sizes, or by `least` if that is more.
+  void factor_pivoted(Vector matrix, const Vector& units, double least);
 
-  bool may_use_lapack() const { return may_use_lapack_; }
+  bool may_use_threads() const { return may_use_threads_; }
+  size_t size() const { return n_; }
   size_t rank() const { return rank_; }
   void solve(Vector& x) const;
 
@@ -30,8 +34,10 @@ class Cholesky {
   void invert();
   double axis(size_t k, size_t i) const { return inverse_[k * n_ + place_of(i)]; }
 
-  // The sum of the outer products of the first rank() axes.
+  // The sum of the outer products of the first rank() axes, and parts of it.
   Vector inverse() const;
+  Vector inverse_diagonal() const;
+  Vector times_inverse(const Vector& x) const;
 
   // A combination of the axes beyond rank(), by their coefficients, in which the matrix is clearly
   // negative. Empty if there is none.
@@ -41,12 +47,13 @@ class Cholesky {
   double& at(size_t row, size_t column) { return lower_[row * n_ + column]; }
   double at(size_t row, size_t column) const { return lower_[row * n_ + column]; }
   size_t place_of(size_t i) const { return places_.empty() ? i : places_[i]; }
-  bool uses_lapack() const { return may_use_lapack_ && n_ > 64; }
+  bool is_large() const { return may_use_threads_ && n_ > 64; }
+  bool factor_corner(size_t first, size_t end);
+  void solve_below(size_t first, size_t end);
   void find_negative_mix(const Vector& rest);
-  void invert_by_strips();
-  void multiply_by_strips(Vector& lower) const;
+  void invert_rows(size_t first, size_t end, size_t left, size_t right);
 
-  bool may_use_lapack_;
+  bool may_use_threads_;
   size_t n_ = 0;
   size_t rank_ = 0;
   Vector lower_;

@@ -65,12 +65,8 @@ void Ascent::find_normal(i64 row) {
     const Vector across = times(size / model_.length_of(step_), step_);
     const double derivative = dot(seen_.gradient, across);
     const double curvature = seen_.curvature(across, across);
-    Vector normal = seen_.gradient;
-    if (std::abs(derivative) < 1e-6 * std::abs(curvature)) {
-      for (size_t i = 0; i < normal.size(); ++i)
-        normal[i] = std::inner_product(across.begin(), across.end(),
-                                       &seen_.information[i * normal.size()], 0.0);
-    }
+    const bool is_level = std::abs(derivative) < 1e-6 * std::abs(curvature);
+    const Vector normal = is_level ? seen_.information.times(across) : seen_.gradient;
     const double part = dot(normal, across);
     if (!std::isnormal(part)) return leave_edge();
     add_edge(times(1 / part, normal), row, std::abs(derivative) + std::abs(curvature) < 1e-11);

@@ -36,39 +36,95 @@ void Quadratic::fit(const Point& at, const Region& region, const Vector& scale,
 
 // A closed direction gets a derivative of 0 and a curvature of 1, so that no step has a part in it.
 void Quadratic::reduce(const Point& at, const Region& region, const Vector& across) {
-  const std::vector<size_t>& moving = contacts_.moving;
-  const size_t n = moving.size();
-  gradient_.resize(n);
-  information_.resize(n * n);
-  for (size_t i = 0; i < n; ++i) {
-    const double* row = &at.information[moving[i] * scale_.size()];
-    gradient_[i] = at.gradient[moving[i]] / scale_[moving[i]];
-    for (size_t j = 0; j <= i; ++j) {
-      information_[i * n + j] = information_[j * n + i] =
-          row[moving[j]] / scale_[moving[i]] / scale_[moving[j]];
-    }
+  const bool is_sparse = at.information.is_sparse();
+  rows_ = contacts_.moving;
+  if (is_sparse) {
+    rows_.resize(scale_.size());
+    std::iota(rows_.begin(), rows_.end(), 0);
   }
+  weights_.assign(rows_.size(), 0);
+  for (size_t k = 0; k < contacts_.moving.size(); ++k) {
+    const size_t i = contacts_.moving[k];
+    weights_[is_sparse ? i : k] = 1 / scale_[i];
+  }
+  const auto reduce_into = [&](const Vector& x, Vector& y) {
+    y.resize(rows_.size());
+    for (size_t i = 0; i < y.size(); ++i) y[i] = x[rows_[i]] * weights_[i];
+  };
+  reduce_into(at.gradient, gradient_);
 
   normals_.clear();
-  const auto reduced = [&](const Vector& x, int power) {
-    Vector y;
-    for (const size_t i : moving) y.push_back(x[i] * std::pow(scale_[i], power));
-    return y;
-  };
-  for (const size_t k : contacts_.edges) hold(reduced(region.edges[k].normal, -1));
-  if (!across.empty()) hold(reduced(across, 1));
-  if (normals_.empty()) return;
-  project(gradient_.data());
-  for (size_t i = 0; i < n; ++i) project(&information_[i * n]);
-  for (size_t i = 0; i < n; ++i) {
-    for (size_t j = 0; j < i; ++j) std::swap(information_[i * n + j], information_[j * n + i]);
-  }
-  for (size_t i = 0; i < n; ++i) {
-    project(&information_[i * n]);
-    for (const Vector& normal : normals_) {
-      for (size_t j = 0; j < n; ++j) information_[i * n + j] += normal[i] * normal[j];
+  Vector normal;
+  if (!across.empty()) {
+    reduce_into(across, normal);
+    for (size_t i = 0; i < normal.size(); ++i) normal[i] *= scale_[rows_[i]] * scale_[rows_[i]];
+    if (is_sparse) {  // A dense normal would fill the pattern.
+      const auto is_less = [](double x, double y) { return std::abs(x) < std::abs(y); };
+      const auto i = std::max_element(normal.begin(), normal.end(), is_less) - normal.begin();
+      weights_[i] = gradient_[i] = 0;
+      normal.clear();
     }
   }
+  for (const size_t k : contacts_.edges) {
+    Vector of_edge;
+    reduce_into(region.edges[k].normal, of_edge);
+    hold(std::move(of_edge));
+  }
+  if (!normal.empty()) hold(std::move(normal));
+
+  reduce_information(at.information);
+  if (normals_.empty()) return;
+  project(gradient_.data());
+  return is_sparse ? close_sparse() : close_dense();
+}
+
+void Quadratic::reduce_information(const Symmetric& whole) {
+  const size_t n = information_.size = rows_.size();
+  information_.pattern = whole.pattern;
+  Vector& values = information_.values;
+  values.resize(whole.is_sparse() ? whole.values.size() : n * n);
+  information_.each_row([&](size_t i) {
+    if (whole.is_sparse()) {
+      whole.each_in_row(
+          i, [&](size_t j, size_t e) { values[e] = whole.values[e] * weights_[i] * weights_[j]; });
+      if (weights_[i] == 0) values[whole.place_of_diagonal(i)] = 1;
+      return;
+    }
+    const double* row = &whole.values[rows_[i] * whole.size];
+    for (size_t j = 0; j <= i; ++j)
+      values[i * n + j] = values[j * n + i] = row[rows_[j]] * weights_[i] * weights_[j];
+  });
+}
+
+void Quadratic::close_dense() {
+  const size_t n = rows_.size();
+  Vector& values = information_.values;
+  for (size_t i = 0; i < n; ++i) project(&values[i * n]);
+  for (size_t i = 0; i < n; ++i) {
+    for (size_t j = 0; j < i; ++j) std::swap(values[i * n + j], values[j * n + i]);
+  }
+  for (size_t i = 0; i < n; ++i) {
+    project(&values[i * n]);
+    for (const Vector& normal : normals_) {
+      for (size_t j = 0; j < n; ++j) values[i * n + j] += normal[i] * normal[j];
+    }
+  }
+}
+
+// An edge's normal is the score of one row, so it has few elements, and adds little to the pattern.
+void Quadratic::close_sparse() {
+  Sparse normals;
+  normals.width = rows_.size();
+  for (const Vector& normal : normals_) {
+    for (size_t i = 0; i < normal.size(); ++i) {
+      if (normal[i] != 0) normals.add(i, normal[i]);
+    }
+    normals.end_row();
+  }
+  const Sparse columns = transposed(normals);
+  const Sparse projection = plus(identity(rows_.size()), -1, product(columns, normals));
+  information_ = Symmetric::from_lower(plus(congruence(information_.lower_part(), projection), 1,
+                                            product(columns, normals, Part::lower)));
 }
 
 void Quadratic::hold(Vector normal) {
@@ -87,40 +143,33 @@ void Quadratic::project(double* reduced) const {
 }
 
 void Quadratic::factor() {
-  const size_t n = gradient_.size();
   const auto invert = [&] {
     factor_.invert();
     variances_.assign(scale_.size(), NAN);
-    solution_.assign(n, 0);
-    for (size_t k = 0; k < n; ++k) {
-      for (size_t i = 0; i < n; ++i) solution_[i] += factor_.axis(k, i) * factor_.axis(k, i);
-    }
+    const Vector diagonal = factor_.inverse_diagonal();
     inflation_ = 0;
-    for (size_t i = 0; i < n; ++i) {
-      const size_t own = contacts_.moving[i];
-      inflation_ += solution_[i] * std::abs(information_[i * n + i]);
-      variances_[own] = solution_[i] / scale_[own] / scale_[own];
+    for (size_t i = 0; i < rows_.size(); ++i) {
+      inflation_ += diagonal[i] * std::abs(information_.diagonal(i));
+      if (weights_[i] != 0) variances_[rows_[i]] = diagonal[i] * weights_[i] * weights_[i];
     }
     return inflation_ < 1 / Cholesky::least_pivot;
   };
-  if (!factor_.factor(information_, n, 0) || !invert()) {
-    factor_.factor_pivoted(information_, n);
+  if (!factor_.factor(information_, 0) || !invert()) {
+    factor_.factor_any(information_);
     invert();
   }
-  shape_ = factor_.rank() == n              ? Shape::peak
-           : factor_.negative_mix().empty() ? Shape::ridge
-                                            : Shape::saddle;
+  shape_ = factor_.open_count() == 0          ? Shape::peak
+           : factor_.has_negative_direction() ? Shape::saddle
+                                              : Shape::ridge;
+  if (shape_ != Shape::peak) inflation_ = INFINITY;
 }
 
 void Quadratic::spread(const Vector& reduced, Vector& step) const {
   step.assign(scale_.size(), 0);
-  for (size_t i = 0; i < reduced.size(); ++i)
-    step[contacts_.moving[i]] = reduced[i] / scale_[contacts_.moving[i]];
+  for (size_t i = 0; i < reduced.size(); ++i) step[rows_[i]] = reduced[i] * weights_[i];
 }
 
-Vector Quadratic::axis(size_t k) const {
-  Vector reduced(gradient_.size());
-  for (size_t i = 0; i < reduced.size(); ++i) reduced[i] = factor_.axis(k, i);
+Vector Quadratic::in_parameters(Vector reduced) const {
   project(reduced.data());
   Vector whole;
   spread(reduced, whole);
@@ -129,12 +178,13 @@ Vector Quadratic::axis(size_t k) const {
 
 // The derivative in the other directions counts as if their curvature were 1.
 double Quadratic::firm_gain() const {
-  double gain = 0;
-  for (size_t k = 0; k < gradient_.size(); ++k) {
-    double derivative = 0;
-    for (size_t i = 0; i < gradient_.size(); ++i) derivative += factor_.axis(k, i) * gradient_[i];
-    if (k >= factor_.rank()) derivative /= length_of(axis(k));
-    gain += derivative * derivative / 2;
+  double gain = dot(gradient_, factor_.times_inverse(gradient_)) / 2;
+  const std::vector<Vector> axes = factor_.open_axes();
+  for (const Vector& axis : axes) {
+    const double derivative = dot(axis, gradient_) / length_of(in_parameters(axis));
+    const double share =
+        static_cast<double>(factor_.open_count()) / static_cast<double>(axes.size());
+    gain += share * derivative * derivative / 2;
   }
   return gain;
 }
@@ -149,9 +199,9 @@ double Quadratic::length_of(const Vector& step) const {
 Vector Quadratic::step_within(double radius, double& damping) {
   Vector step(scale_.size());
   Vector twice;
-  Cholesky damped(factor_.may_use_lapack());
+  Factorisation damped(factor_.is_on_main_thread());
   for (damping = std::max(damping / 1000, 1e-15); damping < 1e200;) {
-    if (!damped.factor(information_, gradient_.size(), damping)) {
+    if (!damped.factor(information_, damping)) {
       damping *= 3;
       continue;
     }
@@ -175,45 +225,62 @@ Vector Quadratic::step_within(double radius, double& damping) {
 
 // The gradient may have no component in the direction that curves upwards most, as under a
 // symmetry. Inverse iteration finds that direction.
-void Quadratic::turn_upwards(const Cholesky& damped, double length) {
+void Quadratic::turn_upwards(const Factorisation& damped, double length) {
   const Vector open = open_directions().front();
   Vector z;
-  for (const size_t i : contacts_.moving) z.push_back(open[i] * scale_[i]);
+  for (const size_t i : rows_) z.push_back(open[i] * scale_[i]);
   for (int k = 0; k < 3; ++k) {
     damped.solve(z);
     z = times(1 / std::sqrt(dot(z, z)), z);
   }
   project(z.data());
-  if (bilinear(information_, z, z) < 0)
+  if (information_.bilinear(z, z) < 0)
     solution_ = plus(solution_, std::copysign(length, dot(z, gradient_)), z);
+}
+
+// Without the directions that have no curvature.
+Vector Quadratic::firm_variances(const Vector& basis) const {
+  Vector sums(scale_.size());
+  if (information_.is_sparse()) {
+    const Vector diagonal = factor_.inverse_diagonal();
+    for (size_t i = 0; i < sums.size(); ++i) {
+      double closed = 0;
+      for (const Vector& normal : normals_) closed += normal[i] * normal[i];
+      // The difference has only rounding error where the edges pin a parameter.
+      if (closed < 1 - 1e-13) sums[i] = (diagonal[i] - closed) * weights_[i] * weights_[i];
+    }
+    return sums;
+  }
+  const Cholesky& dense = factor_.dense();
+  Vector axis(rows_.size());
+  for (size_t k = 0; k < dense.rank(); ++k) {
+    for (size_t i = 0; i < axis.size(); ++i) axis[i] = dense.axis(k, i);
+    const Vector parts = to_basis(basis, in_parameters(axis));
+    for (size_t i = 0; i < sums.size(); ++i) sums[i] += parts[i] * parts[i];
+  }
+  return sums;
 }
 
 Vector Quadratic::variances(const Vector& basis) const {
   const size_t p = scale_.size();
-  const size_t n = gradient_.size();
   Vector units(p);  // the variances if nothing were correlated
-  for (size_t i = 0; i < n; ++i) {
-    const size_t own = contacts_.moving[i];
-    const double curvature = std::abs(information_[i * n + i]);
-    units[own] = 1 / (curvature < 1e-200 ? 1 : curvature) / scale_[own] / scale_[own];
+  for (size_t i = 0; i < rows_.size(); ++i) {
+    const double curvature = std::abs(information_.diagonal(i));
+    units[rows_[i]] = weights_[i] * weights_[i] / (curvature < 1e-200 ? 1 : curvature);
   }
   Vector squared_basis = basis;
   for (double& x : squared_basis) x *= x;
   const Vector own_units = to_basis(squared_basis, units);
 
-  Vector sums(p);
-  for (size_t k = 0; k < n; ++k) {
-    const Vector direction = axis(k);
+  Vector sums = firm_variances(basis);
+  for (const Vector& axis : factor_.open_axes()) {
+    const Vector direction = in_parameters(axis);
     double squares = 0;
-    for (const size_t i : contacts_.moving) squares += direction[i] * direction[i] / units[i];
+    for (size_t i = 0; i < p; ++i)
+      squares += units[i] > 0 ? std::pow(direction[i], 2) / units[i] : 0;
     const Vector parts = to_basis(basis, direction);
     for (size_t i = 0; i < p; ++i) {
-      const double square = parts[i] * parts[i];
-      if (k < factor_.rank()) {
-        sums[i] += square;
-      } else if (square > 1e-9 * squares * own_units[i]) {
-        sums[i] = INFINITY;
-      }
+      if (parts[i] * parts[i] > 1e-9 * squares * own_units[i]) sums[i] = INFINITY;
     }
   }
   for (size_t i = 0; i < p; ++i) {
@@ -228,7 +295,7 @@ Vector Quadratic::covariance() const {
   const std::vector<size_t>& moving = contacts_.moving;
   const size_t p = scale_.size();
   const size_t n = moving.size();
-  Vector inverse = factor_.inverse();
+  Vector inverse = factor_.dense().inverse();
   for (size_t i = 0; i < n; ++i) project(&inverse[i * n]);
   Vector whole(p * p);
   for (size_t i = 0; i < n; ++i) {
@@ -240,9 +307,19 @@ Vector Quadratic::covariance() const {
   return whole;
 }
 
+Quadratic::Implied Quadratic::implied_covariance() const {
+  Implied implied{information_, {}};
+  information_.each_row([&](size_t i) {
+    information_.each_in_row(
+        i, [&](size_t j, size_t e) { implied.information.values[e] *= scale_[i] * scale_[j]; });
+  });
+  for (const Vector& normal : normals_) spread(normal, implied.normals.emplace_back());
+  return implied;
+}
+
 Vector Quadratic::covariance_column(size_t i) const {
   Vector reduced;
-  for (const size_t j : contacts_.moving) reduced.push_back(i == j ? 1 / scale_[i] : 0);
+  for (const size_t j : rows_) reduced.push_back(i == j ? 1 / scale_[i] : 0);
   project(reduced.data());
   factor_.solve(reduced);
   Vector column;
@@ -254,18 +331,16 @@ Vector Quadratic::covariance_column(size_t i) const {
 // the directions are given together, as well as one at a time.
 std::vector<Vector> Quadratic::open_directions() const {
   constexpr size_t most_alone = 8;
-  const Vector& mix = factor_.negative_mix();
   std::vector<Vector> directions;
-  Vector upwards(scale_.size());
   Vector together(scale_.size());
-  for (size_t k = 0; factor_.rank() + k < gradient_.size(); ++k) {
-    const Vector direction = axis(factor_.rank() + k);
-    if (!mix.empty()) upwards = plus(upwards, mix[k], direction);
+  for (const Vector& axis : factor_.open_axes()) {
+    const Vector direction = in_parameters(axis);
     together = plus(together, 1 / length_of(direction), direction);
-    if (k < most_alone) directions.push_back(direction);
+    if (directions.size() < most_alone) directions.push_back(direction);
   }
   if (directions.size() > 1) directions.insert(directions.begin(), together);
-  if (directions.size() > 1 && !mix.empty()) directions.insert(directions.begin(), upwards);
+  if (shape_ == Shape::saddle && (directions.size() > 1 || information_.is_sparse()))
+    directions.insert(directions.begin(), in_parameters(factor_.negative_direction()));
   return directions;
 }
 

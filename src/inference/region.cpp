@@ -92,7 +92,7 @@ void Region::find_contacts(const Point& at, const Vector& scale, Contacts& conta
   contacts.moving.reserve(p);
   for (size_t i = 0; i < p; ++i) {
     const int side = outwards(i, at.x[i]);
-    const bool is_peak = side != 0 && gradient[i] == 0 && at.information[i * p + i] > 0;
+    const bool is_peak = side != 0 && gradient[i] == 0 && at.information.diagonal(i) > 0;
     if (is_free(i) && side * gradient[i] <= 0 && !is_peak) contacts.moving.push_back(i);
   }
 }

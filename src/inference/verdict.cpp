@@ -79,13 +79,22 @@ void Ascent::compare_models() {
 
 // Whether the gradient is no larger than rounding the parameters could make it.
 bool Ascent::is_exact() const {
-  const size_t p = scale_.size();
   const std::vector<size_t>& moving = model_.contacts().moving;
-  return std::all_of(moving.begin(), moving.end(), [&](size_t i) {
-    double rounding = 0;
-    for (size_t j = 0; j < p; ++j) rounding += std::abs(here_.information[i * p + j] * here_.x[j]);
-    return std::abs(here_.gradient[i]) <= 2e-15 * rounding;
-  });
+  const Symmetric& information = here_.information;
+  const auto is_within = [&](size_t i, double size) {
+    return std::abs(here_.gradient[i]) <= 2e-15 * size;
+  };
+  const auto term = [&](double element, size_t j) { return std::abs(element * here_.x[j]); };
+  const size_t last = scale_.size() - 1;
+  if (!moving.empty() && moving.back() == last) {  // Its row is stored whole, and usually decides.
+    double size = 0;
+    information.each_in_row(last,
+                            [&](size_t j, size_t e) { size += term(information.values[e], j); });
+    if (!is_within(last, size)) return false;
+  }
+  const Vector sizes = information.row_sums(term);
+  return std::all_of(moving.begin(), moving.end(),
+                     [&](size_t i) { return is_within(i, sizes[i]); });
 }
 
 bool Ascent::has_settled() const {
@@ -204,7 +213,7 @@ Vector Ascent::outward_direction() const {
   Vector stiffness(p);
   for (size_t i = 0; i < p; ++i) {
     if (flags[i] && here_.x[i] != 0) stiffness[i] = cost / here_.x[i] / here_.x[i];
-    pulled.information[i * p + i] += stiffness[i];
+    pulled.information.values[pulled.information.place_of_diagonal(i)] += stiffness[i];
   }
   Vector direction = here_.x;
   Quadratic model(settings_->is_alone);
@@ -261,8 +270,9 @@ void Ascent::look(const Vector& step, bool is_back, std::function<void(double)> 
 
 // Whether the step changes a parameter that no derivative here shows, as that of a threshold.
 bool Ascent::are_derivatives_blind() const {
+  const Vector curvatures = here_.total_curvatures();
   for (size_t i = 0; i < step_.size(); ++i) {
-    if (step_[i] != 0 && here_.gradient[i] == 0 && here_.is_straight_in(i)) return !is_noisy();
+    if (step_[i] != 0 && here_.gradient[i] == 0 && curvatures[i] == 0) return !is_noisy();
   }
   return false;
 }
@@ -353,9 +363,6 @@ void Ascent::conclude(Finding outcome) {
     double& variance = result_.variances[i];
     if (std::isinf(variance) || result_.findings[i] == Finding::singular) variance = NAN;
   }
-  if (!settings_->is_alone) return;
-  result_.covariance = model_.covariance();
-  result_.information = std::move(here_.information);
 }
 
 // A parameter that an edge only ties to others keeps its variance along that edge.

@@ -1,0 +1,107 @@
+# The methods that a glm computes from its model matrix, for a cuda_glm whose
+# matrix is indexed. Any other fit goes on to R's own.
+
+has_indexed <- function(fit) is_implied(.subset2(fit, "cov.unscaled"))
+
+# The model matrix of the kind that was fitted.
+fitted_matrix <- function(fit) {
+  if (!has_indexed(fit)) {
+    return(stats::model.matrix(fit))
+  }
+  indexed_matrix(fit$model %||% abort_no_rows(), fit$contrasts)
+}
+
+# The diagonal of the hat matrix, with zeros for rows of no weight.
+leverages <- function(fit) {
+  x <- fitted_matrix(fit)[, !is.na(fit$coefficients)]
+  hat <- fit$weights *
+    combination_variances(.subset2(fit, "cov.unscaled"), as_sparse_matrix(x))
+  replace(hat, hat > 1 - 1e-10, 1)
+}
+
+#' @importFrom stats influence
+#' @export
+influence.cuda_glm <- function(model, do.coef = TRUE, ...) {
+  # The changes in the coefficients are as large as the model matrix.
+  if (!has_indexed(model) || !isFALSE(do.coef)) {
+    return(NextMethod())
+  }
+  omitted <- model$na.action
+  is_used <- stats::naresid(omitted, model$prior.weights > 0) %in% c(TRUE, NA)
+  hat <- stats::naresid(omitted, leverages(model))[is_used]
+  hat[is.na(hat)] <- 0
+  deviances <- stats::residuals(model, "deviance")[is_used]
+  squares <- sum(deviances^2, na.rm = TRUE)
+  own <- ifelse(hat < 1 & !is.na(deviances), deviances^2 / (1 - hat), 0)
+  sigma <- sqrt((squares - own) / (model$df.residual - !is.na(deviances)))
+  list(
+    hat = hat, sigma = sigma, dev.res = deviances,
+    pear.res = stats::residuals(model, "pearson")[is_used]
+  )
+}
+
+#' @importFrom stats hatvalues
+#' @export
+hatvalues.cuda_glm <- function(model, infl = NULL, ...) {
+  if (!has_indexed(model)) {
+    return(NextMethod())
+  }
+  (infl %||% influence(model, do.coef = FALSE))$hat
+}
+
+#' @importFrom stats drop1
+#' @export
+drop1.cuda_glm <- function(object, ...) {
+  if (!has_indexed(object)) {
+    return(NextMethod())
+  }
+  with_indexed_refits("drop1", object)(object, ...)
+}
+
+# R's method of this `generic` for a glm, which takes columns of the model
+# matrix and fits them again. Here it finds our functions for those two steps.
+with_indexed_refits <- function(generic, fit) {
+  refit <- function(x, y, weights = NULL, start = NULL, offset = NULL,
+                    family = "gaussian", control = NULL, intercept = TRUE) {
+    spec <- as_family_spec(family)
+    rows <- suppressWarnings(glm_rows(unname(y), "y", unname(weights), spec))
+    rows$offset <- offset
+    if (ncol(x) <= most_dense_columns) x <- as.matrix(x)
+    new_glm(fit_glm(
+      x, rows, spec, NULL, intercept, check_control(list()), TRUE, device_of(fit)
+    ))
+  }
+  method <- utils::getS3method(generic, "glm")
+  environment(method) <- list2env(
+    list(model.matrix = fitted_matrix, glm.fit = refit),
+    parent = environment(method)
+  )
+  method
+}
+
+# nolint start: object_name_linter.
+
+#' @exportS3Method sandwich::vcovHC
+vcovHC.cuda_glm <- function(x, type = "HC3", ...) {
+  types <- c("HC", "HC0", "HC1", "HC2", "HC3")
+  if (!has_indexed(x) || ...length() > 0 || !isTRUE(type %in% types)) {
+    return(NextMethod())
+  }
+  inflation <- switch(type,
+    HC1 = x$n_rows / (x$n_rows - x$rank),
+    HC2 = 1 / (1 - leverages(x)),
+    HC3 = 1 / (1 - leverages(x))^2,
+    1
+  )
+  scores <- as_sparse_matrix(fitted_matrix(x)[, !is.na(x$coefficients)])
+  sizes <- unname(x$residuals * x$weights * sqrt(inflation))
+  scores$x <- scores$x * sizes[sparse_rows(scores)]
+  meat <- sparse_times(cpp_sparse_transposed(scores), scores)
+  unscaled <- .subset2(x, "cov.unscaled")
+  bread <- covariance_matrix(unscaled)
+  whole <- covariance_multiplier(unscaled)(sparse_times(meat, bread))
+  # sandwich counts rows of no weight in its meat, but not in its bread.
+  `dimnames<-`(whole * (nobs(x) / x$n_rows)^2, dimnames(bread))
+}
+
+# nolint end

@@ -1,0 +1,57 @@
+# An objective in other parameters, of which its own are a linear function.
+
+# The `objective` at `map` times the new parameters, which start at `start`. The
+# map is sparse, and so are the Hessians.
+mapped_objective <- function(objective, map, start = numeric(map$n)) {
+  transposed <- cpp_sparse_transposed(map)
+  is_kept <- diff(map$p) > 0
+  is_subset <- is_selection(map) && identical(map$i, seq_len(map$n) - 1L)
+  count <- length(is_kept)
+  from_own <- function(results) {
+    if (length(results) > 1) {
+      results[[2]] <- sparse_times(transposed, results[[2]])
+    }
+    if (length(results) > 2) {
+      hessian <- results[[3]]
+      if (!is_sparse(hessian)) hessian <- as_sparse(matrix(hessian, count), TRUE)
+      results[[3]] <- if (is_subset) {
+        principal_part(hessian, is_kept)
+      } else {
+        cpp_sparse_congruence(hessian, map)
+      }
+    }
+    results
+  }
+  # Tasks have dense Hessians, one after another.
+  evaluate_tasks <- function(tasks, drawn) {
+    tasks$par <- sparse_times(map, matrix(tasks$par, map$n))
+    results <- objective$evaluate_tasks(tasks, drawn)
+    from_left <- function(x) sparse_times(transposed, matrix(x, count))
+    half <- array(from_left(results[[3]]), c(map$n, count, ncol(tasks$par)))
+    list(
+      results[[1]], from_left(results[[2]]), from_left(aperm(half, c(2, 1, 3)))
+    )
+  }
+  new_objective(
+    function(par, order) {
+      from_own(objective$evaluate(sparse_times(map, par), order))
+    },
+    list(flat = start), objective$size,
+    explain = function(par) objective$explain(sparse_times(map, par)),
+    rows = objective$rows, evaluate_tasks = evaluate_tasks,
+    evaluate_rows = function(par, first, end) {
+      from_own(objective$evaluate_rows(sparse_times(map, par), first, end))
+    },
+    is_sparse = TRUE, max_tasks = objective$max_tasks,
+    resample = function(...) {
+      resamples <- objective$resample(...)
+      resamples$objective <- mapped_objective(resamples$objective, map, start)
+      scores <- resamples$scores
+      resamples$scores <- function(par) {
+        t(sparse_times(transposed, t(scores(sparse_times(map, par)))))
+      }
+      resamples
+    },
+    device = objective$device
+  )
+}

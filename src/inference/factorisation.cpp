@@ -1,0 +1,334 @@
+#include "inference/factorisation.h"
+
+#include <cmath>
+#include <random>
+
+#include "inference/product.h"
+
+namespace rcudaenv::inference {
+namespace {
+
+constexpr size_t most_open_axes = 8;
+
+// What a pivot is compared with.
+double unit_of(double diagonal) { return std::abs(diagonal) < 1e-200 ? 1 : std::abs(diagonal); }
+
+}  // namespace
+
+bool Factorisation::factor(const Symmetric& matrix, double shift) {
+  pattern_ = matrix.pattern;
+  open_.clear();
+  steepest_ = {};
+  if (!pattern_) return tail_.factor(matrix.values, matrix.size, shift);
+  Vector rest = eliminate_head(matrix, shift, 0);
+  return open_.empty() && tail_.factor(std::move(rest), plan().tail(), 0);
+}
+
+void Factorisation::factor_any(const Symmetric& matrix, double least) {
+  pattern_ = matrix.pattern;
+  open_.clear();
+  steepest_ = {};
+  Vector rest = pattern_ ? eliminate_head(matrix, 0, least) : matrix.values;
+  Vector units(pattern_ ? plan().tail() : matrix.size);
+  for (size_t i = 0; i < units.size(); ++i)
+    units[i] = std::sqrt(unit_of(pattern_ ? diagonal_[plan().head() + i] : matrix.diagonal(i)));
+  tail_.factor_pivoted(std::move(rest), units, least);
+}
+
+// Gives the tail's Schur complement. Each column gathers its own updates, so their order is fixed.
+Vector Factorisation::eliminate_head(const Symmetric& matrix, double shift, double least) {
+  const Elimination& order = plan();
+  const size_t head = order.head();
+  const size_t m = order.tail();
+  const size_t in_head = order.below.items.size() + head;
+  numbers_.assign(in_head, 0);
+  diagonal_.resize(matrix.size);
+  Vector square(m * m);
+  matrix.each_row([&](size_t i) {
+    matrix.each_in_row(i, [&](size_t j, size_t e) {
+      const size_t slot = order.slots[e];
+      (slot < in_head ? numbers_[slot] : square[slot - in_head]) =
+          matrix.values[e] + (i == j ? shift : 0);
+    });
+    diagonal_[order.places[i]] = matrix.diagonal(i) + shift;
+  });
+
+  is_open_.assign(head, 0);
+  descents_.assign(head, {});
+  double sparse_work = order.work;
+  for (const unsigned j : order.wide) sparse_work -= std::pow(order.below.length(j), 2);
+  for (const Elimination::Round& round : order.rounds) {
+    const double work = round.first > 0 ? round.work : static_cast<double>(in_head);
+    share_out(round.end - round.first, work, [&, dense = Vector()](size_t k) mutable {
+      finish_column(round.first + k, least, dense);
+    });
+  }
+  for (size_t j = 0; j < head; ++j) {
+    if (is_open_[j] != 0) open_.push_back(j);
+    if (descents_[j].curvature < steepest_.curvature) steepest_ = descents_[j];
+  }
+
+  share_out(m, sparse_work, [&](size_t i) { subtract_earlier(head + i, &square[i * m], head); });
+  for (size_t i = 0; i < m; ++i) {
+    for (size_t j = 0; j < i; ++j) square[i * m + j] = square[j * m + i];
+  }
+  subtract_wide(square.data());
+  return square;
+}
+
+// Takes what the earlier columns contribute from a dense copy of row j, from its diagonal onwards.
+void Factorisation::subtract_earlier(size_t j, double* row, size_t first_place) const {
+  const Elimination& order = plan();
+  const unsigned* rows = order.below.items.data();
+  const double* numbers = numbers_.data();
+  for (size_t e = order.beside.begin(j); e < order.beside.end(j); ++e) {
+    const size_t column = order.beside.items[e];
+    const size_t first = order.below.begin(column) + order.depths[e];
+    const double factor = numbers[first] * pivot(column);
+    for (size_t f = first, end = order.below.end(column); f < end; ++f)
+      row[rows[f] - first_place] -= factor * numbers[f];
+  }
+}
+
+void Factorisation::finish_column(size_t j, double least, Vector& dense) {
+  const Lists& below = plan().below;
+  const size_t first = below.begin(j);
+  const size_t end = below.end(j);
+  if (plan().beside.length(j) > 0) {
+    dense.resize(diagonal_.size());
+    dense[j] = pivot(j);
+    for (size_t e = first; e < end; ++e) dense[below.items[e]] = numbers_[e];
+    subtract_earlier(j, dense.data(), 0);
+    pivot(j) = dense[j];
+    for (size_t e = first; e < end; ++e) numbers_[e] = dense[below.items[e]];
+  }
+  const double unit = unit_of(diagonal_[j]);
+  const double own = pivot(j);
+  if (own > least * unit) {
+    for (size_t e = first; e < end; ++e) numbers_[e] /= own;
+    return;
+  }
+
+  Descent descent{own / unit, j, j, 0};
+  for (size_t e = first; e < end; ++e) {
+    const double amount = -numbers_[e] / unit_of(diagonal_[below.items[e]]);
+    const double curvature = (own + amount * numbers_[e]) / unit;
+    if (curvature < descent.curvature) descent = {curvature, j, below.items[e], amount};
+    numbers_[e] = 0;
+  }
+  if (descent.curvature < Cholesky::clearly_negative) descents_[j] = descent;
+  is_open_[j] = 1;
+  pivot(j) = std::max(std::abs(own), least * unit);
+}
+
+// Calls f(columns, count, panel) for some of the wide columns at a time. They are the rows of the
+// dense panel, and if it `is_scaled` they are multiplied by the roots of their pivots.
+template <class F>
+void Factorisation::each_wide_panel(bool is_scaled, const F& f) const {
+  const Elimination& order = plan();
+  const size_t m = order.tail();
+  const size_t at_once = std::max<size_t>(256, (1 << 18) / (m + 1));
+  Vector panel;
+  for (size_t first = 0; first < order.wide.size(); first += at_once) {
+    const size_t count = std::min(at_once, order.wide.size() - first);
+    panel.resize(count * m);
+    share_out(count, static_cast<double>(count * m), [&](size_t k) {
+      const size_t j = order.wide[first + k];
+      const double scale = is_scaled ? std::sqrt(pivot(j)) : 1;
+      double* row = &panel[k * m];
+      std::fill_n(row, m, 0);
+      for (size_t e = order.below.begin(j); e < order.below.end(j); ++e)
+        row[order.below.items[e] - order.head()] = scale * numbers_[e];
+    });
+    f(&order.wide[first], count, panel.data());
+  }
+}
+
+// From the lower triangle of the tail's square.
+void Factorisation::subtract_wide(double* square) const {
+  const auto m = static_cast<i64>(plan().tail());
+  each_wide_panel(true, [&](const unsigned* /*columns*/, size_t count, const double* panel) {
+    add_product(
+        {{}, -1, {panel, 1, m}, {panel, m, 1}, square, m, m, m, static_cast<i64>(count), true});
+  });
+}
+
+// Takahashi, Fagan and Chin (1973): a column of the inverse on the pattern needs only later ones.
+void Factorisation::invert() {
+  tail_.invert();
+  if (!pattern_) return;
+  const Elimination& order = plan();
+  const Lists& below = order.below;
+  tail_inverse_ = tail_.inverse();
+  inverse_.assign(numbers_.size(), 0);
+
+  const auto m = static_cast<i64>(order.tail());
+  Vector products;
+  each_wide_panel(false, [&](const unsigned* columns, size_t count, const double* panel) {
+    products.assign(count * order.tail(), 0);
+    const auto rows = static_cast<i64>(count);
+    add_product(
+        {{}, -1, {panel, m, 1}, {tail_inverse_.data(), m, 1}, products.data(), m, rows, m, m});
+    share_out(count, static_cast<double>(products.size()), [&](size_t k) {
+      for (size_t e = below.begin(columns[k]); e < below.end(columns[k]); ++e)
+        inverse_[e] = products[k * order.tail() + below.items[e] - order.head()];
+    });
+  });
+  for (auto round = order.rounds.rbegin(); round != order.rounds.rend(); ++round) {
+    share_out(round->end - round->first, round->work,
+              [&](size_t k) { invert_column(round->first + k); });
+  }
+}
+
+void Factorisation::invert_column(size_t j) {
+  const Elimination& order = plan();
+  const size_t head = order.head();
+  const unsigned* rows = order.below.items.data();
+  const double* numbers = numbers_.data();
+  double* inverse = inverse_.data();
+  double* diagonal = inverse + order.below.items.size();
+  const size_t end = order.below.end(j);
+  for (size_t e = order.is_wide[j] ? end : order.below.begin(j); e < end; ++e) {
+    const size_t i = rows[e];
+    const auto subtract = [&, own = numbers[e]](double on_diagonal, auto element_at) {
+      double sum = on_diagonal * own;
+      for (size_t f = e + 1; f < end; ++f) {
+        const double element = element_at(rows[f]);
+        sum += element * numbers[f];
+        inverse[f] -= element * own;
+      }
+      inverse[e] -= sum;
+    };
+    if (i >= head) {
+      const double* row = &tail_inverse_[(i - head) * order.tail()];
+      subtract(row[i - head], [&](size_t k) { return row[k - head]; });
+    } else {
+      subtract(diagonal[i], [&, place = order.below.begin(i)](size_t k) mutable {
+        while (rows[place] != k) ++place;
+        return inverse[place];
+      });
+    }
+  }
+  const size_t first = order.below.begin(j);
+  diagonal[j] =
+      inverse_pivot(j) - std::inner_product(numbers + first, numbers + end, inverse + first, 0.0);
+}
+
+Vector Factorisation::inverse_diagonal() const {
+  if (!pattern_) return tail_.inverse_diagonal();
+  Vector diagonal(diagonal_.size());
+  for (size_t i = 0; i < diagonal.size(); ++i) diagonal[i] = inverse_at(i, i);
+  return diagonal;
+}
+
+double Factorisation::inverse_at(size_t i, size_t j) const {
+  const size_t slot = plan().slot(plan().places[i], plan().places[j]);
+  return slot < inverse_.size() ? inverse_[slot] : tail_inverse_[slot - inverse_.size()];
+}
+
+// Puts x in order, and solves with the head's L.
+Vector Factorisation::forward(const Vector& x) const {
+  const Elimination& order = plan();
+  Vector placed(x.size());
+  for (size_t i = 0; i < x.size(); ++i) placed[order.places[i]] = x[i];
+  for (size_t j = 0; j < order.head(); ++j) {
+    const double own = placed[j];
+    if (own == 0) continue;
+    for (size_t e = order.below.begin(j); e < order.below.end(j); ++e)
+      placed[order.below.items[e]] -= numbers_[e] * own;
+  }
+  return placed;
+}
+
+// Solves with the transpose of that, and undoes the order.
+Vector Factorisation::backward(Vector placed) const {
+  const Elimination& order = plan();
+  for (size_t j = order.head(); j-- > 0;) {
+    double sum = 0;
+    for (size_t e = order.below.begin(j); e < order.below.end(j); ++e)
+      sum += numbers_[e] * placed[order.below.items[e]];
+    placed[j] -= sum;
+  }
+  Vector x(placed.size());
+  for (size_t i = 0; i < x.size(); ++i) x[i] = placed[order.places[i]];
+  return x;
+}
+
+void Factorisation::solve(Vector& x) const {
+  if (!pattern_) return tail_.solve(x);
+  Vector placed = forward(x);
+  for (size_t j = 0; j < plan().head(); ++j) placed[j] /= pivot(j);
+  double* last = placed.data() + plan().head();
+  Vector rest(last, last + plan().tail());
+  tail_.solve(rest);
+  std::copy(rest.begin(), rest.end(), last);
+  x = backward(std::move(placed));
+}
+
+Vector Factorisation::times_inverse(Vector x) const {
+  if (!pattern_) return tail_.times_inverse(x);
+  const size_t head = plan().head();
+  const size_t m = plan().tail();
+  x = forward(x);
+  Vector placed(x.size());
+  for (size_t j = 0; j < head; ++j) placed[j] = x[j] * inverse_pivot(j);
+  for (size_t i = 0; i < m; ++i) {
+    const double own = x[head + i];
+    for (size_t k = 0; k < m && own != 0; ++k) placed[head + k] += own * tail_inverse_[i * m + k];
+  }
+  return backward(std::move(placed));
+}
+
+// The sum of the open axes with these weights: first the head's, and then the tail's.
+Vector Factorisation::open_mix(const Vector& weights) const {
+  const size_t head = pattern_ ? plan().head() : 0;
+  Vector placed(head + tail_.size());
+  for (size_t k = 0; k < open_.size(); ++k)
+    placed[open_[k]] = weights[k] / std::sqrt(pivot(open_[k]));
+  for (size_t k = open_.size(); k < weights.size(); ++k) {
+    for (size_t i = 0; i < tail_.size() && weights[k] != 0; ++i)
+      placed[head + i] += weights[k] * tail_.axis(tail_.rank() + k - open_.size(), i);
+  }
+  return pattern_ ? backward(std::move(placed)) : placed;
+}
+
+Vector Factorisation::open_axis(size_t k) const {
+  Vector weights(open_count());
+  weights[k] = 1;
+  return open_mix(weights);
+}
+
+std::vector<Vector> Factorisation::open_axes() const {
+  std::vector<Vector> axes;
+  if (!pattern_ || open_count() <= most_open_axes) {
+    for (size_t k = 0; k < open_count(); ++k) axes.push_back(open_axis(k));
+    return axes;
+  }
+  std::minstd_rand draw;  // NOLINT(bugprone-random-generator-seed): the same on every run
+  Vector weights(open_count());
+  while (axes.size() < most_open_axes) {
+    for (double& weight : weights) {
+      const double uniform = static_cast<double>(draw()) / std::minstd_rand::max() - 0.5;
+      weight = uniform + std::copysign(1, uniform);
+    }
+    axes.push_back(open_mix(weights));
+  }
+  return axes;
+}
+
+Vector Factorisation::negative_direction() const {
+  if (steepest_.curvature < 0) {
+    Vector placed(diagonal_.size());
+    placed[steepest_.column] = 1;
+    Vector direction = backward(std::move(placed));
+    direction[plan().order[steepest_.partner]] += steepest_.amount;
+    return direction;
+  }
+  const Vector& mix = tail_.negative_mix();
+  if (mix.empty()) return {};
+  Vector weights(open_.size());
+  weights.insert(weights.end(), mix.begin(), mix.end());
+  return open_mix(weights);
+}
+
+}  // namespace rcudaenv::inference

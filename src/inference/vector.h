@@ -1,0 +1,28 @@
+// Vectors of doubles on the host.
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+namespace rcudaenv::inference {
+
+using std::size_t;
+using Vector = std::vector<double>;
+
+inline double dot(const Vector& x, const Vector& y) {
+  return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
+}
+
+inline Vector times(double factor, Vector x) {
+  for (double& element : x) element *= factor;
+  return x;
+}
+
+// x + factor * y
+inline Vector plus(Vector x, double factor, const Vector& y) {
+  for (size_t i = 0; i < x.size(); ++i) x[i] += factor * y[i];
+  return x;
+}
+
+}  // namespace rcudaenv::inference
