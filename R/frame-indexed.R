@@ -33,7 +33,7 @@ dimnames.rcudaenv_indexed <- function(x) list(rownames(x$dense), x$names)
 
 #' @export
 as.matrix.rcudaenv_indexed <- function(x, ...) {
-  `dimnames<-`(as_dense(as_sparse_matrix(x)), dimnames(x))
+  `dimnames<-`(as_dense(indexed_as_sparse(x)), dimnames(x))
 }
 
 # As frame_matrix(), but indexed if any term has many levels.
@@ -48,7 +48,8 @@ indexed_matrix <- function(frame, contrasts) {
     check_width(has_intercept + sum(sizes$columns))
     return(frame_matrix(frame, contrasts))
   }
-  check_width(has_intercept + sum(sizes$columns), max_indexed_coefficients)
+  # Even a cell that never occurs needs a name.
+  check_width(has_intercept + sum(sizes$columns), max(1e6, 2 * nrow(frame)))
 
   variables <- as.list(frame)[seq_len(nrow(codes))]
   variables <- with_contrasts(variables, response, contrasts)
@@ -184,7 +185,7 @@ matrix_times <- function(x, beta) {
 }
 
 # The model matrix as a sparse one. A missing level has no elements.
-as_sparse_matrix <- function(x) {
+indexed_as_sparse <- function(x) {
   n <- nrow(x)
   k <- ncol(x$dense)
   firsts <- match(seq_along(x$lookups), lookup_of_rows(x))

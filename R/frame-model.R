@@ -7,9 +7,6 @@
 # The most parameters of which a dense Hessian can be computed.
 max_coefficients <- 5000
 
-# The most columns of an indexed matrix, each of which needs a name.
-max_indexed_coefficients <- 1e7
-
 check_width <- function(coefficients, most = max_coefficients) {
   if (coefficients >= most) {
     abort_argument(

@@ -17,7 +17,12 @@ keep_recipe <- function(recipe, columns, rows, keep_data, also = list()) {
     !read$name %in% names(home)
   })
   recipe$terms <- with_reads(terms, reads[is_saved], home)
-  needed <- free_names(as.function(list(variables_code(terms))))$variables
+  code <- variables_code(terms)
+  needed <- if (all(vapply(arguments_of(code), is.symbol, NA))) {
+    all.vars(code)
+  } else {
+    free_names(as.function(list(code)))$variables
+  }
   recipe$columns <- intersect(recipe$columns, needed)
   recipe
 }
@@ -29,7 +34,7 @@ keep_call_terms <- function(terms, columns, rows, extras, data) {
   sources <- all.vars(data)
   columns <- setdiff(columns, sources)
   terms <- with_constants(terms, columns, rows)
-  also <- c(extras, data, attr(terms, "variables"))
+  also <- c(extras, data, arguments_of(attr(terms, "variables")))
   reads <- terms_reads(terms, columns, also, spared = sources)
   home <- new.env(parent = asNamespace("stats"))
   is_lent <- vapply(reads, FUN.VALUE = NA, function(read) {
@@ -46,7 +51,9 @@ keep_call_terms <- function(terms, columns, rows, extras, data) {
 # The free variables of the terms and of `also`. Each is trimmed to the parts
 # that the code reaches, unless its name is `spared`.
 terms_reads <- function(terms, columns, also, spared = character()) {
-  code <- Filter(is.language, c(variables_code(terms), also))
+  is_column <- function(x) is.symbol(x) && as.character(x) %in% columns
+  code <- c(arguments_of(variables_code(terms)), also)
+  code <- Filter(function(x) is.language(x) && !is_column(x), unname(code))
   functions <- lapply(code, function(x) {
     as.function(list(x), environment(terms))
   })

@@ -9,6 +9,12 @@ evaluate_variable <- function(code, mask, times = list()) {
   if (!is.language(code)) {
     return(code)
   }
+  if (is.symbol(code)) {
+    value <- eval(code, mask)
+    if (!is.object(value) || is.factor(value)) {
+      return(value)
+    }
+  }
   find <- function(name) unless_failing(get0(name, mask))
   columns <- Filter(is.object, sapply(all.vars(code), find, simplify = FALSE))
   columns <- Map(

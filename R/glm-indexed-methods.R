@@ -15,7 +15,7 @@ fitted_matrix <- function(fit) {
 leverages <- function(fit) {
   x <- fitted_matrix(fit)[, !is.na(fit$coefficients)]
   hat <- fit$weights *
-    combination_variances(.subset2(fit, "cov.unscaled"), as_sparse_matrix(x))
+    combination_variances(.subset2(fit, "cov.unscaled"), indexed_as_sparse(x))
   replace(hat, hat > 1 - 1e-10, 1)
 }
 
@@ -93,7 +93,7 @@ vcovHC.cuda_glm <- function(x, type = "HC3", ...) {
     HC3 = 1 / (1 - leverages(x))^2,
     1
   )
-  scores <- as_sparse_matrix(fitted_matrix(x)[, !is.na(x$coefficients)])
+  scores <- indexed_as_sparse(fitted_matrix(x)[, !is.na(x$coefficients)])
   sizes <- unname(x$residuals * x$weights * sqrt(inflation))
   scores$x <- scores$x * sizes[sparse_rows(scores)]
   meat <- sparse_times(cpp_sparse_transposed(scores), scores)

@@ -26,7 +26,7 @@ index_problem <- function(problem, x) {
     problem <- with_indexed(problem, searched)
     problem$opening <- first_quadratic(problem)
     information <- scaled_by(problem$opening$hessian, -1)
-    diagonal <- diagonal_of(information)
+    diagonal <- symmetric_diagonal(information)
     if (!all(is.finite(diagonal))) {
       if (!all(is.finite(x$dense))) abort_not_finite(x$dense, x$dense)
       break

@@ -113,6 +113,16 @@ deviance_row <- function(spec) {
   }
 }
 
+# Least squares for the logarithms of counts, with their working weights. A
+# negative binomial's are those of a theta of 1.
+log_counts_row <- function(spec) {
+  excess <- as.double(spec$variance == "negbin")
+  function(y, beta, x = 1, offset = 0) {
+    mu <- y + 0.5
+    -0.5 * mu / (1 + excess * mu) * (log(mu) - sum(x * beta) - offset)^2
+  }
+}
+
 # What a fit maximises. To estimate theta, that must be the log density, since a
 # deviance leaves out terms that depend on theta.
 searched_row <- function(spec) {

@@ -98,7 +98,7 @@ predictor_variances <- function(fit, x) {
   variances <- if (is_implied(unscaled)) {
     # The product is missing where a level is, and has the rows' names.
     stats::setNames(matrix_times(x, numeric(ncol(x))), rownames(x)) +
-      combination_variances(unscaled, as_sparse_matrix(x))
+      combination_variances(unscaled, indexed_as_sparse(x))
   } else {
     if (!is.null(fit$whitened$basis)) x <- x %*% fit$whitened$basis
     rowSums((x %*% fit$whitened$covariance) * x)

@@ -6,6 +6,7 @@
 # - `kept` has the numbers of the given matrix's columns that aren't aliased.
 # - `searched` has those of x's columns whose coefficients are searched. They
 #   are the kept ones, or after condition_problem() those times a `basis`.
+# - `small_x` is x in R, if it is small enough for single passes to be made there.
 # - `opening` is first_quadratic() for that x.
 #
 # With an indexed matrix, index_problem() makes it.
@@ -42,9 +43,15 @@ bare_glm_problem <- function(rows, spec, device) {
 # The `problem` with the matrix `x` on its device, all of it searched.
 with_dense <- function(problem, x) {
   problem$columns$x <- if (ncol(x) > 0) borrow_array(x, problem$device)
+  is_small <- !is_cuda_array(x) && nrow(x) * (ncol(x) + 8)^2 < most_work_in_r
+  problem$small_x <- if (is_small) x
   problem$searched <- seq_len(ncol(x))
   problem
 }
+
+# Below so many multiply-adds, R takes less time over one pass through the rows
+# than it takes to prepare a kernel.
+most_work_in_r <- 1e6
 
 abort_nearly_aliased <- function() {
   abort_argument(c(
@@ -68,9 +75,9 @@ condition_problem <- function(problem, x) {
   } else {
     x <- orthonormal_columns(x, design)
     problem$basis <- design$basis
-    problem$searched <- seq_len(ncol(x))
   }
-  problem$columns$x <- borrow_array(x, problem$device)
+  problem <- with_dense(problem, x)
+  if (length(design$kept) == 0) problem$searched <- integer()
   problem$opening <- first_quadratic(problem)
   problem
 }
@@ -118,10 +125,9 @@ derivatives_at_zero <- function(problem, fn) {
 first_quadratic <- function(problem) {
   spec <- problem$spec
   rows <- problem$rows
-  is_centred <- spec$link %in% c("logit", "probit", "cauchit", "cloglog") &&
-    spec$variance == "mu(1-mu)" && is.null(rows$offset)
-  if (is_centred) {
-    return(derivatives_at_zero(problem, deviance_row(spec)))
+  row <- if (is.null(problem$small_x)) opening_row(spec, rows)
+  if (!is.null(row)) {
+    return(derivatives_at_zero(problem, row))
   }
   guess <- switch(spec$variance,
     `mu(1-mu)` = {
@@ -134,6 +140,17 @@ first_quadratic <- function(problem) {
   )
   is_allowed <- spec$link == "identity" || min(guess) > 0
   least_squares(problem, if (is_allowed) guess else mean_response(rows))
+}
+
+# For the commonest models, a row function that needs no weights from R.
+opening_row <- function(spec, rows) {
+  is_centred <- spec$link %in% c("logit", "probit", "cauchit", "cloglog") &&
+    spec$variance == "mu(1-mu)" && is.null(rows$offset)
+  if (is_centred || spec$link == "identity" && spec$variance == "constant") {
+    deviance_row(spec)
+  } else if (spec$link == "log" && spec$variance %in% c("mu", "negbin")) {
+    log_counts_row(spec)
+  }
 }
 
 mean_response <- function(rows) {
@@ -157,6 +174,15 @@ least_squares <- function(problem, mu, eta = family$linkfun(mu), y = eta) {
     # Such as a row of weight zero, whose mean needn't be possible.
     is_unusable <- !is.finite(weights + y)
     weights[is_unusable] <- y[is_unusable] <- 0
+  }
+  x <- problem$small_x
+  if (!is.null(x)) {
+    weighted <- unname(x) * weights
+    residuals <- y - (problem$rows$offset %||% 0)
+    return(list(
+      gradient = c(residuals %*% weighted),
+      hessian = -unname(base::crossprod(weighted, x))
+    ))
   }
   problem$columns$y <- borrow_array(y, problem$device)
   problem$weights <- weights

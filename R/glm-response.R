@@ -1,7 +1,7 @@
 # Checking a generalised linear model's response.
 
 # The response as numbers `y`, with the `weights` that go with it. A binomial
-# one may have `trials`, and says whether it `is_binary`.
+# one may have `trials`. For counts, the result says whether y `is_whole`.
 glm_rows <- function(y, name, weights, spec, rows = NULL) {
   range <- response_range(spec)
   is_binomial <- spec$variance == "mu(1-mu)"
@@ -28,10 +28,7 @@ glm_rows <- function(y, name, weights, spec, rows = NULL) {
     if (is_binomial && !is.null(weights)) counts <- y * weights
     check_counts(counts, name, spec)
   }
-  list(
-    y = y, weights = weights, trials = trials,
-    is_binary = is_binomial && is_whole
-  )
+  list(y = y, weights = weights, trials = trials, is_whole = is_whole)
 }
 
 check_counts <- function(counts, name, spec) {

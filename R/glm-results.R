@@ -10,7 +10,11 @@ summarise_glm <- function(problem, found, names, has_intercept, control,
   family <- as_family(spec)
   own <- seq_along(problem$kept)
   beta <- found$par[seq_along(zero_coefficients(problem))]
-  eta <- glm_loglik(replace(problem, "weights", NULL), predictor_row, beta)$rows()
+  eta <- if (is.null(problem$small_x)) {
+    glm_loglik(replace(problem, "weights", NULL), predictor_row, beta)$rows()
+  } else {
+    matrix_times(problem$small_x, beta) + (rows$offset %||% 0)
+  }
   delayedAssign("mu", family$linkinv(eta))
 
   is_on_edge <- any(found$problems$bound[own])
@@ -40,7 +44,7 @@ summarise_glm <- function(problem, found, names, has_intercept, control,
     )
   )
   if (spec$has_free_theta) {
-    curvature <- utils::tail(diagonal_of(found$information), 1)
+    curvature <- utils::tail(symmetric_diagonal(found$information), 1)
     fit$theta <- spec$theta
     fit$SE.theta <- spec$theta / sqrt(abs(curvature))
     fit$twologlik <- 2 * found$value
@@ -121,14 +125,14 @@ null_objective <- function(problem, offset = problem$columns$offset) {
 }
 
 null_deviance <- function(problem, family, has_intercept, control) {
-  objective <- null_objective(problem)
+  delayedAssign("objective", null_objective(problem))
   rows <- problem$rows
-  value_at <- function(level) {
-    objective$evaluate(c(level, problem$spec$theta), 0L)[[1]]
-  }
-  at <- function(level, value = value_at(level)) {
-    if (!has_bare_zeros(problem)) {
-      return(-2 * value)
+  is_in_r <- has_bare_zeros(problem) ||
+    !is.null(problem$small_x) && is.null(rows$offset) && has_intercept
+  at <- function(level, value = NULL) {
+    if (!is_in_r) {
+      par <- c(level, problem$spec$theta)
+      return(-2 * (value %||% objective$evaluate(par, 0L)[[1]]))
     }
     deviance_in_r(family, rows, family$linkinv(level + (rows$offset %||% 0)))
   }
@@ -160,7 +164,7 @@ has_bare_zeros <- function(problem) {
 }
 
 deviance_in_r <- function(family, rows, mu) {
-  sum(family$dev.resids(rows$y, mu, rows$weights %||% 1))
+  sum(family$dev.resids(rows$y, rep_len(mu, length(rows$y)), rows$weights %||% 1))
 }
 
 # As the family's aic() gives it, with a penalty for any parameter beside the
@@ -170,12 +174,10 @@ minus_twice_loglik <- function(fit, family, rows, mu) {
   name <- fit$spec$name
   if (fit$spec$has_free_theta) {
     2 - fit$twologlik
-  } else if (name == "binomial" && rows$is_binary && all(weights %% 1 == 0)) {
+  } else if (name == "binomial" && rows$is_whole && all(weights %% 1 == 0)) {
     fit$deviance
   } else if (name == "poisson") {
-    counts <- unique(rows$y)
-    best <- suppressWarnings(stats::dpois(counts, counts, log = TRUE))
-    fit$deviance - 2 * sum(weights * best[match(rows$y, counts)])
+    fit$deviance - 2 * saturated_poisson(rows)
   } else {
     ones <- rep(1, length(rows$y))
     suppressWarnings(
@@ -184,4 +186,15 @@ minus_twice_loglik <- function(fit, family, rows, mu) {
       )
     )
   }
+}
+
+# The log-likelihood of counts whose means are themselves.
+saturated_poisson <- function(rows) {
+  y <- rows$y
+  best <- function(y) suppressWarnings(stats::dpois(y, y, log = TRUE))
+  if (rows$is_whole && is.null(rows$weights) && (most <- max(y)) < length(y)) {
+    return(sum(tabulate(y, most) * best(seq_len(most))))
+  }
+  counts <- unique(y)
+  sum((rows$weights %||% 1) * best(counts)[match(y, counts)])
 }

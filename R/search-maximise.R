@@ -17,13 +17,9 @@ maximise <- function(objective, space, control, start = space$start, unit = 1,
   search <- list2env(parent = emptyenv(), list(
     objective = objective, par = as.double(start), is_free = is_free,
     lower = space$lower[is_free], upper = space$upper[is_free],
-    control = control, unit = unit, basis = basis, iterations = 0
+    control = control, unit = unit, basis = basis, iterations = 0,
+    frame = environment(), began = proc.time()[[3]]
   ))
-  if (control$progress) {
-    search$bar <- cli::cli_progress_bar(
-      format = "{cli::pb_spin} Fitting | {cli::pb_status} | {cli::pb_elapsed}"
-    )
-  }
   x <- search$par[is_free]
   found <- if (length(x) > max_dense_parameters && !objective$is_sparse) {
     maximise_large(search, x)

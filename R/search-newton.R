@@ -116,7 +116,7 @@ abort_start <- function(search) {
   if (!is.finite(derivative(0L))) objective$explain(search$par)
   is_steep <- search$is_free & !is.finite(derivative(1L))
   if (!any(is_steep)) {
-    is_steep <- search$is_free & !is.finite(diagonal_of(derivative(2L)))
+    is_steep <- search$is_free & !is.finite(symmetric_diagonal(derivative(2L)))
   }
   abort_rows("The log-likelihood has no finite derivatives at {.arg start},
               in {.code {objective$parameters$labels[is_steep]}}.")
@@ -130,7 +130,13 @@ count_iteration <- function(search, point) {
     search$iterations, point$value * search$unit
   )
   if (search$control$trace) message(status)
-  if (!is.null(search$bar)) {
+  # Making a bar would be a good part of a small fit's time.
+  wait <- min(0.05, getOption("cli.progress_show_after", 2))
+  if (search$control$progress && proc.time()[[3]] - search$began >= wait) {
+    search$bar <- search$bar %||% cli::cli_progress_bar(
+      format = "{cli::pb_spin} Fitting | {cli::pb_status} | {cli::pb_elapsed}",
+      .envir = search$frame
+    )
     cli::cli_progress_update(id = search$bar, status = status)
   }
 }

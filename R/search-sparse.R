@@ -86,7 +86,7 @@ scaled_by <- function(x, factor) {
   if (is_sparse(x)) `[[<-`(x, "x", x$x * factor) else x * factor
 }
 
-diagonal_of <- function(x) {
+symmetric_diagonal <- function(x) {
   if (is_sparse(x)) x$x[x$p[-1]] else diag(matrix(x, sqrt(length(x))))
 }
 

@@ -24,7 +24,8 @@ class Quadratic {
   const Vector& step() const { return step_; }
   double gain() const { return gain_; }
 
-  // The gain in just the directions that curve downwards.
+  // The step and its gain in just the directions that curve downwards.
+  Vector firm_step() const { return in_parameters(factor_.times_inverse(gradient_)); }
   double firm_gain() const;
 
   double length_of(const Vector& step) const;

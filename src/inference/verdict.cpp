@@ -347,6 +347,9 @@ void Ascent::conclude(Finding outcome) {
   if (outcome == Finding::converged) {
     region_.move(here_.x, model_.step(), result_.parameters);
     result_.value += model_.gain();
+  } else if (outcome == Finding::singular && model_.shape() != Shape::peak &&
+             model_.gain() <= level()) {
+    region_.move(here_.x, model_.firm_step(), result_.parameters);
   }
   find_bounds();
   if (outcome == Finding::unfinished) find_unfinished();
