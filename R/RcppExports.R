@@ -297,6 +297,14 @@ cpp_model_evaluate <- function(pointer, par, order, row) {
     .Call(`_rcudaenv_cpp_model_evaluate`, pointer, par, order, row)
 }
 
+cpp_model_is_sparse <- function(pointer) {
+    .Call(`_rcudaenv_cpp_model_is_sparse`, pointer)
+}
+
+cpp_model_sparse <- function(pointer, par, first, end, known) {
+    .Call(`_rcudaenv_cpp_model_sparse`, pointer, par, first, end, known)
+}
+
 cpp_model_rows <- function(pointer, par, row, allows_missing, is_literal) {
     .Call(`_rcudaenv_cpp_model_rows`, pointer, par, row, allows_missing, is_literal)
 }

@@ -10,7 +10,7 @@ new_loglik <- function(model) {
   square <- list(dim = c(p, p), dimnames = list(labels, labels))
   layout <- model$data$layout
   store <- model$data$store
-  sums <- model$evaluator$sums
+  sums <- if (p > 5000) large_sums(model) else model$evaluator$sums
 
   # An optimiser's plain vector skips the checks, which take longer than a small
   # kernel does.
@@ -26,7 +26,7 @@ new_loglik <- function(model) {
       sums(flatten_par(par, parameters), order)
     }
     if (order >= 1L && !is.matrix(out[[2L]])) names(out[[2L]]) <- labels
-    if (order == 2L) attributes(out[[3L]]) <- square
+    if (order == 2L && p <= 5000) attributes(out[[3L]]) <- square
     if (identical(negate, FALSE)) out else lapply(out, signed, negate)
   }
 
@@ -63,6 +63,19 @@ new_loglik <- function(model) {
     column_names = lapply(store$columns, function(x) x$shape$names)
   )
   structure(c(functions, facts), class = "cuda_loglik")
+}
+
+# An evaluator's `sums()`, for too many parameters for an ordinary Hessian.
+large_sums <- function(model) {
+  evaluator <- model$evaluator
+  function(par, order) {
+    if (order < 2L || !evaluator$is_sparse()) {
+      return(evaluator$sums(par, order))
+    }
+    out <- evaluator$sparse_sums(par, 0, model$data$layout$rows)
+    out[[3L]] <- as_sparse_matrix(out[[3L]], model$parameters$labels)
+    out
+  }
 }
 
 model_of <- function(ll) environment(ll$value)$model

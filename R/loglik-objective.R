@@ -7,8 +7,9 @@ as_objective <- function(ll) {
   data <- model$data
   evaluator <- model$evaluator
   nodes <- model$fn$journal$nodes
-  new_objective(
-    evaluator$sums, model$parameters,
+  is_sparse <- evaluator$is_sparse()
+  objective <- new_objective(
+    if (is_sparse) sums_by_pattern(model) else evaluator$sums, model$parameters,
     size = function() sample_size(data),
     explain = function(par) {
       values <- evaluator$values(par)
@@ -24,6 +25,11 @@ as_objective <- function(ll) {
     resample = function(...) resample_model(model, ...),
     device = ll$device, origin = ll
   )
+  if (is_sparse) {
+    objective$is_sparse <- TRUE
+    objective$evaluate_rows <- evaluator$sparse_sums
+  }
+  objective
 }
 
 # Stops if the function would mean something else for one row, at `par`.

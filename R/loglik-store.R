@@ -30,6 +30,9 @@ new_store <- function(columns, device, streams, row_values, download, upload,
 # of the layout's rows, or NULL for all.
 # - `sums(par, order, row)` gives a list of the value and its derivatives. `par`
 #   may be several sets, one after another.
+# - `is_sparse()` says whether the Hessian is best kept sparse. If so,
+#   `sparse_sums(par, first, end)` gives what `sums()` does at order 2, with the
+#   Hessian from new_sparse_hessian(), for the rows after `first` up to `end`.
 # - `values(par, row, allows_missing, is_literal)` gives each row's value.
 # - `scores(par)` gives a matrix with each row's gradient.
 # - `misses_data(par, values)` says in which rows missing data may be why the
@@ -38,8 +41,9 @@ new_store <- function(columns, device, streams, row_values, download, upload,
 #   new_resamples().
 # - `tasks` is the evaluate_tasks() of new_objective(), which also describes
 #   `max_tasks` and `pointer`.
-new_evaluator <- function(sums, values, scores, misses_data, resampler, tasks,
-                          max_tasks, pointer = NULL) {
+new_evaluator <- function(sums, is_sparse, sparse_sums, values, scores,
+                          misses_data, resampler, tasks, max_tasks,
+                          pointer = NULL) {
   as.list(environment())
 }
 
@@ -121,6 +125,8 @@ compile_here <- function(store, layout, fn, parameters, weights) {
     sums = function(par, order, row = NULL) {
       cpp_model_evaluate(pointer, par, order, row)
     },
+    is_sparse = function() cpp_model_is_sparse(pointer),
+    sparse_sums = local_sparse_sums(pointer),
     values = function(par, row = NULL, allows_missing = FALSE,
                       is_literal = FALSE) {
       cpp_model_rows(pointer, par, row, allows_missing, is_literal)

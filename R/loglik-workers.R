@@ -189,6 +189,10 @@ distributed_evaluator <- function(partitions, labels, pointer) {
       sums <- ask("sums", par, row, function(row) list(par, order, row))
       Reduce(function(x, y) Map(`+`, x, y), sums)
     },
+    is_sparse = function() {
+      all(unlist(call_partitions(partitions, "is_sparse", function(w) list())))
+    },
+    sparse_sums = distributed_sparse_sums(partitions, labels),
     values = function(par, row = NULL, ...) {
       values <- ask("values", par, row, function(row) list(par, row, ...))
       if (is.null(row)) join(values) else values[[1]]

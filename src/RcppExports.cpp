@@ -853,6 +853,30 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_model_is_sparse
+bool cpp_model_is_sparse(SEXP pointer);
+RcppExport SEXP _rcudaenv_cpp_model_is_sparse(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_is_sparse(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_model_sparse
+Rcpp::List cpp_model_sparse(SEXP pointer, SEXP par, double first, double end, SEXP known);
+RcppExport SEXP _rcudaenv_cpp_model_sparse(SEXP pointerSEXP, SEXP parSEXP, SEXP firstSEXP, SEXP endSEXP, SEXP knownSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type par(parSEXP);
+    Rcpp::traits::input_parameter< double >::type first(firstSEXP);
+    Rcpp::traits::input_parameter< double >::type end(endSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type known(knownSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_sparse(pointer, par, first, end, known));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_model_rows
 Rcpp::RObject cpp_model_rows(SEXP pointer, SEXP par, SEXP row, bool allows_missing, bool is_literal);
 RcppExport SEXP _rcudaenv_cpp_model_rows(SEXP pointerSEXP, SEXP parSEXP, SEXP rowSEXP, SEXP allows_missingSEXP, SEXP is_literalSEXP) {
@@ -1520,6 +1544,8 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_source_reader", (DL_FUNC) &_rcudaenv_cpp_source_reader, 1},
     {"_rcudaenv_cpp_model", (DL_FUNC) &_rcudaenv_cpp_model, 9},
     {"_rcudaenv_cpp_model_evaluate", (DL_FUNC) &_rcudaenv_cpp_model_evaluate, 4},
+    {"_rcudaenv_cpp_model_is_sparse", (DL_FUNC) &_rcudaenv_cpp_model_is_sparse, 1},
+    {"_rcudaenv_cpp_model_sparse", (DL_FUNC) &_rcudaenv_cpp_model_sparse, 5},
     {"_rcudaenv_cpp_model_rows", (DL_FUNC) &_rcudaenv_cpp_model_rows, 5},
     {"_rcudaenv_cpp_model_scores", (DL_FUNC) &_rcudaenv_cpp_model_scores, 2},
     {"_rcudaenv_cpp_model_coefficients", (DL_FUNC) &_rcudaenv_cpp_model_coefficients, 1},

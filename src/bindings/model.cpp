@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "bindings/source_reader.h"
-#include "compiler/autodiff/derivatives.h"
 #include "compiler/ir/print.h"
 #include "likelihood/ascend_together.h"
 #include "likelihood/resample.h"
@@ -64,6 +63,16 @@ const Array* array_or_null(SEXP x) { return x != R_NilValue ? &array_at(x) : nul
 RowRange rows_of(const Model& model, SEXP row) {
   if (row == R_NilValue) return {0, model.rows()};
   return model.places_of(static_cast<i64>(Rf_asReal(row)) - 1);
+}
+
+// R's copy of `x`, which is `known` if that has the same elements.
+Rcpp::RObject as_integers(const std::vector<int>& x, SEXP known) {
+  const bool is_known = TYPEOF(known) == INTSXP && std::equal(x.begin(), x.end(), INTEGER(known),
+                                                              INTEGER(known) + Rf_xlength(known));
+  if (is_known) return known;
+  Rcpp::RObject out = allocate_vector(INTSXP, static_cast<i64>(x.size()));
+  std::copy(x.begin(), x.end(), INTEGER(out));
+  return out;
 }
 
 // Returns the size of the largest group.
@@ -241,7 +250,7 @@ Rcpp::RObject cpp_model_evaluate(SEXP pointer, SEXP par, int order, SEXP row) {
   return with_model(pointer, [&] {
     Model& model = model_at(pointer);
     const i64 p = model.parameters();
-    if (order == 2) compiler::check_hessian_inputs(p);  // before making room for p * p numbers
+    if (order == 2) check_dense_hessian(p);  // before making room for p * p numbers
     const i64 n = Rf_xlength(par) / p;
     std::vector<const double*> sets(static_cast<std::size_t>(n));
     for (i64 i = 0; i < n; ++i) item(sets, i) = REAL(par) + i * p;
@@ -249,6 +258,37 @@ Rcpp::RObject cpp_model_evaluate(SEXP pointer, SEXP par, int order, SEXP row) {
     Rcpp::RObject out = allocate_results(n, p, order);
     model.evaluate(sets, rows_of(model, row), results_in(out));
     return out;
+  });
+}
+
+// [[Rcpp::export(rng = false)]]
+bool cpp_model_is_sparse(SEXP pointer) {
+  return with_model(pointer, [&] { return model_at(pointer).is_sparse(); });
+}
+
+// The `value`, the `gradient`, and the `p`, `i` and `x` of the Hessian, for the rows after `first`
+// up to `end`. `known` is NULL, or has a `p` and an `i` to be used again if they are still right.
+// [[Rcpp::export(rng = false)]]
+Rcpp::List cpp_model_sparse(SEXP pointer, SEXP par, double first, double end, SEXP known) {
+  return with_model(pointer, [&] {
+    Model& model = model_at(pointer);
+    const Rcpp::RObject out = allocate_results(1, model.parameters(), 1);
+    Rcpp::RObject p;
+    Rcpp::RObject i;
+    Rcpp::RObject x;
+    const SparseRoom room = [&](const SparsePattern& pattern) {
+      p = as_integers(pattern.starts, field(known, "p"));
+      i = as_integers(pattern.rows, field(known, "i"));
+      x = allocate_vector(REALSXP, Rf_xlength(i));
+      return REAL(x);
+    };
+    const Model::Results dense = results_in(out);
+    model.evaluate({REAL(par)}, {static_cast<i64>(first), static_cast<i64>(end)},
+                   {2, dense.value, dense.gradient, nullptr, &room});
+    if (std::isnan(*dense.value)) std::fill_n(REAL(x), Rf_xlength(x), *dense.value);
+    return Rcpp::List::create(Named("value") = VECTOR_ELT(out, 0),
+                              Named("gradient") = VECTOR_ELT(out, 1), Named("p") = p,
+                              Named("i") = i, Named("x") = x);
   });
 }
 
@@ -305,6 +345,7 @@ Rcpp::String cpp_model_ir(SEXP pointer, int order, bool is_exact, bool is_for_gp
 Rcpp::RObject cpp_model_tasks(SEXP pointer, SEXP tasks, SEXP resamples) {
   return with_model(pointer, [&] {
     Model& model = model_at(pointer);
+    check_dense_hessian(model.parameters());
     const std::vector<Task> all = read_tasks(tasks, model.parameters());
     Rcpp::RObject out = allocate_results(count_of(all), model.parameters(), 2);
     model.evaluate_separately(all, read_resamples(resamples), results_in(out));

@@ -8,6 +8,7 @@
 #include "compiler/ir/print.h"
 #include "compiler/ir/verify.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/stager.h"
 #include "support/host.h"
 
 namespace rcudaenv::compiler {
@@ -38,6 +39,7 @@ void run_passes(Unit& unit, const Purpose& purpose = {}) {
   if (unit.kind == Unit::Kind::likelihood) {
     if (purpose.is_directional) run("differentiate_along", differentiate_along);
     run("apply_weights", apply_weights);
+    run("find_predictors", find_predictors);
     run("hoist", hoist);
     if (purpose.order > 0) run("differentiate_hoisted", differentiate_hoisted);
     run("differentiate", differentiate);
@@ -85,10 +87,20 @@ double size_allowance(const Purpose& purpose) {
   return (purpose.order == 2 || purpose.is_directional ? 8 : 1) * (is_retry ? 2.5 : 1);
 }
 
-}  // namespace
+std::optional<CompiledStage> compile_stage(Unit& unit, std::vector<Effect> effects) {
+  if (effects.empty()) return std::nullopt;
+  append(effects, to_outputs({unit.ir.number(0)}));  // the skeleton needs at least one
+  const Restore own_effects(unit.effects, std::move(effects));
+  CompiledStage stage{emit_row(unit, make_schedule(unit)), {}, {}};
+  stage.code = reduction_source(unit, stage.row, Tasking::several);
+  stage.invariants.resize(static_cast<std::size_t>(stage.row.parameters));
+  Invariants(unit.ir, stage.row.invariants, stage.row.tables)
+      .pack(nullptr, stage.invariants.data());
+  return stage;
+}
 
-std::unique_ptr<CompiledLikelihood> compile_likelihood(const Signature& signature,
-                                                       const Purpose& purpose) {
+std::unique_ptr<CompiledLikelihood> compile_as_asked(const Signature& signature,
+                                                     const Purpose& purpose) {
   const auto build = [&](int short_vector) {
     auto program = std::make_unique<CompiledLikelihood>();
     program->purpose = purpose;
@@ -100,6 +112,8 @@ std::unique_ptr<CompiledLikelihood> compile_likelihood(const Signature& signatur
     const RowFunction& row = program->row = emit_row(unit, make_schedule(unit));
     program->code = reduction_source(unit, row, purpose.tasking);
     program->host_work.emplace(unit, Invariants(unit.ir, row.invariants, row.tables));
+    program->preparation = compile_stage(unit, unit.preparation);
+    program->keys = compile_stage(unit, unit.key_effects);
     return program;
   };
   return best_unrolled(build, [&](const CompiledLikelihood& program) {
@@ -109,6 +123,19 @@ std::unique_ptr<CompiledLikelihood> compile_likelihood(const Signature& signatur
     // Within a loop over a group's rows, a loop over parameters has to scatter their derivatives.
     return signature.largest_group > 0 && program.row.has_scatter ? 16 * steps : steps;
   });
+}
+
+}  // namespace
+
+std::unique_ptr<CompiledLikelihood> compile_likelihood(const Signature& signature,
+                                                       const Purpose& purpose) {
+  try {
+    return compile_as_asked(signature, purpose);
+  } catch (const CannotStage&) {
+    Purpose plainer = purpose;
+    plainer.staging = Staging::keys;
+    return compile_as_asked(signature, plainer);
+  }
 }
 
 std::unique_ptr<CompiledMap> compile_map(const Signature& signature, Precision precision,

@@ -17,6 +17,13 @@
 
 namespace rcudaenv::compiler {
 
+// A row function that writes numbers from the data alone to a tile (ir/staging.h).
+struct CompiledStage {
+  RowFunction row;
+  std::string code;
+  std::vector<double> invariants;
+};
+
 struct CompiledLikelihood {
   Purpose purpose{};
   Unit unit;
@@ -24,6 +31,8 @@ struct CompiledLikelihood {
   RowFunction row;
   std::string code;
   std::optional<HostWork> host_work;
+  std::optional<CompiledStage> preparation;
+  std::optional<CompiledStage> keys;
 };
 
 struct CompiledMap {

@@ -1,20 +1,10 @@
-// Runs one of a likelihood's compiled kernels on a device.
+// Runs one of a likelihood's compiled programs on a device.
 #pragma once
 
-#include <functional>
-
-#include "compiler/driver.h"
-#include "likelihood/data.h"
-#include "likelihood/reduction.h"
+#include "likelihood/hessian.h"
+#include "likelihood/staged/stage_runner.h"
 
 namespace rcudaenv {
-
-// One evaluation: a set of parameters, the rows to sum, and the resample that weights them.
-struct Task {
-  const double* parameters;
-  RowRange places;
-  i64 resample = 0;
-};
 
 // Integer arrays, as a RowMemory has them.
 struct Resamples {
@@ -23,52 +13,56 @@ struct Resamples {
   i64 unit_count = 0;
 };
 
-class LoadedProgram {
+class LoadedProgram : NonCopyable {
  public:
   LoadedProgram(std::unique_ptr<compiler::CompiledLikelihood> program, const Data& data);
 
   compiler::CompiledLikelihood& program() { return *program_; }
+  HessianAssembler& hessian() { return hessian_; }
 
-  // Calls use(task, sums, work) for each task, with the sums of all the slots, from several threads
-  // at once. Unless the program is for separate tasks, they must all have the same places.
+  // A task's sums are the unit's slots, and then the results of its stages.
+  int sum_count() { return program_->unit.slots + staged_count(); }
+
+  // Calls use(task, sums, work) for each task, from several threads at once. Unless the program is
+  // for separate tasks, they must all have the same places.
   using UseSums =
       std::function<void(std::size_t task, const double* sums, compiler::HostWork& work)>;
   void sum(const std::vector<Task>& tasks, const Resamples& resamples, const UseSums& use);
 
-  // Calls use(chunk, results) for each chunk of places. The results are [slot][place], packed as
-  // the unit's `layout.stored` says.
-  using UseChunk = std::function<void(RowRange chunk, const double* results)>;
-  void by_row(const double* parameters, RowRange places, const UseChunk& use);
+  // The results are packed as the unit's `layout.stored` says.
+  void by_row(const double* parameters, RowRange places, const LoadedRow::UseChunk& use);
 
  private:
-  // Tasks that go in one launch, and their packed parameters.
-  struct Batch {
-    std::vector<Task> tasks;
-    std::vector<double> packed;
-  };
+  compiler::HessianEntries hessian_entries();
+  std::size_t accumulator_budget() const;
+  int most_accumulator_blocks(int tasks) const;
+  int most_tasks() const;
 
-  RowMemory memory_for(const Resamples& resamples) const;
-  std::vector<Band> bands_for(const std::vector<Task>& tasks, RowRange span) const;
-  int most_accumulator_blocks() const;
+  // These fill in the three vectors below.
+  void run(const RowMemory& memory, const Batch& batch, int accumulator_blocks);
+  void run_collecting(RowMemory memory, const Batch& batch);
 
-  // These leave the skeleton's sums in outputs_.
-  void run(RowMemory memory, const Batch& batch, int accumulator_blocks);
-  void run_window(RowMemory memory, const Window& window, const Batch& batch,
-                  int accumulator_blocks);
-  void run_collecting(RowMemory memory, const Batch& batch, double* sums);
-
+  void pack(Batch& batch);
+  void gather(i64 task, double* sums);
   void sum_batch(const Batch& batch, const Resamples& resamples, const UseSums& use);
   void for_each_range(i64 tasks,
                       const std::function<void(i64 first, i64 end, compiler::HostWork&)>& body);
   const compiler::SumLayout& layout() const { return program_->unit.layout; }
-  bool collects() const { return layout().accumulator_slots + layout().scattered.size() > 0; }
+  int collected_count() const { return layout().accumulator_slots + layout().scattered.size(); }
+  int staged_count() { return stages_ ? stages_->layout().results() : 0; }
 
   std::unique_ptr<compiler::CompiledLikelihood> program_;
   const Data* data_;
-  std::shared_ptr<const Module> module_;
-  RowKernels kernels_{};
+  LoadedRow row_;
+  std::unique_ptr<StageRunner> stages_;  // or null
+  HessianAssembler hessian_;
   std::vector<compiler::HostWork> helpers_;  // one for each thread
-  std::vector<Sum> outputs_;  // reused, since new pages cost more than writing to them
+  std::vector<double> coefficients_;
+
+  // Each is by task. They are reused, since new pages cost more than writing to them.
+  std::vector<Sum> outputs_;
+  std::vector<double> collected_;
+  std::vector<double> staged_;
 };
 
 }  // namespace rcudaenv

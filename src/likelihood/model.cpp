@@ -4,7 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "compiler/autodiff/derivatives.h"
+#include "compiler/analysis/dependence.h"
+#include "compiler/analysis/linear_forms.h"
 #include "compiler/ir/compile_error.h"
 
 namespace rcudaenv {
@@ -36,23 +37,31 @@ bool all_finite(const double* x, i64 n) {
 
 Model::Results from_task(Model::Results all, i64 task, i64 p) {
   return {all.order, all.value + task, all.order >= 1 ? all.gradient + task * p : nullptr,
-          all.order >= 2 ? all.hessian + task * p * p : nullptr};
+          all.hessian != nullptr ? all.hessian + task * p * p : nullptr, all.sparse};
 }
 
 void fill_one(Model::Results results, i64 p, double value) {
   *results.value = value;
   if (results.order >= 1) std::fill_n(results.gradient, p, value);
-  if (results.order >= 2) std::fill_n(results.hessian, p * p, value);
+  if (results.hessian != nullptr) std::fill_n(results.hessian, p * p, value);
 }
 
-void write_one(HostWork& work, const double* parameters, const double* sums, i64 p,
-               Model::Results results) {
+void write_one(HostWork& work, HessianAssembler& assembler, const double* parameters,
+               const double* sums, i64 p, Model::Results results) {
   const double value = *results.value = sums[compiler::value_slot];
-  if (std::isnan(value)) return fill_one(results, p, value);
-  const double* derivatives = sums + compiler::derivatives_slot;
-  if (results.order == 1) work.gradient(parameters, derivatives, results.gradient);
-  if (results.order == 2)
-    work.gradient_and_hessian(parameters, derivatives, results.gradient, results.hessian);
+  const double* gradient = sums + compiler::derivatives_slot;
+  if (results.order == 1 && !std::isnan(value))
+    work.gradient(parameters, gradient, results.gradient);
+  if (results.order == 2 && (!std::isnan(value) || results.sparse != nullptr)) {
+    const double* hoisted = work.derivatives(parameters, gradient).data();
+    std::copy_n(hoisted, p, results.gradient);
+    if (results.sparse != nullptr) {
+      assembler.write_sparse(sums, hoisted, *results.sparse);
+    } else {
+      assembler.write_dense(sums, hoisted, results.hessian);
+    }
+  }
+  if (std::isnan(value)) fill_one(results, p, value);
 }
 
 // Columns that were computed separately differ from the matching rows by rounding.
@@ -63,10 +72,10 @@ void make_symmetric(double* matrix, i64 p) {
   }
 }
 
-std::unique_ptr<CompiledLikelihood> unless_too_large(const Signature& signature,
-                                                     const Purpose& purpose) {
+template <class Compile>
+std::unique_ptr<CompiledLikelihood> unless_too_large(const Compile& compile) {
   try {
-    return compile_likelihood(signature, purpose);
+    return compile();
   } catch (const compiler::TooLarge&) {
     return nullptr;
   }
@@ -82,6 +91,10 @@ Model::Model(Signature signature, Data data)
     coefficients_ = find_coefficients(program->lowered.value());
     has_little_to_hoist_ = has_little_to_hoist(program->lowered.value());
     value_steps_ = program->row.steps;
+    has_linear_forms_ = !compiler::find_linear_forms({program->lowered.value()}).empty();
+    constexpr int least_sparse = 200;  // parameters
+    if (parameters() < least_sparse || !looks_up_by_data(program->lowered.value()))
+      is_sparse_ = false;
   });
 }
 
@@ -95,17 +108,47 @@ Purpose Model::purpose_for(int order, bool is_by_row, Precision precision, Taski
   const bool is_gpu = data_.device->is_gpu();
   Purpose purpose{order, is_by_row, precision, is_gpu,
                   tasking == Tasking::one && !is_gpu ? Tasking::several : tasking};
-  if (tasking == Tasking::separate && precision == Precision::quick)
-    purpose.hoists = hoists_for_separate_tasks_.value_or(true);
+  if (tasking == Tasking::separate && separate_) {
+    purpose.hoists = separate_->hoists || precision != Precision::quick;
+    if (!separate_->stages) purpose.staging = compiler::Staging::none;
+  }
   return purpose;
+}
+
+Purpose Model::purpose_for(const Request& request, int order, Precision precision) const {
+  Purpose purpose = purpose_for(order, false, precision, request.tasking);
+  purpose.is_directional = request.is_directional;
+  purpose.has_many_sets = request.has_many_sets && has_linear_forms_;
+  return purpose;
+}
+
+std::unique_ptr<CompiledLikelihood> Model::compile_for_data(Purpose purpose) const {
+  auto program = compile_likelihood(signature_, purpose);
+  if (has_room_for_keys(program->unit.stages, rows())) return program;
+  purpose.staging = compiler::Staging::none;
+  return compile_likelihood(signature_, purpose);
 }
 
 LoadedProgram& Model::loaded(const Purpose& purpose) {
   const auto found = programs_.find(purpose.key());
   if (found != programs_.end()) return found->second;
+  const bool is_compiled = unloaded_ && unloaded_->purpose.key() == purpose.key();
   return programs_
-      .emplace(purpose.key(), LoadedProgram(compile_likelihood(signature_, purpose), data_))
+      .try_emplace(purpose.key(), is_compiled ? std::move(unloaded_) : compile_for_data(purpose),
+                   data_)
       .first->second;
+}
+
+bool Model::is_sparse() {
+  if (is_sparse_) return *is_sparse_;
+  auto program = bounded(data_, [&] {
+    return unless_too_large(
+        [&] { return compile_for_data(purpose_for(2, false, Precision::quick)); });
+  });
+  const double triangle = 0.5 * parameters() * parameters();
+  is_sparse_ = program && dense_entries(program->unit) < 0.4 * triangle;
+  if (*is_sparse_) unloaded_ = std::move(program);
+  return *is_sparse_;
 }
 
 std::unique_ptr<CompiledLikelihood> Model::compile(int order, Precision precision,
@@ -117,13 +160,13 @@ std::unique_ptr<CompiledLikelihood> Model::compile(int order, Precision precisio
 // Whether to compute the Hessian one column at a time. The code for a whole Hessian grows with the
 // square of the number of values that a loop carries. Its work grows with the square of the steps
 // of a loop that looks up parameters. For a column, both grow only linearly.
-bool Model::prefers_columns(Tasking tasking) {
+bool Model::prefers_columns(const Request& request) {
+  const Tasking tasking = request.tasking;
   constexpr std::size_t many_steps = 6000;
   constexpr std::size_t slow_to_compile = 30000;
   constexpr double much_work = 2e4;
   if (const auto known = prefers_columns_.find(tasking); known != prefers_columns_.end())
     return known->second;
-  if (parameters() > compiler::max_hessian_inputs) return false;
 
   // If even the gradient is too large, that is much sooner found out.
   try {
@@ -134,29 +177,31 @@ bool Model::prefers_columns(Tasking tasking) {
                              error.origin);
   }
 
-  const Purpose purpose = purpose_for(2, false, Precision::quick, tasking);
-  std::unique_ptr<CompiledLikelihood> whole = unless_too_large(signature_, purpose);
+  const Purpose purpose = purpose_for(request, 2, Precision::quick);
+  auto whole = unless_too_large([&] { return compile_for_data(purpose); });
   const auto columns_are_better = [&] {
     if (whole && whole->row.steps < many_steps && whole->row.cost < much_work) return false;
     Purpose for_column =
         purpose_for(1, false, Precision::quick, std::max(tasking, Tasking::several));
     for_column.is_directional = true;
     if (!whole) return compile_likelihood(signature_, for_column) != nullptr;  // or it is refused
-    const std::unique_ptr<CompiledLikelihood> column = unless_too_large(signature_, for_column);
+    const auto column =
+        unless_too_large([&] { return compile_likelihood(signature_, for_column); });
     if (!column) return false;
     const bool saves_code = whole->row.steps >= std::max(many_steps, 2 * column->row.steps);
     if (saves_code && whole->row.steps > slow_to_compile) return true;
     return column->row.cost * parameters() < whole->row.cost * (saves_code ? 6 : 0.5);
   };
   const bool prefers = columns_are_better();
-  if (whole && !prefers) programs_.emplace(purpose.key(), LoadedProgram(std::move(whole), data_));
+  if (whole && !prefers) programs_.try_emplace(purpose.key(), std::move(whole), data_);
   return prefers_columns_[tasking] = prefers;
 }
 
 std::optional<std::size_t> Model::sum(const Request& request, Results results) {
   if (request.tasks.empty()) return std::nullopt;
   return bounded(data_, [&] {
-    const bool is_by_columns = results.order == 2 && prefers_columns(request.tasking);
+    if (results.hessian != nullptr) check_dense_hessian(parameters());
+    const bool is_by_columns = results.hessian != nullptr && prefers_columns(request);
     return is_by_columns ? sum_by_columns(request, results) : sum_directly(request, results);
   });
 }
@@ -176,14 +221,12 @@ std::optional<std::size_t> Model::sum_directly(const Request& request, Results r
     }
     if (tasks.empty()) break;
 
-    Purpose purpose = purpose_for(results.order, false, precision, request.tasking);
-    purpose.is_directional = request.is_directional;
-    LoadedProgram& kernel = loaded(purpose);
-    const i64 slots = kernel.program().unit.slots;
+    LoadedProgram& kernel = loaded(purpose_for(request, results.order, precision));
+    const i64 slots = kernel.sum_count();
     kernel.sum(tasks, request.resamples, [&](std::size_t i, const double* sums, HostWork& work) {
       if (precision == Precision::quick && !all_finite(sums, slots)) return;
       states[numbers[i]] = sums[compiler::failure_slot] > 0 ? failed : settled;
-      write_one(work, tasks[i].parameters, sums, p,
+      write_one(work, kernel.hessian(), tasks[i].parameters, sums, p,
                 from_task(results, static_cast<i64>(numbers[i]), p));
     });
   }
@@ -226,6 +269,7 @@ std::optional<std::size_t> Model::sum_by_columns(const Request& request, Results
 
 void Model::evaluate(const std::vector<const double*>& sets, RowRange places, Results results) {
   Request request{{}, sets.size() == 1 ? Tasking::one : Tasking::several};
+  request.has_many_sets = sets.size() >= 8;
   for (const double* set : sets) request.tasks.push_back({set, places});
   std::size_t blamed = 0;
   try {
@@ -251,17 +295,22 @@ void Model::evaluate(const std::vector<const double*>& sets, RowRange places, Re
 
 void Model::evaluate_separately(const std::vector<Task>& tasks, const Resamples& resamples,
                                 Results results) {
-  if (!hoists_for_separate_tasks_) {
+  if (!separate_) {
     // In the time that the host takes to interpret the hoisted work, the device repeats it for this
     // many rows.
     const i64 few_rows = data_.device->is_gpu() ? 512 : 16;
     i64 rows = 0;
     for (const Task& task : tasks) rows += length_of(task.places);
-    hoists_for_separate_tasks_ =
-        !has_little_to_hoist_ || data_.groups || rows > few_rows * count_of(tasks);
+    // Stages take tasks with different rows one at a time, which needs many rows in each.
+    const auto has_same_rows = [&](const Task& task) {
+      return task.places.first == tasks[0].places.first;
+    };
+    const bool stages = all_of(tasks, has_same_rows) || rows > 64 * few_rows * count_of(tasks);
+    separate_ = {!has_little_to_hoist_ || data_.groups || rows > few_rows * count_of(tasks),
+                 stages};
   }
   try {
-    sum({tasks, Tasking::separate, resamples}, results);
+    sum({tasks, Tasking::separate, resamples, false, true}, results);
   } catch (const RowFailure&) {
     // An endless loop, which is in one half or both.
     if (tasks.size() == 1) return fill_one(results, parameters(), NAN);
@@ -274,7 +323,7 @@ void Model::evaluate_separately(const std::vector<Task>& tasks, const Resamples&
 
 // The first three slots are always stored, so they keep their places.
 void Model::by_row(LoadedProgram& kernel, const double* parameters, RowRange places,
-                   bool allows_missing, const LoadedProgram::UseChunk& use) {
+                   bool allows_missing, const LoadedRow::UseChunk& use) {
   bounded(data_, [&] {
     kernel.by_row(parameters, places, [&](RowRange chunk, const double* results) {
       const i64 n = chunk.end - chunk.first;

@@ -33,7 +33,11 @@ class Model : NonCopyable {
     double* value;
     double* gradient;
     double* hessian;
+    const SparseRoom* sparse = nullptr;  // in place of `hessian`, for one set
   };
+
+  // Whether most entries of a large Hessian are always zero. It starts no C++ compiler.
+  bool is_sparse();
 
   // The quick kernel runs first, and the exact one for any set whose results are not all finite.
   void evaluate(const std::vector<const double*>& sets, RowRange places, Results results);
@@ -60,6 +64,7 @@ class Model : NonCopyable {
     compiler::Tasking tasking;
     Resamples resamples{};
     bool is_directional = false;
+    bool has_many_sets = false;
   };
 
   // These return the first task in which a row fails.
@@ -69,10 +74,13 @@ class Model : NonCopyable {
 
   compiler::Purpose purpose_for(int order, bool is_by_row, compiler::Precision precision,
                                 compiler::Tasking tasking = compiler::Tasking::one) const;
-  bool prefers_columns(compiler::Tasking tasking);
+  compiler::Purpose purpose_for(const Request& request, int order,
+                                compiler::Precision precision) const;
+  bool prefers_columns(const Request& request);
+  std::unique_ptr<compiler::CompiledLikelihood> compile_for_data(compiler::Purpose purpose) const;
   LoadedProgram& loaded(const compiler::Purpose& purpose);
   void by_row(LoadedProgram& kernel, const double* parameters, RowRange places, bool allows_missing,
-              const LoadedProgram::UseChunk& use);
+              const LoadedRow::UseChunk& use);
 
   compiler::Signature signature_;
   Data data_;
@@ -82,7 +90,16 @@ class Model : NonCopyable {
   std::map<compiler::Tasking, bool> prefers_columns_;
   bool has_little_to_hoist_ = false;
   std::size_t value_steps_ = 0;
-  std::optional<bool> hoists_for_separate_tasks_;  // the first tasks decide, to compile only once
+  bool has_linear_forms_ = false;
+  std::optional<bool> is_sparse_;
+  std::unique_ptr<compiler::CompiledLikelihood> unloaded_;  // what is_sparse() has compiled
+
+  // The first tasks decide these, so that the kernel is compiled only once.
+  struct ForSeparateTasks {
+    bool hoists;
+    bool stages;
+  };
+  std::optional<ForSeparateTasks> separate_;
 };
 
 }  // namespace rcudaenv

@@ -1,27 +1,18 @@
 #include "compiler/autodiff/derivatives.h"
 
 #include "compiler/autodiff/differentiator.h"
-#include "compiler/ir/compile_error.h"
 #include "compiler/ir/terms.h"
 
 namespace rcudaenv::compiler {
 namespace {
 
-Contribution fixed_contribution(int slot, Term value) {
-  return {{}, number(value, slot), slot, slot, value};
-}
+InputChoice fixed_input(Ir& ir, int position) { return {ir.number(position), position, position}; }
 
-// A contribution to the element (row, column) of half the Hessian, with the value and loops of
-// `sum`.
-Contribution hessian_contribution(const Contribution& row, const Contribution& column,
-                                  const Contribution& sum, int n, double factor) {
-  if (row.slot == column.slot && !row.slot.is_constant()) {
-    const int diagonal = n + n * n;
-    return {sum.loops, row.slot + diagonal, row.first_slot + diagonal, row.last_slot + diagonal,
-            sum.value * factor};
-  }
-  return {sum.loops, row.slot * n + column.slot + n, n + row.first_slot * n + column.first_slot,
-          n + row.last_slot * n + column.last_slot, sum.value * factor};
+// An index has a range of its own, which may be a small part of its table.
+InputChoice looked_up(const Contribution& x) {
+  const Term index = to_index(x.slot);
+  if (index->type != Type::index) return {x.slot, x.first_slot, x.last_slot};
+  return {x.slot, static_cast<int>(index->low), static_cast<int>(index->high)};
 }
 
 // The gradients of partial derivatives. The partial in a coefficient is a datum times the partial
@@ -63,42 +54,34 @@ class SecondDerivatives {
 
 }  // namespace
 
-std::vector<Contribution> derivatives_of(Term y, int inputs, int order, bool is_exact) {
-  std::vector<Contribution> sums;
-  if (order == 0) return sums;
+std::vector<Derivative> derivatives_of(Term y, int order, bool is_exact) {
+  std::vector<Derivative> all;
+  if (order == 0) return all;
+  Ir& ir = *y->ir;
   Differentiator differentiator(is_exact);
   const Gradient first = differentiator.gradient(y);
-  for (const auto& [i, partial] : first.fixed) sums.push_back(fixed_contribution(i, partial));
-  append(sums, first.computed);
-  if (order == 1) return sums;
+  for (const auto& [i, partial] : first.fixed) all.push_back({{}, fixed_input(ir, i), {}, partial});
+  for (const Contribution& x : first.computed) all.push_back({x.loops, looked_up(x), {}, x.value});
+  if (order == 1) return all;
 
   SecondDerivatives second_derivatives(differentiator);
   for (const auto& [i, partial] : first.fixed) {
     for (const auto& [j, value] : second_derivatives.of(partial).fixed) {
-      const Contribution inner = fixed_contribution(j, value);
       if (j >= i)
-        sums.push_back(hessian_contribution(fixed_contribution(i, partial), inner, inner, inputs,
-                                            i == j ? 0.5 : 1));
+        all.push_back({{}, fixed_input(ir, i), fixed_input(ir, j), value * (i == j ? 0.5 : 1)});
     }
   }
   for (const Contribution& outer : first.computed) {
     const Gradient second = second_derivatives.of(outer.value);
-    for (const auto& [j, value] : second.fixed) {
-      Contribution inner = fixed_contribution(j, value);
-      inner.loops = outer.loops;
-      sums.push_back(hessian_contribution(inner, outer, inner, inputs, 1));
-    }
-    for (Contribution inner : second.computed) {
-      inner.loops.insert(inner.loops.begin(), outer.loops.begin(), outer.loops.end());
-      sums.push_back(hessian_contribution(outer, inner, inner, inputs, 0.5));
+    for (const auto& [j, value] : second.fixed)
+      all.push_back({outer.loops, fixed_input(ir, j), looked_up(outer), value});
+    for (const Contribution& inner : second.computed) {
+      Loops loops = outer.loops;
+      append(loops, inner.loops);
+      all.push_back({loops, looked_up(outer), looked_up(inner), inner.value * 0.5});
     }
   }
-  return sums;
-}
-
-void check_hessian_inputs(i64 inputs) {
-  if (inputs <= max_hessian_inputs) return;
-  throw TooLarge("A Hessian takes at most 5,000 parameters and values computed from them.");
+  return all;
 }
 
 }  // namespace rcudaenv::compiler

@@ -1,17 +1,31 @@
-// A term's gradient and Hessian, as contributions to the slots of a flat array.
+// A term's gradient and Hessian, as a list of addends.
 #pragma once
 
 #include "compiler/ir/unit.h"
 
 namespace rcudaenv::compiler {
 
-// The derivatives of `y` up to `order`, laid out as `Slot` describes but counted from 0. A
-// Differentiator explains `is_exact`.
-std::vector<Contribution> derivatives_of(Term y, int inputs, int order, bool is_exact);
+// One of the inputs from `first` to `last`.
+struct InputChoice {
+  Term position;  // a real that is a whole number
+  int first = 0;
+  int last = 0;
 
-constexpr int max_hessian_inputs = 5000;
+  bool exists() const { return position.exists(); }
+  bool varies() const { return exists() && !position.is_constant(); }
+  int count() const { return last - first + 1; }
+};
 
-// Throws TooLarge if there are more.
-void check_hessian_inputs(i64 inputs);
+// An addend of the gradient or, if it has a `column`, of half the Hessian (see HessianEntry). It is
+// added once for each step of `loops`.
+struct Derivative {
+  Loops loops;
+  InputChoice row;
+  InputChoice column;
+  Term value;
+};
+
+// The derivatives of `y` up to `order`. A Differentiator explains `is_exact`.
+std::vector<Derivative> derivatives_of(Term y, int order, bool is_exact);
 
 }  // namespace rcudaenv::compiler

@@ -86,6 +86,11 @@ class RowEmitter final : StepWriter {
              "load<" + string(column.element) + ">(" + to_string(x->owner) + ", " + name(x.arg(0)) +
                  ", " + rows + ")",
              column.name);
+    } else if (x.is(Op::input)) {
+      define(x, "predictor(" + to_string(x->position - first_predictor) + ", rows)");
+    } else if (x.is(Op::lookup) && ir_.table(x->owner).first >= first_predictor) {
+      const string first = to_string(ir_.table(x->owner).first - first_predictor);
+      define(x, "predictor(" + first + " + " + name(x.arg(0)) + ", rows)");
     } else if (x.is(Op::lookup)) {
       const int position = find_or_add(row_.tables, x->owner);
       define(x, "lookup(invariants + table" + to_string(position) + ", " + name(x.arg(0)) + ")");
@@ -220,7 +225,7 @@ class RowEmitter final : StepWriter {
 
   void write_effect(const Effect& effect) override {
     const string slot = name(effect.slot);
-    const bool is_by_memory = effect.sink == Sink::scatter || effect.sink == Sink::store;
+    const bool is_by_memory = effect.sink >= Sink::scatter;
     string value = is_by_memory ? name(effect.value) : counted(effect.value);
     if (!running_.empty()) value = "select(" + running_ + ", " + value + ", real(0))";
     if (effect.sink == Sink::output) {
@@ -240,8 +245,10 @@ class RowEmitter final : StepWriter {
     } else if (effect.sink == Sink::accumulator) {
       code_.line("sums.add(" + slot + ", " + value + ");");
     } else {
-      code_.line((has_teams() ? "if (" + leads() + ") " : "") +
-                 (effect.sink == Sink::scatter ? "scatter(" : "store(") + slot + ", " + value +
+      const char* call = effect.sink == Sink::scatter
+                             ? "scatter("
+                             : (effect.sink == Sink::store ? "store(" : "stage(");
+      code_.line((has_teams() ? "if (" + leads() + ") " : "") + call + slot + ", " + value +
                  ", rows);");
     }
   }

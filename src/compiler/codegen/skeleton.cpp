@@ -19,7 +19,8 @@ string definitions(const RowFunction& row, const string& header, const string& b
 string reduction_source(const Unit& unit, const RowFunction& row, Tasking tasking) {
   const bool is_inline =
       tasking == Tasking::one && row.parameters <= ReducePlan::max_inline_parameters;
-  const int held = row.outputs + (unit.ir.has_groups() ? row.most_carried : 0);
+  const int held = row.outputs + 3 * count_of(unit.stages.predictors) +
+                   (unit.ir.has_groups() ? row.most_carried : 0);
   const int blocks = row.has_accumulator || held > 40 ? 2 : (held > 12 ? 3 : 4);
   const string settings =
       "  static constexpr bool inline_parameters = " + string(is_inline ? "true" : "false") +

@@ -22,7 +22,7 @@ class Invariants {
 };
 
 // Runs a likelihood's hoisted work. It computes the hoisted values, which the rows take as further
-// inputs, and applies the chain rule to the derivatives that the rows add up.
+// inputs, and their derivatives, for the chain rule.
 class HostWork {
  public:
   HostWork(const Unit& unit, Invariants invariants);
@@ -30,10 +30,14 @@ class HostWork {
   // Writes the row function's invariants for one set of parameters.
   void pack(const double* parameters, double* out);
 
-  // These turn `sums`, the derivatives in the inputs (see Slot), into those in the parameters.
+  // Writes the coefficients of each predictor in turn, for the set that was last packed.
+  void pack_coefficients(double* out) const;
+
+  // Turns `sums`, the gradient in the inputs, into that in the parameters.
   void gradient(const double* parameters, const double* sums, double* out);
-  void gradient_and_hessian(const double* parameters, const double* sums, double* gradient,
-                            double* hessian);
+
+  // The same gradient, and all else that the unit's `hoisted.hessian` computes.
+  const std::vector<double>& derivatives(const double* parameters, const double* sums);
 
   // The gradient of one of the hoisted values.
   std::vector<double> gradient_of(int value, const double* parameters);
@@ -42,11 +46,11 @@ class HostWork {
   HostWork for_another_thread() const;
 
  private:
+  const Unit* unit_;
   int parameters_;
   int hoisted_;
-  bool has_jacobian_;
-  bool polls_ = true;
   std::vector<double> inputs_;
+  std::vector<double> derivatives_;
   Invariants invariants_;
 
   // The parts of the unit's HoistedWork.

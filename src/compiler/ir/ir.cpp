@@ -4,6 +4,7 @@
 
 #include "compiler/ir/compile_error.h"
 #include "compiler/ir/simplify.h"
+#include "compiler/ir/staging.h"
 #include "support/host.h"
 
 namespace rcudaenv::compiler {
@@ -107,7 +108,9 @@ Term Ir::make(Op op, Terms args, int owner, int position) {
       op == Op::quick_exp || op == Op::quick_log || op == Op::quick_reciprocal || op == Op::quick;
   node.active = op == Op::input || (op == Op::lookup && table(owner).constants.empty());
   if (node.active || op == Op::seed) node.rate = Rate::parameters;
-  if (op == Op::column || op == Op::size) node.rate = Rate::row;
+  const bool is_predictor =
+      node.active && (op == Op::input ? position : table(owner).first) >= first_predictor;
+  if (op == Op::column || op == Op::size || is_predictor) node.rate = Rate::row;
   return intern(std::move(node));
 }
 

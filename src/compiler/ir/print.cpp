@@ -43,12 +43,16 @@ class Printer {
     print_section("hoisted values", values);
     print_section("hoisted gradient", derivative_roots(unit_.hoisted.gradient));
     print_section("hoisted hessian", derivative_roots(unit_.hoisted.hessian));
+    print_section("prepared columns", effect_roots(unit_.preparation));
+    print_section("keys", effect_roots(unit_.key_effects));
+    print_stages();
     print_section(title, row_roots());
     return text_;
   }
 
  private:
   string input(int position) const {
+    if (position >= first_predictor) return "$predictor" + to_string(position - first_predictor);
     if (const auto name = unit_.input_name(position))
       return "$" + (name->empty() ? "input" + to_string(position) : *name);
     if (position < unit_.parameters)
@@ -57,14 +61,41 @@ class Printer {
   }
 
   // What one of a likelihood's sums is.
-  string sum(i64 slot) const {
+  string sum(int slot) const {
     constexpr std::array first = {"value", "failure", "detail"};
     if (slot < derivatives_slot) return item(first, slot);
-    const i64 n = unit_.inputs();
-    const auto row = static_cast<int>((slot - derivatives_slot) / n - 1);
-    const auto column = static_cast<int>((slot - derivatives_slot) % n);
-    if (row < 0) return "gradient[" + input(column) + "]";
-    return "half_hessian[" + input(row < n ? row : column) + ", " + input(column) + "]";
+    if (slot - derivatives_slot < unit_.inputs())
+      return "gradient[" + input(slot - derivatives_slot) + "]";
+    const HessianEntry& entry = item(unit_.hessian, slot - unit_.hessian[0].slot);
+    return "half_hessian[" + input(entry.row) + ", " + input(entry.column) + "]";
+  }
+
+  string axis(Axis x) const {
+    if (x.kind == Axis::Kind::key) return "key" + to_string(x.which);
+    return input(x.which + (x.kind == Axis::Kind::predictor ? first_predictor : 0));
+  }
+
+  void print_stages() {
+    const Stages& stages = unit_.stages;
+    if (!stages.exist()) return;
+    numbers_.clear();
+    open("stages");
+    for (int k = 0; k < count_of(stages.predictors); ++k) {
+      const auto& [design, coefficients] = item(stages.predictors, k);
+      line(input(first_predictor + k) + " = design" + to_string(design) + " %*% (" +
+           name(coefficients.front()) + " .. " + name(coefficients.back()) + ")");
+    }
+    for (const auto& [row, column, slot] : stages.sums) {
+      const string target = column.kind == Axis::Kind::none
+                                ? "gradient[" + axis(row)
+                                : "half_hessian[" + axis(row) + ", " + axis(column);
+      line(target + "] += tile[" + to_string(slot) + "]");
+    }
+    close();
+  }
+
+  Roots effect_roots(const std::vector<Effect>& effects) const {
+    return transformed(effects, [&](const Effect& effect) { return root_for(effect); });
   }
 
   static Roots derivative_roots(const std::vector<Effect>& effects) {
@@ -96,15 +127,15 @@ class Printer {
       for (const Term x : across.terms) add(product + ".across[next]", x, across.loops);
       for (const Term x : down.terms) add(product + ".down[next]", x, down.loops);
     }
-    for (const Effect& effect : unit_.effects) roots.push_back(root_for(effect));
+    append(roots, effect_roots(unit_.effects));
     return roots;
   }
 
   Root root_for(const Effect& effect) const {
-    constexpr std::array sinks = {"output",      "accumulator", "factor",
-                                  "accumulator", "scatter",     "store"};
-    Root root{item(sinks, static_cast<int>(effect.sink)), true,
-              effect.sink == Sink::factor ? "=" : "+=", effect};
+    constexpr std::array sinks = {"output",  "accumulator", "factor", "accumulator",
+                                  "scatter", "tile",        "tile"};
+    const bool sets = effect.sink == Sink::factor || effect.sink == Sink::stage;
+    Root root{item(sinks, static_cast<int>(effect.sink)), true, sets ? "=" : "+=", effect};
     if (effect.sink == Sink::output && !unit_.layout.outputs.empty())
       root.comment = sum(item(unit_.layout.outputs, static_cast<i64>(effect.slot->number)));
     return root;

@@ -19,6 +19,9 @@ enum class Tasking {
   separate,  // each with its own rows and resample too
 };
 
+// What a row function may leave to other kernels (staging.h).
+enum class Staging { none, keys, keys_and_predictors };
+
 struct Purpose {
   int order;       // of the derivatives
   bool is_by_row;  // each row's results, unweighted, rather than their sums
@@ -32,11 +35,18 @@ struct Purpose {
   // Without hoisting, each row repeats the work on the parameters, and the host has none.
   bool hoists = true;
 
+  Staging staging = Staging::keys_and_predictors;
+
+  // Whether a launch will have enough tasks for their coefficients to be worth treating as a
+  // matrix.
+  bool has_many_sets = false;
+
   // Whether zero times NaN must be zero, in weights and derivatives.
   bool is_exact() const { return precision != Precision::quick; }
 
   auto key() const {
-    return std::tuple(order, is_by_row, precision, is_for_gpu, tasking, is_directional, hoists);
+    return std::tuple(order, is_by_row, precision, is_for_gpu, tasking, is_directional, hoists,
+                      staging, has_many_sets);
   }
 };
 

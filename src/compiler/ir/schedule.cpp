@@ -224,6 +224,7 @@ class Scheduler {
 double cost_of(const Effect& effect) {
   if (effect.sink == Sink::outer) return static_cast<double>(effect.across) * effect.down;
   if (effect.sink == Sink::output || effect.sink == Sink::factor) return 1;
+  if (effect.sink == Sink::stage) return 4;
   return effect.sink == Sink::scatter ? 200 : 12;
 }
 

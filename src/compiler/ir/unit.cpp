@@ -10,10 +10,14 @@ double steps_of(const Loops& loops) {
   return steps;
 }
 
-Term Factors::step(Ir& ir) const {
+Term step_of(Ir& ir, const Loops& loops) {
   Term step = ir.number(0);
   for (const Scope* loop : loops) step = accumulate(step * loop->count, to_real(loop->counter));
   return step;
+}
+
+bool have_fixed_steps(const Loops& loops) {
+  return all_of(loops, [](const Scope* loop) { return loop->has_fixed_steps(); });
 }
 
 std::vector<Effect> to_outputs(const Terms& values) {

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "compiler/ir/slot_map.h"
+#include "compiler/ir/staging.h"
 #include "compiler/ir/statements.h"
 
 namespace rcudaenv::compiler {
@@ -16,10 +17,7 @@ namespace rcudaenv::compiler {
 using Loops = std::vector<const Scope*>;
 
 // The results of a likelihood are one flat array of sums, which starts with these slots.
-//
-// With n inputs, the derivatives follow: n slots for the gradient, and then an n x n matrix that
-// gives the Hessian when added to its transpose, which lets most pairs be computed once. The last n
-// slots add to that matrix's diagonal, which keeps the slots of a lookup next to each other.
+// The gradient follows, with a slot for each input, and then the slots of any HessianEntries.
 enum Slot {
   value_slot,
   failure_slot,  // how many rows fail, or in results by row the site of the failure
@@ -27,9 +25,15 @@ enum Slot {
   derivatives_slot
 };
 
-constexpr i64 derivative_slots(i64 inputs, int order) {
-  return order == 0 ? 0 : (order == 1 ? inputs : inputs * (inputs + 2));
-}
+// Second derivatives are entries of *half the Hessian*: a matrix that gives the Hessian when added
+// to its transpose, which lets most pairs be computed once. Several may be in one place.
+struct HessianEntry {
+  int slot;
+  int row;
+  int column;
+};
+
+using HessianEntries = std::vector<HessianEntry>;
 
 // An addend of the sum in `slot`. It is added once for each step of `loops`.
 struct Contribution {
@@ -45,6 +49,11 @@ struct Contribution {
 // The product of the loops' counts, which must be constants. It may be too large for an int.
 double steps_of(const Loops& loops);
 
+// The number of the current step of such loops, from 0, as a real.
+Term step_of(Ir& ir, const Loops& loops);
+
+bool have_fixed_steps(const Loops& loops);
+
 // One of the two vectors of an outer product. It holds the first of `terms` at every step of
 // `loops`, then the second at every step, and so on.
 struct Factors {
@@ -56,9 +65,6 @@ struct Factors {
 
   // The position of `term`, which is appended if it is new.
   int include(Term term) { return find_or_add(terms, term); }
-
-  // The number of the current step of `loops`, from 0, as a real.
-  Term step(Ir& ir) const;
 };
 
 // Contributions that are entries of one outer product, as those to X'WX are. Adding up the whole
@@ -83,7 +89,8 @@ enum class Sink {
   factor,       // an element of the next outer product's vectors: `across`, and then `down`
   outer,        // adds that product to the accumulators from this slot on, and ignores the value
   scatter,      // a fixed-point sum, with any slot
-  store,        // the row's own result, which isn't summed over rows
+  store,        // the row's own result, in a tile, with any slot
+  stage,        // the same, but it is set and not added to, and its slot is the same in every lane
 };
 
 // Adds `value` to a slot of a sink, once for each step of `loops`.
@@ -110,12 +117,18 @@ struct SumLayout {
 };
 
 // The work on the parameters alone, which the host interprets once for all rows. The derivatives
-// are those of the sum of the hoisted values, each times its seed, and are laid out as a row's are.
+// are those of the sum of the hoisted values, each times its seed.
 struct HoistedWork {
   std::vector<Effect> values;  // which are the inputs that follow the parameters
   std::vector<Effect> gradient;
-  std::vector<Effect> hessian;  // with the gradient
-  bool has_jacobian = false;    // `hessian` ends with the gradient of each value
+
+  // `hessian` has `slots` results. They are the gradient, then each value's own gradient in the
+  // parameters of its support, and then the entries of `curvature`.
+  std::vector<Effect> hessian;
+  std::vector<SlotMap> supports;
+  bool has_jacobian = false;  // if not, the values' own gradients are left out
+  HessianEntries curvature;
+  int slots = 0;
 };
 
 // The column of the row's weight, which is 0 in the lanes past the last row.
@@ -171,8 +184,14 @@ struct Unit {
   std::vector<Effect> effects;
 
   // Where a likelihood's sums go.
-  i64 slots = 0;
+  int slots = 0;
+  HessianEntries hessian;
   SumLayout layout;
+
+  // What it leaves to other kernels. Two of those are row functions too, of the data alone.
+  Stages stages;
+  std::vector<Effect> preparation;
+  std::vector<Effect> key_effects;
 
   // A thread program.
   KernelBody body{};

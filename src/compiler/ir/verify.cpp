@@ -143,6 +143,15 @@ class Verifier {
       }
     }
     add_effect_uses();
+    add_stage_uses(unit_.preparation, unit_.stages.prepared_columns);
+    add_stage_uses(unit_.key_effects, unit_.stages.key_results);
+  }
+
+  void add_stage_uses(const std::vector<Effect>& effects, int slots) {
+    for (const Effect& x : effects) {
+      add_sum(x.loops, x.slot, 'i', x.value);
+      require(stays_within(x.slot, 0, slots - 1), x.slot, "is a slot outside its sink");
+    }
   }
 
   void add_effect_uses() {
@@ -158,9 +167,10 @@ class Verifier {
         require(x.slot->low == factors, x.slot, "isn't the next factor");
         factors += steps_of(x.loops);
       } else {
+        const bool is_in_tile = x.sink == Sink::store || x.sink == Sink::stage;
         const int size = x.sink == Sink::scatter ? layout.scattered.size()
-                         : x.sink == Sink::store ? layout.stored.size()
-                                                 : layout.accumulator_slots;
+                         : is_in_tile ? std::max(layout.stored.size(), unit_.stages.slots)
+                                      : layout.accumulator_slots;
         const int span = std::max(1, x.across * x.down);
         require(stays_within(x.slot, 0, size - span), x.slot, "is a slot outside its sink");
         if (x.sink != Sink::outer) continue;
@@ -245,7 +255,10 @@ class Verifier {
 
   void check_node(Term x) {
     check_signature(x);
-    require(last_input(x) < unit_.inputs(), x, "reads an input that doesn't exist");
+    const int last = last_input(x);
+    require(last < first_predictor ? last < unit_.inputs()
+                                   : last - first_predictor < count_of(unit_.stages.predictors),
+            x, "reads an input that doesn't exist");
     if (x.is(Op::lookup) || x.is(Op::pick)) {
       const int length = x.is(Op::pick) ? count_of(x->args) - 1 : unit_.ir.table(x->owner).length;
       require(stays_within(x.arg(0), 0, length - 1), x, "can read outside its table");

@@ -10,15 +10,14 @@ namespace {
 constexpr int gpu_outputs = 80;
 constexpr int cpu_outputs = 2048;
 
-// The limit for separate tasks. A kernel with accumulators takes one task at a time, which for many
+// The limit for separate tasks. Accumulators take a whole warp and a second kernel, which for many
 // small tasks is far slower than spilling registers.
 constexpr int separate_outputs = 400;
 
 bool is_fixed(const Contribution& x) { return x.has_fixed_slot(); }
 
 bool has_one_slot_in_all_lanes(const Contribution& x) {
-  const auto has_fixed_steps = [](const Scope* loop) { return loop->has_fixed_steps(); };
-  return to_index(x.slot)->type == Type::index && all_of(x.loops, has_fixed_steps);
+  return to_index(x.slot)->type == Type::index && have_fixed_steps(x.loops);
 }
 
 // The product takes the next free accumulators, as panels of `width` columns.
@@ -27,7 +26,7 @@ void add_product(Unit& unit, const OuterProduct& product, int width) {
   int first = 0;
   for (const Factors* side : {&product.across, &product.down}) {
     for (const Term x : side->terms) {
-      const Term place = to_index(accumulate(side->step(ir), ir.number(first)));
+      const Term place = to_index(accumulate(step_of(ir, side->loops), ir.number(first)));
       unit.effects.push_back({Sink::factor, side->loops, place, x});
       first += side->steps();
     }

@@ -3,8 +3,8 @@
 #include <optional>
 #include <set>
 
-#include "compiler/interpret/interpret.h"
 #include "compiler/ir/terms.h"
+#include "compiler/passes/hessian_slots.h"
 #include "compiler/passes/passes.h"
 
 namespace rcudaenv::compiler {
@@ -133,15 +133,6 @@ Families separate(const std::vector<Contribution>& sums) {
   return families;
 }
 
-// The whole number `x` at each step of a side.
-std::vector<double> at_each_step(const Factors& side, Term x) {
-  Ir& ir = *x->ir;
-  std::vector<double> values(static_cast<std::size_t>(side.steps()));
-  const Effect write{Sink::output, side.loops, side.step(ir), x};
-  Interpreter(ir, std::vector{write}).run(nullptr, nullptr, values.data());
-  return values;
-}
-
 std::optional<OuterProduct> product_of(const std::vector<Separated>& family, const Loops& loops,
                                        std::size_t depth) {
   const auto middle = loops.begin() + static_cast<std::ptrdiff_t>(depth);
@@ -159,8 +150,8 @@ std::optional<OuterProduct> product_of(const std::vector<Separated>& family, con
     return std::nullopt;
 
   for (const Separated& sum : family) {
-    const std::vector<double> row_slots = at_each_step(down, sum.slot.outer);
-    const std::vector<double> column_slots = at_each_step(across, sum.slot.inner);
+    const std::vector<double> row_slots = at_each_step(down.loops, sum.slot.outer);
+    const std::vector<double> column_slots = at_each_step(across.loops, sum.slot.inner);
     int i = down.include(sum.value.outer) * down.steps();
     const int first_j = across.include(sum.value.inner) * across.steps();
     for (const double row_slot : row_slots) {

@@ -19,13 +19,18 @@ Pass differentiate_along;
 // slots before the derivatives.
 Pass apply_weights;
 
+// Replaces products of a row of the data with parameters by predictors (ir/staging.h), where that
+// saves time. Their coefficients are added to the results.
+Pass find_predictors;
+
 // Moves what depends on the parameters alone to the host, and gives the rows its values as inputs.
 Pass hoist;
 
 // Adds the derivatives of the hoisted values.
 Pass differentiate_hoisted;
 
-// Replaces the results, and the objective's derivatives in the inputs, by contributions to sums.
+// Replaces the results, and the objective's derivatives in the inputs, by contributions to sums,
+// or by effects that leave them for a later stage. It may throw CannotStage (stager.h).
 Pass differentiate;
 
 // These replace contributions by outer products. The first takes those with fixed slots, and the

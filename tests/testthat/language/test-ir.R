@@ -32,13 +32,14 @@ test_that("a likelihood goes through the passes in order", {
   passes <- function(...) {
     sub("# after ", "", grep("^#", ir_after("1", ll$code(...)), value = TRUE))
   }
-  expect_equal(
-    passes(0),
-    c("lower", "apply_weights", "hoist", "differentiate", "assign_sinks")
-  )
+  expect_equal(passes(0), c(
+    "lower", "apply_weights", "find_predictors", "hoist", "differentiate",
+    "assign_sinks"
+  ))
   expect_equal(passes(2), c(
-    "lower", "apply_weights", "hoist", "differentiate_hoisted", "differentiate",
-    "find_tiles", "find_looped_products", "assign_sinks"
+    "lower", "apply_weights", "find_predictors", "hoist",
+    "differentiate_hoisted", "differentiate", "find_tiles",
+    "find_looped_products", "assign_sinks"
   ))
 })
 
@@ -90,24 +91,22 @@ test_that("a loop carries a tangent only when derivatives are wanted", {
   expect_equal(count_of("below 100.0 {", gradient), 1)
 })
 
-test_that("a derivative in a slot from the data is scattered", {
+test_that("a derivative in a slot from the data is summed by key", {
   lines <- ir_after("assign_sinks", ll$code(1))
   expect_equal(count_of("lookup<$u[1] .. $u[40]>", lines), 1)
-  expect_equal(count_of("scatter[", lines), 1)
+  expect_equal(count_of("gradient[key0] += tile[0]", lines), 1)
   expect_match(lines[endsWith(lines, "# gradient[$b]")], "^output")
 })
 
-test_that("a regression's Hessian is one outer product", {
+test_that("a regression's Hessian is one matrix product", {
   regression <- cuda_loglik(
     function(x, beta) -exp(sum(x * beta)), list(x = diag(40)),
     list(beta = numeric(40)),
     device = "cpu"
   )
-  before <- ir_after("differentiate", regression$code(2))
-  after <- ir_after("assign_sinks", regression$code(2))
-  expect_equal(count_of("sum[", before), 2)
-  expect_equal(count_of("+= outer(40 by 40 factors)", after), 1)
-  expect_equal(count_of("accumulator[", after), 2)
+  lines <- ir_after("assign_sinks", regression$code(2))
+  expect_equal(count_of("half_hessian[$predictor0, $predictor0] +=", lines), 1)
+  expect_equal(count_of("loop", lines), 0)
 })
 
 test_that("the text is the same each time, and printing changes nothing", {

@@ -59,7 +59,7 @@ test_on_devices("wide products keep their guards, and their cross terms", {
   }
 })
 
-test_on_devices("sums by group are exact, and the same on every run", {
+test_on_devices("sums by group keep small terms, the same on every run", {
   withr::local_seed(1)
   data <- list(g = sample(100, 2e5, replace = TRUE), y = rnorm(2e5))
   data$y[1:3] <- c(1e300, 1e-80, -1e300)

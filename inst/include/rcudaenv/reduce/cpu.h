@@ -51,9 +51,9 @@ template <class Row, int Width>
 static void reduce_rows(const void* const* arguments, i64 block) {
   const auto& plan = *static_cast<const ReducePlan*>(arguments[0]);
   Row row = *static_cast<const Row*>(arguments[1]);
-  row.start(block);
   const auto task = static_cast<int>(block / plan.parts);
   const auto part = static_cast<int>(block % plan.parts);
+  row.start(task, part);
 
   Sum sums[Row::outputs] = {};
   detail::sum_part<Row, Width>(plan, row, task, part, sums);

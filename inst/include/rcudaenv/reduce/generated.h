@@ -27,11 +27,10 @@ struct GeneratedRow : RowDefaults {
   RowMemory memory;
   const void* columns[Columns];
 
-  RCUDAENV_INLINE void start(i64 block) {
-#ifdef __CUDACC__
-    block = block * (gpu_block_threads / warp_threads) + threadIdx.x / warp_threads;
-#endif
-    memory.accumulators += block * memory.accumulator_slots;
+  RCUDAENV_INLINE void start(int task, int worker) {
+    memory.accumulators += (i64{task} * memory.copies + worker) * memory.accumulator_slots;
+    memory.scattered += i64{task} * memory.scatter_slots;
+    memory.tile += i64{task} * memory.tile_slots * memory.tile_stride;
   }
 
   RCUDAENV_INLINE void choose_resample(i64 resample) {
@@ -41,7 +40,7 @@ struct GeneratedRow : RowDefaults {
   // Element `at` of each row of a column, which is stored as R stores a matrix of T.
   template <class T, class Index>
   RCUDAENV_INLINE Real load(int column, Index at, const Rows& rows) const {
-    return read(static_cast<const T*>(columns[column]), at, rows);
+    return read(static_cast<const T*>(columns[column]), at, memory.rows, rows);
   }
 
   template <class T, class Index>
@@ -56,9 +55,17 @@ struct GeneratedRow : RowDefaults {
 #endif
   }
 
+  // A product with a row of the data, which an earlier kernel has left in the tile.
+  template <class Index>
+  RCUDAENV_INLINE Real predictor(Index slot, Rows rows) const {
+    rows.first -= memory.tile_start;
+    rows.last -= memory.tile_start;
+    return read<double>(memory.tile, slot, memory.tile_stride, rows);
+  }
+
   // Each row's weight, times its count in a resample. It is 0 in the lanes past the last row.
   RCUDAENV_INLINE Real weight(const Rows& rows) const {
-    Real given = memory.weights != nullptr ? read(memory.weights, 0, rows) : real(1);
+    Real given = memory.weights != nullptr ? read(memory.weights, 0, 0, rows) : real(1);
     if (has_separate_tasks && memory.draws != nullptr) {
       given *= from_lanes([&](int lane) RCUDAENV_LAMBDA { return times_drawn(rows.row(lane)); });
     }
@@ -88,54 +95,73 @@ struct GeneratedRow : RowDefaults {
   template <class Index>
   RCUDAENV_INLINE void store(Index slot, Real value, const Rows& rows) const {
     for (int lane = 0; lane < lanes && rows.is_real(lane); ++lane) {
-      const i64 row = rows.row(lane) - memory.chunk_start;
-      memory.results[lane_index(slot, lane) * memory.chunk_rows + row] += lane_of(value, lane);
+      *place_in_tile(lane_index(slot, lane), rows.row(lane)) += lane_of(value, lane);
     }
   }
 
+  // Sets each row's own result. The tile has room for a strip's lanes past the last row.
+  RCUDAENV_INLINE void stage(int slot, Real value, const Rows& rows) const {
+#ifdef __CUDACC__
+    if (rows.is_real(0)) *place_in_tile(slot, rows.first) = value;
+#else
+    using Unaligned __attribute__((aligned(8))) = Real;
+    *reinterpret_cast<Unaligned*>(place_in_tile(slot, rows.first)) = value;
+#endif
+  }
+
  private:
+  RCUDAENV_INLINE double* place_in_tile(int slot, i64 row) const {
+    return memory.tile + (slot * memory.tile_stride + row - memory.tile_start);
+  }
+
   RCUDAENV_INLINE double times_drawn(i64 row) const {
     return memory.draws[memory.units != nullptr ? memory.units[row] : row];
   }
 
   template <class T, class Index>
-  RCUDAENV_INLINE Real read(const T* data, Index at, const Rows& rows) const {
+  RCUDAENV_INLINE Real read(const T* data, Index at, i64 stride, const Rows& rows) const {
 #ifdef __CUDACC__
-    return to_double(__ldg(data + lane_index(at, 0) * memory.rows + rows.row(0)));
+    return to_double(__ldg(data + lane_index(at, 0) * stride + rows.row(0)));
 #else
     if constexpr (sizeof at == sizeof(int) && sizeof(T) == sizeof(double)) {
-      data += at * memory.rows;
+      data += at * stride;
       __builtin_prefetch(data + rows.first + 32);  // the hardware tracks only a few columns
-      if (__builtin_expect(!rows.is_real(lanes - 1), 0)) return gather(data, 0, rows);
+      if (__builtin_expect(!rows.is_real(lanes - 1), 0)) return gather(data, 0, 0, rows);
       Real value;
       __builtin_memcpy(&value, data + rows.first, sizeof value);
       return value;
     } else {
-      return gather(data, at, rows);
+      return gather(data, at, stride, rows);
     }
 #endif
   }
 
 #ifndef __CUDACC__
   template <class T, class Index>
-  __attribute__((noinline, pure)) Real gather(const T* data, Index at, Rows rows) const {
+  __attribute__((noinline, pure)) static Real gather(const T* data, Index at, i64 stride,
+                                                     Rows rows) {
     return from_lanes([&](int lane) RCUDAENV_LAMBDA {
-      return to_double(data[lane_index(at, lane) * memory.rows + rows.row(lane)]);
+      return to_double(data[lane_index(at, lane) * stride + rows.row(lane)]);
     });
   }
 #endif
 };
 
-RCUDAENV_INLINE void collect_slot(const RowMemory& memory, i64 slot) {
+RCUDAENV_INLINE void collect_sum(const RowMemory& memory, Collection out, i64 i) {
+  if (i >= out.count) return;
+  const int slots = memory.accumulator_slots + memory.scatter_slots;
+  const i64 task = i / slots;
+  const i64 slot = i - task * slots;
   if (slot < memory.accumulator_slots) {
     Sum sum{};
     RCUDAENV_UNROLL_BY_8
-    for (i64 copy = 0; copy < memory.copies; ++copy) {
+    for (i64 copy = task * memory.copies; copy < (task + 1) * memory.copies; ++copy) {
       sum.add(memory.accumulators[copy * memory.accumulator_slots + slot]);
     }
-    memory.results[slot] = sum.value();
-  } else if (slot - memory.accumulator_slots < memory.scatter_slots) {
-    memory.results[slot] = memory.scattered[slot - memory.accumulator_slots].value();
+    out.sums[i] = sum.value();
+  } else {
+    out.sums[i] =
+        memory.scattered[task * memory.scatter_slots + slot - memory.accumulator_slots].value();
   }
 }
 
@@ -143,16 +169,17 @@ RCUDAENV_INLINE void collect_slot(const RowMemory& memory, i64 slot) {
 
 // Defines the kernel that finishes the sums that are not in registers.
 #ifdef __CUDACC__
-#define RCUDAENV_COLLECT_KERNEL(name)                                          \
-  RCUDAENV_KERNEL void name(const __grid_constant__ RowMemory memory) {        \
-    collect_slot(memory, i64{blockIdx.x} * collected_per_block + threadIdx.x); \
+#define RCUDAENV_COLLECT_KERNEL(name)                                                   \
+  RCUDAENV_KERNEL void name(const __grid_constant__ RowMemory memory, Collection out) { \
+    collect_sum(memory, out, i64{blockIdx.x} * collected_per_block + threadIdx.x);      \
   }
 #else
 #define RCUDAENV_COLLECT_KERNEL(name)                                  \
   RCUDAENV_KERNEL void name(const void* const* arguments, i64 block) { \
     const auto& memory = *static_cast<const RowMemory*>(arguments[0]); \
+    const auto out = *static_cast<const Collection*>(arguments[1]);    \
     for (int i = 0; i < collected_per_block; ++i) {                    \
-      collect_slot(memory, block* collected_per_block + i);            \
+      collect_sum(memory, out, block* collected_per_block + i);        \
     }                                                                  \
   }
 #endif

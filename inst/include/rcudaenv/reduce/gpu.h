@@ -35,7 +35,7 @@ RCUDAENV_INLINE void sum_thread_rows(const ReducePlan& plan, Row row, int task, 
   const int member = threadIdx.x % plan.team_size;
   const double* parameters =
       Row::inline_parameters ? plan.inline_parameters : plan.parameters_of(task);
-  row.start(blockIdx.x);
+  row.start(task, (part * plan.team_size + member) / warp_threads);
   const RowRange rows = plan.assign(task, row);
 
   RCUDAENV_NO_UNROLL

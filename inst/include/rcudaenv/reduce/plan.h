@@ -27,8 +27,9 @@ struct RowDefaults {
   // Whether each task has its own rows, in `task_rows`. That needs a `choose_resample()` too.
   static constexpr bool has_separate_tasks = false;
 
-  // Each thread calls it on its own copy, before its first row.
-  RCUDAENV_INLINE void start(i64 /*block*/) {}
+  // Each thread calls it on its own copy, before its first row. `worker` counts the task's warps,
+  // or on a CPU its parts.
+  RCUDAENV_INLINE void start(int /*task*/, int /*worker*/) {}
 };
 
 struct RowRange {

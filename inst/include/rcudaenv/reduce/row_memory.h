@@ -40,17 +40,24 @@ struct RowMemory {
   i64 unit_count;
 
   // Sums that are not in registers. All start as zeros.
-  double* accumulators;  // [copy][slot]
+  double* accumulators;  // [task][copy][slot]
   int accumulator_slots;
   int copies;
-  ExactSum* scattered;  // [slot]
+  ExactSum* scattered;  // [task][slot]
   int scatter_slots;
 
-  // Where `collect` leaves the accumulators and then the scattered sums. Or, for results by row,
-  // those of `chunk_rows` rows from `chunk_start`, as [slot][row].
-  double* results;
-  i64 chunk_start;
-  i64 chunk_rows;
+  // Numbers that each row has to itself, for the rows from `tile_start`: its results, or its
+  // predictors and staged derivatives.
+  double* tile;  // [task][slot][row]
+  int tile_slots;
+  i64 tile_start;
+  i64 tile_stride;
+};
+
+// Where `collect` leaves each task's accumulators, and then its scattered sums.
+struct Collection {
+  double* sums;
+  i64 count;
 };
 
 constexpr int collected_per_block = 128;

@@ -1,0 +1,77 @@
+# Hessians that are stored by their pattern, as those in `alpha[g]` are.
+
+# The upper triangle with its whole diagonal, in compressed columns that count
+# from 0. Its `p`, `i` and `x` are the slots of Matrix's "dsCMatrix".
+new_sparse_hessian <- function(p, i, x) {
+  structure(
+    list(p = p, i = i, x = x, n = length(p) - 1L),
+    class = "rcudaenv_sparse"
+  )
+}
+
+# An evaluator's `sums()`, but with a sparse Hessian.
+sums_by_pattern <- function(model) {
+  evaluator <- model$evaluator
+  function(par, order) {
+    if (order < 2L) {
+      return(evaluator$sums(par, order))
+    }
+    evaluator$sparse_sums(par, 0, model$data$layout$rows)
+  }
+}
+
+# The `sparse_sums()` of an evaluator in this process. Hessians with one pattern
+# share their `p` and `i`, so comparing those takes no time.
+local_sparse_sums <- function(pointer) {
+  known <- NULL
+  function(par, first, end) {
+    out <- cpp_model_sparse(pointer, par, first, end, known)
+    known <<- out[c("p", "i")]
+    list(out$value, out$gradient, new_sparse_hessian(out$p, out$i, out$x))
+  }
+}
+
+# The same for rows on workers, each of which has a pattern of its own.
+distributed_sparse_sums <- function(partitions, labels) {
+  union <- NULL
+  function(par, first, end) {
+    arguments <- function(w) {
+      c(list(par), count_up_to(partitions$owned[[w]], c(first, end)))
+    }
+    parts <- call_partitions(
+      partitions, "sparse_sums", arguments, label_sets(par, labels)
+    )
+    hessians <- lapply(parts, `[[`, 3)
+    patterns <- lapply(hessians, `[`, c("p", "i"))
+    if (!identical(patterns, union$patterns)) union <<- join_patterns(patterns)
+    x <- numeric(length(union$i))
+    for (k in seq_along(hessians)) {
+      places <- union$places[[k]]
+      x[places] <- x[places] + hessians[[k]]$x
+    }
+    total <- function(k) Reduce(`+`, lapply(parts, `[[`, k))
+    list(total(1), total(2), new_sparse_hessian(union$p, union$i, x))
+  }
+}
+
+# The `p` and `i` of the union of some `patterns`, and the `places` in it of
+# each one's entries.
+join_patterns <- function(patterns) {
+  n <- length(patterns[[1]]$p) - 1
+  cells <- lapply(patterns, function(x) rep(seq_len(n) - 1, diff(x$p)) * n + x$i)
+  all <- sort(unique(unlist(cells)))
+  list(
+    patterns = patterns, places = lapply(cells, findInterval, all),
+    p = c(0L, cumsum(tabulate(all %/% n + 1, n))), i = as.integer(all %% n)
+  )
+}
+
+# What users get where an ordinary matrix would be too large.
+as_sparse_matrix <- function(hessian, labels) {
+  rlang::check_installed("Matrix", "for a Hessian of over 5,000 parameters.")
+  Matrix::sparseMatrix(
+    i = hessian$i, p = hessian$p, x = hessian$x, index1 = FALSE,
+    dims = c(hessian$n, hessian$n), dimnames = list(labels, labels),
+    symmetric = TRUE
+  )
+}

@@ -1,0 +1,122 @@
+// The kernels for products with a tall matrix. A GPU and a CPU each have their own bodies for the
+// first two, in products_gpu.h and products_cpu.h.
+#pragma once
+
+#include <rcudaenv/core/block.h>
+
+#include "likelihood/staged/tile.h"
+
+namespace rcudaenv {
+
+// A block computes a square of a product with this side.
+constexpr int product_side = 64;
+constexpr int product_threads = 128;
+
+// Computes the predictors that have one design, for every task: X B.
+struct Predict : BlockDefaults {
+  static constexpr int max_threads = product_threads;
+  static constexpr int blocks_per_multiprocessor = 4;
+  static constexpr int cpu_rows = 256;  // of a block
+
+  struct Output {
+    int coefficients;  // the position of its first
+    ColumnId column;
+  };
+
+  Tile tile;
+  const ColumnId* design;
+  int width;
+  const double* coefficients;
+  const Output* outputs;
+  int output_count;
+  bool is_exact;  // NA must stay apart from NaN
+
+  RCUDAENV_INLINE void operator()(ThreadBlock block) const;
+};
+
+// The operands of a cross product. A left one is two columns multiplied together.
+//
+// The sum for a pair goes to the total of their places. Where the product is symmetric, only its
+// upper triangle is kept, packed by columns: a left operand then has the `rank` of its row, and a
+// right one that of its column.
+struct LeftOperand {
+  ColumnId first;
+  ColumnId second;
+  int place;
+  int rank = -1;
+};
+
+struct RightOperand {
+  ColumnId column;
+  int place;
+  int rank = -1;
+};
+
+struct Operands {
+  const LeftOperand* left;
+  const RightOperand* right;
+  int lefts;
+  int rights;
+};
+
+// The first left and right operands of a square.
+struct Square {
+  int left;
+  int right;
+};
+
+// Sums the product of each left operand and each right one over the rows: L'R. The rows are divided
+// into parts, so that a small product can occupy the device, and each part adds to its own sums.
+template <bool HasPairs>
+struct CrossMultiply : BlockDefaults {
+  static constexpr int max_threads = product_threads;
+  static constexpr int blocks_per_multiprocessor = HasPairs ? 2 : 3;
+
+  Tile tile;
+  Operands operands;  // without pairs, each `second` is ones
+  const Square* squares;
+  int square_count;
+  i64 part_rows;
+  double* partials;  // [part][left][right]
+  bool is_exact;     // zero times anything is zero
+
+  RCUDAENV_INLINE void operator()(ThreadBlock block) const;
+};
+
+// Adds up the parts of a cross product, in order. A GPU's threads share a sum, since there may be
+// hundreds of parts and only a few sums.
+struct AddParts : BlockDefaults {
+  static constexpr int per_block = 32;
+
+  Operands operands;
+  const double* partials;
+  int parts;
+  double* results;
+
+  RCUDAENV_INLINE void operator()(ThreadBlock block) const {
+    RCUDAENV_SHARED double shares[max_threads / per_block][per_block];
+    const int sharers = block.threads / per_block;
+    const i64 count = i64{operands.lefts} * operands.rights;
+    block.each([&](int thread) RCUDAENV_LAMBDA {
+      const i64 i = block.index * per_block + thread % per_block;
+      double sum = 0;
+      RCUDAENV_UNROLL_BY_8
+      for (int part = thread / per_block; part < (i < count ? parts : 0); part += sharers)
+        sum += partials[part * count + i];
+      shares[thread / per_block][thread % per_block] = sum;
+    });
+    block.sync();
+    block.each([&](int thread) RCUDAENV_LAMBDA {
+      const i64 i = block.index * per_block + thread;
+      if (thread >= per_block || i >= count) return;
+      const LeftOperand left = operands.left[i / operands.rights];
+      const RightOperand right = operands.right[i % operands.rights];
+      if (left.rank > right.rank) return;
+      double sum = shares[0][thread];
+      for (int k = 1; k < sharers; ++k) sum += shares[k][thread];
+      results[left.place + (left.rank < 0 ? right.place : right.rank * (right.rank + 1) / 2)] = sum;
+    });
+  }
+};
+
+}  // namespace rcudaenv

@@ -1,0 +1,157 @@
+#include "likelihood/staged/stage_runner.h"
+
+namespace rcudaenv {
+namespace {
+
+std::size_t doubles(i64 count) { return bytes_of(ElementType::float64, count); }
+
+}  // namespace
+
+bool has_room_for_keys(const compiler::Stages& stages, i64 rows) {
+  double items = 0;
+  for (const auto& [row, column, slot] : stages.sums) {
+    if (column.kind == compiler::Axis::Kind::key) items += item(stages.keys, column.which).steps;
+  }
+  items = std::max<double>(items, stages.key_results);
+  return items <= 64 || items * static_cast<double>(rows) <= 2e8;
+}
+
+StageRunner::StageRunner(const compiler::CompiledLikelihood& program, const Data& data)
+    : program_(&program),
+      data_(&data),
+      layout_(program.unit.stages, program.purpose.is_exact()),
+      product_sums_(place_products(layout_)) {
+  for (const compiler::Predictor& x : layout_.stages().predictors)
+    coefficients_ += count_of(x.coefficients);
+  if (program.preparation) preparation_.emplace(*program.preparation, data);
+  if (!program.keys) return;
+
+  // A column that is gathered by key must stay in the cache.
+  const i64 most_rows = std::min(data.device->is_gpu() ? i64{1} << 20 : i64{1} << 16,
+                                 data.groups ? data.rows : rows_per_chunk(data, data.rows));
+  keyed_tiling_ = {
+      std::max<i64>(std::min(most_rows, tile_numbers() / layout_.slot_column(1, 0)), 1)};
+  const bool streams = any_of(data.columns, [](const DataColumn& x) { return x.streams; });
+  keyed_.emplace(*data.device, streams ? Memory::pinned : Memory::device, read_keys(),
+                 keyed_tiling_, layout_);
+}
+
+std::vector<KeyValues> StageRunner::read_keys() const {
+  const compiler::Stages& stages = layout_.stages();
+  const i64 rows = data_->rows;
+  check_host_memory(4.0 * stages.key_results * static_cast<double>(rows));
+  std::vector<KeyValues> keys = transformed(stages.keys, [&](const compiler::Key& key) {
+    return KeyValues{key.first_input, key.last_input, key.steps,
+                     std::vector<int>(static_cast<std::size_t>(key.steps * rows))};
+  });
+  const compiler::CompiledStage& stage = program_->keys.value();
+  const auto keep = [&](RowRange chunk, const double* results) {
+    for (KeyValues& key : keys) {
+      for (int step = 0; step < key.steps; ++step, results += length_of(chunk)) {
+        std::transform(results, results + length_of(chunk),
+                       key.inputs.begin() + step * rows + chunk.first,
+                       [](double x) { return static_cast<int>(x); });
+      }
+    }
+  };
+  LoadedRow(stage, *data_).by_row(stage.invariants, stages.key_results, {0, rows}, keep);
+  return keys;
+}
+
+// A CPU's tile stays in its last cache. A GPU's is large enough for launches to cost little.
+i64 StageRunner::tile_numbers() const {
+  const std::size_t best = std::size_t{data_->device->is_gpu() ? 512U : 8U} << 20;
+  return static_cast<i64>(std::min(best, data_->working_bytes) / sizeof(double));
+}
+
+int StageRunner::max_tasks() const {
+  constexpr i64 most_results = i64{1} << 23;
+  const i64 least_rows = keyed_ ? keyed_tiling_.rows
+                                : std::min<i64>(data_->rows, data_->device->is_gpu() ? 4096 : 1024);
+  const i64 in_tile = Tiling{least_rows}.stride() * layout_.stages().slots;
+  const i64 beside = i64{layout_.results()} + coefficients_ + (keyed_ ? keyed_->spares() : 0);
+  const i64 room = std::min(most_results, static_cast<i64>(data_->working_bytes / sizeof(double)));
+  return static_cast<int>(
+      std::max<i64>(std::min(tile_numbers() / in_tile, room / (beside + 1)), 1));
+}
+
+// Tiles of equal size, each of which is short work.
+Tiling StageRunner::tiling_for(i64 rows, int tasks) {
+  if (keyed_) return keyed_tiling_;
+  double cost = 1.0 * coefficients_ * tasks;
+  for (const CrossProduct& x : products_.value().cross_products()) cost += x.cost();
+  const auto brief = static_cast<i64>(data_->device->per_slice(cost));
+  const i64 fitting = tile_numbers() / layout_.slot_column(tasks, 0) - Tile::padding;
+  const i64 most = std::max<i64>(std::min(fitting, std::max<i64>(brief, 4096)), 32);
+  return {divide_up(divide_up(rows, divide_up(rows, most)), 32) * 32};
+}
+
+Buffer StageRunner::addresses_in(const Window& window) const {
+  return data_->device->allocate_copy(
+      transformed(layout_.data_columns(), [&](const compiler::DesignColumn& x) {
+        return static_cast<const double*>(item(window.columns, x.column)) +
+               x.element * window.stride;
+      }));
+}
+
+void StageRunner::prepare(RowMemory memory, const Window& window, const Tile& tile) const {
+  if (!preparation_ || !program_->preparation) return;
+  memory.tile = tile.values;
+  std::vector<Sum> unused;
+  preparation_->run(memory, window, {{{nullptr, window.places}}, program_->preparation->invariants},
+                    0, unused);
+}
+
+void StageRunner::sum(RowMemory memory, RowRange places, int tasks,
+                      const std::vector<double>& coefficients, const RunRows& run_rows,
+                      double* results) {
+  Device& device = *data_->device;
+  const i64 count = i64{tasks} * layout_.results();
+  if (length_of(places) == 0) return std::fill(results, results + count, 0.0);
+  if (!products_ || products_->tasks() != tasks)
+    products_.emplace(device, layout_, product_sums_, tasks);
+  std::vector<CrossProduct>& cross_products = products_->cross_products();
+
+  const Tiling tiling = tiling_for(length_of(places), tasks);
+  const i64 origin = keyed_ ? 0 : places.first;
+  const Buffer values = device.allocate(doubles(tiling.stride() * layout_.slot_column(tasks, 0)));
+  const Buffer factors = device.allocate_copy(coefficients);
+  const Buffer sums =
+      keyed_ ? device.allocate_zeros(doubles(count)) : device.allocate(doubles(count));
+  for (CrossProduct& x : cross_products) x.start(tiling.rows, doubles(tile_numbers()));
+  memory.tile_slots = layout_.stages().slots;
+  memory.tile_stride = tiling.stride();
+
+  for_each_window(*data_, places, [&](const Window& window) {
+    const Buffer addresses = addresses_in(window);
+    Window part = window;
+    for (i64 first = window.places.first; first < window.places.end; first = part.places.end) {
+      const i64 start = memory.tile_start = first - (first - origin) % tiling.rows;
+      const RowRange whole = overlap({start, start + tiling.rows}, {0, data_->rows});
+      part.places = overlap(whole, window.places);
+      const Tile tile{addresses.as<const double* const>(),
+                      values.as<double>(),
+                      tiling.stride(),
+                      start,
+                      first,
+                      part.places.end};
+      memory.tile = tile.values + layout_.slot_column(0, 0) * tile.stride;
+
+      if (layout_.stages().needs_zeros)
+        device.fill_zero(memory.tile, doubles(tile.stride * tasks * memory.tile_slots));
+      prepare(memory, part, tile);
+      products_->predict(tile, factors.as<const double>());
+      run_rows(memory, part);
+      for (CrossProduct& x : cross_products) x.add(tile, layout_.is_exact());
+      if (keyed_)
+        keyed_->add(layout_, tile, length_of(part.places) == length_of(whole), tasks,
+                    sums.as<double>());
+    }
+    if (window.places.end < places.end) device.wait();  // before the window's memory is reused
+  });
+
+  for (CrossProduct& x : cross_products) x.finish(sums.as<double>());
+  if (count > 0) device.download(results, sums.get(), doubles(count));
+}
+
+}  // namespace rcudaenv

@@ -1,0 +1,46 @@
+// Runs the stages around a row function (compiler/ir/staging.h), a tile of rows at a time.
+#pragma once
+
+#include "likelihood/loaded_row.h"
+#include "likelihood/staged/keyed_sums.h"
+#include "likelihood/staged/products.h"
+
+namespace rcudaenv {
+
+// Whether the rows' keys are few enough to be sorted and kept.
+bool has_room_for_keys(const compiler::Stages& stages, i64 rows);
+
+class StageRunner : NonCopyable {
+ public:
+  // It reads the keys of all the rows.
+  StageRunner(const compiler::CompiledLikelihood& program, const Data& data);
+
+  StageLayout& layout() { return layout_; }
+  int coefficients() const { return coefficients_; }  // of a task
+  int max_tasks() const;
+
+  // Calls `run_rows` for each tile of `places`, and writes the results as [task][place]. The
+  // coefficients are [task][predictor][column].
+  using RunRows = std::function<void(const RowMemory& memory, const Window& window)>;
+  void sum(RowMemory memory, RowRange places, int tasks, const std::vector<double>& coefficients,
+           const RunRows& run_rows, double* results);
+
+ private:
+  std::vector<KeyValues> read_keys() const;
+  i64 tile_numbers() const;
+  Tiling tiling_for(i64 rows, int tasks);
+  Buffer addresses_in(const Window& window) const;
+  void prepare(RowMemory memory, const Window& window, const Tile& tile) const;
+
+  const compiler::CompiledLikelihood* program_;
+  const Data* data_;
+  StageLayout layout_;
+  int coefficients_ = 0;
+  std::optional<LoadedRow> preparation_;
+  std::vector<ProductSum> product_sums_;
+  std::optional<Products> products_;  // for the last number of tasks
+  Tiling keyed_tiling_{};
+  std::optional<KeyedSums> keyed_;
+};
+
+}  // namespace rcudaenv
