@@ -46,8 +46,14 @@
 #' deviations, is reported as a failure. So is a covariate whose spread is less
 #' than about a millionth of its mean. Centring the covariate solves that.
 #'
-#' The Hessian can be computed for at most 5,000 parameters. With more, the fit
-#' has no standard errors, and `converged` is either NA or `FALSE`. The
+#' @section Many parameters:
+#' Where each row uses only a few of the parameters, as with `alpha[g]`, the
+#' Hessian is stored and factored by its pattern, and there may be any number of
+#' them. The fit then stores no covariance matrix. `summary()` and `confint()`
+#' need only its diagonal, and `vcov()` computes the whole.
+#'
+#' A dense Hessian can be computed for at most 5,000 parameters. With more, the
+#' fit has no standard errors, and `converged` is either NA or `FALSE`. The
 #' parameters should then be on similar scales.
 #'
 #' @section Many starts:

@@ -10,8 +10,17 @@ build_design <- function(recipe, data, name, some_column, parameters = 0) {
   }
   is_new <- is.null(recipe$columns)
   is_limited <- is_new && parameters > 0
+  build <- function(frame, contrasts) {
+    is_packed <- if (is_new) {
+      identical(matrix_width(frame, contrasts), recipe$coefficients$rows)
+    } else {
+      !is.null(recipe$packing)
+    }
+    (if (is_packed) packed_matrix else frame_matrix)(frame, contrasts)
+  }
   built <- follow_recipe(
     recipe, data, design_name(name),
+    build = build,
     most = if (is_limited) max(parameters, max_coefficients) else Inf
   )
   if (!is.null(attr(stats::terms(built$frame), "offset"))) {
@@ -20,7 +29,12 @@ build_design <- function(recipe, data, name, some_column, parameters = 0) {
       i = "Add it to the linear predictor in {.arg fn}."
     ))
   }
-  if (is_new) recipe <- new_recipe(built$frame, built$matrix, data)
+  if (is_new) {
+    recipe <- c(
+      new_recipe(built$frame, built$matrix, data),
+      list(coefficients = recipe$coefficients)
+    )
+  }
   list(matrix = built$matrix, recipe = recipe)
 }
 
@@ -56,8 +70,8 @@ distributed_design <- function(recipe, name, table, parameters) {
   terms <- self_contained_terms(terms, columns)
   if (is_new) {
     few <- table$sample(terms, name)
-    built <- build_design(list(terms = terms), few, name, few[[1]], parameters)
-    recipe <- built$recipe
+    recipe$terms <- terms
+    recipe <- build_design(recipe, few, name, few[[1]], parameters)$recipe
     attr(recipe$terms, "predvars") <- fixed
   }
   remote <- recipe

@@ -36,11 +36,15 @@ as.matrix.rcudaenv_indexed <- function(x, ...) {
   `dimnames<-`(as_dense(indexed_as_sparse(x)), dimnames(x))
 }
 
+wide_terms <- function(frame, contrasts, sizes = term_sizes(frame, contrasts)) {
+  sizes$columns > most_dense_columns & sizes$of_factors > 4
+}
+
 # As frame_matrix(), but indexed if any term has many levels.
 indexed_matrix <- function(frame, contrasts) {
   codes <- term_codes(frame)
   sizes <- term_sizes(frame, contrasts)
-  is_wide <- sizes$columns > most_dense_columns & sizes$of_factors > 4
+  is_wide <- wide_terms(sizes = sizes)
   has_intercept <- attr(stats::terms(frame), "intercept") > 0
   response <- attr(stats::terms(frame), "response")
   check_width(has_intercept + sum(sizes$columns[!is_wide]))

@@ -3,6 +3,7 @@
 # A recipe is what it takes to build the same matrix columns from new data. It
 # has the `terms` with their knots, the data's `columns` that those use, the
 # units of the `times` among them, and the `levels` and `contrasts` of factors.
+# If the matrix is packed, it has the `packing` (see frame-packed.R).
 
 # The most parameters of which a dense Hessian can be computed.
 max_coefficients <- 5000
@@ -145,7 +146,7 @@ new_recipe <- function(frame, x, data, offset = NULL) {
   list(
     terms = terms, columns = columns, offset_columns = offset_columns,
     times = Filter(length, times), levels = stats::.getXlevels(terms, frame),
-    contrasts = attr(x, "contrasts")
+    contrasts = attr(x, "contrasts"), packing = attr(x, "packing")
   )
 }
 

@@ -20,12 +20,14 @@ predict.cuda_multinom <- function(object, newdata = NULL,
   check_no_dots(...)
   type <- check_choice(type, c("class", "probs"), "type")
   likelihood <- check_format(object)$likelihood
+  packing <- likelihood$design$x$packing
   x <- if (is.null(newdata)) {
     with_row_names(likelihood$data$x %||% abort_no_rows(), object)
   } else {
-    new_rows(likelihood$design$x, newdata)$matrix
+    build <- if (is.null(packing)) frame_matrix else packed_matrix
+    new_rows(likelihood$design$x, newdata, build)$matrix
   }
-  probs <- softmax(x %*% cbind(0, object$par$beta))
+  probs <- softmax(packed_times(x, packing, cbind(0, object$par$beta)))
   colnames(probs) <- object$categories
   if (is.null(newdata)) probs <- stats::napredict(omitted_rows(object), probs)
   if (type == "probs") {
@@ -66,7 +68,8 @@ likelihood_of.cuda_multinom <- function(fit, by_case = FALSE) {
       data, counts[cells], cells[, 2]
     )
   }
-  if (!is.null(y)) record$fn <- multinom_row(is.factor(y), plain_odds)
+  odds <- plain_odds(record$design$x$packing)
+  if (!is.null(y)) record$fn <- multinom_row(is.factor(y), odds)
   record
 }
 

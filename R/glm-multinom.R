@@ -9,9 +9,10 @@
 #' which case the slope is per day.
 #'
 #' Each category but the first has a coefficient for every column of the model
-#' matrix, and there must be fewer than 5,000 coefficients in all. Rows with the
-#' same covariates are pooled before fitting, so data with a row for each case
-#' take little longer than a table of counts.
+#' matrix. There must be fewer than 5,000 coefficients in all, except for those
+#' of factors with many levels and treatment contrasts, which are stored as
+#' indices. Rows with the same covariates are pooled before fitting, so data
+#' with a row for each case take little longer than a table of counts.
 #'
 #' @param formula A formula. Its response is a factor, text, or a matrix of
 #'   counts with a column for each category.
@@ -52,30 +53,41 @@ cuda_multinom <- function(formula, data = NULL, weights = NULL, ...,
   y <- as_categories(inputs$frame)
   weights <- frame_numbers(inputs, "weights", least = 0)
   categories <- levels(y) %||% colnames(y)
-  width <- matrix_width(inputs$frame, inputs$contrasts)
-  check_width(width * (length(categories) - 1))
-  inputs <- with_matrix(inputs, data, frame_matrix)
+  cases <- multinom_cases(y, weights)
+  inputs <- with_matrix(inputs, data, function(frame, contrasts) {
+    multinom_matrix(frame, contrasts, cases, length(categories) - 1, device)
+  })
   x <- inputs$matrix
+  packing <- inputs$recipe$packing
+  columns <- packing$names %||% colnames(x)
 
-  shape <- matrix(0, ncol(x), length(categories) - 1)
+  shape <- matrix(0, length(columns), length(categories) - 1)
   is_shaped <- is.numeric(start) && identical(dim(t(start)), dim(shape))
   if (!is.null(start) && !is_shaped) {
-    abort_argument("{.arg start} must be a {ncol(shape)} x {ncol(x)} matrix.")
+    abort_argument(
+      "{.arg start} must be a {ncol(shape)} x {nrow(shape)} matrix."
+    )
   }
-  found <- search_multinom(pool_rows(x, y, weights), start, control, device)
-  dimnames(shape) <- list(colnames(x), categories[-1])
+  rows <- pool_rows(x, y, weights)
+  found <- if (is.null(packing)) {
+    search_multinom(rows, start, control, device)
+  } else {
+    search_packed_multinom(rows, packing, attr(x, "kept"), start, control, device)
+  }
+  dimnames(shape) <- list(columns, categories[-1])
   is_free <- c(row(shape)) %in% found$kept
   found$par <- replace(c(shape), is_free, found$par)
 
   kept <- keep_formula(inputs, data, call, keep_data)
   likelihood <- list(start = list(beta = shape), design = list(x = kept$recipe))
   if (keep_data) {
+    attr(x, "kept") <- attr(x, "packing") <- NULL
     if (!is.null(kept$row_names)) rownames(x) <- row.names(kept$frame)
     likelihood[c("data", "weights")] <- list(list(x = x, y = y), weights)
   } else {
     likelihood$digest <- frame_digest(inputs$frame, y, weights)
   }
-  names <- paste0(categories[-1][col(shape)], ":", colnames(x))
+  names <- paste0(categories[-1][col(shape)], ":", columns)
   space <- new_space(found$par, is_free = is_free)
   fit <- new_mle(found, names, likelihood, space, found$size, device, control)
   fit$coefficients[!is_free] <- NA
@@ -108,14 +120,47 @@ as_categories <- function(frame) {
   unname(y)
 }
 
-plain_odds <- function(x, beta) c(0, x %*% beta)
+# The number of cases in each row.
+multinom_cases <- function(y, weights) {
+  (weights %||% 1) * if (is.factor(y)) rep(1, length(y)) else rowSums(y)
+}
+
+# The model matrix. It is packed if it has factors of many levels, unless its
+# columns would have to be made orthonormal. It then has the numbers of those
+# that are `kept` as an attribute.
+multinom_matrix <- function(frame, contrasts, cases, predictors, device) {
+  x <- if (any(wide_terms(frame, contrasts))) indexed_matrix(frame, contrasts)
+  packed <- if (is_indexed(x) && max(cases) > 0) pack(x)
+  problem <- if (!is.null(packed)) {
+    rows <- list(y = 0 * cases, weights = cases)
+    index_problem(bare_glm_problem(rows, as_family_spec("gaussian"), device), x)
+  }
+  if (!is.null(problem) && is_selection(problem$basis)) {
+    return(`attr<-`(packed, "kept", problem$kept))
+  }
+  check_width(matrix_width(frame, contrasts) * predictors)
+  frame_matrix(frame, contrasts)
+}
+
+# The function for a row's log odds, for a matrix with this `packing` or none.
+plain_odds <- function(packing) {
+  product <- if (is.null(packing)) {
+    quote(x %*% beta)
+  } else {
+    packed_product(packing, quote(x), quote(beta), TRUE, FALSE)
+  }
+  `body<-`(function(x, beta) NULL, value = call("c", 0, product))
+}
 
 # The search subtracts the largest log odds. Variants that replace one another
 # in turn end up thousands of log odds from the first, which would otherwise
 # need the slower exact kernel.
-shifted_odds <- function(x, beta) {
-  eta <- plain_odds(x, beta)
-  eta - max(stop_gradient(eta))
+shifted_odds <- function(packing = NULL) {
+  odds <- plain_odds(packing)
+  function(x, beta) {
+    eta <- odds(x, beta)
+    eta - max(stop_gradient(eta))
+  }
 }
 
 # The row function for a `y` that is a category, or else a count for each.
@@ -155,9 +200,7 @@ pool_rows <- function(x, y, weights) {
 # maximise()'s result for the columns that are `kept`, with the number of cases.
 search_multinom <- function(rows, start, control, device) {
   y <- rows$y
-  weights <- rows$weights %||% rep(1, NROW(y))
-  cases <- if (is.factor(y)) weights else weights * rowSums(y)
-  totals <- if (is.factor(y)) c(rowsum(weights, y)) else colSums(weights * y)
+  cases <- multinom_cases(y, rows$weights)
   design <- decompose_design(rows$x, cases)
   if (length(design$kept) == 0) {
     abort_argument("The model has no coefficients, or no case with any weight.")
@@ -166,14 +209,14 @@ search_multinom <- function(rows, start, control, device) {
   x <- orthonormal_columns(rows$x, design)
   start <- if (is.null(start)) {
     # The overall log odds, as nearly as the columns can give them.
-    crossprod(x, cases) %*% unname(log((totals[-1] + 0.5) / (totals[1] + 0.5)))
+    crossprod(x, cases) %*% overall_odds(rows)
   } else {
     given <- t(replace(start, is.na(start), 0))
     design$root %*% given[design$kept, , drop = FALSE]
   }
   columns <- list(x = borrow_array(x, device), y = y)
   ll <- unchecked_loglik(
-    multinom_row(is.factor(y), shifted_odds), columns, list(beta = start),
+    multinom_row(is.factor(y), shifted_odds()), columns, list(beta = start),
     rows$weights, device
   )
   objective <- as_objective(ll)
@@ -181,4 +224,33 @@ search_multinom <- function(rows, start, control, device) {
   found <- maximise(objective, new_space(start), control, basis = design$basis)
   found$par <- to_basis(found$par, design$basis)
   c(found, list(kept = design$kept, size = sum(cases)))
+}
+
+# The same for a packed matrix, whose `kept` columns are known.
+search_packed_multinom <- function(rows, packing, kept, start, control, device) {
+  y <- rows$y
+  odds <- overall_odds(rows)
+  beta <- matrix(0, length(packing$names), length(odds))
+  if (!is.null(start)) {
+    beta[kept, ] <- t(replace(start, is.na(start), 0))[kept, ]
+  } else if (packing$names[1] == "(Intercept)") {
+    beta[1, ] <- odds
+  }
+  ll <- unchecked_loglik(
+    multinom_row(is.factor(y), shifted_odds(packing)),
+    list(x = borrow_array(rows$x, device), y = y), list(beta = beta),
+    rows$weights, device
+  )
+  space <- new_space(beta, is_free = c(row(beta)) %in% kept)
+  found <- maximise(as_objective(ll), space, control)
+  found$par <- found$par[space$is_free]
+  c(found, list(kept = kept, size = sum(multinom_cases(y, rows$weights))))
+}
+
+# The log odds of each category but the first, in all the `rows` together.
+overall_odds <- function(rows) {
+  y <- rows$y
+  weights <- rows$weights %||% rep(1, NROW(y))
+  totals <- if (is.factor(y)) c(rowsum(weights, y)) else colSums(weights * y)
+  unname(log((totals[-1] + 0.5) / (totals[1] + 0.5)))
 }

@@ -20,10 +20,10 @@
 #' * Elements such as `fit$fitted.values` and `fit$qr` are computed when you ask
 #'   for them with `$` or `[[`, so `names()` and `with()` don't see them. There
 #'   is no element `effects`.
-#' * Some functions run in plain R, and are no faster than for `glm()`. These
-#'   are the ones that need leverages (`plot()`, `vcovHC()` and `augment()`), or
-#'   that fit further models (`anova()` of a single fit, `drop1()` and
-#'   `car::Anova()`).
+#' * Some functions run in plain R, and are no faster than for `glm()` unless
+#'   the model has a factor of many levels (see "Size"). These are the ones that
+#'   need leverages (`plot()`, `vcovHC()` and `augment()`), or that fit further
+#'   models (`anova()` of a single fit, `drop1()` and `car::Anova()`).
 #' * `anova()` and `lmtest::lrtest()` refuse to compare fits that have different
 #'   responses or weights.
 #' * A negative binomial fit has the elements `theta` and `SE.theta`, and the
@@ -46,9 +46,24 @@
 #' work.
 #'
 #' @section Size:
-#' A model must have fewer than 5,000 coefficients. Code is compiled once for
-#' each combination of family, link and number of coefficients, and is then
-#' cached.
+#' A term of a formula with factors of many levels, such as `firm`, `firm:year`
+#' or `firm:x`, is stored as an index and not as columns, whatever its
+#' contrasts. The coefficients are still those of `glm()`, and the same ones are
+#' aliased. One factor may have a million levels. The time grows as the cube of
+#' the number of other coefficients that are crossed with it, and is some
+#' seconds for 5,000 of those. Contrasts other than `contr.treatment` and
+#' `contr.SAS` make a factor's own levels count among them. There must be fewer
+#' than 5,000 columns that aren't indices.
+#'
+#' Such a fit stores no covariance matrix. `summary()` and `confint()` need only
+#' its diagonal, and `vcov()` computes the whole. `predict()`, `hatvalues()`,
+#' `plot()`, `anova()`, `drop1()` and `sandwich::vcovHC()` use the indices too.
+#' Functions that ask for a number for every row and coefficient get one, and
+#' need the memory for it: `model.matrix()`, `fit$qr`, `dfbeta()`, `add1()`,
+#' `predict(type = "terms")`, and `sandwich::estfun()`, which `vcovCL()` calls.
+#'
+#' Code is compiled once for each combination of family, link and sizes of the
+#' terms, and is then cached.
 #'
 #' On the CPU, a design matrix of doubles is used without being copied. If some
 #' columns are aliased, R computes a QR decomposition of the matrix, which takes

@@ -50,7 +50,8 @@
 #' | Data columns that a function takes (a matrix counts as one) | 2,500 |
 #' | Columns of a `design` | 5,000, or the number of parameters if larger |
 #' | Rows in one group | under 1e9 |
-#' | Parameters plus values computed from them alone, for a Hessian | 5,000 |
+#' | Parameters, for a Hessian that is dense | 5,000 |
+#' | Coefficients of a formula, with factors as indices | under 1e6, or twice the rows if more |
 #' | Parameters with `starts`, [cuda_mle_many()] or [cuda_boot()] | 1,000 |
 #' | Random starting points, in `starts` or for a mixture | 1e6 |
 #' | Bootstrap resamples | 1e7 |
@@ -127,8 +128,9 @@
 #' that handles overflow, which is compiled only when it is needed, may be 2.5
 #' times as large as the limit.
 #'
-#' A fit with 1,000 to 5,000 parameters spends most of its time on linear
-#' algebra with the Hessian, which runs in R's own BLAS.
+#' A fit with thousands of parameters spends most of its time factoring the
+#' Hessian, on the CPU's threads. That takes time in proportion to the cube of
+#' their number, not counting the levels of the largest factor.
 #'
 #' @section Interrupting:
 #' Ctrl-C and [setTimeLimit()] end a call within a second. The exceptions are

@@ -105,3 +105,27 @@ test_that("separation and bad input are named", {
   many <- data.frame(y = 1:3000, x = 1:3000)
   expect_argument_error(cuda_multinom(y ~ x, many), "5,998 coefficients")
 })
+
+test_on_devices("a factor of many levels is looked up, and aliased in order", {
+  skip_if_not_installed("nnet")
+  withr::local_seed(1)
+  data <- data.frame(x = rnorm(1500), g = gl(25, 60), y = gl(3, 1, 1500))
+  data$x <- data$x + as.integer(data$y) / 4
+  data$of_g <- sqrt(as.integer(data$g))
+  fit <- cuda_multinom(y ~ x + g + of_g, data, device = device)
+  expect_lt(ncol(fit$likelihood$data$x), 10)
+  fit <- unserialize(serialize(fit, NULL))
+  expected <- nnet::multinom(
+    y ~ x + g, data,
+    trace = FALSE, reltol = 1e-15, maxit = 1000, Hess = TRUE
+  )
+  expect_equal(coef(fit), cbind(coef(expected), of_g = NA), tolerance = 1e-5)
+  expect_equal(vcov(fit), vcov(expected), tolerance = 1e-5)
+  expect_equal(fitted(fit), fitted(expected), tolerance = 1e-5)
+  expect_equal(
+    predict(fit, data[c(1, 900), ], "probs"), fitted(expected)[c(1, 900), ],
+    tolerance = 1e-5
+  )
+  limits <- confint(fit, "2:x", method = "profile")
+  expect_equal(limits, confint(fit, "2:x"), tolerance = 0.02)
+})
