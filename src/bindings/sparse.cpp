@@ -185,8 +185,7 @@ Rcpp::List cpp_sparse_factor(SEXP symmetric, double least_pivot) {
     const Symmetric matrix = Symmetric::from_lower(read_sparse(symmetric, Part::lower));
     auto handle = std::make_unique<FactorHandle>();
     Factorisation& factor = handle->factor;
-    factor.factor_any(matrix, least_pivot);
-    factor.invert();
+    factor.invert(matrix, least_pivot);
     for (size_t i = 0; i < matrix.size; ++i)
       handle->lengths.push_back(std::sqrt(std::abs(matrix.diagonal(i))));
     const Elimination& plan = matrix.pattern->elimination();
@@ -234,8 +233,7 @@ std::vector<double> cpp_sparse_variances(SEXP symmetric, SEXP rows) {
     Sparse pairs = product(transposed(x), x, Part::lower);
     std::fill(pairs.values.begin(), pairs.values.end(), 0);
     Factorisation factor(true);
-    factor.factor_any(Symmetric::from_lower(plus(lower, 1, pairs)));
-    factor.invert();
+    factor.invert(Symmetric::from_lower(plus(lower, 1, pairs)));
     double work = 0;
     for (size_t i = 0; i < x.size(); ++i) work += 5 * std::pow(x.length(i), 2);
     Vector forms(x.size());

@@ -218,12 +218,11 @@ void Cholesky::invert_rows(size_t first, size_t end, size_t left, size_t right) 
   }
 }
 
-Vector Cholesky::inverse_diagonal() const {
-  Vector sums(n_);
+void Cholesky::inverse_diagonal(Vector& sums) const {
+  sums.assign(n_, 0);
   for (size_t k = 0; k < rank_; ++k) {
     for (size_t i = 0; i < n_; ++i) sums[i] += axis(k, i) * axis(k, i);
   }
-  return sums;
 }
 
 Vector Cholesky::times_inverse(const Vector& x) const {

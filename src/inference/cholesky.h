@@ -36,7 +36,7 @@ class Cholesky {
 
   // The sum of the outer products of the first rank() axes, and parts of it.
   Vector inverse() const;
-  Vector inverse_diagonal() const;
+  void inverse_diagonal(Vector& sums) const;
   Vector times_inverse(const Vector& x) const;
 
   // A combination of the axes beyond rank(), by their coefficients, in which the matrix is clearly

@@ -1,5 +1,5 @@
-// The order is Liu's (1985) multiple minimum degree, on the graph itself. A round takes a wider
-// range of degrees than his does, so that a whole factor usually goes at once.
+// The order is Liu's (1985) multiple minimum degree, on the graph itself. A round takes a range
+// of degrees, which is widest in the first, so that a whole factor usually goes at once.
 #include "inference/elimination.h"
 
 #include "inference/share_out.h"
@@ -12,7 +12,7 @@ using Nodes = std::vector<unsigned>;
 
 // A dense multiply-add is so much faster that a column with more than this fraction of the tail's
 // rows may as well have them all.
-constexpr double dense_fraction = 0.2;
+constexpr double dense_fraction = 0.25;
 
 // A search holds about so many squares of the tail's size at once.
 constexpr double tail_copies = 5;
@@ -41,7 +41,9 @@ class Graph {
     std::stable_sort(candidates.begin(), candidates.end(),
                      [&](unsigned a, unsigned b) { return links[a].size() < links[b].size(); });
     const auto count = static_cast<double>(remaining.size());
-    const double most = 2 * degree(candidates[candidates.size() / 4]);
+    const bool is_first = remaining.size() == links.size();
+    const double most = is_first ? 2 * degree(candidates[candidates.size() / 4])
+                                 : 1 + 1.2 * degree(candidates[candidates.size() / 50]);
     Nodes round;
     for (const unsigned i : candidates) {
       if (degree(i) > most) break;
@@ -52,7 +54,7 @@ class Graph {
     }
     const double typical = degree(round[round.size() / 2]);
     const bool is_large = static_cast<double>(round.size()) > dense_fraction * count;
-    if (!is_large && typical > dense_fraction / 2 * count) round.clear();
+    if (!is_large && typical > dense_fraction * count) round.clear();
     std::sort(round.begin(), round.end());
     return round;
   }

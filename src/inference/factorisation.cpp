@@ -24,7 +24,31 @@ bool Factorisation::factor(const Symmetric& matrix, double shift) {
   return open_.empty() && tail_.factor(std::move(rest), plan().tail(), 0);
 }
 
-void Factorisation::factor_any(const Symmetric& matrix, double least) {
+void Factorisation::invert(const Symmetric& matrix, double least) {
+  if (factor(matrix, 0)) {
+    invert_factor(matrix);
+    if (inflation_ < 1 / least) return;
+  }
+  factor_pivoted(matrix, least);
+  invert_factor(matrix);
+  if (open_count() > 0) inflation_ = INFINITY;
+}
+
+void Factorisation::invert_factor(const Symmetric& matrix) {
+  tail_.invert();
+  if (pattern_) {
+    invert_head();
+    variances_.resize(matrix.size);
+    for (size_t i = 0; i < matrix.size; ++i) variances_[i] = inverse_at(i, i);
+  } else {
+    tail_.inverse_diagonal(variances_);
+  }
+  inflation_ = 0;
+  for (size_t i = 0; i < matrix.size; ++i)
+    inflation_ += variances_[i] * std::abs(matrix.diagonal(i));
+}
+
+void Factorisation::factor_pivoted(const Symmetric& matrix, double least) {
   pattern_ = matrix.pattern;
   open_.clear();
   steepest_ = {};
@@ -154,9 +178,7 @@ void Factorisation::subtract_wide(double* square) const {
 }
 
 // Takahashi, Fagan and Chin (1973): a column of the inverse on the pattern needs only later ones.
-void Factorisation::invert() {
-  tail_.invert();
-  if (!pattern_) return;
+void Factorisation::invert_head() {
   const Elimination& order = plan();
   const Lists& below = order.below;
   tail_inverse_ = tail_.inverse();
@@ -212,13 +234,6 @@ void Factorisation::invert_column(size_t j) {
   const size_t first = order.below.begin(j);
   diagonal[j] =
       inverse_pivot(j) - std::inner_product(numbers + first, numbers + end, inverse + first, 0.0);
-}
-
-Vector Factorisation::inverse_diagonal() const {
-  if (!pattern_) return tail_.inverse_diagonal();
-  Vector diagonal(diagonal_.size());
-  for (size_t i = 0; i < diagonal.size(); ++i) diagonal[i] = inverse_at(i, i);
-  return diagonal;
 }
 
 double Factorisation::inverse_at(size_t i, size_t j) const {

@@ -21,18 +21,20 @@ class Factorisation {
   // Of `matrix` plus `shift` times the identity. False unless that is positive definite.
   bool factor(const Symmetric& matrix, double shift);
 
-  // Of any matrix. A pivot below `least` times its diagonal element makes an open direction.
-  void factor_any(const Symmetric& matrix, double least = Cholesky::least_pivot);
+  // Factors any matrix, and computes its inverse on the factor's pattern. A pivot below `least`
+  // times its diagonal element makes an open direction.
+  void invert(const Symmetric& matrix, double least = Cholesky::least_pivot);
 
   size_t open_count() const { return open_.size() + tail_.size() - tail_.rank(); }
 
   // Solves with the matrix, but with its curvature in open directions made positive.
   void solve(Vector& x) const;
 
-  // Computes the inverse on the factor's pattern, for the functions below.
-  void invert();
+  // The rest need invert().
+  const Vector& inverse_diagonal() const { return variances_; }
 
-  Vector inverse_diagonal() const;
+  // The sum of the variance inflation factors.
+  double inflation() const { return inflation_; }
 
   // An element that the pattern of a sparse matrix has.
   double inverse_at(size_t i, size_t j) const;
@@ -61,12 +63,15 @@ class Factorisation {
   double pivot(size_t j) const { return numbers_[plan().below.items.size() + j]; }
   double inverse_pivot(size_t j) const { return is_open_[j] != 0 ? 0 : 1 / pivot(j); }
 
+  void factor_pivoted(const Symmetric& matrix, double least);
   Vector eliminate_head(const Symmetric& matrix, double shift, double least);
   void subtract_earlier(size_t j, double* row, size_t first_place) const;
   void finish_column(size_t j, double least, Vector& dense);
   void subtract_wide(double* square) const;
   template <class F>
   void each_wide_panel(bool is_scaled, const F& f) const;
+  void invert_factor(const Symmetric& matrix);
+  void invert_head();
   void invert_column(size_t j);
 
   Vector forward(const Vector& x) const;
@@ -78,6 +83,8 @@ class Factorisation {
   Vector numbers_;  // the head's L and D, by their slots
   Vector inverse_;  // in the same slots
   Vector tail_inverse_;
+  Vector variances_;
+  double inflation_ = 0;
   Vector diagonal_;  // of the matrix, by place
 
   // An open column of the head has zeros below its pivot, which is made positive.

@@ -143,25 +143,15 @@ void Quadratic::project(double* reduced) const {
 }
 
 void Quadratic::factor() {
-  const auto invert = [&] {
-    factor_.invert();
-    variances_.assign(scale_.size(), NAN);
-    const Vector diagonal = factor_.inverse_diagonal();
-    inflation_ = 0;
-    for (size_t i = 0; i < rows_.size(); ++i) {
-      inflation_ += diagonal[i] * std::abs(information_.diagonal(i));
-      if (weights_[i] != 0) variances_[rows_[i]] = diagonal[i] * weights_[i] * weights_[i];
-    }
-    return inflation_ < 1 / Cholesky::least_pivot;
-  };
-  if (!factor_.factor(information_, 0) || !invert()) {
-    factor_.factor_any(information_);
-    invert();
+  factor_.invert(information_);
+  variances_.assign(scale_.size(), NAN);
+  for (size_t i = 0; i < rows_.size(); ++i) {
+    if (weights_[i] != 0)
+      variances_[rows_[i]] = factor_.inverse_diagonal()[i] * weights_[i] * weights_[i];
   }
   shape_ = factor_.open_count() == 0          ? Shape::peak
            : factor_.has_negative_direction() ? Shape::saddle
                                               : Shape::ridge;
-  if (shape_ != Shape::peak) inflation_ = INFINITY;
 }
 
 void Quadratic::spread(const Vector& reduced, Vector& step) const {
@@ -242,7 +232,7 @@ void Quadratic::turn_upwards(const Factorisation& damped, double length) {
 Vector Quadratic::firm_variances(const Vector& basis) const {
   Vector sums(scale_.size());
   if (information_.is_sparse()) {
-    const Vector diagonal = factor_.inverse_diagonal();
+    const Vector& diagonal = factor_.inverse_diagonal();
     for (size_t i = 0; i < sums.size(); ++i) {
       double closed = 0;
       for (const Vector& normal : normals_) closed += normal[i] * normal[i];

@@ -41,7 +41,7 @@ class Quadratic {
   Vector variances(const Vector& basis) const;
 
   // The sum of the variance inflation factors.
-  double inflation() const { return inflation_; }
+  double inflation() const { return factor_.inflation(); }
 
   // The inverse of dense information, without the directions that have no curvature.
   Vector covariance() const;
@@ -79,7 +79,6 @@ class Quadratic {
   Vector step_;
   double gain_ = 0;
   Vector variances_;
-  double inflation_ = 0;
 
   // These are in the `rows_`, times their scale. Those are the moving parameters, or all of them if
   // the information is sparse, so that its pattern stays the same.
