@@ -10,8 +10,8 @@ namespace {
 
 using Nodes = std::vector<unsigned>;
 
-// A dense multiply-add is so much faster that a column with more than this fraction of the tail's
-// rows may as well have them all.
+// A dense multiply-add is so much faster that a column with more than this fraction of the
+// remaining rows may as well have them all.
 constexpr double dense_fraction = 0.25;
 
 // A search holds about so many squares of the tail's size at once.
@@ -32,11 +32,13 @@ class Graph {
       for (const unsigned j : links[i]) links[j].push_back(i);
     }
     states_.assign(lower.size(), State::untouched);
+    most_links_ = 1e7 + 10 * count_links();
   }
 
-  // The next round, which is empty if the rest should be dense. A round with many variables that
-  // only the same few others are linked to is worth while at any density.
+  // The next round, which is empty if the rest should be dense. One that takes a good part of the
+  // variables is worth while at any density.
   Nodes choose_round() {
+    if (count_links() > most_links_) return {};
     Nodes candidates = remaining;
     std::stable_sort(candidates.begin(), candidates.end(),
                      [&](unsigned a, unsigned b) { return links[a].size() < links[b].size(); });
@@ -97,6 +99,11 @@ class Graph {
 
   double degree(unsigned i) const { return static_cast<double>(links[i].size()); }
 
+  double count_links() const {
+    return std::accumulate(remaining.begin(), remaining.end(), 0.0,
+                           [&](double sum, unsigned i) { return sum + degree(i); });
+  }
+
   // Throws before the links outgrow the memory, which a list may take twice of.
   void check_size(const Nodes& round) const {
     double count = 0;
@@ -105,6 +112,9 @@ class Graph {
   }
 
   std::vector<State> states_;
+
+  // A mesh never has so many. Factors that are crossed at random do, and will end up dense.
+  double most_links_ = 0;
 };
 
 void check_tail(size_t tail) {
