@@ -56,36 +56,36 @@ matrix_width <- function(frame, contrasts = NULL) {
     sum(term_sizes(frame, contrasts)$columns)
 }
 
-# The `variables` but the `response`, with text and logicals as factors, and
-# each factor with its contrasts as an attribute.
+# The `variables` with text and logicals as factors, and the `contrasts` of each
+# but the `response`, which are a name or a matrix, or NULL for numbers.
 with_contrasts <- function(variables, response, contrasts) {
   for (name in setdiff(names(contrasts), names(variables))) {
     cli::cli_warn("{.arg contrasts} has {.code {name}}, which is no variable.")
   }
-  variables[response] <- list(NULL)
-  for (i in seq_along(variables)) {
+  found <- rlang::rep_named(names(variables), list(NULL))
+  for (i in setdiff(seq_along(variables), response)) {
     x <- variables[[i]]
     given <- contrasts[[names(variables)[i]]]
     if (!has_levels(x) && is.null(given)) next
-    if (is.character(x)) x <- factor(x)
-    if (is.null(given) && is.null(attr(x, "contrasts"))) {
-      given <- getOption("contrasts")[[1 + is.ordered(x)]]
-    }
+    if (is.character(x)) variables[[i]] <- x <- factor(x)
+    if (is.logical(x)) variables[[i]] <- x <- factor(x, c(FALSE, TRUE))
     if (is.function(given)) check_few_levels(x, names(variables)[i])
+    example <- x[0]
     if (is.matrix(given)) {
-      stats::contrasts(x, ncol(given)) <- given
+      stats::contrasts(example, ncol(given)) <- given
     } else if (!is.null(given)) {
-      stats::contrasts(x) <- given
+      stats::contrasts(example) <- given
     }
-    variables[[i]] <- x
+    found[[i]] <- attr(example, "contrasts") %||%
+      getOption("contrasts")[[1 + is.ordered(x)]]
   }
-  variables
+  list(variables = variables, contrasts = found)
 }
 
 # One variable's part in a term, with a label for each column. Numbers have a
 # list of `columns`. A factor has each row's `index`, and a sparse `coding` with
 # a row for each level.
-code_variable <- function(x, name, code) {
+code_variable <- function(x, name, code, contrasts) {
   if (!is.factor(x)) {
     if (NCOL(x) == 1) {
       return(list(labels = name, columns = list(as.double(x))))
@@ -96,7 +96,7 @@ code_variable <- function(x, name, code) {
       columns = lapply(numbers, function(j) as.double(unclass(x)[, j]))
     ))
   }
-  coded <- code_levels(x, name, if (code == 1) attr(x, "contrasts") else "none")
+  coded <- code_levels(x[0], name, if (code == 1) contrasts else "none")
   list(
     labels = paste0(name, coded$labels %||% seq_len(coded$coding$n)),
     index = as.integer(x), coding = coded$coding
@@ -120,7 +120,7 @@ code_levels <- function(x, name, contrasts) {
     )),
     {
       if (is_string(contrasts)) check_few_levels(x, name)
-      matrix <- as.matrix(stats::contrasts(x))
+      matrix <- as.matrix(stats::contrasts(`attr<-`(x, "contrasts", contrasts)))
       list(coding = as_sparse(matrix), labels = colnames(matrix))
     }
   )

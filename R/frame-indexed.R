@@ -56,10 +56,13 @@ indexed_matrix <- function(frame, contrasts) {
   check_width(has_intercept + sum(sizes$columns), max(1e6, 2 * nrow(frame)))
 
   variables <- as.list(frame)[seq_len(nrow(codes))]
-  variables <- with_contrasts(variables, response, contrasts)
+  coded <- with_contrasts(variables, response, contrasts)
   terms <- lapply(seq_len(ncol(codes)), function(j) {
     used <- which(codes[, j] > 0)
-    Map(code_variable, variables[used], rownames(codes)[used], codes[used, j])
+    Map(
+      code_variable, coded$variables[used], rownames(codes)[used],
+      codes[used, j], coded$contrasts[used]
+    )
   })
   labels <- lapply(terms, function(parts) {
     Reduce(crossing(paste, sep = ":"), lapply(parts, `[[`, "labels"))
@@ -90,7 +93,7 @@ indexed_matrix <- function(frame, contrasts) {
       names = names
     ),
     class = "rcudaenv_indexed", assign = assign,
-    contrasts = Filter(length, lapply(variables, attr, "contrasts"))
+    contrasts = Filter(length, coded$contrasts)
   )
 }
 
@@ -133,7 +136,7 @@ term_lookups <- function(parts, before) {
     values <- values[of] * own$x
   }
 
-  shifts <- Map(function(width, stride) (seq_len(width) - 1) * stride, widths, strides)
+  shifts <- Map(seq, 0, by = strides, length.out = widths)
   slopes <- Reduce(
     crossing(multiply_lists), lapply(parts[!is_factor], `[[`, "columns")
   )
@@ -192,8 +195,8 @@ matrix_times <- function(x, beta) {
 indexed_as_sparse <- function(x) {
   n <- nrow(x)
   k <- ncol(x$dense)
-  firsts <- match(seq_along(x$lookups), lookup_of_rows(x))
-  cells <- Map(function(lookup, first) lookup$index + (first - 2L), x$lookups, firsts)
+  shifts <- match(seq_along(x$lookups), lookup_of_rows(x)) - 2L
+  cells <- Map(function(lookup, shift) lookup$index + shift, x$lookups, shifts)
   slopes <- lapply(x$lookups, function(lookup) lookup$values %||% rep(1, n))
   columns <- do.call(rbind, c(list(matrix(seq_len(k) - 1L, k, n)), cells))
   values <- do.call(rbind, c(list(t(unname(x$dense))), slopes))
@@ -203,6 +206,6 @@ indexed_as_sparse <- function(x) {
     values <- values[!is.na(columns)]
     columns <- columns[!is.na(columns)]
   }
-  rows <- new_sparse(c(0, cumsum(counts)), columns, values, sparse_height(x$map))
-  sparse_times(rows, x$map)
+  ends <- c(0, cumsum(as.double(counts)))
+  sparse_times(new_sparse(ends, columns, values, sparse_height(x$map)), x$map)
 }

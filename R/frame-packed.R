@@ -42,18 +42,20 @@ pack <- function(x) {
 # and `beta` names a vector or a matrix.
 packed_product <- function(packing, x, beta, is_one_row, is_vector) {
   each <- rlang::missing_arg
+  pick <- function(...) rlang::call2("[", ...)
   part <- function(j, ...) {
-    if (is_one_row) call("[", x, j) else rlang::call2("[", x, each(), j, ...)
+    if (is_one_row) pick(x, j) else pick(x, each(), j, ...)
   }
   rows <- function(i, ...) {
-    if (is_vector) call("[", beta, i) else rlang::call2("[", beta, i, each(), ...)
+    if (is_vector) pick(beta, i) else pick(beta, i, each(), ...)
   }
   k <- length(packing$dense)
   total <- call(
     "%*%", part(seq_len(k), drop = FALSE), rows(packing$dense, drop = FALSE)
   )
   for (j in k + seq_len(packing$lookups)) {
-    total <- call("+", total, call("*", rows(part(j)), part(j + packing$lookups)))
+    term <- call("*", rows(part(j)), part(j + packing$lookups))
+    total <- call("+", total, term)
   }
   call("(", total)
 }

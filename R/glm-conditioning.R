@@ -104,7 +104,8 @@ centre_slopes <- function(x) {
     shifts <- c(shifts, shift$x)
   }
   with_sign <- function(sign) {
-    sparse_from(rows, columns, c(rep(1, ncol(x)), sign * shifts), dim(x)[c(2, 2)])
+    values <- c(rep(1, ncol(x)), sign * shifts)
+    sparse_from(rows, columns, values, rep(ncol(x), 2))
   }
   list(x = x, basis = with_sign(-1), root = with_sign(1))
 }
@@ -121,7 +122,7 @@ cell_indicators <- function(map, intercept) {
     return(map)
   }
   sparse_from(
-    c(sparse_rows(map), rep(lacking, dim[1])), c(map$i + 1, map$i + 1, intercept),
-    c(map$x, -map$x, 1), dim
+    c(sparse_rows(map), rep(lacking, dim[1])),
+    c(map$i + 1, map$i + 1, intercept), c(map$x, -map$x, 1), dim
   )
 }

@@ -27,16 +27,18 @@ influence.cuda_glm <- function(model, do.coef = TRUE, ...) {
     return(NextMethod())
   }
   omitted <- model$na.action
-  is_used <- stats::naresid(omitted, model$prior.weights > 0) %in% c(TRUE, NA)
-  hat <- stats::naresid(omitted, leverages(model))[is_used]
-  hat[is.na(hat)] <- 0
-  deviances <- stats::residuals(model, "deviance")[is_used]
-  squares <- sum(deviances^2, na.rm = TRUE)
-  own <- ifelse(hat < 1 & !is.na(deviances), deviances^2 / (1 - hat), 0)
-  sigma <- sqrt((squares - own) / (model$df.residual - !is.na(deviances)))
+  is_unused <- stats::naresid(omitted, unname(model$prior.weights) == 0)
+  used <- function(x) if (isTRUE(any(is_unused))) x[-which(is_unused)] else x
+  deviances <- used(quick_residuals(model, "deviance"))
+  # A row that was excluded has no influence.
+  hat <- used(stats::naresid(omitted, leverages(model)))
+  is_there <- !is.na(hat)
+  hat[!is_there] <- 0
+  own <- replace(deviances^2 / (1 - hat), hat == 1 | !is_there, 0)
+  rest <- sum(deviances^2, na.rm = TRUE) - own
   list(
-    hat = hat, sigma = sigma, dev.res = deviances,
-    pear.res = stats::residuals(model, "pearson")[is_used]
+    hat = hat, sigma = sqrt(rest / (model$df.residual - is_there)),
+    dev.res = deviances, pear.res = used(quick_residuals(model, "pearson"))
   )
 }
 
@@ -67,9 +69,10 @@ with_indexed_refits <- function(generic, fit) {
     rows <- suppressWarnings(glm_rows(unname(y), "y", unname(weights), spec))
     rows$offset <- offset
     if (ncol(x) <= most_dense_columns) x <- as.matrix(x)
-    new_glm(fit_glm(
-      x, rows, spec, NULL, intercept, check_control(list()), TRUE, device_of(fit)
-    ))
+    control <- check_control(list())
+    new_glm(
+      fit_glm(x, rows, spec, NULL, intercept, control, TRUE, device_of(fit))
+    )
   }
   method <- utils::getS3method(generic, "glm")
   environment(method) <- list2env(

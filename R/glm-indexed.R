@@ -107,11 +107,10 @@ with_indexed <- function(problem, x) {
 }
 
 # The kernel's parameters, at the `values` of its map's rows.
-indexed_start <- function(problem, values = numeric(sparse_height(problem$map))) {
+indexed_start <- function(problem, values) {
   sizes <- vapply(problem$lookups, `[[`, 0, "cells")
   sizes <- c(length(values) - sum(sizes), sizes)
-  ends <- cumsum(sizes)
-  start <- Map(function(size, end) values[end - size + seq_len(size)], sizes, ends)
+  start <- split(values, rep(seq_along(sizes), sizes))
   `names<-`(start, c("beta", paste0("effects", seq_along(problem$lookups))))
 }
 
@@ -121,7 +120,8 @@ with_lookups <- function(fn, lookups) {
   for (k in seq_along(lookups)) {
     names <- paste0(c("effects", "index", "values"), k)
     term <- call("[", as.name(names[1]), as.name(names[2]))
-    if (!is.null(lookups[[k]]$values)) term <- call("*", term, as.name(names[3]))
+    is_slope <- !is.null(lookups[[k]]$values)
+    if (is_slope) term <- call("*", term, as.name(names[3]))
     total <- call("+", total, term)
   }
   added <- setdiff(all.vars(total), "offset")

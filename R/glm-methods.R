@@ -68,10 +68,9 @@ confint.cuda_glm <- function(object, parm = NULL, level = 0.95,
   errors <- replace(object$coefficients, is_known, glm_errors(object))
   limits <- wald_limits(object$coefficients[chosen], errors[chosen], level)
   if (check_choice(method, c("wald", "profile"), "method") == "profile") {
-    is_known <- is_known[chosen]
-    limits[is_known, ] <- profile_limits(
-      glm_maximum(object), cumsum(!is.na(object$coefficients))[chosen[is_known]],
-      level, check_control(list())
+    limits[is_known[chosen], ] <- profile_limits(
+      glm_maximum(object), cumsum(is_known)[chosen[is_known[chosen]]], level,
+      check_control(list())
     )
   }
   limits
@@ -175,7 +174,7 @@ summary.cuda_glm <- function(object, dispersion = NULL, correlation = FALSE,
   summary <- sapply(copied, function(name) object[[name]], simplify = FALSE)
   summary <- c(summary, list(
     deviance.resid = object[["residual_quartiles"]] %||%
-      stats::residuals(object, "deviance"),
+      quick_residuals(object, "deviance"),
     coefficients = glm_coefficient_table(object, dispersion),
     aliased = is.na(object$coefficients),
     dispersion = dispersion %||% object$dispersion,

@@ -72,7 +72,7 @@ cuda_multinom <- function(formula, data = NULL, weights = NULL, ...,
   found <- if (is.null(packing)) {
     search_multinom(rows, start, control, device)
   } else {
-    search_packed_multinom(rows, packing, attr(x, "kept"), start, control, device)
+    search_packed(rows, packing, attr(x, "kept"), start, control, device)
   }
   dimnames(shape) <- list(columns, categories[-1])
   is_free <- c(row(shape)) %in% found$kept
@@ -227,7 +227,7 @@ search_multinom <- function(rows, start, control, device) {
 }
 
 # The same for a packed matrix, whose `kept` columns are known.
-search_packed_multinom <- function(rows, packing, kept, start, control, device) {
+search_packed <- function(rows, packing, kept, start, control, device) {
   y <- rows$y
   odds <- overall_odds(rows)
   beta <- matrix(0, length(packing$names), length(odds))

@@ -36,6 +36,14 @@ by_row <- function(fit, x) {
   with_row_names(`names<-`(x, rownames(frame %||% .subset2(fit, "x"))), fit)
 }
 
+# residuals(), with the rows' names put on last. R would spell them all out,
+# which takes longer than the fit did.
+quick_residuals <- function(fit, type) {
+  bare <- fit
+  bare[c("model", "x", "row_names", "na.action")] <- NULL
+  stats::naresid(fit$na.action, by_row(fit, stats::residuals(bare, type)))
+}
+
 #' @export
 `$.cuda_glm` <- function(x, name) x[[name, exact = FALSE]]
 

@@ -6,7 +6,7 @@
 # - `kept` has the numbers of the given matrix's columns that aren't aliased.
 # - `searched` has those of x's columns whose coefficients are searched. They
 #   are the kept ones, or after condition_problem() those times a `basis`.
-# - `small_x` is x in R, if it is small enough for single passes to be made there.
+# - `small_x` is x in R, if it is so small that single passes are made there.
 # - `opening` is first_quadratic() for that x.
 #
 # With an indexed matrix, index_problem() makes it.

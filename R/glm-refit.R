@@ -100,9 +100,10 @@ glm_maximum <- function(fit) {
   problem <- fitted_problem(fit, fitted_matrix(fit)[, is_known, drop = FALSE])
   others <- c(theta = if (!is.null(fit$spec$theta)) min(fit$spec$theta, 1e300))
   beta <- fit$coefficients[is_known]
+  par <- c(beta, others)
   new_maximum(
     glm_objective(problem, deviance_row(fit$spec), others),
-    new_space(c(beta, others), is_free = seq_along(c(beta, others)) <= fit$rank),
+    new_space(par, is_free = seq_along(par) <= fit$rank),
     -fit$deviance / (2 * fit$dispersion), glm_covariance_of(fit), names(beta),
     fit$problems$separation
   )

@@ -22,7 +22,7 @@ summarise_glm <- function(problem, found, names, has_intercept, control,
     problem, found, if (is_on_edge) just_inside(mu, spec) else mu, eta
   )
   if (is_sparse(problem$basis)) {
-    basis <- widen_map(problem$basis, length(found$problems$bound) - length(own))
+    basis <- widen_map(problem$basis, as.integer(spec$has_free_theta))
     found$problems <- lapply(found$problems, flags_in_basis, basis)
   }
   coefficients <- stats::setNames(rep(NA_real_, length(names)), names)
@@ -54,7 +54,8 @@ summarise_glm <- function(problem, found, names, has_intercept, control,
       densities <- weights * stats::dpois(rows$y, mu, log = TRUE)
       fit$twologlik <- 2 * sum(densities[weights > 0])
     }
-    fit$deviance <- -2 * null_objective(problem, eta)$evaluate(c(0, spec$theta), 0L)[[1]]
+    fitted <- null_objective(problem, eta)
+    fit$deviance <- -2 * fitted$evaluate(c(0, spec$theta), 0L)[[1]]
   }
   if (has_bare_zeros(problem)) fit$deviance <- deviance_in_r(family, rows, mu)
   if (has_dispersion(spec)) {
@@ -164,7 +165,8 @@ has_bare_zeros <- function(problem) {
 }
 
 deviance_in_r <- function(family, rows, mu) {
-  sum(family$dev.resids(rows$y, rep_len(mu, length(rows$y)), rows$weights %||% 1))
+  mu <- rep_len(mu, length(rows$y))
+  sum(family$dev.resids(rows$y, mu, rows$weights %||% 1))
 }
 
 # As the family's aic() gives it, with a penalty for any parameter beside the

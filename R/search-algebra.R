@@ -30,7 +30,7 @@ solve_information <- function(information, gradient) {
   if (is_sparse(information)) {
     factor <- cpp_sparse_factor(information, least_pivot)
     solution <- c(cpp_factor_solve(factor, matrix(gradient)))
-    if (factor$open == 0) list(solution = solution, variances = factor$variances)
+    if (factor$open == 0) c(list(solution = solution), factor["variances"])
   } else {
     inverse <- unless_failing(chol2inv(chol(information)))
     if (!is.null(inverse)) {

@@ -29,7 +29,8 @@ scale_covariance <- function(vcov, times) {
   if (!is_implied(vcov)) {
     return(vcov * times)
   }
-  replace(vcov, c("variances", "scale"), list(vcov$variances * times, vcov$scale * times))
+  scaled <- c("variances", "scale")
+  replace(vcov, scaled, lapply(vcov[scaled], `*`, times))
 }
 
 variances_of <- function(vcov) {
@@ -83,7 +84,9 @@ covariance_matrix <- function(vcov, at = NULL) {
     own <- columns[at[part], , drop = FALSE]
     whole[part, part] <- (own + t(own)) / 2
     later <- known[known > max(part)]
-    whole[part, later] <- t(whole[later, part] <- columns[at[later], , drop = FALSE])
+    below <- columns[at[later], , drop = FALSE]
+    whole[later, part] <- below
+    whole[part, later] <- t(below)
   }
   if (!is.null(names)) dimnames(whole) <- list(names, names)
   whole

@@ -7,15 +7,18 @@ mapped_objective <- function(objective, map, start = numeric(map$n)) {
   is_kept <- diff(map$p) > 0
   is_subset <- is_selection(map) && identical(map$i, seq_len(map$n) - 1L)
   count <- length(is_kept)
+  take_kept <- part_taker(is_kept)
   from_own <- function(results) {
     if (length(results) > 1) {
       results[[2]] <- sparse_times(transposed, results[[2]])
     }
     if (length(results) > 2) {
       hessian <- results[[3]]
-      if (!is_sparse(hessian)) hessian <- as_sparse(matrix(hessian, count), TRUE)
+      if (!is_sparse(hessian)) {
+        hessian <- as_sparse(matrix(hessian, count), is_symmetric = TRUE)
+      }
       results[[3]] <- if (is_subset) {
-        principal_part(hessian, is_kept)
+        take_kept(hessian)
       } else {
         cpp_sparse_congruence(hessian, map)
       }

@@ -18,6 +18,7 @@ maximise <- function(objective, space, control, start = space$start, unit = 1,
     objective = objective, par = as.double(start), is_free = is_free,
     lower = space$lower[is_free], upper = space$upper[is_free],
     control = control, unit = unit, basis = basis, iterations = 0,
+    take_free = part_taker(is_free),
     frame = environment(), began = proc.time()[[3]]
   ))
   x <- search$par[is_free]

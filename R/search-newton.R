@@ -105,7 +105,7 @@ evaluate_free <- function(search, x, order, first = 0, end = objective$rows) {
   }
   if (!all(free)) {
     results[[2]] <- results[[2]][free]
-    if (order == 2) results[[3]] <- principal_part(results[[3]], free)
+    if (order == 2) results[[3]] <- search$take_free(results[[3]])
   }
   lapply(results, scaled_by, 1 / search$unit)
 }

@@ -25,8 +25,8 @@
 #   `par` one after another, and for each the rows after `first` up to `end`,
 #   and its `resample` among those `drawn`, counted from 0. It is required if
 #   there are several `rows` or there is `resample()`.
-# - `evaluate_rows(par, first, end)` is evaluate() at order 2 for such a range of
-#   rows. By default it is one task.
+# - `evaluate_rows(par, first, end)` is evaluate() at order 2 for such a range
+#   of rows. By default it is one task.
 # - `max_tasks` is the most searches that are worth running together.
 # - `pointer` is a C++ model that does what evaluate_tasks() does, so that many
 #   searches need no R between their rounds.
@@ -69,7 +69,8 @@ unless_undefined <- function(code) {
 
 as_one_task <- function(evaluate_tasks) {
   function(par, first, end) {
-    evaluate_tasks(list(par = par, first = first, end = end, resample = 0L), NULL)
+    task <- list(par = par, first = first, end = end, resample = 0L)
+    evaluate_tasks(task, NULL)
   }
 }
 

@@ -7,7 +7,8 @@
 # - `labels`, a name for each of those
 new_parameters <- function(start) {
   if (is_numbers(start) && is.null(dim(start))) start <- as.list(start)
-  if (!is.list(start) || is.data.frame(start) || length(unlist(start)) == 0) {
+  is_list <- is.list(start) && !is.data.frame(start)
+  if (!is_list || length(unlist(start, use.names = FALSE)) == 0) {
     abort_must_be(
       start, "start", "a named list or vector with at least one number"
     )

@@ -100,3 +100,20 @@ principal_part <- function(x, kept) {
     cpp_sparse_subset(x, kept)
   }
 }
+
+# principal_part() as a function of the matrix, for many that have one pattern.
+# The results then share theirs too.
+part_taker <- function(kept) {
+  pattern <- part <- places <- NULL
+  function(x) {
+    if (!is_sparse(x) || all(kept)) {
+      return(principal_part(x, kept))
+    }
+    if (!identical(x[c("p", "i")], pattern)) {
+      pattern <<- x[c("p", "i")]
+      part <<- principal_part(replace(x, "x", list(seq_along(x$x))), kept)
+      places <<- as.integer(part$x)
+    }
+    replace(part, "x", list(x$x[places]))
+  }
+}

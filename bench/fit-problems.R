@@ -199,7 +199,8 @@ factors_problem <- function(rows, levels) {
   list(
     ours = function() {
       fit <- cuda_glm(y ~ ., poisson, data)
-      c(coef(fit)[2:6], (confint(fit, 2:6)[, 2] - coef(fit)[2:6]) / qnorm(0.975))
+      slopes <- coef(fit)[2:6]
+      c(slopes, (confint(fit, 2:6)[, 2] - slopes) / qnorm(0.975))
     },
     peers = list("fixest::fepois" = function() {
       fit <- fixest::fepois(absorbed, data, "iid", nthreads = n_cores())

@@ -115,10 +115,10 @@ parameters and performance. It differs from a fit by \code{glm()} in these ways:
 \item Elements such as \code{fit$fitted.values} and \code{fit$qr} are computed when you ask
 for them with \code{$} or \code{[[}, so \code{names()} and \code{with()} don't see them. There
 is no element \code{effects}.
-\item Some functions run in plain R, and are no faster than for \code{glm()}. These
-are the ones that need leverages (\code{plot()}, \code{vcovHC()} and \code{augment()}), or
-that fit further models (\code{anova()} of a single fit, \code{drop1()} and
-\code{car::Anova()}).
+\item Some functions run in plain R, and are no faster than for \code{glm()} unless
+the model has a factor of many levels (see "Size"). These are the ones that
+need leverages (\code{plot()}, \code{vcovHC()} and \code{augment()}), or that fit further
+models (\code{anova()} of a single fit, \code{drop1()} and \code{car::Anova()}).
 \item \code{anova()} and \code{lmtest::lrtest()} refuse to compare fits that have different
 responses or weights.
 \item A negative binomial fit has the elements \code{theta} and \code{SE.theta}, and the
@@ -146,9 +146,24 @@ work.
 
 \section{Size}{
 
-A model must have fewer than 5,000 coefficients. Code is compiled once for
-each combination of family, link and number of coefficients, and is then
-cached.
+A term of a formula with factors of many levels, such as \code{firm}, \code{firm:year}
+or \code{firm:x}, is stored as an index and not as columns, whatever its
+contrasts. The coefficients are still those of \code{glm()}, and the same ones are
+aliased. One factor may have a million levels. The time grows as the cube of
+the number of other coefficients that are crossed with it, and is some
+seconds for 5,000 of those. Contrasts other than \code{contr.treatment} and
+\code{contr.SAS} make a factor's own levels count among them. There must be fewer
+than 5,000 columns that aren't indices.
+
+Such a fit stores no covariance matrix. \code{summary()} and \code{confint()} need only
+its diagonal, and \code{vcov()} computes the whole. \code{predict()}, \code{hatvalues()},
+\code{plot()}, \code{anova()}, \code{drop1()} and \code{sandwich::vcovHC()} use the indices too.
+Functions that ask for a number for every row and coefficient get one, and
+need the memory for it: \code{model.matrix()}, \code{fit$qr}, \code{dfbeta()}, \code{add1()},
+\code{predict(type = "terms")}, and \code{sandwich::estfun()}, which \code{vcovCL()} calls.
+
+Code is compiled once for each combination of family, link and sizes of the
+terms, and is then cached.
 
 On the CPU, a design matrix of doubles is used without being copied. If some
 columns are aliased, R computes a QR decomposition of the matrix, which takes

@@ -55,7 +55,8 @@ The second table limits what the function does. "In a thread" means in a
    Data columns that a function takes (a matrix counts as one) \tab 2,500 \cr
    Columns of a \code{design} \tab 5,000, or the number of parameters if larger \cr
    Rows in one group \tab under 1e9 \cr
-   Parameters plus values computed from them alone, for a Hessian \tab 5,000 \cr
+   Parameters, for a Hessian that is dense \tab 5,000 \cr
+   Coefficients of a formula \tab under 1e6, or twice the rows if larger \cr
    Parameters with \code{starts}, \code{\link[=cuda_mle_many]{cuda_mle_many()}} or \code{\link[=cuda_boot]{cuda_boot()}} \tab 1,000 \cr
    Random starting points, in \code{starts} or for a mixture \tab 1e6 \cr
    Bootstrap resamples \tab 1e7 \cr
@@ -143,8 +144,9 @@ its gradient exceeds the lower limit. The slower version of the derivatives
 that handles overflow, which is compiled only when it is needed, may be 2.5
 times as large as the limit.
 
-A fit with 1,000 to 5,000 parameters spends most of its time on linear
-algebra with the Hessian, which runs in R's own BLAS.
+A fit with thousands of parameters spends most of its time factoring the
+Hessian, on the CPU's threads. That takes time in proportion to the cube of
+their number, not counting the levels of the largest factor.
 }
 
 \section{Interrupting}{

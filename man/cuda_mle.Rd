@@ -102,9 +102,17 @@ concave and the search finds no maximum, it is repeated up to twice from
 The likelihood must be smooth at its maximum. A kink, as in least absolute
 deviations, is reported as a failure. So is a covariate whose spread is less
 than about a millionth of its mean. Centring the covariate solves that.
+}
 
-The Hessian can be computed for at most 5,000 parameters. With more, the fit
-has no standard errors, and \code{converged} is either NA or \code{FALSE}. The
+\section{Many parameters}{
+
+Where each row uses only a few of the parameters, as with \code{alpha[g]}, the
+Hessian is stored and factored by its pattern, and there may be any number of
+them. The fit then stores no covariance matrix. \code{summary()} and \code{confint()}
+need only its diagonal, and \code{vcov()} computes the whole.
+
+A dense Hessian can be computed for at most 5,000 parameters. With more, the
+fit has no standard errors, and \code{converged} is either NA or \code{FALSE}. The
 parameters should then be on similar scales.
 }
 

@@ -79,9 +79,10 @@ which case the slope is per day.
 }
 \details{
 Each category but the first has a coefficient for every column of the model
-matrix, and there must be fewer than 5,000 coefficients in all. Rows with the
-same covariates are pooled before fitting, so data with a row for each case
-take little longer than a table of counts.
+matrix. There must be fewer than 5,000 coefficients in all, except for those
+of factors with many levels and treatment contrasts, which are stored as
+indices. Rows with the same covariates are pooled before fitting, so data
+with a row for each case take little longer than a table of counts.
 }
 \examples{
 fit <- cuda_multinom(tension ~ breaks, warpbreaks)

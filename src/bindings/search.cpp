@@ -43,6 +43,7 @@ Rcpp::List cpp_ascend(const std::vector<double>& start, double rows, const Rcpp:
     const inference::SearchSettings chosen = read_search_settings(settings);
     inference::Ascent search(chosen, start.data(), static_cast<i64>(rows));
     const std::size_t p = start.size();
+    SymmetricReader hessians;
     for (int reported = 0; !search.has_ended();) {
       host::check_interrupt();
       const inference::Ascent::Request& request = search.request();
@@ -55,7 +56,7 @@ Rcpp::List cpp_ascend(const std::vector<double>& start, double rows, const Rcpp:
       } else {
         const Rcpp::NumericVector gradient = VECTOR_ELT(sums, 1);
         search.take(Rf_asReal(VECTOR_ELT(sums, 0)), gradient.begin(),
-                    read_symmetric(VECTOR_ELT(sums, 2), p));
+                    hessians.read(VECTOR_ELT(sums, 2), p));
       }
       if (search.iterations() > reported) {
         ++reported;

@@ -50,8 +50,10 @@ Rcpp::RObject as_integers(const std::vector<T>& numbers) {
 Rcpp::RObject describe(const Lists& lists, size_t width, const Vector& values) {
   if (values.size() > INT_MAX)
     throw Error(ErrorKind::memory, "A sparse matrix would have over 2^31 elements.");
+  const Rcpp::RObject numbers = allocate_vector(REALSXP, static_cast<i64>(values.size()));
+  std::copy(values.begin(), values.end(), REAL(numbers));
   Rcpp::List out = Rcpp::List::create(Named("p") = as_integers(lists.starts),
-                                      Named("i") = as_integers(lists.items), Named("x") = values,
+                                      Named("i") = as_integers(lists.items), Named("x") = numbers,
                                       Named("n") = static_cast<int>(width));
   out.attr("class") = "rcudaenv_sparse";
   return out;
@@ -91,15 +93,23 @@ struct FactorHandle {
 
 namespace rcudaenv::bindings {
 
-Symmetric read_symmetric(SEXP x, size_t size) {
+Symmetric SymmetricReader::read(SEXP x, size_t size) {
   if (TYPEOF(x) != VECSXP) {
     Symmetric dense{size, nullptr, Rcpp::as<Vector>(x)};
     check_size(dense.values.size(), size * size);
     return dense;
   }
-  Sparse lower = read_sparse(x, Part::lower);
-  check_size(lower.size(), size);
-  return Symmetric::from_lower(std::move(lower));
+  if (pattern_ && field(x, "p") == starts_ && field(x, "i") == items_) {
+    const Rcpp::NumericVector values = field(x, "x");
+    check_size(static_cast<size_t>(values.size()), pattern_->lower().items.size());
+    return {size, pattern_, {values.begin(), values.end()}};
+  }
+  Symmetric matrix = Symmetric::from_lower(read_sparse(x, Part::lower));
+  check_size(matrix.size, size);
+  starts_ = field(x, "p");
+  items_ = field(x, "i");
+  pattern_ = matrix.pattern;
+  return matrix;
 }
 
 Rcpp::RObject describe_symmetric(const Symmetric& x) {

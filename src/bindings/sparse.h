@@ -6,8 +6,16 @@
 
 namespace rcudaenv::bindings {
 
-// `x` is sparse, or is a matrix of so many rows.
-inference::Symmetric read_symmetric(SEXP x, std::size_t size);
+// Reads matrices that are sparse or dense. It checks a pattern only when R gives another.
+class SymmetricReader {
+ public:
+  inference::Symmetric read(SEXP x, std::size_t size);
+
+ private:
+  Rcpp::RObject starts_;
+  Rcpp::RObject items_;
+  std::shared_ptr<const inference::Pattern> pattern_;
+};
 
 Rcpp::RObject describe_symmetric(const inference::Symmetric& x);
 

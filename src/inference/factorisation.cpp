@@ -182,7 +182,7 @@ void Factorisation::invert_head() {
   const Elimination& order = plan();
   const Lists& below = order.below;
   tail_inverse_ = tail_.inverse();
-  inverse_.assign(numbers_.size(), 0);
+  inverse_.resize(numbers_.size());
 
   const auto m = static_cast<i64>(order.tail());
   Vector products;
@@ -209,8 +209,10 @@ void Factorisation::invert_column(size_t j) {
   const double* numbers = numbers_.data();
   double* inverse = inverse_.data();
   double* diagonal = inverse + order.below.items.size();
+  const size_t first = order.below.begin(j);
   const size_t end = order.below.end(j);
-  for (size_t e = order.is_wide[j] ? end : order.below.begin(j); e < end; ++e) {
+  if (!order.is_wide[j]) std::fill(inverse + first, inverse + end, 0);
+  for (size_t e = order.is_wide[j] ? end : first; e < end; ++e) {
     const size_t i = rows[e];
     const auto subtract = [&, own = numbers[e]](double on_diagonal, auto element_at) {
       double sum = on_diagonal * own;
@@ -231,7 +233,6 @@ void Factorisation::invert_column(size_t j) {
       });
     }
   }
-  const size_t first = order.below.begin(j);
   diagonal[j] =
       inverse_pivot(j) - std::inner_product(numbers + first, numbers + end, inverse + first, 0.0);
 }

@@ -1,6 +1,6 @@
 # Indexed model matrices, against model.matrix().
 
-test_that("an indexed matrix has model.matrix()'s columns, names and contrasts", {
+test_that("an indexed matrix has model.matrix()'s columns and attributes", {
   withr::local_seed(1)
   draw <- function(levels) factor(sample(rep_len(seq_len(levels), 200)))
   data <- data.frame(

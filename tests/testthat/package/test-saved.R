@@ -101,6 +101,13 @@ for (path in paths) { # nolint: cyclocomp_linter.
     }
   })
 
+  test_that(of_file("a fit with an indexed factor opens whole"), {
+    fit <- saved$fits$indexed
+    skip_if(is.null(fit), "this version had none")
+    wanted <- lm(weight ~ Time + factor(paste(Chick)), ChickWeight)
+    for (method in c(coef, vcov, hatvalues)) same(method(fit), method(wanted))
+  })
+
   test_that(of_file("what was computed from fits opens"), {
     results <- saved$results
     for (result in results) expect_output(print(result))

@@ -140,7 +140,7 @@ test_that("running out of iterations, or into a kink, isn't convergence", {
   expect_false(fit$converged)
 })
 
-test_on_devices("thousands of parameters fit, with a Hessian or without", {
+test_on_devices("thousands of levels fit, with their standard errors", {
   skip_on_cran()
   withr::local_seed(1)
   fn <- function(y, g, alpha) dpois(y, exp(alpha[g]), log = TRUE)
@@ -151,22 +151,41 @@ test_on_devices("thousands of parameters fit, with a Hessian or without", {
   data <- data.frame(g = rep(1:5100, 3), y = 1 + rpois(15300, 4))
   means <- c(rowsum(data$y, data$g)) / 3
 
-  fit <- fit_groups(data[data$g <= 1010, ])
+  fit <- fit_groups(data)
   expect_true(fit$converged)
-  expect_equal(unname(coef(fit)), log(means[1:1010]))
+  expect_lt(length(serialize(fit, NULL)), 2e6)
+  expect_equal(unname(coef(fit)), log(means))
   expect_equal(
-    unname(diag(vcov(fit))), 1 / (3 * means[1:1010]),
+    unname(coef(summary(fit))[, 2]), 1 / sqrt(3 * means),
     tolerance = 1e-6
   )
-
-  expect_warning(fit <- fit_groups(data), "no standard errors")
-  expect_identical(fit$converged, NA)
-  expect_equal(unname(coef(fit)), log(means), tolerance = 1e-5)
-  expect_argument_error(vcov(fit), "too many parameters")
   data$y[data$g == 7] <- 0
-  expect_warning(
-    expect_problem(fit_groups(data), "separation", "alpha[7]"), "no standard"
-  )
+  expect_problem(fit_groups(data), "separation", "alpha[7]")
+})
+
+test_that("L-BFGS-B starts a large dense search, and can finish it alone", {
+  counts <- 1 + 1:1010 %% 7
+  search <- function(counts, has_hessian) {
+    evaluate <- function(par, order) {
+      if (order == 2 && !has_hessian) abort_as("compile", "It is too large.")
+      results <- list(sum(counts * par - exp(par)), counts - exp(par))
+      c(results, if (order == 2) list(diag(-exp(par))))[seq_len(order + 1)]
+    }
+    start <- numeric(length(counts))
+    objective <- new_objective(evaluate, new_parameters(list(alpha = start)))
+    maximise(objective, new_space(start), check_control(list(progress = FALSE)))
+  }
+  found <- search(counts, TRUE)
+  expect_true(found$converged)
+  expect_equal(found$par, log(counts))
+  expect_equal(diag(found$vcov), 1 / counts, tolerance = 1e-6)
+
+  found <- search(counts, FALSE)
+  expect_identical(found$converged, NA)
+  expect_null(found$vcov)
+  expect_equal(found$par, log(counts), tolerance = 1e-5)
+  found <- search(replace(counts, 7, 0), FALSE)
+  expect_identical(which(found$problems$separation), 7L)
 })
 
 test_that("a long fit shows its progress, and stops at Ctrl-C", {

@@ -38,12 +38,13 @@ patterned <- function() {
     x <- x + t(x)
     `diag<-`(x, rowSums(abs(x)) + 0.1)
   }
+  third <- rep(1:99 * 3, each = 2)
   grid <- matrix(1:400, 20)
   list(
     diagonal = diag(runif(30)), single = matrix(2),
     band = linked(c(2:300, 3:300), c(1:299, 1:298)),
     grid = linked(c(grid[-1, ], grid[, -1]), c(grid[-20, ], grid[, -20])),
-    blocks = linked(c(1:99 * 3, 1:99 * 3, 1:297), c(1:99 * 3 - 1, 1:99 * 3 - 2, rep(298, 297))),
+    blocks = linked(c(third, 1:297), c(third - 1:2, rep(298, 297))),
     crossed = linked(rep(1:400, 4), 400 + sample(150, 1600, TRUE)),
     wide = linked(rep(1:300, 40), 300 + sample(70, 12000, TRUE)),
     dense = crossprod(matrix(rnorm(400 * 333), 400))
@@ -96,19 +97,22 @@ test_that("a damaged sparse matrix is refused", {
   for (x in damaged) expect_argument_error(cpp_sparse_factor(x, 0), "malformed")
 })
 
-test_that("a sparse search has glm()'s estimates, with bounds or fixed values", {
+test_that("a sparse search is glm()'s, also with bounds or fixed values", {
   x <- unname(model.matrix(~ x + a + b, crossed))
   objective <- poisson_objective(x, crossed$y)
   zeros <- numeric(ncol(x))
   agrees <- function(found, is_held) {
-    offset <- c(x %*% (found$par * is_held))
-    expected <- tight_glm(crossed$y ~ 0 + x[, !is_held], poisson, offset = offset)
+    held <- c(x %*% (found$par * is_held))
+    expected <- tight_glm(crossed$y ~ 0 + x[, !is_held] + offset(held), poisson)
     expect_true(found$converged)
     expect_equal(found$par[!is_held], unname(coef(expected)), tolerance = 1e-8)
     vcov <- covariance_matrix(found$vcov)
     is_known <- !is_held[found$is_free]
     expect_identical(is.na(diag(vcov)), !is_known)
-    expect_equal(vcov[is_known, is_known], unname(vcov(expected)), tolerance = 1e-6)
+    expect_equal(
+      vcov[is_known, is_known], unname(vcov(expected)),
+      tolerance = 1e-6
+    )
     expect_equal(variances_of(found$vcov), diag(vcov))
   }
   agrees(maximise(objective, new_space(zeros), quiet), zeros != 0)
