@@ -40,6 +40,11 @@ wide_terms <- function(frame, contrasts, sizes = term_sizes(frame, contrasts)) {
   sizes$columns > most_dense_columns & sizes$of_factors > 4
 }
 
+# Even a cell that never occurs has a coefficient, which needs a name.
+check_indexed_width <- function(coefficients, frame) {
+  check_width(coefficients, max(1e6, 2 * nrow(frame)))
+}
+
 # As frame_matrix(), but indexed if any term has many levels.
 indexed_matrix <- function(frame, contrasts) {
   codes <- term_codes(frame)
@@ -52,8 +57,7 @@ indexed_matrix <- function(frame, contrasts) {
     check_width(has_intercept + sum(sizes$columns))
     return(frame_matrix(frame, contrasts))
   }
-  # Even a cell that never occurs needs a name.
-  check_width(has_intercept + sum(sizes$columns), max(1e6, 2 * nrow(frame)))
+  check_indexed_width(has_intercept + sum(sizes$columns), frame)
 
   variables <- as.list(frame)[seq_len(nrow(codes))]
   coded <- with_contrasts(variables, response, contrasts)

@@ -81,30 +81,3 @@ with_indexed_refits <- function(generic, fit) {
   )
   method
 }
-
-# nolint start: object_name_linter.
-
-#' @exportS3Method sandwich::vcovHC
-vcovHC.cuda_glm <- function(x, type = "HC3", ...) {
-  types <- c("HC", "HC0", "HC1", "HC2", "HC3")
-  if (!has_indexed(x) || ...length() > 0 || !isTRUE(type %in% types)) {
-    return(NextMethod())
-  }
-  inflation <- switch(type,
-    HC1 = x$n_rows / (x$n_rows - x$rank),
-    HC2 = 1 / (1 - leverages(x)),
-    HC3 = 1 / (1 - leverages(x))^2,
-    1
-  )
-  scores <- indexed_as_sparse(fitted_matrix(x)[, !is.na(x$coefficients)])
-  sizes <- unname(x$residuals * x$weights * sqrt(inflation))
-  scores$x <- scores$x * sizes[sparse_rows(scores)]
-  meat <- sparse_times(cpp_sparse_transposed(scores), scores)
-  unscaled <- .subset2(x, "cov.unscaled")
-  bread <- covariance_matrix(unscaled)
-  whole <- covariance_multiplier(unscaled)(sparse_times(meat, bread))
-  # sandwich counts rows of no weight in its meat, but not in its bread.
-  `dimnames<-`(whole * (nobs(x) / x$n_rows)^2, dimnames(bread))
-}
-
-# nolint end

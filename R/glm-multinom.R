@@ -129,7 +129,11 @@ multinom_cases <- function(y, weights) {
 # columns would have to be made orthonormal. It then has the numbers of those
 # that are `kept` as an attribute.
 multinom_matrix <- function(frame, contrasts, cases, predictors, device) {
-  x <- if (any(wide_terms(frame, contrasts))) indexed_matrix(frame, contrasts)
+  coefficients <- matrix_width(frame, contrasts) * predictors
+  x <- if (any(wide_terms(frame, contrasts))) {
+    check_indexed_width(coefficients, frame)
+    indexed_matrix(frame, contrasts)
+  }
   packed <- if (is_indexed(x) && max(cases) > 0) pack(x)
   problem <- if (!is.null(packed)) {
     rows <- list(y = 0 * cases, weights = cases)
@@ -138,7 +142,7 @@ multinom_matrix <- function(frame, contrasts, cases, predictors, device) {
   if (!is.null(problem) && is_selection(problem$basis)) {
     return(`attr<-`(packed, "kept", problem$kept))
   }
-  check_width(matrix_width(frame, contrasts) * predictors)
+  check_width(coefficients)
   frame_matrix(frame, contrasts)
 }
 

@@ -57,10 +57,11 @@
 #'
 #' Such a fit stores no covariance matrix. `summary()` and `confint()` need only
 #' its diagonal, and `vcov()` computes the whole. `predict()`, `hatvalues()`,
-#' `plot()`, `anova()`, `drop1()` and `sandwich::vcovHC()` use the indices too.
-#' Functions that ask for a number for every row and coefficient get one, and
-#' need the memory for it: `model.matrix()`, `fit$qr`, `dfbeta()`, `add1()`,
-#' `predict(type = "terms")`, and `sandwich::estfun()`, which `vcovCL()` calls.
+#' `plot()`, `anova()`, `drop1()`, emmeans, and sandwich's `vcovHC()` and
+#' `vcovCL()` use the indices too. Functions that ask for a number for every row
+#' and coefficient get one, and need the memory for it: `model.matrix()`,
+#' `fit$qr`, `dfbeta()`, `add1()`, `predict(type = "terms")`,
+#' `sandwich::estfun()`, and `vcovCL()` of the types HC2 and HC3.
 #'
 #' Code is compiled once for each combination of family, link and sizes of the
 #' terms, and is then cached.

@@ -157,10 +157,11 @@ than 5,000 columns that aren't indices.
 
 Such a fit stores no covariance matrix. \code{summary()} and \code{confint()} need only
 its diagonal, and \code{vcov()} computes the whole. \code{predict()}, \code{hatvalues()},
-\code{plot()}, \code{anova()}, \code{drop1()} and \code{sandwich::vcovHC()} use the indices too.
-Functions that ask for a number for every row and coefficient get one, and
-need the memory for it: \code{model.matrix()}, \code{fit$qr}, \code{dfbeta()}, \code{add1()},
-\code{predict(type = "terms")}, and \code{sandwich::estfun()}, which \code{vcovCL()} calls.
+\code{plot()}, \code{anova()}, \code{drop1()}, emmeans, and sandwich's \code{vcovHC()} and
+\code{vcovCL()} use the indices too. Functions that ask for a number for every row
+and coefficient get one, and need the memory for it: \code{model.matrix()},
+\code{fit$qr}, \code{dfbeta()}, \code{add1()}, \code{predict(type = "terms")},
+\code{sandwich::estfun()}, and \code{vcovCL()} of the types HC2 and HC3.
 
 Code is compiled once for each combination of family, link and sizes of the
 terms, and is then cached.

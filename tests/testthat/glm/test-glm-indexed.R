@@ -52,6 +52,16 @@ test_that("the same columns are aliased as in glm()", {
     fit <- expect_indexed_like_glm(quote(f(formula, poisson, data)))
     expect_true(anyNA(coef(fit)))
   }
+  if (rlang::is_installed("emmeans")) {
+    means <- function(fit) {
+      summary(emmeans::emmeans(fit, ~ g + apart, nesting = NULL))$emmean
+    }
+    formula <- y ~ x + g + apart
+    expect_equal(
+      means(cuda_glm(formula, poisson, data)),
+      means(tight_glm(formula, poisson, data))
+    )
+  }
   expect_indexed_like_glm(
     quote(f(y ~ g * x, poisson, data, w * (g != 1), offset = log(time)))
   )
@@ -127,11 +137,19 @@ test_that("an indexed fit's methods are glm()'s, also once it is saved", {
     cooks.distance, dfbeta, \(x) anova(x, test = "Rao"), confint.default,
     \(x) drop1(x, test = "F"), \(x) summary(x)$cov.scaled, sandwich::vcovHC,
     \(x) sandwich::vcovHC(x, "HC1"), \(x) sandwich::vcovCL(x, data$g),
-    \(x) summary(emmeans::emmeans(x, "g"))$SE
+    \(x) sandwich::vcovCL(x, data[c("g", "year")], "HC1"), sandwich::sandwich,
+    \(x) sandwich::estfun(x)[1:9, ], \(x) summary(emmeans::emmeans(x, "g"))$SE
   )
   for (method in methods) {
     expect_equal(method(fit), method(expected), tolerance = 1e-6)
   }
+  # None of these may make the columns.
+  rlang::local_bindings(
+    model.matrix.cuda_glm = function(...) stop("It was made."),
+    .env = asNamespace("stats")$.__S3MethodsTable__.
+  )
+  for (method in methods[-c(5, 15)]) expect_no_error(method(fit))
+  expect_error(methods[[15]](fit), "It was made")
   expect_equal(confint(fit), confint.default(expected), tolerance = 1e-6)
   expect_equal(
     confint(fit, "g7", method = "profile")[1, ],
