@@ -40,9 +40,10 @@ wide_terms <- function(frame, contrasts, sizes = term_sizes(frame, contrasts)) {
   sizes$columns > most_dense_columns & sizes$of_factors > 4
 }
 
-# Even a cell that never occurs has a coefficient, which needs a name.
+# A cell that never occurs still has a coefficient. Where nearly all are such,
+# the formula is a mistake, and just naming them could take minutes.
 check_indexed_width <- function(coefficients, frame) {
-  check_width(coefficients, max(1e6, 2 * nrow(frame)))
+  check_width(coefficients, max(max_coefficients, 10 * nrow(frame)))
 }
 
 # As frame_matrix(), but indexed if any term has many levels.

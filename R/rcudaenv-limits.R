@@ -51,7 +51,7 @@
 #' | Columns of a `design` | 5,000, or the number of parameters if larger |
 #' | Rows in one group | under 1e9 |
 #' | Parameters, for a Hessian that is dense | 5,000 |
-#' | Coefficients of a formula | under 1e6, or twice the rows if larger |
+#' | Coefficients of a formula | under 5,000, or 10 for each row if more |
 #' | Parameters with `starts`, [cuda_mle_many()] or [cuda_boot()] | 1,000 |
 #' | Random starting points, in `starts` or for a mixture | 1e6 |
 #' | Bootstrap resamples | 1e7 |
