@@ -329,8 +329,8 @@ cpp_model_tasks <- function(pointer, tasks, resamples) {
     .Call(`_rcudaenv_cpp_model_tasks`, pointer, tasks, resamples)
 }
 
-cpp_model_ascend <- function(pointer, tasks, resamples, elsewhere, report, settings) {
-    .Call(`_rcudaenv_cpp_model_ascend`, pointer, tasks, resamples, elsewhere, report, settings)
+cpp_model_ascend <- function(pointer, tasks, resamples, elsewhere, settings) {
+    .Call(`_rcudaenv_cpp_model_ascend`, pointer, tasks, resamples, elsewhere, settings)
 }
 
 cpp_draw_resamples <- function(counts, ends, units, draws, first, count, key) {

@@ -1,14 +1,5 @@
 # Hessians that are stored by their pattern, as those in `alpha[g]` are.
 
-# The upper triangle with its whole diagonal, in compressed columns that count
-# from 0. Its `p`, `i` and `x` are the slots of Matrix's "dsCMatrix".
-new_sparse_hessian <- function(p, i, x) {
-  structure(
-    list(p = p, i = i, x = x, n = length(p) - 1L),
-    class = "rcudaenv_sparse"
-  )
-}
-
 # An evaluator's `sums()`, but with a sparse Hessian.
 sums_by_pattern <- function(model) {
   evaluator <- model$evaluator
@@ -27,7 +18,7 @@ local_sparse_sums <- function(pointer) {
   function(par, first, end) {
     out <- cpp_model_sparse(pointer, par, first, end, known)
     known <<- out[c("p", "i")]
-    list(out$value, out$gradient, new_sparse_hessian(out$p, out$i, out$x))
+    list(out$value, out$gradient, new_sparse(out$p, out$i, out$x, length(par)))
   }
 }
 
@@ -50,7 +41,7 @@ distributed_sparse_sums <- function(partitions, labels) {
       x[places] <- x[places] + hessians[[k]]$x
     }
     total <- function(k) Reduce(`+`, lapply(parts, `[[`, k))
-    list(total(1), total(2), new_sparse_hessian(union$p, union$i, x))
+    list(total(1), total(2), new_sparse(union$p, union$i, x, length(par)))
   }
 }
 

@@ -32,7 +32,7 @@ new_store <- function(columns, device, streams, row_values, download, upload,
 #   may be several sets, one after another.
 # - `is_sparse()` says whether the Hessian is best kept sparse. If so,
 #   `sparse_sums(par, first, end)` gives what `sums()` does at order 2, with the
-#   Hessian from new_sparse_hessian(), for the rows after `first` up to `end`.
+#   Hessian from new_sparse(), for the rows after `first` up to `end`.
 # - `values(par, row, allows_missing, is_literal)` gives each row's value.
 # - `scores(par)` gives a matrix with each row's gradient.
 # - `misses_data(par, values)` says in which rows missing data may be why the

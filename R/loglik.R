@@ -87,7 +87,9 @@
 #' `negate = TRUE` changes the sign of the result, for use with a minimiser.
 #'
 #' * `ll$value(par, negate = FALSE)`, `ll$gradient()` and `ll$hessian()` give
-#'   the log-likelihood and its derivatives.
+#'   the log-likelihood and its derivatives. With over 5,000 parameters, most of
+#'   the Hessian must be always zero, as it is for `alpha[g]`. It is then a
+#'   symmetric sparse matrix from the Matrix package.
 #' * `ll$evaluate(par, order = 2, negate = FALSE)` gives a list of the `value`,
 #'   `gradient` and `hessian`, up to derivatives of that order, from one pass
 #'   over the data.
@@ -139,7 +141,9 @@
 #' @param design A named list of one-sided formulas. Each is turned into a
 #'   matrix by [model.matrix()], and `fn` receives a row of that matrix in the
 #'   argument of the same name. `update()` reuses the terms, factor levels and
-#'   spline knots.
+#'   spline knots. A factor of over 20 levels with treatment contrasts is stored
+#'   as an index, and not as columns, if `fn` uses the matrix only as
+#'   `x %*% beta` or `sum(x * beta)`, where `beta` is an element of `start`.
 #' @param weights Frequency weights, which say how many times each row counts.
 #'   Give a vector, or the name of a column.
 #' @param na.action With `NULL` or [na.fail], a row whose log-likelihood is NA

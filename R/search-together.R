@@ -36,7 +36,7 @@ maximise_together <- function(objective, space, control, starts, first = 0,
       function(tasks) objective$evaluate_tasks(tasks, drawn)
     }
     found[[length(found) + 1]] <- cpp_model_ascend(
-      objective$pointer, tasks, drawn, in_r, NULL, settings
+      objective$pointer, tasks, drawn, in_r, settings
     )
     if (control$trace) message(max(chosen), " of ", count, " searches done")
     if (control$progress) cli::cli_progress_update(set = max(chosen))

@@ -54,5 +54,6 @@ report_machine <- function() {
 check_derivative <- function(derivative, antiderivative, par, within = 1e-6) {
   step <- 1e-5 * rnorm(length(par))
   change <- (antiderivative(par + step) - antiderivative(par - step)) / 2
-  stopifnot(all.equal(c(derivative(par) %*% step), unname(change), within))
+  found <- as.vector(derivative(par) %*% step)
+  stopifnot(all.equal(found, unname(change), within))
 }

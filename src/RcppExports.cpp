@@ -951,17 +951,16 @@ BEGIN_RCPP
 END_RCPP
 }
 // cpp_model_ascend
-Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsewhere, SEXP report, SEXP settings);
-RcppExport SEXP _rcudaenv_cpp_model_ascend(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP, SEXP elsewhereSEXP, SEXP reportSEXP, SEXP settingsSEXP) {
+Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsewhere, SEXP settings);
+RcppExport SEXP _rcudaenv_cpp_model_ascend(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP, SEXP elsewhereSEXP, SEXP settingsSEXP) {
 BEGIN_RCPP
     Rcpp::RObject rcpp_result_gen;
     Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
     Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
     Rcpp::traits::input_parameter< SEXP >::type resamples(resamplesSEXP);
     Rcpp::traits::input_parameter< SEXP >::type elsewhere(elsewhereSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type report(reportSEXP);
     Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model_ascend(pointer, tasks, resamples, elsewhere, report, settings));
+    rcpp_result_gen = Rcpp::wrap(cpp_model_ascend(pointer, tasks, resamples, elsewhere, settings));
     return rcpp_result_gen;
 END_RCPP
 }
@@ -1552,7 +1551,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_model_code", (DL_FUNC) &_rcudaenv_cpp_model_code, 4},
     {"_rcudaenv_cpp_model_ir", (DL_FUNC) &_rcudaenv_cpp_model_ir, 4},
     {"_rcudaenv_cpp_model_tasks", (DL_FUNC) &_rcudaenv_cpp_model_tasks, 3},
-    {"_rcudaenv_cpp_model_ascend", (DL_FUNC) &_rcudaenv_cpp_model_ascend, 6},
+    {"_rcudaenv_cpp_model_ascend", (DL_FUNC) &_rcudaenv_cpp_model_ascend, 5},
     {"_rcudaenv_cpp_draw_resamples", (DL_FUNC) &_rcudaenv_cpp_draw_resamples, 7},
     {"_rcudaenv_cpp_build_image", (DL_FUNC) &_rcudaenv_cpp_build_image, 3},
     {"_rcudaenv_cpp_gpu_symbols", (DL_FUNC) &_rcudaenv_cpp_gpu_symbols, 3},

@@ -24,6 +24,7 @@ class Sets {
         count_(is_list_ ? Rf_xlength(x) : (Rf_isMatrix(x) ? Rf_nrows(x) : 1)) {}
 
   R_xlen_t count() const { return count_; }
+  bool is_list() const { return is_list_; }
 
   bool is_bare() const {
     return is_list_ ? !Rf_isObject(x_)
@@ -53,8 +54,14 @@ double sets_wanted(const Sets& sets, SEXP iterations) {
   return iterations == R_NilValue ? static_cast<double>(sets.count()) : Rf_asReal(iterations);
 }
 
-std::vector<ParameterSet> read_sets(const Sets& as, const Sets& bs, SEXP iterations) {
-  std::vector<ParameterSet> sets(static_cast<std::size_t>(sets_wanted(as, iterations)));
+// How many of `n` sets have to be looked at. The first row of a matrix stands for all.
+R_xlen_t distinct(const Sets& as, const Sets& bs, R_xlen_t n) {
+  return as.is_list() || bs.is_list() ? n : std::min<R_xlen_t>(n, 1);
+}
+
+ParameterSets read_sets(const Sets& as, const Sets& bs, SEXP iterations) {
+  const auto n = static_cast<R_xlen_t>(sets_wanted(as, iterations));
+  std::vector<ParameterSet> sets(static_cast<std::size_t>(distinct(as, bs, n)));
   unwinding([&] {
     R_xlen_t i = 0;
     for (ParameterSet& set : sets) {
@@ -62,7 +69,7 @@ std::vector<ParameterSet> read_sets(const Sets& as, const Sets& bs, SEXP iterati
       if (++i % 256 == 0) R_CheckUserInterrupt();  // expanding sets such as `1:1e5` takes time
     }
   });
-  return sets;
+  return {std::move(sets), n};
 }
 
 }  // namespace
@@ -81,7 +88,7 @@ bool cpp_are_plain_sets(SEXP a, SEXP b, SEXP iterations) {
   const double n = sets_wanted(as, iterations);
   if (n != std::floor(n) || n < 0 || n > static_cast<double>(as.count())) return false;
 
-  for (R_xlen_t set = 0; set < static_cast<R_xlen_t>(n); ++set) {
+  for (R_xlen_t set = 0; set < distinct(as, bs, static_cast<R_xlen_t>(n)); ++set) {
     if (!as.is_bare(set) || !bs.is_bare(set)) return false;
     const R_xlen_t terms = as.terms(set);
     if (terms != bs.terms(set) || terms < 1 || terms > ParameterSet::max_terms) return false;
@@ -93,7 +100,7 @@ bool cpp_are_plain_sets(SEXP a, SEXP b, SEXP iterations) {
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_log_sum_exp(SEXP a, SEXP b, SEXP iterations, SEXP t, const std::string& device) {
   return guarded([&] {
-    const std::vector<ParameterSet> sets = read_sets(Sets(a), Sets(b), iterations);
+    const ParameterSets sets = read_sets(Sets(a), Sets(b), iterations);
     const DataColumn column = TYPEOF(t) == S4SXP ? DataColumn(&array_at(t)) : host_vector(t);
     Device& chosen = column.array != nullptr ? column.array->device() : device_named(device);
     const std::vector<Sum> totals = log_sum_exp(one_column(chosen, column), sets);

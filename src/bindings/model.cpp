@@ -3,6 +3,7 @@
 #include <memory>
 #include <numeric>
 
+#include "bindings/search.h"
 #include "bindings/source_reader.h"
 #include "compiler/ir/print.h"
 #include "likelihood/ascend_together.h"
@@ -130,33 +131,16 @@ Resamples read_resamples(SEXP resamples) {
           integer_in(resamples, "unit_count")};
 }
 
-inference::SearchSettings read_settings(SEXP settings) {
-  const auto numbers = [&](const char* name) {
-    return field_as<inference::Vector>(settings, name);
-  };
-  return {numbers("lower"),
-          numbers("upper"),
-          numbers("basis"),
-          integer_in(settings, "maxit"),
-          real_in(settings, "epsilon"),
-          real_in(settings, "unconfirmed"),
-          real_in(settings, "caution"),
-          flag_in(settings, "is_alone")};
-}
-
 // Each field has those of the searches, one after another. Findings count from 1.
 class SearchResults {
  public:
-  SearchResults(i64 count, i64 p, bool has_matrices)
+  SearchResults(i64 count, i64 p)
       : parameters_(count * p),
         variances_(count * p),
-        covariances_(has_matrices ? count * p * p : 0),
-        informations_(covariances_.size()),
         values_(count),
         outcomes_(count),
         findings_(count * p),
-        iterations_(count),
-        are_concave_(count) {}
+        iterations_(count) {}
 
   // It calls nothing of R's, so any thread may.
   void keep(i64 number, const inference::SearchResult& result) {
@@ -166,31 +150,24 @@ class SearchResults {
     const auto put = [&](const inference::Vector& part, Rcpp::NumericVector& all) {
       std::copy(part.begin(), part.end(), place(part, all));
     };
-    const auto code = [](inference::Finding finding) { return static_cast<int>(finding) + 1; };
     put(result.parameters, parameters_);
     put(result.variances, variances_);
-    put(result.covariance, covariances_);
-    put(result.information, informations_);
     std::transform(result.findings.begin(), result.findings.end(),
-                   place(result.findings, findings_), code);
+                   place(result.findings, findings_), code_of);
     values_.begin()[number] = result.value;
-    outcomes_.begin()[number] = code(result.outcome);
+    outcomes_.begin()[number] = code_of(result.outcome);
     iterations_.begin()[number] = result.iterations;
-    are_concave_.begin()[number] = result.is_concave;
   }
 
   Rcpp::List describe() const {
-    return Rcpp::List::create(
-        Named("par") = parameters_, Named("variance") = variances_,
-        Named("covariance") = covariances_, Named("information") = informations_,
-        Named("value") = values_, Named("outcome") = outcomes_, Named("finding") = findings_,
-        Named("iterations") = iterations_, Named("is_concave") = are_concave_);
+    return Rcpp::List::create(Named("par") = parameters_, Named("variance") = variances_,
+                              Named("value") = values_, Named("outcome") = outcomes_,
+                              Named("finding") = findings_, Named("iterations") = iterations_);
   }
 
  private:
-  Rcpp::NumericVector parameters_, variances_, covariances_, informations_, values_;
+  Rcpp::NumericVector parameters_, variances_, values_;
   Rcpp::IntegerVector outcomes_, findings_, iterations_;
-  Rcpp::LogicalVector are_concave_;
 };
 
 }  // namespace
@@ -353,13 +330,12 @@ Rcpp::RObject cpp_model_tasks(SEXP pointer, SEXP tasks, SEXP resamples) {
   });
 }
 
-// `elsewhere` is NULL, or a function of tasks that stands in for cpp_model_tasks(). `report` is
-// NULL, or a function of the parameters and value after each iteration.
+// `elsewhere` is NULL, or a function of tasks that stands in for cpp_model_tasks().
 // [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsewhere, SEXP report,
+Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsewhere,
                             SEXP settings) {
   return with_model(pointer, [&] {
-    const inference::SearchSettings search = read_settings(settings);
+    const inference::SearchSettings search = read_search_settings(settings);
     const i64 p = count_of(search.lower);
     const auto evaluate = [&](const std::vector<Task>& trials, Model::Results results) {
       if (elsewhere == R_NilValue)
@@ -371,13 +347,11 @@ Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsew
       std::copy_n(found.gradient, n * p, results.gradient);
       std::copy_n(found.hessian, n * p * p, results.hessian);
     };
-    const ReportIteration tell =
-        report == R_NilValue ? ReportIteration() : ReportIteration(Rcpp::Function(report));
     const std::vector<Task> all = read_tasks(tasks, p);
-    SearchResults found(count_of(all), p, search.is_alone);
-    ascend_together(
-        evaluate, all, search, tell,
-        [&](i64 number, const inference::SearchResult& result) { found.keep(number, result); });
+    SearchResults found(count_of(all), p);
+    ascend_together(evaluate, all, search, [&](i64 number, const inference::SearchResult& result) {
+      found.keep(number, result);
+    });
     return found.describe();
   });
 }

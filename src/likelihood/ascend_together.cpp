@@ -10,8 +10,7 @@ namespace rcudaenv {
 using inference::Ascent;
 
 void ascend_together(const EvaluateTasks& evaluate, const std::vector<Task>& tasks,
-                     const inference::SearchSettings& settings, const ReportIteration& report,
-                     const KeepResult& keep) {
+                     const inference::SearchSettings& settings, const KeepResult& keep) {
   const i64 p = count_of(settings.lower);
   std::vector<double> values(tasks.size());
   std::vector<double> gradients(values.size() * settings.lower.size());
@@ -34,7 +33,7 @@ void ascend_together(const EvaluateTasks& evaluate, const std::vector<Task>& tas
     if (search->has_ended()) {
       keep(number, search->result());
       item(going, i) = ended;
-      if (number > 0) search.reset();  // the first is reported on
+      search.reset();
     } else {
       const Ascent::Request& request = search->request();
       item(trials, i).parameters = request.x.data();
@@ -42,20 +41,12 @@ void ascend_together(const EvaluateTasks& evaluate, const std::vector<Task>& tas
     }
   };
 
-  for (int reported = 0; !trials.empty();) {
+  while (!trials.empty()) {
     host::check_interrupt();
     evaluate(trials, {2, values.data(), gradients.data(), hessians.data()});
-    if (settings.is_alone) {
-      advance(0);  // which may be interrupted
-    } else {
-      parallel_for(count_of(going), 1 + 2000 / (1 + p * p), [&](i64 first, i64 end) {
-        for (i64 i = first; i < end; ++i) advance(i);
-      });
-    }
-    if (report && searches[0]->iterations() > reported) {
-      ++reported;
-      report(searches[0]->point().x, searches[0]->point().value);
-    }
+    parallel_for(count_of(going), 1 + 2000 / (1 + p * p), [&](i64 first, i64 end) {
+      for (i64 i = first; i < end; ++i) advance(i);
+    });
 
     std::size_t kept = 0;
     for (std::size_t i = 0; i < going.size(); ++i) {

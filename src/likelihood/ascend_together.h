@@ -10,15 +10,11 @@ namespace rcudaenv {
 // Evaluates tasks as Model::evaluate_separately() does.
 using EvaluateTasks = std::function<void(const std::vector<Task>&, Model::Results)>;
 
-// Gets the parameters and value of the first search after each of its iterations.
-using ReportIteration = std::function<void(const std::vector<double>&, double)>;
-
 // Gets a task's number and what its search found, on any thread.
 using KeepResult = std::function<void(i64, const inference::SearchResult&)>;
 
-// Each task's parameters are its start. `report` may be empty.
+// Each task's parameters are its start.
 void ascend_together(const EvaluateTasks& evaluate, const std::vector<Task>& tasks,
-                     const inference::SearchSettings& settings, const ReportIteration& report,
-                     const KeepResult& keep);
+                     const inference::SearchSettings& settings, const KeepResult& keep);
 
 }  // namespace rcudaenv

@@ -2,7 +2,8 @@
 
 #include "compiler/ir/compile_error.h"
 #include "likelihood/counting_sort.h"
-#include "runtime/device/device.h"
+#include "runtime/platform/parallel.h"
+#include "support/host.h"
 
 namespace rcudaenv {
 namespace {
@@ -12,12 +13,23 @@ using compiler::HessianEntry;
 // Zero times anything is zero.
 double chain(double x, double y) { return x == 0 || y == 0 ? 0 : x * y; }
 
-// Copies the upper triangle to the lower, in squares that stay in the cache.
-void mirror(double* matrix, i64 p) {
+// Sorts the elements from `first` on, which are usually a few runs that are each in order.
+void put_in_order(std::vector<int>& x, int first) {
+  const auto begin = x.begin() + first;
+  auto sorted_end = std::is_sorted_until(begin, x.end());
+  for (int merges = 0; sorted_end != x.end(); ++merges) {
+    if (merges == 8) return std::sort(begin, x.end());
+    const auto run_end = std::is_sorted_until(sorted_end, x.end());
+    std::inplace_merge(begin, std::exchange(sorted_end, run_end), run_end);
+  }
+}
+
+// Copies these columns' rows of the upper triangle to the lower, in squares that stay in the cache.
+void mirror(double* matrix, i64 p, i64 first, i64 end) {
   constexpr i64 side = 32;
-  for (i64 left = 0; left < p; left += side) {
+  for (i64 left = first; left < end; left += side) {
     for (i64 top = left; top < p; top += side) {
-      for (i64 j = left; j < std::min(left + side, p); ++j) {
+      for (i64 j = left; j < std::min(left + side, end); ++j) {
         for (i64 i = std::max(top, j + 1); i < std::min(top + side, p); ++i)
           matrix[j * p + i] = matrix[i * p + j];
       }
@@ -34,18 +46,19 @@ void check_dense_hessian(i64 parameters) {
       "they are for `alpha[g]`.");
 }
 
-HessianAssembler::HessianAssembler(const compiler::Unit& unit, compiler::HessianEntries entries)
-    : unit_(&unit), direct_(std::move(entries)) {
-  const auto is_chained = [&](const HessianEntry& x) { return x.row >= unit.parameters; };
-  for (HessianEntry& x : direct_) {
-    if (x.row < x.column) std::swap(x.row, x.column);
-    if (is_chained(x)) chained_.push_back(x);
-  }
-  if (chained_.empty()) return;
-  remove_where(direct_, is_chained);
-  chained_ =
-      counting_sort<HessianEntry>(count_of(unit.hoisted.values), each_of(chained_),
-                                  [&](const HessianEntry& x) { return x.row - unit.parameters; });
+HessianAssembler::HessianAssembler(const compiler::Unit& unit,
+                                   const compiler::HessianEntries& staged)
+    : unit_(&unit) {
+  if (unit.hoisted.slots == 0) return;  // it has no Hessian
+  const auto each = [&](const auto& use) {
+    const auto upper = [](int slot, const HessianEntry& x) {
+      return HessianEntry{slot, std::min(x.row, x.column), std::max(x.row, x.column)};
+    };
+    for (const HessianEntry& x : unit.hessian) use(upper(x.slot, x));
+    for (const HessianEntry& x : staged) use(upper(~x.slot, x));
+  };
+  entries_ = counting_sort<HessianEntry>(
+      unit.inputs(), each, [](const HessianEntry& x) { return x.column; }, &starts_);
 
   int place = unit.parameters;
   for (const compiler::SlotMap& support : unit.hoisted.supports) {
@@ -54,15 +67,23 @@ HessianAssembler::HessianAssembler(const compiler::Unit& unit, compiler::Hessian
   }
 }
 
+// Calls body(first, end) for ranges of the parameters.
+template <class Body>
+void HessianAssembler::for_columns(const Body& body) const {
+  if (!is_large()) return body(0, unit_->parameters);
+  parallel_for(unit_->parameters, 8,
+               [&](i64 first, i64 end) { body(static_cast<int>(first), static_cast<int>(end)); });
+}
+
 // Let J be the Jacobian of the inputs, and A the rows' half of the Hessian in the inputs. Then half
 // the Hessian in the parameters is J'AJ, plus the curvature of the hoisted values themselves. This
-// calls add(i, j, value) for its addends, with the same i and j whatever their values.
+// calls add(i, j, value) for the addends that involve a hoisted value, with the same i and j
+// whatever their values.
 template <class Add>
-void HessianAssembler::for_each_addend(const double* sums, const double* hoisted,
-                                       const Add& add) const {
-  for (const HessianEntry& x : direct_) add(x.row, x.column, sums[x.slot]);
+void HessianAssembler::for_each_chained(TaskSums sums, const double* hoisted,
+                                        const Add& add) const {
   for (const HessianEntry& x : unit_->hoisted.curvature) add(x.row, x.column, hoisted[x.slot]);
-  if (chained_.empty()) return;
+  if (partials_.empty()) return;
 
   // A row of AJ at a time, as in Gustavson (1978). `where` finds a parameter among its elements.
   struct Element {
@@ -81,15 +102,15 @@ void HessianAssembler::for_each_addend(const double* sums, const double* hoisted
     }
     item(row, at).value += value;
   };
-  for (auto x = chained_.begin(); x != chained_.end();) {
-    const int input = x->row;
-    for (; x != chained_.end() && x->row == input; ++x) {
-      if (x->column < p) {
-        add_to_row(x->column, sums[x->slot]);
+  for (int input = p; input < unit_->inputs(); ++input) {
+    for (i64 k = item(starts_, input); k < item(starts_, input + 1); ++k) {
+      const HessianEntry& x = item(entries_, k);
+      if (x.row < p) {
+        add_to_row(x.row, sums[x.slot]);
         continue;
       }
-      for (const auto [parameter, place] : item(partials_, x->column - p))
-        add_to_row(parameter, chain(sums[x->slot], hoisted[place]));
+      for (const auto [parameter, place] : item(partials_, x.row - p))
+        add_to_row(parameter, chain(sums[x.slot], hoisted[place]));
     }
     for (const auto [parameter, place] : item(partials_, input - p)) {
       for (const Element& y : row) add(parameter, y.parameter, chain(hoisted[place], y.value));
@@ -99,59 +120,77 @@ void HessianAssembler::for_each_addend(const double* sums, const double* hoisted
   }
 }
 
-void HessianAssembler::write_dense(const double* sums, const double* hoisted, double* out) const {
+void HessianAssembler::write_dense(TaskSums sums, const double* hoisted, double* out) const {
   const i64 p = unit_->parameters;
-  std::fill_n(out, p * p, 0.0);
-  for_each_addend(sums, hoisted, [&](int i, int j, double value) {
+  for_columns([&](int first, int end) {
+    std::fill(out + first * p, out + end * p, 0.0);
+    for (i64 k = item(starts_, first); k < item(starts_, end); ++k) {
+      const HessianEntry& x = item(entries_, k);
+      out[x.column * p + x.row] += sums[x.slot];
+    }
+  });
+  for_each_chained(sums, hoisted, [&](int i, int j, double value) {
     out[std::max(i, j) * p + std::min(i, j)] += value;
   });
   for (i64 i = 0; i < p; ++i) out[i * p + i] *= 2;
-  mirror(out, p);
+  for_columns([&](int first, int end) { mirror(out, p, first, end); });
 }
 
-void HessianAssembler::find_pattern(const double* sums, const double* hoisted) {
-  struct Addend {
-    int row;
-    int column;
-    int number;  // or -1 for the zero that puts a diagonal element in the pattern
-  };
+void HessianAssembler::find_pattern(TaskSums sums, const double* hoisted) {
   const int p = unit_->parameters;
-  double count = 0;
-  for_each_addend(sums, hoisted, [&](int, int, double) { ++count; });
-  if (count + p > 2e9) check_dense_hessian(max_dense_parameters + 1);
-  check_host_memory(count * (2 * sizeof(Addend) + 2 * sizeof(int)));
   const auto each = [&](const auto& use) {
-    host::check_interrupt();
     int number = 0;
-    for_each_addend(sums, hoisted, [&](int i, int j, double) {
-      use(Addend{std::min(i, j), std::max(i, j), number++});
+    for_each_chained(sums, hoisted, [&](int i, int j, double) {
+      if (number + item(starts_, p) + p > i64{2000000000})
+        check_dense_hessian(max_dense_parameters + 1);
+      if (number % (1 << 22) == 0) host::check_interrupt();
+      use(HessianEntry{number++, std::min(i, j), std::max(i, j)});
     });
-    for (int i = 0; i < p; ++i) use(Addend{i, i, -1});
   };
-  const std::vector<Addend> sorted = counting_sort<Addend>(
-      p, each_of(counting_sort<Addend>(p, each, [](const Addend& x) { return x.row; })),
-      [](const Addend& x) { return x.column; });
+  std::vector<i64> chained_starts;
+  const compiler::HessianEntries chained = counting_sort<HessianEntry>(
+      p, each, [](const HessianEntry& x) { return x.column; }, &chained_starts);
 
-  places_.resize(static_cast<std::size_t>(count));
-  SparsePattern pattern;
-  pattern.rows.reserve(sorted.size());
-  for (const auto [row, column, number] : sorted) {
-    const bool starts_column = column == count_of(pattern.starts);
-    if (starts_column) pattern.starts.push_back(count_of(pattern.rows));
-    if (starts_column || row != pattern.rows.back()) pattern.rows.push_back(row);
-    if (number >= 0) item(places_, number) = count_of(pattern.rows) - 1;
+  SparsePattern pattern{{0}, {}};
+  std::vector<int>& rows = pattern.rows;
+  rows.reserve(entries_.size() + chained.size() + static_cast<std::size_t>(p));
+  places_.resize(static_cast<std::size_t>(item(starts_, p)));
+  chained_places_.resize(chained.size());
+  std::vector<int> places(static_cast<std::size_t>(p),
+                          -1);  // of each row, in the last column to have it
+  for (int j = 0; j < p; ++j) {
+    if (j % 1024 == 1023) host::check_interrupt();
+    const int start = count_of(rows);
+    const auto note = [&](int row) {
+      if (item(places, row) >= start) return;
+      item(places, row) = start;
+      rows.push_back(row);
+    };
+    for (i64 k = item(starts_, j); k < item(starts_, j + 1); ++k) note(item(entries_, k).row);
+    for (i64 k = item(chained_starts, j); k < item(chained_starts, j + 1); ++k)
+      note(item(chained, k).row);
+    note(j);
+    put_in_order(rows, start);
+    for (int k = start; k < count_of(rows); ++k) item(places, item(rows, k)) = k;
+    for (i64 k = item(starts_, j); k < item(starts_, j + 1); ++k)
+      item(places_, k) = item(places, item(entries_, k).row);
+    for (i64 k = item(chained_starts, j); k < item(chained_starts, j + 1); ++k)
+      item(chained_places_, item(chained, k).slot) = item(places, item(chained, k).row);
+    pattern.starts.push_back(count_of(rows));
   }
-  pattern.starts.push_back(count_of(pattern.rows));
   pattern_ = std::move(pattern);
 }
 
-void HessianAssembler::write_sparse(const double* sums, const double* hoisted,
-                                    const SparseRoom& room) {
+void HessianAssembler::write_sparse(TaskSums sums, const double* hoisted, const SparseRoom& room) {
   if (pattern_.starts.empty()) find_pattern(sums, hoisted);
   double* out = room(pattern_);
-  std::fill_n(out, pattern_.rows.size(), 0.0);
-  const int* place = places_.data();
-  for_each_addend(sums, hoisted, [&](int, int, double value) { out[*place++] += value; });
+  for_columns([&](int first, int end) {
+    std::fill(out + item(pattern_.starts, first), out + item(pattern_.starts, end), 0.0);
+    for (i64 k = item(starts_, first); k < item(starts_, end); ++k)
+      out[item(places_, k)] += sums[item(entries_, k).slot];
+  });
+  const int* place = chained_places_.data();
+  for_each_chained(sums, hoisted, [&](int, int, double value) { out[*place++] += value; });
   for (int j = 1; j <= unit_->parameters; ++j) out[item(pattern_.starts, j) - 1] *= 2;
 }
 

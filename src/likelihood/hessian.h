@@ -22,14 +22,25 @@ struct SparsePattern {
 // Gives room for the values of a pattern.
 using SparseRoom = std::function<double*(const SparsePattern& pattern)>;
 
+// What the rows of one task add up to.
+struct TaskSums {
+  const double* slots;   // the unit's
+  const double* staged;  // the results of its stages
+
+  // An entry's slot is one of the unit's, or the complement of a staged result's place.
+  double operator[](int slot) const { return slot >= 0 ? slots[slot] : staged[~slot]; }
+};
+
 class HessianAssembler {
  public:
-  HessianAssembler(const compiler::Unit& unit, compiler::HessianEntries entries);
+  HessianAssembler(const compiler::Unit& unit, const compiler::HessianEntries& staged);
 
-  // The entries' slots are in `sums`, and `hoisted` is from HostWork::derivatives(). Several
-  // threads may write dense Hessians at once.
-  void write_dense(const double* sums, const double* hoisted, double* out) const;
-  void write_sparse(const double* sums, const double* hoisted, const SparseRoom& room);
+  // If so, it divides its work among the host's threads, and only the main one may call it.
+  bool is_large() const { return entries_.size() > 1 << 16; }
+
+  // `hoisted` is from HostWork::derivatives().
+  void write_dense(TaskSums sums, const double* hoisted, double* out) const;
+  void write_sparse(TaskSums sums, const double* hoisted, const SparseRoom& room);
 
  private:
   // A parameter that a hoisted value depends on, and the place of that derivative in `hoisted`.
@@ -38,16 +49,21 @@ class HessianAssembler {
     int place;
   };
 
+  template <class Body>
+  void for_columns(const Body& body) const;
   template <class Add>
-  void for_each_addend(const double* sums, const double* hoisted, const Add& add) const;
-  void find_pattern(const double* sums, const double* hoisted);
+  void for_each_chained(TaskSums sums, const double* hoisted, const Add& add) const;
+  void find_pattern(TaskSums sums, const double* hoisted);
 
   const compiler::Unit* unit_;
-  compiler::HessianEntries direct_;             // in two parameters
-  compiler::HessianEntries chained_;            // in order of their rows, which are hoisted values
+  compiler::HessianEntries entries_;            // in the upper triangle, in order of their columns
+  std::vector<i64> starts_;                     // [input], and then the end of the last
   std::vector<std::vector<Partial>> partials_;  // by hoisted value
+
+  // Where each entry in two parameters goes in the pattern, and each addend of for_each_chained().
   SparsePattern pattern_;
-  std::vector<int> places_;  // of each addend in the pattern
+  std::vector<int> places_;
+  std::vector<int> chained_places_;
 };
 
 }  // namespace rcudaenv

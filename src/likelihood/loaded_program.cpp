@@ -27,14 +27,14 @@ LoadedProgram::LoadedProgram(std::unique_ptr<compiler::CompiledLikelihood> progr
       row_(*program_, data),
       stages_(program_->unit.stages.exist() ? std::make_unique<StageRunner>(*program_, data)
                                             : nullptr),
-      hessian_(program_->unit, hessian_entries()) {}
+      hessian_(program_->unit, stages_ ? std::exchange(stages_->layout().hessian, {})
+                                       : compiler::HessianEntries()) {}
 
-compiler::HessianEntries LoadedProgram::hessian_entries() {
-  compiler::HessianEntries entries;
-  if (stages_) entries.swap(stages_->layout().hessian);
-  for (compiler::HessianEntry& x : entries) x.slot += program_->unit.slots;
-  append(entries, program_->unit.hessian);
-  return entries;
+bool LoadedProgram::are_finite(TaskSums sums) {
+  const auto all_finite = [](const double* x, i64 count) {
+    return std::all_of(x, x + count, [](double y) { return is_finite(y); });
+  };
+  return all_finite(sums.slots, program_->unit.slots) && all_finite(sums.staged, staged_count());
 }
 
 std::size_t LoadedProgram::accumulator_budget() const {
@@ -120,8 +120,9 @@ void LoadedProgram::run_collecting(RowMemory memory, const Batch& batch) {
 void LoadedProgram::for_each_range(i64 tasks,
                                    const std::function<void(i64 first, i64 end, HostWork&)>& body) {
   constexpr i64 worth_a_thread = 48;
-  const i64 threads =
-      tasks < 2 * worth_a_thread ? 1 : std::min<i64>(thread_count(), tasks / worth_a_thread);
+  const i64 threads = tasks < 2 * worth_a_thread || hessian_.is_large()
+                          ? 1
+                          : std::min<i64>(thread_count(), tasks / worth_a_thread);
   if (threads == 1) return body(0, tasks, *program_->host_work);
 
   while (count_of(helpers_) < threads)
@@ -145,8 +146,8 @@ void LoadedProgram::pack(Batch& batch) {
 }
 
 // Brings a task's sums together from all their sinks.
-void LoadedProgram::gather(i64 task, double* sums) {
-  double* after_slots = std::fill_n(sums, program_->unit.slots, 0.0);
+TaskSums LoadedProgram::gather(i64 task, double* sums) {
+  std::fill_n(sums, program_->unit.slots, 0.0);
   const Sum* outputs = outputs_.data() + task * count_of(layout().outputs);
   for (const int slot : layout().outputs) sums[slot] += outputs++->value();
 
@@ -156,10 +157,11 @@ void LoadedProgram::gather(i64 task, double* sums) {
   layout().scattered.for_each(
       [&](int slot, int at) { sums[slot] += collected[layout().accumulator_slots + at]; });
 
-  if (!stages_) return;
-  std::copy_n(staged_.data() + task * staged_count(), staged_count(), after_slots);
+  if (!stages_) return {sums, nullptr};
+  const double* staged = staged_.data() + task * staged_count();
   for (const compiler::HessianEntry& x : stages_->layout().gradient)
-    sums[compiler::derivatives_slot + x.row] += after_slots[x.slot];
+    sums[compiler::derivatives_slot + x.row] += staged[x.slot];
+  return {sums, staged};
 }
 
 void LoadedProgram::sum_batch(const Batch& batch, const Resamples& resamples, const UseSums& use) {
@@ -174,11 +176,9 @@ void LoadedProgram::sum_batch(const Batch& batch, const Resamples& resamples, co
   }
 
   for_each_range(count_of(batch.tasks), [&](i64 first, i64 end, HostWork& work) {
-    std::vector<double> sums(static_cast<std::size_t>(sum_count()));
-    for (i64 i = first; i < end; ++i) {
-      gather(i, sums.data());
-      use(static_cast<std::size_t>(i), sums.data(), work);
-    }
+    std::vector<double> sums(static_cast<std::size_t>(program_->unit.slots));
+    for (i64 i = first; i < end; ++i)
+      use(static_cast<std::size_t>(i), gather(i, sums.data()), work);
   });
 }
 
@@ -203,7 +203,7 @@ void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resampl
     for (std::size_t i = first; i < end && can_join(order[i], order[first]); ++i)
       batch.tasks.push_back(tasks[order[i]]);
     pack(batch);
-    sum_batch(batch, resamples, [&](std::size_t i, const double* sums, HostWork& work) {
+    sum_batch(batch, resamples, [&](std::size_t i, TaskSums sums, HostWork& work) {
       use(order[first + i], sums, work);
     });
   }

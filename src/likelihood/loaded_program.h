@@ -20,20 +20,17 @@ class LoadedProgram : NonCopyable {
   compiler::CompiledLikelihood& program() { return *program_; }
   HessianAssembler& hessian() { return hessian_; }
 
-  // A task's sums are the unit's slots, and then the results of its stages.
-  int sum_count() { return program_->unit.slots + staged_count(); }
+  bool are_finite(TaskSums sums);
 
   // Calls use(task, sums, work) for each task, from several threads at once. Unless the program is
   // for separate tasks, they must all have the same places.
-  using UseSums =
-      std::function<void(std::size_t task, const double* sums, compiler::HostWork& work)>;
+  using UseSums = std::function<void(std::size_t task, TaskSums sums, compiler::HostWork& work)>;
   void sum(const std::vector<Task>& tasks, const Resamples& resamples, const UseSums& use);
 
   // The results are packed as the unit's `layout.stored` says.
   void by_row(const double* parameters, RowRange places, const LoadedRow::UseChunk& use);
 
  private:
-  compiler::HessianEntries hessian_entries();
   std::size_t accumulator_budget() const;
   int most_accumulator_blocks(int tasks) const;
   int most_tasks() const;
@@ -43,7 +40,7 @@ class LoadedProgram : NonCopyable {
   void run_collecting(RowMemory memory, const Batch& batch);
 
   void pack(Batch& batch);
-  void gather(i64 task, double* sums);
+  TaskSums gather(i64 task, double* sums);
   void sum_batch(const Batch& batch, const Resamples& resamples, const UseSums& use);
   void for_each_range(i64 tasks,
                       const std::function<void(i64 first, i64 end, compiler::HostWork&)>& body);

@@ -24,7 +24,16 @@ struct ParameterSet {
   int terms;
 };
 
+// Sets that are listed one by one, or else the rows of two matrices, of which the first is listed.
+struct ParameterSets {
+  std::vector<ParameterSet> listed;
+  i64 count;
+
+  bool are_rows() const { return count > static_cast<i64>(listed.size()); }
+  ParameterSet operator[](i64 i) const;
+};
+
 // For each set, the sum over rows of log(sum(exp(a + b * t))), where t is the data's one column.
-std::vector<Sum> log_sum_exp(const Data& data, const std::vector<ParameterSet>& sets);
+std::vector<Sum> log_sum_exp(const Data& data, const ParameterSets& sets);
 
 }  // namespace rcudaenv

@@ -31,10 +31,6 @@ auto bounded(const Data& data, const Body& body) {
   }
 }
 
-bool all_finite(const double* x, i64 n) {
-  return std::all_of(x, x + n, [](double y) { return std::isfinite(y); });
-}
-
 Model::Results from_task(Model::Results all, i64 task, i64 p) {
   return {all.order, all.value + task, all.order >= 1 ? all.gradient + task * p : nullptr,
           all.hessian != nullptr ? all.hessian + task * p * p : nullptr, all.sparse};
@@ -46,10 +42,10 @@ void fill_one(Model::Results results, i64 p, double value) {
   if (results.hessian != nullptr) std::fill_n(results.hessian, p * p, value);
 }
 
-void write_one(HostWork& work, HessianAssembler& assembler, const double* parameters,
-               const double* sums, i64 p, Model::Results results) {
+void write_one(HostWork& work, HessianAssembler& assembler, const double* parameters, TaskSums sums,
+               i64 p, Model::Results results) {
   const double value = *results.value = sums[compiler::value_slot];
-  const double* gradient = sums + compiler::derivatives_slot;
+  const double* gradient = sums.slots + compiler::derivatives_slot;
   if (results.order == 1 && !std::isnan(value))
     work.gradient(parameters, gradient, results.gradient);
   if (results.order == 2 && (!std::isnan(value) || results.sparse != nullptr)) {
@@ -222,9 +218,8 @@ std::optional<std::size_t> Model::sum_directly(const Request& request, Results r
     if (tasks.empty()) break;
 
     LoadedProgram& kernel = loaded(purpose_for(request, results.order, precision));
-    const i64 slots = kernel.sum_count();
-    kernel.sum(tasks, request.resamples, [&](std::size_t i, const double* sums, HostWork& work) {
-      if (precision == Precision::quick && !all_finite(sums, slots)) return;
+    kernel.sum(tasks, request.resamples, [&](std::size_t i, TaskSums sums, HostWork& work) {
+      if (precision == Precision::quick && !kernel.are_finite(sums)) return;
       states[numbers[i]] = sums[compiler::failure_slot] > 0 ? failed : settled;
       write_one(work, kernel.hessian(), tasks[i].parameters, sums, p,
                 from_task(results, static_cast<i64>(numbers[i]), p));

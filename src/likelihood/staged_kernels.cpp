@@ -10,9 +10,12 @@
 
 namespace rcudaenv {
 
+RCUDAENV_BUILT_IN(ForEach<FillOnes>);
 RCUDAENV_BUILT_IN(Predict);
-RCUDAENV_BUILT_IN(CrossMultiply<false>);
-RCUDAENV_BUILT_IN(CrossMultiply<true>);
+RCUDAENV_BUILT_IN(PredictFew);
+RCUDAENV_BUILT_IN(CrossMultiply<LeftKind::single>);
+RCUDAENV_BUILT_IN(CrossMultiply<LeftKind::pair>);
+RCUDAENV_BUILT_IN(CrossMultiply<LeftKind::exact_pair>);
 RCUDAENV_BUILT_IN(AddParts);
 RCUDAENV_BUILT_IN(SumRuns);
 

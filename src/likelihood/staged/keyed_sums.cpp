@@ -12,25 +12,56 @@ using compiler::StagedSum;
 
 bool is_key(Axis x) { return x.kind == Axis::Kind::key; }
 
-// The two keys of each family, which may be one, and its sums.
-using Members = std::vector<std::pair<std::pair<int, int>, std::vector<StagedSum>>>;
+// A key that chooses the input `shift` after the one that `base` does, in every row. So do those of
+// `a[g]` and `b[g]`, or of the columns of `B[g, ]`, which can then share their segments.
+struct ShiftedKey {
+  int base;
+  int shift;
+};
 
-Members members_of(const std::vector<StagedSum>& sums) {
-  std::map<std::pair<int, int>, std::vector<StagedSum>> families;
+std::vector<ShiftedKey> find_bases(const std::vector<KeyValues>& keys) {
+  std::vector<ShiftedKey> all;
+  for (const KeyValues& key : keys) {
+    ShiftedKey found{count_of(all), 0};
+    for (int base = 0; base < found.base && !key.inputs.empty(); ++base) {
+      const std::vector<int>& inputs = item(keys, base).inputs;
+      const int shift = key.inputs[0] - inputs[0];
+      const auto agree = [&](int x, int y) { return x + shift == y; };
+      if (std::equal(inputs.begin(), inputs.end(), key.inputs.begin(), key.inputs.end(), agree))
+        found = {base, shift};
+    }
+    all.push_back(found);
+  }
+  return all;
+}
+
+// A sum, and its two keys, which may be one.
+struct Member {
+  StagedSum sum;
+  ShiftedKey first;
+  ShiftedKey second;
+};
+
+// The bases of each family's keys, and its members.
+using Members = std::vector<std::pair<std::pair<int, int>, std::vector<Member>>>;
+
+Members members_of(const std::vector<StagedSum>& sums, const std::vector<ShiftedKey>& keys) {
+  std::map<std::pair<int, int>, std::vector<Member>> families;
   for (const StagedSum& x : sums) {
     if (!is_key(x.row) && !is_key(x.column)) continue;
-    families[{(is_key(x.row) ? x.row : x.column).which,
-              (is_key(x.column) ? x.column : x.row).which}]
-        .push_back(x);
+    Member member{x, item(keys, (is_key(x.row) ? x.row : x.column).which),
+                  item(keys, (is_key(x.column) ? x.column : x.row).which)};
+    if (member.first.base < member.second.base) std::swap(member.first, member.second);
+    families[{member.first.base, member.second.base}].push_back(member);
   }
-  return {families.rbegin(), families.rend()};
+  return {families.begin(), families.end()};
 }
 
 // Threads share the families, unless one takes so long that it must look for an interrupt.
 std::vector<std::optional<Segments>> sort_families(const Members& members,
                                                    const std::vector<KeyValues>& keys,
                                                    Tiling tiling) {
-  constexpr double bytes_per_item = 48;
+  constexpr double bytes_per_item = 32;
   std::vector<std::optional<Segments>> all(members.size());
   double items = 0;
   for (const auto& [pair, sums] : members)
@@ -48,27 +79,27 @@ std::vector<std::optional<Segments>> sort_families(const Members& members,
   return all;
 }
 
-std::vector<SumRuns::Summand> place_summands(const std::vector<StagedSum>& sums,
+std::vector<SumRuns::Summand> place_summands(const std::vector<Member>& members,
                                              const Segments& segments, StageLayout& layout) {
   std::vector<SumRuns::Summand> summands;
-  const auto add = [&](const StagedSum& sum, ColumnId factor, const auto& other_input) {
-    int place = layout.reserve(count_of(segments.inputs()));
-    summands.push_back({layout.slot_column(0, sum.slot), factor, place});
-    for (const std::array<int, 2>& inputs : segments.inputs())
-      layout.add_entry(place++, inputs[0], other_input(inputs));
-  };
-  using Inputs = const std::array<int, 2>&;
-  for (const StagedSum& sum : sums) {
-    if (sum.row.kind == Axis::Kind::predictor) {
-      const compiler::Predictor& predictor = layout.stages().predictor(sum.row);
-      for (int j = 0; j < count_of(predictor.coefficients); ++j) {
-        const int input = input_of(predictor, j);
-        add(sum, item(layout.design(predictor.design), j), [&](Inputs) { return input; });
+  for (const Member& member : members) {
+    const StagedSum& sum = member.sum;
+    const bool has_two_keys = is_key(sum.row) && is_key(sum.column);
+    const auto add = [&](ColumnId factor, int other_input) {
+      int place = layout.reserve(count_of(segments.inputs()));
+      summands.push_back({layout.slot_column(0, sum.slot), factor, place});
+      for (const auto& [first, second] : segments.inputs()) {
+        layout.add_entry(place++, first + member.first.shift,
+                         has_two_keys ? second + member.second.shift : other_input);
       }
-    } else {
-      add(sum, ones_column,
-          [&](Inputs inputs) { return is_key(sum.column) ? inputs[1] : input_of(sum.column); });
+    };
+    if (is_key(sum.row)) {
+      add(ones_column, input_of(sum.column));
+      continue;
     }
+    const compiler::Predictor& predictor = layout.stages().predictor(sum.row);
+    for (int j = 0; j < count_of(predictor.coefficients); ++j)
+      add(item(layout.design(predictor.design), j), input_of(predictor, j));
   }
   return summands;
 }
@@ -78,8 +109,13 @@ std::vector<SumRuns::Summand> place_summands(const std::vector<StagedSum>& sums,
 KeyedSums::KeyedSums(Device& device, Memory memory, const std::vector<KeyValues>& keys,
                      Tiling tiling, StageLayout& layout)
     : device_(&device) {
-  const Members members = members_of(layout.stages().sums);
+  const Members members = members_of(layout.stages().sums, find_bases(keys));
   std::vector<std::optional<Segments>> sorted = sort_families(members, keys, tiling);
+  std::size_t entries = layout.hessian.size();
+  for (std::size_t i = 0; i < members.size(); ++i)
+    entries += members[i].second.size() * sorted[i].value().inputs().size();
+  layout.hessian.reserve(entries);
+
   for (std::size_t i = 0; i < members.size(); ++i) {
     Segments segments = std::move(sorted[i]).value();
     const std::vector<SumRuns::Summand> summands =

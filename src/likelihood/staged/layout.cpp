@@ -19,7 +19,7 @@ StageLayout::StageLayout(const compiler::Stages& stages, bool is_exact)
     : stages_(&stages), is_exact_(is_exact) {
   const auto id_of = [&](const DesignColumn& x) {
     if (x.kind == DesignColumn::Kind::ones) return ones_column;
-    if (x.kind == DesignColumn::Kind::prepared) return x.element;
+    if (x.kind == DesignColumn::Kind::prepared) return prepared_column(x.element);
     data_columns_.push_back(x);
     return data_column(count_of(data_columns_) - 1);
   };

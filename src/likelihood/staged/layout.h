@@ -14,7 +14,7 @@ constexpr int constant_input = -2;
 int input_of(compiler::Axis axis);
 int input_of(const compiler::Predictor& predictor, int coefficient);
 
-// A tile has the prepared columns, and then each task's slots.
+// A tile has a column of ones, the prepared columns, and then each task's slots.
 class StageLayout {
  public:
   StageLayout(const compiler::Stages& stages, bool is_exact);
@@ -22,8 +22,9 @@ class StageLayout {
   const compiler::Stages& stages() const { return *stages_; }
   bool is_exact() const { return is_exact_; }
 
+  static ColumnId prepared_column(int number) { return ones_column + 1 + number; }
   ColumnId slot_column(int task, int slot) const {
-    return stages_->prepared_columns + task * stages_->slots + slot;
+    return prepared_column(stages_->prepared_columns) + task * stages_->slots + slot;
   }
   const std::vector<ColumnId>& design(int number) const { return item(designs_, number); }
 

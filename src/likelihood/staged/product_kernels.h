@@ -1,8 +1,9 @@
 // The kernels for products with a tall matrix. A GPU and a CPU each have their own bodies for the
-// first two, in products_gpu.h and products_cpu.h.
+// large ones, in products_gpu.h and products_cpu.h.
 #pragma once
 
 #include <rcudaenv/core/block.h>
+#include <rcudaenv/core/lanes.h>
 
 #include "likelihood/staged/tile.h"
 
@@ -12,11 +13,17 @@ namespace rcudaenv {
 constexpr int product_side = 64;
 constexpr int product_threads = 128;
 
+struct FillOnes {
+  double* column;
+
+  RCUDAENV_INLINE void operator()(i64 row) const { column[row] = 1; }
+};
+
 // Computes the predictors that have one design, for every task: X B.
 struct Predict : BlockDefaults {
   static constexpr int max_threads = product_threads;
-  static constexpr int blocks_per_multiprocessor = 4;
-  static constexpr int cpu_rows = 256;  // of a block
+  static constexpr int blocks_per_multiprocessor = 3;
+  static constexpr int max_rows = 256;
 
   struct Output {
     int coefficients;  // the position of its first
@@ -29,9 +36,62 @@ struct Predict : BlockDefaults {
   const double* coefficients;
   const Output* outputs;
   int output_count;
-  bool is_exact;  // NA must stay apart from NaN
+  int block_rows;  // on a CPU, `max_rows`
+  bool is_exact;   // NA must stay apart from NaN
 
   RCUDAENV_INLINE void operator()(ThreadBlock block) const;
+};
+
+// The same for so few outputs that a GPU only has to read the design. A thread takes a row.
+struct PredictFew : BlockDefaults {
+  static constexpr int max_threads = product_threads;
+  static constexpr int blocks_per_multiprocessor = 6;
+  static constexpr int max_outputs = 2;
+
+  Predict work;
+
+  RCUDAENV_INLINE void operator()(ThreadBlock block) const {
+    constexpr int batch = 16;  // loads that are in flight together
+    RCUDAENV_SHARED const double* sources[max_threads];
+    RCUDAENV_SHARED double factors[max_threads][max_outputs];
+    const i64 last_row = work.tile.end - work.tile.first - 1;
+    const auto output = [&](int k) RCUDAENV_LAMBDA {
+      return work.outputs[lesser(k, work.output_count - 1)];
+    };
+
+    Registers<double> sums[max_outputs] = {};
+    for (int first = 0; first < work.width; first += max_threads) {
+      const int depth = lesser(work.width - first, +max_threads);
+      block.each([&](int thread) RCUDAENV_LAMBDA {
+        const int j = first + lesser(thread, depth - 1);
+        sources[thread] = work.tile.column(work.design[j]);
+        for (int k = 0; k < max_outputs; ++k)
+          factors[thread][k] = work.coefficients[output(k).coefficients + j];
+      });
+      block.sync();
+      block.each([&](int thread) RCUDAENV_LAMBDA {
+        const i64 row = lesser(block.index * max_threads + thread, last_row);
+        for (int j = 0; j < depth; j += batch) {
+          double x[batch];
+          RCUDAENV_UNROLL
+          for (int i = 0; i < batch; ++i) x[i] = read_only(sources[j + i] + row);
+          RCUDAENV_UNROLL
+          for (int i = 0; i < batch * max_outputs; ++i) {
+            double& sum = sums[i % max_outputs][thread];
+            const double more =
+                fused(x[i / max_outputs], factors[j + i / max_outputs][i % max_outputs], sum);
+            sum = j + i / max_outputs < depth ? more : sum;
+          }
+        }
+      });
+      block.sync();
+    }
+    block.each([&](int thread) RCUDAENV_LAMBDA {
+      const i64 row = block.index * max_threads + thread;
+      for (int k = 0; k < max_outputs && row <= last_row; ++k)
+        work.tile.own(output(k).column)[row] = sums[k][thread];
+    });
+  }
 };
 
 // The operands of a cross product. A left one is two columns multiplied together.
@@ -65,20 +125,25 @@ struct Square {
   int right;
 };
 
+enum class LeftKind {
+  single,  // each `second` is ones
+  pair,
+  exact_pair,  // zero times anything is zero
+};
+
 // Sums the product of each left operand and each right one over the rows: L'R. The rows are divided
 // into parts, so that a small product can occupy the device, and each part adds to its own sums.
-template <bool HasPairs>
+template <LeftKind Kind>
 struct CrossMultiply : BlockDefaults {
   static constexpr int max_threads = product_threads;
-  static constexpr int blocks_per_multiprocessor = HasPairs ? 2 : 3;
+  static constexpr int blocks_per_multiprocessor = Kind == LeftKind::single ? 3 : 2;
 
   Tile tile;
-  Operands operands;  // without pairs, each `second` is ones
+  Operands operands;
   const Square* squares;
   int square_count;
   i64 part_rows;
   double* partials;  // [part][left][right]
-  bool is_exact;     // zero times anything is zero
 
   RCUDAENV_INLINE void operator()(ThreadBlock block) const;
 };

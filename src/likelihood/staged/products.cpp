@@ -45,6 +45,12 @@ int place_linear(StageLayout& layout, const Predictor& x, int input) {
   return first;
 }
 
+LeftKind kind_of(const std::vector<LeftOperand>& left, bool is_exact) {
+  if (is_exact) return LeftKind::exact_pair;
+  const auto is_pair = [](const LeftOperand& x) { return x.second != ones_column; };
+  return any_of(left, is_pair) ? LeftKind::pair : LeftKind::single;
+}
+
 }  // namespace
 
 std::vector<ProductSum> place_products(StageLayout& layout) {
@@ -66,11 +72,11 @@ std::vector<ProductSum> place_products(StageLayout& layout) {
 }
 
 CrossProduct::CrossProduct(Device& device, const std::vector<LeftOperand>& left,
-                           const std::vector<RightOperand>& right)
+                           const std::vector<RightOperand>& right, bool is_exact)
     : device_(&device),
       lefts_(count_of(left)),
       rights_(count_of(right)),
-      has_pairs_(any_of(left, [](const LeftOperand& x) { return x.second != ones_column; })),
+      kind_(kind_of(left, is_exact)),
       left_(device.allocate_copy(left)),
       right_(device.allocate_copy(right)) {
   std::vector<Square> squares;
@@ -105,7 +111,7 @@ void CrossProduct::start(i64 rows, std::size_t working_bytes) {
   partials_ = device_->allocate_zeros(part_bytes * static_cast<std::size_t>(parts_));
 }
 
-void CrossProduct::add(const Tile& tile, bool is_exact) {
+void CrossProduct::add(const Tile& tile) {
   const i64 rows = tile.end - tile.first;
   const i64 part_rows = divide_up(divide_up(rows, parts_), 32) * 32;
   const auto run = [&](auto kernel) {
@@ -115,12 +121,13 @@ void CrossProduct::add(const Tile& tile, bool is_exact) {
               squares_.as<const Square>(),
               square_count_,
               part_rows,
-              partials_.as<double>(),
-              is_exact};
+              partials_.as<double>()};
     launch(*device_, kernel, {divide_up(rows, part_rows) * square_count_, product_threads},
            cost_ / square_count_ * static_cast<double>(part_rows));
   };
-  has_pairs_ ? run(CrossMultiply<true>{}) : run(CrossMultiply<false>{});
+  if (kind_ == LeftKind::single) run(CrossMultiply<LeftKind::single>{});
+  if (kind_ == LeftKind::pair) run(CrossMultiply<LeftKind::pair>{});
+  if (kind_ == LeftKind::exact_pair) run(CrossMultiply<LeftKind::exact_pair>{});
 }
 
 void CrossProduct::finish(double* results) {
@@ -136,6 +143,14 @@ Products::Products(Device& device, const StageLayout& layout, const std::vector<
     : device_(&device), layout_(&layout), tasks_(tasks) {
   add_predictions();
   add_cross_products(sums);
+}
+
+bool Products::reads_ones() const {
+  for (int number = 0; number < count_of(predictions_); ++number) {
+    if (contains(layout_->design(number), ones_column)) return true;
+  }
+  return any_of(cross_products_,
+                [](const CrossProduct& x) { return x.kind() != LeftKind::single; });
 }
 
 void Products::add_predictions() {
@@ -185,7 +200,7 @@ void Products::add_cross_products(const std::vector<ProductSum>& sums) {
       for_each_entry(count_of(x), count_of(y), is_symmetric, [&](int i, int j, int place) {
         pairs.push_back({item(x, i), item(y, j), place});
       });
-      cross_products_.emplace_back(*device_, pairs, weights);
+      cross_products_.emplace_back(*device_, pairs, weights, layout_->is_exact());
       continue;
     }
     for (int i = 0; i < count_of(x); ++i) {
@@ -202,25 +217,26 @@ void Products::add_cross_products(const std::vector<ProductSum>& sums) {
     std::vector<RightOperand> right;
     for (const ColumnId column : layout_->design(design))
       right.push_back({column, count_of(right), count_of(right)});
-    cross_products_.emplace_back(*device_, left, right);
+    cross_products_.emplace_back(*device_, left, right, layout_->is_exact());
   }
 }
 
 void Products::predict(const Tile& tile, const double* coefficients) const {
-  const int block_rows = device_->is_gpu() ? product_side : Predict::cpu_rows;
+  const i64 rows = tile.end - tile.first;
   for (const auto& [design, width, outputs, count] : predictions_) {
-    const i64 blocks =
-        divide_up(tile.end - tile.first, block_rows) * divide_up(count, product_side);
-    launch(*device_,
-           Predict{{},
-                   tile,
-                   design.as<const ColumnId>(),
-                   width,
-                   coefficients,
-                   outputs.as<const Predict::Output>(),
-                   count,
-                   layout_->is_exact()},
-           {blocks, product_threads}, block_rows * (std::min(count, product_side) + 8.0) * width);
+    const int block_rows = device_->is_gpu() && width > 32 ? product_side : Predict::max_rows;
+    const Predict kernel{{},    tile,         design.as<const ColumnId>(),
+                         width, coefficients, outputs.as<const Predict::Output>(),
+                         count, block_rows,   layout_->is_exact()};
+    const double row_cost = (std::min(count, product_side) + 8.0) * width;
+    if (device_->is_gpu() && count <= PredictFew::max_outputs) {
+      launch(*device_, PredictFew{{}, kernel}, {divide_up(rows, product_threads), product_threads},
+             row_cost * product_threads);
+    } else {
+      launch(*device_, kernel,
+             {divide_up(rows, block_rows) * divide_up(count, product_side), product_threads},
+             row_cost * block_rows);
+    }
   }
 }
 

@@ -20,13 +20,15 @@ std::vector<ProductSum> place_products(StageLayout& layout);
 class CrossProduct {
  public:
   CrossProduct(Device& device, const std::vector<LeftOperand>& left,
-               const std::vector<RightOperand>& right);
+               const std::vector<RightOperand>& right, bool is_exact);
+
+  LeftKind kind() const { return kind_; }
 
   double cost() const { return cost_; }  // of a row, in multiply-adds
 
   // No tile that is added may have more than `rows`.
   void start(i64 rows, std::size_t working_bytes);
-  void add(const Tile& tile, bool is_exact);
+  void add(const Tile& tile);
   void finish(double* results);
 
  private:
@@ -35,7 +37,7 @@ class CrossProduct {
   Device* device_;
   int lefts_;
   int rights_;
-  bool has_pairs_;
+  LeftKind kind_;
   int square_count_ = 0;
   double cost_ = 0;
   Buffer left_;
@@ -52,6 +54,7 @@ class Products {
            int tasks);
 
   int tasks() const { return tasks_; }
+  bool reads_ones() const;
 
   // `coefficients` are on the device, as [task][predictor][column].
   void predict(const Tile& tile, const double* coefficients) const;

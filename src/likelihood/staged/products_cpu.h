@@ -12,7 +12,7 @@
 namespace rcudaenv {
 namespace {  // each instruction set has its own copy
 
-constexpr int chunk_rows = Predict::cpu_rows;
+constexpr int chunk_rows = Predict::max_rows;
 constexpr int patch_long = 4;
 constexpr int patch_short = lanes == 8 ? 4 : 2;  // AVX-512 has twice the registers
 
@@ -22,14 +22,14 @@ using Unaligned __attribute__((aligned(8), may_alias)) = Real;
 struct Packed {
   Real at[chunk_rows / lanes + 1];
 
-  // Zeros follow the `rows`, up to a whole patch. A null column is ones.
+  // Zeros follow the `rows`, up to a whole patch.
   RCUDAENV_INLINE void fill(const double* column, i64 first, int rows) {
     const int whole = rows / lanes;
     for (int v = 0; v < whole; ++v) at[v] = vector_of(column, first + i64{v} * lanes);
     for (int v = whole; v < divide_up(rows, patch_short * lanes) * patch_short; ++v) {
       at[v] = from_lanes([&](int lane) RCUDAENV_LAMBDA {
         const int row = v * lanes + lane;
-        return row >= rows ? 0 : (column != nullptr ? column[first + row] : 1);
+        return row >= rows ? 0 : column[first + row];
       });
     }
   }
@@ -47,7 +47,7 @@ struct Packed {
 
  private:
   static RCUDAENV_INLINE Real vector_of(const double* column, i64 row) {
-    return column != nullptr ? *reinterpret_cast<const Unaligned*>(column + row) : real(1);
+    return *reinterpret_cast<const Unaligned*>(column + row);
   }
 };
 
@@ -128,8 +128,9 @@ RCUDAENV_INLINE void Predict::operator()(ThreadBlock block) const {
   }
 }
 
-template <bool HasPairs>
-RCUDAENV_INLINE void CrossMultiply<HasPairs>::operator()(ThreadBlock block) const {
+template <LeftKind Kind>
+RCUDAENV_INLINE void CrossMultiply<Kind>::operator()(ThreadBlock block) const {
+  constexpr bool is_exact = Kind == LeftKind::exact_pair;
   const Square square = squares[block.index % square_count];
   const i64 part = block.index / square_count;
   const i64 end = lesser((part + 1) * part_rows, tile.end - tile.first);
@@ -154,18 +155,14 @@ RCUDAENV_INLINE void CrossMultiply<HasPairs>::operator()(ThreadBlock block) cons
         const LeftOperand operand = left_operands[lesser(top + i, lefts - 1)];
         least_rank = lesser(least_rank, operand.rank);
         left[i].fill(tile.column(operand.first), first, rows);
-        if (HasPairs && operand.second != ones_column)
+        if (operand.second != ones_column)
           left[i].multiply(tile.column(operand.second), first, rows, is_exact);
       }
       for (int edge = 0; edge < rights; edge += patch_short) {
         const int columns = lesser(rights - edge, patch_short);
         if (right_operands[edge + columns - 1].rank < least_rank) continue;
         double sums[patch_long * patch_short];
-        if (is_exact) {
-          multiply_patch<true>(left, right + edge, vectors, sums);
-        } else {
-          multiply_patch<false>(left, right + edge, vectors, sums);
-        }
+        multiply_patch<is_exact>(left, right + edge, vectors, sums);
         for (int i = 0; i < lesser(lefts - top, patch_long); ++i) {
           for (int j = 0; j < columns; ++j)
             out[i64{top + i} * operands.rights + edge + j] += sums[i * patch_short + j];

@@ -36,16 +36,25 @@ struct SumRuns : BlockDefaults {
   int task_results;
   bool is_exact;
 
+  // A CPU reads a column in order several times as fast as it gathers it.
+  RCUDAENV_INLINE void bring_to_cache([[maybe_unused]] const double* column) const {
+#ifndef __CUDACC__
+    for (i64 row = 0; row < tile.end - tile.first; row += 8) __builtin_prefetch(column + row, 0, 2);
+#endif
+  }
+
   RCUDAENV_INLINE void operator()(ThreadBlock block) const {
-    const i64 blocks = divide_up(runs, max_threads);
+    const i64 blocks = divide_up(runs, block.threads);
     const i64 line = block.index / blocks;
     const i64 task = line / summand_count;
     const Summand summand = summands[line - task * summand_count];
     double* own_spares = spares + line * spare_count;
     double* sums = results + task * task_results + summand.place;
     const double* values = tile.values + (task * tile_slots + summand.values) * tile.stride;
-    const double* factor = tile.column(summand.factor);
-    const auto first_run = static_cast<int>(block.index - line * blocks) * max_threads;
+    const double* factor = summand.factor != ones_column ? tile.column(summand.factor) : nullptr;
+    const auto first_run = static_cast<int>(block.index - line * blocks) * block.threads;
+    if (items != nullptr) bring_to_cache(values + (tile.first - tile.start));
+    if (items != nullptr && factor != nullptr) bring_to_cache(factor);
 
     const auto add_up = [&](const auto& addend) RCUDAENV_LAMBDA {
       block.each([&](int thread) RCUDAENV_LAMBDA {

@@ -8,39 +8,21 @@ namespace {
 
 constexpr int longest_run = 128;
 
-// One step of one row.
-struct Item {
-  std::array<int, 2> inputs;
-  int tile;
-  int place;
-};
-
-// By the first key, and then by the second.
-std::vector<Item> sorted_items(const KeyValues& first, const KeyValues& second, Tiling tiling,
-                               bool polls) {
-  const i64 rows = static_cast<i64>(first.inputs.size()) / first.steps;
+// An item is one step of one row, and its number is its position in a key's inputs. These are in
+// order of the first key, and then of the second.
+std::vector<int> sorted_items(const KeyValues& first, const KeyValues& second, bool polls) {
   const auto each = [&](const auto& use) {
-    for (int step = 0; step < first.steps; ++step) {
-      for (int tile = 0; tile * tiling.rows < rows; ++tile) {
-        if (polls) host::check_interrupt();
-        const i64 start = step * rows + tile * tiling.rows;
-        const i64 count = std::min(tiling.rows, rows - tile * tiling.rows);
-        for (i64 i = 0; i < count; ++i) {
-          use(Item{{item(first.inputs, start + i), item(second.inputs, start + i)},
-                   tile,
-                   static_cast<int>(step * tiling.stride() + i)});
-        }
-      }
-    }
+    if (polls) host::check_interrupt();
+    for (int i = 0; i < count_of(first.inputs); ++i) use(i);
   };
-  const auto sort_by = [](const KeyValues& key, int which, const auto& each_item) {
-    return counting_sort<Item>(key.last_input - key.first_input + 1, each_item, [&](const Item& x) {
-      return item(x.inputs, which) - key.first_input;
-    });
+  const auto sort_by = [](const KeyValues& key, const auto& each_item) {
+    return counting_sort<int>(key.last_input - key.first_input + 1, each_item,
+                              [&](int i) { return item(key.inputs, i) - key.first_input; });
   };
-  std::vector<Item> items = sort_by(second, 1, each);
+  if (&first == &second) return sort_by(first, each);
+  const std::vector<int> by_second = sort_by(second, each);
   if (polls) host::check_interrupt();
-  return &first == &second ? items : sort_by(first, 0, each_of(items));
+  return sort_by(first, each_of(by_second));
 }
 
 }  // namespace
@@ -52,15 +34,29 @@ Segments::Segments(const KeyValues& first, const KeyValues& second, Tiling tilin
   std::vector<i64> next;  // by tile
   for (i64 start = 0; start < count; start += per_tile) next.push_back(start);
 
-  // The lists start with every tile's items.
-  lists_.reserve(3 * first.inputs.size());
-  lists_.resize(first.inputs.size());
-  std::vector<int> sums(lists_.size());
-  for (const Item& x : sorted_items(first, second, tiling, polls)) {
-    if (inputs_.empty() || inputs_.back()[0] != x.inputs[0] || inputs_.back()[1] != x.inputs[1])
-      inputs_.push_back(x.inputs);
-    const i64 at = item(next, x.tile)++;
-    item(lists_, at) = x.place;
+  // The lists start with every tile's items. Memory that is reserved and not used costs nothing.
+  const std::vector<int> sorted = sorted_items(first, second, polls);
+  inputs_.reserve(sorted.size());
+  lists_.reserve(3 * sorted.size() + 4 * next.size());
+  lists_.resize(sorted.size());
+  std::vector<int> sums(sorted.size());
+  const auto rows = static_cast<int>(count / first.steps);
+  const auto tile_rows = static_cast<int>(tiling.rows);
+  const auto stride = static_cast<int>(tiling.stride());
+  for (int k = 0; k < count; ++k) {
+    constexpr int ahead = 16;
+    if (polls && k % (1 << 22) == 0) host::check_interrupt();
+    for (const KeyValues* key : {&first, &second})
+      __builtin_prefetch(&item(key->inputs, item(sorted, std::min<i64>(k + ahead, count - 1))));
+    const int i = item(sorted, k);
+    const int x = item(first.inputs, i);
+    const int y = item(second.inputs, i);
+    if (inputs_.empty() || inputs_.back()[0] != x || inputs_.back()[1] != y)
+      inputs_.push_back({x, y});
+    const int step = i < rows ? 0 : i / rows;
+    const int row = i - step * rows;
+    const i64 at = item(next, row / tile_rows)++;
+    item(lists_, at) = step * stride + row % tile_rows;
     item(sums, at) = count_of(inputs_) - 1;
   }
   for (i64 start = 0; start < count; start += per_tile) {
@@ -73,6 +69,8 @@ Segments::Segments(const KeyValues& first, const KeyValues& second, Tiling tilin
 void Segments::add_rounds(i64 first_item, const int* sums, int count) {
   std::array<std::vector<int>, 2> starts{{{0}, {0}}};
   std::array<std::vector<int>, 2> targets;
+  starts[0].reserve(static_cast<std::size_t>(count) + 1);
+  targets[0].reserve(static_cast<std::size_t>(count));
   int spare = 0;
   for (int begin = 0, end = 0; begin < count; begin = end) {
     while (end < count && sums[end] == sums[begin]) ++end;
@@ -116,9 +114,14 @@ void Segments::add(Device& device, SumRuns kernel, int tasks) const {
     kernel.starts = lists + round.starts;
     kernel.targets = lists + round.targets;
     kernel.runs = round.runs;
-    const i64 blocks = divide_up(round.runs, SumRuns::max_threads);
+    // A CPU's block brings a whole column to its cache, so few share one.
+    const i64 columns = i64{kernel.summand_count} * tasks;
+    const int threads = device.is_gpu()
+                            ? SumRuns::max_threads
+                            : static_cast<int>(divide_up(round.runs, divide_up(4, columns)));
+    const i64 blocks = divide_up(round.runs, threads);
     constexpr double cost_of_item = 50;
-    launch(device, kernel, {blocks * kernel.summand_count * tasks, SumRuns::max_threads},
+    launch(device, kernel, {blocks * columns, threads},
            cost_of_item * round.length / static_cast<double>(blocks));
   }
 }

@@ -1,5 +1,7 @@
 #include "likelihood/staged/stage_runner.h"
 
+#include "runtime/device/built_in.h"
+
 namespace rcudaenv {
 namespace {
 
@@ -9,11 +11,9 @@ std::size_t doubles(i64 count) { return bytes_of(ElementType::float64, count); }
 
 bool has_room_for_keys(const compiler::Stages& stages, i64 rows) {
   double items = 0;
-  for (const auto& [row, column, slot] : stages.sums) {
-    if (column.kind == compiler::Axis::Kind::key) items += item(stages.keys, column.which).steps;
-  }
-  items = std::max<double>(items, stages.key_results);
-  return items <= 64 || items * static_cast<double>(rows) <= 2e8;
+  for (const compiler::Key& key : stages.keys) items += key.steps > 1 ? key.steps : 0;
+  return std::max(items, 1.0) * static_cast<double>(rows) <= (items <= 64 ? 2e9 : 2e8) ||
+         stages.keys.empty();
 }
 
 StageRunner::StageRunner(const compiler::CompiledLikelihood& program, const Data& data)
@@ -96,7 +96,7 @@ Buffer StageRunner::addresses_in(const Window& window) const {
 
 void StageRunner::prepare(RowMemory memory, const Window& window, const Tile& tile) const {
   if (!preparation_ || !program_->preparation) return;
-  memory.tile = tile.values;
+  memory.tile = tile.values + StageLayout::prepared_column(0) * tile.stride;
   std::vector<Sum> unused;
   preparation_->run(memory, window, {{{nullptr, window.places}}, program_->preparation->invariants},
                     0, unused);
@@ -115,6 +115,8 @@ void StageRunner::sum(RowMemory memory, RowRange places, int tasks,
   const Tiling tiling = tiling_for(length_of(places), tasks);
   const i64 origin = keyed_ ? 0 : places.first;
   const Buffer values = device.allocate(doubles(tiling.stride() * layout_.slot_column(tasks, 0)));
+  if (products_->reads_ones())
+    for_each_index(device, tiling.stride(), FillOnes{values.as<double>()});
   const Buffer factors = device.allocate_copy(coefficients);
   const Buffer sums =
       keyed_ ? device.allocate_zeros(doubles(count)) : device.allocate(doubles(count));
@@ -142,7 +144,7 @@ void StageRunner::sum(RowMemory memory, RowRange places, int tasks,
       prepare(memory, part, tile);
       products_->predict(tile, factors.as<const double>());
       run_rows(memory, part);
-      for (CrossProduct& x : cross_products) x.add(tile, layout_.is_exact());
+      for (CrossProduct& x : cross_products) x.add(tile);
       if (keyed_)
         keyed_->add(layout_, tile, length_of(part.places) == length_of(whole), tasks,
                     sums.as<double>());

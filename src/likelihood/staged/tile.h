@@ -6,13 +6,13 @@
 
 namespace rcudaenv {
 
-// A column of the tile counts from 0. The other numbers are these.
+// The tile's own columns count from 0, and the data's down from -1.
 using ColumnId = int;
-constexpr ColumnId ones_column = -1;
-constexpr ColumnId data_column(int number) { return -2 - number; }
+constexpr ColumnId ones_column = 0;
+constexpr ColumnId data_column(int number) { return ~number; }
 
 struct Tile {
-  static constexpr int padding = 40;  // rows past the last that a CPU's kernel may write to
+  static constexpr int padding = 72;  // rows past the last that a kernel may write to
 
   const double* const* data;  // [number]: where row 0 of that column would be
   double* values;             // [column][row - start]
@@ -25,12 +25,20 @@ struct Tile {
 
   RCUDAENV_INLINE double* own(ColumnId id) const { return values + (id * stride + first - start); }
 
-  // The column from row `first` on, or null for ones.
+  // The column from row `first` on.
   RCUDAENV_INLINE const double* column(ColumnId id) const {
-    if (id >= 0) return own(id);
-    return id == ones_column ? nullptr : data[-2 - id] + first;
+    return id >= 0 ? own(id) : data[~id] + first;
   }
 };
+
+// For memory that the kernel doesn't write to.
+RCUDAENV_INLINE double read_only(const double* x) {
+#ifdef __CUDACC__
+  return __ldg(x);
+#else
+  return *x;
+#endif
+}
 
 // The exact kernel's product, in which zero times anything is zero.
 RCUDAENV_INLINE double product_or_zero(double x, double y) { return x == 0 || y == 0 ? 0 : x * y; }
