@@ -5,12 +5,14 @@ coefficient_names <- function(ll) {
   model <- model_of(ll)
   start <- model$parameters$start
   columns <- model$data$store$columns
-  designed <- names(model$data$schema$design)
+  design <- model$data$schema$design
+  designed <- names(design)
   found <- matrix(cpp_model_coefficients(model$pointer) + 1L, nrow = 3)
   owners <- rep(seq_along(start), lengths(start))
   bare <- labels <- plain <- model$parameters$labels
   named <- integer()
-  for (owner in unique(owners[found[1, ]])) {
+  packed <- lapply(names(start), packed_names, design = design)
+  for (owner in union(owners[found[1, ]], which(lengths(packed) > 0))) {
     at <- which(owners == owner)
     pairs <- found[, found[1, ] %in% at, drop = FALSE]
     if (length(at) == 1) {
@@ -21,7 +23,12 @@ coefficient_names <- function(ll) {
     }
     pairs[1, ] <- pairs[1, ] - at[1] + 1L
     shape <- dim(start[[owner]]) %||% length(at)
-    subscripts <- named_subscripts(shape, pairs, columns)
+    subscripts <- if (is.null(packed[[owner]])) {
+      named_subscripts(shape, pairs, columns)
+    } else {
+      places <- asplit(arrayInd(seq_along(at), shape), 2)
+      do.call(paste, c(packed[owner], places[-1], sep = ","))
+    }
     is_named <- !is.na(subscripts)
     if (!any(is_named)) next
     at <- at[is_named]

@@ -60,7 +60,10 @@ new_loglik <- function(model) {
     start = start, device = store$device, n_rows = layout$rows,
     streams = store$streams, workers = store$workers,
     omitted = layout$omitted %||% integer(),
-    column_names = lapply(store$columns, function(x) x$shape$names)
+    column_names = sapply(names(store$columns), simplify = FALSE, function(x) {
+      model$data$schema$design[[x]]$packing$names %||%
+        store$columns[[x]]$shape$names
+    })
   )
   structure(c(functions, facts), class = "cuda_loglik")
 }

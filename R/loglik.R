@@ -205,15 +205,19 @@ users_model <- function(fn, data, start, design = NULL, weights = NULL,
   check_flag(check, "check")
   check_closure(fn)
   parameters <- new_parameters(start)
+  start <- parameters$start
+  design <- with_coefficients(check_design(design), fn, start, !is.null(group))
   schema <- new_schema(
-    fn, parameters, check_design(design), check_column_name(group, "group"),
+    fn, parameters, design, check_column_name(group, "group"),
     check_column_name(by, "by"), omits_missing(na_action)
   )
   cluster <- if (!is.null(workers)) open_cluster(workers, device)
   stored <- read_data(
     data, schema, weights, list(device = device, cluster = cluster)
   )
-  row_function <- new_row_function(fn)
+  row_function <- new_row_function(
+    for_packed_design(fn, stored$schema$design, start, !is.null(group))
+  )
   model <- with_data_in_view(
     row_function, stored, data,
     new_model(row_function, parameters, stored, check)
