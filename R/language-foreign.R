@@ -5,9 +5,12 @@
 constant_functions <- c(
   "binomial", "gaussian", "Gamma", "inverse.gaussian", "poisson", "quasi",
   "quasibinomial", "quasipoisson", "make.link",
-  "paste", "paste0", "sprintf", "nchar", "substr", "tolower", "toupper",
-  "startsWith", "endsWith", "grep", "grepl", "pmatch", "charmatch", "combn",
-  "qsignrank", "qwilcox", "qtukey"
+  "paste", "paste0", "sprintf", "format", "nchar", "nzchar", "substr",
+  "substring", "strsplit", "tolower", "toupper", "casefold", "startsWith",
+  "endsWith", "grep", "grepl", "sub", "gsub", "pmatch", "charmatch",
+  "factor", "gl", "combn", "expand.grid", "contr.helmert", "contr.poly",
+  "contr.sum", "contr.treatment", "eigen", "svd", "qsignrank", "qwilcox",
+  "qtukey"
 )
 
 run_while_compiling <- function(name) {
@@ -20,7 +23,9 @@ run_while_compiling <- function(name) {
 foreign_functions <- list(
   splines = c("bs", "ns", "splineDesign"),
   mvtnorm = c("dmvnorm", "dmvt"),
-  Matrix = "expm"
+  Matrix = "expm",
+  expm = "expm",
+  matrixStats = "logSumExp"
 )
 
 # If `f` is one of those, the code `package::name` that finds it.

@@ -5,7 +5,7 @@
 # Other names for functions that the compiler knows.
 aliases <- c(
   as.double = "as.numeric", force = "identity", invisible = "identity",
-  prop.table = "proportions", rep.int = "rep", seq.int = "seq"
+  logb = "log", prop.table = "proportions", rep.int = "rep", seq.int = "seq"
 )
 
 model_functions <- c("halton_normal", "matrix_exp", "normal_expectation")
@@ -168,6 +168,11 @@ describe_vector <- function(x, name) {
   labels <- labels_of(x)
   shape <- shape_for_compiler(x, labels)
   shape$dim <- dim(x)
+  if (is.matrix(x)) {
+    shape$column_names <- colnames(x)
+    # Those of a sample's rows are of no use, and would be slow to copy.
+    if (nrow(x) <= 1e4) shape$row_names <- rownames(x)
+  }
   c(shape, list(numbers = numbers_of(x, labels)))
 }
 

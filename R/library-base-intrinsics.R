@@ -127,6 +127,11 @@ first_match <- function(x, table) match(x, table, 0L)
 # Whether `x` is a vector or a list with no attribute but names.
 is_bare <- function(x) is.vector(x)
 
+# A matrix's names.
+names_of_rows <- function(x) dimnames(x)[[1]]
+names_of_columns <- function(x) dimnames(x)[[2]]
+named_matrix <- function(x, rows, columns) `dimnames<-`(x, list(rows, columns))
+
 # Numbers, without their names and dimensions.
 bare_numbers <- function(x) as.vector(x)
 

@@ -4,8 +4,11 @@
 
 lib_array <- function(data = NA, dim = length(data), dimnames = NULL) {
   x <- unname(rep_len(data, prod(dim)))
-  if (length(dim) > 1) dim(x) <- dim
-  x
+  if (length(dim) == 1) {
+    return(lib_setNames(x, unlist(dimnames)))
+  }
+  dim(x) <- dim
+  `dimnames<-`(x, dimnames)
 }
 
 extents_of_array <- function(x) if (is.null(dim(x))) length(x) else dim(x)
@@ -57,18 +60,10 @@ lib_toeplitz <- function(x) {
   shaped(cells, n, n)
 }
 
-# As all.equal() does, it measures only the cells that differ.
-lib_isSymmetric <- function(object, tol = 100 * 2^-52, check.attributes) {
-  if (!is.matrix(object) || nrow(object) != ncol(object)) {
-    return(FALSE)
-  }
-  x <- stop_gradient(object)
-  differs <- x != t(x)
-  gap <- sum(abs(x - t(x)), na.rm = TRUE)
-  count <- sum(differs, na.rm = TRUE)
-  size <- sum(ifelse(differs, abs(x), 0), na.rm = TRUE)
-  all(is.na(x) == is.na(t(x))) &&
-    (count == 0 || gap < tol * (if (size > tol * count) size else count))
+lib_isSymmetric <- function(object, tol = 100 * 2^-52, check.attributes = TRUE) {
+  is.matrix(object) && nrow(object) == ncol(object) &&
+    (!check.attributes || are_same(rownames(object), colnames(object))) &&
+    is_nearly_same(bare_numbers(object), bare_numbers(t(object)), tol)
 }
 
 lib_proportions <- function(x, margin = NULL) {

@@ -1,5 +1,5 @@
 # R's functions on types and attributes. In a kernel, a value has no attribute
-# but its names, dimensions and labels.
+# but its names, dimensions and labels, and a matrix's `dimnames`.
 
 # nolint start: object_name_linter.
 
@@ -55,6 +55,7 @@ are_same <- function(x, y) {
   switch(which,
     dim = `dim<-`(x, value),
     names = `names<-`(x, value),
+    dimnames = `dimnames<-`(x, value),
     class = ,
     levels = ,
     tsp = refuse("That attribute can't be set inside a kernel."),
@@ -62,14 +63,30 @@ are_same <- function(x, y) {
   )
 }
 
-`lib_dimnames<-` <- function(x, value) {
-  if (is.list(x)) refuse("It takes a matrix, not a data frame.")
-  x
+lib_colnames <- function(x) if (is.data.frame(x)) names(x) else names_of_columns(x)
+
+lib_rownames <- function(x) {
+  if (is.data.frame(x)) refuse("A data frame has no row names in a kernel.")
+  names_of_rows(x)
 }
 
-`lib_colnames<-` <- `lib_dimnames<-`
+lib_dimnames <- function(x) {
+  names <- list(rownames(x), colnames(x))
+  if (any(lengths(names) > 0)) names
+}
 
-`lib_rownames<-` <- `lib_dimnames<-`
+# An array of more than two dimensions keeps none.
+`lib_dimnames<-` <- function(x, value) {
+  if (length(dim(x)) > 2 || is.null(dim(x)) && is.null(value)) {
+    return(x)
+  }
+  value <- c(unname(value), list(NULL, NULL))
+  named_matrix(x, value[[1]], value[[2]])
+}
+
+`lib_colnames<-` <- function(x, value) named_matrix(x, names_of_rows(x), value)
+
+`lib_rownames<-` <- function(x, value) named_matrix(x, value, names_of_columns(x))
 
 `lib_storage.mode<-` <- function(x, value) {
   switch(value,
@@ -79,6 +96,32 @@ are_same <- function(x, y) {
     logical = x != 0,
     refuse("That mode isn't supported inside a kernel.")
   )
+}
+
+# R gives text that describes a difference, which `isTRUE()` takes as FALSE does.
+lib_all.equal <- function(target, current, tolerance = 2^-26,
+                          check.attributes = TRUE, check.names = TRUE) {
+  if (!is.numeric(target) || !is.numeric(current)) {
+    return(computed_in_r("all.equal", target, current))
+  }
+  is_alike <- length(target) == length(current) &&
+    is.matrix(target) == is.matrix(current) && (!check.attributes ||
+    are_same(dim(target), dim(current)) &&
+      (!check.names || are_same(names(target), names(current))))
+  is_alike && is_nearly_same(bare_numbers(target), bare_numbers(current), tolerance)
+}
+
+# As ?all.equal describes: the mean difference of the elements that differ,
+# relative to their size unless that is tiny.
+is_nearly_same <- function(x, y, tolerance) {
+  x <- stop_gradient(x)
+  differs <- x != stop_gradient(y)
+  count <- sum(differs, na.rm = TRUE)
+  gap <- sum(abs(x - stop_gradient(y)), na.rm = TRUE)
+  size <- sum(ifelse(differs, abs(x), 0), na.rm = TRUE)
+  scale <- if (size > tolerance * count && size < Inf) size else count
+  all(is_surely_missing(x) == is_surely_missing(y)) &&
+    (count == 0 || gap <= tolerance * scale)
 }
 
 lib_suppressWarnings <- function(expr, classes = "warning") expr

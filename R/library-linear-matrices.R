@@ -7,10 +7,9 @@ lib_matrix <- function(data = NA, nrow = 1, ncol = 1, byrow = FALSE,
   } else if (missing(ncol)) {
     ncol <- ceiling(length(data) / nrow)
   }
-  if (byrow) {
-    return(t(shaped(rep_len(data, nrow * ncol), ncol, nrow)))
-  }
-  shaped(rep_len(data, nrow * ncol), nrow, ncol)
+  cells <- rep_len(data, nrow * ncol)
+  x <- if (byrow) t(shaped(cells, ncol, nrow)) else shaped(cells, nrow, ncol)
+  if (is.null(dimnames)) x else `dimnames<-`(x, dimnames)
 }
 
 shaped <- function(x, rows, columns) {
@@ -22,7 +21,12 @@ lib_as.matrix <- function(x) { # nolint: object_name_linter.
   if (is.data.frame(x)) {
     return(do.call(cbind, x))
   }
-  shaped(x, NROW(x), NCOL(x))
+  named_matrix(shaped(x, NROW(x), NCOL(x)), names_down(x), names_of_columns(x))
+}
+
+# The names of the rows, if a vector is taken for a column.
+names_down <- function(x) {
+  if (is.null(dim(x))) names(x) else names_of_rows(x)
 }
 
 lib_NROW <- function(x) { # nolint: object_name_linter.
@@ -40,7 +44,7 @@ lib_t <- function(x) {
     row <- whole_quotient(i - 1, columns)
     whole_cell(row, whole_remainder(i - 1, columns), rows) + 1
   })
-  shaped(transposed, columns, rows)
+  named_matrix(shaped(transposed, columns, rows), names_of_columns(x), names_down(x))
 }
 
 lib_cbind <- function(...) side_by_side(list(...), identity)
@@ -73,7 +77,24 @@ side_by_side <- function(parts, turn) {
       columns <- columns + 1
     }
   }
-  shaped(all, rows, columns)
+  with_bound_names(shaped(all, rows, columns), lapply(parts, turn))
+}
+
+# R also names a column after a variable that is given without a name.
+with_bound_names <- function(x, parts) {
+  down <- NULL
+  across <- NULL
+  given <- c(names(parts), rep("", length(parts)))
+  for (part in parts) {
+    own <- names_down(part)
+    if (is.null(down) && is_constant(nrow(x)) && length(own) == nrow(x)) {
+      down <- own
+    }
+    across <- c(across, if (is.matrix(part)) names_of_columns(part) else given[1])
+    given <- given[-1]
+  }
+  is_named <- is_constant(ncol(x)) && length(across) == ncol(x)
+  named_matrix(x, down, if (is_named && any(across != "")) across)
 }
 
 lib_diag <- function(x = 1, nrow, ncol) {

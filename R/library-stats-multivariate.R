@@ -56,7 +56,7 @@ elliptical <- function(x, centre, sigma, checks_symmetry, radial) {
   }
   if (!is.matrix(sigma)) refuse("`sigma` must be a matrix.")
   if (ncol(sigma) != p) stop("`sigma` and `x` don't conform.")
-  if (checks_symmetry && !isSymmetric(sigma, tol = 2^-26)) {
+  if (checks_symmetry && !isSymmetric(unname(sigma), tol = 2^-26)) {
     stop("`sigma` isn't symmetric.")
   }
   if (!is_positive_definite(sigma)) {
@@ -84,4 +84,8 @@ lib_mahalanobis <- function(x, center, cov, inverted = FALSE) {
   colSums(gaps * (if (inverted) cov %*% gaps else solve(cov, gaps)))
 }
 
-foreign_expm <- function(x) matrix_exp(x)
+foreign_expm <- function(x) `dimnames<-`(matrix_exp(x), dimnames(x))
+
+foreign_logSumExp <- function(lx, na.rm = FALSE) { # nolint: object_name_linter.
+  log(sum(exp(lx), na.rm = na.rm))
+}

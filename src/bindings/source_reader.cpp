@@ -154,6 +154,8 @@ Object SourceReader::read_object(SEXP description) {
   if (SEXP x = field(description, "likeness"); x != R_NilValue)
     object.likeness = static_cast<Likeness>(Rf_asInteger(x));
   object.names = texts_of(field(description, "names"));
+  object.row_names = texts_of(field(description, "row_names"));
+  object.column_names = texts_of(field(description, "column_names"));
   object.labels = texts_of(field(description, "labels"));
   SEXP fields = field(description, "fields");
   for (R_xlen_t i = 0; i < Rf_xlength(fields); ++i)

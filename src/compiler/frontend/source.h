@@ -56,6 +56,8 @@ struct Object {
   std::vector<double> numbers;
   std::vector<int> dim;  // a data frame has them too
   Strings names;
+  Strings row_names;  // of a matrix
+  Strings column_names;
   Strings labels;
   std::vector<Object> fields;        // of a list
   const Closure* closure = nullptr;  // of a function that is written in R

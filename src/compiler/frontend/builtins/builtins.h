@@ -73,6 +73,9 @@ Value concatenate(Lowering& lowering, const Arguments& parts);
 // `x` with no dimensions or names.
 Value without_shape(const Value& x);
 
+// `x` without its dimensions of 1. One that is 1 only in some groups stays.
+Value dropped(const Value& x);
+
 // `x[subscripts] <- value`, where `x` refers to an array.
 void store_elements(Lowering& lowering, const Value& x, const Arguments& subscripts,
                     const Value& value);

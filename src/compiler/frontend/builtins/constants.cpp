@@ -8,17 +8,16 @@ namespace {
 
 constexpr int max_known = 200000;
 
-Value computed_in_r(const Call& call) {
-  Lowering& lowering = call.lowering;
+Value run_in_r(Lowering& lowering, const std::string& name, const Arguments& given) {
   Object arguments;
   arguments.kind = Kind::list;
-  for (const Argument& x : call.dots) {
+  for (const Argument& x : given) {
     arguments.names.push_back(x.name);
     arguments.fields.push_back(
         to_object(lowering, x.value, x.name.empty() ? "An argument" : "`" + x.name + "`"));
   }
   Environment& library = *lowering.frame().closure->environment;
-  const Object* result = library.compute(constant_text(call[0]).value_or(""), arguments);
+  const Object* result = library.compute(name, arguments);
   if (result->kind == Kind::unusable) lowering.refuse(result->text);
   return lowering.from_object(*result);
 }
@@ -34,11 +33,18 @@ Value match_arg(Lowering& lowering, const Expr& call) {
     }
   }
   if (args[1] == nullptr) lowering.refuse("It needs `choices`, or an argument with a default.");
-  Arguments arguments = {{"", make_text(lowering.ir, {"match.arg"})}};
+  Arguments arguments;
   for (const Expr* arg : args) {
     if (arg != nullptr) arguments.push_back({"", lowering.evaluate(*arg)});
   }
-  return call_builtin(lowering, lowering.policy.builtins.at("computed_in_r"), arguments);
+  return run_in_r(lowering, "match.arg", arguments);
+}
+
+Value internal(Lowering& lowering, const Expr& call) {
+  Arguments names;
+  for (const NamedExpr& arg : call.args)
+    names.push_back({"", make_text(lowering.ir, {arg.expr ? arg.expr->name : ""})});
+  return run_in_r(lowering, ":::", names);
 }
 
 }  // namespace
@@ -72,10 +78,14 @@ Object to_object(Lowering& lowering, const Value& x, const std::string& what) {
 
 Builtins constant_builtins() {
   return {
-      {"computed_in_r", "what, ...", computed_in_r},
+      {"computed_in_r", "what, ...",
+       [](const Call& call) {
+         return run_in_r(call.lowering, constant_text(call[0]).value_or(""), call.dots);
+       }},
       {"is_known", "x",
        [](const Call& call) { return answer(call, is_known(call.lowering, call[0])); }},
       form("match.arg", match_arg),
+      form(":::", internal),
   };
 }
 

@@ -194,6 +194,32 @@ Value stop_if_not(Lowering& lowering, const Expr& call) {
   return lowering.null();
 }
 
+Value remove_variables(Lowering& lowering, const Expr& call) {
+  for (const NamedExpr& arg : call.args) {
+    if (!arg.name.empty() || !arg.expr || arg.expr->form == Expr::Form::call)
+      lowering.refuse("It takes only the names of variables inside a kernel.");
+    lowering.frame().variables.erase(arg.expr->name);
+  }
+  return lowering.null();
+}
+
+// An error in a kernel can't be caught, so these give the value of their code, or that error.
+Value try_code(Lowering& lowering, const Expr& call) {
+  const Expr* code = match_code(lowering, {"expr", "silent"}, call)[0];
+  if (code == nullptr) lowering.refuse("An argument is missing.");
+  return lowering.evaluate(*code);
+}
+
+Value try_catch(Lowering& lowering, const Expr& call) {
+  for (const NamedExpr& arg : call.args) {
+    if (!is_one_of(arg.name, {"", "expr", "error"}))
+      lowering.refuse("`" + arg.name + "` isn't supported inside a kernel.");
+  }
+  const Expr* code = match_code(lowering, {"expr", "error"}, call)[0];
+  if (code == nullptr) lowering.refuse("An argument is missing.");
+  return lowering.evaluate(*code);
+}
+
 // A kernel has no way to give a warning or a message.
 Value stay_silent(Lowering& lowering, const Expr& /*call*/) { return lowering.null(); }
 
@@ -272,6 +298,9 @@ Builtins form_builtins() {
       form("stopifnot", stop_if_not),
       form("warning", stay_silent),
       form("message", stay_silent),
+      form("try", try_code),
+      form("tryCatch", try_catch),
+      form("rm", remove_variables),
       form("missing", missing),
       form("$", field),
       form("::", exported),

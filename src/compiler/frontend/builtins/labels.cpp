@@ -89,17 +89,34 @@ Value levels(const Call& call) {
   return is_factor ? make_text(call.ir, *call[0]->labels) : call.lowering.null();
 }
 
-Value set_names(const Call& call) {
-  const Value& x = call[0];
-  if (call[1]->kind == Kind::null) return with_names(x, nullptr);
-  const Value texts = as_text(call.lowering, call[1]);
+// The `given` names of `count` things, or null for NULL.
+SharedStrings names_for(Lowering& lowering, const Value& given, Term count) {
+  if (given->kind == Kind::null) return nullptr;
+  const Value texts = as_text(lowering, given);
   Strings names;
-  for (const Term code : call.lowering.items(texts)) {
-    const double position = call.lowering.constant(make_scalar(code), "A name");
+  for (const Term code : lowering.items(texts)) {
+    const double position = lowering.constant(make_scalar(code), "A name");
     names.push_back(item(*texts->labels, static_cast<int>(position) - 1));
   }
-  if (x->length != texts->length) call.lowering.refuse("It needs one name for each element.");
-  return with_names(x, std::make_shared<Strings>(names));
+  if (count != texts->length) lowering.refuse("It needs one name for each element.");
+  return std::make_shared<Strings>(names);
+}
+
+Value set_names(const Call& call) {
+  return with_names(call[0], names_for(call.lowering, call[1], call[0]->length));
+}
+
+Value set_matrix_names(const Call& call) {
+  const Terms extents = extents_of(call.numbers(0));
+  if (extents.size() != 2) call.lowering.refuse("It takes a matrix.");
+  return with(call[0], [&](ValueData& x) {
+    x.row_names = names_for(call.lowering, call[1], extents[0]);
+    x.column_names = names_for(call.lowering, call[2], extents[1]);
+  });
+}
+
+Value as_names(const Call& call, const SharedStrings& names) {
+  return names ? make_text(call.ir, *names) : call.lowering.null();
 }
 
 }  // namespace
@@ -127,8 +144,14 @@ Value compare_labels(Lowering& lowering, Value x, Value y, bool orders,
 
 Builtins label_builtins() {
   return {
-      {"%in%", "x, table", is_among},      {"first_match", "x, table", first_match},
-      {"as.character", "x", as_character}, {"levels", "x", levels},
+      {"%in%", "x, table", is_among},
+      {"first_match", "x, table", first_match},
+      {"as.character", "x", as_character},
+      {"levels", "x", levels},
+      {"named_matrix", "x, rows, columns", set_matrix_names},
+      {"names_of_rows", "x", [](const Call& call) { return as_names(call, call[0]->row_names); }},
+      {"names_of_columns", "x",
+       [](const Call& call) { return as_names(call, call[0]->column_names); }},
       {"names<-", "x, value", set_names},
   };
 }

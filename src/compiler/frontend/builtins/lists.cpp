@@ -77,7 +77,7 @@ Value with_fields(Lowering& lowering, const Expr& call) {
   if (data->kind != Kind::list && data->kind != Kind::null)
     lowering.refuse("`with()` needs a list, not " + describe(data) + ". Use `as.list()`.");
   if (!data->fields.empty() && !has_names(data))
-    lowering.refuse("`with()` needs a list with names. A matrix has no `dimnames` in a kernel.");
+    lowering.refuse("`with()` needs a list with names.");
   Variables variables;
   for (const Argument& part : elements_of(lowering, data)) variables.emplace(part.name, part.value);
   return lowering.evaluate_among(std::move(variables), *args[1]);

@@ -139,7 +139,7 @@ Value positions_on(Lowering& lowering, const Value& subscript, const Axis& axis)
   if (!subscript) return all_but(axis, {});
   if (subscript->kind == Kind::logical) return by_flags(lowering, subscript, axis);
   if (subscript->kind == Kind::text) {
-    if (!axis.names) lowering.refuse("A name can index only a vector that has names.");
+    if (!axis.names) lowering.refuse("A name can index only what has names in a kernel.");
     const Value indices = recode(lowering, subscript, axis.names, 0);
     return lowering.map({indices}, Kind::integer, [&lowering](const Terms& index) {
       lowering.fail(equal(index[0], 0), "No element has that name.");
@@ -226,18 +226,19 @@ Selection select_elements(Lowering& lowering, const Value& x, const Arguments& s
   Selection selection;
   Term length = lowering.ir.number(1);
   for (std::size_t i = 0; i < subscripts.size(); ++i) {
-    axes.push_back(positions_on(
-        lowering, subscripts[i].value,
-        {extents[i], i == 1 ? x->column_names : nullptr, false, x->source, static_cast<int>(i)}));
+    axes.push_back(positions_on(lowering, subscripts[i].value,
+                                {extents[i], i == 0 ? x->row_names : x->column_names, false,
+                                 x->source, static_cast<int>(i)}));
     selection.extents.push_back(axes[i]->length);
     length = length * axes[i]->length;
   }
+  selection.row_names = chosen_names(lowering, x->row_names, axes[0]);
+  selection.column_names = chosen_names(lowering, x->column_names, axes[1]);
   if (axes.size() == 2 && !x->extents.empty() && lowering.policy.has_loop_vectors) {
     selection.positions = make_view(length, Kind::integer, [axes, extents](Term i) {
       const auto [row, column] = row_and_column(i, axes[0]->length, axes[1]->length);
       return apply(Op::cell, axes[0]->at(row), axes[1]->at(column), extents[0]);
     });
-    if (axes[0]->is_scalar()) selection.names = chosen_names(lowering, x->column_names, axes[1]);
     return selection;
   }
   selection.positions = make_view(length, Kind::integer, [axes, extents](Term i) {

@@ -8,8 +8,9 @@ namespace rcudaenv::compiler {
 // Positions from 0, which are NaN for a missing subscript. One that is out of range fails its row.
 struct Selection {
   Value positions;
-  Terms extents;          // of the result, before dropping; empty for a single subscript
-  SharedStrings names{};  // from the columns, if it is one row of a matrix
+  Terms extents;  // of the result, before dropping; empty for a single subscript
+  SharedStrings row_names{};
+  SharedStrings column_names{};
 };
 
 // With `may_extend`, a constant position may be beyond the end.

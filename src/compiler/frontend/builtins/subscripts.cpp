@@ -38,12 +38,13 @@ Value extract(const Call& call, bool drops) {
   result->elements->is_costly = x->elements->is_costly;
   if (is_listed) result = lowering.listed(result);
 
-  Terms& extents = selection.extents;
-  if (drops) remove_where(extents, [](Term n) { return n.equals(1); });
-  if (drops && extents.size() == 1) extents.clear();
-  return with_names(
-      with_extents(like(result, x), extents),
-      selection.names && drops ? selection.names : chosen_names(lowering, x->names, positions));
+  if (selection.extents.empty())
+    return with_names(like(result, x), chosen_names(lowering, x->names, positions));
+  result = with(with_extents(like(result, x), selection.extents), [&](ValueData& y) {
+    y.row_names = selection.row_names;
+    y.column_names = selection.column_names;
+  });
+  return drops ? dropped(result) : result;
 }
 
 // The position of the field that the call's subscript picks. For a new name it is the list's
@@ -93,6 +94,8 @@ Value with_items(const Value& x, Kind kind, const Terms& items) {
     if (y.length != x->length) return;
     y.dim = x->dim;
     y.names = x->names;
+    y.row_names = x->row_names;
+    y.column_names = x->column_names;
   });
 }
 

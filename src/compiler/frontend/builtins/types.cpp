@@ -38,6 +38,12 @@ std::string mode_of(const Value& x) {
   }
 }
 
+std::string type_of(const Value& x) {
+  if (x->kind == Kind::function) return x->builtin != nullptr ? "builtin" : "closure";
+  if (mode_of(x) != "numeric") return mode_of(x);
+  return x->kind == Kind::real ? "double" : "integer";
+}
+
 Strings class_of(const Lowering& lowering, const Value& x) {
   using Form = Time::Form;
   if (is_data_frame(x)) return {"data.frame"};
@@ -84,6 +90,7 @@ Builtins type_builtins() {
       test("is.array", [](V x) { return rank_of(x) > 0; }),
       test("is_bare", is_bare),
       {"mode", "x", [](C call) { return make_text(call.ir, {mode_of(call[0])}); }},
+      {"typeof", "x", [](C call) { return make_text(call.ir, {type_of(call[0])}); }},
       {"class", "x", [](C call) { return make_text(call.ir, class_of(call.lowering, call[0])); }},
       {"names", "x",
        [](C call) {

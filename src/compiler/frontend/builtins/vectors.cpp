@@ -100,14 +100,6 @@ Value extent(const Call& call) {
                      Kind::integer);
 }
 
-// Like `[`, it keeps a dimension that is 1 only in some groups.
-Value drop(const Call& call) {
-  Terms extents = extents_of(call[0]);
-  if (extents.empty() || !call[0]->is_vector()) return call[0];
-  remove_where(extents, [](Term n) { return n.equals(1); });
-  return with_extents(without_shape(call[0]), extents.size() > 1 ? extents : Terms());
-}
-
 // Only a group's matrices may vary in size.
 Value set_dimensions(const Call& call) {
   Lowering& lowering = call.lowering;
@@ -137,8 +129,19 @@ Value without_shape(const Value& x) {
     y.dim.clear();
     y.extents.clear();
     y.is_array = false;
-    y.names = y.column_names = nullptr;
+    y.names = y.row_names = y.column_names = nullptr;
   });
+}
+
+Value dropped(const Value& x) {
+  const Terms before = extents_of(x);
+  Terms extents = before;
+  remove_where(extents, [](Term n) { return n.equals(1); });
+  if (!x->is_vector() || extents.size() == before.size()) return x;
+  if (extents.size() > 1) return with_extents(without_shape(x), extents);
+  if (extents.empty() && x->row_names && x->column_names) return without_shape(x);
+  const bool is_row = extents.empty() ? !x->row_names : before[0].equals(1);
+  return with_names(without_shape(x), is_row ? x->column_names : x->row_names);
 }
 
 Value concatenate(Lowering& lowering, const Arguments& parts) {
@@ -210,9 +213,13 @@ Builtins vector_builtins() {
       by_reference({"dim", "x", dimensions}),
       by_reference({"nrow", "x", extent<0>}),
       by_reference({"ncol", "x", extent<1>}),
-      {"drop", "x", drop},
+      {"drop", "x", [](C call) { return dropped(call[0]); }},
       {"dim<-", "x, value", set_dimensions},
-      {"unname", "obj", [](C call) { return with_names(call[0], nullptr); }},
+      {"unname", "obj",
+       [](C call) {
+         return with(call[0],
+                     [](ValueData& x) { x.names = x.row_names = x.column_names = nullptr; });
+       }},
       {"bare_numbers", "x", [](C call) { return without_shape(call.numbers(0)); }},
       {"as_integers", "x",
        [](C call) {

@@ -181,6 +181,8 @@ Value Lowering::merge(Term condition, const Value& yes, const Value& no) {
     x.is_choice_of_arrays = yes->is_in_memory() || no->is_in_memory() || yes->is_choice_of_arrays ||
                             no->is_choice_of_arrays;
     if (have_same_names()) x.names = yes->names;
+    if (yes->row_names == no->row_names) x.row_names = yes->row_names;
+    if (yes->column_names == no->column_names) x.column_names = yes->column_names;
   });
 }
 

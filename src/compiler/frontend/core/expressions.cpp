@@ -69,6 +69,8 @@ Value Lowering::from_object(const Object& object) {
   x.is_array = object.dim.size() == 1;
   if (!x.is_array) x.dim = object.dim;
   if (!object.names.empty()) x.names = std::make_shared<Strings>(object.names);
+  if (!object.row_names.empty()) x.row_names = std::make_shared<Strings>(object.row_names);
+  if (!object.column_names.empty()) x.column_names = std::make_shared<Strings>(object.column_names);
   return objects_[&object] = make_value(std::move(x));
 }
 

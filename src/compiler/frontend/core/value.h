@@ -79,7 +79,8 @@ struct ValueData {
   std::vector<int> dim{};
   bool is_array = false;  // of one dimension, as a table is. Only its shape tells it from a vector
   SharedStrings names{};
-  SharedStrings column_names{};  // of a group's matrix
+  SharedStrings row_names{};  // of a matrix
+  SharedStrings column_names{};
   SharedStrings labels{};
   std::string column{};  // the data's column that gave its labels, or of which it is a row
   std::vector<Value> fields{};

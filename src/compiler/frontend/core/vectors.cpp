@@ -160,6 +160,8 @@ Value Lowering::map(const std::vector<Value>& args, Kind kind, const Dialect::Fo
       if (y.dim.empty() && y.extents.empty())
         std::tie(y.dim, y.extents) = std::tie(x->dim, x->extents);
       if (!y.names) y.names = x->names;
+      if (!y.row_names && !y.column_names)
+        std::tie(y.row_names, y.column_names) = std::tie(x->row_names, x->column_names);
       y.is_array = y.is_array || x->is_array;
       y.elements->is_costly = y.elements->is_costly || (x->elements->is_costly && !y.is_listed());
     }
