@@ -21,14 +21,19 @@
 #' * `stop` and `stopifnot`. The error that they raise names the row.
 #' * `warning` and `message`, which do nothing in a kernel, and
 #'   `suppressWarnings` and `suppressMessages`.
+#' * `try`, and `tryCatch` with an `error` handler. They catch nothing, so an
+#'   error within them is still an error that names the row.
 #' * `with` on a list or a data frame, as in `with(as.list(p), a + b * x)`, and
 #'   `local`.
 #' * Calls of your own functions, including inner functions and functions passed
 #'   as arguments. They may have default arguments and dots, and arguments may
 #'   be matched by their full or partial names.
-#' * `missing`, `match.arg`, `::`, `identity`, `force` and `invisible`.
+#' * `missing`, `match.arg`, `rm`, `::`, `:::`, `identity`, `force` and `invisible`.
 #' * Functions of functions: `do.call`, `sapply`, `vapply`, `lapply`, `mapply`,
 #'   `Map`, `Reduce`, `Filter`, `Negate`, `Vectorize` and `match.fun`.
+#'
+#' A function from another package is compiled from its own code, so many
+#' densities work as they are, such as those of evd, VGAM and sn.
 #'
 #' The compiler looks at the function that a name refers to, and not at the
 #' name. So `dnorm` works under an alias, and if you define your own function
@@ -40,17 +45,17 @@
 #' * Comparison and logic: `==`, `!=`, `<`, `<=`, `>`, `>=`, `!`, `&`, `|`,
 #'   `xor`, `%in%`, `isTRUE`, `isFALSE`.
 #' * Tests: `is.na`, `anyNA`, `is.nan`, `is.finite`, `is.infinite`,
-#'   `identical`.
+#'   `identical`, and `all.equal`, which gives `FALSE` in place of text.
 #' * Types: `is.null`, `is.numeric`, `is.double`, `is.integer`, `is.logical`,
 #'   `is.character`, `is.complex`, `is.factor`, `is.ordered`, `is.function`,
 #'   `is.atomic`, `is.vector`, `is.matrix`, `is.array`, `is.list`,
-#'   `is.data.frame`, `mode`, and `class` and `inherits` except of a list.
+#'   `is.data.frame`, `mode`, `typeof`, and `class` and `inherits` except of a list.
 #' * Bits: `bitwAnd`, `bitwOr`, `bitwXor`, `bitwNot`, `bitwShiftL`,
 #'   `bitwShiftR`.
 #' * Conversion: `as.numeric`, `as.double`, `as.integer`, `as.logical`,
-#'   `storage.mode<-`.
+#'   `storage.mode<-`, `Re`.
 #' * Rounding: `abs`, `sign`, `floor`, `ceiling`, `trunc`, `round`, `signif`.
-#' * Powers: `sqrt`, `exp`, `expm1`, `log`, `log1p`, `log2`, `log10`.
+#' * Powers: `sqrt`, `exp`, `expm1`, `log`, `logb`, `log1p`, `log2`, `log10`.
 #' * Trigonometry: `sin`, `cos`, `tan`, `sinpi`, `cospi`, `tanpi`, `asin`,
 #'   `acos`, `atan`, `atan2`, `sinh`, `cosh`, `tanh`, `asinh`, `acosh`, `atanh`.
 #' * Special functions: `gamma`, `lgamma`, `digamma`, `trigamma`, `beta`,
@@ -94,7 +99,7 @@
 #' `make.link`. `.Call` works only within R's own code for these and for
 #' interpolation.
 #'
-#' @section Interpolation and splines:
+#' @section Curves and integrals:
 #' * A function that was made outside by `approxfun`, `stepfun`, `ecdf` or
 #'   `splinefun`. A saved fit carries it along.
 #' * `approx` and `approxfun`, whose points may depend on the parameters and the
@@ -104,18 +109,28 @@
 #' * `splines::bs` and `splines::ns`, with `Boundary.knots` and with `knots` in
 #'   place of `df`, and `splines::splineDesign`. Only `ns` needs its knots to be
 #'   constants.
+#' * `SSasymp`, `SSasympOff`, `SSasympOrig`, `SSbiexp`, `SSfol`, `SSfpl`,
+#'   `SSgompertz`, `SSlogis`, `SSmicmen`, `SSweibull`.
+#' * `integrate`, which gives the `value` and `abs.error`. It aims at 10 digits
+#'   whatever `rel.tol` and `subdivisions` are, and gives an error if it misses
+#'   `rel.tol`. Its derivatives don't follow a jump or a kink that moves with
+#'   the parameters, so split the integral there.
+#' * `normal_expectation` and `halton_normal`, which are much faster than
+#'   `integrate` for an integral over a normal variable.
 #'
 #' @section Vectors, matrices and lists:
 #' * Making vectors: `c`, `:`, `seq`, `seq.int`, `seq_len`, `seq_along`, `rep`,
 #'   `rep.int`, `rep_len`, `rev`, `head`, `tail`, `append`, `replace`,
 #'   `numeric`, `double`, `integer`, `logical`, `vector`, `as.vector`.
-#' * Names: `names`, `names<-`, `setNames`, `unname`. A kernel keeps no
-#'   `dimnames` and no attributes of your own, so `dimnames<-`, `rownames<-`,
-#'   `colnames<-` and `attr<-` set nothing that can be read again.
+#' * Names: `names`, `names<-`, `setNames`, `unname`, and for a matrix
+#'   `dimnames`, `dimnames<-`, `rownames`, `rownames<-`, `colnames` and
+#'   `colnames<-`. `attr<-` works too, but a kernel keeps no attributes of your
+#'   own.
 #' * Subscripts: `[`, `[[`, `[<-` and `[[<-`, by positive or negative numbers,
-#'   logicals, a vector's names, or a matrix of coordinates.
+#'   logicals, names, or a matrix of coordinates.
 #' * Summaries: `length`, `sum`, `prod`, `mean`, `min`, `max`, `any`, `all`,
-#'   `range`, `var`, `sd`, `weighted.mean`, `which`, `which.min`, `which.max`.
+#'   `range`, `var`, `sd`, `weighted.mean`, `which`, `which.min`, `which.max`,
+#'   `matrixStats::logSumExp`.
 #' * Along a vector: `pmin`, `pmax`, `cumsum`, `cumprod`, `cummin`, `cummax`,
 #'   `diff`, `proportions`, `prop.table`.
 #' * Order: `sort`, `order`, `rank`, `median`, `quantile` of `type = 7`,
@@ -131,16 +146,18 @@
 #'   `upper.tri`, `toeplitz`, `isSymmetric`, `cov2cor`, `array`, `aperm`.
 #' * Square matrices of up to 16 rows: `solve`, `backsolve`, `forwardsolve`,
 #'   `chol`, `chol2inv`, `det`, `determinant`, `mahalanobis`, `matrix_exp`,
-#'   `Matrix::expm`.
-#' * Integrals: `normal_expectation`, `halton_normal`.
+#'   `Matrix::expm`, `expm::expm`.
 #' * Lists: `list`, `as.list`, `unlist`, `lengths`, `$`, the subscripts, and
 #'   `c`, `rep`, `rev` and their kin.
 #' * Factors and strings: `levels`, `nlevels`, `as.character`. A factor stands
 #'   for its integer code when it is used as an index or a number, and for its
 #'   label in a comparison.
-#' * On constants only: `paste`, `paste0`, `sprintf`, `nchar`, `substr`,
-#'   `tolower`, `toupper`, `startsWith`, `endsWith`, `grep`, `grepl`, `pmatch`,
-#'   `charmatch`, `combn`, `qsignrank`, `qwilcox`, `qtukey`.
+#' * On constants only: `paste`, `paste0`, `sprintf`, `format`, `nchar`,
+#'   `nzchar`, `substr`, `substring`, `strsplit`, `tolower`, `toupper`,
+#'   `casefold`, `startsWith`, `endsWith`, `grep`, `grepl`, `sub`, `gsub`,
+#'   `pmatch`, `charmatch`, `factor`, `gl`, `combn`, `expand.grid`,
+#'   `contr.helmert`, `contr.poly`, `contr.sum`, `contr.treatment`, `eigen`,
+#'   `svd`, `qsignrank`, `qwilcox`, `qtukey`.
 #'
 #' @section Lengths that vary:
 #' The length of a vector may differ from row to row, as with `seq_len(n)` or
@@ -211,8 +228,10 @@
 #'   `as.numeric(x, units = "days")`.
 #' * Combining dates with times that are in other units.
 #' * Subscripting a data frame with `[`. Use `d$x[i]` or `d[["x"]][i]`.
-#' * Row and column names as subscripts. The exception is a matrix column of the
-#'   data, whose own column names can be used.
+#' * Names that a kernel has lost, as subscripts. A matrix keeps its `dimnames`
+#'   through subscripts, arithmetic, `t`, `cbind` and `rbind`, but not through
+#'   products, factors and summaries. `cbind` doesn't name a column after a
+#'   variable, and a vector that is sorted or filtered at run time has no names.
 #' * In a loop whose number of iterations varies, changing a list or a function,
 #'   or making a vector longer after the first iteration. Create the vector at
 #'   its full length before the loop, as in `numeric(10)`.

@@ -35,8 +35,11 @@ lib_sort <- function(x, decreasing = FALSE, na.last = NA, method) {
     }
     na.last <- TRUE
   }
+  if (is_short_to_sort(x) && is.double(x) && !is.na(na.last)) {
+    return(sorted_by_network(bare_numbers(x), decreasing, na.last))
+  }
   positions <- order(x, na.last = na.last, decreasing = decreasing)
-  rearrange(x, length(positions), function(i) positions[i])
+  rearrange(x, length(positions), function(i) element_at(positions, i))
 }
 
 lib_rank <- function(x, na.last = TRUE,
@@ -75,9 +78,9 @@ lib_median <- function(x, na.rm = FALSE) {
   if (n == 0 || !na.rm && anyNA(x)) {
     return(NA_real_)
   }
-  positions <- order(x)
-  below <- x[positions[whole_quotient(n + 1, 2)]]
-  if (whole_remainder(n, 2) == 1) below else (below + x[positions[n / 2 + 1]]) / 2
+  sorted <- sort(x + 0, na.last = TRUE)
+  below <- sorted[whole_quotient(n + 1, 2)]
+  if (whole_remainder(n, 2) == 1) below else (below + sorted[n / 2 + 1]) / 2
 }
 
 lib_quantile <- function(x, probs = 0:4 / 4, na.rm = FALSE, names = TRUE,
@@ -95,14 +98,14 @@ lib_quantile <- function(x, probs = 0:4 / 4, na.rm = FALSE, names = TRUE,
     stop("`probs` must be from 0 to 1.")
   }
   n <- if (na.rm) sum(!is_na) else length(x)
-  positions <- order(x)
+  sorted <- sort(x + 0, na.last = TRUE)
   quantiles <- elementwise(function(p) {
     if (n == 0 || is.na(p)) {
       return(NA_real_ + p)
     }
     index <- 1 + (n - 1) * min(max(p, 0), 1)
-    below <- x[positions[floor(index)]]
-    above <- x[positions[ceiling(index)]]
+    below <- sorted[floor(index)]
+    above <- sorted[ceiling(index)]
     share <- index - floor(index)
     if (share == 0) below else (1 - share) * below + share * above
   }, bare_numbers(probs))
@@ -146,39 +149,20 @@ joint_key <- function(keys, decreasing, na_last) {
   key
 }
 
-max_network_length <- 32
+is_short_to_sort <- function(x) is_constant(length(x)) && length(x) <= 32
 
-# Each element is compared by its key and then by a tag, which is its position,
-# moved by the length if it is missing. So no two are equal, and ties keep their
-# order.
-sorted_positions <- function(key, na_last) {
-  n <- length(key)
-  side <- if (na_last) 1 else -1
-  is_na <- is_surely_missing(key)
-  tag <- seq_len(n) + side * n * is_na
-  key <- ifelse(is_na, side * Inf, key)
-  if (is_constant(n) && n <= max_network_length) {
-    tag <- tags_by_network(key, tag)
-    as.integer(ifelse(tag < 1 | tag > n, tag - side * n, tag))
-  } else {
-    as.integer(sapply(seq_len(n), function(k) position_of_rank(key, tag, k)))
-  }
-}
-
-precedes <- function(key, tag, other_key, other_tag) {
-  isTRUE(key < other_key) | isTRUE(key == other_key) & isTRUE(tag < other_tag)
-}
-
-tags_by_network <- function(key, tag) {
-  pairs <- computed_in_r("sorting_network", length(key))
+# The missing elements go through it as infinite ones, and come out as NA.
+sorted_by_network <- function(x, decreasing, na_last) {
+  is_na <- is_surely_missing(x)
+  sorted <- ifelse(is_na, if (na_last == decreasing) -Inf else Inf, x)
+  pairs <- computed_in_r("sorting_network", length(x))
   for (k in seq_len(ncol(pairs))) {
-    i <- pairs[1, k]
-    j <- pairs[2, k]
-    swaps <- precedes(key[j], tag[j], key[i], tag[i])
-    key[pairs[, k]] <- if (swaps) key[c(j, i)] else key[c(i, j)]
-    tag[pairs[, k]] <- if (swaps) tag[c(j, i)] else tag[c(i, j)]
+    pair <- sorted[pairs[, k]]
+    swaps <- if (decreasing) pair[1] < pair[2] else pair[2] < pair[1]
+    sorted[pairs[, k]] <- if (swaps) pair[2:1] else pair
   }
-  tag
+  from_end <- if (na_last) rev(seq_along(x)) else seq_along(x)
+  ifelse(from_end <= sum(is_na), NA_real_, sorted)
 }
 
 # The pairs that Batcher's merge exchange compares, as columns: Knuth, "The Art
@@ -197,6 +181,40 @@ sorting_network <- function(n) {
   pairs
 }
 
+sorted_positions <- function(key, na_last) {
+  n <- length(key)
+  is_na <- is_surely_missing(key)
+  if (is_short_to_sort(key)) {
+    ranks <- ranks_by_pairs(key, is_na, na_last)
+    position <- function(k) sum(elementwise(function(rank, i) if (rank == k) i else 0, ranks, seq_len(n)))
+  } else {
+    # The tag breaks ties, and sets what is missing apart from what is infinite.
+    side <- if (na_last) 1 else -1
+    tag <- seq_len(n) + side * n * is_na
+    key <- ifelse(is_na, side * Inf, key)
+    position <- function(k) position_of_rank(key, tag, k)
+  }
+  as.integer(sapply(seq_len(n), position))
+}
+
+# Ties keep their order.
+ranks_by_pairs <- function(key, is_na, na_last) {
+  ranks <- as.list(seq_along(key))
+  for (j in seq_along(key)) {
+    for (i in seq_len(j - 1)) {
+      swaps <- !(isTRUE(key[i] <= key[j]) | is_na[if (na_last) j else i])
+      ranks[[i]] <- ranks[[i]] + swaps
+      ranks[[j]] <- ranks[[j]] - swaps
+    }
+  }
+  unlist(ranks)
+}
+
+# Compares two pairs of a key and a tag.
+precedes <- function(x, y) {
+  isTRUE(x[1] < y[1]) | isTRUE(x[1] == y[1]) & isTRUE(x[2] < y[2])
+}
+
 # Quickselect without moving anything. Each pass counts the elements before the
 # pivot, and picks the next pivot on either side, by a scrambled priority, from
 # those that are still in question. It takes about 2 log(n) passes.
@@ -205,18 +223,17 @@ position_of_rank <- function(key, tag, rank) {
   high <- c(Inf, Inf)
   pivot <- 1
   repeat {
-    at <- c(key[pivot], tag[pivot])
+    at <- c(element_at(key, pivot), element_at(tag, pivot))
     count <- 1
     left <- right <- c(0, 1) # a position, and its priority
     for (j in seq_along(key)) {
       priority <- j * golden_ratio - floor(j * golden_ratio)
-      if (precedes(key[j], tag[j], at[1], at[2])) {
+      own <- c(element_at(key, j), element_at(tag, j))
+      if (precedes(own, at)) {
         count <- count + 1
-        is_open <- precedes(low[1], low[2], key[j], tag[j])
-        if (is_open && priority < left[2]) left <- c(j, priority)
-      } else {
-        is_open <- j != pivot & precedes(key[j], tag[j], high[1], high[2])
-        if (is_open && priority < right[2]) right <- c(j, priority)
+        if (precedes(low, own) && priority < left[2]) left <- c(j, priority)
+      } else if (j != pivot && precedes(own, high) && priority < right[2]) {
+        right <- c(j, priority)
       }
     }
     following <- if (rank < count) left[1] else right[1]

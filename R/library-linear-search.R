@@ -70,7 +70,7 @@ count_passed <- function(x, cuts, is_strict = FALSE) {
     width <- round_even(libm_pow(2, halvings))
     for (step in seq_len(halvings)) {
       width <- width / 2
-      if (count + width <= n && is_passed(cuts[count + width])) {
+      if (count + width <= n && is_passed(element_at(cuts, count + width))) {
         count <- count + width
       }
     }

@@ -36,6 +36,9 @@ lib_vector <- function(mode = "logical", length = 0L) {
   )
 }
 
+# `x[i]`, for an `i` that is known to be in range.
+element_at <- function(x, i) rearrange(x, 1, function(one) i)
+
 repeated <- function(value, n) rearrange(value, n, function(i) 1L)
 
 lib_rep <- function(x, times = 1L, each = 1L, length.out) {

@@ -38,6 +38,9 @@ like_operands <- function(result, x, y) {
 
 lib_xor <- function(x, y) (x | y) & !(x & y)
 
+# A kernel's numbers are all real.
+lib_Re <- function(z) z + 0 # nolint: object_name_linter.
+
 lib_identity <- function(x) x
 
 lib_anyNA <- function(x) any(is.na(x)) # nolint: object_name_linter.

@@ -31,14 +31,20 @@ lib_integrate <- function(f, lower, upper, ..., subdivisions = 100L,
                           stop.on.error = TRUE) {
   f <- as_function(f)
   if (is.na(lower) || is.na(upper)) stop("A limit is NA.")
-  integrand <- function(t) {
-    point <- point_between(t, lower[[1]], upper[[1]])
+  limits <- c(lower[[1]], upper[[1]])
+  integrand <- function(t, end) {
+    point <- point_between(t, end, limits)
     value <- f(point[1], ...)
     if (length(value) != 1) stop("The integrand must give one number for each.")
     if (!is.finite(value)) stop("The integrand isn't finite.")
     value[[1]] * point[2]
   }
-  result <- integrate_by_panels(integrand, min(rel.tol, panel_tolerance))
+  # Nearer to a finite limit than this, the points would round to it.
+  span <- if (all(is.finite(limits))) abs(limits[2] - limits[1]) else 1
+  finest <- ifelse(is.finite(limits) & span > 0, 2^-44 * abs(limits) / span, 0)
+  result <- integrate_by_panels(
+    integrand, min(rel.tol, panel_tolerance), stop_gradient(finest)
+  )
   is_close <- result$abs.error <= max(abs.tol, rel.tol * abs(result$value))
   if (stop.on.error && !isTRUE(is_close)) {
     stop("The integral doesn't reach its tolerance. It may diverge.")
@@ -46,34 +52,43 @@ lib_integrate <- function(f, lower, upper, ..., subdivisions = 100L,
   result
 }
 
-# The point that `t` stands for as it goes from 0 to 1, and its derivative. As in
-# R, two infinite limits mean the whole line.
-point_between <- function(t, lower, upper) {
-  if (is.finite(lower) && is.finite(upper)) {
-    c(lower + (upper - lower) * t, upper - lower)
-  } else if (is.finite(lower) || is.finite(upper)) {
-    side <- if (is.finite(lower)) 1 else -1
-    c((if (side > 0) lower else upper) + side * (1 - t) / t, 1 / (t * t))
+# The point that is the fraction `t` of the way from the limit `end`, and the
+# derivative of the map. As in R, two infinite limits mean the whole line.
+point_between <- function(t, end, limits) {
+  inwards <- 3 - 2 * end
+  near <- limits[end]
+  far <- limits[3 - end]
+  if (is.finite(near) && is.finite(far)) {
+    c(near + (far - near) * t, limits[2] - limits[1])
+  } else if (is.finite(near)) {
+    c(near + inwards * t / (1 - t), 1 / (1 - t)^2)
+  } else if (is.finite(far)) {
+    c(far - inwards * (1 - t) / t, 1 / (t * t))
   } else {
-    c(1 / (1 - t) - 1 / t, 1 / (1 - t)^2 + 1 / (t * t))
+    c(inwards * (1 / (1 - t) - 1 / t), 1 / (1 - t)^2 + 1 / (t * t))
   }
 }
 
-# Goes from 0 to 1. A panel whose two rules disagree is halved, and the width
-# doubles again wherever a panel of that width could start. The derivatives are
-# those of the accepted panels.
-integrate_by_panels <- function(integrand, tolerance) {
+# Goes from each end in turn to the middle. A panel whose two rules disagree is
+# halved, and the width doubles again wherever a panel of that width could start.
+# The derivatives are those of the accepted panels.
+integrate_by_panels <- function(integrand, tolerance, finest) {
+  end <- 1
   from <- 0
   width <- 1 / 4
   total <- 0
   error <- 0
   size <- 0
   panels <- 0
-  while (from < 1 && panels < max_panels) {
-    sums <- kronrod_panel(integrand, from, width)
+  while (end <= 2 && panels < max_panels) {
+    end <- stop_gradient(end)
+    from <- stop_gradient(from)
+    width <- stop_gradient(width)
+    sums <- kronrod_panel(function(t) integrand(t, end), from, width)
     gap <- abs(stop_gradient(sums[1]) - sums[2])
     size <- max(size, sums[3], abs(stop_gradient(total)))
-    if (gap > tolerance * size && width > 2^-44 * from && width > 2^-1000) {
+    can_halve <- width > max(2^-44 * from, finest[end], 2^-480)
+    if (gap > tolerance * size && can_halve) {
       width <- width / 2
     } else {
       total <- total + sums[1]
@@ -81,11 +96,14 @@ integrate_by_panels <- function(integrand, tolerance) {
       from <- from + width
       if (from / width / 2 == floor(from / width / 2)) width <- 2 * width
     }
-    from <- stop_gradient(from)
-    width <- stop_gradient(width)
+    if (from == 1 / 2) {
+      end <- end + 1
+      from <- 0
+      width <- 1 / 4
+    }
     panels <- panels + 1
   }
-  list(value = total, abs.error = if (from < 1) Inf else stop_gradient(error))
+  list(value = total, abs.error = if (end <= 2) Inf else stop_gradient(error))
 }
 
 # Kronrod's sum, and without derivatives Gauss's and that of the absolute values.

@@ -6,11 +6,20 @@
 far_tail <- 600
 
 log_gamma_quantile <- function(log_tail, lower, a) {
-  invert_tail(log_gamma_at, log_tail, lower, log(a), a)
+  start <- log(a) + skewed_deviate(log_tail, lower, 1 / a, 0)
+  invert_tail(log_gamma_at, log_tail, lower, start, a)
 }
 
 logit_beta_quantile <- function(log_tail, lower, a, b) {
-  invert_tail(logit_beta_at, log_tail, lower, log(a) - log(b), a, b)
+  start <- log(a) - log(b) + skewed_deviate(log_tail, lower, 1 / a, 1 / b)
+  invert_tail(logit_beta_at, log_tail, lower, start, a, b)
+}
+
+# Roughly how far the quantile is from the mode, by the first terms of Cornish
+# and Fisher's series. The arguments are the inverses of the shapes.
+skewed_deviate <- function(log_tail, lower, a, b) {
+  z <- (if (lower) -1 else 1) * min(rough_normal_deviate(log_tail), 4)
+  if (a + b < 5) z * sqrt(a + b) + (b - a) * (z * z + 2) / 6 else 0
 }
 
 # The logarithms of a tail and of the density at `u`, and the latter's first two
@@ -89,7 +98,7 @@ search_tail <- function(at, target, lower, u) {
     there <- at(u)
     if ((there[1] < target) == lower) low <- u else high <- u
     step <- there[1] * log(target / there[1]) / log_tail_slope(there, lower)
-    is_close <- abs(there[1] - target) < 1e-3 || abs(step) < 1e-15 * abs(u)
+    is_close <- abs(there[1] - target) < 0.01 || abs(step) < 1e-15 * abs(u)
     steps <- steps + 1
     u <- u + step
     if (is_close) break

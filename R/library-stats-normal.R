@@ -106,12 +106,16 @@ standard_qnorm <- function(p, log_p) {
   scalar_sign(centred) * invert_normal_tail(log_tail)
 }
 
-# Chebyshev's method from Abramowitz and Stegun's 26.2.22. A step is the
-# inverse's Taylor series to second order, so the last one alone gives both
-# derivatives.
-invert_normal_tail <- function(log_tail) {
+# Abramowitz and Stegun's 26.2.22, for an upper tail of at most a half.
+rough_normal_deviate <- function(log_tail) {
   t <- sqrt(2) * sqrt(-log_tail)
-  z <- t - (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t))
+  t - (2.30753 + 0.27061 * t) / (1 + t * (0.99229 + 0.04481 * t))
+}
+
+# Chebyshev's method. A step is the inverse's Taylor series to second order, so
+# the last one alone gives both derivatives.
+invert_normal_tail <- function(log_tail) {
+  z <- rough_normal_deviate(log_tail)
   for (i in 1:3) {
     z <- stop_gradient(z)
     excess <- outlined(normal_hazard_excess, z)

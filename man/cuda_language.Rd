@@ -28,15 +28,20 @@ loop may depend on the data.
 \item \code{stop} and \code{stopifnot}. The error that they raise names the row.
 \item \code{warning} and \code{message}, which do nothing in a kernel, and
 \code{suppressWarnings} and \code{suppressMessages}.
+\item \code{try}, and \code{tryCatch} with an \code{error} handler. They catch nothing, so an
+error within them is still an error that names the row.
 \item \code{with} on a list or a data frame, as in \code{with(as.list(p), a + b * x)}, and
 \code{local}.
 \item Calls of your own functions, including inner functions and functions passed
 as arguments. They may have default arguments and dots, and arguments may
 be matched by their full or partial names.
-\item \code{missing}, \code{match.arg}, \code{::}, \code{identity}, \code{force} and \code{invisible}.
+\item \code{missing}, \code{match.arg}, \code{rm}, \code{::}, \code{:::}, \code{identity}, \code{force} and \code{invisible}.
 \item Functions of functions: \code{do.call}, \code{sapply}, \code{vapply}, \code{lapply}, \code{mapply},
 \code{Map}, \code{Reduce}, \code{Filter}, \code{Negate}, \code{Vectorize} and \code{match.fun}.
 }
+
+A function from another package is compiled from its own code, so many
+densities work as they are, such as those of evd, VGAM and sn.
 
 The compiler looks at the function that a name refers to, and not at the
 name. So \code{dnorm} works under an alias, and if you define your own function
@@ -51,17 +56,17 @@ is read once, and then treated as a constant.
 \item Comparison and logic: \code{==}, \code{!=}, \code{<}, \code{<=}, \code{>}, \code{>=}, \code{!}, \code{&}, \code{|},
 \code{xor}, \code{\%in\%}, \code{isTRUE}, \code{isFALSE}.
 \item Tests: \code{is.na}, \code{anyNA}, \code{is.nan}, \code{is.finite}, \code{is.infinite},
-\code{identical}.
+\code{identical}, and \code{all.equal}, which gives \code{FALSE} in place of text.
 \item Types: \code{is.null}, \code{is.numeric}, \code{is.double}, \code{is.integer}, \code{is.logical},
 \code{is.character}, \code{is.complex}, \code{is.factor}, \code{is.ordered}, \code{is.function},
 \code{is.atomic}, \code{is.vector}, \code{is.matrix}, \code{is.array}, \code{is.list},
-\code{is.data.frame}, \code{mode}, and \code{class} and \code{inherits} except of a list.
+\code{is.data.frame}, \code{mode}, \code{typeof}, and \code{class} and \code{inherits} except of a list.
 \item Bits: \code{bitwAnd}, \code{bitwOr}, \code{bitwXor}, \code{bitwNot}, \code{bitwShiftL},
 \code{bitwShiftR}.
 \item Conversion: \code{as.numeric}, \code{as.double}, \code{as.integer}, \code{as.logical},
-\verb{storage.mode<-}.
+\verb{storage.mode<-}, \code{Re}.
 \item Rounding: \code{abs}, \code{sign}, \code{floor}, \code{ceiling}, \code{trunc}, \code{round}, \code{signif}.
-\item Powers: \code{sqrt}, \code{exp}, \code{expm1}, \code{log}, \code{log1p}, \code{log2}, \code{log10}.
+\item Powers: \code{sqrt}, \code{exp}, \code{expm1}, \code{log}, \code{logb}, \code{log1p}, \code{log2}, \code{log10}.
 \item Trigonometry: \code{sin}, \code{cos}, \code{tan}, \code{sinpi}, \code{cospi}, \code{tanpi}, \code{asin},
 \code{acos}, \code{atan}, \code{atan2}, \code{sinh}, \code{cosh}, \code{tanh}, \code{asinh}, \code{acosh}, \code{atanh}.
 \item Special functions: \code{gamma}, \code{lgamma}, \code{digamma}, \code{trigamma}, \code{beta},
@@ -109,7 +114,7 @@ function, or inside it from constants by \code{binomial}, \code{gaussian}, \code
 interpolation.
 }
 
-\section{Interpolation and splines}{
+\section{Curves and integrals}{
 
 \itemize{
 \item A function that was made outside by \code{approxfun}, \code{stepfun}, \code{ecdf} or
@@ -121,6 +126,14 @@ parameters and the data, unless the spline is monotone.
 \item \code{splines::bs} and \code{splines::ns}, with \code{Boundary.knots} and with \code{knots} in
 place of \code{df}, and \code{splines::splineDesign}. Only \code{ns} needs its knots to be
 constants.
+\item \code{SSasymp}, \code{SSasympOff}, \code{SSasympOrig}, \code{SSbiexp}, \code{SSfol}, \code{SSfpl},
+\code{SSgompertz}, \code{SSlogis}, \code{SSmicmen}, \code{SSweibull}.
+\item \code{integrate}, which gives the \code{value} and \code{abs.error}. It aims at 10 digits
+whatever \code{rel.tol} and \code{subdivisions} are, and gives an error if it misses
+\code{rel.tol}. Its derivatives don't follow a jump or a kink that moves with
+the parameters, so split the integral there.
+\item \code{normal_expectation} and \code{halton_normal}, which are much faster than
+\code{integrate} for an integral over a normal variable.
 }
 }
 
@@ -130,13 +143,15 @@ constants.
 \item Making vectors: \code{c}, \code{:}, \code{seq}, \code{seq.int}, \code{seq_len}, \code{seq_along}, \code{rep},
 \code{rep.int}, \code{rep_len}, \code{rev}, \code{head}, \code{tail}, \code{append}, \code{replace},
 \code{numeric}, \code{double}, \code{integer}, \code{logical}, \code{vector}, \code{as.vector}.
-\item Names: \code{names}, \verb{names<-}, \code{setNames}, \code{unname}. A kernel keeps no
-\code{dimnames} and no attributes of your own, so \verb{dimnames<-}, \verb{rownames<-},
-\verb{colnames<-} and \verb{attr<-} set nothing that can be read again.
+\item Names: \code{names}, \verb{names<-}, \code{setNames}, \code{unname}, and for a matrix
+\code{dimnames}, \verb{dimnames<-}, \code{rownames}, \verb{rownames<-}, \code{colnames} and
+\verb{colnames<-}. \verb{attr<-} works too, but a kernel keeps no attributes of your
+own.
 \item Subscripts: \code{[}, \code{[[}, \verb{[<-} and \verb{[[<-}, by positive or negative numbers,
-logicals, a vector's names, or a matrix of coordinates.
+logicals, names, or a matrix of coordinates.
 \item Summaries: \code{length}, \code{sum}, \code{prod}, \code{mean}, \code{min}, \code{max}, \code{any}, \code{all},
-\code{range}, \code{var}, \code{sd}, \code{weighted.mean}, \code{which}, \code{which.min}, \code{which.max}.
+\code{range}, \code{var}, \code{sd}, \code{weighted.mean}, \code{which}, \code{which.min}, \code{which.max},
+\code{matrixStats::logSumExp}.
 \item Along a vector: \code{pmin}, \code{pmax}, \code{cumsum}, \code{cumprod}, \code{cummin}, \code{cummax},
 \code{diff}, \code{proportions}, \code{prop.table}.
 \item Order: \code{sort}, \code{order}, \code{rank}, \code{median}, \code{quantile} of \code{type = 7},
@@ -152,16 +167,18 @@ result takes about \eqn{2 n \log n} comparisons.
 \code{upper.tri}, \code{toeplitz}, \code{isSymmetric}, \code{cov2cor}, \code{array}, \code{aperm}.
 \item Square matrices of up to 16 rows: \code{solve}, \code{backsolve}, \code{forwardsolve},
 \code{chol}, \code{chol2inv}, \code{det}, \code{determinant}, \code{mahalanobis}, \code{matrix_exp},
-\code{Matrix::expm}.
-\item Integrals: \code{normal_expectation}, \code{halton_normal}.
+\code{Matrix::expm}, \code{expm::expm}.
 \item Lists: \code{list}, \code{as.list}, \code{unlist}, \code{lengths}, \code{$}, the subscripts, and
 \code{c}, \code{rep}, \code{rev} and their kin.
 \item Factors and strings: \code{levels}, \code{nlevels}, \code{as.character}. A factor stands
 for its integer code when it is used as an index or a number, and for its
 label in a comparison.
-\item On constants only: \code{paste}, \code{paste0}, \code{sprintf}, \code{nchar}, \code{substr},
-\code{tolower}, \code{toupper}, \code{startsWith}, \code{endsWith}, \code{grep}, \code{grepl}, \code{pmatch},
-\code{charmatch}, \code{combn}, \code{qsignrank}, \code{qwilcox}, \code{qtukey}.
+\item On constants only: \code{paste}, \code{paste0}, \code{sprintf}, \code{format}, \code{nchar},
+\code{nzchar}, \code{substr}, \code{substring}, \code{strsplit}, \code{tolower}, \code{toupper},
+\code{casefold}, \code{startsWith}, \code{endsWith}, \code{grep}, \code{grepl}, \code{sub}, \code{gsub},
+\code{pmatch}, \code{charmatch}, \code{factor}, \code{gl}, \code{combn}, \code{expand.grid},
+\code{contr.helmert}, \code{contr.poly}, \code{contr.sum}, \code{contr.treatment}, \code{eigen},
+\code{svd}, \code{qsignrank}, \code{qwilcox}, \code{qtukey}.
 }
 }
 
@@ -245,8 +262,10 @@ according to its size. Name the unit, as in
 \code{as.numeric(x, units = "days")}.
 \item Combining dates with times that are in other units.
 \item Subscripting a data frame with \code{[}. Use \code{d$x[i]} or \code{d[["x"]][i]}.
-\item Row and column names as subscripts. The exception is a matrix column of the
-data, whose own column names can be used.
+\item Names that a kernel has lost, as subscripts. A matrix keeps its \code{dimnames}
+through subscripts, arithmetic, \code{t}, \code{cbind} and \code{rbind}, but not through
+products, factors and summaries. \code{cbind} doesn't name a column after a
+variable, and a vector that is sorted or filtered at run time has no names.
 \item In a loop whose number of iterations varies, changing a list or a function,
 or making a vector longer after the first iteration. Create the vector at
 its full length before the loop, as in \code{numeric(10)}.

@@ -49,7 +49,9 @@ test_on_devices("functions are applied and reduced as in R", {
   ))
 })
 
-test_on_devices("arrays are made and swept as in R", {
+test_on_devices("arrays are made, named and swept as in R", {
+  moves <- matrix(1:4, 2, dimnames = rep(list(c("well", "ill")), 2))
+  slope <- deriv(~ exp(-k * u), "k", function(u, k) NULL)
   expect_like_r(data = data, par = par, device = device, cases(
     apply(rbind(p, m), 1, max), apply(rbind(p, m), 2, sum, na.rm = TRUE), apply(rbind(p, m), 1, cumsum),
     dim(apply(rbind(p, m), 1, cumsum)), apply(rbind(p, m), 1:2, function(u) u * x), apply(cbind(p), 1, "exp"),
@@ -63,7 +65,11 @@ test_on_devices("arrays are made and swept as in R", {
     sweep(array(1:12, c(2, 3, 2)), c(3, 2), x * 1:6), toeplitz(p), prop.table(rbind(p, m), 1), proportions(p),
     cov2cor(diag(3) + x^2), mahalanobis(rbind(p, x), 1:3, diag(3) + a), range(p, m, na.rm = TRUE),
     weighted.mean(m, 1:3, na.rm = TRUE), append(p, x, 1),
-    { s <- matrix(p, 1, dimnames = list(NULL, names(p))); attr(s, "gradient") <- x; rownames(s) <- "r"; s }
+    { s <- matrix(p, 1, dimnames = list(NULL, names(p))); attr(s, "gradient") <- x; s[, "top"] <- n; s },
+    moves["ill", "well"], (2 * t(moves))[as.character(f) == "u", "ill"], moves[, 2]["well"], moves[2:1, ]["ill", 1],
+    with(as.list(moves[1, ]), ill * x), cbind(u = p, v = m)["half", "v"], rbind(p, w = m)["w", "size"],
+    colnames(moves) == "ill", drop(moves[1, , drop = FALSE])["ill"], is.null(dimnames(unname(moves))),
+    { s <- diag(2) * x; rownames(s) <- c("u", "v"); s[as.character(f), ] }, slope(x, a)
   ))
 })
 
@@ -81,6 +87,8 @@ test_on_devices("guards see the types that R does", {
     kinds(NULL), kinds(day), kinds(cars), inherits(f, c("Date", "factor")), class(diag(2)) == "matrix",
     identical(x, 2.5), identical(n, 1L), identical(m, m), identical(p, unname(p)), identical("u", "u"), identical(x, NULL),
     link(x), link(x, "log"), link(x, "l"), link(x, NULL), match.arg("v", c("u", "v")) == f,
+    typeof(n) == "double", isTRUE(all.equal(x, 2.5 + 1e-9)), isTRUE(all.equal(m, m * (1 + 1e-7))), stats:::Pillai(x, 1, 2)[1],
+    { log <- x; kept <- log; rm(log); logb(abs(kept), 3) }, tryCatch(Re(x), error = function(e) 0), try(x, silent = TRUE),
     { stopifnot(is.numeric(x), "It is negative." = a > 0); if (x < 0) warning("low"); suppressWarnings(sqrt(x)) }
   ))
 })
@@ -97,6 +105,7 @@ test_that("what lists can't do is refused by name", {
   expect_refusal(do.call(sum, list(b), quote = TRUE), "`quote`")
   expect_refusal(link("logit") == "log", "should be one of")
   expect_refusal(nchar(paste(x)), "`paste(x)`", "can't depend on the data")
+  expect_refusal(tryCatch(log(x), warning = function(w) 0), "`warning`")
   expect_refusal(inherits(list(), "family"), "no class")
 })
 

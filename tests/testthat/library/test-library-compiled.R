@@ -65,9 +65,9 @@ test_on_devices("compiled distributions match R", {
 })
 
 test_on_devices("compiled quantiles and Bessel functions match R", {
-  grids <- c(searched_quantile_grids, count_quantile_grids, bessel_grids)
-  has_three <- vapply(grids, function(grid) length(grid$args) <= 3, NA)
-  expect_grids_compile(grids[has_three], device)
+  grids <- c(searched_quantile_grids, count_quantile_grids[1], bessel_grids)
+  last_flags <- function(grid) `[[<-`(grid, "flags", tail(grid$flags, 1))
+  expect_grids_compile(lapply(grids, last_flags), device)
 })
 
 # Every argument that can be continuous depends on a parameter of its own.

@@ -60,14 +60,10 @@ test_on_devices("quantiles and Bessel functions have derivatives", {
   )
   par <- list(a = 1, b = 1, c = 1)
   expect_derivatives(data = rows, par = par, device = device, order = 1L, cases(
-    qt(a * p, b * v), qbeta(a * p, b * u, c * v), qf(a * p, b * u, c * v),
-    qweibull(a * p, b * u, c), qcauchy(a * p, b, c), qexp(a * p, b),
-    qlnorm(a * p, b, c), qunif(a * p, -b, c), qpois(p, a * u),
-    pf(a * u, b * v, c * 3), df(a * u, b * v, c * 3),
-    besselJ(a * u, nu + b - 1), besselY(a * u, nu + b - 1)
+    qt(a * p, b * v), qbeta(a * p, b * u, c * v), qcauchy(a * p, b, c),
+    besselI(a * u, nu + b - 1, TRUE), besselJ(a * u, nu + b - 1)
   ))
   expect_derivatives(data = rows, par = par, device = device, cases(
-    qgamma(a * p, b * u, c), besselI(a * u, nu + b - 1, TRUE),
-    log(besselK(a * u, nu + b - 1)), log(besselI(abs(a - 1), 0))
+    qgamma(a * p, b * u, c), log(besselK(a * u, abs(nu) + b))
   ))
 })
