@@ -78,9 +78,9 @@ lib_median <- function(x, na.rm = FALSE) {
   if (n == 0 || !na.rm && anyNA(x)) {
     return(NA_real_)
   }
-  sorted <- sort(x + 0, na.last = TRUE)
-  below <- sorted[whole_quotient(n + 1, 2)]
-  if (whole_remainder(n, 2) == 1) below else (below + sorted[n / 2 + 1]) / 2
+  smallest <- order_statistics(x)
+  below <- smallest(whole_quotient(n + 1, 2))
+  if (whole_remainder(n, 2) == 1) below else (below + smallest(n / 2 + 1)) / 2
 }
 
 lib_quantile <- function(x, probs = 0:4 / 4, na.rm = FALSE, names = TRUE,
@@ -98,14 +98,14 @@ lib_quantile <- function(x, probs = 0:4 / 4, na.rm = FALSE, names = TRUE,
     stop("`probs` must be from 0 to 1.")
   }
   n <- if (na.rm) sum(!is_na) else length(x)
-  sorted <- sort(x + 0, na.last = TRUE)
+  smallest <- order_statistics(x)
   quantiles <- elementwise(function(p) {
     if (n == 0 || is.na(p)) {
       return(NA_real_ + p)
     }
     index <- 1 + (n - 1) * min(max(p, 0), 1)
-    below <- sorted[floor(index)]
-    above <- sorted[ceiling(index)]
+    below <- smallest(floor(index))
+    above <- smallest(ceiling(index))
     share <- index - floor(index)
     if (share == 0) below else (1 - share) * below + share * above
   }, bare_numbers(probs))
@@ -182,19 +182,32 @@ sorting_network <- function(n) {
 }
 
 sorted_positions <- function(key, na_last) {
+  as.integer(sapply(seq_along(key), position_by_rank(key, na_last)))
+}
+
+# A function that gives the `k`th smallest of `x`, without sorting a long one.
+order_statistics <- function(x) {
+  if (is_short_to_sort(x) || is_known(x)) {
+    sorted <- sort(x + 0, na.last = TRUE)
+    return(function(k) element_at(sorted, k))
+  }
+  position <- position_by_rank(sort_key(x), TRUE)
+  function(k) element_at(x, position(k))
+}
+
+# A function that gives the position of the `k`th smallest `key`.
+position_by_rank <- function(key, na_last) {
   n <- length(key)
   is_na <- is_surely_missing(key)
   if (is_short_to_sort(key)) {
     ranks <- ranks_by_pairs(key, is_na, na_last)
-    position <- function(k) sum(elementwise(function(rank, i) if (rank == k) i else 0, ranks, seq_len(n)))
-  } else {
-    # The tag breaks ties, and sets what is missing apart from what is infinite.
-    side <- if (na_last) 1 else -1
-    tag <- seq_len(n) + side * n * is_na
-    key <- ifelse(is_na, side * Inf, key)
-    position <- function(k) position_of_rank(key, tag, k)
+    return(function(k) sum((ranks == k) * seq_len(n)))
   }
-  as.integer(sapply(seq_len(n), position))
+  # The tag breaks ties, and sets what is missing apart from what is infinite.
+  side <- if (na_last) 1 else -1
+  tag <- seq_len(n) + side * n * is_na
+  key <- ifelse(is_na, side * Inf, key)
+  function(k) position_of_rank(key, tag, k)
 }
 
 # Ties keep their order.
