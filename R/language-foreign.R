@@ -15,7 +15,8 @@ constant_functions <- c(
 
 run_while_compiling <- function(name) {
   rlang::new_function(
-    alist(... = ), bquote(computed_in_r(.(name), ...)), topenv()
+    list(... = rlang::missing_arg()), bquote(computed_in_r(.(name), ...)),
+    topenv()
   )
 }
 

@@ -28,7 +28,8 @@
 #' * Calls of your own functions, including inner functions and functions passed
 #'   as arguments. They may have default arguments and dots, and arguments may
 #'   be matched by their full or partial names.
-#' * `missing`, `match.arg`, `rm`, `::`, `:::`, `identity`, `force` and `invisible`.
+#' * `missing`, `match.arg`, `rm`, `::`, `:::`, `identity`, `force` and
+#'   `invisible`.
 #' * Functions of functions: `do.call`, `sapply`, `vapply`, `lapply`, `mapply`,
 #'   `Map`, `Reduce`, `Filter`, `Negate`, `Vectorize` and `match.fun`.
 #'
@@ -49,11 +50,12 @@
 #' * Types: `is.null`, `is.numeric`, `is.double`, `is.integer`, `is.logical`,
 #'   `is.character`, `is.complex`, `is.factor`, `is.ordered`, `is.function`,
 #'   `is.atomic`, `is.vector`, `is.matrix`, `is.array`, `is.list`,
-#'   `is.data.frame`, `mode`, `typeof`, and `class` and `inherits` except of a list.
+#'   `is.data.frame`, `mode`, `typeof`, and `class` and `inherits` except
+#'   of a list.
 #' * Bits: `bitwAnd`, `bitwOr`, `bitwXor`, `bitwNot`, `bitwShiftL`,
 #'   `bitwShiftR`.
 #' * Conversion: `as.numeric`, `as.double`, `as.integer`, `as.logical`,
-#'   `storage.mode<-`, `Re`.
+#'   `storage.mode<-`, `unclass`, `Re`.
 #' * Rounding: `abs`, `sign`, `floor`, `ceiling`, `trunc`, `round`, `signif`.
 #' * Powers: `sqrt`, `exp`, `expm1`, `log`, `logb`, `log1p`, `log2`, `log10`.
 #' * Trigonometry: `sin`, `cos`, `tan`, `sinpi`, `cospi`, `tanpi`, `asin`,
@@ -137,8 +139,8 @@
 #'   `is.unsorted`. Up to 32 elements are sorted at once. In a longer vector of
 #'   \eqn{n}, or one whose length varies, each element that is read from the
 #'   result takes about \eqn{2 n \log n} comparisons.
-#' * Searching: `match`, `is.element`, `findInterval`, `tabulate`, `duplicated`,
-#'   `unique`, `union`, `intersect`, `setdiff`.
+#' * Searching: `match`, `is.element`, `findInterval`, `cut`, `tabulate`,
+#'   `duplicated`, `unique`, `union`, `intersect`, `setdiff`.
 #' * Matrices: `matrix`, `as.matrix`, `rbind`, `cbind`, `diag`, `diag<-`, `dim`,
 #'   `dim<-`, `nrow`, `ncol`, `NROW`, `NCOL`, `t`, `drop`, `%*%`, `crossprod`,
 #'   `tcrossprod`, `outer`, `%o%`, `kronecker`, `%x%`, `rowSums`, `colSums`,

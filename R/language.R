@@ -18,7 +18,9 @@ own_functions <- function() c(model_functions, thread_functions)
 supported_functions <- function() {
   if (is.null(the$supported)) {
     replaced <- sub("^lib_", "", ls(topenv(), pattern = "^lib_"))
-    names <- c(cpp_builtin_names(), replaced, names(aliases), constant_functions)
+    names <- c(
+      cpp_builtin_names(), replaced, names(aliases), constant_functions
+    )
     found <- sapply(names, r_own_value, simplify = FALSE)
     is_r <- !vapply(found, is.null, NA)
     the$supported <- c(found[is_r], mget(own_functions(), topenv()))
@@ -91,7 +93,9 @@ object_described <- function(description) {
     list = lapply(description$fields, object_described),
     text = labels[numbers],
     factor = ,
-    ordered = factor(labels[numbers], labels, ordered = description$kind == "ordered"),
+    ordered = factor(
+      labels[numbers], labels, ordered = description$kind == "ordered"
+    ),
     as.vector(numbers, description$kind)
   )
   if (length(description$dim) > 0) dim(x) <- description$dim

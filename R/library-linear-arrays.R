@@ -23,7 +23,8 @@ lib_aperm <- function(a, perm = rev(seq_along(dim(a)))) {
     rest <- i - 1
     position <- 1
     for (axis in seq_along(perm)) {
-      position <- position + whole_remainder(rest, extents[axis]) * strides[axis]
+      index <- whole_remainder(rest, extents[axis])
+      position <- position + index * strides[axis]
       rest <- whole_quotient(rest, extents[axis])
     }
     position
@@ -60,14 +61,19 @@ lib_toeplitz <- function(x) {
   shaped(cells, n, n)
 }
 
-lib_isSymmetric <- function(object, tol = 100 * 2^-52, check.attributes = TRUE) {
+lib_isSymmetric <- function(object, tol = 100 * 2^-52,
+                            check.attributes = TRUE) {
   is.matrix(object) && nrow(object) == ncol(object) &&
     (!check.attributes || are_same(rownames(object), colnames(object))) &&
     is_nearly_same(bare_numbers(object), bare_numbers(t(object)), tol)
 }
 
 lib_proportions <- function(x, margin = NULL) {
-  if (is.null(margin)) x / sum(x) else sweep(x, margin, apply(x, margin, sum), `/`)
+  if (is.null(margin)) {
+    x / sum(x)
+  } else {
+    sweep(x, margin, apply(x, margin, sum), `/`)
+  }
 }
 
 lib_cov2cor <- function(V) {

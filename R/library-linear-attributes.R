@@ -26,6 +26,10 @@ lib_as.vector <- function(x, mode = "any") {
 
 lib_inherits <- function(x, what) any(class(x) %in% what)
 
+lib_unclass <- function(x) {
+  if (is.factor(x)) as.integer(x) else if (is.list(x)) as.list(x) else x
+}
+
 lib_lengths <- function(x, use.names = TRUE) {
   counts <- as.integer(sapply(x, length))
   if (use.names) lib_setNames(counts, names(x)) else counts
@@ -37,17 +41,21 @@ lib_setNames <- function(object = nm, nm) {
 }
 
 lib_identical <- function(x, y) {
-  if (is.function(x) || is.function(y) || is.list(x) && is.list(y)) {
+  if (typeof(x) != typeof(y)) {
+    return(FALSE)
+  }
+  if (is.function(x) || is.list(x)) {
     refuse("It can't compare functions or lists inside a kernel.")
   }
-  mode(x) == mode(y) && are_same(class(x), class(y)) &&
-    is.double(x) == is.double(y) && are_same(names(x), names(y)) &&
-    are_same(dim(x), dim(y)) && are_same(levels(x), levels(y)) && are_same(x, y)
+  has_same <- function(part) are_same(part(x), part(y))
+  parts <- list(class, names, dim, rownames, colnames, levels)
+  all(sapply(parts, has_same)) && are_same(x, y)
 }
 
 are_same <- function(x, y) {
   is_same <- function(x, y) x %in% y
-  length(x) == length(y) && all(unlist(mapply(is_same, x, y, USE.NAMES = FALSE)))
+  length(x) == length(y) &&
+    all(unlist(mapply(is_same, x, y, USE.NAMES = FALSE)))
 }
 
 # No other attribute can be read in a kernel, so none need be kept.
@@ -63,7 +71,9 @@ are_same <- function(x, y) {
   )
 }
 
-lib_colnames <- function(x) if (is.data.frame(x)) names(x) else names_of_columns(x)
+lib_colnames <- function(x) {
+  if (is.data.frame(x)) names(x) else names_of_columns(x)
+}
 
 lib_rownames <- function(x) {
   if (is.data.frame(x)) refuse("A data frame has no row names in a kernel.")
@@ -86,7 +96,9 @@ lib_dimnames <- function(x) {
 
 `lib_colnames<-` <- function(x, value) named_matrix(x, names_of_rows(x), value)
 
-`lib_rownames<-` <- function(x, value) named_matrix(x, value, names_of_columns(x))
+`lib_rownames<-` <- function(x, value) {
+  named_matrix(x, value, names_of_columns(x))
+}
 
 `lib_storage.mode<-` <- function(x, value) {
   switch(value,
@@ -98,7 +110,7 @@ lib_dimnames <- function(x) {
   )
 }
 
-# R gives text that describes a difference, which `isTRUE()` takes as FALSE does.
+# It gives FALSE where R gives text that describes the difference.
 lib_all.equal <- function(target, current, tolerance = 2^-26,
                           check.attributes = TRUE, check.names = TRUE) {
   if (!is.numeric(target) || !is.numeric(current)) {
@@ -108,7 +120,8 @@ lib_all.equal <- function(target, current, tolerance = 2^-26,
     is.matrix(target) == is.matrix(current) && (!check.attributes ||
     are_same(dim(target), dim(current)) &&
       (!check.names || are_same(names(target), names(current))))
-  is_alike && is_nearly_same(bare_numbers(target), bare_numbers(current), tolerance)
+  is_alike &&
+    is_nearly_same(bare_numbers(target), bare_numbers(current), tolerance)
 }
 
 # As ?all.equal describes: the mean difference of the elements that differ,

@@ -44,7 +44,9 @@ lib_t <- function(x) {
     row <- whole_quotient(i - 1, columns)
     whole_cell(row, whole_remainder(i - 1, columns), rows) + 1
   })
-  named_matrix(shaped(transposed, columns, rows), names_of_columns(x), names_down(x))
+  named_matrix(
+    shaped(transposed, columns, rows), names_of_columns(x), names_down(x)
+  )
 }
 
 lib_cbind <- function(...) side_by_side(list(...), identity)
@@ -90,7 +92,9 @@ with_bound_names <- function(x, parts) {
     if (is.null(down) && is_constant(nrow(x)) && length(own) == nrow(x)) {
       down <- own
     }
-    across <- c(across, if (is.matrix(part)) names_of_columns(part) else given[1])
+    across <- c(
+      across, if (is.matrix(part)) names_of_columns(part) else given[1]
+    )
     given <- given[-1]
   }
   is_named <- is_constant(ncol(x)) && length(across) == ncol(x)

@@ -6,7 +6,9 @@ lib_order <- function(..., na.last = TRUE, decreasing = FALSE, method) {
   keys <- list(...)
   if (length(keys) == 0) refuse("It needs something to order.")
   if (is_known(keys)) {
-    return(computed_in_r("order", ..., na.last = na.last, decreasing = decreasing))
+    return(computed_in_r(
+      "order", ..., na.last = na.last, decreasing = decreasing
+    ))
   }
   if (!is_known(na.last)) {
     refuse("`na.last` can't depend on the data or the parameters.")
@@ -48,7 +50,7 @@ lib_rank <- function(x, na.last = TRUE,
                      )) {
   ties.method <- match.arg(ties.method)
   keeps_na <- is.character(na.last)
-  if (!is_known(na.last) || !(na.last %in% "keep" || !keeps_na && !is.na(na.last))) {
+  if (!is_known(na.last) || !na.last %in% c("TRUE", "FALSE", "keep")) {
     refuse('`na.last` must be `TRUE`, `FALSE` or "keep".')
   }
   key <- sort_key(x)
@@ -110,7 +112,9 @@ lib_quantile <- function(x, probs = 0:4 / 4, na.rm = FALSE, names = TRUE,
     if (share == 0) below else (1 - share) * below + share * above
   }, bare_numbers(probs))
   is_named <- names && is_known(probs)
-  lib_setNames(quantiles, if (is_named) names(computed_in_r("quantile", 0, probs)))
+  lib_setNames(
+    quantiles, if (is_named) names(computed_in_r("quantile", 0, probs))
+  )
 }
 
 lib_is.unsorted <- function(x, na.rm = FALSE, strictly = FALSE) {
@@ -237,24 +241,31 @@ position_of_rank <- function(key, tag, rank) {
   pivot <- 1
   repeat {
     at <- c(element_at(key, pivot), element_at(tag, pivot))
-    count <- 1
-    left <- right <- c(0, 1) # a position, and its priority
-    for (j in seq_along(key)) {
-      priority <- j * golden_ratio - floor(j * golden_ratio)
-      own <- c(element_at(key, j), element_at(tag, j))
-      if (precedes(own, at)) {
-        count <- count + 1
-        if (precedes(low, own) && priority < left[2]) left <- c(j, priority)
-      } else if (j != pivot && precedes(own, high) && priority < right[2]) {
-        right <- c(j, priority)
-      }
-    }
-    following <- if (rank < count) left[1] else right[1]
+    found <- around_pivot(key, tag, at, low, high)
+    count <- found[1]
+    following <- if (rank < count) found[2] else found[3]
     if (rank == count || following == 0) break
     if (rank < count) high <- at else low <- at
     pivot <- following
   }
   pivot
+}
+
+# The pivot's rank, and the position of the next pivot on either side, or 0.
+around_pivot <- function(key, tag, pivot, low, high) {
+  count <- 1
+  left <- right <- c(0, 1) # a position, and its priority
+  for (j in seq_along(key)) {
+    priority <- j * golden_ratio - floor(j * golden_ratio)
+    own <- c(element_at(key, j), element_at(tag, j))
+    if (precedes(own, pivot)) {
+      count <- count + 1
+      if (precedes(low, own) && priority < left[2]) left <- c(j, priority)
+    } else if (precedes(pivot, own) && precedes(own, high)) {
+      if (priority < right[2]) right <- c(j, priority)
+    }
+  }
+  c(count, left[1], right[1])
 }
 
 golden_ratio <- (1 + sqrt(5)) / 2

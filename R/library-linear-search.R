@@ -55,9 +55,28 @@ lib_findInterval <- function(x, vec, rightmost.closed = FALSE,
   as.integer(elementwise(interval, x))
 }
 
+lib_cut <- function(x, breaks, labels = NULL, include.lowest = FALSE,
+                    right = TRUE, dig.lab = 3L, ordered_result = FALSE) {
+  if (length(breaks) < 2) refuse("`breaks` must be the cut points themselves.")
+  if (!is.numeric(x)) refuse("It takes numbers.")
+  code <- findInterval(x, sort(breaks), include.lowest, left.open = right)
+  code <- ifelse(code == 0 | code == length(breaks), NA_integer_, code)
+  if (isFALSE(labels)) {
+    return(code)
+  }
+  # Each interval has the one of its ends that it is closed at.
+  ends <- if (right) sort(breaks)[-1] else head(sort(breaks), -1)
+  classes <- computed_in_r(
+    "cut", x = ends, breaks = breaks, labels = labels, right = right,
+    include.lowest = include.lowest, dig.lab = dig.lab,
+    ordered_result = ordered_result
+  )
+  classes[code]
+}
+
 # nolint end
 
-# How many of the sorted `cuts` are below `x`, or unless `is_strict` equal to it.
+# How many of the sorted `cuts` are at most `x`, or with `is_strict` below it.
 count_passed <- function(x, cuts, is_strict = FALSE) {
   x <- stop_gradient(x)
   is_passed <- function(cut) if (is_strict) cut < x else cut <= x

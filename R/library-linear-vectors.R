@@ -171,7 +171,8 @@ lib_range <- function(..., na.rm = FALSE) {
   c(min(x, na.rm = na.rm), max(x, na.rm = na.rm))
 }
 
-lib_weighted.mean <- function(x, w, na.rm = FALSE) {
+lib_weighted.mean <- function(x, w, # nolint: object_name_linter.
+                              na.rm = FALSE) {
   if (missing(w)) {
     return(mean(x, na.rm = na.rm))
   }

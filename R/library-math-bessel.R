@@ -11,7 +11,7 @@ lib_besselI <- function(x, nu, expon.scaled = FALSE) {
     shift <- if (expon.scaled) x else 0
     value <- exp(outlined(log_bessel_i, x, order, as.logical(expon.scaled)))
     if (isTRUE(nu != 0 & x == 0)) {
-      value <- power_of_zero(x / 2, order) * exp(-libm_lgamma(order + 1) - shift)
+      value <- bessel_power_at_zero(x, order) * exp(-shift)
     }
     if (isTRUE(nu < 0)) { # DLMF 10.27.2
       k <- exp(outlined(log_scaled_bessel_k, x, order) - x - shift)
@@ -77,6 +77,11 @@ log_bessel_power <- function(x, nu) {
   } else {
     if (nu == 0) 0 else -Inf
   }
+}
+
+# That factor itself, in a form that has derivatives where x is 0.
+bessel_power_at_zero <- function(x, nu) {
+  power_of_zero(x / 2, nu) * exp(-libm_lgamma(nu + 1))
 }
 
 # From this distance of (x, nu) from the origin, Debye's expansion is exact to
@@ -183,8 +188,10 @@ hankel_pair <- function(x, mu) {
     decay <- -x * slope * sine
     turn <- mu * atan(slope)
     # The integrand at t and -t, in the order mu.
-    ahead <- exp(decay - mu * t) * complex_product(c(cos(turn), -sin(turn)), c(1, secant))
-    behind <- exp(decay + mu * t) * complex_product(c(cos(turn), sin(turn)), c(1, secant))
+    ahead <- exp(decay - mu * t) *
+      complex_product(c(cos(turn), -sin(turn)), c(1, secant))
+    behind <- exp(decay + mu * t) *
+      complex_product(c(cos(turn), sin(turn)), c(1, secant))
     sums <- sums + c(
       ahead + behind,
       complex_product(ahead, c(secant, -sine)) * exp(-t) +
@@ -240,7 +247,7 @@ bessel_j <- function(x, nu) {
   }
   if (x * x <= 4 * (nu + 1)) {
     power <- if (x == 0 && nu > 0) {
-      power_of_zero(x / 2, nu) * exp(-libm_lgamma(nu + 1))
+      bessel_power_at_zero(x, nu)
     } else {
       exp(log_bessel_power(x, nu))
     }

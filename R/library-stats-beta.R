@@ -217,7 +217,11 @@ exact_pf <- function(q, m, n, lower, log_p) {
   } else if (q <= 0 || q == Inf) {
     all_or_nothing(q > 0, lower, log_p)
   } else if (m == Inf && n == Inf) {
-    if (q == 1) from_tail(0.5, lower, log_p) else all_or_nothing(q > 1, lower, log_p)
+    if (q == 1) {
+      from_tail(0.5, lower, log_p)
+    } else {
+      all_or_nothing(q > 1, lower, log_p)
+    }
   } else if (n == Inf) {
     outlined(exact_pgamma, q, m / 2, 2 / m, lower, log_p)
   } else if (m == Inf) {

@@ -120,7 +120,9 @@ exact_pbinom <- function(q, size, prob, lower, log_p) {
 }
 
 lib_dhyper <- function(x, m, n, k, log = FALSE) {
-  value <- elementwise(function(...) unless_missing(exact_dhyper, ...), x, m, n, k)
+  value <- elementwise(
+    function(...) unless_missing(exact_dhyper, ...), x, m, n, k
+  )
   stop_gradient(if (log) value else exp(value))
 }
 

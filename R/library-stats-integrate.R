@@ -70,8 +70,8 @@ point_between <- function(t, end, limits) {
 }
 
 # Goes from each end in turn to the middle. A panel whose two rules disagree is
-# halved, and the width doubles again wherever a panel of that width could start.
-# The derivatives are those of the accepted panels.
+# halved, and the width doubles again wherever a panel of that width could
+# start. The derivatives are those of the accepted panels.
 integrate_by_panels <- function(integrand, tolerance, finest) {
   end <- 1
   from <- 0
@@ -106,7 +106,7 @@ integrate_by_panels <- function(integrand, tolerance, finest) {
   list(value = total, abs.error = if (end <= 2) Inf else stop_gradient(error))
 }
 
-# Kronrod's sum, and without derivatives Gauss's and that of the absolute values.
+# Kronrod's sum, then Gauss's and the absolute values', without derivatives.
 kronrod_panel <- function(integrand, from, width) {
   sums <- c(0, 0, 0)
   k <- 1

@@ -30,7 +30,9 @@ log_gamma_at <- function(u, lower, a) {
     first_term <- a * u - lgamma1p(a)
     logs <- c(from_log_tail(first_term, lower, TRUE), first_term + log(a))
   } else {
-    logs <- c(exact_pgamma(x, a, 1, lower, TRUE), outlined(log_gamma_kernel, x, a))
+    logs <- c(
+      exact_pgamma(x, a, 1, lower, TRUE), outlined(log_gamma_kernel, x, a)
+    )
   }
   c(logs, a - x, -x)
 }
@@ -44,7 +46,9 @@ logit_beta_at <- function(u, lower, a, b) {
   x <- odds / (1 + odds)
   if (abs(u) > far_tail) {
     first_term <- -near * abs(u) - outlined(log_scaled_beta, near, far)
-    logs <- c(from_log_tail(first_term, is_wanted, TRUE), first_term + log(near))
+    logs <- c(
+      from_log_tail(first_term, is_wanted, TRUE), first_term + log(near)
+    )
   } else {
     logs <- c(
       incomplete_beta(x, 1 - x, near, far, is_wanted, TRUE),
@@ -73,7 +77,7 @@ invert_tail <- function(at, target, lower, start, ...) {
   if (!isTRUE(abs(step * second) < 0.01 & there[1] > extreme_log_tail)) {
     return(if (is.finite(step)) u + step else u)
   }
-  u + step * (1 - step * (second / 2 - step * (second * second / 2 - third / 6)))
+  u + step * polynomial(step, c(1, -second / 2, second^2 / 2 - third / 6))
 }
 
 # Below this, the logarithms of the tail and the density agree in too many

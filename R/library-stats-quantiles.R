@@ -58,7 +58,11 @@ exact_qunif <- function(p, from, to, lower, log_p) {
   if (!is_chance(p, log_p) || to < from || !is.finite(to - from)) {
     return(NaN)
   }
-  share <- if (log_p) from_log_tail(p, lower, FALSE) else from_tail(p, lower, FALSE)
+  share <- if (log_p) {
+    from_log_tail(p, lower, FALSE)
+  } else {
+    from_tail(p, lower, FALSE)
+  }
   from + share * (to - from)
 }
 
@@ -78,7 +82,11 @@ standard_qcauchy <- function(p, log_p) {
     return(tan(pi * centred))
   }
   is_low <- centred < 0
-  tail <- if (log_p) from_log_tail(p, is_low, FALSE) else from_tail(p, is_low, FALSE)
+  tail <- if (log_p) {
+    from_log_tail(p, is_low, FALSE)
+  } else {
+    from_tail(p, is_low, FALSE)
+  }
   scalar_sign(centred) / tan(pi * tail)
 }
 
@@ -143,7 +151,8 @@ exact_qf <- function(p, m, n, lower, log_p) {
     u <- by_small_tail(log_gamma_quantile, p, lower == (n == Inf), log_p, half)
     if (n == Inf) exp(u) / half else half / exp(u)
   } else {
-    n / m * exp(by_small_tail(logit_beta_quantile, p, lower, log_p, m / 2, n / 2))
+    u <- by_small_tail(logit_beta_quantile, p, lower, log_p, m / 2, n / 2)
+    n / m * exp(u)
   }
 }
 
@@ -152,7 +161,11 @@ exact_qt <- function(p, df, lower, log_p) {
     return(NaN)
   }
   standard <- function(p, log_p) {
-    if (df > 1e20) outlined(standard_qnorm, p, log_p) else standard_qt(p, df, log_p)
+    if (df > 1e20) {
+      outlined(standard_qnorm, p, log_p)
+    } else {
+      standard_qt(p, df, log_p)
+    }
   }
   scaled_quantile(standard, p, 0, 1, lower, log_p)
 }

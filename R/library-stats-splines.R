@@ -10,7 +10,7 @@ foreign_splineDesign <- function(knots, x, ord = 4L, derivs = 0L,
   }
   knots <- sort(as.numeric(knots))
   count <- length(knots) - ord
-  if (ord < 1 || count < ord || derivs < 0 || derivs >= ord) {
+  if (!all(derivs >= 0, derivs < ord, count >= ord)) {
     refuse("It needs `0 <= derivs < ord`, and `2 * ord` knots or more.")
   }
   from <- knots[if (outer.ok) 1 else ord]
@@ -19,7 +19,7 @@ foreign_splineDesign <- function(knots, x, ord = 4L, derivs = 0L,
     stop("`x` is missing, or outside the inner knots.")
   }
   basis_matrix(x, count, function(x, j) {
-    is_zero <- x < from || x > to || x == to && derivs == ord - 1 && derivs > 0
+    is_zero <- x < from | x > to | x == to & derivs == max(ord - 1, 1)
     if (is_zero) 0 else b_spline(x, j, knots, ord, derivs, from, to)
   })
 }
@@ -44,7 +44,9 @@ foreign_ns <- function(x, df = NULL, knots = NULL, intercept = FALSE,
   check_given_knots(df, knots, missing(Boundary.knots))
   ends <- sort(Boundary.knots)
   all <- padded_knots(knots, ends, 4)
-  natural <- computed_in_r("natural_splines", knots = all, intercept = intercept)
+  natural <- computed_in_r(
+    "natural_splines", knots = all, intercept = intercept
+  )
   basis <- basis_matrix(x, nrow(natural), function(x, j) {
     at <- function(x, derivs) {
       b_spline(x, j + !intercept, all, 4, derivs, ends[1], ends[2])

@@ -6,7 +6,9 @@
 
 library_grid <- function(.name, ..., .unless = NULL, .tolerance = 1e-12) {
   formal_names <- names(as.list(args(.name)))
-  switches <- intersect(formal_names, c("log", "lower.tail", "log.p", "expon.scaled"))
+  switches <- intersect(
+    formal_names, c("log", "lower.tail", "log.p", "expon.scaled")
+  )
   settings <- expand.grid(Map(\(s) c(TRUE, FALSE), switches))
   flags <- lapply(seq_len(nrow(settings)), \(i) lapply(settings, `[`, i))
   list(

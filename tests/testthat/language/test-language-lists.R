@@ -21,7 +21,7 @@ test_on_devices("lists are made, taken apart and searched as in R", {
     unlist(rev(list(x, p))), unlist(rep(list(x, a), 2)), unlist(head(as.list(p), 2)), as.numeric(list(x, a)),
     { l <- vector("list", 3); for (i in 1:3) l[[i]] <- x * 1:i; lengths(l) },
     { l <- list(u = 1, v = 2, w = 3); l[c("v", "z")] <- list(x, p); l["u"] <- NULL; unlist(l) },
-    unlist(append(list(x, n), list(a), 1)), names(p) == "half", is.null(names(list(x))),
+    unlist(append(list(x, n), list(a), 1)), names(p) == "half", is.null(names(list(x))), is.null(settings[["z"]]),
     setNames(m, c("i", "j", "k"))["k"], p[paste0("s", "ize")], p[grepl("^[th]", names(p))],
     do.call(dnorm, list(x, sd = a, log = TRUE)), do.call("sum", as.list(p)), do.call(cbind, list(p, m)),
     do.call(function(half, top, size) top - half, as.list(p)), do.call(pmax, c(list(x), p)),
@@ -87,7 +87,7 @@ test_on_devices("guards see the types that R does", {
     kinds(NULL), kinds(day), kinds(cars), inherits(f, c("Date", "factor")), class(diag(2)) == "matrix",
     identical(x, 2.5), identical(n, 1L), identical(m, m), identical(p, unname(p)), identical("u", "u"), identical(x, NULL),
     link(x), link(x, "log"), link(x, "l"), link(x, NULL), match.arg("v", c("u", "v")) == f,
-    typeof(n) == "double", isTRUE(all.equal(x, 2.5 + 1e-9)), isTRUE(all.equal(m, m * (1 + 1e-7))), stats:::Pillai(x, 1, 2)[1],
+    typeof(n) == "double", unclass(f), isTRUE(all.equal(x, 2.5 + 1e-9)), isTRUE(all.equal(m, m * (1 + 1e-7))), stats:::Pillai(x, 1, 2)[1],
     { log <- x; kept <- log; rm(log); logb(abs(kept), 3) }, tryCatch(Re(x), error = function(e) 0), try(x, silent = TRUE),
     { stopifnot(is.numeric(x), "It is negative." = a > 0); if (x < 0) warning("low"); suppressWarnings(sqrt(x)) }
   ))

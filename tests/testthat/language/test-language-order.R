@@ -35,12 +35,14 @@ test_that("the sorting network and quickselect put any vector in order", {
 
 test_on_devices("values are found as in R", {
   cuts <- c(-1, 0, 0.5, 0.5, 4)
+  day <- as.Date("2020-01-01")
   many <- seq(-2, 4, 0.01)
   expect_like_r(data = data, par = par, device = device, cases(
     match(x, m), match(x, c(1, NA, 2, 2), 0), match(f, c("w", "u", NA)), match("v", f), match(n, 500:1),
     duplicated(m[1:3]), unique(m[1:3]), setdiff(n, 4:5), tabulate(n, 2), findInterval(x, many),
     findInterval(n, cuts, left.open = TRUE), findInterval(n, cuts, rightmost.closed = TRUE),
-    findInterval(x, cuts, all.inside = TRUE), findInterval(x, sort(b))
+    findInterval(x, cuts, all.inside = TRUE), findInterval(x, sort(b)), cut(n, c(0, 1, 4), include.lowest = TRUE),
+    cut(x, c(-Inf, 0.5, 2), right = FALSE) == "[0.5,2)", findInterval(day + n, day + 0:2)
   ))
 })
 

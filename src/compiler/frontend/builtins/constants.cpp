@@ -22,6 +22,11 @@ Value run_in_r(Lowering& lowering, const std::string& name, const Arguments& giv
   return lowering.from_object(*result);
 }
 
+// R can't be given a date or a time, so the library takes one as unknown.
+bool has_time(const Value& x) {
+  return x->time.form != Time::Form::none || any_of(x->fields, has_time);
+}
+
 // The choices are the default of the argument, unless they are given.
 Value match_arg(Lowering& lowering, const Expr& call) {
   std::vector<const Expr*> args = match_code(lowering, {"arg", "choices", "several.ok"}, call);
@@ -83,7 +88,9 @@ Builtins constant_builtins() {
          return run_in_r(call.lowering, constant_text(call[0]).value_or(""), call.dots);
        }},
       {"is_known", "x",
-       [](const Call& call) { return answer(call, is_known(call.lowering, call[0])); }},
+       [](const Call& call) {
+         return answer(call, !has_time(call[0]) && is_known(call.lowering, call[0]));
+       }},
       form("match.arg", match_arg),
       form(":::", internal),
   };

@@ -82,8 +82,9 @@ Value extract_one(const Call& call) {
       return field_at(call.lowering, call[0], position, 0);
     }
     const std::size_t position = field_position(call);
-    if (position == call[0]->fields.size()) call.lowering.refuse("The list has no such element.");
-    return call[0]->fields[position];
+    if (position < call[0]->fields.size()) return call[0]->fields[position];
+    if (index->kind != Kind::text) call.lowering.refuse("The list has no such element.");
+    return call.lowering.null();
   }
   const Value x = extract(call, true);
   return like(make_scalar(call.lowering.scalar(x, "What `[[` selects")), x);
