@@ -120,7 +120,13 @@ labels_of <- function(x) {
 
 shape_for_compiler <- function(x, labels = NULL) {
   dim <- if (length(dim(x)) > 1) dim(x)
-  list(kind = kind_of(x), dim = dim, names = names(x), labels = labels)
+  shape <- list(kind = kind_of(x), dim = dim, names = names(x), labels = labels)
+  if (is.matrix(x)) {
+    shape$column_names <- colnames(x)
+    # Those of a sample's rows are of no use, and would be slow to copy.
+    if (nrow(x) <= 1e4) shape$row_names <- rownames(x)
+  }
+  shape
 }
 
 # The numbers that the compiler sees. Text becomes positions among its `labels`.

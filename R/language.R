@@ -172,11 +172,6 @@ describe_vector <- function(x, name) {
   labels <- labels_of(x)
   shape <- shape_for_compiler(x, labels)
   shape$dim <- dim(x)
-  if (is.matrix(x)) {
-    shape$column_names <- colnames(x)
-    # Those of a sample's rows are of no use, and would be slow to copy.
-    if (nrow(x) <= 1e4) shape$row_names <- rownames(x)
-  }
   c(shape, list(numbers = numbers_of(x, labels)))
 }
 

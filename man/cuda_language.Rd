@@ -35,7 +35,8 @@ error within them is still an error that names the row.
 \item Calls of your own functions, including inner functions and functions passed
 as arguments. They may have default arguments and dots, and arguments may
 be matched by their full or partial names.
-\item \code{missing}, \code{match.arg}, \code{rm}, \code{::}, \code{:::}, \code{identity}, \code{force} and \code{invisible}.
+\item \code{missing}, \code{match.arg}, \code{rm}, \code{::}, \code{:::}, \code{identity}, \code{force} and
+\code{invisible}.
 \item Functions of functions: \code{do.call}, \code{sapply}, \code{vapply}, \code{lapply}, \code{mapply},
 \code{Map}, \code{Reduce}, \code{Filter}, \code{Negate}, \code{Vectorize} and \code{match.fun}.
 }
@@ -60,11 +61,12 @@ is read once, and then treated as a constant.
 \item Types: \code{is.null}, \code{is.numeric}, \code{is.double}, \code{is.integer}, \code{is.logical},
 \code{is.character}, \code{is.complex}, \code{is.factor}, \code{is.ordered}, \code{is.function},
 \code{is.atomic}, \code{is.vector}, \code{is.matrix}, \code{is.array}, \code{is.list},
-\code{is.data.frame}, \code{mode}, \code{typeof}, and \code{class} and \code{inherits} except of a list.
+\code{is.data.frame}, \code{mode}, \code{typeof}, and \code{class} and \code{inherits} except
+of a list.
 \item Bits: \code{bitwAnd}, \code{bitwOr}, \code{bitwXor}, \code{bitwNot}, \code{bitwShiftL},
 \code{bitwShiftR}.
 \item Conversion: \code{as.numeric}, \code{as.double}, \code{as.integer}, \code{as.logical},
-\verb{storage.mode<-}, \code{Re}.
+\verb{storage.mode<-}, \code{unclass}, \code{Re}.
 \item Rounding: \code{abs}, \code{sign}, \code{floor}, \code{ceiling}, \code{trunc}, \code{round}, \code{signif}.
 \item Powers: \code{sqrt}, \code{exp}, \code{expm1}, \code{log}, \code{logb}, \code{log1p}, \code{log2}, \code{log10}.
 \item Trigonometry: \code{sin}, \code{cos}, \code{tan}, \code{sinpi}, \code{cospi}, \code{tanpi}, \code{asin},
@@ -158,8 +160,8 @@ logicals, names, or a matrix of coordinates.
 \code{is.unsorted}. Up to 32 elements are sorted at once. In a longer vector of
 \eqn{n}, or one whose length varies, each element that is read from the
 result takes about \eqn{2 n \log n} comparisons.
-\item Searching: \code{match}, \code{is.element}, \code{findInterval}, \code{tabulate}, \code{duplicated},
-\code{unique}, \code{union}, \code{intersect}, \code{setdiff}.
+\item Searching: \code{match}, \code{is.element}, \code{findInterval}, \code{cut}, \code{tabulate},
+\code{duplicated}, \code{unique}, \code{union}, \code{intersect}, \code{setdiff}.
 \item Matrices: \code{matrix}, \code{as.matrix}, \code{rbind}, \code{cbind}, \code{diag}, \verb{diag<-}, \code{dim},
 \verb{dim<-}, \code{nrow}, \code{ncol}, \code{NROW}, \code{NCOL}, \code{t}, \code{drop}, \code{\%*\%}, \code{crossprod},
 \code{tcrossprod}, \code{outer}, \code{\%o\%}, \code{kronecker}, \code{\%x\%}, \code{rowSums}, \code{colSums},

@@ -56,7 +56,7 @@ The second table limits what the function does. "In a thread" means in a
    Columns of a \code{design} \tab 5,000, or the number of parameters if larger \cr
    Rows in one group \tab under 1e9 \cr
    Parameters, for a Hessian that is dense \tab 5,000 \cr
-   Coefficients of a formula \tab under 1e6, or twice the rows if larger \cr
+   Coefficients of a formula \tab under 5,000, or 10 for each row if more \cr
    Parameters with \code{starts}, \code{\link[=cuda_mle_many]{cuda_mle_many()}} or \code{\link[=cuda_boot]{cuda_boot()}} \tab 1,000 \cr
    Random starting points, in \code{starts} or for a mixture \tab 1e6 \cr
    Bootstrap resamples \tab 1e7 \cr

@@ -32,7 +32,9 @@ function is checked at these values.}
 \item{design}{A named list of one-sided formulas. Each is turned into a
 matrix by \code{\link[=model.matrix]{model.matrix()}}, and \code{fn} receives a row of that matrix in the
 argument of the same name. \code{update()} reuses the terms, factor levels and
-spline knots.}
+spline knots. A factor of over 20 levels with treatment contrasts is stored
+as an index, and not as columns, if \code{fn} uses the matrix only as
+\code{x \%*\% beta} or \code{sum(x * beta)}, where \code{beta} is an element of \code{start}.}
 
 \item{weights}{Frequency weights, which say how many times each row counts.
 Give a vector, or the name of a column.}
@@ -158,7 +160,9 @@ of \code{unlist(start)}. Its default is \code{start}. Parameters are labelled li
 \code{negate = TRUE} changes the sign of the result, for use with a minimiser.
 \itemize{
 \item \code{ll$value(par, negate = FALSE)}, \code{ll$gradient()} and \code{ll$hessian()} give
-the log-likelihood and its derivatives.
+the log-likelihood and its derivatives. With over 5,000 parameters, most of
+the Hessian must be always zero, as it is for \code{alpha[g]}. It is then a
+symmetric sparse matrix from the Matrix package.
 \item \code{ll$evaluate(par, order = 2, negate = FALSE)} gives a list of the \code{value},
 \code{gradient} and \code{hessian}, up to derivatives of that order, from one pass
 over the data.

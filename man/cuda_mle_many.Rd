@@ -40,7 +40,9 @@ each of its values.}
 \item{design}{A named list of one-sided formulas. Each is turned into a
 matrix by \code{\link[=model.matrix]{model.matrix()}}, and \code{fn} receives a row of that matrix in the
 argument of the same name. \code{update()} reuses the terms, factor levels and
-spline knots.}
+spline knots. A factor of over 20 levels with treatment contrasts is stored
+as an index, and not as columns, if \code{fn} uses the matrix only as
+\code{x \%*\% beta} or \code{sum(x * beta)}, where \code{beta} is an element of \code{start}.}
 
 \item{weights}{Frequency weights, which say how many times each row counts.
 Give a vector, or the name of a column.}
