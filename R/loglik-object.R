@@ -93,9 +93,14 @@ evaluate_sets <- function(model, par, order) {
   if (order == 2L) {
     abort_argument("A Hessian takes one parameter set, not a matrix of them.")
   }
-  out <- model$evaluator$sums(flatten_sets(par, model$parameters), order)
+  labels <- model$parameters$labels
+  # The checks copy the sets three times, which can take longer than the sums.
+  is_plain <- is.double(par) && identical(names(attributes(par)), "dim") &&
+    ncol(par) == length(labels)
+  flat <- if (is_plain) t(par) else flatten_sets(par, model$parameters)
+  dim(flat) <- NULL
+  out <- model$evaluator$sums(flat, order)
   if (order == 1L) {
-    labels <- model$parameters$labels
     out[[2L]] <- matrix(
       out[[2L]],
       ncol = length(labels), byrow = TRUE, dimnames = list(NULL, labels)

@@ -1,4 +1,5 @@
-// Compiles cudaLog()'s row function and the bootstrap's draws, once for each target.
+// Compiles cudaLog()'s row function, the bootstrap's draws and Collect, once for each target.
+#include "likelihood/collect.h"
 #include "likelihood/log_sum_exp_row.h"
 #include "likelihood/resample.h"
 #include "likelihood/row_kernels.h"
@@ -8,5 +9,6 @@ namespace rcudaenv {
 
 RCUDAENV_BUILT_IN_ROW(LogSumExpRow);
 RCUDAENV_BUILT_IN(ForEach<DrawUnits>);
+RCUDAENV_BUILT_IN(Collect);
 
 }  // namespace rcudaenv

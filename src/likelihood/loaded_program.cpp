@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "likelihood/collect.h"
+#include "runtime/device/built_in.h"
 #include "runtime/platform/parallel.h"
 
 namespace rcudaenv {
@@ -106,11 +108,10 @@ void LoadedProgram::run_collecting(RowMemory memory, const Batch& batch) {
   memory.scattered = scattered.as<ExactSum>();
   run(memory, batch, blocks);
 
-  const Collection collection{results.as<double>(), count};
-  const void* const arguments[] = {&memory, &collection};
-  device.launch(row_.collector(),
-                LaunchShape{divide_up(count, collected_per_block), collected_per_block}.grid(),
-                {arguments});
+  const bool shares = device.is_gpu() && memory.copies > 32;
+  launch(device, Collect{{}, memory, results.as<double>(), count},
+         {divide_up(count, Collect::per_block), shares ? Collect::max_threads : Collect::per_block},
+         Collect::per_block * (1000.0 + 20 * memory.copies));
   collected_.resize(static_cast<std::size_t>(count));
   device.download(collected_.data(), results.get(), doubles(count));
 }
@@ -196,7 +197,7 @@ void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resampl
   std::iota(order.begin(), order.end(), 0);
   put_longest_first(order, length);
 
-  Batch batch;
+  Batch& batch = batch_;
   for (std::size_t first = 0; first < order.size(); first += batch.tasks.size()) {
     batch.tasks.clear();
     const std::size_t end = std::min(first + most, order.size());

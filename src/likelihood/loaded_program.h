@@ -35,7 +35,7 @@ class LoadedProgram : NonCopyable {
   int most_accumulator_blocks(int tasks) const;
   int most_tasks() const;
 
-  // These fill in the three vectors below.
+  // These fill in `outputs_`, `collected_` and `staged_`.
   void run(const RowMemory& memory, const Batch& batch, int accumulator_blocks);
   void run_collecting(RowMemory memory, const Batch& batch);
 
@@ -54,9 +54,10 @@ class LoadedProgram : NonCopyable {
   std::unique_ptr<StageRunner> stages_;  // or null
   HessianAssembler hessian_;
   std::vector<compiler::HostWork> helpers_;  // one for each thread
-  std::vector<double> coefficients_;
 
   // Each is by task. They are reused, since new pages cost more than writing to them.
+  Batch batch_;
+  std::vector<double> coefficients_;
   std::vector<Sum> outputs_;
   std::vector<double> collected_;
   std::vector<double> staged_;

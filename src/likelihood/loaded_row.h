@@ -33,7 +33,6 @@ class LoadedRow {
   RowMemory memory() const;
 
   const RowKernels& kernels() const { return kernels_; }
-  Kernel collector() const { return module_->kernel("collect"); }
 
   // How many of a GPU's threads the batch's longest task takes, in teams of at most `team_blocks`.
   i64 threads_for(const Batch& batch, int team_blocks) const;

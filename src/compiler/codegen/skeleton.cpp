@@ -22,15 +22,17 @@ string reduction_source(const Unit& unit, const RowFunction& row, Tasking taskin
   const int held = row.outputs + 3 * count_of(unit.stages.predictors) +
                    (unit.ir.has_groups() ? row.most_carried : 0);
   const int blocks = row.has_accumulator || held > 40 ? 2 : (held > 12 ? 3 : 4);
-  const string settings =
-      "  static constexpr bool inline_parameters = " + string(is_inline ? "true" : "false") +
-      ";\n  static constexpr int blocks_per_multiprocessor = " + to_string(blocks) + ";\n";
+  const auto flag = [](const string& name, bool is_so) {
+    return "  static constexpr bool " + name + (is_so ? " = true;\n" : " = false;\n");
+  };
+  const string settings = flag("inline_parameters", is_inline) +
+      flag("cooperates", row.has_accumulator || unit.ir.has_groups()) +
+      "  static constexpr int blocks_per_multiprocessor = " + to_string(blocks) + ";\n";
   const string base = "GeneratedRow<" + to_string(std::max(1, count_of(unit.columns))) +
                       (tasking == Tasking::separate ? ", true>" : ">");
   return definitions(row, unit.ir.has_groups() ? "reduce/group.h" : "reduce/generated.h", base,
                      settings) +
-         "RCUDAENV_REDUCE_KERNEL(reduce, Row)\n" +
-         (row.has_accumulator || row.has_scatter ? "RCUDAENV_COLLECT_KERNEL(collect)\n" : "");
+         "RCUDAENV_REDUCE_KERNEL(reduce, Row)\n";
 }
 
 MapSource map_source(const Unit& unit, const RowFunction& row, int results) {

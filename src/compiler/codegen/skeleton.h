@@ -6,7 +6,7 @@
 
 namespace rcudaenv::compiler {
 
-// The module has the kernel `reduce`, and `collect` if there are accumulators or scatters.
+// The module has the kernel `reduce`.
 std::string reduction_source(const Unit& unit, const RowFunction& row, Tasking tasking);
 
 struct MapSource {

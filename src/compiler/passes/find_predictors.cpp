@@ -22,10 +22,11 @@ bool is_worthwhile(const std::vector<LinearForm>& forms, const Purpose& purpose)
     widest = std::max(widest, form.width());
   }
   if (coefficients > max_coefficients) return false;
-  if (purpose.has_many_sets && widest >= (purpose.is_for_gpu ? 12 : 24)) return true;
+  if (purpose.has_many_sets && widest >= (purpose.is_for_gpu ? 16 : 24)) return true;
   if (purpose.order == 2) return coefficients > 32;
-  if (widest < 8 || coefficients <= 64) return false;
-  return coefficients >= 4 * widest || (purpose.is_for_gpu && purpose.order == 1);
+  if (purpose.order == 0) return widest > 32 && coefficients >= 4 * widest;
+  if (widest < 8 || coefficients <= 80) return false;
+  return coefficients >= 4 * widest || purpose.is_for_gpu;
 }
 
 // `x` where each of the loops, if it isn't null, is at that step.

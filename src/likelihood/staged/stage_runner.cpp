@@ -30,7 +30,7 @@ StageRunner::StageRunner(const compiler::CompiledLikelihood& program, const Data
   const i64 most_rows = std::min(data.device->is_gpu() ? i64{1} << 20 : i64{1} << 16,
                                  data.groups ? data.rows : rows_per_chunk(data, data.rows));
   keyed_tiling_ = {
-      std::max<i64>(std::min(most_rows, tile_numbers() / layout_.slot_column(1, 0)), 1)};
+      std::max<i64>(std::min(most_rows, tile_numbers(false) / layout_.slot_column(1, 0)), 1)};
   const bool streams = any_of(data.columns, [](const DataColumn& x) { return x.streams; });
   keyed_.emplace(*data.device, streams ? Memory::pinned : Memory::device, read_keys(),
                  keyed_tiling_, layout_);
@@ -58,9 +58,12 @@ std::vector<KeyValues> StageRunner::read_keys() const {
   return keys;
 }
 
-// A CPU's tile stays in its last cache. A GPU's is large enough for launches to cost little.
-i64 StageRunner::tile_numbers() const {
-  const std::size_t best = std::size_t{data_->device->is_gpu() ? 512U : 8U} << 20;
+// A CPU's tile stays in its last cache. A GPU's is large enough for its launches to cost little, and
+// each task adds to the cost of a launch.
+i64 StageRunner::tile_numbers(bool has_many_tasks) const {
+  const Device& device = *data_->device;
+  std::size_t best = std::size_t{device.is_gpu() ? 256U : 8U} << 20;
+  if (device.is_gpu() && has_many_tasks) best = std::max(best, device.info().total_memory / 64);
   return static_cast<i64>(std::min(best, data_->working_bytes) / sizeof(double));
 }
 
@@ -72,7 +75,7 @@ int StageRunner::max_tasks() const {
   const i64 beside = i64{layout_.results()} + coefficients_ + (keyed_ ? keyed_->spares() : 0);
   const i64 room = std::min(most_results, static_cast<i64>(data_->working_bytes / sizeof(double)));
   return static_cast<int>(
-      std::max<i64>(std::min(tile_numbers() / in_tile, room / (beside + 1)), 1));
+      std::max<i64>(std::min(tile_numbers(true) / in_tile, room / (beside + 1)), 1));
 }
 
 // Tiles of equal size, each of which is short work.
@@ -81,7 +84,7 @@ Tiling StageRunner::tiling_for(i64 rows, int tasks) {
   double cost = 1.0 * coefficients_ * tasks;
   for (const CrossProduct& x : products_.value().cross_products()) cost += x.cost();
   const auto brief = static_cast<i64>(data_->device->per_slice(cost));
-  const i64 fitting = tile_numbers() / layout_.slot_column(tasks, 0) - Tile::padding;
+  const i64 fitting = tile_numbers(tasks > 1) / layout_.slot_column(tasks, 0) - Tile::padding;
   const i64 most = std::max<i64>(std::min(fitting, std::max<i64>(brief, 4096)), 32);
   return {divide_up(divide_up(rows, divide_up(rows, most)), 32) * 32};
 }
@@ -120,7 +123,7 @@ void StageRunner::sum(RowMemory memory, RowRange places, int tasks,
   const Buffer factors = device.allocate_copy(coefficients);
   const Buffer sums =
       keyed_ ? device.allocate_zeros(doubles(count)) : device.allocate(doubles(count));
-  for (CrossProduct& x : cross_products) x.start(tiling.rows, doubles(tile_numbers()));
+  for (CrossProduct& x : cross_products) x.start(tiling.rows, doubles(tile_numbers(false)));
   memory.tile_slots = layout_.stages().slots;
   memory.tile_stride = tiling.stride();
 

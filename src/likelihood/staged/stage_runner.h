@@ -27,7 +27,7 @@ class StageRunner : NonCopyable {
 
  private:
   std::vector<KeyValues> read_keys() const;
-  i64 tile_numbers() const;
+  i64 tile_numbers(bool has_many_tasks) const;
   Tiling tiling_for(i64 rows, int tasks);
   Buffer addresses_in(const Window& window) const;
   void prepare(RowMemory memory, const Window& window, const Tile& tile) const;

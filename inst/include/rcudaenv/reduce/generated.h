@@ -30,7 +30,9 @@ struct GeneratedRow : RowDefaults {
   RCUDAENV_INLINE void start(int task, int worker) {
     memory.accumulators += (i64{task} * memory.copies + worker) * memory.accumulator_slots;
     memory.scattered += i64{task} * memory.scatter_slots;
-    memory.tile += i64{task} * memory.tile_slots * memory.tile_stride;
+    // It moves to where row 0 would be, as the columns are.
+    const i64 shift = i64{task} * memory.tile_slots * memory.tile_stride - memory.tile_start;
+    memory.tile = bit_cast<double*>(bit_cast<i64>(memory.tile) + shift * i64{sizeof(double)});
   }
 
   RCUDAENV_INLINE void choose_resample(i64 resample) {
@@ -57,9 +59,7 @@ struct GeneratedRow : RowDefaults {
 
   // A product with a row of the data, which an earlier kernel has left in the tile.
   template <class Index>
-  RCUDAENV_INLINE Real predictor(Index slot, Rows rows) const {
-    rows.first -= memory.tile_start;
-    rows.last -= memory.tile_start;
+  RCUDAENV_INLINE Real predictor(Index slot, const Rows& rows) const {
     return read<double>(memory.tile, slot, memory.tile_stride, rows);
   }
 
@@ -111,7 +111,7 @@ struct GeneratedRow : RowDefaults {
 
  private:
   RCUDAENV_INLINE double* place_in_tile(int slot, i64 row) const {
-    return memory.tile + (slot * memory.tile_stride + row - memory.tile_start);
+    return memory.tile + (slot * memory.tile_stride + row);
   }
 
   RCUDAENV_INLINE double times_drawn(i64 row) const {
@@ -147,39 +147,4 @@ struct GeneratedRow : RowDefaults {
 #endif
 };
 
-RCUDAENV_INLINE void collect_sum(const RowMemory& memory, Collection out, i64 i) {
-  if (i >= out.count) return;
-  const int slots = memory.accumulator_slots + memory.scatter_slots;
-  const i64 task = i / slots;
-  const i64 slot = i - task * slots;
-  if (slot < memory.accumulator_slots) {
-    Sum sum{};
-    RCUDAENV_UNROLL_BY_8
-    for (i64 copy = task * memory.copies; copy < (task + 1) * memory.copies; ++copy) {
-      sum.add(memory.accumulators[copy * memory.accumulator_slots + slot]);
-    }
-    out.sums[i] = sum.value();
-  } else {
-    out.sums[i] =
-        memory.scattered[task * memory.scatter_slots + slot - memory.accumulator_slots].value();
-  }
-}
-
 }  // namespace rcudaenv
-
-// Defines the kernel that finishes the sums that are not in registers.
-#ifdef __CUDACC__
-#define RCUDAENV_COLLECT_KERNEL(name)                                                   \
-  RCUDAENV_KERNEL void name(const __grid_constant__ RowMemory memory, Collection out) { \
-    collect_sum(memory, out, i64{blockIdx.x} * collected_per_block + threadIdx.x);      \
-  }
-#else
-#define RCUDAENV_COLLECT_KERNEL(name)                                  \
-  RCUDAENV_KERNEL void name(const void* const* arguments, i64 block) { \
-    const auto& memory = *static_cast<const RowMemory*>(arguments[0]); \
-    const auto out = *static_cast<const Collection*>(arguments[1]);    \
-    for (int i = 0; i < collected_per_block; ++i) {                    \
-      collect_sum(memory, out, block* collected_per_block + i);        \
-    }                                                                  \
-  }
-#endif

@@ -27,7 +27,7 @@ RCUDAENV_INLINE void sum_lanes(Sum (&sums)[Outputs], int width) {
 }
 
 // One thread's rows of a task. Neighbouring threads take neighbouring rows, so loads coalesce.
-// All of a team take the same number of strips, so a row function may cooperate across a warp.
+// If the row function cooperates, all of a team take the same number of strips.
 template <class Row, int Width>
 RCUDAENV_INLINE void sum_thread_rows(const ReducePlan& plan, Row row, int task, int part,
                                      Sum (&sums)[Row::outputs]) {
@@ -41,6 +41,7 @@ RCUDAENV_INLINE void sum_thread_rows(const ReducePlan& plan, Row row, int task, 
   RCUDAENV_NO_UNROLL
   for (i64 first = rows.first + part * tile; first < rows.end; first += plan.parts * tile) {
     const Strip<Width> strip{first + member, rows.end - 1, plan.team_size};
+    if (!Row::cooperates && !strip.is_real(0)) break;  // which spares the row its own tests
     double values[Row::outputs][Width];
     row(parameters, strip, values);
 

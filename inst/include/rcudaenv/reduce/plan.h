@@ -24,6 +24,9 @@ struct RowDefaults {
   // True promises one task with its parameters in the plan, which a GPU reads as constants.
   static constexpr bool inline_parameters = false;
 
+  // Whether a GPU's threads work together, so that those past the last row must run it too.
+  static constexpr bool cooperates = true;
+
   // Whether each task has its own rows, in `task_rows`. That needs a `choose_resample()` too.
   static constexpr bool has_separate_tasks = false;
 

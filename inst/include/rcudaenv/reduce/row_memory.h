@@ -54,14 +54,6 @@ struct RowMemory {
   i64 tile_stride;
 };
 
-// Where `collect` leaves each task's accumulators, and then its scattered sums.
-struct Collection {
-  double* sums;
-  i64 count;
-};
-
-constexpr int collected_per_block = 128;
-
 // The accumulators of an outer product are in panels of this many columns, each stored row by row.
 constexpr int cpu_panel_width = 8;
 constexpr int gpu_panel_width = 32;
