@@ -29,6 +29,34 @@ std::optional<Loops> counters_in(Term x) {
   return loops;
 }
 
+// The terms from which the position of the sum's first row-varying lookup follows by arithmetic.
+Terms choices_in(Term sum) {
+  Terms factors = sum.is(Op::total) ? Terms{inner_term(sum)} : sum->args;
+  for (std::size_t i = 0; i < factors.size(); ++i) {
+    if (is_mixed(factors[i])) append(factors, Terms(factors[i]->args));
+  }
+  const auto is_looked_up = [](Term x) { return x.is(Op::lookup) && x->active && x->rate == Rate::row; };
+  const auto lookup = std::find_if(factors.begin(), factors.end(), is_looked_up);
+  Terms choices;
+  for (Terms varying = lookup != factors.end() ? (*lookup)->args : Terms(); varying.size() == 1;) {
+    const Term x = varying[0];
+    if (x->scope == 0) choices.push_back(x);
+    const bool is_arithmetic = x.is(Op::clamp) || x.is(Op::add) || x.is(Op::subtract) ||
+                               x.is(Op::multiply) || x.is(Op::multiply_add);
+    varying = is_arithmetic ? x->args : Terms();
+    remove_where(varying, [](Term y) { return y->rate != Rate::row; });
+  }
+  return choices;
+}
+
+// Whether `x` is the same in all rows that have the same `choice`, which may be none.
+bool follows_from(Term x, Term choice) {
+  if (x->rate != Rate::row || !choice.exists()) return x->rate != Rate::row;
+  const auto varies = [&](Term y) { return y->rate == Rate::row && y != choice; };
+  const Terms all = post_order({x}, [&](Term y) { return varies(y) ? y->args : Terms(); });
+  return !any_of(all, [&](Term y) { return varies(y) && (y.is(Op::column) || is_loop_result(y)); });
+}
+
 class Finder {
  public:
   std::vector<LinearForm> run(const Terms& roots) {
@@ -40,18 +68,25 @@ class Finder {
     for (auto x = all.rbegin(); x != all.rend(); ++x) {
       if (!is_sum(*x) || !(*x)->active || (*x)->rate != Rate::row || inner_sums_.count(*x) > 0)
         continue;
-      LinearForm form = take_apart(*x);
       const auto has_data = [](const Addend& addend) { return addend.datum->rate == Rate::row; };
-      if (form.width() >= least_width && any_of(form.addends, has_data))
-        forms.push_back(std::move(form));
+      const auto keep = [&](LinearForm form) {
+        const bool is_wide = form.width() >= least_width && any_of(form.addends, has_data);
+        if (is_wide) forms.push_back(std::move(form));
+        return is_wide;
+      };
+      if (keep(take_apart(*x, {}))) continue;
+      for (const Term choice : choices_in(*x)) keep(take_apart(*x, choice));
     }
+    if (!any_of(forms, [](const LinearForm& x) { return x.family != nullptr; }))
+      remove_where(forms, [](const LinearForm& x) { return x.choice.exists(); });
     return forms;
   }
 
  private:
   // A sum that is used elsewhere too stays whole, so that no product is computed twice.
-  LinearForm take_apart(Term root) {
+  LinearForm take_apart(Term root, Term choice) {
     LinearForm form{root};
+    form.choice = choice;
     for (Terms pending = {root}; !pending.empty();) {
       const Term x = pending.back();
       pending.pop_back();
@@ -87,7 +122,7 @@ class Finder {
       pending.pop_back();
       if (is_mixed(x)) {
         append(pending, x->args);
-      } else if (x->rate != Rate::row) {
+      } else if (follows_from(x, form.choice)) {
         addend.coefficient = addend.coefficient * x;
       } else if (!depends_on_inputs(x)) {
         addend.datum = addend.datum * x;
@@ -103,7 +138,7 @@ class Finder {
     remove_where(*others, is_own);
     if (!others->empty()) {
       const Scope* family = others->front();
-      const bool is_family = others->size() == 1 && family->has_fixed_steps() &&
+      const bool is_family = others->size() == 1 && !form.choice.exists() && family->has_fixed_steps() &&
                              (form.family == nullptr || form.family == family);
       if (!is_family) return false;
       form.family = family;

@@ -24,11 +24,15 @@ struct LinearForm {
   // A loop around the root, each of whose steps has other coefficients, as in `x %*% B`. Or null.
   const Scope* family = nullptr;
 
+  // Or a whole number that differs from row to row, on which alone the coefficients then depend. The
+  // form may be one of a family's, as `(x %*% B)[y]` is.
+  Term choice{};
+
   double width() const;
   double copies() const { return family != nullptr ? family->count->number : 1; }
 };
 
-// Those of at least three columns.
+// Those of at least three columns. A root may have several with a `choice`, if any has a `family`.
 std::vector<LinearForm> find_linear_forms(const Terms& roots);
 
 }  // namespace rcudaenv::compiler

@@ -18,6 +18,7 @@ bool is_worthwhile(const std::vector<LinearForm>& forms, const Purpose& purpose)
   double coefficients = 0;
   double widest = 0;
   for (const LinearForm& form : forms) {
+    if (form.choice.exists()) continue;
     coefficients += form.copies() * form.width();
     widest = std::max(widest, form.width());
   }
@@ -29,20 +30,57 @@ bool is_worthwhile(const std::vector<LinearForm>& forms, const Purpose& purpose)
   return coefficients >= 4 * widest || purpose.is_for_gpu;
 }
 
-// `x` where each of the loops, if it isn't null, is at that step.
-Term at_steps(Term x, const Scope* inner, int i, const Scope* outer = nullptr, int k = 0) {
-  if (x->scope == 0) return x;
+// `x` at the step `i` of `loop`, which may be null, and with `k` for the term `which`, if any.
+Term at_step(Term x, const Scope* loop, int i, Term which = {}, int k = 0) {
+  const bool is_chosen = which.exists() && which->scope == 0;
+  const auto stays = [&](Term y) { return is_chosen ? is_invariant(y) : y->scope == 0; };
+  if (stays(x)) return x;
   return Rewriter([&](Term y) {
-    if (inner != nullptr && y == inner->counter) return y->ir->index(i);
-    if (outer != nullptr && y == outer->counter) return y->ir->index(k);
-    return y->scope == 0 ? y : Term();
+    if (loop != nullptr && y == loop->counter) return y->ir->index(i);
+    if (y == which) return y->type == Type::index ? y->ir->index(k) : number(y, k);
+    return stays(y) ? y : Term();
   })(x);
+}
+
+// Those of the form's member `k`.
+Terms coefficients_of(const LinearForm& form, int k) {
+  const Term which = form.family != nullptr ? form.family->counter : form.choice;
+  Terms all;
+  for (const LinearForm::Addend& x : form.addends) {
+    for (int i = 0; i < x.steps(); ++i) all.push_back(at_step(x.coefficient, x.loop, i, which, k));
+  }
+  return all;
+}
+
+// Those of each addend.
+std::vector<Terms> columns_of(const LinearForm& form) {
+  return transformed(form.addends, [](const LinearForm::Addend& x) {
+    Terms columns;
+    for (int i = 0; i < x.steps(); ++i) columns.push_back(at_step(x.datum, x.loop, i));
+    return columns;
+  });
+}
+
+// Whether the choice picks among just these members. Beyond them its lookups must be out of range,
+// and so clamped, which happens only where their values aren't used.
+bool chooses_among(const LinearForm& form, const std::vector<Terms>& family) {
+  const int count = count_of(family);
+  for (int k = 0; k < count; ++k) {
+    if (coefficients_of(form, k) != item(family, k)) return false;
+  }
+  return coefficients_of(form, -1) == coefficients_of(form, -2) &&
+         coefficients_of(form, count) == coefficients_of(form, count + 1);
 }
 
 class PredictorMaker {
  public:
   PredictorMaker(Unit& unit, const std::vector<LinearForm>& forms) : unit_(unit), ir_(unit.ir) {
-    for (const LinearForm& form : forms) forms_[form.root] = &form;
+    for (const LinearForm& form : forms) {
+      if (!form.choice.exists()) found_[form.root] = {&form, predictors_for(form)};
+    }
+    for (const LinearForm& form : forms) {
+      if (form.choice.exists() && found_.count(form.root) == 0) match(form);
+    }
   }
 
   void run() {
@@ -54,47 +92,48 @@ class PredictorMaker {
   }
 
  private:
+  struct Found {
+    const LinearForm* form;
+    int table;  // of its family's predictors
+  };
+
   Term replacement(Term x) {
     if (is_invariant(x)) return x;
-    const auto found = forms_.find(x);
-    if (found == forms_.end()) return {};
-    const LinearForm& form = *found->second;
-    const int first = first_predictor + predictors_for(form);
-    Term sum = form.family == nullptr
-                   ? ir_.input(first)
-                   : ir_.make(Op::lookup, {rewrite_(form.family->counter)}, table_for(first, form));
-    for (const Term rest : form.rest) sum = sum + rewrite_(rest);
+    const auto found = found_.find(x);
+    if (found == found_.end()) return {};
+    const auto [form, table] = found->second;
+    Term member = ir_.index(0);
+    if (form->family != nullptr) member = rewrite_(form->family->counter);
+    if (form->choice.exists())
+      member = place_within(rewrite_(form->choice), ir_.table(table).length);
+    Term sum = ir_.make(Op::lookup, {member}, table);
+    for (const Term rest : form->rest) sum = sum + rewrite_(rest);
     return sum;
   }
 
-  int table_for(int first, const LinearForm& form) {
-    if (tables_.count(first) == 0)
-      tables_[first] = ir_.add_table({first, static_cast<int>(form.copies())});
-    return tables_[first];
-  }
-
-  // Returns the number of the first.
+  // Returns their table.
   int predictors_for(const LinearForm& form) {
     const int design = design_for(form);
-    std::vector<Terms> family(static_cast<std::size_t>(form.copies()));
-    for (int k = 0; k < count_of(family); ++k) {
-      for (const LinearForm::Addend& x : form.addends) {
-        for (int i = 0; i < x.steps(); ++i)
-          item(family, k).push_back(at_steps(x.coefficient, x.loop, i, form.family, k));
-      }
-    }
+    std::vector<Terms> members;
+    for (int k = 0; k < form.copies(); ++k) members.push_back(coefficients_of(form, k));
     std::vector<Predictor>& all = unit_.stages.predictors;
-    const auto [first, is_new] = predictors_.try_emplace({design, family}, count_of(all));
-    for (int k = 0; is_new && k < count_of(family); ++k) all.push_back({design, item(family, k)});
-    return first->second;
+    const auto [family, is_new] = families_.try_emplace({design, members});
+    if (!is_new) return family->second;
+    family->second = ir_.add_table({first_predictor + count_of(all), count_of(members)});
+    for (const Terms& coefficients : members) all.push_back({design, coefficients});
+    return family->second;
+  }
+
+  void match(const LinearForm& form) {
+    const auto design = designs_.find(columns_of(form));
+    for (const auto& [key, table] : families_) {
+      if (design != designs_.end() && key.first == design->second && chooses_among(form, key.second))
+        found_[form.root] = {&form, table};
+    }
   }
 
   int design_for(const LinearForm& form) {
-    std::vector<Terms> columns;  // of each addend
-    for (const LinearForm::Addend& x : form.addends) {
-      columns.emplace_back();
-      for (int i = 0; i < x.steps(); ++i) columns.back().push_back(at_steps(x.datum, x.loop, i));
-    }
+    const std::vector<Terms> columns = columns_of(form);
     std::vector<Design>& all = unit_.stages.designs;
     const auto [number, is_new] = designs_.try_emplace(columns, count_of(all));
     if (is_new) all.emplace_back();
@@ -127,10 +166,9 @@ class PredictorMaker {
 
   Unit& unit_;
   Ir& ir_;
-  TermMap<const LinearForm*> forms_;
+  TermMap<Found> found_;
   std::map<std::vector<Terms>, int> designs_;
-  std::map<std::pair<int, std::vector<Terms>>, int> predictors_;
-  std::map<int, int> tables_;  // by their first input
+  std::map<std::pair<int, std::vector<Terms>>, int> families_;  // by design and members
   Rewriter rewrite_{[this](Term x) { return replacement(x); }};
 };
 

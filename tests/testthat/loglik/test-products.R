@@ -97,7 +97,7 @@ test_on_devices("a matrix of coefficients gives a multinomial's Hessian", {
   withr::local_seed(1)
   fn <- function(y, x, beta) {
     eta <- drop(x %*% beta)
-    eta[y] - log(sum(exp(eta)))
+    eta[y] - max(eta) - log(sum(exp(eta - max(eta))))
   }
   # The classes are unrolled, and then they are a loop.
   for (shape in list(c(35, 3), c(12, 7), c(4, 34))) {
@@ -117,6 +117,17 @@ test_on_devices("a matrix of coefficients gives a multinomial's Hessian", {
       )
     )
   }
+})
+
+test_on_devices("a row may choose a column that no product has", {
+  withr::local_seed(1)
+  fn <- function(y, x, beta) x %*% beta[, y] - sum(exp(x %*% beta[, 1:33]))
+  data <- list(y = 1:35, x = random_matrix(35, 33) / 9)
+  beta <- random_matrix(33, 35)
+  ll <- cuda_loglik(fn, data, list(beta = beta), device = device)
+  expect_true(has_predictors(ll, 1))
+  means <- exp(data$x %*% beta) * (col(diag(35)) <= 33)
+  expect_equal(unname(ll$gradient()), c(crossprod(data$x, diag(35) - means)))
 })
 
 test_on_devices("tasks of a wide model may have their own rows", {
