@@ -30,8 +30,8 @@ AddProduct minus_rows_by_rows(const double* a, const double* b, size_t down, siz
 
 }  // namespace
 
-bool Cholesky::factor(Vector matrix, size_t n, double shift) {
-  lower_ = std::move(matrix);
+bool Cholesky::factor(const Vector& matrix, size_t n, double shift) {
+  lower_ = matrix;
   n_ = rank_ = n;
   places_.clear();
   negative_mix_.clear();

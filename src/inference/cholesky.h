@@ -18,7 +18,7 @@ class Cholesky {
 
   // Of the n x n `matrix` plus `shift` times the identity. False unless that is positive definite.
   // Both kinds of factoring read only the lower triangle, which is stored by rows.
-  bool factor(Vector matrix, size_t n, double shift);
+  bool factor(const Vector& matrix, size_t n, double shift);
 
   // Of any symmetric matrix, with the largest pivot first, after dividing its rows and columns by
   // `units`. The pivots beyond rank() are replaced by their sizes, or by `least` if that is more.

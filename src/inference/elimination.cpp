@@ -40,8 +40,9 @@ class Graph {
   Nodes choose_round() {
     if (count_links() > most_links_) return {};
     Nodes candidates = remaining;
-    std::stable_sort(candidates.begin(), candidates.end(),
-                     [&](unsigned a, unsigned b) { return links[a].size() < links[b].size(); });
+    std::sort(candidates.begin(), candidates.end(), [&](unsigned a, unsigned b) {
+      return std::pair(links[a].size(), a) < std::pair(links[b].size(), b);
+    });
     const auto count = static_cast<double>(remaining.size());
     const bool is_first = remaining.size() == links.size();
     const double most = is_first ? 2 * degree(candidates[candidates.size() / 4])

@@ -20,8 +20,8 @@ bool Factorisation::factor(const Symmetric& matrix, double shift) {
   open_.clear();
   steepest_ = {};
   if (!pattern_) return tail_.factor(matrix.values, matrix.size, shift);
-  Vector rest = eliminate_head(matrix, shift, 0);
-  return open_.empty() && tail_.factor(std::move(rest), plan().tail(), 0);
+  const Vector rest = eliminate_head(matrix, shift, 0);
+  return open_.empty() && tail_.factor(rest, plan().tail(), 0);
 }
 
 void Factorisation::invert(const Symmetric& matrix, double least) {
