@@ -85,8 +85,9 @@ peak_of <- function(quadratic, searched, factor = NULL) {
 search_glm <- function(problem, start, control) {
   spec <- problem$spec
   zeros <- zero_coefficients(problem)
-  others <- c(log_theta = if (spec$has_free_theta) 0, theta = spec$theta)
-  objective <- glm_objective(problem, searched_row(spec), others)
+  others <- searched_others(spec)
+  objective <- problem$objective %||%
+    glm_objective(problem, searched_row(spec), others)
   is_free <- c(
     seq_along(zeros) %in% problem$searched,
     if (length(others) > 0) spec$has_free_theta

@@ -6,7 +6,7 @@
 # nearly aliased that only a QR decomposition could tell. Beside the fields that
 # new_glm_problem() describes, it has:
 # - the `lookups` and `map` of the matrix that is searched
-# - the `factor` of its opening Hessian
+# - the `factor` of its opening Hessian, and perhaps the `objective` to search
 # - a sparse `basis` and its inverse, the `root`, between the searched
 #   coefficients and the kept ones.
 index_problem <- function(problem, x) {
@@ -23,8 +23,7 @@ index_problem <- function(problem, x) {
     # In the kernel's order, the Hessian's columns need only be picked.
     order <- unique(design$x$map$i) + 1L
     searched <- design$x[, order]
-    problem <- with_indexed(problem, searched)
-    problem$opening <- first_quadratic(problem)
+    problem <- with_opening(with_indexed(problem, searched))
     information <- scaled_by(problem$opening$hessian, -1)
     diagonal <- symmetric_diagonal(information)
     if (!all(is.finite(diagonal))) {
@@ -46,6 +45,34 @@ index_problem <- function(problem, x) {
     }
     is_conditioned <- TRUE
   }
+}
+
+# The `problem` with its `opening`. Each model sorts the rows by their indices,
+# which takes longer than a Hessian. So where it can, one model serves for both
+# the opening and the search, and a parameter says which is meant.
+with_opening <- function(problem) {
+  spec <- problem$spec
+  first <- opening_row(spec, problem$rows)
+  if (is.null(first)) {
+    return(replace(problem, "opening", list(first_quadratic(problem))))
+  }
+  row <- searched_row(spec)
+  body(row) <- call(
+    "if", quote(stop_gradient(is_opening) > 0),
+    quote(first(y, beta, x, offset)), body(row)
+  )
+  formals(row) <- c(formals(row), alist(is_opening = ))
+  environment(row) <- list2env(list(first = first), parent = environment(row))
+  others <- searched_others(spec)
+  ll <- glm_loglik(problem, row, others = c(others, is_opening = 0))
+  own <- as_objective(ll)
+  map <- problem$map
+  problem$objective <- mapped_objective(own, widen_map(map, length(others), 1))
+  problem$opening <- derivatives_at_zero(problem, mapped_objective(
+    own, widen_map(map, 0, length(others) + 1),
+    c(numeric(sparse_height(map)), unname(others), 1)
+  ))
+  problem
 }
 
 # A Hessian's rounding error grows with the number of levels, so aliasing is
@@ -131,12 +158,13 @@ with_lookups <- function(fn, lookups) {
   )
 }
 
-# The `map` with so many more parameters, which are their own.
-widen_map <- function(map, count) {
+# The `map` with so many more parameters, which are their own, and then so many
+# rows of `zeros`.
+widen_map <- function(map, count, zeros = 0) {
   more <- seq_len(count)
   new_sparse(
-    c(map$p, length(map$i) + more), c(map$i, map$n + more - 1),
-    c(map$x, rep(1, count)), map$n + count
+    c(map$p, length(map$i) + c(more, rep(count, zeros))),
+    c(map$i, map$n + more - 1), c(map$x, rep(1, count)), map$n + count
   )
 }
 

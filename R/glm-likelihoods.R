@@ -121,7 +121,7 @@ log_counts_row <- function(spec) {
   is_poisson <- spec$variance == "mu"
   function(y, beta, x = 1, offset = 0) {
     mu <- y + 0.5
-    gap <- log(mu) - sum(x * beta) - offset
+    gap <- log(mu) - (sum(x * beta) + offset)
     -0.5 * if (is_poisson) mu * (gap - 1 / mu)^2 else mu / (1 + mu) * gap^2
   }
 }
@@ -137,4 +137,9 @@ searched_row <- function(spec) {
     mu <- exp(link$log_mean(sum(x * beta) + offset))
     stats::dnbinom(y, size = exp(log_theta), mu = mu, log = TRUE)
   }
+}
+
+# Its parameters beside the coefficients, at their start. A given theta is fixed.
+searched_others <- function(spec) {
+  c(log_theta = if (spec$has_free_theta) 0, theta = spec$theta)
 }

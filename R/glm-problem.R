@@ -114,9 +114,9 @@ zero_coefficients <- function(problem) {
   numeric(problem$map$n %||% ncol(problem$columns$x))
 }
 
-derivatives_at_zero <- function(problem, fn) {
+derivatives_at_zero <- function(problem, objective) {
   zeros <- zero_coefficients(problem)
-  results <- glm_objective(problem, fn)$evaluate(zeros, 2L)
+  results <- objective$evaluate(zeros, 2L)
   if (!is_sparse(results[[3]])) dim(results[[3]]) <- rep(length(zeros), 2)
   list(gradient = results[[2]], hessian = results[[3]])
 }
@@ -127,7 +127,7 @@ first_quadratic <- function(problem) {
   rows <- problem$rows
   row <- if (is.null(problem$small_x)) opening_row(spec, rows)
   if (!is.null(row)) {
-    return(derivatives_at_zero(problem, row))
+    return(derivatives_at_zero(problem, glm_objective(problem, row)))
   }
   guess <- switch(spec$variance,
     `mu(1-mu)` = {
@@ -186,7 +186,6 @@ least_squares <- function(problem, mu, eta = family$linkfun(mu), y = eta) {
   }
   problem$columns$y <- borrow_array(y, problem$device)
   problem$weights <- weights
-  derivatives_at_zero(
-    problem, deviance_row(list(variance = "constant", link = "identity"))
-  )
+  gaussian <- deviance_row(list(variance = "constant", link = "identity"))
+  derivatives_at_zero(problem, glm_objective(problem, gaussian))
 }

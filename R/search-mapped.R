@@ -1,8 +1,9 @@
 # An objective in other parameters, of which its own are a linear function.
 
-# The `objective` at `map` times the new parameters, which start at `start`. The
-# map is sparse, and so are the Hessians.
-mapped_objective <- function(objective, map, start = numeric(map$n)) {
+# The `objective` at `map` times the new parameters, plus any `shift`. The map is
+# sparse, and so are the Hessians.
+mapped_objective <- function(objective, map, shift = 0) {
+  to_own <- function(par) sparse_times(map, par) + shift
   transposed <- cpp_sparse_transposed(map)
   is_kept <- diff(map$p) > 0
   is_subset <- is_selection(map) && identical(map$i, seq_len(map$n) - 1L)
@@ -27,7 +28,7 @@ mapped_objective <- function(objective, map, start = numeric(map$n)) {
   }
   # Tasks have dense Hessians, one after another.
   evaluate_tasks <- function(tasks, drawn) {
-    tasks$par <- sparse_times(map, matrix(tasks$par, map$n))
+    tasks$par <- to_own(matrix(tasks$par, map$n))
     results <- objective$evaluate_tasks(tasks, drawn)
     from_left <- function(x) sparse_times(transposed, matrix(x, count))
     half <- array(from_left(results[[3]]), c(map$n, count, ncol(tasks$par)))
@@ -37,21 +38,21 @@ mapped_objective <- function(objective, map, start = numeric(map$n)) {
   }
   new_objective(
     function(par, order) {
-      from_own(objective$evaluate(sparse_times(map, par), order))
+      from_own(objective$evaluate(to_own(par), order))
     },
-    list(flat = start), objective$size,
-    explain = function(par) objective$explain(sparse_times(map, par)),
+    list(flat = numeric(map$n)), objective$size,
+    explain = function(par) objective$explain(to_own(par)),
     rows = objective$rows, evaluate_tasks = evaluate_tasks,
     evaluate_rows = function(par, first, end) {
-      from_own(objective$evaluate_rows(sparse_times(map, par), first, end))
+      from_own(objective$evaluate_rows(to_own(par), first, end))
     },
     is_sparse = TRUE, max_tasks = objective$max_tasks,
     resample = function(...) {
       resamples <- objective$resample(...)
-      resamples$objective <- mapped_objective(resamples$objective, map, start)
+      resamples$objective <- mapped_objective(resamples$objective, map, shift)
       scores <- resamples$scores
       resamples$scores <- function(par) {
-        t(sparse_times(transposed, t(scores(sparse_times(map, par)))))
+        t(sparse_times(transposed, t(scores(to_own(par)))))
       }
       resamples
     },

@@ -38,8 +38,6 @@ struct SearchResult {
   Vector parameters;
   std::vector<Finding> findings;
   Vector variances;  // NaN where there is none
-  Vector covariance;
-  Vector information;
 };
 
 class Ascent : NonCopyable {
