@@ -30,8 +30,12 @@ quick_or_exact <- function(quick, exact) {
   if (library_mode$quick) quick else exact
 }
 
-# Calls `f` on scalars. It is compiled once, not inlined, and in exact mode.
-outlined <- function(f, ...) {
+# Calls `f` on numbers, vectors and matrices. It is compiled once, not inlined,
+# and in exact mode, and it can't `stop()`. `pullback` declares its derivative,
+# as a function of vectors must. That takes the same arguments, then the value of
+# `f` and the adjoint of that value. It gives a list of the adjoints of the first
+# arguments. The others have no derivatives.
+outlined <- function(f, ..., pullback) {
   if (library_mode$quick) {
     list(...) # The arguments belong to the caller's mode.
     library_mode$quick <- FALSE
@@ -103,8 +107,8 @@ whole_remainder <- function(x, y) x %% y
 # The position of a matrix's cell. All count from 0.
 whole_cell <- function(row, column, rows) row + column * rows
 
-# `x %*% y`, with no loop.
-small_product <- function(x, y) x %*% y
+# Whether the compiler would keep `x` in an array, and not in registers.
+is_large <- function(x) FALSE
 
 # f(1) + ... + f(n), with one copy of the code of `f`.
 sum_in_loop <- function(n, f) sum(vapply(seq_len(n), f, numeric(1)))

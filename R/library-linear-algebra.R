@@ -1,7 +1,9 @@
-# Factors and functions of small matrices. Each loop assigns by its counter, so
-# it is unrolled, and derivatives are those of the arithmetic.
+# Factorisations of a row's matrices, and the equations that they solve. The
+# derivatives are in Giles (2008), "Collected matrix derivative results for
+# forward and reverse mode algorithmic differentiation".
 
-max_small_rows <- 16
+# Threads have no local arrays, so they unroll all of a matrix's arithmetic.
+max_small_rows <- function() if (is_large(numeric(64^2))) 64 else 16
 
 # A matrix whose size differs from group to group is set in the corner of an
 # identity matrix that suits the largest. That changes none of its factors.
@@ -12,8 +14,8 @@ small_square <- function(x) {
     refuse("The matrix must be square.")
   }
   most <- most_rows(n)
-  if (most > max_small_rows) {
-    refuse("The matrix has over 16 rows, or may in the largest group.")
+  if (most > max_small_rows()) {
+    refuse("The matrix has too many rows, or may in the largest group.")
   }
   if (all(is_constant(dim(x)))) {
     return(x)
@@ -36,6 +38,9 @@ in_corner <- function(x, padding) {
 
 # The corner of `x` that has the dimensions of `like`.
 corner_like <- function(x, like) {
+  if (all(is_constant(dim(like))) && length(x) == length(like)) {
+    return(x)
+  }
   x[seq_len(NROW(like)), seq_len(NCOL(like)), drop = FALSE]
 }
 
@@ -46,8 +51,8 @@ small_right_side <- function(b, a, square) {
   }
   if (NROW(b) != NROW(a)) stop("The dimensions don't conform.")
   columns <- most_rows(NCOL(b))
-  if (!is_constant(NCOL(b)) && columns > max_small_rows) {
-    refuse("The right side may have over 16 columns in the largest group.")
+  if (!is_constant(NCOL(b)) && columns > max_small_rows()) {
+    refuse("The right side may have too many columns in the largest group.")
   }
   if (NCOL(b) > columns) stop("The right side has too many columns.")
   x <- as.matrix(b) + 0
@@ -61,62 +66,139 @@ as_solution <- function(x, b) {
   if (is.null(dim(b))) x[seq_along(b)] else corner_like(x, b)
 }
 
-# Gaussian elimination with partial pivoting, on the first columns of `m`. Only
-# their upper triangle means anything afterwards.
-eliminate <- function(m) {
-  sign <- 1
-  for (k in seq_len(nrow(m) - 1)) {
-    for (i in (k + 1):nrow(m)) {
-      swaps <- abs(m[i, k]) > abs(m[k, k])
-      upper <- m[k, ]
-      m[k, ] <- if (swaps) m[i, ] else upper
-      m[i, ] <- if (swaps) upper else m[i, ]
-      if (swaps) sign <- -sign
-    }
-    pivot <- if (m[k, k] == 0) 1 else m[k, k]
-    for (i in (k + 1):nrow(m)) m[i, ] <- m[i, ] - m[i, k] / pivot * m[k, ]
-  }
-  list(upper = m, sign = sign)
+# `f(...)`, which is compiled once and has the declared derivative if `x` is
+# large. Otherwise it is inlined, and has the derivatives of its arithmetic.
+by_size <- function(x, f, pullback, ...) {
+  if (is_large(x)) outlined(f, ..., pullback = pullback) else f(...)
 }
 
-# Solves with one triangle of `m`, whose rows are taken in `order`.
-substitute_in <- function(m, x, order) {
-  for (k in seq_along(order)) {
-    pivot <- m[order[k], order[k]]
-    if (pivot == 0) stop("The matrix is singular.")
-    x[order[k], ] <- x[order[k], ] / pivot
-    for (i in order[-seq_len(k)]) {
-      x[i, ] <- x[i, ] - m[i, order[k]] * x[order[k], ]
+# `x` in one triangle, with its diagonal times `diagonal`, and otherwise zero.
+triangle_of <- function(x, is_upper, diagonal = 1) {
+  n <- nrow(x)
+  right <- rep(seq_len(n), each = n) - rep(seq_len(n), n)
+  is_inside <- if (is_upper) right > 0 else right < 0
+  shaped(ifelse(right == 0, diagonal * x, ifelse(is_inside, x, 0)), n, n)
+}
+
+# Triangular systems -----------------------------------------------------------
+
+substitute_in <- function(m, x, is_upper, has_diagonal = TRUE) {
+  n <- nrow(m)
+  nth <- function(k) if (is_upper) n + 1 - k else k
+  for (j in seq_len(ncol(x))) {
+    for (k in seq_len(n)) {
+      rest <- x[nth(k), j]
+      for (i in seq_len(k - 1)) rest <- rest - m[nth(k), nth(i)] * x[nth(i), j]
+      x[nth(k), j] <- if (has_diagonal) rest / m[nth(k), nth(k)] else rest
     }
   }
   x
+}
+
+solve_triangle <- function(m, b, is_upper) {
+  by_size(m, substitute_in, pull_back_triangle, m, b, is_upper)
+}
+
+pull_back_triangle <- function(m, b, is_upper, x, adjoint) {
+  of_b <- solve_triangle(t(m), adjoint, !is_upper)
+  list(triangle_of(-tcrossprod(of_b, x), is_upper), of_b)
+}
+
+check_triangle <- function(m) {
+  if (isTRUE(any(diag(m) == 0))) stop("The matrix is singular.")
+}
+
+lib_backsolve <- function(r, x, upper.tri = TRUE, transpose = FALSE) {
+  square <- small_square(r)
+  right <- small_right_side(x, r, square)
+  check_triangle(square)
+  if (transpose) square <- t(square)
+  as_solution(solve_triangle(square, right, upper.tri != transpose), x)
+}
+
+lib_forwardsolve <- function(l, x, upper.tri = FALSE, transpose = FALSE) {
+  backsolve(l, x, upper.tri = upper.tri, transpose = transpose)
+}
+
+# LU factors -------------------------------------------------------------------
+
+# Gaussian elimination with partial pivoting. The first columns of the result
+# hold L and U, and the last two the order of the rows and the signs of the swaps.
+eliminate <- function(a) {
+  n <- nrow(a)
+  m <- cbind(a, seq_len(n), 1)
+  for (k in seq_len(n - 1)) {
+    for (i in k + seq_len(n - k)) {
+      swaps <- abs(m[i, k]) > abs(m[k, k])
+      for (j in seq_len(n + 1)) {
+        upper <- m[k, j]
+        m[k, j] <- if (swaps) m[i, j] else upper
+        m[i, j] <- if (swaps) upper else m[i, j]
+      }
+      m[k, n + 2] <- if (swaps) -m[k, n + 2] else m[k, n + 2]
+    }
+    pivot <- if (m[k, k] == 0) 1 else m[k, k]
+    for (i in k + seq_len(n - k)) {
+      m[i, k] <- m[i, k] / pivot
+      for (j in k + seq_len(n - k)) m[i, j] <- m[i, j] - m[i, k] * m[k, j]
+    }
+  }
+  m
+}
+
+# The factors of a large matrix have no derivatives. The functions that use them
+# take the matrix too, and declare their derivatives in that.
+lu_factors <- function(a) {
+  if (is_large(a)) outlined(eliminate, stop_gradient(a)) else eliminate(a)
+}
+
+substitute_twice <- function(a, b, lu, is_transposed) {
+  order <- lu[, nrow(lu) + 1]
+  if (is_transposed) {
+    turned <- t(lu[, seq_len(nrow(lu))])
+    x <- substitute_in(turned, substitute_in(turned, b, FALSE), TRUE, FALSE)
+    b[order, ] <- x
+    return(b)
+  }
+  for (j in seq_len(ncol(b))) b[, j] <- b[, j][order]
+  substitute_in(lu, substitute_in(lu, b, FALSE, FALSE), TRUE)
+}
+
+solve_by_lu <- function(a, b, lu, is_transposed = FALSE) {
+  by_size(a, substitute_twice, pull_back_solution, a, b, lu, is_transposed)
+}
+
+pull_back_solution <- function(a, b, lu, is_transposed, x, adjoint) {
+  of_b <- solve_by_lu(a, adjoint, lu, !is_transposed)
+  list(-(if (is_transposed) tcrossprod(x, of_b) else tcrossprod(of_b, x)), of_b)
 }
 
 lib_solve <- function(a, b, tol = 2^-52) {
   square <- small_square(a)
   n <- nrow(square)
   right <- if (missing(b)) diag(n) else small_right_side(b, a, square)
-  m <- eliminate(cbind(square, right))$upper
+  lu <- lu_factors(square)
   is_padding <- seq_len(n) > NROW(a)
-  least <- min(ifelse(is_padding, Inf, abs(diag(m))))
-  if (least < tol * max(abs(square - diag(is_padding + 0, n)))) {
+  least <- min(ifelse(is_padding, Inf, abs(diag(lu))))
+  if (least == 0 || least < tol * max(abs(square - diag(is_padding + 0, n)))) {
     stop("The matrix is singular.")
   }
-  x <- substitute_in(m, m[, -seq_len(n), drop = FALSE], n:1)
+  x <- solve_by_lu(square, right, lu)
   if (missing(b)) corner_like(x, a) else as_solution(x, b)
 }
 
-lib_backsolve <- function(r, x, upper.tri = TRUE, transpose = FALSE) {
-  square <- small_square(r)
-  order <- seq_len(nrow(square))
-  if (upper.tri != transpose) order <- rev(order)
-  right <- small_right_side(x, r, square)
-  if (transpose) square <- t(square)
-  as_solution(substitute_in(square, right, order), x)
+# The determinant, or with `is_log` the logarithm of its absolute value.
+from_pivots <- function(a, lu, is_log) {
+  if (is_log) sum(log(abs(diag(lu)))) else prod(lu[, ncol(lu)]) * prod(diag(lu))
 }
 
-lib_forwardsolve <- function(l, x, upper.tri = FALSE, transpose = FALSE) {
-  backsolve(l, x, upper.tri = upper.tri, transpose = transpose)
+pull_back_determinant <- function(a, lu, is_log, value, adjoint) {
+  factor <- if (is_log) adjoint else adjoint * value
+  list(factor * solve_by_lu(a, diag(nrow(a)), lu, TRUE))
+}
+
+determinant_by_lu <- function(a, lu, is_log) {
+  by_size(a, from_pivots, pull_back_determinant, a, lu, is_log)
 }
 
 # Elimination loses the derivatives at a column of zeros. There `kink` adds 0
@@ -126,40 +208,63 @@ lib_det <- function(x) {
   if (nrow(x) == 2) {
     return(x[1, 1] * x[2, 2] - x[1, 2] * x[2, 1])
   }
-  factors <- eliminate(x)
-  pivots <- diag(factors$upper)
-  is_stuck <- isTRUE(any(pivots[-nrow(x)] == 0))
+  lu <- lu_factors(x)
+  is_stuck <- isTRUE(any(diag(lu)[-nrow(x)] == 0))
   kink <- if (is_stuck) sqrt(sum(x) - stop_gradient(sum(x))) else 0
-  factors$sign * prod(pivots) + kink
+  determinant_by_lu(x, lu, FALSE) + kink
 }
 
 lib_determinant <- function(x, logarithm = TRUE) {
-  factors <- eliminate(small_square(x))
-  pivots <- diag(factors$upper)
-  list(
-    modulus = if (logarithm) sum(log(abs(pivots))) else prod(abs(pivots)),
-    sign = factors$sign * prod(1 - 2 * (pivots < 0))
-  )
+  x <- small_square(x)
+  lu <- lu_factors(x)
+  modulus <- if (logarithm) {
+    determinant_by_lu(x, lu, TRUE)
+  } else {
+    abs(determinant_by_lu(x, lu, FALSE))
+  }
+  list(modulus = modulus, sign = prod(lu[, ncol(lu)] * (1 - 2 * (diag(lu) < 0))))
 }
 
-# As in R, it reads only the upper triangle.
-lib_chol <- function(x) corner_like(upper_root(small_square(x)), x)
+# Cholesky factors -------------------------------------------------------------
 
+# As in R, it reads only the upper triangle. A pivot that isn't positive is left
+# on the diagonal.
 upper_root <- function(x) {
   n <- nrow(x)
-  root <- matrix(0, n, n)
-  for (k in seq_len(n)) {
-    if (x[k, k] <= 0) stop("The matrix isn't positive definite.")
-    root[k, k:n] <- x[k, k:n] / sqrt(x[k, k])
-    for (i in k + seq_len(n - k)) {
-      x[i, i:n] <- x[i, i:n] - root[k, i] * root[k, i:n]
+  for (j in seq_len(n)) {
+    for (i in seq_len(j - 1)) {
+      rest <- x[i, j]
+      for (k in seq_len(i - 1)) rest <- rest - x[k, i] * x[k, j]
+      x[i, j] <- rest / x[i, i]
+      x[j, i] <- 0
     }
+    rest <- x[j, j]
+    for (k in seq_len(j - 1)) rest <- rest - x[k, j] * x[k, j]
+    x[j, j] <- if (rest <= 0) rest else sqrt(rest)
   }
+  x
+}
+
+# Murray (2016), "Differentiation of the Cholesky decomposition".
+pull_back_root <- function(x, root, adjoint) {
+  middle <- triangle_of(tcrossprod(adjoint, root), TRUE, 0.5)
+  both <- solve_triangle(root, t(solve_triangle(root, middle, TRUE)), TRUE)
+  list(triangle_of(both + t(both), TRUE, 0.5))
+}
+
+try_chol <- function(x) {
+  square <- small_square(x)
+  corner_like(by_size(square, upper_root, pull_back_root, square), x)
+}
+
+lib_chol <- function(x) {
+  root <- try_chol(x)
+  if (isTRUE(any(diag(root) <= 0))) stop("The matrix isn't positive definite.")
   root
 }
 
 lib_chol2inv <- function(x) {
   root <- small_square(x)
-  inverse <- substitute_in(root, diag(nrow(root)), rev(seq_len(nrow(root))))
-  corner_like(small_product(inverse, t(inverse)), x)
+  check_triangle(root)
+  corner_like(tcrossprod(solve_triangle(root, diag(nrow(root)), TRUE)), x)
 }

@@ -42,18 +42,18 @@ scale_and_square <- function(x) {
   norm <- sqrt(sum(stop_gradient(x)^2)) / 0.75
   halvings <- if (isTRUE(norm > 1 & norm < Inf)) ceiling(log2(norm)) else 0
   x <- x * libm_pow(0.5, halvings)
-  square <- small_product(x, x)
-  cube <- small_product(square, x)
-  fourth <- small_product(square, square)
+  square <- x %*% x
+  cube <- square %*% x
+  fourth <- square %*% square
   terms_from <- function(k) {
     a <- taylor_coefficients[k + 1:4]
     a[4] * cube + a[3] * square + a[2] * x + diag(a[1], nrow(x))
   }
   y <- taylor_coefficients[17] * fourth + terms_from(12)
-  y <- small_product(y, fourth) + terms_from(8)
-  y <- small_product(y, fourth) + terms_from(4)
-  y <- small_product(y, fourth) + terms_from(0)
-  for (i in seq_len(halvings)) y <- small_product(y, y)
+  y <- y %*% fourth + terms_from(8)
+  y <- y %*% fourth + terms_from(4)
+  y <- y %*% fourth + terms_from(0)
+  for (i in seq_len(halvings)) y <- y %*% y
   y
 }
 

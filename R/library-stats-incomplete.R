@@ -75,6 +75,39 @@ incomplete_gamma <- function(x, a, lower, log_p) {
   from_log_tail(log_tail, if (gap > 0) lower else !lower, log_p)
 }
 
+# The same for a moderate shape, at a fraction of the cost. The number of terms
+# is known beforehand, so both expansions run backwards, with a numerator and a
+# denominator and no division. `unit` keeps those from overflowing.
+moderate_gamma <- function(x, a, lower, log_p) {
+  is_left <- x < a + 2
+  top <- bottom <- 1
+  if (is_left) {
+    # DLMF 8.7.1, as 1 + x / (a + 1) * (1 + x / (a + 2) * (1 + ...)).
+    terms <- ceiling(12 + 9 * sqrt(stop_gradient(x)))
+    unit <- reciprocal(stop_gradient(a) + terms)
+    for (i in seq_len(terms)) {
+      bottom <- bottom * multiply_add(terms + 1 - i, unit, a * unit)
+      top <- multiply_add(x * unit, top, bottom)
+    }
+    bottom <- bottom * a
+  } else {
+    # Legendre's fraction, as in gamma_fraction().
+    terms <- ceiling(stop_gradient(6 + 100 * reciprocal(x) + 3.6 * sqrt(a)))
+    unit <- reciprocal(stop_gradient(x - a) + terms)
+    for (i in seq_len(terms)) {
+      n <- (terms + 1 - i) * unit
+      before <- top
+      top <- bottom
+      bottom <- multiply_add(
+        multiply_add(2, n, (x - a - 1) * unit), top, n * (a * unit - n) * before
+      )
+    }
+    top <- top * unit
+  }
+  log_tail <- a * log(x) - x - libm_lgamma(a) + log(top / bottom)
+  from_log_tail(log_tail, if (is_left) lower else !lower, log_p)
+}
+
 # exp(log_gamma_kernel()) divided by the tail probability. Both continued
 # fractions are in section 12.6 of Cuyt and others (2008), "Handbook of
 # Continued Fractions for Special Functions". The upper tail's is Legendre's.

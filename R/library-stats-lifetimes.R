@@ -148,7 +148,14 @@ lib_pgamma <- function(q, shape, rate = 1, scale = 1 / rate, lower.tail = TRUE,
   if (!missing(rate) && !missing(scale)) {
     refuse("Give `rate` or `scale`, but not both.")
   }
-  cdf_at(exact_pgamma, is_above_gamma_mean, lower.tail, log.p, q, shape, scale)
+  gamma_cdf(q, shape, scale, lower.tail, log.p)
+}
+
+gamma_cdf <- function(q, shape, scale, lower, log_p) {
+  cdf_at(
+    exact_pgamma, is_above_gamma_mean, lower, log_p, q, shape, scale,
+    quick = quick_pgamma
+  )
 }
 
 is_above_gamma_mean <- function(q, shape, scale) q > shape * scale
@@ -184,6 +191,16 @@ exact_dgamma <- function(x, shape, scale) {
   }
 }
 
+# Intervals often start at 0 or end at Inf, so those don't need the exact kernel.
+quick_pgamma <- function(q, shape, scale, lower, log_p) {
+  z <- q / scale
+  if (isTRUE(shape >= 0.1 & shape <= 100 & q > 0 & z > 1e-4 & z < 1e100)) {
+    moderate_gamma(z, shape, lower, log_p)
+  } else {
+    unless_missing(exact_pgamma, q, shape, scale, lower, log_p)
+  }
+}
+
 exact_pgamma <- function(q, shape, scale, lower, log_p) {
   z <- standardise(q, 0, scale)
   if (shape < 0 || scale <= 0 || is.na(z)) {
@@ -204,5 +221,5 @@ lib_dchisq <- function(x, df, ncp = 0, log = FALSE) {
 
 lib_pchisq <- function(q, df, ncp = 0, lower.tail = TRUE, log.p = FALSE) {
   if (!missing(ncp)) refuse_ncp()
-  cdf_at(exact_pgamma, is_above_gamma_mean, lower.tail, log.p, q, 0.5 * df, 2)
+  gamma_cdf(q, 0.5 * df, 2, lower.tail, log.p)
 }

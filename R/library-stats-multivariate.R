@@ -59,23 +59,12 @@ elliptical <- function(x, centre, sigma, checks_symmetry, radial) {
   if (checks_symmetry && !isSymmetric(unname(sigma), tol = 2^-26)) {
     stop("`sigma` isn't symmetric.")
   }
-  if (!is_positive_definite(sigma)) {
+  root <- try_chol(sigma)
+  if (!isTRUE(all(diag(root) > 0))) {
     return(ifelse(per_point(gaps != 0) == 0, Inf, -Inf))
   }
-  root <- chol(sigma)
   z <- backsolve(root, gaps, transpose = TRUE)
   radial(per_point(z * z), p) - sum(log(diag(root)))
-}
-
-# The steps are those of chol(), so the compiler shares them with it.
-is_positive_definite <- function(x) {
-  x <- small_square(x)
-  n <- nrow(x)
-  for (k in seq_len(n - 1)) {
-    row <- x[k, ] / sqrt(x[k, k])
-    for (i in (k + 1):n) x[i, i:n] <- x[i, i:n] - row[i] * row[i:n]
-  }
-  isTRUE(all(diag(x) > 0))
 }
 
 lib_mahalanobis <- function(x, center, cov, inverted = FALSE) {

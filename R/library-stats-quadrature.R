@@ -33,21 +33,28 @@ lib_normal_expectation <- function(f, nodes = NULL, log = FALSE) {
 # normal with its curvature. Newton's method uses finite differences, since
 # plain R has no other derivatives, and takes steps of at most `radius`. Where
 # `height` underflows about 0, it first looks outwards. If that finds nothing,
-# the answer is the standard normal itself.
+# the answer is the standard normal itself. One more step checks the scale. That
+# shares the search's call of `height`, whose code is large where integrals nest.
 find_peak <- function(height) {
   at <- trial <- move <- fallback <- 0
   scale <- growth <- 1
   top <- -Inf
   radius <- 2
   least_gap <- 0.003
+  is_found <- FALSE
   for (step in seq_len(160)) {
-    gap <- least_gap * scale
-    # These loops stay rolled where `height` is large, as when integrals nest.
+    is_found <- is_found || step == 160
+    if (is_found) trial <- at
+    gap <- (if (is_found) 2 else least_gap) * scale
     middle <- above <- 0
     for (side in c(-1, 0, 1)) {
       below <- middle
       middle <- above
-      above <- height(if (side == 0) trial else trial + side * gap)
+      if (side != 0 || !is_found) above <- height(trial + side * gap)
+    }
+    if (is_found) {
+      scale <- widened_scale(scale, 2 * top - below - above)
+      break
     }
     curvature <- ((middle - below) + (middle - above)) / gap^2
     # A NaN from a quick formula must reach the result, so that the exact kernel
@@ -68,24 +75,23 @@ find_peak <- function(height) {
     } else if (top == -Inf) {
       is_empty <- min(below, middle, above) == -Inf &
         (step > 1 | max(below, above) == -Inf)
-      if (!isTRUE(is_empty) || step > 64) break
+      is_found <- !isTRUE(is_empty) || step > 64
       trial <- next_outwards(trial)
       next
     } else {
       radius <- distance / 4
     }
     trial <- at + max(min(growth * move, radius), -radius)
-    if (abs(trial - at) <= 1e-5 * scale && gap < 3 * least_gap * scale) break
+    is_found <- isTRUE(
+      abs(trial - at) <= 1e-5 * scale & gap < 3 * least_gap * scale
+    )
   }
-  scale <- peak_scale(height, at, top, scale)
   list(at = at + fallback, scale = scale, top = if (top > -Inf) top else 0)
 }
 
 # At a kink, the curvature says nothing of the width. Two scales either side of
 # its peak, a normal falls by 4 in all, so a much smaller fall widens the scale.
-peak_scale <- function(height, at, top, scale) {
-  fall <- 2 * top
-  for (side in c(-2, 2)) fall <- fall - height(at + side * scale)
+widened_scale <- function(scale, fall) {
   if (isTRUE(fall < 1)) min(4 * scale / max(fall, 0), 1) else scale
 }
 

@@ -18,6 +18,9 @@ constexpr double values_per_loop = 5;
 // number of pairs of them, and with the number of pairs of values that are live at each.
 constexpr double size_per_pair = 0.08;
 
+// A GPU sets this much aside for every thread that it can hold at once.
+constexpr int max_local_numbers = 16384;
+
 constexpr double crowded = 5e6;    // a size
 constexpr double long_wait = 100;  // in lines
 
@@ -93,8 +96,11 @@ class Lifetimes {
     for (const Step& step : block) {
       if (step.kind == Step::Kind::loop) {
         follow_loop(step);
-      } else if (step.kind == Step::Kind::effect) {
-        use(step.effect.value);
+      } else if (step.kind == Step::Kind::branch) {
+        use(step.guard);
+        follow(step.body);
+      } else if (step.kind == Step::Kind::effect || step.kind == Step::Kind::move) {
+        for (const Term x : reads_of(step)) use(x);
       } else if (step.kind != Step::Kind::invariant) {
         const Term x = step.results[0];
         for (const Term arg : x->args) use(arg);
@@ -133,11 +139,28 @@ class Lifetimes {
   std::vector<double> effects_;  // their lines
 };
 
+// The most numbers that the local arrays of a block, and of the functions that it calls, take.
+i64 local_numbers(const Block& block, const Buffers& buffers, const Schedule& schedule) {
+  i64 deepest = 0;
+  for (const Step& step : block) {
+    const Function* called =
+        step.kind == Step::Kind::call ? &schedule.functions.at(step.results[0]->owner) : nullptr;
+    deepest =
+        std::max(deepest, called != nullptr ? local_numbers(called->body, called->buffers, schedule)
+                                            : local_numbers(step.body, {}, schedule));
+  }
+  return std::accumulate(buffers.lengths.begin() + buffers.borrowed, buffers.lengths.end(),
+                         deepest);
+}
+
 }  // namespace
 
 TermSet check_kernel_size(const Ir& ir, const Schedule& schedule) {
   if (schedule.size > max_steps_in_kernel)
     ir.refuse_size("Its kernel has over 100,000 operations.");
+
+  if (local_numbers(schedule.main, schedule.buffers, schedule) > max_local_numbers)
+    ir.refuse_size("The vectors and matrices that it keeps take over 128 kB for each row.");
 
   double size = 0;
   TermSet in_memory;

@@ -20,6 +20,7 @@ bool only_scatters(const Block& block) {
 
 bool has_independent_steps(const Step& loop) {
   const Scope::Search& search = loop.loop->search;
+  if (loop.builds_arrays || loop.loop->is_reversed) return false;
   return all_of(loop.variables, [&](Term x) { return x == search.best || x == search.position; });
 }
 
@@ -28,15 +29,16 @@ bool has_independent_steps(const Step& loop) {
 LoopSplit split_within(const Step& loop, LoopSplit around, const Schedule& schedule) {
   constexpr double worth_splitting = 1000;
   if (around.rows || !has_independent_steps(loop) || !only_scatters(loop.body)) return around;
-  if (!loop.loop->has_fixed_steps()) return {true, around.draws};
+  if (!loop.loop->has_uniform_steps()) return {true, around.draws};
+  if (!loop.loop->has_fixed_steps()) return around;
   const bool is_heavy = loop.loop->count->number * cost_of(loop.body, schedule) >= worth_splitting;
   return {false, around.draws || is_heavy};
 }
 
 bool has_team_reductions(const Block& block, LoopSplit around, const Schedule& schedule) {
   return any_of(block, [&](const Step& step) {
-    return step.kind == Step::Kind::loop && (!(split_within(step, around, schedule) == around) ||
-                                             has_team_reductions(step.body, around, schedule));
+    return (step.kind == Step::Kind::loop && !(split_within(step, around, schedule) == around)) ||
+           has_team_reductions(step.body, around, schedule);
   });
 }
 
@@ -46,14 +48,18 @@ void GroupCost::add(const Block& block, Place place, const Schedule& schedule) {
   constexpr double typical_steps = 6;
   Part part{place, 2, 0, 0};
   for (const Step& step : block) {
+    if (step.kind == Step::Kind::branch) {
+      add(step.body, place, schedule);
+      continue;
+    }
     if (step.kind != Step::Kind::loop) {
       part.work += cost_of(step, schedule);
       continue;
     }
     Place inner = place;
     inner.split = split_within(step, place.split, schedule);
-    if (step.loop->has_fixed_steps()) {
-      inner.repeats *= step.loop->count->number;
+    if (step.loop->has_uniform_steps()) {
+      inner.repeats *= step.loop->counter->high + 1;
     } else if (runs_over_rows(*step.loop) && !place.is_for_each_row) {
       inner.is_for_each_row = true;
     } else {

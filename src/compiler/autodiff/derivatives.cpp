@@ -64,6 +64,13 @@ std::vector<Derivative> derivatives_of(Term y, int order, bool is_exact) {
   for (const Contribution& x : first.computed) all.push_back({x.loops, looked_up(x), {}, x.value});
   if (order == 1) return all;
 
+  // A sweep from within a loop can't follow what its earlier steps have carried.
+  const auto goes_backwards = [](const Contribution& x) {
+    return any_of(x.loops, [](const Scope* loop) { return loop->is_reversed; });
+  };
+  if (any_of(first.computed, goes_backwards))
+    throw TooLarge("A loop carries values that depend on a computed index into many parameters.");
+
   SecondDerivatives second_derivatives(differentiator);
   for (const auto& [i, partial] : first.fixed) {
     for (const auto& [j, value] : second_derivatives.of(partial).fixed) {

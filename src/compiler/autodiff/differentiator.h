@@ -1,11 +1,10 @@
 // Automatic differentiation, from IR to more IR. Applied to its own output, it gives second
 // derivatives.
 //
-// Straight-line code is differentiated in reverse mode. A loop or a function counts as one
-// operation, which is extended to compute its partial derivatives beside its value. A loop does
-// that in forward mode, by carrying tangents, so no tape is needed. The exception is a loop that
-// reads a long table of inputs. Its steps are independent (see passes/hoist.cpp), so the reverse
-// sweep runs it again, and each step contributes to the derivative in the element that it read.
+// Code is differentiated in reverse mode (sweep.h). A function counts as one operation, which
+// either declares its derivative or is extended to compute its partials beside its value. A loop of
+// a few numbers is extended too, by carrying tangents. Any other is run again: in the same order if
+// its steps are independent, and otherwise backwards (checkpoints.h).
 #pragma once
 
 #include <map>
@@ -22,6 +21,11 @@ struct Gradient {
 
 // A product in the chain rule.
 Term chain_product(Term x, Term y, bool is_exact);
+
+// Whether the function of a call declares its derivative, and the adjoints that this gives to the
+// call's arguments.
+bool has_pullback(Term call);
+Terms pull_back(Term call, Term adjoint);
 
 class Differentiator {
  public:
@@ -49,7 +53,11 @@ class Differentiator {
   // The partials of a term of a scope, in the scope's variables and free values.
   const Partials& inner_partials(const Scope& scope, Term term);
 
+  // The tangent of a call that has a pullback, from those of its arguments.
+  Term push_forward(Term call, const Terms& tangents);
+
   // The partials of a loop's result, in its free values.
+  bool prefers_tangents(Term result);
   Partials loop_partials(Term result);
   void find_sources(const Scope& loop, const Terms& variables);
   Term tangent(Scope& loop, Term variable, Term source);

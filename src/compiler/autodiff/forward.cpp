@@ -1,6 +1,7 @@
 // Forward mode: one tangent is computed beside each value.
 
 #include "compiler/autodiff/differentiator.h"
+#include "compiler/ir/arrays.h"
 #include "compiler/ir/scopes.h"
 #include "compiler/ir/terms.h"
 
@@ -13,7 +14,7 @@ class Differentiator::Forward {
   Term of(Term y) {
     const auto children = [](Term x) { return is_loop_result(x) ? Terms() : active_args(x); };
     return bottom_up(y, tangents_, children,
-                     [&](Term x) { return x->active ? step(x) : number(x, 0); });
+                     [&](Term x) { return x->active ? step(x) : zero_like(x); });
   }
 
  private:
@@ -25,10 +26,13 @@ class Differentiator::Forward {
     if (x.is(Op::variable)) return carry(x);
     if (x.is(Op::call)) return through_call(x);
     if (is_loop_result(x)) return through_loop(x);
-    if (!x.is(Op::select) && !x.is(Op::pick)) return through_arithmetic(x);
+    const bool is_linear = x.is(Op::select) || x.is(Op::pick) || x.is(Op::element) || is_array(x);
+    if (!is_linear) return through_arithmetic(x);
     Terms args = x->args;
-    for (std::size_t i = 1; i < args.size(); ++i) args[i] = of(args[i]);
-    return ir.make(x->op, args);
+    for (std::size_t i = 0; i < args.size(); ++i) {
+      if (is_differentiable_in(*x.operator->(), i)) args[i] = of(args[i]);
+    }
+    return ir.make(x->op, args, x->owner);
   }
 
   int direction_for(Term lookup) {
@@ -53,6 +57,8 @@ class Differentiator::Forward {
   }
 
   Term through_call(Term y) {
+    if (has_pullback(y))
+      return owner_.push_forward(y, transformed(y->args, [&](Term x) { return of(x); }));
     Scope& function = scope_of(y);
     Term sum = number(y, 0);
     for (const auto& [argument, partial] : owner_.inner_partials(function, inner_term(y))) {
@@ -65,7 +71,7 @@ class Differentiator::Forward {
 
   Term carry(Term variable) {
     Scope& loop = scope_of(variable);
-    if (!last_value(loop, variable)->active) return number(variable, 0);
+    if (!last_value(loop, variable)->active) return zero_like(variable);
     const Term initial = of(initial_of(variable));
     unfinished_[loop.id].push_back(variable);
     return add_variable(loop, initial);

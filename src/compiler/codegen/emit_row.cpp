@@ -4,6 +4,7 @@
 
 #include "compiler/codegen/step_writer.h"
 #include "compiler/ir/scopes.h"
+#include "compiler/ir/terms.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -48,6 +49,7 @@ class RowEmitter final : StepWriter {
     }
     if (row_.has_accumulator) code_.line("Accumulator sums(memory.accumulators);");
     if (factors_ > 0) code_.line("Real factors[" + to_string(factors_) + "];");
+    declare(schedule_.buffers);
     write(schedule_.main);
     write_run();
     code_.close();
@@ -115,21 +117,30 @@ class RowEmitter final : StepWriter {
     const bool is_fixed = loop.has_fixed_steps();
     const bool cooperates = step.has_effects && row_.has_accumulator && is_fixed &&
                             running_.empty() && split_ == LoopSplit();
+    const bool is_uniform = loop.has_uniform_steps();
     const bool is_watched =
-        !is_in_function_ && (!is_fixed || cost * loop.count->number > unwatched_cost);
+        !is_in_function_ && (!is_uniform || cost * (loop.counter->high + 1) > unwatched_cost);
     row_.has_watched_loops = row_.has_watched_loops || is_watched;
 
-    string condition =
-        i + " < " +
-        to_string(static_cast<int>(loop.count.is_constant() ? loop.count->number : max_steps));
+    string end = to_string(static_cast<int>(max_steps));
+    if (is_uniform || loop.count.is_constant()) {
+      end = name(to_index(loop.count));
+    } else if (loop.is_reversed) {
+      end = "most_steps(" + name(loop.count) + (running_.empty() ? ")" : ", " + running_ + ")");
+    }
+    string condition = loop.is_reversed ? i + " >= 0" : i + " < " + end;
     string allows = "memory.watch." + string(cooperates ? "allows_all(" : "allows(") +
                     to_string(static_cast<int>(cost)) + ")";
     if (has_teams() && has_team_reductions(step.body, split_, schedule_))
       allows = partners() + ".agree(" + allows + ", memory.watch)";
     if (is_watched) condition += " && " + allows;
-    code_.open("for (int " + i + " = " + (way.empty() ? "0" : way + ".member()") + "; " +
-               condition + "; " + (way.empty() ? "++" + i : i + " += " + way + ".size") + ")");
-    if (is_fixed) return "";
+    if (loop.is_reversed) {
+      code_.open("for (int " + i + " = " + end + " - 1; " + condition + "; --" + i + ")");
+    } else {
+      code_.open("for (int " + i + " = " + (way.empty() ? "0" : way + ".member()") + "; " +
+                 condition + "; " + (way.empty() ? "++" + i : i + " += " + way + ".size") + ")");
+    }
+    if (is_uniform) return "";
 
     string runs = loop.goes_on.exists() ? name(loop.goes_on) : "";
     if (!loop.count.is_constant())
@@ -145,7 +156,7 @@ class RowEmitter final : StepWriter {
     const auto is_work = [](const Step& x) {
       return x.kind == Step::Kind::term || x.kind == Step::Kind::invariant;
     };
-    return step.has_effects && step.variables.empty() &&
+    return step.has_effects && step.variables.empty() && !step.builds_arrays &&
            step.body.back().kind == Step::Kind::effect &&
            step.body.back().effect.sink == Sink::accumulator &&
            std::all_of(step.body.begin(), step.body.end() - 1, is_work);
@@ -203,6 +214,11 @@ class RowEmitter final : StepWriter {
                (step.variables.size() > 1 ? ", " + name(search.position) : "") + ");");
   }
 
+  // The teams of a block wait for each other.
+  bool may_skip(const Block& block) const override {
+    return !has_teams() || !has_team_reductions(block, split_, schedule_);
+  }
+
   bool has_teams() const { return ir_.has_groups() && !is_in_function_; }
 
   // Where several of a team's threads have the same value, this condition holds in one of them.
@@ -256,8 +272,7 @@ class RowEmitter final : StepWriter {
   const Unit& unit_;
   RowFunction row_;
   std::map<Terms, std::size_t> invariants_at_;
-  string running_;  // the mask of the lanes that are still in the enclosing loops
-  Terms run_;       // the values of accumulators in neighbouring slots, yet to be written
+  Terms run_;  // the values of accumulators in neighbouring slots, yet to be written
   int run_start_ = 0;
   LoopSplit split_;
   int factors_ = 0;  // how many the largest outer product has

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "compiler/analysis/kernel_size.h"
+#include "compiler/ir/arrays.h"
 #include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
@@ -47,9 +48,21 @@ void StepWriter::define(Term x, const string& value, const string& comment) {
 }
 
 string StepWriter::signature(int id) {
-  const auto declare = [&](Term x) { return type_name(x) + " " + name(x); };
-  return "RCUDAENV_OUTLINE Results<" + to_string(schedule_.functions.at(id).results.size()) + "> " +
-         schedule_.function_name(id) + "(" + joined(ir_.scope(id).variables, declare) + ")";
+  const Function& function = schedule_.functions.at(id);
+  int arrays = 0;
+  string parameters = joined(function.arguments, [&](Term x) {
+    return is_array(x) ? "const Real* " + buffer_name(arrays++) : type_name(x) + " " + name(x);
+  });
+  const bool gives_array = is_array(function.results[0]);
+  if (gives_array) parameters += (parameters.empty() ? "Real* " : ", Real* ") + buffer_name(arrays);
+  return "RCUDAENV_OUTLINE " +
+         (gives_array ? "void " : "Results<" + to_string(function.results.size()) + "> ") +
+         schedule_.function_name(id) + "(" + parameters + ")";
+}
+
+void StepWriter::declare(const Buffers& buffers) {
+  for (int i = buffers.borrowed; i < count_of(buffers.lengths); ++i)
+    code_.line("Real " + buffer_name(i) + "[" + to_string(item(buffers.lengths, i)) + "];");
 }
 
 string StepWriter::take_functions(std::size_t depth) {
@@ -58,8 +71,9 @@ string StepWriter::take_functions(std::size_t depth) {
   for (const auto& [id, function] : schedule_.functions) {
     code_.line("");
     code_.open(signature(id));
+    declare(function.buffers);
     write(function.body);
-    code_.line("return {{" + names(function.results) + "}};");
+    if (!is_array(function.results[0])) code_.line("return {{" + names(function.results) + "}};");
     code_.close();
   }
   is_in_function_ = false;
@@ -70,13 +84,23 @@ void StepWriter::write(const Block& block) {
   for (const Step& step : block) {
     switch (step.kind) {
       case Step::Kind::term:
-        write_term(step.results[0]);
+        if (const Term x = step.results[0]; x.is(Op::element)) {
+          define(x, "element(" + buffer_name(step.buffers[0]) + ", " + name(x.arg(1)) + ")");
+        } else {
+          write_term(x);
+        }
         break;
       case Step::Kind::invariant:
         write_invariant(step.results[0]);
         break;
       case Step::Kind::call:
-        write_call(step.results);
+        write_call(step);
+        break;
+      case Step::Kind::branch:
+        write_branch(step);
+        break;
+      case Step::Kind::move:
+        write_move(step.move);
         break;
       case Step::Kind::loop:
         write_loop(step);
@@ -115,14 +139,47 @@ void StepWriter::write_pick(Term x) {
   }
 }
 
-void StepWriter::write_call(const Terms& results) {
+void StepWriter::write_call(const Step& step) {
+  const Terms& results = step.results;
   const int id = results[0]->owner;
   const string all = name(results[0]) + "_all";
-  code_.line("const auto " + all + " = " + schedule_.function_name(id) + "(" +
-             names(results[0]->args) + ");");
+  const string call =
+      schedule_.function_name(id) + "(" +
+      call_operands(step.arguments, results, step.buffers, [&](Term x) { return name(x); }) + ");";
+  if (is_array(results[0])) return code_.line(call);
+  code_.line("const auto " + all + " = " + call);
   const Terms& returned = schedule_.functions.at(id).results;
   for (const Term x : results)
     define(x, all + ".at[" + to_string(index_of(returned, inner_term(x))) + "]");
+}
+
+// If the branch is skipped its results are zero, except that an index must stay in its range.
+void StepWriter::write_branch(const Step& step) {
+  if (!may_skip(step.body)) return write(step.body);
+  for (const Term x : step.results) {
+    const string least = x->type == Type::index ? to_string(static_cast<i64>(x->low)) : "";
+    code_.line(type_name(x) + " " + name(x) + "_if{" + least + "};");
+  }
+  const string mask = step.is_else ? "negation(" + name(step.guard) + ")" : name(step.guard);
+  code_.open("if (any_lane(" + (running_.empty() ? mask : mask + " & " + running_) + "))");
+  write(step.body);
+  for (const Term x : step.results) code_.line(name(x) + "_if = " + name(x) + ";");
+  code_.close();
+  for (const Term x : step.results) define(x, name(x) + "_if");
+}
+
+void StepWriter::write_move(const Move& move) {
+  constexpr std::array functions = {"copy_array(", "add_array(", "set_element(", "add_element("};
+  string line = item(functions, static_cast<int>(move.kind)) + buffer_name(move.to) + ", ";
+  if (move.place.exists()) {
+    line += names({move.place, move.value});
+  } else {
+    line += (move.from == Move::zeros ? "Zeros()" : buffer_name(move.from)) + ", " +
+            to_string(move.length);
+  }
+  if (move.mask.exists()) line += ", " + name(move.mask);
+  if (!running_.empty()) line += (move.mask.exists() ? " & " : ", ") + running_;
+  code_.line(line + ");");
 }
 
 void StepWriter::start_loop(const Step& step, const string& head) {

@@ -39,6 +39,11 @@ class StepWriter : NonCopyable {
   void end_step(const Step& step, const std::string& runs);
   void end_loop(const Step& step);
 
+  void declare(const Buffers& buffers);
+
+  // Whether a thread may skip a block whatever the others do.
+  virtual bool may_skip(const Block& /*block*/) const { return true; }
+
   virtual void write_term(Term x) = 0;
   virtual void write_loop(const Step& step) = 0;
   virtual void write_invariant(Term /*x*/) {}
@@ -49,12 +54,15 @@ class StepWriter : NonCopyable {
   CodeWriter tables_;
   CodeWriter code_;
   bool is_in_function_ = false;
+  std::string running_;  // the mask of the lanes that are still in the enclosing loops, or ""
 
  private:
   std::string declaration(Term x);
   std::string signature(int id);
   void write_pick(Term x);
-  void write_call(const Terms& results);
+  void write_call(const Step& step);
+  void write_branch(const Step& step);
+  void write_move(const Move& move);
 
   TermSet in_memory_;
   std::map<Term, std::size_t> numbers_;

@@ -1,5 +1,6 @@
 #include "compiler/interpret/interpret.h"
 
+#include "compiler/ir/arrays.h"
 #include "compiler/ir/scopes.h"
 #include "support/host.h"
 
@@ -7,8 +8,11 @@ namespace rcudaenv::compiler {
 
 Interpreter::Interpreter(const Ir& ir, const std::vector<Effect>& effects)
     : ir_(&ir), schedule_(std::make_shared<Schedule>(make_schedule(effects))) {
-  std::map<int, int> functions;
-  translate(schedule_->main, functions);
+  for (const auto& [id, function] : schedule_->functions) {
+    const int buffers = add_buffers(function.buffers);
+    functions_[id] = {translate(function.body, buffers), buffers};
+  }
+  translate(schedule_->main, add_buffers(schedule_->buffers));
   if (effects.empty()) return;
   values_.reserve(ir.size());
   for (const Node& node : ir.nodes()) values_.push_back(node.number);
@@ -21,17 +25,18 @@ void Interpreter::run(const double* inputs, const double* seeds, double* out) {
   run_block(count_of(blocks_) - 1);
 }
 
-int Interpreter::translate(const Block& block, std::map<int, int>& functions) {
+int Interpreter::add_buffers(const Buffers& buffers) {
+  const int first = count_of(buffers_);
+  for (const int length : buffers.lengths) buffers_.emplace_back(length);
+  return first;
+}
+
+int Interpreter::translate(const Block& block, int buffers) {
   std::vector<Instruction> code;
   for (const Step& step : block) {
-    Instruction& made = code.emplace_back(Instruction{nullptr, 0, {}, &step, 0});
-    if (step.kind == Step::Kind::loop) made.body = translate(step.body, functions);
-    if (step.kind == Step::Kind::call) {
-      const int id = step.results[0]->owner;
-      if (functions.count(id) == 0)
-        functions[id] = translate(schedule_->functions.at(id).body, functions);
-      made.body = functions[id];
-    }
+    Instruction& made = code.emplace_back(Instruction{nullptr, 0, {}, &step, 0, buffers});
+    if (step.kind == Step::Kind::loop || step.kind == Step::Kind::branch)
+      made.body = translate(step.body, buffers);
     if (step.kind != Step::Kind::term) continue;
     const Term x = step.results[0];
     made.evaluate = operation_of(x->op).evaluate;
@@ -50,26 +55,50 @@ void Interpreter::run_block(int block) {
     host::check_interrupt();
   }
   double* values = values_.data();
-  for (const auto& [evaluate, result, args, step, body] : item(blocks_, block)) {
-    if (evaluate == nullptr) {
-      run_step(*step, body);
+  for (const Instruction& x : item(blocks_, block)) {
+    if (x.evaluate == nullptr) {
+      run_step(x);
     } else {
-      const std::array<double, 3> numbers = {values[args[0]], values[args[1]], values[args[2]]};
-      values[result] = evaluate(numbers.data());
+      const std::array numbers = {values[x.args[0]], values[x.args[1]], values[x.args[2]]};
+      values[x.result] = x.evaluate(numbers.data());
     }
   }
 }
 
-void Interpreter::run_step(const Step& step, int body) {
+void Interpreter::run_step(const Instruction& instruction) {
+  const Step& step = *instruction.step;
   if (step.kind == Step::Kind::call) {
-    run_call(step, body);
+    run_call(instruction);
   } else if (step.kind == Step::Kind::loop) {
-    run_loop(step, body);
+    run_loop(step, instruction.body);
+  } else if (step.kind == Step::Kind::branch) {
+    if ((value(step.guard) == 0) == step.is_else) return run_block(instruction.body);
+    for (const Term x : step.results) value(x) = x->low;
+  } else if (step.kind == Step::Kind::move) {
+    run_move(step.move, instruction.buffers);
   } else if (step.kind == Step::Kind::effect) {
     out_[static_cast<i64>(value(step.effect.slot))] += value(step.effect.value);
+  } else if (const Term x = step.results[0]; x.is(Op::element)) {
+    value(x) = item(item(buffers_, instruction.buffers + step.buffers[0]),
+                    static_cast<int>(value(x.arg(1))));
   } else {
-    value(step.results[0]) = read(step.results[0]);
+    value(x) = read(x);
   }
+}
+
+void Interpreter::run_move(const Move& move, int buffers) {
+  double* to = item(buffers_, buffers + move.to).data();
+  if (move.place.exists()) {
+    double& x = to[static_cast<int>(value(move.place))];
+    x = move.kind == Move::Kind::store ? value(move.value) : x + value(move.value);
+    return;
+  }
+  if (move.mask.exists() && value(move.mask) == 0) return;
+  steps_ += static_cast<std::size_t>(move.length);
+  if (move.from == Move::zeros) return static_cast<void>(std::fill_n(to, move.length, 0));
+  const double* from = item(buffers_, buffers + move.from).data();
+  for (int i = 0; i < move.length; ++i)
+    to[i] = move.kind == Move::Kind::copy ? from[i] : to[i] + from[i];
 }
 
 double Interpreter::read(Term x) {
@@ -81,13 +110,27 @@ double Interpreter::read(Term x) {
   return table.constants.empty() ? inputs_[table.first + at] : item(table.constants, at);
 }
 
-void Interpreter::run_call(const Step& step, int body) {
-  const Term first = step.results[0];
-  const Scope& function = scope_of(first);
-  for (const Term argument : function.variables)
-    value(argument) = value(item(first->args, argument->position));
+// Arrays are copied in and out.
+void Interpreter::run_call(const Instruction& instruction) {
+  const Step& step = *instruction.step;
+  const int id = step.results[0]->owner;
+  const Terms& arguments = schedule_->functions.at(id).arguments;
+  const auto [body, buffers] = functions_.at(id);
+  const auto theirs = [&, first = buffers ](int i) -> auto& { return item(buffers_, first + i); };
+  const auto ours = [&](int i) {
+    return item(buffers_, instruction.buffers + item(step.buffers, i)).begin();
+  };
+  int arrays = 0;
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    value(arguments[i]) = value(step.arguments[i]);
+    if (!is_array(arguments[i])) continue;
+    std::copy_n(ours(arrays), arguments[i]->length, theirs(arrays).begin());
+    ++arrays;
+  }
   run_block(body);
   for (const Term result : step.results) value(result) = value(inner_term(result));
+  if (is_array(step.results[0]))
+    std::copy(theirs(arrays).begin(), theirs(arrays).end(), ours(arrays));
 }
 
 void Interpreter::run_loop(const Step& step, int body) {
@@ -98,8 +141,8 @@ void Interpreter::run_loop(const Step& step, int body) {
 
   const auto goes_on = [&] { return !loop.goes_on.exists() || value(loop.goes_on) != 0; };
   std::vector<double> next(step.variables.size());
-  for (value(loop.counter) = 0; value(loop.counter) < value(loop.count) && goes_on();
-       ++value(loop.counter)) {
+  for (int taken = 0; taken < value(loop.count) && goes_on(); ++taken) {
+    value(loop.counter) = loop.is_reversed ? value(loop.count) - 1 - taken : taken;
     run_block(body);
     for (const Term result : step.results) {
       if (result.is(Op::total)) value(result) += value(inner_term(result));
@@ -115,10 +158,16 @@ void Interpreter::run_loop(const Step& step, int body) {
 }
 
 Term fold_fully(Term x) {
-  if (x.is_constant() || x->rate != Rate::constant || x->scope != 0) return x;
+  if (x.is_constant() || !is_known(x)) return x;
   double result = -0.0;
   Interpreter(*x->ir, to_outputs({x})).run(nullptr, nullptr, &result);
   return x->ir->number(result);
+}
+
+Terms fold_elements(Term array) {
+  std::vector<double> results(static_cast<std::size_t>(array->length), -0.0);
+  Interpreter(*array->ir, to_outputs(unpack(array))).run(nullptr, nullptr, results.data());
+  return transformed(results, [&](double x) { return array->ir->number(x); });
 }
 
 }  // namespace rcudaenv::compiler

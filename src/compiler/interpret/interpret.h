@@ -30,21 +30,26 @@ class Interpreter {
     int result;
     std::array<int, 3> args;
     const Step* step;
-    int body;  // of a loop or call, in `blocks_`
+    int body;     // of a loop, branch or call, in `blocks_`
+    int buffers;  // where those of its function start, in `buffers_`
   };
 
   double& value(Term x) { return item(values_, x->id); }
-  int translate(const Block& block, std::map<int, int>& functions);
+  int add_buffers(const Buffers& buffers);
+  int translate(const Block& block, int buffers);
   void run_block(int block);
-  void run_step(const Step& step, int body);
+  void run_step(const Instruction& instruction);
+  void run_move(const Move& move, int buffers);
   double read(Term x);
-  void run_call(const Step& step, int body);
+  void run_call(const Instruction& instruction);
   void run_loop(const Step& step, int body);
 
   const Ir* ir_;
   std::shared_ptr<const Schedule> schedule_;
   std::vector<std::vector<Instruction>> blocks_;  // the main one is last
   std::vector<double> values_;                    // by node
+  std::vector<std::vector<double>> buffers_;
+  std::map<int, std::pair<int, int>> functions_;  // by scope: its block, and its first buffer
   std::size_t steps_ = 0;
   bool polls_ = true;
 
@@ -56,5 +61,8 @@ class Interpreter {
 // Evaluates a term that depends on no input, loops and calls included. Any other is returned as it
 // is.
 Term fold_fully(Term x);
+
+// The elements of an array that depends on no input.
+Terms fold_elements(Term array);
 
 }  // namespace rcudaenv::compiler

@@ -31,8 +31,15 @@ Width width_for(const Node& node) {
 Type result_type(const Operation& operation, const Terms& args) {
   const char letter = operation.signature.back();
   if (letter == 'n') return args.back()->type;
+  if (letter == 'v') return Type::array;
   if (letter == 's' || (letter == 'f' && args.back()->type == Type::single)) return Type::single;
   return letter == 'm' ? Type::mask : Type::real;
+}
+
+int array_length(const Node& node) {
+  if (node.op == Op::call) return item(node.ir->scope(node.owner).results, node.position)->length;
+  if (node.op == Op::one_hot || node.op == Op::entry) return node.owner;
+  return node.args[node.op == Op::select ? 1 : 0]->length;
 }
 
 void inherit_from_args(Node& node) {
@@ -62,7 +69,7 @@ std::size_t Ir::SameOperation::operator()(const Node* node) const {
 bool Ir::SameOperation::operator()(const Node* x, const Node* y) const {
   return x->op == y->op && x->type == y->type && x->owner == y->owner &&
          x->position == y->position && to_bits(x->number) == to_bits(y->number) &&
-         x->args == y->args;
+         x->length == y->length && x->args == y->args;
 }
 
 Term Ir::intern(Node node) {
@@ -101,6 +108,8 @@ Term Ir::make(Op op, Terms args, int owner, int position) {
 
   Node node{op, result_type(operation, args), std::move(args), owner, position};
   node.ir = this;
+  if (op == Op::call) node.type = item(scope(owner).results, position)->type;
+  if (node.type == Type::array) node.length = array_length(node);
   if (const Term simpler = simplify(node); simpler.exists()) return simpler;
 
   if (node.type == Type::index) std::tie(node.low, node.high) = index_range(op, node.args);

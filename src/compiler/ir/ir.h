@@ -1,6 +1,6 @@
-// The nodes of the IR: a DAG of pure scalar operations, in which equal expressions are one node.
+// The nodes of the IR: a DAG of pure operations, in which equal expressions are one node.
 //
-// It has no branches. Both sides of an `if` are computed and one is selected, so every operation
+// It has no branches. Both sides of an `if` may be computed and one is selected, so every operation
 // must be harmless on any operands. Nodes have no position in the code either: each is computed in
 // the outermost scope that has its operands. A Unit (unit.h) says which nodes a program uses, and
 // holds its effects in order.
@@ -25,8 +25,8 @@ struct Node;
 // An index is an int that is the same in every lane: a loop's counter, or arithmetic on counters.
 // In a user's kernel, which has one lane, it is any number that is known to be whole, of 64 bits if
 // need be. A single is a float. R's values are all reals: singles exist only between `narrow` and
-// `widen`.
-enum class Type { mask, index, real, single };
+// `widen`. An array holds a fixed number of reals (arrays.h).
+enum class Type { mask, index, real, single, array };
 
 // In a user's kernel, a real is `narrow` if it came from a float array, `wide` if it came from a
 // double array, and otherwise `loose`. Arithmetic takes the greatest width of its operands, and is
@@ -74,6 +74,7 @@ struct Node {
   int owner = 0;      // a scope, table or column, as the operation says
   int position = 0;   // within the owner
   double number = 0;  // the value of a constant
+  int length = 0;     // of an array
 
   // The other members follow from those above.
   Ir* ir = nullptr;
@@ -103,6 +104,7 @@ struct Scope {
   Term first;  // with `step`, only for a counter that doesn't go 0, 1, 2
   Term step;
   bool is_unbounded = false;  // reaching `count` is an error
+  bool is_reversed = false;   // the counter goes down from count - 1
   Terms initial;              // the first value of each variable
   Terms next;                 // and its value in the following step
 
@@ -112,8 +114,17 @@ struct Scope {
     bool is_for_max = false;
   } search;
 
+  // The scope of a function's declared derivative, or 0. That scope's variables are the function's
+  // arguments, its first result and the adjoint of that. Its results are the arguments' adjoints.
+  int pullback = 0;
+
   bool is_loop() const { return counter.exists(); }
   bool has_fixed_steps() const { return count.is_constant() && !goes_on.exists(); }
+
+  // Whether all lanes take the same steps.
+  bool has_uniform_steps() const {
+    return (count.is_constant() || count.is(Op::to_real)) && !goes_on.exists();
+  }
 };
 
 // What a lookup reads: `length` inputs from `first` on, or constants.
@@ -136,6 +147,7 @@ class Ir : NonCopyable {
   Term number(double x) { return intern({Op::constant, Type::real, {}, 0, 0, x}); }
   Term index(double x) { return intern({Op::constant, Type::index, {}, 0, 0, x}); }
   Term mask(bool x) { return intern({Op::constant, Type::mask, {}, 0, 0, x ? 1.0 : 0.0}); }
+  Term zeros(int length) { return intern({Op::constant, Type::array, {}, 0, 0, 0, length}); }
   Term input(int position) { return make(Op::input, {}, 0, position); }
 
   Scope& add_scope();
@@ -173,6 +185,9 @@ class Ir : NonCopyable {
 
   // The greatest length of any that has been.
   int longest_unrolled = 0;
+
+  // Whether the derivatives run any loop backwards, from checkpoints.
+  bool has_checkpoints = false;
 
   // Multiplies the limit on the kernel's size (analysis/kernel_size.h).
   double size_allowance = 1;

@@ -81,8 +81,13 @@ const std::vector<Operation> operations = {
   {Op::counter, "counter", ">i", "", 0},
   {Op::variable, "variable", ">a", "", 0},
   {Op::last, "last", "a*>a", "", 0},
-  {Op::total, "total", "a*>r", "", 0},
-  {Op::call, "call", "a*>r", "", 0},
+  {Op::total, "total", "a*>a", "", 0},
+  {Op::call, "call", "a*>a", "", 0},
+
+  {Op::element, "element", "vw>r", "", 2},
+  {Op::replace, "replace", "vwr>v", "", 2},
+  {Op::one_hot, "one_hot", "wr>v", "", 3},
+  {Op::entry, "entry", "ir>v", "", 2},
 
   {Op::argument, "argument", ">w", "", 0},
   {Op::place, "place", ">i", "", 0},
@@ -213,7 +218,9 @@ bool works_on_singles(Op op) {
 }
 
 bool is_differentiable_in(const Node& node, std::size_t i) {
-  if (node.type != Type::real) return false;
+  if (node.type != Type::real && node.type != Type::array) return false;
+  if (node.op == Op::element || node.op == Op::replace) return i != 1;
+  if (is_on_arrays(node.op)) return i == 1;
   if (node.op == Op::select || node.op == Op::pick) return i > 0;
   return node.op == Op::call || operation_of(node.op).partial != nullptr;
 }

@@ -28,6 +28,12 @@ enum class Op {
   total,     // (free values...): a result of the loop `owner`, summed over its steps
   call,      // (arguments...): a result of the function `owner`
 
+  // Local arrays. `add` and `select` take them too.
+  element,  // (array, index)
+  replace,  // (array, index, value): the array with that element changed
+  one_hot,  // (index, value): `owner` zeros, but for that element
+  entry,    // (index, value): the same, but its other elements are never read
+
   // In thread programs only. The first operand of an effect is the mask of where it happens.
   argument,      // the kernel's parameter `owner`
   place,         // the member `owner` of the thread's Place, along the axis `position`
@@ -75,6 +81,7 @@ struct Operation {
 
   // A letter for the type of each operand, then '>', and then a letter for the result.
   //   m  mask      i  index               r  real      s  single
+  //   v  array
   //   a  any       w  index or real       f  real or single, as the last operand is
   //   n  for an operand, the type of the result; for the result, that of the last operand
   // A '*' after the last operand allows any number of it.
@@ -98,6 +105,7 @@ struct Operation {
 
 const Operation& operation_of(Op op);
 
+inline bool is_on_arrays(Op op) { return op >= Op::element && op <= Op::entry; }
 inline bool has_effect(Op op) { return op >= Op::load && op <= Op::print; }
 inline bool touches_array(Op op) { return op >= Op::load && op <= Op::atomic_max; }
 inline bool is_maths(Op op) { return op >= Op::quick_exp; }  // it needs math/functions.h

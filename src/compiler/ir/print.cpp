@@ -6,6 +6,7 @@
 #include <locale>
 #include <sstream>
 
+#include "compiler/ir/arrays.h"
 #include "compiler/ir/schedule.h"
 #include "compiler/ir/scopes.h"
 
@@ -156,10 +157,10 @@ class Printer {
     open(title);
     print(schedule.main);
     for (const auto& [id, function] : schedule.functions) {
-      open("function " + schedule.function_name(id) + "(" + names(unit_.ir.scope(id).variables) +
-           ")");
+      open("function " + schedule.function_name(id) + "(" +
+           operands(function.arguments, function.results, function.buffers.borrowed_ones()) + ")");
       print(function.body);
-      line("return " + names(function.results));
+      if (!is_array(function.results[0])) line("return " + names(function.results));
       close();
     }
     close();
@@ -190,6 +191,10 @@ class Printer {
 
   string names(const Terms& terms) {
     return joined(terms, [&](Term x) { return name(x); });
+  }
+
+  string operands(const Terms& arguments, const Terms& results, const std::vector<int>& buffers) {
+    return call_operands(arguments, results, buffers, [&](Term x) { return name(x); });
   }
 
   // What the node's `owner` and `position` stand for, if anything.
@@ -223,22 +228,26 @@ class Printer {
   }
 
   // A call lists all that the function returns, with _ for what this caller doesn't use.
-  void print_call(const Terms& results) {
+  void print_call(const Step& step) {
+    const Terms& results = step.results;
     const int id = results[0]->owner;
+    const string call =
+        schedule_->function_name(id) + "(" + operands(step.arguments, results, step.buffers) + ")";
+    if (is_array(results[0])) return line(call);
     const string defined = joined(schedule_->functions.at(id).results, [&](Term returned) {
       for (const Term x : results) {
         if (inner_term(x) == returned) return name(x);
       }
       return string("_");
     });
-    line(defined + " = " + schedule_->function_name(id) + "(" + names(results[0]->args) + ")");
+    line(defined + " = " + call);
   }
 
   void print_loop(const Step& step) {
     const Scope& loop = *step.loop;
     string head = "loop " + name(loop.counter);
     if (loop.step.exists()) head += " from " + name(loop.first) + " by " + name(loop.step);
-    head += " below " + name(loop.count);
+    head += (loop.is_reversed ? " down from below " : " below ") + name(loop.count);
     if (loop.goes_on.exists()) head += " while " + name(loop.goes_on);
     if (step.guard.exists() && !step.guard.equals(1)) head += " if " + name(step.guard);
     open(head);
@@ -248,6 +257,15 @@ class Printer {
     close();
     for (const Term x : step.results)
       line(name(x) + " = " + operation_of(x->op).name + "(" + name(inner_term(x)) + ")");
+  }
+
+  void print_move(const Move& move) {
+    const bool adds = move.kind == Move::Kind::add || move.kind == Move::Kind::accumulate;
+    const bool is_whole = !move.place.exists();
+    const string from = move.from == Move::zeros ? "zeros" : buffer_name(move.from);
+    line(buffer_name(move.to) + "[" + (is_whole ? ":" + to_string(move.length) : name(move.place)) +
+         (adds ? "] += " : "] = ") + (is_whole ? from : name(move.value)) +
+         (move.mask.exists() ? " where " + name(move.mask) : ""));
   }
 
   void print_root(const Root& root) {
@@ -263,13 +281,22 @@ class Printer {
   void print(const Block& block) {
     for (const Step& step : block) {
       if (step.kind == Step::Kind::call) {
-        print_call(step.results);
+        print_call(step);
+      } else if (step.kind == Step::Kind::branch) {
+        open((step.is_else ? "unless " : "if ") + name(step.guard));
+        print(step.body);
+        close();
+      } else if (step.kind == Step::Kind::move) {
+        print_move(step.move);
       } else if (step.kind == Step::Kind::loop) {
         print_loop(step);
       } else if (step.kind == Step::Kind::effect) {
         print_root(*next_root_++);
+      } else if (const Term x = step.results[0]; x.is(Op::element)) {
+        const string place = name(x.arg(1));
+        line(name(x) + " = " + buffer_name(step.buffers[0]) + "[" + place + "]");
       } else {
-        print_term(step.results[0]);
+        print_term(x);
       }
     }
   }
@@ -289,6 +316,15 @@ class Printer {
 string to_text(const Unit& unit) {
   const auto unmetered = unit.ir.unmetered();
   return Printer(unit).run();
+}
+
+string buffer_name(int buffer) { return "a" + to_string(buffer); }
+
+string call_operands(Terms arguments, const Terms& results, const std::vector<int>& buffers,
+                     const std::function<string(Term)>& name) {
+  if (is_array(results[0])) arguments.push_back(results[0]);
+  auto buffer = buffers.begin();
+  return joined(arguments, [&](Term x) { return is_array(x) ? buffer_name(*buffer++) : name(x); });
 }
 
 string literal(double x) {

@@ -13,4 +13,10 @@ std::string to_text(const Unit& unit);
 // A C++ expression with all the bits of x.
 std::string literal(double x);
 
+std::string buffer_name(int buffer);
+
+// What a function is given: its arguments, and then the buffer for its result if that is an array.
+std::string call_operands(Terms arguments, const Terms& results, const std::vector<int>& buffers,
+                          const std::function<std::string(Term)>& name);
+
 }  // namespace rcudaenv::compiler

@@ -14,6 +14,10 @@ Term Rewriter::operator()(Term term) {
 }
 
 Term Rewriter::copy(Term term) {
+  if (term.is(Op::variable) && loops_.count(term->owner) > 0) {
+    copy_loop(scope_of(term), term);
+    return copies_[term];
+  }
   if (term->args.empty()) return term;
   if (is_loop_result(term)) {
     Scope& loop = copy_loop(scope_of(term), inner_term(term));
@@ -28,10 +32,11 @@ Term Rewriter::copy(Term term) {
 
 Scope& Rewriter::copy_loop(const Scope& loop, Term inner) {
   if (loops_.count(loop.id) == 0) {
-    Scope& opened = open_loop((*this)(loop.count));
+    Scope& opened = open_loop((*this)(loop.count), loop.counter->high + 1);
     const auto parent = loops_.find(loop.parent);
     opened.parent = parent != loops_.end() ? parent->second->id : loop.parent;
     opened.is_unbounded = loop.is_unbounded;
+    opened.is_reversed = loop.is_reversed;
     opened.search.is_for_max = loop.search.is_for_max;
     copies_[loop.counter] = opened.counter;
     loops_[loop.id] = &opened;
@@ -50,6 +55,15 @@ Scope& Rewriter::copy_loop(const Scope& loop, Term inner) {
   for (const Term variable : added) next_of(copies_[variable]) = (*this)(next_of(variable));
   if (loop.goes_on.exists()) copy.goes_on = (*this)(loop.goes_on);
   return copy;
+}
+
+Rewriter substitution(const Scope& from, Scope& to, TermMap<Term> stand_ins) {
+  Rewriter rewriter([id = from.id, known = std::move(stand_ins)](Term x) {
+    const auto found = known.find(x);
+    return found != known.end() ? found->second : (x->scope < id ? x : Term());
+  });
+  rewriter.move_steps(from, to);
+  return rewriter;
 }
 
 Repeat repeat_loop(const Scope& loop, Term inner) {

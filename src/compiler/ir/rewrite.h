@@ -32,6 +32,10 @@ class Rewriter {
   std::map<int, Scope*> loops_;
 };
 
+// Copies terms of the scope `from` into the scope `to`. The stand-ins replace whichever of its
+// variables, its counter and other terms they are given for.
+Rewriter substitution(const Scope& from, Scope& to, TermMap<Term> stand_ins);
+
 // A loop with the same steps as another, and the copy of one of its terms.
 struct Repeat {
   Scope& loop;

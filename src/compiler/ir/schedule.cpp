@@ -2,6 +2,9 @@
 
 #include <set>
 
+#include "compiler/ir/arrays.h"
+#include "compiler/ir/branches.h"
+#include "compiler/ir/buffers.h"
 #include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
@@ -40,6 +43,8 @@ class Scheduler {
       visible_.clear();
       place(function.results, function.body);
     }
+    find_branches(schedule_);
+    assign_buffers(schedule_);
     return std::move(schedule_);
   }
 
@@ -57,7 +62,7 @@ class Scheduler {
 
   // The results of one loop, or one call, are computed together. Returns all that the roots need.
   Terms find_siblings(const Terms& roots) {
-    return post_order(roots, [&](Term x) {
+    Terms used = post_order(roots, [&](Term x) {
       if (is_from_host(x)) return Terms();
       Terms children = x->args;
       if (x.is(Op::variable) && scope_of(x).is_loop()) children = {initial_of(x), next_of(x)};
@@ -69,10 +74,20 @@ class Scheduler {
       if (x.is(Op::call)) find_or_add(schedule_.functions[x->owner].results, inner_term(x));
       return children;
     });
+    for (auto& [id, function] : schedule_.functions) {
+      function.arguments = slice_of(roots[0]->ir->scope(id), function.results).variables;
+      std::sort(function.arguments.begin(), function.arguments.end());
+    }
+    return used;
+  }
+
+  Terms arguments_of(Term call) const {
+    return transformed(schedule_.functions.at(call->owner).arguments,
+                       [&](Term x) { return item(call->args, x->position); });
   }
 
   bool is_from_host(Term x) const {
-    return takes_invariants_ && is_invariant(x) && !x.is_constant();
+    return takes_invariants_ && is_invariant(x) && !x.is_constant() && !is_array(x);
   }
 
   bool is_available(Term x) const {
@@ -83,7 +98,7 @@ class Scheduler {
     if (is_available(x) || is_from_host(x)) return {};
     const auto is_in_table = [&](Term y) { return y.is_constant() || is_from_host(y); };
     if (x.is(Op::pick) && all_of(choices_of(x), is_in_table)) return {x.arg(0)};
-    if (!is_loop_result(x)) return x->args;
+    if (!is_loop_result(x)) return x.is(Op::call) ? arguments_of(x) : x->args;
     Terms all;
     if (!expanded_.insert(x->owner).second) return x->args;
     for (const Term sibling : siblings_[family_of(x)]) append(all, sibling->args);
@@ -99,6 +114,7 @@ class Scheduler {
         step.kind = Step::Kind::invariant;
       } else if (x.is(Op::call)) {
         step = {Step::Kind::call, siblings_[family_of(x)]};
+        step.arguments = arguments_of(x);
       } else if (is_loop_result(x)) {
         step = loop_for(siblings_[family_of(x)]);
       }
@@ -221,13 +237,6 @@ class Scheduler {
   std::map<int, std::set<Term>> unplaced_;  // of those, by scope
 };
 
-double cost_of(const Effect& effect) {
-  if (effect.sink == Sink::outer) return static_cast<double>(effect.across) * effect.down;
-  if (effect.sink == Sink::output || effect.sink == Sink::factor) return 1;
-  if (effect.sink == Sink::stage) return 4;
-  return effect.sink == Sink::scatter ? 200 : 12;
-}
-
 }  // namespace
 
 Schedule make_schedule(const Unit& unit) {
@@ -236,28 +245,5 @@ Schedule make_schedule(const Unit& unit) {
 }
 
 Schedule make_schedule(const EffectList& effects) { return Scheduler(false).run(effects); }
-
-double cost_of(const Step& step, const Schedule& schedule) {
-  constexpr double typical_steps = 16;
-  switch (step.kind) {
-    case Step::Kind::term:
-      return operation_of(step.results[0]->op).cost;
-    case Step::Kind::call:
-      return cost_of(schedule.functions.at(step.results[0]->owner).body, schedule);
-    case Step::Kind::loop:
-      return (step.loop->has_fixed_steps() ? step.loop->count->number : typical_steps) *
-             (2 + cost_of(step.body, schedule));
-    case Step::Kind::effect:
-      return cost_of(step.effect);
-    default:
-      return 0;
-  }
-}
-
-double cost_of(const Block& block, const Schedule& schedule) {
-  double cost = 0;
-  for (const Step& step : block) cost += cost_of(step, schedule);
-  return cost;
-}
 
 }  // namespace rcudaenv::compiler

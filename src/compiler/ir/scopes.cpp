@@ -6,11 +6,11 @@ namespace rcudaenv::compiler {
 namespace {
 
 // Until its scope is complete, any real variable has to count as active and approximate.
-Term new_variable(Ir& ir, Scope& scope, Type type, Width width) {
-  Node node{Op::variable, type, {}, scope.id, count_of(scope.variables)};
+Term new_variable(Ir& ir, Scope& scope, Type type, int length, Width width) {
+  Node node{Op::variable, type, {}, scope.id, count_of(scope.variables), 0, length};
   node.width = width;
   node.scope = scope.id;
-  node.active = type == Type::real;
+  node.active = type == Type::real || type == Type::array;
   node.approximate = true;
   return scope.variables.emplace_back(ir.intern(std::move(node)));
 }
@@ -34,7 +34,7 @@ bool has_derivative(const Scope& loop, Term term, bool counts_free) {
 
 Term loop_result(Op op, const Scope& loop, int position, Term inner) {
   Slice slice = slice_of(loop, {inner});
-  Node node{op, inner->type, std::move(slice.free), loop.id, position};
+  Node node{op, inner->type, std::move(slice.free), loop.id, position, 0, inner->length};
   node.scope = loop.parent;
   node.width =
       op == Op::last ? std::max(inner->width, item(loop.next, position)->width) : inner->width;
@@ -68,13 +68,14 @@ Term increment_of(Term variable) {
 
 }  // namespace
 
-Scope& open_loop(Term count) {
+Scope& open_loop(Term count, double most) {
   Ir& ir = *count->ir;
   Scope& loop = ir.add_scope();
   Node counter{Op::counter, Type::index, {}, loop.id};
   counter.scope = loop.id;
   const Term bound = to_index(count);
-  counter.high = std::max(0.0, (bound->type == Type::index ? bound->high : max_steps) - 1);
+  counter.high =
+      std::max(0.0, std::min(bound->type == Type::index ? bound->high : max_steps, most) - 1);
   loop.counter = ir.intern(std::move(counter));
   loop.count = count;
   return loop;
@@ -82,11 +83,12 @@ Scope& open_loop(Term count) {
 
 Term add_variable(Scope& loop, Term initial) {
   loop.initial.push_back(initial);
-  return loop.next.emplace_back(new_variable(*initial->ir, loop, initial->type, initial->width));
+  return loop.next.emplace_back(
+      new_variable(*initial->ir, loop, initial->type, initial->length, initial->width));
 }
 
-Term add_argument(Ir& ir, Scope& function, Type type) {
-  return new_variable(ir, function, type, Width::loose);
+Term add_argument(Ir& ir, Scope& function, Type type, int length) {
+  return new_variable(ir, function, type, length, Width::loose);
 }
 
 Terms controls_of(const Scope& scope) {
@@ -158,6 +160,17 @@ Terms dependencies(Term x) {
 
 bool looks_up_inputs(Term result) {
   return has_derivative(scope_of(result), inner_term(result), false);
+}
+
+Terms active_variables(const Scope& loop, const Terms& terms) {
+  Terms variables = post_order(terms, [&](Term x) {
+    if (x->scope != loop.id || !x->active) return Terms();
+    return x.is(Op::variable) ? Terms{next_of(x)} : active_args(x);
+  });
+  remove_where(variables, [&](Term x) {
+    return !x.is(Op::variable) || x->scope != loop.id || !has_derivative(loop, x, true);
+  });
+  return variables;
 }
 
 Terms active_args(Term term) {

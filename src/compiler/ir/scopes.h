@@ -1,6 +1,8 @@
 // Builds loops and functions, and finds what their results depend on.
 #pragma once
 
+#include <cmath>
+
 #include "compiler/ir/ir.h"
 
 namespace rcudaenv::compiler {
@@ -8,12 +10,13 @@ namespace rcudaenv::compiler {
 // No loop takes more steps, so a counter fits an int.
 constexpr double max_steps = 1e9;
 
-// `count` is a whole real from 0 to max_steps. It may differ from row to row.
-Scope& open_loop(Term count);
+// `count` is a whole real from 0 to max_steps. It may differ from row to row, and never exceeds
+// `most`.
+Scope& open_loop(Term count, double most = HUGE_VAL);
 
 // A new variable of a loop, whose next value is itself until it is set, or of a function.
 Term add_variable(Scope& loop, Term initial);
-Term add_argument(Ir& ir, Scope& function, Type type);
+Term add_argument(Ir& ir, Scope& function, Type type, int length = 0);
 
 // The scope of a variable, or of a loop's or call's result.
 inline Scope& scope_of(Term x) { return x->ir->scope(x->owner); }
@@ -54,6 +57,9 @@ inline bool is_loop_result(Term term) { return term.is(Op::last) || term.is(Op::
 // it once.
 inline bool is_invariant(Term x) { return x->rate != Rate::row && x->scope == 0; }
 
+// Whether it doesn't depend on the parameters either, so that it can be computed while compiling.
+inline bool is_known(Term x) { return x->rate == Rate::constant && x->scope == 0; }
+
 // A term's operands, and what it needs from the steps of its loop. Functions are not entered.
 Terms dependencies(Term x);
 
@@ -61,6 +67,9 @@ inline Terms all_terms(const Terms& roots) { return post_order(roots, dependenci
 
 // Whether a loop's result has a derivative through a lookup at an index that its steps compute.
 bool looks_up_inputs(Term result);
+
+// The variables of a loop through which derivatives reach some of its terms.
+Terms active_variables(const Scope& loop, const Terms& terms);
 
 // The active operands whose derivatives can reach a term.
 Terms active_args(Term term);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "compiler/ir/arrays.h"
 #include "compiler/ir/sizes.h"
 #include "compiler/ir/terms.h"
 
@@ -113,8 +114,8 @@ Term simplify_is_nan(Term x) {
 }
 
 Term simplify_magnitude(Term x) {
-  if (!x.is(Op::to_real) || !x->ir->is_for_threads) return {};
-  return select(less(x, 0), 0 - x, x);
+  if (!x.is(Op::to_real)) return {};
+  return x->ir->is_for_threads || x.arg(0)->low >= 0 ? select(less(x, 0), 0 - x, x) : Term();
 }
 
 Term simplify_index_arithmetic(Op op, Term x, Term y) {
@@ -184,6 +185,7 @@ Term simplify_narrow(Term x) {
 
 Term simplify(const Node& node) {
   if (node.args.empty()) return {};
+  if (node.type == Type::array || node.op == Op::element) return simplify_with_arrays(node);
   if (const Term constant = fold(node); constant.exists()) return constant;
   if (const Term simpler = simplify_with_sizes(node); simpler.exists()) return simpler;
 

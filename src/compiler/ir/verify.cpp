@@ -14,7 +14,7 @@ using ScopeIds = std::set<int>;
 
 // Such as "real add(real exp, index counter)".
 string describe(Term x, bool with_operands = true) {
-  constexpr std::array types = {"mask ", "index ", "real ", "single "};
+  constexpr std::array types = {"mask ", "index ", "real ", "single ", "array "};
   string text = item(types, static_cast<int>(x->type)) + string(operation_of(x->op).name);
   if (!with_operands || x->args.empty()) return text;
   return text + "(" + joined(x->args, [](Term y) { return describe(y, false); }) + ")";
@@ -22,7 +22,7 @@ string describe(Term x, bool with_operands = true) {
 
 // `letter` is from the signature of an Operation.
 bool has_type(Term x, char letter, Type result) {
-  constexpr std::array<std::string_view, 4> letters = {"ma", "iwa", "rwfa", "sfa"};
+  constexpr std::array<std::string_view, 5> letters = {"ma", "iwa", "rwfa", "sfa", "va"};
   if (letter == 'n') return x->type == result;
   return item(letters, static_cast<int>(x->type)).find(letter) != std::string_view::npos;
 }
@@ -263,6 +263,13 @@ class Verifier {
       const int length = x.is(Op::pick) ? count_of(x->args) - 1 : unit_.ir.table(x->owner).length;
       require(stays_within(x.arg(0), 0, length - 1), x, "can read outside its table");
     }
+    if (is_on_arrays(x->op)) {
+      const bool has_array = x.is(Op::element) || x.is(Op::replace);
+      require(stays_within(x.arg(has_array ? 1 : 0), 0, (has_array ? x.arg(0) : x)->length - 1), x,
+              "can reach outside its array");
+    }
+    if (x.is(Op::add) || x.is(Op::select))
+      require(x->args.rbegin()[0]->length == x->args.rbegin()[1]->length, x, "mixes two lengths");
     if (x.is(Op::column) && unit_.has_rows())
       require(x->owner < count_of(unit_.columns), x, "reads a column that doesn't exist");
     if (touches_array(x->op))
@@ -291,14 +298,15 @@ class Verifier {
     return needs.lower_bound(id) == needs.end();
   }
 
+  static bool have_one_type(Term x, Term y) { return x->type == y->type && x->length == y->length; }
+
   void check_variable(Term x) const {
-    require(initial_of(x)->type == x->type && next_of(x)->type == x->type, x,
+    require(have_one_type(initial_of(x), x) && have_one_type(next_of(x), x), x,
             "has an initial or next value of another type");
     require(lies_below(initial_of(x), x->owner), x, "starts from a value of its own loop");
   }
 
   void check_call(Term x, const Scope& function) const {
-    const auto have_one_type = [](Term a, Term b) { return a->type == b->type; };
     require(!function.is_loop() &&
                 std::equal(x->args.begin(), x->args.end(), function.variables.begin(),
                            function.variables.end(), have_one_type),
@@ -335,7 +343,7 @@ class Verifier {
     Terms roots = unit_.results;
     roots.push_back(unit_.objective);
     post_order(roots, [&](Term x) {
-      if (!is_invariant(x)) return dependencies(x);
+      if (!is_invariant(x) || x->type == Type::array) return dependencies(x);
       require(!x->active || x.is(Op::input), x, "depends on the parameters alone, but is in a row");
       return Terms();
     });

@@ -1,11 +1,9 @@
 // Takes what depends on the parameters alone out of a row's work.
 //
-// It also decides how each table of inputs is differentiated. A table that is short, or that feeds
-// a value which a loop carries from step to step, becomes a pick among single inputs. The others
-// stay lookups, and a long pick among hoisted values becomes one.
-#include <set>
-
-#include "compiler/ir/compile_error.h"
+// It also decides how each table of inputs is differentiated. A short table becomes a pick among
+// single inputs. The others stay lookups, and a long pick among hoisted values becomes one, as does
+// a hoisted array.
+#include "compiler/ir/arrays.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/ir/scopes.h"
 #include "compiler/ir/terms.h"
@@ -15,40 +13,12 @@ namespace rcudaenv::compiler {
 namespace {
 
 constexpr int max_short_table = 16;
-constexpr int max_carried_table = 256;
-
-// The terms whose derivatives reach a value that a loop carries.
-std::set<Term> find_carried(const Terms& roots) {
-  std::set<Term> carried;
-  const std::function<void(const Scope&, Term)> mark = [&](const Scope& loop, Term start) {
-    post_order({start}, [&](Term x) {
-      if (!x->active || x->scope != loop.id || !carried.insert(x).second) return Terms();
-      if (is_loop_result(x)) mark(scope_of(x), inner_term(x));
-      return x.is(Op::variable) ? Terms{next_of(x)} : active_args(x);
-    });
-  };
-  for (const Term result : all_terms(roots)) {
-    if (!is_loop_result(result) || !result->active) continue;
-    Scope& loop = scope_of(result);
-    const Terms reached = post_order({inner_term(result)}, [&](Term x) {
-      return x->scope == loop.id ? active_args(x) : Terms();
-    });
-    const auto recurs = [&](Term x) {
-      return x.is(Op::variable) && x->scope == loop.id && last_value(loop, x)->active;
-    };
-    if (any_of(reached, recurs)) mark(loop, inner_term(result));
-  }
-  return carried;
-}
 
 class Hoister {
  public:
   explicit Hoister(Unit& unit) : unit_(unit), ir_(unit.ir) {}
 
-  void run(bool has_derivatives) {
-    Terms roots = {unit_.objective};
-    append(roots, unit_.results);
-    if (has_derivatives) carried_ = find_carried(roots);
+  void run() {
     unit_.objective = rows_(unit_.objective);
     for (Term& result : unit_.results) result = rows_(result);
     Rewriter host([](Term x) { return !x->active && x->scope == 0 ? x : Term(); }, split_lookup_);
@@ -59,7 +29,14 @@ class Hoister {
 
  private:
   Term keep(Term x) {
+    if (is_invariant(x) && is_array(x) && !x.is_constant())
+      return tabulate(ir_, x->length, 0, [&](Term i) { return rows_(element(x, i)); });
     if (is_invariant(x)) return x->active && !x.is(Op::input) ? new_input(x) : x;
+    if (x.is(Op::element) && is_invariant(x.arg(0))) {
+      Terms args = {x.arg(1)};
+      append(args, unpack(x.arg(0)));
+      return rows_(ir_.make(Op::pick, args));
+    }
     return x.is(Op::pick) && x->active ? join_pick(x) : Term();
   }
 
@@ -68,26 +45,22 @@ class Hoister {
     return ir_.input(unit_.parameters + count_of(values_) - 1);
   }
 
-  bool stays_whole(Term x, int length) const {
+  bool stays_whole(int length) const {
     if (length <= short_table_) ir_.longest_unrolled = std::max(ir_.longest_unrolled, length);
-    if (carried_.count(x) == 0) return length > short_table_;
-    if (length <= max_carried_table) return false;
-    throw TooLarge(
-        "A loop carries a value from step to step that depends on a computed index into more than "
-        "256 parameters, so it has no derivatives.");
+    return length > short_table_;
   }
 
   Term split_lookup(Term x, Terms args) {
     if (!x.is(Op::lookup) || !x->active) return {};
     const Table& table = ir_.table(x->owner);
-    if (stays_whole(x, table.length)) return {};
+    if (stays_whole(table.length)) return {};
     for (int i = 0; i < table.length; ++i) args.push_back(ir_.input(table.first + i));
     return ir_.make(Op::pick, args);
   }
 
   Term join_pick(Term x) {
     const Terms choices = choices_of(x);
-    if (!all_of(choices, is_invariant) || !stays_whole(x, count_of(choices))) return {};
+    if (!all_of(choices, is_invariant) || !stays_whole(count_of(choices))) return {};
     if (tables_.count(choices) == 0) {
       tables_[choices] = ir_.add_table({unit_.parameters + count_of(values_), count_of(choices)});
       for (const Term choice : choices) new_input(choice);
@@ -98,7 +71,6 @@ class Hoister {
   Unit& unit_;
   Ir& ir_;
   int short_table_ = std::min(max_short_table, ir_.short_vector);
-  std::set<Term> carried_;
   Terms values_;
   std::map<Terms, int> tables_;
   Rewriter::Copy split_lookup_ = [this](Term x, const Terms& args) {
@@ -109,6 +81,6 @@ class Hoister {
 
 }  // namespace
 
-void hoist(Unit& unit, const Purpose& purpose) { Hoister(unit).run(purpose.order > 0); }
+void hoist(Unit& unit, const Purpose& /*purpose*/) { Hoister(unit).run(); }
 
 }  // namespace rcudaenv::compiler

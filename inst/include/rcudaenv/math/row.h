@@ -2,6 +2,7 @@
 #pragma once
 
 #include <rcudaenv/core/column.h>
+#include <rcudaenv/math/arrays.h>
 #include <rcudaenv/math/functions.h>
 
 namespace rcudaenv {

@@ -305,8 +305,8 @@ Builtins form_builtins() {
       form("$", field),
       form("::", exported),
       form("quick_or_exact", quick_or_exact),
-      {"outlined", "f, ...",
-       [](const Call& call) { return call.lowering.call_outlined(call[0], call.dots); }},
+      {"outlined", "f, ..., pullback?",
+       [](const Call& call) { return call.lowering.call_outlined(call[0], call.dots, call[1]); }},
       {"refuse", "text",
        [](const Call& call) -> Value {
          call.lowering.refuse(constant_text(call[0]).value_or(""));

@@ -28,7 +28,7 @@ Value product_by_cells(Lowering& lowering, Value x, Value y) {
   lowering.fail(differ, "The dimensions don't conform.");
 
   for (Value* z : {&x, &y}) {
-    if ((*z)->has_fixed_length() && (*z)->elements->is_costly) *z = lowering.listed(*z);
+    if ((*z)->has_fixed_length() && (*z)->elements->is_costly) *z = lowering.kept(*z);
   }
   const Term inner = left[1].is_constant() ? left[1] : right[0];
   const auto element = [=, &lowering](Term position) {
@@ -46,7 +46,21 @@ Value product_by_cells(Lowering& lowering, Value x, Value y) {
                       {left[0], right[1]});
 }
 
+// A factor whose elements are cheap to read many times.
+Value for_reuse(Lowering& lowering, const Value& x, bool has_matrices) {
+  if (x->elements->is_costly) return lowering.kept(x);
+  if (!has_matrices || !lowering.suits_array(x)) return x;
+  const auto is_read = [](Term y) {
+    return y.is_constant() || y.is(Op::column) || y.is(Op::input) || y.is(Op::element);
+  };
+  const bool is_cheap = x->is_listed()
+                            ? all_of(x->elements->items, [](Term y) { return y.is_constant(); })
+                            : is_read(x->at(0)) && is_read(x->at(x->size() - 1));
+  return is_cheap ? x : lowering.kept(x);
+}
+
 Value matrix_product(const Call& call) {
+  const double most_listed = call.lowering.policy.has_local_arrays ? 2 * call.ir.short_vector : 256;
   Lowering& lowering = call.lowering;
   Value x = call.numbers(0);
   Value y = call.numbers(1);
@@ -73,11 +87,12 @@ Value matrix_product(const Call& call) {
     lowering.refuse("The dimensions " + text(left) + " and " + text(right) + " don't conform.");
 
   // Each element is used many times, and a chain of products would multiply that.
-  if (x->elements->is_costly && right[1]->number > 1) x = lowering.listed(x);
-  if (y->elements->is_costly && left[0]->number > 1) y = lowering.listed(y);
-
   const Term rows = left[0];
   const Term inner = left[1];
+  const bool has_matrices = rows->number > 1 && inner->number > 1 && right[1]->number > 1;
+  if (right[1]->number > 1) x = for_reuse(lowering, x, has_matrices);
+  if (rows->number > 1) y = for_reuse(lowering, y, has_matrices);
+
   const auto is_rows_own = [](const Value& z) {
     return z->is_listed() && z->size() > 0 && z->at(0)->rate == Rate::row;
   };
@@ -90,8 +105,13 @@ Value matrix_product(const Call& call) {
     });
     return lowering.sum(is_listed ? lowering.listed(terms) : terms);
   };
-  return with_extents(lowering.generate(lowering.count(rows * right[1]), Kind::real, element),
-                      {left[0], right[1]});
+  const Term length = lowering.count(rows * right[1]);
+  const Value cells = make_view(length, Kind::real, element);
+  const bool is_kept =
+      has_matrices && (length->number <= most_listed || lowering.suits_array(cells));
+  return with_extents(
+      is_kept ? lowering.kept(cells) : lowering.generate(length, Kind::real, element),
+      {left[0], right[1]});
 }
 
 }  // namespace
@@ -99,10 +119,10 @@ Value matrix_product(const Call& call) {
 Builtins product_builtins() {
   return {
       {"%*%", "x, y", matrix_product},
-      {"small_product", "x, y",
+      {"is_large", "x",
        [](const Call& call) {
-         return call.lowering.listed(
-             product_by_cells(call.lowering, call.numbers(0), call.numbers(1)));
+         return make_scalar(call.ir.number(call.lowering.suits_array(call[0]) ? 1 : 0),
+                            Kind::logical);
        }},
   };
 }

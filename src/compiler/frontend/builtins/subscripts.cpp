@@ -6,6 +6,7 @@
 #include "compiler/frontend/builtins/selection.h"
 #include "compiler/frontend/core/arrays.h"
 #include "compiler/frontend/core/loop_vector.h"
+#include "compiler/ir/arrays.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -100,15 +101,53 @@ Value with_items(const Value& x, Kind kind, const Terms& items) {
   });
 }
 
+void check_recycling(Lowering& lowering, const Value& positions, const Value& value) {
+  const Term count = positions->length;
+  if (count.is_constant() && value->has_fixed_length() && !count.equals(0) &&
+      (value->size() == 0 || positions->size() % value->size() != 0)) {
+    lowering.refuse("It replaces " + std::to_string(positions->size()) + " elements with " +
+                    std::to_string(value->size()) + ".");
+  }
+  if (count != value->length)
+    lowering.fail(~equal(count, 0) & ~equal(remainder(count, value->length), 0),
+                  "The {} elements to replace are no multiple of the new values.", count);
+}
+
+// Whether replacing those elements of `x` is best done in a local array. R lengthens a vector that
+// is assigned to beyond its end, which takes constant positions.
+bool replaces_in_array(Lowering& lowering, const Value& x, const Value& positions) {
+  if (!lowering.suits_array(x) || positions->length.equals(0)) return false;
+  const Term first = positions->at(0);
+  if (first.is_constant() && positions->has_fixed_length()) {
+    const auto is_beyond = [&](Term i) { return i.is_constant() && i->number >= x->size(); };
+    return x->is_stored() && !any_of(lowering.items(positions), is_beyond);
+  }
+  const std::optional<OfCounter> steps = as_of_counter(first);
+  if (steps && steps->times != 0 && scope_of(steps->counter).has_fixed_steps() &&
+      to_index(first)->high >= x->size() && x->dim.empty())
+    lowering.refuse("A long loop can't lengthen a vector.");
+  return true;
+}
+
+Term replace_in_array(Lowering& lowering, Term array, const Value& positions, Value value) {
+  if (positions->is_scalar()) value = make_scalar(lowering.scalar(value, "The new value"));
+  check_recycling(lowering, positions, value);
+  // The new values may read the array, which can then be overwritten.
+  if (value->has_fixed_length() && value->size() <= array->length) value = lowering.kept(value);
+  return lowering.fold(positions, {array}, [&](const Terms& state, Term position, Term i) {
+    const Term now = select(is_missing(position), element(state[0], position),
+                            value->recycled_at(i, positions->length));
+    return Terms{replaced(state[0], position, now)};
+  })[0];
+}
+
 // Replaces items where the number of positions, or of values, differs from row to row.
 Terms replace_in_loop(Lowering& lowering, const Terms& items, const Value& positions,
                       const Value& value) {
   if (count_of(items) > max_replaced_in_loop)
     lowering.refuse(
         "Only a vector of at most 1,024 can have a varying number of elements replaced.");
-  const Term count = positions->length;
-  lowering.fail(~equal(count, 0) & ~equal(remainder(count, value->length), 0),
-                "The {} elements to replace are no multiple of the new values.", count);
+  check_recycling(lowering, positions, value);
   return lowering.fold(positions, items, [&](Terms state, Term position, Term i) {
     const Term element = value->at(remainder(i, value->length));
     for (int j = 0; j < count_of(state); ++j)
@@ -155,6 +194,10 @@ Value replace(const Call& call) {
     return replace_in_varying(lowering, x, select_elements(lowering, x, call.dots, false).positions,
                               value);
   const Value chosen = select_elements(lowering, x, call.dots, true).positions;
+  if (replaces_in_array(lowering, x, chosen)) {
+    return with_array(with(x, [&](ValueData& y) { y.kind = kind; }),
+                      replace_in_array(lowering, lowering.array_of(x), chosen, value));
+  }
   if (!x->is_listed() && x->has_fixed_length() && chosen->is_scalar()) {
     if (Value result = lowering.dialect.replace_one(lowering, x, chosen, value)) return result;
   }
@@ -165,10 +208,7 @@ Value replace(const Call& call) {
   if (positions.empty()) return x;
   const Terms values = positions.size() == 1 ? Terms{lowering.scalar(value, "The new value")}
                                              : lowering.items(value);
-  if (values.empty() || positions.size() % values.size() != 0) {
-    lowering.refuse("It replaces " + std::to_string(positions.size()) + " elements with " +
-                    std::to_string(values.size()) + ".");
-  }
+  if (positions.size() > 1) check_recycling(lowering, chosen, value);
   for (std::size_t i = 0; i < positions.size(); ++i) {
     const Term position = positions[i];
     const Term element = values[i % values.size()];

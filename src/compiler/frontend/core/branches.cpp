@@ -167,9 +167,11 @@ Value Lowering::merge(Term condition, const Value& yes, const Value& no) {
   const auto element = [=](Term i) { return select(condition, first->at(i), second->at(i)); };
   const std::shared_ptr<LoopVector> loop_vector = first->elements->loop_vector;
   const bool is_loop_vector = loop_vector && loop_vector == second->elements->loop_vector;
-  const Value merged =
-      is_loop_vector ? make_view(length, kind, element) : generate(length, kind, element);
+  const bool are_stored = first->is_stored() && second->is_stored() && length.is_constant();
+  Value merged = is_loop_vector || are_stored ? make_view(length, kind, element)
+                                              : generate(length, kind, element);
   if (is_loop_vector) merged->elements->loop_vector = loop_vector;
+  if (are_stored) merged = with_array(merged, select(condition, array_of(first), array_of(second)));
   return with(merged, [&](ValueData& x) {
     x.labels = first->labels;
     x.sample_shape = wider(yes->sample_shape, no->sample_shape);

@@ -1,8 +1,6 @@
-// Lowers calls. A function's body is inlined, unless the library asks for it to be outlined.
+// Lowers calls, by inlining the function's body.
 
 #include "compiler/frontend/core/times.h"
-#include "compiler/interpret/interpret.h"
-#include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -169,44 +167,6 @@ Value Lowering::run_body(Frame& callee, const Expr& body) {
   Exit exit = join(std::move(state_.jumps.returns));
   callee.variables = std::move(exit.variables);
   return exit.value;
-}
-
-// Lowers the function once for each set of constant flags, as a function of the IR on numbers.
-// Its first argument is the mask of the rows that want it, so that its loops don't run on the
-// numbers of a branch not taken.
-Value Lowering::call_outlined(const Value& function, const Arguments& arguments) {
-  Terms flags;
-  Terms actual = {ir.mask(true)};
-  for (const Argument& argument : arguments) {
-    const Term x = scalar(numeric(argument.value), "An argument");
-    const bool is_flag = argument.value->kind == Kind::logical && x.is_constant();
-    flags.push_back(is_flag ? x : ir.mask(false));
-    if (!is_flag) actual.push_back(x);
-  }
-
-  const std::pair key(function->code, flags);
-  if (outlined_.count(key) == 0) {
-    Scope& scope = ir.add_scope();
-    const Restore failure(state_.failure, no_failure(ir));
-    const Restore location(state_.at);
-    state_.at.function_scope = scope.id;
-    state_.at.context = add_argument(ir, scope, Type::mask);
-    state_.at.path = ir.mask(true);
-    Arguments formal = arguments;
-    for (std::size_t i = 0; i < flags.size(); ++i) {
-      if (flags[i]->type == Type::mask)
-        formal[i].value = make_scalar(add_argument(ir, scope, Type::real));
-    }
-    const Term result = scalar(call(function, formal), "The result");
-    const Terms used = slice_of(scope, {result}).variables;
-    outlined_[key] = {&scope, result, contains(used, scope.variables[0])};
-  }
-
-  const Outlined& outlined = outlined_[key];
-  const bool is_constant = all_of(actual, [](Term x) { return x.is_constant(); });
-  if (outlined.uses_mask && !is_constant) actual[0] = mask();
-  const Term result = compiler::call(*outlined.scope, outlined.result, actual);
-  return make_scalar(is_constant ? fold_fully(result) : result);
 }
 
 }  // namespace rcudaenv::compiler

@@ -22,6 +22,9 @@ struct Policy {
   // carry more variables for the sake of a vector that it reads.
   bool has_loop_vectors = false;
 
+  // A long vector of fixed length can be stored in one of the IR's local arrays.
+  bool has_local_arrays = false;
+
   // Subscripts of arrays, the values stored in them, and varying dimensions are checked.
   bool has_checks = true;
 };

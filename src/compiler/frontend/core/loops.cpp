@@ -98,11 +98,11 @@ void Lowering::lower_for(const std::string& variable, const Value& sequence, con
     };
     unroll(has_step, [&](int i) { step(ir.number(i)); });
   };
-  // `v[i] <- x` is cheap only if `i` is a constant, or `v` is in memory.
+  // `v[i] <- x` is cheap only if `i` is a constant, or `v` is in memory or an array.
   const bool assigns_by_variable = any_of(footprint.subscripts, [&](const auto& target) {
     if (target.second.count(variable) == 0) return false;
     const Value vector = find(target.first);
-    return !vector || !vector->is_in_memory();
+    return !vector || !(vector->is_in_memory() || suits_array(vector));
   });
   if (sequence->kind != Kind::list && size > 1 && !assigns_by_variable) {
     const bool may_unroll = is_short(sequence->length) || is_in_library();

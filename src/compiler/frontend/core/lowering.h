@@ -58,7 +58,9 @@ class Lowering {
   Value call_where(Term is_wanted, const Value& function, Arguments arguments);
   Value evaluate_among(Variables variables, const Expr& code);  // in a new frame within this one
   Value callers_function(const std::string& name);  // as the library's caller would find it
-  Value call_outlined(const Value& function, const Arguments& arguments);
+
+  // outlined.cpp. `pullback` is null unless the function declares its derivative.
+  Value call_outlined(const Value& function, const Arguments& arguments, const Value& pullback);
 
   // branches.cpp
   using Code = std::function<Value()>;
@@ -89,6 +91,12 @@ class Lowering {
   Term sum(const Value& x);
   Terms fold(const Value& x, Terms state, const Fold& step);
   Terms fold_in_loop(const Value& x, Terms state, const Fold& step);
+
+  // local_arrays.cpp. A vector that is kept has its elements computed once: into an array if it
+  // suits one, and otherwise into a list.
+  bool suits_array(const Value& x);
+  Term array_of(const Value& x);
+  Value kept(const Value& x);
 
   // arrays.cpp. If `x` refers to an array, this gives its elements as they are at this point.
   Value dereference(const Value& x);
@@ -132,6 +140,17 @@ class Lowering {
   Value run_body(Frame& callee, const Expr& body);
   void refuse_recursion(const Value& function, const Arguments& arguments) const;
 
+  struct Outlined {
+    Scope* scope;
+    Term result;
+    Value shape;
+    bool uses_mask;
+  };
+  Term as_one_term(const Value& x, const std::string& what);
+  void outline(Scope& scope, const Value& function, Arguments arguments,
+               const std::function<void(const Value&)>& finish);
+  void declare_pullback(const Outlined& outlined, const Value& pullback, Arguments arguments);
+
   std::optional<Exit> follow(const Code& code);
   Exit join(Exits exits);
   void resume(Exits exits, Term whole_path, int ended_before);
@@ -148,6 +167,7 @@ class Lowering {
   void lower_while(const Expr* test, const Expr& body, const Footprint& footprint);
 
   bool is_short(Term length);
+  Term steps_where(Term is_wanted, Term count) const;
   Generator deferred(Term length, const Generator& generator, Work work);
 
   static Failure no_failure(Ir& target);
@@ -156,15 +176,10 @@ class Lowering {
   Restore<const void* const*> origin_of_nodes_;  // sets Ir::origin
 
   // What has been made so far, and stays valid whatever is undone.
-  struct Outlined {
-    Scope* scope;
-    Term result;
-    bool uses_mask;
-  };
   Value null_;
   std::deque<Frame> frames_;
   std::map<const Object*, Value> objects_;
-  std::map<std::pair<const Expr*, Terms>, Outlined> outlined_;
+  std::map<std::pair<const Expr*, std::vector<Terms>>, Outlined> outlined_;
 
   // The limits on compiling.
   std::size_t evaluations_ = 0;

@@ -4,6 +4,8 @@
 #include <tuple>
 
 #include "compiler/frontend/core/loop_vector.h"
+#include "compiler/interpret/interpret.h"
+#include "compiler/ir/arrays.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -11,9 +13,16 @@ namespace {
 constexpr double max_while_steps = 1e7;
 constexpr int max_carried_length = 1024;
 
-bool can_carry(const Value& x) {
-  return x->is_vector() && !x->is_in_memory() && x->has_fixed_length() &&
-         x->size() <= max_carried_length;
+// What a loop carries of a vector that has been kept: its array, or its items.
+Terms carried_terms(const Value& x) {
+  return x->is_stored() ? Terms{x->elements->stored} : x->elements->items;
+}
+
+// `model`, with such terms.
+Value with_carried(const Value& model, const Terms& terms) {
+  const Value assigned = with(model, [](ValueData& x) { x.is_assigned = {}; });
+  if (!terms.empty() && is_array(terms[0])) return with_array(assigned, terms[0]);
+  return with_numbers(assigned, make_vector(*model->length->ir, transformed(terms, to_real), {}));
 }
 
 // A kernel carries floats as floats.
@@ -51,7 +60,7 @@ class Lowering::RolledLoop {
         loop_vectors_[name] = {value};
         continue;
       }
-      entry_[name] = can_carry(value) ? owner_.listed(value) : varying(name);
+      entry_[name] = can_carry(value) ? owner_.kept(value) : varying(name);
       if (entry_[name]->kind == Kind::real) widths_[name] = width_of(entry_[name]->elements->items);
     }
     bool is_steady = false;
@@ -64,6 +73,11 @@ class Lowering::RolledLoop {
     LoopVector::Window window{};
     std::shared_ptr<LoopVector> vector{};
   };
+
+  bool can_carry(const Value& x) {
+    return x->is_vector() && !x->is_in_memory() && x->has_fixed_length() &&
+           (x->size() <= max_carried_length || owner_.suits_array(x));
+  }
 
   bool suits_loop_vector(const std::string& name, const Value& x) const {
     return owner_.policy.has_loop_vectors && count_.exists() && !footprint_.may_leave &&
@@ -91,38 +105,36 @@ class Lowering::RolledLoop {
     return make_unusable(
         "`" + name +
         "` is carried from step to step of a long loop, so it must be a "
-        "vector that keeps one length, of at most 1,024. That must be known when it is compiled" +
+        "vector that keeps one length, of at most " +
+        (owner_.policy.has_local_arrays ? "4,096" : "1,024") +
+        ". That must be known when it is compiled" +
         (owner_.policy.has_loop_vectors
              ? ": make it with the most that it could need, as `numeric(20)`. Or a `for` loop with "
                "no `break` can fill a vector of any length, upwards at its counter."
              : ", as that of `m[i, 1:3]` is."));
   }
 
-  // `model`, with a variable of the loop for each element.
+  // `model`, with a variable of the loop for each of its carried terms.
   Value carried(const Value& model, const Terms& initial, Width width = Width::loose) {
     Terms variables;
     for (Term x : initial) {
       if (width != Width::loose) x = apply(width == Width::narrow ? Op::narrow : Op::to_double, x);
-      variables.push_back(to_real(add_variable(*loop_, x)));
+      variables.push_back(add_variable(*loop_, x));
     }
-    return with_items(model, variables);
-  }
-
-  Value with_items(const Value& model, const Terms& items) {
-    return with(model, [&](ValueData& x) {
-      x.elements = std::make_shared<Elements>(Elements{items, nullptr});
-      x.is_assigned = {};
-    });
+    return with_carried(model, variables);
   }
 
   // For a value that first appears in the loop. It is NA where no step has set it.
   Value carried_from_step(const Value& value, Term is_set) {
-    const Terms next = owner_.items(value);
-    Value variables = carried(value, Terms(next.size(), ir_.number(na_real())));
-    for (std::size_t i = 0; i < next.size(); ++i) {
-      const Term variable = variables->elements->items[i];
-      set_next(variable, select(is_set, next[i], variable));
-    }
+    const Value kept = owner_.kept(value);
+    const Terms next = carried_terms(kept);
+    Terms unset(next.size(), ir_.number(na_real()));
+    if (kept->is_stored())
+      unset = {tabulate(ir_, kept->size(), 0, [](Term i) { return number(i, na_real()); })};
+    Value variables = carried(value, unset);
+    const Terms terms = carried_terms(variables);
+    for (std::size_t i = 0; i < next.size(); ++i)
+      set_next(terms[i], select(is_set, next[i], terms[i]));
     return variables;
   }
 
@@ -133,9 +145,8 @@ class Lowering::RolledLoop {
   // Returns false if a variable changes its kind or shape, so that the step must be tried again.
   bool try_shapes() {
     const Term wanted = owner_.mask() & ~owner_.state_.failure.failed;
-    const bool is_fixed = count_.exists() && count_.is_constant();
-    loop_ = &open_loop(!count_.exists() ? ir_.number(max_while_steps)
-                                        : (is_fixed ? count_ : select(wanted, count_, 0)));
+    loop_ = &open_loop(count_.exists() ? owner_.steps_where(wanted, count_)
+                                       : ir_.number(max_while_steps));
     loop_->is_unbounded = !count_.exists();
     if (stride_ != nullptr)
       std::tie(loop_->first, loop_->step) = std::tie(stride_->first, stride_->step);
@@ -146,7 +157,7 @@ class Lowering::RolledLoop {
     carried_.clear();
     for (const auto& [name, value] : entry_) {
       variables[name] = value->is_vector()
-                            ? carried_[name] = carried(value, value->elements->items, widths_[name])
+                            ? carried_[name] = carried(value, carried_terms(value), widths_[name])
                             : value;
     }
 
@@ -194,7 +205,7 @@ class Lowering::RolledLoop {
         continue;
       }
       if (carried_.count(name) == 0) {
-        const bool is_kept = can_carry(value) && value->size() <= 64;
+        const bool is_kept = can_carry(value) && (value->size() <= 64 || owner_.suits_array(value));
         const Term is_set = value->is_assigned.exists() ? value->is_assigned : ir_.mask(true);
         fresh_[name] =
             is_kept
@@ -210,12 +221,12 @@ class Lowering::RolledLoop {
       const bool fits =
           can_carry(value) && value->length == entry->length && value->labels == entry->labels;
       if (fits && value->kind <= entry->kind && (value->dim == entry->dim || !entry->dim.empty())) {
-        const Terms next = owner_.items(value);
+        const Terms next = entry->is_stored() ? Terms{owner_.array_of(value)} : owner_.items(value);
         const Width width = entry->kind == Kind::real ? width_of(next) : Width::loose;
         if (width > widths_[name]) is_steady = false;
         widths_[name] = std::max(widths_[name], width);
-        for (std::size_t i = 0; i < next.size(); ++i)
-          set_next(carried_[name]->elements->items[i], next[i]);
+        const Terms variables = carried_terms(carried_[name]);
+        for (std::size_t i = 0; i < next.size(); ++i) set_next(variables[i], next[i]);
         dims_after_[name] = value->dim;
         continue;
       }
@@ -246,10 +257,12 @@ class Lowering::RolledLoop {
     const Terms finals = values_after(*loop_);
     const auto after = [&](const Value& x) {
       if (!x->is_vector()) return x;
-      Terms items;
-      for (const Term element : x->elements->items)
-        items.push_back(to_real(item(finals, variable_in(element)->position)));
-      return with_items(x, items);
+      const Terms terms = transformed(carried_terms(x), [&](Term element) {
+        return item(finals, variable_in(element)->position);
+      });
+      // A table that a loop fills with constants may be wanted for sizes or subscripts.
+      const bool is_table = x->is_stored() && loop_->has_fixed_steps() && is_known(terms[0]);
+      return with_carried(x, is_table ? fold_elements(terms[0]) : terms);
     };
 
     Variables& variables = owner_.frame().variables;

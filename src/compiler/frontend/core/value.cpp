@@ -2,6 +2,7 @@
 
 #include <rcudaenv/core/bits.h>
 
+#include "compiler/ir/arrays.h"
 #include "compiler/ir/terms.h"
 
 namespace rcudaenv::compiler {
@@ -74,6 +75,13 @@ Value with_generator(const Value& x, Kind kind, Generator generator) {
     y.kind = kind;
     y.elements = std::make_shared<Elements>(Elements{{}, std::move(generator)});
   });
+}
+
+Value with_array(const Value& x, Term array) {
+  const Value stored =
+      with_generator(x, x->kind, [array](Term position) { return element(array, position); });
+  stored->elements->stored = array;
+  return stored;
 }
 
 Value with_names(const Value& x, const SharedStrings& names) {

@@ -24,11 +24,12 @@ struct Stride {
 };
 
 // A short vector is *listed*: it has a term for each item. A long one has only a generator, which
-// runs inside the loop that consumes it.
+// runs inside the loop that consumes it. If it is *stored*, that generator reads a local array.
 struct Elements {
   Terms items;
   Generator generator;
   bool is_costly = false;  // each element runs a loop
+  Term stored{};
 
   // The elements generated so far. Generating one also records its failures, so they are forgotten
   // whenever lowering undoes work (see Ir::revision).
@@ -114,6 +115,9 @@ struct ValueData {
   bool has_fixed_length() const { return length.exists() && length.is_constant(); }
   bool is_scalar() const { return is_vector() && length.equals(1); }
   bool is_listed() const { return is_vector() && !elements->generator; }
+  bool is_stored() const {
+    return is_vector() && elements->stored.exists() && length.equals(elements->stored->length);
+  }
   int size() const { return static_cast<int>(length->number); }
 
   Term at(Term position) const;
@@ -157,6 +161,9 @@ Value with_numbers(const Value& x, const Value& numbers);
 
 // `x` with another kind, and the elements that `generator` gives.
 Value with_generator(const Value& x, Kind kind, Generator generator);
+
+// `x` with the elements of a local array of its length.
+Value with_array(const Value& x, Term array);
 
 Value with_names(const Value& x, const SharedStrings& names);
 Value with_sample_shape(const Value& x, SampleShape shape);

@@ -209,6 +209,14 @@ bool Lowering::is_short(Term length) {
 
 bool Lowering::is_unrolled(const Value& x) { return x->is_listed() || is_short(x->length); }
 
+// A loop takes no steps in the lanes that don't want it, unless it is short and the same in all.
+Term Lowering::steps_where(Term is_wanted, Term count) const {
+  constexpr double short_loop = 1e4;
+  const bool is_uniform = count.is(Op::to_real) && count.arg(0)->high <= short_loop;
+  return count.is_constant() || (is_uniform && !ir.is_for_threads) ? count
+                                                                   : select(is_wanted, count, 0);
+}
+
 Terms Lowering::fold(const Value& x, Terms state, const Fold& step) {
   if (!is_unrolled(x)) return fold_in_loop(x, std::move(state), step);
   for (int i = 0; i < x->size(); ++i) state = step(state, x->at(i), ir.number(i));
@@ -216,7 +224,7 @@ Terms Lowering::fold(const Value& x, Terms state, const Fold& step) {
 }
 
 Terms Lowering::fold_in_loop(const Value& x, Terms state, const Fold& step) {
-  Scope& loop = open_loop(x->has_fixed_length() ? x->length : select(mask(), x->length, 0));
+  Scope& loop = open_loop(steps_where(mask(), x->length));
   LoopEffects steps(*this, loop);
   for (Term& term : state) term = add_variable(loop, term);
   const Term position = to_real(loop.counter);

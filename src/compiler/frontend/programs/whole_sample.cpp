@@ -23,10 +23,12 @@ enum class Role {
 Role role_of(const std::string& name) {
   if (is_one_of(name, {"length", "NROW", "seq_along"})) return Role::size;
   if (is_one_of(name, {"all", "any", "anyNA", "isFALSE", "isTRUE", "which"})) return Role::test;
-  if (is_one_of(name, {"crossprod", "mean", "sum"})) return Role::total;
+  if (is_one_of(name, {"crossprod", "mean", "sum", "weighted.mean"})) return Role::total;
   if (is_one_of(name, {"max", "min", "prod"})) return Role::summary;
   if (is_one_of(name, {"cummax", "cummin", "cumprod", "cumsum", "diff", "head", "rev", "sd", "tail",
-                       "var", "which.max", "which.min"}))
+                       "var", "which.max", "which.min"}) ||
+      is_one_of(name, {"duplicated", "median", "order", "quantile", "range", "rank", "sort",
+                       "tabulate", "unique"}))
     return Role::series;
   if (is_one_of(name, {"[", "[["})) return Role::subscript;
   return name == "%*%" ? Role::product : Role::elementwise;
