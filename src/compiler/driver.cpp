@@ -4,11 +4,11 @@
 
 #include <cstdlib>
 
-#include "compiler/ir/compile_error.h"
 #include "compiler/ir/print.h"
 #include "compiler/ir/verify.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/stager.h"
+#include "compiler/unrolling.h"
 #include "support/host.h"
 
 namespace rcudaenv::compiler {
@@ -52,34 +52,6 @@ void run_passes(Unit& unit, const Purpose& purpose = {}) {
   if (unit.kind == Unit::Kind::map) run("write_outputs", write_outputs);
 }
 
-// Short vectors are unrolled, unless that makes a large kernel and loops make a much smaller one.
-// `build(short_vector)` returns a program, as a pointer or an optional, and `size(program)` counts
-// its steps.
-template <class Build, class Size>
-auto best_unrolled(const Build& build, const Size& size) {
-  constexpr std::size_t quickly_compiled_steps = 4000;
-  decltype(build(0)) best;
-  std::exception_ptr too_large;
-  int longest_unrolled = INT_MAX;
-  for (const int short_vector : {32, 8, 2}) {
-    if (short_vector >= longest_unrolled) continue;  // it would fail in the same way
-    try {
-      auto program = build(short_vector);
-      if (best && size(*program) > size(*best)) break;
-      if (!best || 2 * size(*program) < size(*best)) best = std::move(program);
-      if (size(*best) <= quickly_compiled_steps) break;
-    } catch (const TooLarge& error) {
-      if (!too_large) too_large = std::current_exception();
-      if (best) break;
-      longest_unrolled = error.longest_unrolled;
-    } catch (const CompileError&) {
-      if (!best && !too_large) throw;
-    }
-  }
-  if (!best) std::rethrow_exception(too_large);
-  return best;
-}
-
 // A Hessian's code is several times as large as its gradient's. An exact kernel's is up to twice
 // the quick one's, and may first be needed in the middle of a fit.
 double size_allowance(const Purpose& purpose) {
@@ -101,11 +73,11 @@ std::optional<CompiledStage> compile_stage(Unit& unit, std::vector<Effect> effec
 
 std::unique_ptr<CompiledLikelihood> compile_as_asked(const Signature& signature,
                                                      const Purpose& purpose) {
-  const auto build = [&](int short_vector) {
+  const auto build = [&](Attempt attempt) {
     auto program = std::make_unique<CompiledLikelihood>();
     program->purpose = purpose;
     Unit& unit = program->unit;
-    unit.ir.short_vector = short_vector;
+    const auto hurry = attempt.start(unit.ir);
     unit.ir.size_allowance = size_allowance(purpose);
     program->lowered = lower_likelihood(unit, signature, purpose);
     run_passes(unit, purpose);
@@ -140,10 +112,10 @@ std::unique_ptr<CompiledLikelihood> compile_likelihood(const Signature& signatur
 
 std::unique_ptr<CompiledMap> compile_map(const Signature& signature, Precision precision,
                                          bool is_float32) {
-  const auto build = [&](int short_vector) {
+  const auto build = [&](Attempt attempt) {
     auto program = std::make_unique<CompiledMap>();
     Unit& unit = program->unit;
-    unit.ir.short_vector = short_vector;
+    const auto hurry = attempt.start(unit.ir);
     program->lowered = lower_map(unit, signature, precision, is_float32);
     program->lowered.sites.push_back({nullptr, EndlessLoop::message, false});
     run_passes(unit);
@@ -157,9 +129,9 @@ std::unique_ptr<CompiledMap> compile_map(const Signature& signature, Precision p
 
 CompiledKernel compile_kernel(const Closure& function, std::vector<KernelArgument> arguments,
                               bool has_checks) {
-  const auto build = [&](int short_vector) {
+  const auto build = [&](Attempt attempt) {
     Unit unit;
-    unit.ir.short_vector = short_vector;
+    const auto hurry = attempt.start(unit.ir);
     const Diagnostics diagnostics = lower_kernel(unit, function, arguments, has_checks);
     run_passes(unit);
     std::vector<bool> is_written(arguments.size());
@@ -180,9 +152,9 @@ CompiledKernel compile_kernel(const Closure& function, std::vector<KernelArgumen
 }
 
 CompiledPhase compile_phase(const Closure& function, const PhaseRequest& request) {
-  const auto build = [&](int short_vector) {
+  const auto build = [&](Attempt attempt) {
     Unit unit;
-    unit.ir.short_vector = short_vector;
+    const auto hurry = attempt.start(unit.ir);
     const LoweredPhase lowered = lower_phase(unit, function, request);
     run_passes(unit);
     return std::optional(CompiledPhase{emit_kernel(unit, make_schedule(unit)), lowered});

@@ -252,7 +252,6 @@ class Reversal {
 }  // namespace
 
 Backwards run_backwards(const Scope& loop, const Terms& adjoints, const Backwards& step) {
-  loop.count->ir->has_checkpoints = true;
   return Reversal(loop, adjoints, step).run();
 }
 

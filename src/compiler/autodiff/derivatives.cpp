@@ -1,6 +1,7 @@
 #include "compiler/autodiff/derivatives.h"
 
 #include "compiler/autodiff/differentiator.h"
+#include "compiler/ir/compile_error.h"
 #include "compiler/ir/terms.h"
 
 namespace rcudaenv::compiler {
@@ -52,6 +53,18 @@ class SecondDerivatives {
   std::map<Term, Gradient> known_;
 };
 
+// Each partial takes a sweep of its own, through loops that took `nodes` to run backwards once. And a
+// sweep from within a loop can't follow what its earlier steps have carried.
+void check_can_sweep_again(const Gradient& first, std::size_t nodes) {
+  constexpr std::size_t most_nodes = 10000;
+  const auto goes_backwards = [](const Contribution& x) {
+    return any_of(x.loops, [](const Scope* loop) { return loop->is_reversed; });
+  };
+  if (nodes * (first.fixed.size() + first.computed.size()) > most_nodes ||
+      any_of(first.computed, goes_backwards))
+    throw TooLarge("Its loops carry too much for one kernel to compute the whole Hessian.");
+}
+
 }  // namespace
 
 std::vector<Derivative> derivatives_of(Term y, int order, bool is_exact) {
@@ -59,17 +72,13 @@ std::vector<Derivative> derivatives_of(Term y, int order, bool is_exact) {
   if (order == 0) return all;
   Ir& ir = *y->ir;
   Differentiator differentiator(is_exact);
+  const std::size_t size_before = ir.size();
   const Gradient first = differentiator.gradient(y);
   for (const auto& [i, partial] : first.fixed) all.push_back({{}, fixed_input(ir, i), {}, partial});
   for (const Contribution& x : first.computed) all.push_back({x.loops, looked_up(x), {}, x.value});
   if (order == 1) return all;
 
-  // A sweep from within a loop can't follow what its earlier steps have carried.
-  const auto goes_backwards = [](const Contribution& x) {
-    return any_of(x.loops, [](const Scope* loop) { return loop->is_reversed; });
-  };
-  if (any_of(first.computed, goes_backwards))
-    throw TooLarge("A loop carries values that depend on a computed index into many parameters.");
+  if (differentiator.has_checkpoints()) check_can_sweep_again(first, ir.size() - size_before);
 
   SecondDerivatives second_derivatives(differentiator);
   for (const auto& [i, partial] : first.fixed) {

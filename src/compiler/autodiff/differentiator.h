@@ -38,6 +38,9 @@ class Differentiator {
   // The derivative of `y` in one direction, whose component for input i is the input `inputs + i`.
   Term along_direction(Term y, int inputs);
 
+  // Whether it has run any loop backwards.
+  bool has_checkpoints() const { return has_checkpoints_; }
+
  private:
   class Sweep;
   class Forward;
@@ -64,6 +67,7 @@ class Differentiator {
   Term through_tangents(Scope& loop, Term term, Term source);
 
   bool is_exact_;
+  bool has_checkpoints_ = false;
   std::map<std::pair<int, Term>, Partials> inner_partials_;
   std::map<int, Tangents> tangents_;
   std::map<Term, Partials> loop_partials_;

@@ -120,6 +120,7 @@ void Differentiator::Sweep::go_backwards(Scope& steps, const Terms& state, const
   }
   for (const auto& [slots, adjoint] : tables) each.sums.push_back(adjoint);
 
+  owner_.has_checkpoints_ = true;
   Backwards all = run_backwards(steps, adjoints, each);
   for (std::size_t i = 0; i < state.size(); ++i)
     send(initial_of(state[i]), guarded(guard, all.adjoints[i]));

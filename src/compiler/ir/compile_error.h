@@ -23,4 +23,9 @@ struct TooLarge : CompileError {
   int longest_unrolled;  // as in Ir, or INT_MAX if it isn't known
 };
 
+// An attempt that was only worth a little time has used that up (Ir::is_hurried).
+struct OutOfTime : TooLarge {
+  explicit OutOfTime(int unrolled) : TooLarge("It takes long to compile.", nullptr, unrolled) {}
+};
+
 }  // namespace rcudaenv::compiler

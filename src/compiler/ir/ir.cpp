@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t max_nodes = 1000000;
 constexpr std::size_t max_visits = 40000000;
+constexpr std::size_t hurried_visits = 3000000;
 
 // A rounded number is never narrow: it may become a large index, which a float couldn't hold.
 Width width_for(const Node& node) {
@@ -88,6 +89,7 @@ Term Ir::intern(Node node) {
 
 void Ir::spend(std::size_t visits) {
   const std::size_t before = std::exchange(visits_, visits_ + visits);
+  if (is_hurried && visits_ > hurried_visits) throw OutOfTime(longest_unrolled);
   if (visits_ > max_visits) refuse_size("Too many of its values depend on each other.");
   if (visits_ >> 17 != before >> 17) host::check_interrupt();
 }

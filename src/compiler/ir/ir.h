@@ -186,8 +186,8 @@ class Ir : NonCopyable {
   // The greatest length of any that has been.
   int longest_unrolled = 0;
 
-  // Whether the derivatives run any loop backwards, from checkpoints.
-  bool has_checkpoints = false;
+  // Whether to throw OutOfTime long before the limit on visits.
+  bool is_hurried = false;
 
   // Multiplies the limit on the kernel's size (analysis/kernel_size.h).
   double size_allowance = 1;

@@ -168,3 +168,26 @@ test_that("the verifier names the pass, the node and the fault", {
     expect_match(conditionMessage(error), "after `testing`: node [0-9]+, ")
   }
 })
+
+test_that("the costly side of a branch is skipped, with its derivative", {
+  fn <- function(y, a) if (y > 1) lgamma(a * y) else if (y > 0) a * y else 0
+  ll <- cuda_loglik(fn, list(y = 0:2), c(a = 0.7), device = "cpu")
+  expect_equal(ll$gradient(), c(a = 1 + 2 * digamma(1.4)))
+  lines <- section(ir_after("assign_sinks", ll$code(1)), "likelihood")
+  depth <- cumsum(grepl("^(if|unless) ", lines) - (lines == "}"))
+  expect_equal(depth[grep("lgamma|psigamma", lines)], c(1, 1))
+  expect_equal(count_of("if ", lines), 2)
+})
+
+test_that("a loop changes an array in place", {
+  fn <- function(y, a) {
+    h <- y * 1:99
+    for (t in 2:99) if (y < t) h[t] <- a * sin(h[t - 1])
+    h[y]
+  }
+  ll <- cuda_loglik(fn, list(y = 50), c(a = 0.7), device = "cpu")
+  lines <- section(ir_after("assign_sinks", ll$code()), "likelihood")
+  buffers <- regmatches(lines, regexpr("\\ba[0-9]+\\[", lines))
+  expect_equal(unique(buffers), "a0[")
+  expect_equal(count_of("[:", lines), 0)
+})

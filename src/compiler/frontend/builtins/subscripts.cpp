@@ -120,7 +120,8 @@ bool replaces_in_array(Lowering& lowering, const Value& x, const Value& position
   const Term first = positions->at(0);
   if (first.is_constant() && positions->has_fixed_length()) {
     const auto is_beyond = [&](Term i) { return i.is_constant() && i->number >= x->size(); };
-    return x->is_stored() && !any_of(lowering.items(positions), is_beyond);
+    const auto is_rows_own = [&] { return !x->is_listed() && !is_invariant(x->at(x->size() - 1)); };
+    return (x->is_stored() || is_rows_own()) && !any_of(lowering.items(positions), is_beyond);
   }
   const std::optional<OfCounter> steps = as_of_counter(first);
   if (steps && steps->times != 0 && scope_of(steps->counter).has_fixed_steps() &&
