@@ -13,7 +13,9 @@ using Addend = LinearForm::Addend;
 
 constexpr int least_width = 3;
 
-bool is_sum(Term x) { return x.is(Op::add) || x.is(Op::multiply_add) || x.is(Op::total); }
+bool is_sum(Term x) {
+  return x->type == Type::real && (x.is(Op::add) || x.is(Op::multiply_add) || x.is(Op::total));
+}
 
 // Whether a product is of data and parameters, and so has to be taken apart.
 bool is_mixed(Term x) { return x.is(Op::multiply) && x->active && x->rate == Rate::row; }

@@ -156,16 +156,19 @@ void StepWriter::write_call(const Step& step) {
 // If the branch is skipped its results are zero, except that an index must stay in its range.
 void StepWriter::write_branch(const Step& step) {
   if (!may_skip(step.body)) return write(step.body);
+  const auto outside = [&, suffix = "_if" + to_string(++branches_)](Term x) {
+    return name(x) + suffix;
+  };
   for (const Term x : step.results) {
     const string least = x->type == Type::index ? to_string(static_cast<i64>(x->low)) : "";
-    code_.line(type_name(x) + " " + name(x) + "_if{" + least + "};");
+    code_.line(type_name(x) + " " + outside(x) + "{" + least + "};");
   }
   const string mask = step.is_else ? "negation(" + name(step.guard) + ")" : name(step.guard);
   code_.open("if (any_lane(" + (running_.empty() ? mask : mask + " & " + running_) + "))");
   write(step.body);
-  for (const Term x : step.results) code_.line(name(x) + "_if = " + name(x) + ";");
+  for (const Term x : step.results) code_.line(outside(x) + " = " + name(x) + ";");
   code_.close();
-  for (const Term x : step.results) define(x, name(x) + "_if");
+  for (const Term x : step.results) define(x, outside(x));
 }
 
 void StepWriter::write_move(const Move& move) {

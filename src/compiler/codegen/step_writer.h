@@ -67,6 +67,7 @@ class StepWriter : NonCopyable {
   TermSet in_memory_;
   std::map<Term, std::size_t> numbers_;
   int constant_tables_ = 0;
+  int branches_ = 0;
 };
 
 // Whether a pick has only finite constants to choose from.

@@ -99,6 +99,7 @@ class Brancher {
     const Step& step = item(steps_, i);
     std::optional<Demand>& known = item(facts_, i).demand;
     if (!known || !is_pure(step) || step.kind == Step::Kind::invariant) known = Demand();
+    for (const auto& [mask, holds] : *known) users_[mask].push_back(i);
     const Terms reads = reads_of(step);
     const bool is_term = step.kind == Step::Kind::term;
     for (std::size_t k = 0; k < reads.size(); ++k)

@@ -170,12 +170,12 @@ test_that("the verifier names the pass, the node and the fault", {
 })
 
 test_that("the costly side of a branch is skipped, with its derivative", {
-  fn <- function(y, a) if (y > 1) lgamma(a * y) else if (y > 0) a * y else 0
+  fn <- function(y, a) if (y > 1) sinh(a * y) else if (y > 0) a * y else 0
   ll <- cuda_loglik(fn, list(y = 0:2), c(a = 0.7), device = "cpu")
-  expect_equal(ll$gradient(), c(a = 1 + 2 * digamma(1.4)))
+  expect_equal(ll$gradient(), c(a = 1 + 2 * cosh(1.4)))
   lines <- section(ir_after("assign_sinks", ll$code(1)), "likelihood")
   depth <- cumsum(grepl("^(if|unless) ", lines) - (lines == "}"))
-  expect_equal(depth[grep("lgamma|psigamma", lines)], c(1, 1))
+  expect_equal(depth[grep("sinh|cosh", lines)], c(1, 1))
   expect_equal(count_of("if ", lines), 2)
 })
 

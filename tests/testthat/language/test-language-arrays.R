@@ -33,9 +33,9 @@ test_on_devices("a loop of any length can be run backwards", {
 
 test_on_devices("large matrices have R's factors, and their derivatives", {
   gaps <- abs(outer(1:9, 1:9, "-"))
-  covariance <- function(a, x) exp(-gaps * exp(a * x)) + diag(9)
+  covariance <- function(a, x) exp(-gaps * exp(a * x)) + diag(4, 9)
   expect_derivatives(cases(
-    { s <- covariance(a, x)[9:1, ] + b[1] * (gaps == 2) * 1:9; sum(solve(s, long[1:9])^2) + det(s) / 99 + c(determinant(s)$modulus) },
+    { s <- covariance(a, x)[9:1, ] + b[1] * (gaps == 2) * 1:9; sum(solve(s, long[1:9])^2) + det(s) / 1e6 + c(determinant(s)$modulus) },
     { r <- chol(covariance(a, x)); sum(backsolve(r, long[1:9], transpose = TRUE)^2) + sum(log(diag(r))) },
     sum(solve(covariance(a, b[2]), x * 1:9))
   ), program_data, program_par, device)
@@ -43,13 +43,13 @@ test_on_devices("large matrices have R's factors, and their derivatives", {
 
 test_on_devices("a large matrix that can't be factored is an error", {
   factored <- function(x, k) {
-    m <- diag(9) - x
+    m <- (diag(9) - x) * c(x != 0.5, rep(1, 8))
     if (k == 1) chol(m)[9, 9] else solve(m)[9, 9]
   }
   at <- function(x, k) as.vector(cuda_map(factored, x, k, .device = device))
   expect_equal(at(c(0.1, 0.2), 1:2), c(factored(0.1, 1), factored(0.2, 2)))
   expect_error(at(c(0.1, 0.2), 2:1), "positive definite")
-  expect_error(at(c(0.1, 1 / 9), 1:2), "singular")
+  expect_error(at(c(0.1, 0.5), 1:2), "singular")
 })
 
 test_on_devices("a filter with 13 states has R's likelihood", {

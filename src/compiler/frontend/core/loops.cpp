@@ -104,8 +104,12 @@ void Lowering::lower_for(const std::string& variable, const Value& sequence, con
     const Value vector = find(target.first);
     return !vector || !(vector->is_in_memory() || suits_array(vector));
   });
+  const bool fills_array = any_of(footprint.subscripts, [&](const auto& target) {
+    const Value vector = find(target.first);
+    return vector && suits_array(vector);
+  });
   if (sequence->kind != Kind::list && size > 1 && !assigns_by_variable) {
-    const bool may_unroll = is_short(sequence->length) || is_in_library();
+    const bool may_unroll = is_in_library() ? !fills_array : is_short(sequence->length);
     if ((may_unroll && succeeds([&] { unroll_all(true); })) || succeeds(roll_all)) return;
   }
   unroll_all(false);
