@@ -2,8 +2,7 @@
 # derivatives are in Giles (2008), "Collected matrix derivative results for
 # forward and reverse mode algorithmic differentiation".
 
-# Threads have no local arrays, so they unroll all of a matrix's arithmetic.
-max_small_rows <- function() if (is_large(numeric(64^2))) 64 else 16
+max_small_rows <- 64
 
 # A matrix whose size differs from group to group is set in the corner of an
 # identity matrix that suits the largest. That changes none of its factors.
@@ -14,8 +13,8 @@ small_square <- function(x) {
     refuse("The matrix must be square.")
   }
   most <- most_rows(n)
-  if (most > max_small_rows()) {
-    refuse("The matrix has too many rows, or may in the largest group.")
+  if (most > max_small_rows) {
+    refuse("The matrix has over 64 rows, or may in the largest group.")
   }
   if (all(is_constant(dim(x)))) {
     return(x)
@@ -51,8 +50,8 @@ small_right_side <- function(b, a, square) {
   }
   if (NROW(b) != NROW(a)) stop("The dimensions don't conform.")
   columns <- most_rows(NCOL(b))
-  if (!is_constant(NCOL(b)) && columns > max_small_rows()) {
-    refuse("The right side may have too many columns in the largest group.")
+  if (!is_constant(NCOL(b)) && columns > max_small_rows) {
+    refuse("The right side may have over 64 columns in the largest group.")
   }
   if (NCOL(b) > columns) stop("The right side has too many columns.")
   x <- as.matrix(b) + 0

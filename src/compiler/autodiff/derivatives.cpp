@@ -53,8 +53,8 @@ class SecondDerivatives {
   std::map<Term, Gradient> known_;
 };
 
-// Each partial takes a sweep of its own, through loops that took `nodes` to run backwards once. And a
-// sweep from within a loop can't follow what its earlier steps have carried.
+// Each partial takes a sweep of its own, through loops that took `nodes` to run backwards once. And
+// a sweep from within a loop can't follow what its earlier steps have carried.
 void check_can_sweep_again(const Gradient& first, std::size_t nodes) {
   constexpr std::size_t most_nodes = 10000;
   const auto goes_backwards = [](const Contribution& x) {

@@ -58,6 +58,7 @@ class KernelEmitter final : StepWriter {
 
   KernelSource run() {
     const string functions = take_functions(is_phase_ ? 1 : 2);
+    declare(schedule_.buffers);
     write(schedule_.main);
     const string helpers = tables_.text() + functions;
     source_.code = is_phase_ ? helpers + phase_code() : kernel_code(helpers);

@@ -18,11 +18,12 @@ constexpr std::size_t hurried_visits = 3000000;
 Width width_for(const Node& node) {
   if (node.op == Op::widen) return Width::narrow;
   if (node.op == Op::to_double) return Width::wide;
-  const bool inherits = node.type == Type::real && node.op != Op::last && node.op != Op::total &&
-                        !has_effect(node.op);
+  const auto has_numbers = [](Type type) { return type == Type::real || type == Type::array; };
+  const bool inherits =
+      has_numbers(node.type) && node.op != Op::last && node.op != Op::total && !has_effect(node.op);
   Width width = node.width;
   for (const Term arg : inherits ? node.args : Terms()) {
-    if (arg->type == Type::real) width = std::max(width, arg->width);
+    if (has_numbers(arg->type)) width = std::max(width, arg->width);
   }
   return width == Width::narrow && gives_whole(node.op) ? Width::loose : width;
 }

@@ -91,6 +91,20 @@ test_on_devices("a recurrence can look up any number of parameters", {
   expect_equal(unname(ll$hessian()[used, used]), numDeriv::hessian(plain, par[used]), tolerance = 1e-6)
 })
 
+test_on_devices("a kernel has local arrays too", {
+  expect_kernel_as_in_r(
+    {
+      i <- global_idx()
+      h <- x[i, 1:400]
+      for (t in seq_len(i)) h <- sin(h + rev(h))
+      h[3 * i] <- 9
+      out[i, 1:20] <- solve(matrix(cumsum(h) / 99, 20) + diag(9, 20), x[i, 1:20])
+    },
+    x = matrix(sin(1:1200), 3), out = matrix(0, 3, 20), device = device,
+    blocks = 1, threads = 3, tolerance = 1e-12
+  )
+})
+
 test_on_devices("random programs with arrays have R's values and derivatives", {
   for (seed in 2:3) expect_array_program(seed, device)
 })

@@ -29,10 +29,8 @@ test_that("a kernel that would take minutes is refused, and its cause quoted", {
     error <- expect_error(code, class = "rcudaenv_error_compile")
     for (text in c(quoted, "too long to compile", "?cuda_limits")) expect_match(one_line(error), text, fixed = TRUE)
   }
-  large <- cuda_kernel(function(v) v[1] <- matrix_exp(matrix(v[1] * 1:256, 16))[1])
-  expect_too_large(large[1, 1](cuda_array(1, device = "cpu")), "`matrix_exp(")
-  spread <- cuda_kernel(function(v, at) { h <- v[1:1000]; h[at] <- 1; v[1:1000] <- h })
-  expect_too_large(spread[1, 1](cuda_array(numeric(1000), device = "cpu"), 3), "1:1000")
+  spread <- cuda_kernel(function(v) { h <- cumsum(rep(c(v[1], 1), 9000)); v[1] <- sum(h * rev(h)) })
+  expect_too_large(spread[1, 1](cuda_array(1, device = "cpu")), "`cumsum(")
 })
 
 test_that("a thread may have many loads and stores", {

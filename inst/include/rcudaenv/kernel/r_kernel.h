@@ -4,6 +4,7 @@
 #define RCUDAENV_ONE_LANE
 #include <rcudaenv/core/column.h>
 #include <rcudaenv/kernel/thread.h>
+#include <rcudaenv/math/arrays.h>
 #include <rcudaenv/math/single.h>
 
 namespace rcudaenv {

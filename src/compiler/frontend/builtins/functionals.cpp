@@ -3,6 +3,8 @@
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/builtins/lists.h"
 #include "compiler/frontend/builtins/selection.h"
+#include "compiler/ir/arrays.h"
+#include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -16,7 +18,16 @@ Value running(const Call& call) {
   const auto combine = [&lowering, function = call[0]](Term before, Term element) {
     return lowering.call(function, {{"", make_scalar(before)}, {"", make_scalar(element)}})->at(0);
   };
-  if (Value result = lowering.dialect.cumulate(lowering, x, call[2]->at(0), combine)) return result;
+  const Term neutral = call[2]->at(0);
+  if (!x->has_fixed_length()) return lowering.dialect.cumulate(lowering, x, neutral, combine);
+  if (lowering.suits_array(x) && !x->is_listed() && !is_invariant(x->at(x->size() - 1))) {
+    const auto step = [&](const Terms& state, Term element, Term position) {
+      const Term result = combine(state[0], element);
+      return Terms{result, replaced(state[1], position, result)};
+    };
+    const Terms end = lowering.fold_in_loop(x, {neutral, call.ir.zeros(x->size())}, step);
+    return with_names(with_array(without_shape(x), end[1]), x->names);
+  }
   Terms items = lowering.items(x);
   for (std::size_t i = 1; i < items.size(); ++i) items[i] = combine(items[i - 1], items[i]);
   return with_names(make_vector(call.ir, items, x->kind), x->names);

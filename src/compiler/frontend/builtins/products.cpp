@@ -60,7 +60,6 @@ Value for_reuse(Lowering& lowering, const Value& x, bool has_matrices) {
 }
 
 Value matrix_product(const Call& call) {
-  const double most_listed = call.lowering.policy.has_local_arrays ? 2 * call.ir.short_vector : 256;
   Lowering& lowering = call.lowering;
   Value x = call.numbers(0);
   Value y = call.numbers(1);
@@ -107,8 +106,7 @@ Value matrix_product(const Call& call) {
   };
   const Term length = lowering.count(rows * right[1]);
   const Value cells = make_view(length, Kind::real, element);
-  const bool is_kept =
-      has_matrices && (length->number <= most_listed || lowering.suits_array(cells));
+  const bool is_kept = has_matrices && cells->size() <= Lowering::max_array_elements;
   return with_extents(
       is_kept ? lowering.kept(cells) : lowering.generate(length, Kind::real, element),
       {left[0], right[1]});

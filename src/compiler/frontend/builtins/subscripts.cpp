@@ -195,12 +195,12 @@ Value replace(const Call& call) {
     return replace_in_varying(lowering, x, select_elements(lowering, x, call.dots, false).positions,
                               value);
   const Value chosen = select_elements(lowering, x, call.dots, true).positions;
+  if (!x->is_listed() && !x->is_stored() && x->has_fixed_length() && chosen->is_scalar()) {
+    if (Value result = lowering.dialect.replace_one(lowering, x, chosen, value)) return result;
+  }
   if (replaces_in_array(lowering, x, chosen)) {
     return with_array(with(x, [&](ValueData& y) { y.kind = kind; }),
                       replace_in_array(lowering, lowering.array_of(x), chosen, value));
-  }
-  if (!x->is_listed() && x->has_fixed_length() && chosen->is_scalar()) {
-    if (Value result = lowering.dialect.replace_one(lowering, x, chosen, value)) return result;
   }
   Terms items = lowering.items(x);
   if (!chosen->has_fixed_length() || (!chosen->is_scalar() && !value->has_fixed_length()))

@@ -22,9 +22,6 @@ struct Policy {
   // carry more variables for the sake of a vector that it reads.
   bool has_loop_vectors = false;
 
-  // A long vector of fixed length can be stored in one of the IR's local arrays.
-  bool has_local_arrays = false;
-
   // Subscripts of arrays, the values stored in them, and varying dimensions are checked.
   bool has_checks = true;
 };
@@ -47,11 +44,11 @@ class Dialect {
     loop();
   }
 
-  // cumsum() and its kin. If this gives null, each element is listed.
+  // cumsum() and its kin, for a vector whose length varies.
   virtual Value cumulate(Lowering&, const Value& x, Term neutral, const Combine&) = 0;
 
   // `x[position] <- value` for a long vector of fixed length, and one position that counts from 0.
-  // If this gives null, each element is listed.
+  // If this gives null, the vector is kept.
   virtual Value replace_one(Lowering&, const Value& /*x*/, const Value& /*position*/,
                             const Value& /*value*/) {
     return nullptr;

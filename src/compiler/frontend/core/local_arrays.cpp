@@ -5,14 +5,9 @@
 #include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
-namespace {
-
-constexpr int max_array_elements = 4096;
-
-}  // namespace
 
 bool Lowering::suits_array(const Value& x) {
-  if (!policy.has_local_arrays || !x->is_vector() || !x->has_fixed_length()) return false;
+  if (!x->is_vector() || x->array() != nullptr || !x->has_fixed_length()) return false;
   if (x->is_stored()) return true;
   if (x->size() > 2 * ir.short_vector) return x->size() <= max_array_elements;
   ir.longest_unrolled = std::max(ir.longest_unrolled, (x->size() + 1) / 2);

@@ -37,6 +37,7 @@ class Lowering {
   Frame& frame() const { return *at().calls.back(); }
   Term mask() const { return at().context & at().path; }
   bool is_in_library() const { return frame().closure->is_library; }
+  bool is_outlined() const { return at().function_scope != 0; }
   bool is_quick() const { return policy.precision == Precision::quick && !is_outlined(); }
   bool stabilises() const { return policy.precision != Precision::literal && !is_outlined(); }
   Ties* ties() const { return is_outlined() ? nullptr : policy.ties; }
@@ -94,6 +95,7 @@ class Lowering {
 
   // local_arrays.cpp. A vector that is kept has its elements computed once: into an array if it
   // suits one, and otherwise into a list.
+  static constexpr int max_array_elements = 8192;
   bool suits_array(const Value& x);
   Term array_of(const Value& x);
   Value kept(const Value& x);
@@ -122,7 +124,6 @@ class Lowering {
   class RolledLoop;
   class LoopEffects;
 
-  bool is_outlined() const { return at().function_scope != 0; }
   bool is_in_users_code() const;
 
   // Runs `code`. If that returns false, all is as if it had never run.

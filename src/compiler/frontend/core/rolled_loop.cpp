@@ -11,7 +11,11 @@ namespace rcudaenv::compiler {
 namespace {
 
 constexpr double max_while_steps = 1e7;
-constexpr int max_carried_length = 1024;
+
+bool can_carry(const Value& x) {
+  return x->is_vector() && !x->is_in_memory() && x->has_fixed_length() &&
+         x->size() <= Lowering::max_array_elements;
+}
 
 // What a loop carries of a vector that has been kept: its array, or its items.
 Terms carried_terms(const Value& x) {
@@ -61,7 +65,7 @@ class Lowering::RolledLoop {
         continue;
       }
       entry_[name] = can_carry(value) ? owner_.kept(value) : varying(name);
-      if (entry_[name]->kind == Kind::real) widths_[name] = width_of(entry_[name]->elements->items);
+      if (entry_[name]->kind == Kind::real) widths_[name] = width_of(carried_terms(entry_[name]));
     }
     bool is_steady = false;
     while (!is_steady) is_steady = owner_.speculate([&] { return try_shapes(); });
@@ -73,11 +77,6 @@ class Lowering::RolledLoop {
     LoopVector::Window window{};
     std::shared_ptr<LoopVector> vector{};
   };
-
-  bool can_carry(const Value& x) {
-    return x->is_vector() && !x->is_in_memory() && x->has_fixed_length() &&
-           (x->size() <= max_carried_length || owner_.suits_array(x));
-  }
 
   bool suits_loop_vector(const std::string& name, const Value& x) const {
     return owner_.policy.has_loop_vectors && count_.exists() && !footprint_.may_leave &&
@@ -105,9 +104,7 @@ class Lowering::RolledLoop {
     return make_unusable(
         "`" + name +
         "` is carried from step to step of a long loop, so it must be a "
-        "vector that keeps one length, of at most " +
-        (owner_.policy.has_local_arrays ? "4,096" : "1,024") +
-        ". That must be known when it is compiled" +
+        "vector that keeps one length, of at most 8,192. That must be known when it is compiled" +
         (owner_.policy.has_loop_vectors
              ? ": make it with the most that it could need, as `numeric(20)`. Or a `for` loop with "
                "no `break` can fill a vector of any length, upwards at its counter."
@@ -118,10 +115,19 @@ class Lowering::RolledLoop {
   Value carried(const Value& model, const Terms& initial, Width width = Width::loose) {
     Terms variables;
     for (Term x : initial) {
-      if (width != Width::loose) x = apply(width == Width::narrow ? Op::narrow : Op::to_double, x);
+      if (is_array(x) && x->width < width) x = with_width(x, width);
+      if (!is_array(x) && width != Width::loose)
+        x = apply(width == Width::narrow ? Op::narrow : Op::to_double, x);
       variables.push_back(add_variable(*loop_, x));
     }
     return with_carried(model, variables);
+  }
+
+  static Term with_width(Term array, Width width) {
+    return tabulate(*array->ir, array->length, 0, [&](Term i) {
+      const Term x = element(array, i);
+      return width == Width::narrow ? rounded_to_float(x) : apply(Op::to_double, x);
+    });
   }
 
   // For a value that first appears in the loop. It is NA where no step has set it.
@@ -205,7 +211,9 @@ class Lowering::RolledLoop {
         continue;
       }
       if (carried_.count(name) == 0) {
-        const bool is_kept = can_carry(value) && (value->size() <= 64 || owner_.suits_array(value));
+        // A thread would have to check each element, even if nothing reads them.
+        const bool is_kept =
+            can_carry(value) && (value->size() <= 64 || !owner_.policy.has_effects);
         const Term is_set = value->is_assigned.exists() ? value->is_assigned : ir_.mask(true);
         fresh_[name] =
             is_kept

@@ -6,8 +6,6 @@
 #include "compiler/frontend/core/prefixes.h"
 #include "compiler/frontend/core/times.h"
 #include "compiler/frontend/programs/whole_sample.h"
-#include "compiler/ir/arrays.h"
-#include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -16,7 +14,6 @@ Policy row_policy(Precision precision, Ties* ties) {
   static const BuiltinTable builtins = builtins_with({});
   Policy policy{builtins, precision, ties};
   policy.has_loop_vectors = true;
-  policy.has_local_arrays = true;
   return policy;
 }
 
@@ -93,19 +90,9 @@ Term RowDialect::number_from(Lowering& lowering, const Value& value, const std::
   return lowering.scalar(lowering.numeric(value), what);
 }
 
-// If the length varies there is nowhere to keep the results, so they are prefixes of one loop.
+// There is nowhere to keep the results, so they are prefixes of one loop.
 Value RowDialect::cumulate(Lowering& lowering, const Value& x, Term neutral,
                            const Combine& combine) {
-  if (x->has_fixed_length()) {
-    if (!lowering.suits_array(x) || x->is_listed() || is_invariant(x->at(x->size() - 1)))
-      return nullptr;
-    const auto step = [&](const Terms& state, Term element, Term position) {
-      const Term result = combine(state[0], element);
-      return Terms{result, replaced(state[1], position, result)};
-    };
-    const Terms end = lowering.fold_in_loop(x, {neutral, lowering.ir.zeros(x->size())}, step);
-    return with_names(with_array(without_shape(x), end[1]), x->names);
-  }
   Term variable;
   lowering.fold_in_loop(x, {neutral}, [&](const Terms& state, Term element, Term) {
     variable = state[0];

@@ -43,17 +43,6 @@ Value copy_to_memory(Lowering& lowering, const std::string& name, const Value& x
   return copy;
 }
 
-Value cumulate_in_memory(Lowering& lowering, const Value& x, Term neutral,
-                         const Dialect::Combine& combine) {
-  KernelArray& array = add_local_array(lowering, "a cumulated vector", x->length);
-  lowering.fold_in_loop(x, {neutral}, [&](const Terms& state, Term element, Term position) {
-    const Term result = combine(state[0], element);
-    write(lowering, Op::store, array, as_index(position, array.length), result);
-    return Terms{result};
-  });
-  return lowering.dereference(refer_to(lowering, array, x->kind, {}));
-}
-
 }  // namespace
 
 ThreadDialect::ThreadDialect(Ir& ir, const BuiltinTable& builtins, bool has_checks)
@@ -71,10 +60,12 @@ Dialect::Formula ThreadDialect::in_precision(const Formula& operation) const {
   };
 }
 
-// In registers, assigning at a computed index touches every element. So the long vectors that the
-// loop assigns into go to memory, if that gives R's answer, and are values again afterwards.
+// The long vectors that the loop assigns into go to memory, if that gives R's answer, and are
+// values again afterwards. A local array would be copied wherever a branch has a loop that changes
+// it.
 void ThreadDialect::around_loop(Lowering& lowering, const Footprint& footprint,
                                 const std::function<void()>& loop) {
+  if (lowering.is_outlined()) return loop();
   Variables vectors;
   for (const auto& [name, symbols] : footprint.subscripts) {
     if (const Value x = lowering.find(name); x && suits_memory(x)) vectors[name] = x;
@@ -94,23 +85,16 @@ void ThreadDialect::around_loop(Lowering& lowering, const Footprint& footprint,
   loop();
 }
 
+// There is nowhere to keep the results, so each is computed from the start.
 Value ThreadDialect::cumulate(Lowering& lowering, const Value& x, Term neutral,
                               const Combine& combine) {
-  // If the length varies there is nowhere to keep the results, so each is computed from the start.
-  if (!x->has_fixed_length()) {
-    return lowering.generate(x->length, x->kind, [=, &lowering](Term last) {
-      const Term count = select(at_most(0, last) & less(last, x->length), last + 1, 0);
-      return lowering.fold(make_view(count, x->kind, [x](Term i) { return x->at(i); }), {neutral},
-                           [&](const Terms& state, Term element, Term) {
-                             return Terms{combine(state[0], element)};
-                           })[0];
-    });
-  }
-  // A table of constants is better cumulated while compiling.
-  if (!suits_memory(x) || x->size() <= 256 || x->at(x->size() - 1).is_constant()) return nullptr;
-  Value result;
-  lowering.succeeds([&] { result = cumulate_in_memory(lowering, x, neutral, combine); });
-  return result;
+  return lowering.generate(x->length, x->kind, [=, &lowering](Term last) {
+    const Term count = select(at_most(0, last) & less(last, x->length), last + 1, 0);
+    return lowering.fold(make_view(count, x->kind, [x](Term i) { return x->at(i); }), {neutral},
+                         [&](const Terms& state, Term element, Term) {
+                           return Terms{combine(state[0], element)};
+                         })[0];
+  });
 }
 
 Term add_parameter(Lowering& lowering, const char* type, double low, double high) {
