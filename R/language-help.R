@@ -146,7 +146,7 @@
 #'   `tcrossprod`, `outer`, `%o%`, `kronecker`, `%x%`, `rowSums`, `colSums`,
 #'   `rowMeans`, `colMeans`, `apply`, `sweep`, `row`, `col`, `lower.tri`,
 #'   `upper.tri`, `toeplitz`, `isSymmetric`, `cov2cor`, `array`, `aperm`.
-#' * Square matrices of up to 16 rows: `solve`, `backsolve`, `forwardsolve`,
+#' * Square matrices of up to 64 rows: `solve`, `backsolve`, `forwardsolve`,
 #'   `chol`, `chol2inv`, `det`, `determinant`, `mahalanobis`, `matrix_exp`,
 #'   `Matrix::expm`, `expm::expm`.
 #' * Lists: `list`, `as.list`, `unlist`, `lengths`, `$`, the subscripts, and
@@ -180,10 +180,9 @@
 #' square of its length. So does assigning a vector of values to scattered
 #' positions.
 #'
-#' If no group has more than 16 rows, `solve`, `chol`, `det` and the other
+#' If no group has more than 64 rows, `solve`, `chol`, `det` and the other
 #' functions of square matrices accept a matrix with one row and one column for
-#' each of the group's rows. Every group then costs as much as the largest, and
-#' the time to compile rises steeply beyond about 6 rows.
+#' each of the group's rows. Every group then costs as much as the largest.
 #'
 #' In a [cuda_kernel()] or an environment, you can't assign to the elements of a
 #' vector whose length varies. There, cumulative functions and logical

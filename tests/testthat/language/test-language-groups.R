@@ -119,7 +119,7 @@ test_that("what a loop can't build is refused by name", {
     for (t in seq_along(y)) y[t] <- y[k[t]] * a
     sum(y)
   })
-  expect_refused(det(outer(rep(y, 6), rep(y, 6))), "over 16 rows")
+  expect_refused(det(outer(rep(y, 22), rep(y, 22))), "over 64 rows")
 })
 
 test_on_devices("a small matrix may have a row for each of the group's", {
