@@ -54,7 +54,7 @@ check_map <- function(fn, reads, map, sample, results) {
   limited <- with_step_limit(fn, reads)
   check_is_for_elements(limited, map$warnings$signs, sample)
   actual <- results_at(results, sample$elements)
-  tolerance <- if (map$is_float32) 1e-3 else 1e-6
+  tolerance <- if (map$is_float32) 1e-3 else check_tolerance(reads)
   delayedAssign("unguarded", unguarded_results(fn, sample))
   each <- each_element(sample$whole)
   for (i in seq_along(each)) {

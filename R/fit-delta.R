@@ -70,10 +70,12 @@ cuda_delta <- function(fit, fn, newdata = NULL, level = 0.95, vcov = NULL) {
     }
   )
   names(terms) <- names(first)
-  places <- arguments$places
-  covariance <- known$covariance(places)
   tables <- lapply(terms, function(term) {
-    error <- delta_errors(term$gradients, covariance)
+    is_used <- !colSums(abs(term$gradients)) %in% 0
+    error <- delta_errors(
+      term$gradients[, is_used, drop = FALSE],
+      known$covariance(arguments$places[is_used])
+    )
     error[is.na(term$values)] <- NA
     limits <- unname(wald_limits(term$values, error, level))
     data.frame(
@@ -163,7 +165,9 @@ delta_arguments <- function(fn, known, newdata) {
   }
 
   data <- c(
-    lapply(known$design[designed], function(x) new_rows(x, newdata)$matrix),
+    lapply(known$design[designed], function(x) {
+      new_rows(x, newdata, expanded_matrix)$matrix
+    }),
     sapply(columns, simplify = FALSE, function(name) {
       like_fitted(
         clean_column(newdata[[name]], name), known$columns[[name]], name

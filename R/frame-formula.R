@@ -60,7 +60,7 @@ without_unused_levels <- function(frame) {
 
 # The `inputs` with their model `matrix`, which may be indexed, and its
 # `recipe`.
-with_matrix <- function(inputs, data, build = indexed_matrix) {
+with_matrix <- function(inputs, data, build = formula_matrix) {
   frame <- inputs$frame
   inputs$matrix <- building("the model matrix", build(frame, inputs$contrasts))
   inputs$recipe <- new_recipe(frame, inputs$matrix, data, inputs$extras$offset)

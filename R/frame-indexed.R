@@ -33,7 +33,12 @@ dimnames.rcudaenv_indexed <- function(x) list(rownames(x$dense), x$names)
 
 #' @export
 as.matrix.rcudaenv_indexed <- function(x, ...) {
-  `dimnames<-`(as_dense(indexed_as_sparse(x)), dimnames(x))
+  dense <- as_dense(indexed_as_sparse(x))
+  owners <- lookup_of_rows(x)[sparse_rows(x$map)]
+  for (k in seq_along(x$lookups)) {
+    dense[is.na(x$lookups[[k]]$index), unique(x$map$i[owners == k]) + 1] <- NA
+  }
+  `dimnames<-`(dense, dimnames(x))
 }
 
 wide_terms <- function(frame, contrasts, sizes = term_sizes(frame, contrasts)) {
@@ -44,6 +49,18 @@ wide_terms <- function(frame, contrasts, sizes = term_sizes(frame, contrasts)) {
 # the formula is a mistake, and just naming them could take minutes.
 check_indexed_width <- function(coefficients, frame) {
   check_width(coefficients, max(max_coefficients, 10 * nrow(frame)))
+}
+
+# The matrix that a formula is fitted with.
+formula_matrix <- function(frame, contrasts) {
+  check_indexed_width(matrix_width(frame, contrasts), frame)
+  indexed_matrix(frame, contrasts)
+}
+
+# As frame_matrix(), without making the contrasts of any factor of many levels.
+expanded_matrix <- function(frame, contrasts) {
+  is_wide <- any(wide_terms(frame, contrasts))
+  as.matrix((if (is_wide) indexed_matrix else frame_matrix)(frame, contrasts))
 }
 
 # As frame_matrix(), but indexed if any term has many levels.
@@ -58,7 +75,6 @@ indexed_matrix <- function(frame, contrasts) {
     check_width(has_intercept + sum(sizes$columns))
     return(frame_matrix(frame, contrasts))
   }
-  check_indexed_width(has_intercept + sum(sizes$columns), frame)
 
   variables <- as.list(frame)[seq_len(nrow(codes))]
   coded <- with_contrasts(variables, response, contrasts)
@@ -203,7 +219,7 @@ indexed_as_sparse <- function(x) {
   shifts <- match(seq_along(x$lookups), lookup_of_rows(x)) - 2L
   cells <- Map(function(lookup, shift) lookup$index + shift, x$lookups, shifts)
   slopes <- lapply(x$lookups, function(lookup) lookup$values %||% rep(1, n))
-  columns <- do.call(rbind, c(list(matrix(seq_len(k) - 1L, k, n)), cells))
+  columns <- do.call(rbind, c(list(array(seq_len(k) - 1L, c(k, n))), cells))
   values <- do.call(rbind, c(list(t(unname(x$dense))), slopes))
   counts <- rep(nrow(columns), n)
   if (anyNA(columns)) {

@@ -68,6 +68,18 @@ packed_times <- function(x, packing, beta) {
   eval(packed_product(packing, quote(x), quote(beta), FALSE, FALSE))
 }
 
+# The model matrix's row, from one that has this `packing`, or none.
+unpacked_row <- function(row, packing) {
+  if (is.null(packing) || is.matrix(row)) {
+    return(row)
+  }
+  at <- length(packing$dense) + seq_len(packing$lookups)
+  whole <- numeric(length(packing$names))
+  whole[packing$dense] <- row[seq_along(packing$dense)]
+  for (j in at) whole[row[j]] <- whole[row[j]] + row[j + packing$lookups]
+  whole
+}
+
 # The name of the other factor, if `code` is `x %*% beta` or `sum(x * beta)`.
 multiplier_of <- function(code, x) {
   is_sum <- rlang::is_call(code, "sum", 1, "") && is.null(names(code))
@@ -117,7 +129,7 @@ with_coefficients <- function(design, fn, start, is_grouped) {
 # Whether the `arguments` mean the same throughout `fn`, and so do the functions
 # of a product and of its replacement.
 has_plain_products <- function(fn, arguments) {
-  operators <- c("%*%", "sum", "*", "+", "[", "(")
+  operators <- c("%*%", "sum", "*", "+", "[", "(", "if")
   locals <- character()
   map_calls(body(fn), c("function", "<-", "=", "<<-", "for"), function(code) {
     target <- code[[2]]
@@ -143,7 +155,8 @@ for_packed_design <- function(fn, design, start, is_grouped) {
         design[[x]]$packing, as.name(x), as.name(beta), !is_grouped,
         length(dim(start[[beta]])) < 2
       )
-      if (rlang::is_call(code, "sum")) call("sum", product) else product
+      if (rlang::is_call(code, "sum")) product <- call("sum", product)
+      in_place_of(code, product)
     })
   }
   fn

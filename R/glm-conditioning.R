@@ -110,6 +110,47 @@ centre_slopes <- function(x) {
   list(x = x, basis = with_sign(-1), root = with_sign(1))
 }
 
+# The indexed `x`, with the heaviest level of each factor that has treatment
+# contrasts as its reference. That is `x` times the sparse `basis`, which is its
+# own inverse. It is NULL if there is no intercept.
+with_heavy_references <- function(x, weights) {
+  intercept <- match(0, attr(x, "assign"))
+  if (is.na(intercept)) {
+    return(NULL)
+  }
+  owners <- lookup_of_rows(x)
+  rows <- columns <- seq_len(ncol(x))
+  values <- rep(1, ncol(x))
+  for (k in seq_along(x$lookups)) {
+    map <- take_sparse_rows(x$map, which(owners == k))
+    if (!is.null(x$lookups[[k]]$values) || !is_selection(map)) next
+    index <- factor(x$lookups[[k]]$index, seq_len(sparse_height(map)))
+    totals <- tapply(weights, index, sum, default = 0)
+    own <- totals[sparse_rows(map)]
+    if (max(0, own) <= sum(totals[diff(map$p) == 0])) next
+    heaviest <- map$i[which.max(own)] + 1
+    values[heaviest] <- -1
+    others <- setdiff(map$i + 1, heaviest)
+    rows <- c(rows, intercept, others)
+    columns <- c(columns, rep(heaviest, length(others) + 1))
+    values <- c(values, 1, rep(-1, length(others)))
+    x$map <- swap_reference(x$map, which(owners == k), heaviest)
+  }
+  list(x = x, basis = sparse_from(rows, columns, values, rep(ncol(x), 2)))
+}
+
+# The `map`, with this `column` given to those of the `cells` that had none, and
+# taken from the one that had it.
+swap_reference <- function(map, cells, column) {
+  lacking <- cells[diff(map$p)[cells] == 0]
+  stays <- map$i + 1 != column
+  sparse_from(
+    c(sparse_rows(map)[stays], lacking),
+    c(map$i[stays] + 1, rep(column, length(lacking))),
+    c(map$x[stays], rep(1, length(lacking))), c(sparse_height(map), map$n)
+  )
+}
+
 # For each cell of a look-up's `map`, the combination of columns that is its
 # indicator, or none. A reference level's is the `intercept` less the others.
 cell_indicators <- function(map, intercept) {

@@ -40,7 +40,8 @@ estfun.cuda_glm <- function(x, ...) {
     return(NextMethod())
   }
   caller$as.matrix <- identity
-  caller$apply <- function(scores, margin, rowsum, clusters) {
+  caller$apply <- function(scores, margin, total, clusters) {
+    stopifnot(margin == 2, identical(total, rowsum))
     clusters <- match(clusters, unique(clusters))
     sums <- sparse_identity(max(clusters), clusters)
     sparse_times(cpp_sparse_transposed(sums), scores)

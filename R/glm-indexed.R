@@ -47,6 +47,28 @@ index_problem <- function(problem, x) {
   }
 }
 
+# As index_problem(), for a factor whose reference level has so little of the
+# weight that the other levels nearly add up to the intercept. Equal weights show
+# which columns are aliased, and the search takes heavier reference levels.
+rebased_problem <- function(problem, x) {
+  weights <- problem$rows$weights %||% 1
+  is_used <- rep_len(as.double(weights > 0), nrow(x))
+  even <- bare_glm_problem(
+    list(y = 0 * is_used, weights = is_used), as_family_spec("gaussian"),
+    problem$device
+  )
+  kept <- index_problem(even, x)$kept
+  heavy <- if (!is.null(kept)) {
+    with_heavy_references(x[, kept], weights * (abs(problem$rows$y) + 0.5))
+  }
+  problem <- if (!is.null(heavy)) index_problem(problem, heavy$x)
+  if (!is.null(problem) && length(problem$kept) == length(kept)) {
+    problem$basis <- sparse_times(heavy$basis, problem$basis)
+    problem$root <- sparse_times(problem$root, heavy$basis)
+    replace(problem, "kept", list(kept))
+  }
+}
+
 # The `problem` with its `opening`. Each model sorts the rows by their indices,
 # which takes longer than a Hessian. So where it can, one model serves for both
 # the opening and the search, and a parameter says which is meant.

@@ -13,7 +13,7 @@
 new_glm_problem <- function(x, rows, spec, device) {
   problem <- bare_glm_problem(rows, spec, data_device(list(x = x), device))
   if (is_indexed(x)) {
-    indexed <- index_problem(problem, x)
+    indexed <- index_problem(problem, x) %||% rebased_problem(problem, x)
     if (!is.null(indexed)) {
       return(indexed)
     }

@@ -5,8 +5,18 @@ quote_code <- function(boxed) {
   if (length(boxed) == 0) {
     return("`fn`")
   }
-  lines <- deparse(boxed[[1]], width.cutoff = 70L, nlines = 2L)
+  code <- map_calls(boxed[[1]], "(", as_written)
+  lines <- deparse(code, width.cutoff = 70L, nlines = 2L)
   paste0("`", strtrim(lines[1], 100), if (length(lines) > 1) " ...", "`")
+}
+
+# Code that runs as `code` does, and that errors quote as `written`.
+in_place_of <- function(written, code) call("(", call("if", 1L, code, written))
+
+as_written <- function(code) {
+  inner <- code[[2]]
+  is_replaced <- rlang::is_call(inner, "if", 3) && identical(inner[[2]], 1L)
+  if (is_replaced) inner[[4]] else code
 }
 
 # The back end calls this.

@@ -84,9 +84,16 @@ without_inspection <- function(f) {
   if (!identical(body(f), body(Vectorize(function(x) x)))) {
     return(f)
   }
-  passed <- rlang::syms(rlang::set_names(names(formals(f))))
+  passed <- lapply(names(formals(f)), function(name) {
+    symbol <- as.name(name)
+    if (name == "...") {
+      return(quote(list(...)))
+    }
+    listed <- as.call(c(quote(list), rlang::set_names(list(symbol), name)))
+    bquote(if (!missing(.(symbol))) .(listed))
+  })
   body(f) <- bquote(splice = TRUE, {
-    .given <- list(..(passed))
+    .given <- c(list(), ..(passed))
     .varies <- names(.given) %in% vectorize.args
     do.call(mapply, c(list(FUN), .given[.varies], list(
       MoreArgs = .given[!.varies], SIMPLIFY = SIMPLIFY, USE.NAMES = USE.NAMES

@@ -39,6 +39,13 @@ check_answer <- function(fn, arguments, actual, expected, unguarded, heading,
   }
 }
 
+# How closely R can be expected to agree, for a function with these `reads`. Its
+# integrate() aims at only four digits.
+check_tolerance <- function(reads) {
+  is_rough <- function(read) identical(read$value, stats::integrate)
+  if (is.null(Find(is_rough, reads))) 1e-6 else 1e-3
+}
+
 # Where R's answer isn't finite, the kernel's may well be better, so any passes.
 agree <- function(actual, expected, tolerance = 1e-6) {
   is_close <- abs(actual - expected) <= tolerance * (1 + abs(expected))

@@ -61,6 +61,10 @@ bit_shift <- function(x, y) ifelse(y < 0, bitwShiftR(x, -y), bitwShiftL(x, y))
 # `x`, with derivative 0.
 stop_gradient <- function(x) x
 
+# The derivative of `value` as all that is outside the loop of `point` moves in
+# some direction. It is 0 in a kernel that computes no derivatives.
+slope_beside <- function(value, point) 0
+
 # `x > y`, but a tie is broken as one in the user's own code would be.
 exceeds <- function(x, y) x > y
 

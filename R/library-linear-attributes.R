@@ -119,6 +119,8 @@ lib_all.equal <- function(target, current, tolerance = 2^-26,
   is_alike <- length(target) == length(current) &&
     is.matrix(target) == is.matrix(current) && (!check.attributes ||
     are_same(dim(target), dim(current)) &&
+      are_same(rownames(target), rownames(current)) &&
+      are_same(colnames(target), colnames(current)) &&
       (!check.names || are_same(names(target), names(current))))
   is_alike &&
     is_nearly_same(bare_numbers(target), bare_numbers(current), tolerance)

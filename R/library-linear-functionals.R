@@ -11,7 +11,7 @@ lib_vapply <- function(X, FUN, FUN.VALUE, ..., USE.NAMES = TRUE) {
   if (length(FUN.VALUE) > 1 && is.array(FUN.VALUE)) {
     dim(results) <- c(dim(FUN.VALUE), length(X))
   }
-  if (is.logical(FUN.VALUE) && is.numeric(results)) results <- results != 0
+  if (is.double(FUN.VALUE) && !is.double(results)) results <- results + 0
   if (USE.NAMES) results else unname(results)
 }
 

@@ -49,9 +49,9 @@ lib_t <- function(x) {
   )
 }
 
-lib_cbind <- function(...) side_by_side(list(...), identity)
+lib_cbind <- function(..., deparse.level) side_by_side(list(...), identity)
 
-lib_rbind <- function(...) {
+lib_rbind <- function(..., deparse.level) {
   t(side_by_side(list(...), function(x) if (is.null(dim(x))) x else t(x)))
 }
 
@@ -138,11 +138,11 @@ lib_tcrossprod <- function(x, y = x) {
 }
 
 lib_rowSums <- function(x, na.rm = FALSE) { # nolint: object_name_linter.
-  sapply(seq_len(nrow(x)), function(i) sum(x[i, ], na.rm = na.rm))
+  sapply(seq_len(nrow(x)), function(i) sum(x[i, ], na.rm = na.rm)) + 0
 }
 
 lib_colSums <- function(x, na.rm = FALSE) { # nolint: object_name_linter.
-  sapply(seq_len(ncol(x)), function(j) sum(x[, j], na.rm = na.rm))
+  sapply(seq_len(ncol(x)), function(j) sum(x[, j], na.rm = na.rm)) + 0
 }
 
 lib_rowMeans <- function(x, na.rm = FALSE) { # nolint: object_name_linter.

@@ -166,8 +166,11 @@ lib_append <- function(x, values, after = length(x)) {
   c(x[seq_len(kept)], values, x[kept + seq_len(length(x) - kept)])
 }
 
-lib_range <- function(..., na.rm = FALSE) {
+lib_range <- function(..., na.rm = FALSE, finite = FALSE) {
   x <- unlist(list(...))
+  if (finite) {
+    return(range(ifelse(is.finite(x), x, NA), na.rm = TRUE))
+  }
   c(min(x, na.rm = na.rm), max(x, na.rm = na.rm))
 }
 

@@ -24,7 +24,8 @@ embedded_gauss_weights <- mirrored(c(
 # The error that is aimed at, whatever looser tolerance is given. A search needs
 # a likelihood that is smooth to many digits.
 panel_tolerance <- 1e-10
-max_panels <- 5000
+slope_tolerance <- 1e-8
+max_integral_panels <- 5000
 
 lib_integrate <- function(f, lower, upper, ..., subdivisions = 100L,
                           rel.tol = 2^-13, abs.tol = rel.tol,
@@ -49,7 +50,7 @@ lib_integrate <- function(f, lower, upper, ..., subdivisions = 100L,
   if (stop.on.error && !isTRUE(is_close)) {
     stop("The integral doesn't reach its tolerance. It may diverge.")
   }
-  result
+  c(result, message = if (isTRUE(is_close)) "OK" else "tolerance not reached")
 }
 
 # The point that is the fraction `t` of the way from the limit `end`, and the
@@ -71,7 +72,8 @@ point_between <- function(t, end, limits) {
 
 # Goes from each end in turn to the middle. A panel whose two rules disagree is
 # halved, and the width doubles again wherever a panel of that width could
-# start. The derivatives are those of the accepted panels.
+# start. The derivatives are those of the accepted panels, so the rules must
+# agree on a derivative too: an integrand may be flat where that isn't.
 integrate_by_panels <- function(integrand, tolerance, finest) {
   end <- 1
   from <- 0
@@ -79,8 +81,9 @@ integrate_by_panels <- function(integrand, tolerance, finest) {
   total <- 0
   error <- 0
   size <- 0
+  slope_size <- 0
   panels <- 0
-  while (end <= 2 && panels < max_panels) {
+  while (end <= 2 && panels < max_integral_panels) {
     end <- stop_gradient(end)
     from <- stop_gradient(from)
     width <- stop_gradient(width)
@@ -88,7 +91,10 @@ integrate_by_panels <- function(integrand, tolerance, finest) {
     gap <- abs(stop_gradient(sums[1]) - sums[2])
     size <- max(size, sums[3], abs(stop_gradient(total)))
     can_halve <- width > max(2^-44 * from, finest[end], 2^-480)
-    if (gap > tolerance * size && can_halve) {
+    slope_size <- max(slope_size, size, sums[5], na.rm = TRUE)
+    is_rough <- gap > tolerance * size ||
+      abs(sums[4]) > slope_tolerance * slope_size
+    if (is_rough && can_halve) {
       width <- width / 2
     } else {
       total <- total + sums[1]
@@ -106,19 +112,23 @@ integrate_by_panels <- function(integrand, tolerance, finest) {
   list(value = total, abs.error = if (end <= 2) Inf else stop_gradient(error))
 }
 
-# Kronrod's sum, then Gauss's and the absolute values', without derivatives.
+# Kronrod's sum. Then, without derivatives: Gauss's sum, that of the absolute
+# values, the two rules' difference on a slope, and the sum of its sizes.
 kronrod_panel <- function(integrand, from, width) {
-  sums <- c(0, 0, 0)
+  sums <- numeric(5)
   k <- 1
   while (k <= 15) { # It isn't unrolled, so the integrand is compiled once.
     t <- stop_gradient(from + width * (1 + kronrod_nodes[k]) / 2)
     value <- integrand(t)
     fixed <- stop_gradient(value)
+    slope <- slope_beside(value, t)
     sums <- sums + c(
       kronrod_weights[k] * value, embedded_gauss_weights[k] * fixed,
-      kronrod_weights[k] * abs(fixed)
+      kronrod_weights[k] * abs(fixed),
+      (kronrod_weights[k] - embedded_gauss_weights[k]) * slope,
+      kronrod_weights[k] * abs(slope)
     )
     k <- k + 1
   }
-  c(sums[1], stop_gradient(sums[2:3])) * stop_gradient(width / 2)
+  c(sums[1], stop_gradient(sums[2:5])) * stop_gradient(width / 2)
 }

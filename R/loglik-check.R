@@ -15,7 +15,7 @@ check_against_r <- function(model, fn = model$fn) {
     if (row_weight(data, row) == 0) next
     values <- data$store$row_values(row)
     values[names(classes)] <- Map(with_class, values[names(classes)], classes)
-    check <- function(...) check_row(model, fn$closure, row, values, ...)
+    check <- function(...) check_row(model, fn, row, values, ...)
     at_start <- check(start)
 
     # Far from the start, both answers could be the same limit.
@@ -46,8 +46,8 @@ row_weight <- function(data, row) {
 }
 
 # Returns R's answer.
-check_row <- function(model, closure, row, values, par,
-                      expected = r_answer(closure, arguments), where = "") {
+check_row <- function(model, fn, row, values, par,
+                      expected = r_answer(fn$closure, arguments), where = "") {
   arguments <- arguments_at(model, par, values)
   if (length(expected) != 1 || !is.finite(expected)) {
     return(NA)
@@ -56,13 +56,14 @@ check_row <- function(model, closure, row, values, par,
   layout <- model$data$layout
   actual <- evaluator$sums(par, 0L, row)[[1]] / row_weight(model$data, row)
   check_answer(
-    closure, arguments, actual, expected,
+    fn$closure, arguments, actual, expected,
     unguarded = evaluator$values(par, row, TRUE, is_literal = TRUE),
     heading = paste0(
       "The compiled {.arg fn} differs from plain R in {name_row(layout, row)}",
       where, "."
     ),
-    row = original_row(layout, row), arg = "check"
+    row = original_row(layout, row), arg = "check",
+    tolerance = check_tolerance(fn$journal$reads)
   )
   expected
 }

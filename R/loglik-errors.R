@@ -39,6 +39,9 @@ abort_missing <- function(data, values, bad, is_missing = FALSE) {
 # "`y = -2` and `x = 0.4`". Missing values come first, since few are shown.
 describe_row <- function(data, row) {
   values <- data$store$row_values(row)
+  for (x in intersect(names(data$schema$design), names(values))) {
+    values[[x]] <- unpacked_row(values[[x]], data$schema$design[[x]]$packing)
+  }
   values <- utils::head(values[order(!vapply(values, anyNA, NA))], 8)
   texts <- vapply(values, describe_entry, "")
   texts <- sprintf("`%s = %s`", names(values), texts)

@@ -2,7 +2,7 @@
 # would take far longer than evaluating the objective, so L-BFGS-B does most of
 # the work, and Newton's method takes only the last steps.
 
-max_dense_parameters <- 1000
+max_newton_parameters <- 1000
 
 maximise_large <- function(search, x) {
   # A start such as zero can be the one place that has no derivatives.

@@ -22,7 +22,7 @@ maximise <- function(objective, space, control, start = space$start, unit = 1,
     frame = environment(), began = proc.time()[[3]]
   ))
   x <- search$par[is_free]
-  found <- if (length(x) > max_dense_parameters && !objective$is_sparse) {
+  found <- if (length(x) > max_newton_parameters && !objective$is_sparse) {
     maximise_large(search, x)
   } else {
     ascend(search, x)

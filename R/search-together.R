@@ -51,9 +51,9 @@ maximise_together <- function(objective, space, control, starts, first = 0,
 }
 
 check_dense <- function(p) {
-  if (p > max_dense_parameters) {
+  if (p > max_newton_parameters) {
     abort_argument(
-      "Fitting many at once takes at most {format_count(max_dense_parameters)}
+      "Fitting many at once takes at most {format_count(max_newton_parameters)}
        parameters, not {format_count(p)}."
     )
   }

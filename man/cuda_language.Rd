@@ -167,7 +167,7 @@ result takes about \eqn{2 n \log n} comparisons.
 \code{tcrossprod}, \code{outer}, \code{\%o\%}, \code{kronecker}, \code{\%x\%}, \code{rowSums}, \code{colSums},
 \code{rowMeans}, \code{colMeans}, \code{apply}, \code{sweep}, \code{row}, \code{col}, \code{lower.tri},
 \code{upper.tri}, \code{toeplitz}, \code{isSymmetric}, \code{cov2cor}, \code{array}, \code{aperm}.
-\item Square matrices of up to 16 rows: \code{solve}, \code{backsolve}, \code{forwardsolve},
+\item Square matrices of up to 64 rows: \code{solve}, \code{backsolve}, \code{forwardsolve},
 \code{chol}, \code{chol2inv}, \code{det}, \code{determinant}, \code{mahalanobis}, \code{matrix_exp},
 \code{Matrix::expm}, \code{expm::expm}.
 \item Lists: \code{list}, \code{as.list}, \code{unlist}, \code{lengths}, \code{$}, the subscripts, and
@@ -204,10 +204,9 @@ after another. Reading it in any other order takes time proportional to the
 square of its length. So does assigning a vector of values to scattered
 positions.
 
-If no group has more than 16 rows, \code{solve}, \code{chol}, \code{det} and the other
+If no group has more than 64 rows, \code{solve}, \code{chol}, \code{det} and the other
 functions of square matrices accept a matrix with one row and one column for
-each of the group's rows. Every group then costs as much as the largest, and
-the time to compile rises steeply beyond about 6 rows.
+each of the group's rows. Every group then costs as much as the largest.
 
 In a \code{\link[=cuda_kernel]{cuda_kernel()}} or an environment, you can't assign to the elements of a
 vector whose length varies. There, cumulative functions and logical

@@ -7,7 +7,7 @@
 matrix_exp(x)
 }
 \arguments{
-\item{x}{A square matrix. In compiled code it can have at most 16 rows.}
+\item{x}{A square matrix. For its size in compiled code, see \link{cuda_limits}.}
 }
 \value{
 A matrix with the same dimensions as \code{x}.
@@ -23,11 +23,8 @@ exact.
 The method is scaling and squaring with a Taylor series, so rates that are
 equal need no special care.
 
-Inside a likelihood, its derivatives take seconds to compile for a matrix of
-3 rows, and up to a minute or two for 4 or 5 rows. The compiled code is
-cached, so you wait only once. A matrix that depends on the parameters alone,
-as it does when visits are evenly spaced, adds nothing to the time to
-compile.
+Inside a likelihood, a matrix that depends on the parameters alone, as it
+does when visits are evenly spaced, is exponentiated once for all the rows.
 }
 \examples{
 rates <- rbind(c(-1, 1, 0), c(0, -1, 1), c(0, 0, 0))

@@ -13,6 +13,8 @@ invisible(source_dir("tests/testthat/helpers", env = helpers, wrap = FALSE))
 trials <- list(
   wide = quote(expect_wide_program(seed, device)),
   arrays = quote(expect_array_program(seed, device)),
+  array_kernel = quote(expect_array_kernel(seed, device)),
+  functions = quote(expect_function_program(seed, device)),
   values = quote(expect_like_r(
     list(random_program(seed)), program_data, program_par, device, 1e-9
   )),
@@ -33,10 +35,10 @@ is_chaotic <- quote({
 
 outcomes <- character()
 while (Sys.time() < deadline) {
-  kind <- c(names(trials), "wide", "arrays")[seed %% 7 + 1]
+  kind <- names(trials)[seed %% length(trials) + 1]
   run <- function(code) eval(code, list(seed = seed, device = device), helpers)
   outcome <- tryCatch(
-    if (!kind %in% c("wide", "arrays") && run(is_chaotic)) {
+    if (kind %in% c("values", "derivatives", "kernel") && run(is_chaotic)) {
       "chaotic"
     } else {
       run(trials[[kind]])

@@ -1,17 +1,15 @@
 #include "likelihood/hessian.h"
 
 #include "compiler/ir/compile_error.h"
-#include "likelihood/counting_sort.h"
+#include "likelihood/staged/tile.h"
 #include "runtime/platform/parallel.h"
+#include "support/counting_sort.h"
 #include "support/host.h"
 
 namespace rcudaenv {
 namespace {
 
 using compiler::HessianEntry;
-
-// Zero times anything is zero.
-double chain(double x, double y) { return x == 0 || y == 0 ? 0 : x * y; }
 
 // Sorts the elements from `first` on, which are usually a few runs that are each in order.
 void put_in_order(std::vector<int>& x, int first) {
@@ -110,10 +108,11 @@ void HessianAssembler::for_each_chained(TaskSums sums, const double* hoisted,
         continue;
       }
       for (const auto [parameter, place] : item(partials_, x.row - p))
-        add_to_row(parameter, chain(sums[x.slot], hoisted[place]));
+        add_to_row(parameter, product_or_zero(sums[x.slot], hoisted[place]));
     }
     for (const auto [parameter, place] : item(partials_, input - p)) {
-      for (const Element& y : row) add(parameter, y.parameter, chain(hoisted[place], y.value));
+      for (const Element& y : row)
+        add(parameter, y.parameter, product_or_zero(hoisted[place], y.value));
     }
     for (const Element& y : row) item(where, y.parameter) = -1;
     row.clear();
@@ -142,7 +141,7 @@ void HessianAssembler::find_pattern(TaskSums sums, const double* hoisted) {
     int number = 0;
     for_each_chained(sums, hoisted, [&](int i, int j, double) {
       if (number + item(starts_, p) + p > i64{2000000000})
-        check_dense_hessian(max_dense_parameters + 1);
+        throw compiler::TooLarge("Its Hessian has over 2e9 entries that may not be zero.");
       if (number % (1 << 22) == 0) host::check_interrupt();
       use(HessianEntry{number++, std::min(i, j), std::max(i, j)});
     });

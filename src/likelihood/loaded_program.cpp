@@ -13,8 +13,6 @@ namespace {
 
 using compiler::HostWork;
 
-std::size_t doubles(i64 count) { return bytes_of(ElementType::float64, count); }
-
 // Of the accumulators, that each block has.
 int copies_in_block(const Device& device) {
   return device.is_gpu() ? gpu_block_threads / warp_threads : 1;
@@ -23,12 +21,13 @@ int copies_in_block(const Device& device) {
 }  // namespace
 
 LoadedProgram::LoadedProgram(std::unique_ptr<compiler::CompiledLikelihood> program,
-                             const Data& data)
+                             const Data& data, bool is_frugal)
     : program_(std::move(program)),
       data_(&data),
       row_(*program_, data),
-      stages_(program_->unit.stages.exist() ? std::make_unique<StageRunner>(*program_, data)
-                                            : nullptr),
+      stages_(program_->unit.stages.exist()
+                  ? std::make_unique<StageRunner>(*program_, data, is_frugal)
+                  : nullptr),
       hessian_(program_->unit, stages_ ? std::exchange(stages_->layout().hessian, {})
                                        : compiler::HessianEntries()) {}
 

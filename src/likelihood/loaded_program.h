@@ -2,7 +2,7 @@
 #pragma once
 
 #include "likelihood/hessian.h"
-#include "likelihood/staged/stage_runner.h"
+#include "likelihood/stage_runner.h"
 
 namespace rcudaenv {
 
@@ -15,7 +15,11 @@ struct Resamples {
 
 class LoadedProgram : NonCopyable {
  public:
-  LoadedProgram(std::unique_ptr<compiler::CompiledLikelihood> program, const Data& data);
+  // If it `is_frugal`, it may throw TooManyKeys.
+  LoadedProgram(std::unique_ptr<compiler::CompiledLikelihood> program, const Data& data,
+                bool is_frugal);
+
+  bool has_stale_keys() const { return stages_ && stages_->has_stale_keys(); }
 
   compiler::CompiledLikelihood& program() { return *program_; }
   HessianAssembler& hessian() { return hessian_; }

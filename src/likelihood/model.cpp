@@ -118,21 +118,34 @@ Purpose Model::purpose_for(const Request& request, int order, Precision precisio
   return purpose;
 }
 
-std::unique_ptr<CompiledLikelihood> Model::compile_for_data(Purpose purpose) const {
-  auto program = compile_likelihood(signature_, purpose);
-  if (has_room_for_keys(program->unit.stages, rows())) return program;
+std::unique_ptr<CompiledLikelihood> Model::compile_unstaged(Purpose purpose) const {
   purpose.staging = compiler::Staging::none;
   return compile_likelihood(signature_, purpose);
 }
 
+std::unique_ptr<CompiledLikelihood> Model::compile_for_data(const Purpose& purpose) const {
+  auto program = compile_likelihood(signature_, purpose);
+  return can_keep_keys(program->unit, data_) ? std::move(program) : compile_unstaged(purpose);
+}
+
 LoadedProgram& Model::loaded(const Purpose& purpose) {
-  const auto found = programs_.find(purpose.key());
-  if (found != programs_.end()) return found->second;
-  const bool is_compiled = unloaded_ && unloaded_->purpose.key() == purpose.key();
-  return programs_
-      .try_emplace(purpose.key(), is_compiled ? std::move(unloaded_) : compile_for_data(purpose),
-                   data_)
-      .first->second;
+  if (const auto found = programs_.find(purpose.key()); found != programs_.end()) {
+    if (!found->second.has_stale_keys()) return found->second;
+    programs_.erase(found);
+  }
+  const auto load = [&](std::unique_ptr<CompiledLikelihood> program, bool is_frugal) -> auto& {
+    return programs_.try_emplace(purpose.key(), std::move(program), data_, is_frugal).first->second;
+  };
+  try {
+    const bool is_compiled = unloaded_ && unloaded_->purpose.key() == purpose.key() &&
+                             can_keep_keys(unloaded_->unit, data_);
+    return load(is_compiled ? std::move(unloaded_) : compile_for_data(purpose), true);
+  } catch (const TooManyKeys& lists) {
+    auto plain = unless_too_large([&] { return compile_unstaged(purpose); });
+    const bool is_smaller =
+        plain && plain->unit.layout.scattered.size() * double{sizeof(ExactSum)} < lists.bytes;
+    return load(is_smaller ? std::move(plain) : compile_for_data(purpose), false);
+  }
 }
 
 bool Model::is_sparse() {
@@ -189,7 +202,7 @@ bool Model::prefers_columns(const Request& request) {
     return column->row.cost * parameters() < whole->row.cost * (saves_code ? 6 : 0.5);
   };
   const bool prefers = columns_are_better();
-  if (whole && !prefers) programs_.try_emplace(purpose.key(), std::move(whole), data_);
+  if (whole && !prefers) unloaded_ = std::move(whole);
   return prefers_columns_[tasking] = prefers;
 }
 

@@ -77,7 +77,9 @@ class Model : NonCopyable {
   compiler::Purpose purpose_for(const Request& request, int order,
                                 compiler::Precision precision) const;
   bool prefers_columns(const Request& request);
-  std::unique_ptr<compiler::CompiledLikelihood> compile_for_data(compiler::Purpose purpose) const;
+  std::unique_ptr<compiler::CompiledLikelihood> compile_unstaged(compiler::Purpose purpose) const;
+  std::unique_ptr<compiler::CompiledLikelihood> compile_for_data(
+      const compiler::Purpose& purpose) const;
   LoadedProgram& loaded(const compiler::Purpose& purpose);
   void by_row(LoadedProgram& kernel, const double* parameters, RowRange places, bool allows_missing,
               const LoadedRow::UseChunk& use);
@@ -92,7 +94,7 @@ class Model : NonCopyable {
   std::size_t value_steps_ = 0;
   bool has_linear_forms_ = false;
   std::optional<bool> is_sparse_;
-  std::unique_ptr<compiler::CompiledLikelihood> unloaded_;  // what is_sparse() has compiled
+  std::unique_ptr<compiler::CompiledLikelihood> unloaded_;  // compiled to answer a question
 
   // The first tasks decide these, so that the kernel is compiled only once.
   struct ForSeparateTasks {

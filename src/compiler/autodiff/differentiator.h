@@ -38,6 +38,9 @@ class Differentiator {
   // The derivative of `y` in one direction, whose component for input i is the input `inputs + i`.
   Term along_direction(Term y, int inputs);
 
+  // Its derivative as the values from outside the loop `scope` move in an arbitrary direction.
+  Term along_any_direction(Term y, int scope);
+
   // Whether it has run any loop backwards.
   bool has_checkpoints() const { return has_checkpoints_; }
 

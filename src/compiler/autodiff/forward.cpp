@@ -9,10 +9,16 @@ namespace rcudaenv::compiler {
 
 class Differentiator::Forward {
  public:
-  Forward(Differentiator& owner, int inputs) : owner_(owner), inputs_(inputs) {}
+  using Seed = std::function<Term(Term)>;
+
+  // `seed` gives the tangents of inputs, lookups, and whatever is outside the scope `floor`.
+  Forward(Differentiator& owner, int floor, Seed seed)
+      : owner_(owner), floor_(floor), seed_(std::move(seed)) {}
 
   Term of(Term y) {
-    const auto children = [](Term x) { return is_loop_result(x) ? Terms() : active_args(x); };
+    const auto children = [&](Term x) {
+      return is_loop_result(x) || x->scope < floor_ ? Terms() : active_args(x);
+    };
     return bottom_up(y, tangents_, children,
                      [&](Term x) { return x->active ? step(x) : zero_like(x); });
   }
@@ -20,9 +26,7 @@ class Differentiator::Forward {
  private:
   Term step(Term x) {
     Ir& ir = *x->ir;
-    if (x.is(Op::input)) return apply(Op::stop_gradient, ir.input(inputs_ + x->position));
-    if (x.is(Op::lookup))
-      return apply(Op::stop_gradient, ir.make(Op::lookup, x->args, direction_for(x)));
+    if (x.is(Op::input) || x.is(Op::lookup) || x->scope < floor_) return seed_(x);
     if (x.is(Op::variable)) return carry(x);
     if (x.is(Op::call)) return through_call(x);
     if (is_loop_result(x)) return through_loop(x);
@@ -33,14 +37,6 @@ class Differentiator::Forward {
       if (is_differentiable_in(*x.operator->(), i)) args[i] = of(args[i]);
     }
     return ir.make(x->op, args, x->owner);
-  }
-
-  int direction_for(Term lookup) {
-    if (directions_.count(lookup->owner) == 0) {
-      const Table& table = lookup->ir->table(lookup->owner);
-      directions_[lookup->owner] = lookup->ir->add_table({inputs_ + table.first, table.length});
-    }
-    return directions_[lookup->owner];
   }
 
   Term times(Term partial, Term tangent) const {
@@ -89,12 +85,34 @@ class Differentiator::Forward {
   }
 
   Differentiator& owner_;
-  int inputs_;
+  int floor_;
+  Seed seed_;
   TermMap<Term> tangents_;
-  std::map<int, int> directions_;    // by table
   std::map<int, Terms> unfinished_;  // by loop: variables whose tangents have no next value yet
 };
 
-Term Differentiator::along_direction(Term y, int inputs) { return Forward(*this, inputs).of(y); }
+Term Differentiator::along_direction(Term y, int inputs) {
+  Ir& ir = *y->ir;
+  std::map<int, int> directions;  // by table
+  const auto component = [&](Term x) {
+    if (x.is(Op::input)) return ir.input(inputs + x->position);
+    const auto [direction, is_new] = directions.try_emplace(x->owner);
+    const Table& table = ir.table(x->owner);
+    if (is_new) direction->second = ir.add_table({inputs + table.first, table.length});
+    return ir.make(Op::lookup, x->args, direction->second);
+  };
+  return Forward(*this, 0, [&](Term x) { return apply(Op::stop_gradient, component(x)); }).of(y);
+}
+
+// Each value moves in proportion to its size, and at a rate of its own, so that none cancel.
+Term Differentiator::along_any_direction(Term y, int scope) {
+  double count = 0;
+  const auto seed = [&](Term x) {
+    const double rate = 1 + std::sin(++count) / 2;
+    if (is_array(x)) return tabulate(*x->ir, x->length, 0, [&](Term i) { return i * 0.01 + rate; });
+    return apply(Op::stop_gradient, (apply(Op::magnitude, x) + 1) * rate);
+  };
+  return Forward(*this, scope, seed).of(y);
+}
 
 }  // namespace rcudaenv::compiler

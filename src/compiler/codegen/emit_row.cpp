@@ -241,7 +241,8 @@ class RowEmitter final : StepWriter {
 
   void write_effect(const Effect& effect) override {
     const string slot = name(effect.slot);
-    const bool is_by_memory = effect.sink >= Sink::scatter;
+    const bool is_by_memory =
+        effect.sink == Sink::scatter || effect.sink == Sink::store || effect.sink == Sink::stage;
     string value = is_by_memory ? name(effect.value) : counted(effect.value);
     if (!running_.empty()) value = "select(" + running_ + ", " + value + ", real(0))";
     if (effect.sink == Sink::output) {

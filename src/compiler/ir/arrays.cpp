@@ -37,15 +37,11 @@ Term simplify_choice(Term mask, Term yes, Term no) {
   return replaced(rest, yes.arg(1), select(mask, yes.arg(2), element(rest, yes.arg(1))));
 }
 
-bool is_sum(Term x) {
-  return x.is(Op::one_hot) || x.is(Op::entry) || x.is(Op::add) || x.is(Op::total);
-}
-
 // Adding to one element of an array needn't touch the others.
 Term simplify_sum(Term x, Term y) {
   for (int turn = 0; turn < 2; ++turn, std::swap(x, y)) {
     if (y.is_constant()) return x;
-    if (is_sum(x)) continue;
+    if (is_sum_of_arrays(x)) continue;
     if (y.is(Op::one_hot)) return replaced(x, y.arg(0), accumulate(element(x, y.arg(0)), y.arg(1)));
     if (y.is(Op::add) && y.arg(0).is(Op::one_hot) && y.arg(1).is(Op::one_hot))
       return x + y.arg(0) + y.arg(1);

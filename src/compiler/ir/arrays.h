@@ -11,6 +11,10 @@ namespace rcudaenv::compiler {
 
 inline bool is_array(Term x) { return x->type == Type::array; }
 
+inline bool is_sum_of_arrays(Term x) {
+  return is_array(x) && (x.is(Op::one_hot) || x.is(Op::entry) || x.is(Op::add) || x.is(Op::total));
+}
+
 // Zero, or an array of zeros.
 Term zero_like(Term x);
 

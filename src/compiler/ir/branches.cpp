@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "compiler/ir/arrays.h"
+#include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -18,15 +19,17 @@ using Condition = std::pair<Term, bool>;
 // Conditions that all hold wherever a value is needed. Leaving one out is always safe.
 using Demand = std::vector<Condition>;
 
+// An invariant mask comes whole from the host, so the kernel doesn't have its parts.
 void add_condition(Demand& demand, Term mask, bool holds, int depth = 0) {
   constexpr int most = 8;
-  if (mask.is(Op::negation)) return add_condition(demand, mask.arg(0), !holds, depth);
-  if (depth < most && mask.is(holds ? Op::both : Op::either)) {
+  const bool splits = depth < most && !is_invariant(mask);
+  if (splits && mask.is(Op::negation)) return add_condition(demand, mask.arg(0), !holds, depth);
+  if (splits && mask.is(holds ? Op::both : Op::either)) {
     for (const Term part : mask->args) add_condition(demand, part, holds, depth + 1);
     return;
   }
   // The other side of an inner branch is known as !(outer & inner).
-  for (std::size_t i = 0; i < 2 && !holds && depth < most && mask.is(Op::both); ++i) {
+  for (std::size_t i = 0; i < 2 && !holds && splits && mask.is(Op::both); ++i) {
     Demand given = demand;
     add_condition(given, mask.arg(i), true, depth + 1);
     if (given == demand) return add_condition(demand, mask.arg(1 - i), false, depth + 1);

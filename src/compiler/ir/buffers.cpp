@@ -57,10 +57,6 @@ void put_reads_before_writes(Block& block) {
   }
 }
 
-bool is_sum(Term x) {
-  return is_array(x) && (x.is(Op::one_hot) || x.is(Op::entry) || x.is(Op::add) || x.is(Op::total));
-}
-
 bool is_of_entries(Term x) {
   return x.is(Op::total) ? is_of_entries(inner_term(x)) : x.is(Op::entry);
 }
@@ -151,7 +147,7 @@ class Planner {
     constexpr int few = 4;
     for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
       for (const Term x : step->results) {
-        if (!is_sum(x)) continue;
+        if (!is_sum_of_arrays(x)) continue;
         Terms sums = added_.count(x) > 0 ? added_[x] : Terms();
         bool is_read = false;
         for (const int i : readers_[x]) {

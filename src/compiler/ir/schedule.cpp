@@ -184,6 +184,7 @@ class Scheduler {
       step.guard = statement.term;
       const std::size_t mark = shown_.size();
       place_statements(statement.body, statement.loop->id, step.body);
+      place(transformed(step.results, inner_term), step.body);
       end_loop(step, mark);
       if (!step.body.empty() || !step.results.empty()) add(std::move(step), block);
     }

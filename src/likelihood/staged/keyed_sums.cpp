@@ -60,12 +60,15 @@ Members members_of(const std::vector<StagedSum>& sums, const std::vector<Shifted
 // Threads share the families, unless one takes so long that it must look for an interrupt.
 std::vector<std::optional<Segments>> sort_families(const Members& members,
                                                    const std::vector<KeyValues>& keys,
-                                                   Tiling tiling) {
+                                                   Tiling tiling, bool is_frugal) {
   constexpr double bytes_per_item = 32;
+  constexpr std::size_t families_per_key = 4;
   std::vector<std::optional<Segments>> all(members.size());
   double items = 0;
   for (const auto& [pair, sums] : members)
     items += static_cast<double>(item(keys, pair.first).inputs.size());
+  if (is_frugal && items > 1e7 && members.size() > families_per_key * keys.size())
+    throw TooManyKeys{bytes_per_item * items};
   check_host_memory(bytes_per_item * items);
   const bool is_long = items > 2e7;
   const bool is_short = items < 1e5;
@@ -107,10 +110,10 @@ std::vector<SumRuns::Summand> place_summands(const std::vector<Member>& members,
 }  // namespace
 
 KeyedSums::KeyedSums(Device& device, Memory memory, const std::vector<KeyValues>& keys,
-                     Tiling tiling, StageLayout& layout)
+                     Tiling tiling, StageLayout& layout, bool is_frugal)
     : device_(&device) {
   const Members members = members_of(layout.stages().sums, find_bases(keys));
-  std::vector<std::optional<Segments>> sorted = sort_families(members, keys, tiling);
+  std::vector<std::optional<Segments>> sorted = sort_families(members, keys, tiling, is_frugal);
   std::size_t entries = layout.hessian.size();
   for (std::size_t i = 0; i < members.size(); ++i)
     entries += members[i].second.size() * sorted[i].value().inputs().size();

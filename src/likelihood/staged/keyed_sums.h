@@ -6,11 +6,17 @@
 
 namespace rcudaenv {
 
+// Each pair of keys has a list of the rows, so with many keys those take far more than the data.
+struct TooManyKeys {
+  double bytes;
+};
+
 class KeyedSums {
  public:
-  // Finds the pattern from the `keys`, and gives its sums their places in the layout.
+  // Finds the pattern from the `keys`, and gives its sums their places in the layout. If it
+  // `is_frugal`, it may throw TooManyKeys.
   KeyedSums(Device& device, Memory memory, const std::vector<KeyValues>& keys, Tiling tiling,
-            StageLayout& layout);
+            StageLayout& layout, bool is_frugal);
 
   // How many numbers of working memory a task needs.
   i64 spares() const;

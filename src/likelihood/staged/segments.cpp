@@ -1,7 +1,7 @@
 #include "likelihood/staged/segments.h"
 
-#include "likelihood/counting_sort.h"
 #include "runtime/device/built_in.h"
+#include "support/counting_sort.h"
 
 namespace rcudaenv {
 namespace {

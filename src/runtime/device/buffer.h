@@ -16,6 +16,8 @@ constexpr std::size_t bytes_of(ElementType type, i64 length) {
   return static_cast<std::size_t>(length) * (type == ElementType::float64 ? 8 : 4);
 }
 
+constexpr std::size_t doubles(i64 count) { return bytes_of(ElementType::float64, count); }
+
 // Pinned memory is the host's, and a GPU reaches it across the bus.
 enum class Memory { device, pinned };
 
@@ -30,6 +32,7 @@ struct Allocation : NonCopyable {
   std::size_t bytes;
   Memory memory;
   Usage usage;
+  u64 writes = 0;                     // how many pieces of work may have changed it
   bool is_lent = false;               // to or by another library, with DLPack
   std::function<void()> give_back{};  // set if that library owns the memory
   bool awaits_graph = false;          // it was made in a capture, and nothing has filled it yet
@@ -43,6 +46,8 @@ class Buffer {
 
   explicit operator bool() const { return allocation_ != nullptr; }
   bool is_pinned() const { return allocation_ && allocation_->memory == Memory::pinned; }
+  bool is_shared() const { return allocation_ && allocation_->is_lent; }
+  u64 writes() const { return allocation_ ? allocation_->writes : 0; }
   void mark_shared() const {
     if (allocation_) allocation_->is_lent = true;
   }

@@ -93,6 +93,7 @@ void Device::use(const std::shared_ptr<Allocation>& allocation, Access access) {
                 "Call `cuda_launch()` first. If the capture failed, make the array anew.");
   }
   allocation->awaits_graph = false;
+  if (access == Access::write) ++allocation->writes;
   streams_.use(allocation->usage, access);
   if (allocation->is_lent) follow_default_stream();
 }

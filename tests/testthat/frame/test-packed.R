@@ -33,6 +33,22 @@ test_on_devices("a packed design fits, updates and saves as its columns do", {
   expect_equal(update(ll, data = some)$rows(unname(coef(expected))), rows)
   some$g[2] <- NA
   expect_error(update(ll, data = some), "row 2", class = "rcudaenv_error_row")
+  delta <- cuda_delta(fit, function(x, beta) x %*% beta, some)
+  expect_identical(is.na(delta$estimate), c(FALSE, TRUE, FALSE))
+})
+
+test_that("errors show the code and the row as the user has them", {
+  make <- function(fn) {
+    cuda_loglik(fn, visits, list(beta = numeric(25)), list(x = ~g))
+  }
+  expect_error(
+    make(function(x, beta) exp(x %*% beta)[[3]]), "`exp(x %*% beta)[[3]]`",
+    fixed = TRUE
+  )
+  error <- expect_error(make(function(id, x, beta) {
+    if (id == 5) NaN else x %*% beta
+  }))
+  expect_match(one_line(error), "x = c(1, 1, 0, 0, 0, 0, ...)", fixed = TRUE)
 })
 
 test_that("only products with the coefficients are rewritten", {

@@ -189,3 +189,23 @@ test_that("bad values in an indexed term are refused by name", {
   many <- data.frame(y = 1:6000, id = ordered(1:6000))
   expect_argument_error(cuda_glm(y ~ id, data = many), "`id` has 6,000 levels")
 })
+
+test_that("a reference level may have almost none of the counts", {
+  data <- transform(panel, nested = gl(3, 200))
+  data$y <- data$y * ifelse(data$g == 1, 1, 1e9)
+  fit <- cuda_glm(y ~ x + g + h + nested, quasipoisson, data, device = "cpu")
+  expect_true(has_indexed(fit))
+  expect_true(fit$converged)
+  expected <- tight_glm(y ~ x + g + h, quasipoisson, data)
+  expect_identical(names(which(is.na(coef(fit)))), c("nested2", "nested3"))
+  expect_equal(coef(summary(fit)), coef(summary(expected)), tolerance = 1e-6)
+})
+
+test_that("a fit with thousands of levels predicts for a few rows, or none", {
+  data <- data.frame(g = gl(6000, 2), x = c(-1, 1), y = 1:12000 %% 7)
+  fit <- cuda_glm(y ~ x + g, gaussian, data, device = "cpu")
+  slope <- mean(data$x * data$y)
+  expected <- ave(data$y, data$g)[1:3] + slope * data$x[1:3]
+  expect_equal(unname(predict(fit, data[1:3, ])), expected)
+  expect_length(expect_silent(predict(fit, data[0, ], se.fit = TRUE))$fit, 0)
+})

@@ -111,7 +111,9 @@ fit_calls <- alist(
   predict(multinom), fitted(multinom), residuals(multinom),
   update(multinom, g ~ 1), cuda_mixture(rows$y, 2, "poisson", starts = 2),
   predict(mixture), fitted(mixture), update(mixture, k = 1), plot(mixture),
-  print(mixture), BIC(fit), model.frame(glm), simulate(glm)
+  print(mixture), BIC(fit), model.frame(glm), simulate(glm), drop1(glm),
+  hatvalues(glm), influence(glm), summary(glm)$deviance,
+  summary(glm)[["deviance"]]
 )
 
 env_calls <- alist(
@@ -141,7 +143,9 @@ suggested_calls <- alist(
   lmtest::lrtest(glm, glm), insight::get_df(glm),
   insight::get_predicted_ci(glm, 1:2, ci = NULL), performance::r2(glm),
   parameters::degrees_of_freedom(glm), parameters::ci(glm, method = "wald"),
-  parameters::model_parameters(glm, ci = NULL)
+  parameters::model_parameters(glm, ci = NULL), sandwich::estfun(glm),
+  sandwich::vcovHC(glm),
+  emmeans::emm_basis(glm, delete.response(terms(glm)), list(), rows)
 )
 
 # These work only inside compiled code, or never.

@@ -43,6 +43,7 @@ array_number <- function(depth, counters) {
 array_test <- function(counters) {
   one_of(
     quote(x > 0), bquote(.(array_index(counters, 3)) == 2),
+    quote(a > 0 && !(b[1] > 0.5 || b[2] > 0)),
     bquote(sin(.(array_number(0, counters))) > .(runif(1, -0.5, 0.5)))
   )
 }
@@ -142,5 +143,21 @@ expect_array_program <- function(seed, device) {
     list(array_program(seed)), program_data, program_par, device,
     order = if (seed %% 3 == 0) 2L else 1L
   )
+}
+
+expect_array_kernel <- function(seed, device) {
+  code <- bquote({
+    i <- global_idx()
+    x <- xs[i]
+    n <- ns[i]
+    k <- ks[i]
+    long <- longs[1:40]
+    out[i] <- .(array_program(seed))
+  })
+  with(c(program_data, program_par), expect_kernel_as_in_r(
+    !!code,
+    xs = x, ns = n, ks = k, a = a, b = b, longs = long, out = numeric(5),
+    device = device, blocks = 1, threads = 5, tolerance = 1e-9
+  ))
 }
 # nolint end

@@ -175,8 +175,18 @@ test_that("the costly side of a branch is skipped, with its derivative", {
   expect_equal(ll$gradient(), c(a = 1 + 2 * cosh(1.4)))
   lines <- section(ir_after("assign_sinks", ll$code(1)), "likelihood")
   depth <- cumsum(grepl("^(if|unless) ", lines) - (lines == "}"))
-  expect_equal(depth[grep("sinh|cosh", lines)], c(1, 1))
-  expect_equal(count_of("if ", lines), 2)
+  expect_identical(depth[grep("sinh|cosh", lines)] > 0, c(TRUE, TRUE))
+  expect_identical(unique(depth[grep("select", lines)]), 0L)
+})
+
+test_on_devices("a branch may depend on the parameters alone", {
+  fn <- function(y, a, b) {
+    first <- if (a > 0 && b > 0) sinh(a * y) else 0
+    first + if (!(a <= 0 || b > 1)) cosh(b * y) else 0
+  }
+  ll <- cuda_loglik(fn, list(y = 1), c(a = 1, b = 0.5), device = device)
+  expect_equal(ll$gradient(), c(a = cosh(1), b = sinh(0.5)))
+  expect_equal(ll$gradient(c(1, 2)), c(a = cosh(1), b = 0))
 })
 
 test_that("a loop changes an array in place", {

@@ -106,7 +106,8 @@ test_on_devices("a kernel has local arrays too", {
 })
 
 test_on_devices("random programs with arrays have R's values and derivatives", {
-  for (seed in 2:3) expect_array_program(seed, device)
+  expect_array_program(2, device)
+  expect_array_kernel(3, device)
 })
 
 test_that("code doesn't grow with the size of a matrix", {

@@ -30,7 +30,7 @@ test_that("a kernel that would take minutes is refused, and its cause quoted", {
     for (text in c(quoted, "too long to compile", "?cuda_limits")) expect_match(one_line(error), text, fixed = TRUE)
   }
   spread <- cuda_kernel(function(v) { h <- cumsum(rep(c(v[1], 1), 9000)); v[1] <- sum(h * rev(h)) })
-  expect_too_large(spread[1, 1](cuda_array(1, device = "cpu")), "`cumsum(")
+  expect_too_large(spread[1, 1](cuda_array(1, device = "cpu")), "`rep(c(v[1], 1), 9000)`")
 })
 
 test_that("a thread may have many loads and stores", {

@@ -32,7 +32,10 @@ test_on_devices("lists are made, taken apart and searched as in R", {
 test_on_devices("functions are applied and reduced as in R", {
   twice <- function(u) 2 * u
   each <- Vectorize(function(u, v, w = 1) max(u, v) + sum(w), c("u", "v"))
+  weighted <- Vectorize(function(u, w = 1:3) sum(u * w)^2)
   expect_like_r(data = data, par = par, device = device, cases(
+    weighted(x), weighted(p, 2), sum((1:40)[apply(matrix(1:80, 40), 1, function(r) r[1] > 9 * x)]),
+    sum((1:40)[unlist(lapply(1:40, function(i) i > n))]), is.double(sapply(1:40, function(i) if (i == 1) TRUE else x)),
     unlist(lapply(p, function(u, v) u * v, v = x)), lapply(p, exp)$half, unlist(lapply(1:3, seq_len)),
     sum(unlist(lapply(seq_len(n), function(i) i * a))), sum(unlist(lapply(1:500, function(i) x / i))),
     sapply(list(x, p), length), sapply(p, "twice"), sapply(list(p, m), `[`, 2), sapply(1:2, function(i) p * i),

@@ -96,6 +96,16 @@ test_on_devices("curves have derivatives in their points and knots", {
   ))
 })
 
+test_on_devices("an integrand that is flat has accurate derivatives", {
+  fn <- function(k, b) {
+    f <- function(u) exp(b * switch(k, cos(2 * pi * u / 7)^2, dnorm(u, 3, 0.2), log(u), u > 1.3))
+    result <- integrate(f, 0, 7)
+    if (identical(result$message, "OK")) result$value else -1e10
+  }
+  ll <- cuda_loglik(fn, list(k = 1:4), c(b = 0), device = device)
+  expect_equal(c(ll$scores()), c(3.5, 1, 7 * log(7) - 7, 5.7), tolerance = 1e-7)
+})
+
 test_that("a saved fit carries its curves and families", {
   skip_if_not_installed("Matrix")
   make <- function() {

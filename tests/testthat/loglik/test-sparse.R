@@ -200,3 +200,24 @@ test_that("a Hessian with few zeros, or few parameters, stays dense", {
   expect_false(is_sparse(function(g, a) -a[g]^2, 100))
   expect_false(is_sparse(function(g, a) -(a[g] - mean(a))^2, 300))
 })
+
+test_on_devices("keys follow an index that is changed in place", {
+  g <- cuda_array(c(1, 2, 2, 20), device = device)
+  fn <- function(y, g, a) y * a[g]
+  ll <- cuda_loglik(fn, list(y = 1:4, g = g), list(a = numeric(20)))
+  expect_equal(unname(ll$gradient()), c(1, 5, numeric(17), 4))
+  cuda_copy(g, cuda_array(c(20, 19, 19, 1), device = device))
+  expect_equal(unname(ll$gradient()), c(4, numeric(17), 5, 1))
+})
+
+test_on_devices("many look-ups in a short vector need no lists of rows", {
+  withr::local_seed(1)
+  rows <- 8e4
+  i <- matrix(sample(20, 16 * rows, TRUE), rows)
+  fn <- function(i, a) -sum(a[i])^2 / 2
+  ll <- cuda_loglik(fn, list(i = i), list(a = numeric(20)), device = device)
+  before <- cuda_memory(device)$used
+  counts <- sapply(1:20, function(level) rowSums(i == level))
+  expect_equal(unname(ll$hessian()), -crossprod(counts))
+  expect_lt(cuda_memory(device)$used - before, 4 * length(i))
+})

@@ -74,7 +74,8 @@ test_that("the table has every export and method", {
   methods <- getNamespaceInfo("rcudaenv", "S3methods")
   # Only the package and what it saves call these.
   hidden <- c(setdiff(names(asNamespace("rcudaenv")), exports), "as.function")
-  methods <- methods[!methods[, 1] %in% hidden, ]
+  is_inner <- methods[, 2] %in% c("rcudaenv_indexed", "rcudaenv_scores")
+  methods <- methods[!methods[, 1] %in% hidden & !is_inner, ]
   is_group <- methods[, 1] %in% c("Math", "Ops", "Summary")
   expect_none(setdiff(
     paste0(methods[!is_group, 1], ".", methods[!is_group, 2]),
@@ -130,8 +131,8 @@ test_that("an error names the argument, and keeps another package's reason", {
 
 test_that("a Hessian that is too large is refused before it is allocated", {
   ll <- cuda_loglik(
-    function(y, g, alpha) -(y - alpha[g])^2,
-    list(y = 1, g = 1L), list(alpha = numeric(3e5))
+    function(y, alpha) -(y - sum(alpha))^2,
+    list(y = 1), list(alpha = numeric(3e5))
   )
   expect_error(ll$hessian(), "at most 5,000", class = "rcudaenv_error_compile")
 })

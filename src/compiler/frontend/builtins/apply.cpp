@@ -46,7 +46,7 @@ class Calls {
 
     const SharedStrings names = is_named ? result_names(names_by_text) : nullptr;
     if (simplifies ? suits_loop(first) : suits_loop_as_list(first, names))
-      return with_names(in_loop(), names);
+      return with_names(in_loop(first), names);
     if (!length_.is_constant())
       lowering_.refuse("Over a range whose length varies, each result must be one number.");
     Arguments all;
@@ -114,12 +114,26 @@ class Calls {
     return is_so;
   }
 
-  Value in_loop() const {
+  // The results may be of a wider kind than the `first`.
+  Kind widest_kind(const Value& first) const {
+    Kind kind = first->kind;
+    const auto step = [&](const Terms& state, Term i, Term) {
+      kind = std::max(kind, lowering_.numeric(result(i))->kind);
+      return state;
+    };
+    const Value positions = make_view(length_, Kind::integer, [](Term i) { return i; });
+    if (kind != Kind::real)
+      lowering_.rehearse([&] { lowering_.fold_in_loop(positions, {}, step); });
+    return kind;
+  }
+
+  Value in_loop(const Value& first) const {
     const auto generator = [calls = *this](Term i) {
       const Value x = calls.of_fixed_length(calls.lowering_.numeric(calls.result(i)));
       return calls.lowering_.scalar(x, "Each result");
     };
-    return lowering_.generate_lazily(length_, Kind::real, generator, Lowering::Work::runs_code);
+    return lowering_.generate_lazily(length_, widest_kind(first), generator,
+                                     Lowering::Work::runs_code);
   }
 
   // A vector or a matrix if the results have one length, and otherwise their list.

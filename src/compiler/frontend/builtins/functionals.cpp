@@ -1,5 +1,6 @@
 // The intrinsics that call an R function, on which the library builds.
 
+#include "compiler/autodiff/differentiator.h"
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/builtins/lists.h"
 #include "compiler/frontend/builtins/selection.h"
@@ -79,6 +80,13 @@ Value rearrange(const Call& call) {
              : result;
 }
 
+Value slope_beside(const Call& call) {
+  const Term value = call[0]->at(0);
+  if (call.lowering.policy.ties == nullptr) return make_scalar(number(value, 0));
+  const Term slope = Differentiator(true).along_any_direction(value, call[1]->at(0)->scope);
+  return make_scalar(apply(Op::stop_gradient, slope));
+}
+
 }  // namespace
 
 Value as_function(Lowering& lowering, const Value& x) {
@@ -90,6 +98,7 @@ Builtins functional_builtins() {
   return {
       {"elementwise", "f, ...", elementwise},
       {"sum_in_loop", "n, f", sum_in_loop},
+      {"slope_beside", "value, point", slope_beside},
       {"running", "f, x, neutral", running},
       {"as_function", "f", [](const Call& call) { return as_function(call.lowering, call[0]); }},
       {"rearrange", "x, n, f", rearrange},

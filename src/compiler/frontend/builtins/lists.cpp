@@ -50,18 +50,27 @@ Arguments spliced(Lowering& lowering, const Arguments& parts) {
   return all;
 }
 
+Value flattened(Lowering& lowering, Arguments parts, bool is_recursive, const Value& uses_names) {
+  for (Argument& part : parts) {
+    if (is_recursive && part.value->kind == Kind::list)
+      part.value = flattened(lowering, parts_of(part.value), true, nullptr);
+  }
+  const Value all = combine(lowering, parts);
+  const auto has_lost = [](const Argument& part) { return part.value->has_lost_names; };
+  if (!lowering.flag(uses_names, "`use.names`", true)) return with_names(all, nullptr);
+  return any_of(parts, has_lost) ? with(all, [](ValueData& x) { x.has_lost_names = true; }) : all;
+}
+
+Value join(const Call& call) {
+  Lowering& lowering = call.lowering;
+  return flattened(lowering, call.dots, lowering.flag(call[0], "`recursive`", false), call[1]);
+}
+
 Value unlist(const Call& call) {
   Lowering& lowering = call.lowering;
   if (call[0]->kind != Kind::list) return call[0];
-  const bool is_recursive = lowering.flag(call[1], "`recursive`", true);
-  const std::function<Value(const Value&)> flat = [&](const Value& x) {
-    if (x->kind != Kind::list) return x;
-    Arguments parts = parts_of(x);
-    for (Argument& part : parts) part.value = is_recursive ? flat(part.value) : part.value;
-    return combine(lowering, parts);
-  };
-  const Value all = flat(call[0]);
-  return lowering.flag(call[2], "`use.names`", true) ? all : with_names(all, nullptr);
+  return flattened(lowering, parts_of(call[0]), lowering.flag(call[1], "`recursive`", true),
+                   call[2]);
 }
 
 Value do_call(const Call& call) {
@@ -171,6 +180,7 @@ Builtins list_builtins() {
          return varies ? without_shape(call[0])
                        : make_list(call.ir, elements_of(call.lowering, call[0]));
        }},
+      {"c", "..., recursive?, use.names?", join},
       {"unlist", "x, recursive?, use.names?", unlist},
       {"do.call", "what, args", do_call},
       form("with", with_fields),

@@ -197,7 +197,6 @@ Value concatenate(Lowering& lowering, const Arguments& parts) {
 Builtins vector_builtins() {
   using C = const Call&;
   return {
-      {"c", "...", [](C call) { return combine(call.lowering, call.dots); }},
       {":", "from, to", range},
       {"seq_len", "length.out",
        [](C call) {

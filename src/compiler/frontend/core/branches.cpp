@@ -1,6 +1,7 @@
 // Lowers branches and jumps, and merges the values of paths that meet again.
 
 #include "compiler/frontend/core/labels.h"
+#include "compiler/frontend/core/names.h"
 #include "compiler/frontend/core/times.h"
 
 namespace rcudaenv::compiler {
@@ -121,11 +122,8 @@ Value Lowering::merge(Term condition, const Value& yes, const Value& no) {
   if (yes == no) return yes;
   if (yes->kind == Kind::unusable) return dialect.unmerged(yes, condition, yes, no);
   if (no->kind == Kind::unusable) return dialect.unmerged(no, condition, yes, no);
-  const auto have_same_names = [&] {
-    return yes->names == no->names || (yes->names && no->names && *yes->names == *no->names);
-  };
   if (yes->kind == Kind::list && no->kind == Kind::list && yes->length == no->length &&
-      yes->dim == no->dim && have_same_names()) {
+      yes->dim == no->dim && have_same_names(yes, no)) {
     return with(yes, [&](ValueData& x) {
       for (std::size_t i = 0; i < x.fields.size(); ++i)
         x.fields[i] = merge(condition, yes->fields[i], no->fields[i]);
@@ -182,9 +180,12 @@ Value Lowering::merge(Term condition, const Value& yes, const Value& no) {
       x.extents.push_back(select(condition, yes->extents[i], no->extents[i]));
     x.is_choice_of_arrays = yes->is_in_memory() || no->is_in_memory() || yes->is_choice_of_arrays ||
                             no->is_choice_of_arrays;
-    if (have_same_names()) x.names = yes->names;
-    if (yes->row_names == no->row_names) x.row_names = yes->row_names;
-    if (yes->column_names == no->column_names) x.column_names = yes->column_names;
+    const bool keeps_names = have_same_names(yes, no);
+    if (keeps_names) {
+      std::tie(x.names, x.row_names, x.column_names) =
+          std::tie(yes->names, yes->row_names, yes->column_names);
+    }
+    x.has_lost_names = !keeps_names || yes->has_lost_names || no->has_lost_names;
   });
 }
 

@@ -1,5 +1,6 @@
 // Lowers calls, by inlining the function's body.
 
+#include "compiler/frontend/core/names.h"
 #include "compiler/frontend/core/times.h"
 
 namespace rcudaenv::compiler {
@@ -68,19 +69,19 @@ Value Lowering::call(const Value& function, Arguments arguments) {
         [&] { return call(function->fields[1], arguments); });
   }
   if (function->builtin == nullptr && !function->frame->closure->is_library) {
-    Value result = call_code(function, std::move(arguments));
+    Value result = call_users(function, std::move(arguments));
     dialect.watch_result(result);
     return result;
   }
   if (is_in_library()) return call_bare(function, std::move(arguments));
 
-  // Built-ins and the library work on bare numbers, so the units of times are followed here.
+  // Built-ins and the library work on bare numbers, so times and names are followed here.
   const std::string name =
       function->builtin != nullptr ? function->builtin->name : function->frame->closure->name;
   arguments = in_common_units(*this, name, std::move(arguments));
   const Value result = dialect.watch_call(name, arguments, at().origin,
                                           [&] { return call_bare(function, arguments); });
-  return with_time(*this, name, arguments, result);
+  return following_names(*this, name, arguments, with_time(*this, name, arguments, result));
 }
 
 Value Lowering::call_bare(const Value& function, Arguments arguments) {

@@ -60,6 +60,14 @@ bool Lowering::succeeds(const std::function<void()>& code) {
   });
 }
 
+void Lowering::rehearse(const std::function<void()>& code) {
+  speculate([&] {
+    follow([&] { return code(), null_; });
+    ++ir.revision;
+    return false;
+  });
+}
+
 void Lowering::spend(std::size_t evaluations) {
   const std::size_t before = std::exchange(evaluations_, evaluations_ + evaluations);
   if (evaluations_ > max_evaluations) ir.refuse_size("It expands to over 5,000,000 expressions.");

@@ -2,7 +2,7 @@
 // known while compiling, such as shapes and constants, is computed, and the rest becomes IR.
 //
 // Both sides of a branch are run, and their variables are merged by selects. `return`, `break`,
-// `next` and `stop` record where they happen, and abandon that path. Calls are inlined.
+// `next` and `stop` record where they happen, and abandon that path. Most calls are inlined.
 #pragma once
 
 #include <cstdint>
@@ -37,7 +37,7 @@ class Lowering {
   Frame& frame() const { return *at().calls.back(); }
   Term mask() const { return at().context & at().path; }
   bool is_in_library() const { return frame().closure->is_library; }
-  bool is_outlined() const { return at().function_scope != 0; }
+  bool is_outlined() const { return at().is_outlined; }
   bool is_quick() const { return policy.precision == Precision::quick && !is_outlined(); }
   bool stabilises() const { return policy.precision != Precision::literal && !is_outlined(); }
   Ties* ties() const { return is_outlined() ? nullptr : policy.ties; }
@@ -77,6 +77,7 @@ class Lowering {
 
   // lowering.cpp. If `code` is refused, this undoes what it did and returns false.
   bool succeeds(const std::function<void()>& code);
+  void rehearse(const std::function<void()>& code);  // this undoes it in any case
 
   // vectors.cpp. With `runs_code`, a generator calls R functions, so it needs their variables.
   enum class Work { plain, runs_code };
@@ -152,6 +153,16 @@ class Lowering {
                const std::function<void(const Value&)>& finish);
   void declare_pullback(const Outlined& outlined, const Value& pullback, Arguments arguments);
 
+  // repeated_calls.cpp
+  struct Shared {
+    Value inputs;
+    Scope* scope;
+    Value value{};  // null if the function must be inlined
+    Failure failure{};
+  };
+  Value call_users(const Value& function, Arguments arguments);
+  Value call_shared(const Value& function, const Arguments& arguments);
+
   std::optional<Exit> follow(const Code& code);
   Exit join(Exits exits);
   void resume(Exits exits, Term whole_path, int ended_before);
@@ -181,6 +192,8 @@ class Lowering {
   std::deque<Frame> frames_;
   std::map<const Object*, Value> objects_;
   std::map<std::pair<const Expr*, std::vector<Terms>>, Outlined> outlined_;
+  std::set<const Expr*> large_functions_;
+  std::map<const Expr*, std::deque<Shared>> shared_;
 
   // The limits on compiling.
   std::size_t evaluations_ = 0;

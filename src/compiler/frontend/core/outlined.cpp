@@ -41,6 +41,7 @@ void Lowering::outline(Scope& scope, const Value& function, Arguments arguments,
   const Restore failure(state_.failure, no_failure(ir));
   const Restore location(state_.at);
   state_.at.function_scope = scope.id;
+  state_.at.is_outlined = true;
   state_.at.context = add_argument(ir, scope, Type::mask);
   state_.at.path = ir.mask(true);
   for (Argument& x : arguments) x.value = as_argument(scope, x.value);

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "compiler/frontend/core/loop_vector.h"
+#include "compiler/frontend/core/names.h"
 #include "compiler/interpret/interpret.h"
 #include "compiler/ir/arrays.h"
 
@@ -228,6 +229,11 @@ class Lowering::RolledLoop {
       value = owner_.without_nulls(value, end.path);
       const bool fits =
           can_carry(value) && value->length == entry->length && value->labels == entry->labels;
+      if (value->has_lost_names || !have_same_names(value, entry)) {
+        is_steady = is_steady && !has_any_names(entry);
+        entry = with_names_lost(entry);
+        carried_[name] = with_names_lost(carried_[name]);
+      }
       if (fits && value->kind <= entry->kind && (value->dim == entry->dim || !entry->dim.empty())) {
         const Terms next = entry->is_stored() ? Terms{owner_.array_of(value)} : owner_.items(value);
         const Width width = entry->kind == Kind::real ? width_of(next) : Width::loose;

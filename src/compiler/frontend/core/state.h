@@ -31,7 +31,8 @@ struct Location {
 
   const void* origin = nullptr;  // the innermost call that the user wrote
   std::vector<Frame*> calls{};
-  int function_scope = 0;  // the scope of the outlined function that is being lowered, or 0
+  int function_scope = 0;    // the scope of the IR's function that is being lowered, or 0
+  bool is_outlined = false;  // whether that is one of the library's
 
   // In the generator of a long vector, the time at which that vector was made (Effects::now()).
   std::optional<int> deferred_from{};
@@ -67,6 +68,7 @@ struct State {
   Failure failure;
   Jumps jumps{};
   EffectLog effects{};
+  std::size_t repeated_nodes = 0;  // made by inlining large functions again
 };
 
 // For its lifetime, lowering is in the body of a function or of a rolled loop. A body has paths and

@@ -82,6 +82,7 @@ struct ValueData {
   SharedStrings names{};
   SharedStrings row_names{};  // of a matrix
   SharedStrings column_names{};
+  bool has_lost_names = false;  // R's value may have names that this lacks (names.h)
   SharedStrings labels{};
   std::string column{};  // the data's column that gave its labels, or of which it is a row
   std::vector<Value> fields{};

@@ -1,22 +1,41 @@
-#include "likelihood/staged/stage_runner.h"
+#include "likelihood/stage_runner.h"
 
+#include "compiler/ir/scopes.h"
 #include "runtime/device/built_in.h"
 
 namespace rcudaenv {
 namespace {
 
-std::size_t doubles(i64 count) { return bytes_of(ElementType::float64, count); }
+std::vector<const Array*> columns_of_keys(const compiler::Unit& unit, const Data& data) {
+  compiler::Terms roots;
+  for (const compiler::Effect& effect : unit.key_effects) roots.push_back(effect.value);
+  std::vector<const Array*> arrays;
+  for (const compiler::Term x : compiler::all_terms(roots)) {
+    if (!x.is(compiler::Op::column) || x->owner == compiler::weight_column) continue;
+    if (const Array* array = item(data.columns, x->owner).array) find_or_add(arrays, array);
+  }
+  return arrays;
+}
+
+u64 writes_to(const std::vector<const Array*>& arrays) {
+  u64 writes = 0;
+  for (const Array* x : arrays) writes += x->buffer().writes();
+  return writes;
+}
 
 }  // namespace
 
-bool has_room_for_keys(const compiler::Stages& stages, i64 rows) {
+bool can_keep_keys(const compiler::Unit& unit, const Data& data) {
+  if (unit.stages.keys.empty()) return true;
   double items = 0;
-  for (const compiler::Key& key : stages.keys) items += key.steps > 1 ? key.steps : 0;
-  return std::max(items, 1.0) * static_cast<double>(rows) <= (items <= 64 ? 2e9 : 2e8) ||
-         stages.keys.empty();
+  for (const compiler::Key& key : unit.stages.keys) items += key.steps > 1 ? key.steps : 0;
+  const auto is_shared = [](const Array* x) { return x->buffer().is_shared(); };
+  return std::max(items, 1.0) * static_cast<double>(data.rows) <= (items <= 64 ? 2e9 : 2e8) &&
+         !any_of(columns_of_keys(unit, data), is_shared);
 }
 
-StageRunner::StageRunner(const compiler::CompiledLikelihood& program, const Data& data)
+StageRunner::StageRunner(const compiler::CompiledLikelihood& program, const Data& data,
+                         bool is_frugal)
     : program_(&program),
       data_(&data),
       layout_(program.unit.stages, program.purpose.is_exact()),
@@ -33,8 +52,13 @@ StageRunner::StageRunner(const compiler::CompiledLikelihood& program, const Data
       std::max<i64>(std::min(most_rows, tile_numbers(false) / layout_.slot_column(1, 0)), 1)};
   const bool streams = any_of(data.columns, [](const DataColumn& x) { return x.streams; });
   keyed_.emplace(*data.device, streams ? Memory::pinned : Memory::device, read_keys(),
-                 keyed_tiling_, layout_);
+                 keyed_tiling_, layout_, is_frugal);
+  key_columns_ = columns_of_keys(program.unit, data);
+  key_writes_ = writes_to(key_columns_);
 }
+
+// Lending an array counts as a write.
+bool StageRunner::has_stale_keys() const { return writes_to(key_columns_) != key_writes_; }
 
 std::vector<KeyValues> StageRunner::read_keys() const {
   const compiler::Stages& stages = layout_.stages();
@@ -58,8 +82,8 @@ std::vector<KeyValues> StageRunner::read_keys() const {
   return keys;
 }
 
-// A CPU's tile stays in its last cache. A GPU's is large enough for its launches to cost little, and
-// each task adds to the cost of a launch.
+// A CPU's tile stays in its last cache. A GPU's is large enough for its launches to cost little,
+// and each task adds to the cost of a launch.
 i64 StageRunner::tile_numbers(bool has_many_tasks) const {
   const Device& device = *data_->device;
   std::size_t best = std::size_t{device.is_gpu() ? 256U : 8U} << 20;

@@ -7,13 +7,16 @@
 
 namespace rcudaenv {
 
-// Whether the rows' keys are few enough to be sorted and kept.
-bool has_room_for_keys(const compiler::Stages& stages, i64 rows);
+// Whether the rows' keys are few enough to be sorted and kept, and can't change unnoticed.
+bool can_keep_keys(const compiler::Unit& unit, const Data& data);
 
 class StageRunner : NonCopyable {
  public:
-  // It reads the keys of all the rows.
-  StageRunner(const compiler::CompiledLikelihood& program, const Data& data);
+  // It reads the keys of all the rows. KeyedSums explains `is_frugal`.
+  StageRunner(const compiler::CompiledLikelihood& program, const Data& data, bool is_frugal);
+
+  // Whether a column that they came from has been changed since, as a user's array may be.
+  bool has_stale_keys() const;
 
   StageLayout& layout() { return layout_; }
   int coefficients() const { return coefficients_; }  // of a task
@@ -39,6 +42,8 @@ class StageRunner : NonCopyable {
   std::optional<LoadedRow> preparation_;
   std::vector<ProductSum> product_sums_;
   std::optional<Products> products_;  // for the last number of tasks
+  std::vector<const Array*> key_columns_;
+  u64 key_writes_ = 0;
   Tiling keyed_tiling_{};
   std::optional<KeyedSums> keyed_;
 };
