@@ -5,6 +5,7 @@
 
 #include "compiler/ir/compile_error.h"
 #include "compiler/ir/ir.h"
+#include "compiler/ir/purpose.h"
 
 namespace rcudaenv::compiler {
 
@@ -31,7 +32,7 @@ auto best_unrolled(const Build& build, const Size& size, bool is_hurried = true)
   std::exception_ptr too_large;
   bool needs_time = false;
   int longest_unrolled = INT_MAX;
-  for (const int short_vector : {32, 8, 2}) {
+  for (const int short_vector : {most_unrolled, 8, 2}) {
     if (short_vector >= longest_unrolled) continue;  // it would fail in the same way
     try {
       auto program = build(Attempt{short_vector, is_hurried});

@@ -269,6 +269,7 @@ class KernelEmitter final : StepWriter {
     const bool is_watched =
         !is_in_function_ && (loop.is_unbounded || (may_be_long && body_.has_checks));
     if (!is_watched || !goes_on.empty() || cost > max_unrolled_cost || !is_straight(step.body)) {
+      limit_unrolling(step);
       code_.open("for (" + start + "; " + i + " < " + end + goes_on + "; " + i + " += " + stride +
                  ")");
       return {false, is_watched ? "if (!reporter.allows(" + price + ")) return;" : ""};

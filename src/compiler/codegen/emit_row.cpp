@@ -134,6 +134,7 @@ class RowEmitter final : StepWriter {
     if (has_teams() && has_team_reductions(step.body, split_, schedule_))
       allows = partners() + ".agree(" + allows + ", memory.watch)";
     if (is_watched) condition += " && " + allows;
+    limit_unrolling(step);
     if (loop.is_reversed) {
       code_.open("for (int " + i + " = " + end + " - 1; " + condition + "; --" + i + ")");
     } else {

@@ -7,6 +7,13 @@
 #include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
+namespace {
+
+bool uses_buffers(const Step& step) {
+  return step.kind == Step::Kind::move || !step.buffers.empty() || any_of(step.body, uses_buffers);
+}
+
+}  // namespace
 
 using std::string;
 using std::to_string;
@@ -191,6 +198,15 @@ void StepWriter::start_loop(const Step& step, const string& head) {
   for (const Term x : step.variables) {
     code_.line(declaration(x) + " = " + name(initial_of(x)) + ";");
   }
+}
+
+// NVRTC would unroll whole nests of loops, in the hope of keeping their arrays in registers.
+void StepWriter::limit_unrolling(const Step& step) {
+  constexpr double short_step = 40;
+  if (!uses_buffers(step)) return;
+  const auto is_loop = [](const Step& x) { return x.kind == Step::Kind::loop; };
+  const bool is_short = !any_of(step.body, is_loop) && cost_of(step.body, schedule_) <= short_step;
+  code_.line(is_short ? "RCUDAENV_UNROLL_BY_4" : "RCUDAENV_NO_UNROLL");
 }
 
 void StepWriter::end_step(const Step& step, const string& runs) {

@@ -36,6 +36,7 @@ class StepWriter : NonCopyable {
   // These write what comes before a loop's head, at the end of its body and after it. `runs` is the
   // mask of the lanes that take the step, or "" if all do.
   void start_loop(const Step& step, const std::string& head);
+  void limit_unrolling(const Step& step);
   void end_step(const Step& step, const std::string& runs);
   void end_loop(const Step& step);
 

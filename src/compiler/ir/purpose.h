@@ -5,6 +5,9 @@
 
 namespace rcudaenv::compiler {
 
+// The longest vector that the first attempt at a program unrolls (unrolling.h).
+constexpr int most_unrolled = 32;
+
 // Which formulas a function is lowered with.
 enum class Precision {
   quick,    // short formulas, which give NaN where they would be wrong

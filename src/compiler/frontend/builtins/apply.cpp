@@ -96,7 +96,7 @@ class Calls {
 
   bool suits_loop(const Value& first) const {
     if (reads_list() || !is_one_number(first)) return false;
-    return is_one_of_many_passes(first->at(0)) ||
+    return is_one_of_many_passes(first->at(0)) || !lowering_.unrolls_code_for(length_) ||
            any_of(varying_, [&](const Argument& x) { return !lowering_.is_unrolled(x.value); });
   }
 

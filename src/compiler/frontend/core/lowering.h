@@ -90,6 +90,7 @@ class Lowering {
   Value listed(const Value& x);
   Value without_nulls(const Value& x, Term where);
   bool is_unrolled(const Value& x);
+  bool unrolls_code_for(Term length);  // even where the elements are listed
   Term sum(const Value& x);
   Terms fold(const Value& x, Terms state, const Fold& step);
   Terms fold_in_loop(const Value& x, Terms state, const Fold& step);

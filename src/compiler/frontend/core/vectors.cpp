@@ -209,6 +209,14 @@ bool Lowering::is_short(Term length) {
 
 bool Lowering::is_unrolled(const Value& x) { return x->is_listed() || is_short(x->length); }
 
+// Only the first attempt does so for any length.
+bool Lowering::unrolls_code_for(Term length) {
+  if (is_short(length)) return true;
+  if (ir.short_vector < most_unrolled) return false;
+  ir.longest_unrolled = most_unrolled;
+  return true;
+}
+
 // A loop takes no steps in the lanes that don't want it, unless it is short and the same in all.
 Term Lowering::steps_where(Term is_wanted, Term count) const {
   constexpr double short_loop = 1e4;
