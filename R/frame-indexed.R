@@ -53,8 +53,10 @@ check_indexed_width <- function(coefficients, frame) {
 
 # The matrix that a formula is fitted with.
 formula_matrix <- function(frame, contrasts) {
-  check_indexed_width(matrix_width(frame, contrasts), frame)
-  indexed_matrix(frame, contrasts)
+  sizes <- term_sizes(frame, contrasts)
+  width <- attr(stats::terms(frame), "intercept") + sum(sizes$columns)
+  check_indexed_width(width, frame)
+  indexed_matrix(frame, contrasts, sizes)
 }
 
 # As frame_matrix(), without making the contrasts of any factor of many levels.
@@ -64,9 +66,9 @@ expanded_matrix <- function(frame, contrasts) {
 }
 
 # As frame_matrix(), but indexed if any term has many levels.
-indexed_matrix <- function(frame, contrasts) {
+indexed_matrix <- function(frame, contrasts,
+                           sizes = term_sizes(frame, contrasts)) {
   codes <- term_codes(frame)
-  sizes <- term_sizes(frame, contrasts)
   is_wide <- wide_terms(sizes = sizes)
   has_intercept <- attr(stats::terms(frame), "intercept") > 0
   response <- attr(stats::terms(frame), "response")

@@ -86,8 +86,8 @@ search_glm <- function(problem, start, control) {
   spec <- problem$spec
   zeros <- zero_coefficients(problem)
   others <- searched_others(spec)
-  objective <- problem$objective %||%
-    glm_objective(problem, searched_row(spec), others)
+  row <- if (is.null(problem$map)) searched_row_function else searched_row
+  objective <- problem$objective %||% glm_objective(problem, row(spec), others)
   is_free <- c(
     seq_along(zeros) %in% problem$searched,
     if (length(others) > 0) spec$has_free_theta

@@ -139,6 +139,20 @@ searched_row <- function(spec) {
   }
 }
 
+# Reading that takes a good part of a small fit's time, so it is read once.
+row_functions <- new.env()
+
+searched_row_function <- function(spec) {
+  spec <- list(
+    link = spec$link, variance = spec$variance,
+    has_free_theta = spec$has_free_theta, theta = intersect(spec$theta, Inf)
+  )
+  rlang::env_cache(
+    row_functions, paste(spec, collapse = " "),
+    new_row_function(searched_row(spec))
+  )
+}
+
 # Its parameters beside the coefficients, at their start. A given theta is fixed.
 searched_others <- function(spec) {
   c(log_theta = if (spec$has_free_theta) 0, theta = spec$theta)

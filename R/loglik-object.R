@@ -101,10 +101,9 @@ evaluate_sets <- function(model, par, order) {
   dim(flat) <- NULL
   out <- model$evaluator$sums(flat, order)
   if (order == 1L) {
-    out[[2L]] <- matrix(
-      out[[2L]],
-      ncol = length(labels), byrow = TRUE, dimnames = list(NULL, labels)
-    )
+    dim(out[[2L]]) <- c(length(labels), length(out[[1L]]))
+    out[[2L]] <- t(out[[2L]])
+    dimnames(out[[2L]]) <- list(NULL, labels)
   }
   out
 }

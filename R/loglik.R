@@ -230,16 +230,17 @@ users_model <- function(fn, data, start, design = NULL, weights = NULL,
 
 # For a function and columns that are known to be sound. No kernel runs. The
 # `weights` are borrowed, and `omitted` has the numbers of any rows that were
-# dropped beforehand.
+# dropped beforehand. `fn` may also be from new_row_function().
 unchecked_loglik <- function(fn, columns, start, weights, device,
                              omitted = NULL) {
   parameters <- new_parameters(start)
-  schema <- new_schema(fn, parameters)
+  row <- if (is.function(fn)) new_row_function(fn) else fn
+  schema <- new_schema(row$closure, parameters)
   data <- arranged_data(columns, schema, device, omitted = omitted)
   if (!is.null(weights)) {
     data$weights <- borrow_array(weights, data$store$device)
   }
-  new_loglik(new_model(new_row_function(fn), parameters, data))
+  new_loglik(new_model(row, parameters, data))
 }
 
 # The `values` of any function of one row at `start`, and their `gradients`. A

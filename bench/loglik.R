@@ -20,13 +20,15 @@ time_loglik <- function(workload, problem, has_hessian, repeats = 30) {
 }
 
 # The first call, with nothing in the cache and then with its kernel there.
+# Clearing another cache unloads the kernels, and leaves them on the disk.
 time_first_call <- function(workload, problem) {
   first_gradient <- function(what, prepare) {
     ll <- cuda_loglik(problem$fn, problem$data, problem$start, device = "cuda")
     prepare()
     report(workload, what, "rcudaenv", ll$gradient, repeats = 1, warm_up = 0)
     rm(ll)
-    gc() # unloads its kernels
+    gc()
+    withr::with_envvar(c(R_USER_CACHE_DIR = tempfile()), cuda_cache_clear())
   }
   first_gradient("first gradient: compiling", cuda_cache_clear)
   first_gradient("first gradient: cached", function() NULL)

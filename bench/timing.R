@@ -15,8 +15,7 @@ report <- function(workload, what, who, call, repeats = 30, warm_up = 3,
 }
 
 # Prints the median time of `repeats` fits, or of fewer once they have taken
-# five seconds, and returns the last one's result. Collecting garbage unloads
-# our kernels, so each fit reads them from the disk.
+# five seconds, and returns the last one's result.
 report_fit <- function(workload, what, who, fit, repeats = 5) {
   times <- numeric()
   while (length(times) < repeats && sum(times) < 5) {

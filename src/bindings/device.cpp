@@ -5,6 +5,7 @@
 
 #include "bindings/bindings.h"
 #include "build_config.h"
+#include "likelihood/loaded_row.h"
 #include "runtime/cpu/host_compiler.h"
 #include "runtime/cuda/gpus.h"
 #include "runtime/cuda/nvrtc.h"
@@ -114,7 +115,10 @@ double cpp_settled_time() {
 
 // [[Rcpp::export(rng = false)]]
 void cpp_cache_clear() {
-  guarded([] { Cache(host::folders()).clear(); });
+  guarded([] {
+    forget_recent_rows();
+    Cache(host::folders()).clear();
+  });
 }
 
 // [[Rcpp::export(rng = false)]]

@@ -119,7 +119,10 @@ void LoadedProgram::run_collecting(RowMemory memory, const Batch& batch) {
 // longer than the kernel. This divides the tasks among the host's threads.
 void LoadedProgram::for_each_range(i64 tasks,
                                    const std::function<void(i64 first, i64 end, HostWork&)>& body) {
-  constexpr i64 worth_a_thread = 48;
+  const compiler::Unit& unit = program_->unit;
+  const bool only_copies = unit.hoisted.values.empty() && program_->purpose.order < 2;
+  const i64 worth_a_thread =
+      only_copies && !getenv("X_THREADS") ? 1 + 32768 / (unit.parameters + 8) : 48;
   const i64 threads = tasks < 2 * worth_a_thread || hessian_.is_large()
                           ? 1
                           : std::min<i64>(thread_count(), tasks / worth_a_thread);
@@ -143,6 +146,9 @@ void LoadedProgram::pack(Batch& batch) {
       work.pack_coefficients(coefficients_.data() + i * coefficients);
     }
   });
+  const bool is_sent_often = stages_ && data_->device->is_gpu() &&
+                             count_of(batch.packed) > ReducePlan::max_inline_parameters;
+  batch.on_device = is_sent_often ? data_->device->allocate_copy(batch.packed) : Buffer();
 }
 
 // Brings a task's sums together from all their sinks.
@@ -207,6 +213,7 @@ void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resampl
       use(order[first + i], sums, work);
     });
   }
+  batch.on_device.reset();
 }
 
 void LoadedProgram::by_row(const double* parameters, RowRange places,

@@ -11,7 +11,23 @@ int lanes_of(Target target) {
   return target == Target::avx512 ? 8 : (target == Target::avx2 ? 4 : 2);
 }
 
+// It is never destroyed, since CUDA may have shut down by then.
+std::vector<std::shared_ptr<const Module>>& recent_rows() {
+  static auto* const modules = new std::vector<std::shared_ptr<const Module>>;
+  return *modules;
+}
+
+void keep_loaded(const std::shared_ptr<const Module>& module) {
+  constexpr std::size_t most = 16;
+  auto& recent = recent_rows();
+  remove_where(recent, [&](const auto& x) { return x == module; });
+  if (recent.size() == most) recent.erase(recent.begin());
+  recent.push_back(module);
+}
+
 }  // namespace
+
+void forget_recent_rows() { recent_rows().clear(); }
 
 RowRange Batch::span() const {
   RowRange span = tasks[0].places;
@@ -33,6 +49,7 @@ LoadedRow::LoadedRow(const compiler::RowFunction& row, const std::string& code,
       has_separate_tasks_(has_separate_tasks),
       data_(&data),
       module_(data.device->load(code)) {
+  keep_loaded(module_);
   const Kernel kernel = module_->kernel("reduce");
   const int width = lanes_of(data.device->info().target);
   kernels_ = {kernel,
@@ -112,7 +129,7 @@ void LoadedRow::run(RowMemory memory, const Window& window, const Batch& batch,
            {kernels_, row.data(), rows.first, rows.end, band.cost, accumulator_blocks,
             row_->has_watched_loops, team_blocks},
            {batch.packed.data(), row_->parameters, count_of(batch.tasks),
-            has_separate_tasks_ ? own.data() : nullptr},
+            has_separate_tasks_ ? own.data() : nullptr, batch.on_device.as<const double>()},
            outputs);
   }
 }

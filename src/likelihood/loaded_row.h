@@ -20,9 +20,14 @@ struct Task {
 struct Batch {
   std::vector<Task> tasks;
   std::vector<double> packed;
+  Buffer on_device{};  // a copy of those for several launches, or none
 
   RowRange span() const;
 };
+
+// The last few row functions stay loaded after their models have gone, since a script often makes
+// one model after another. This lets them go.
+void forget_recent_rows();
 
 class LoadedRow {
  public:

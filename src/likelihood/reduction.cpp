@@ -98,6 +98,8 @@ Buffer send(Device& device, const T* elements, int count, const T*& address) {
 Buffer send_parameters(Device& device, const Tasks& tasks, ReducePlan& plan) {
   const int count = tasks.count * tasks.parameters_per_task;
   plan.parameters_per_task = tasks.parameters_per_task;
+  plan.parameters = tasks.on_device;
+  if (tasks.on_device != nullptr) return {};
   if (!device.is_gpu() || count > ReducePlan::max_inline_parameters)
     return send(device, tasks.parameters, count, plan.parameters);
   std::copy_n(tasks.parameters, count, plan.inline_parameters);

@@ -32,6 +32,8 @@ struct Tasks {
   // Each task's own rows, for a row function that `has_separate_tasks`. The Reduction's rows then
   // run from 0 to the length of the longest.
   const TaskRows* rows = nullptr;
+
+  const double* on_device = nullptr;  // a copy of the parameters, if there is one already
 };
 
 // How many tasks one call of reduce() takes.

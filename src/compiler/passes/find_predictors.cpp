@@ -14,7 +14,14 @@ constexpr double max_coefficients = 2e5;  // each takes a few of the IR's nodes
 // A predictor costs a trip through memory for itself, and one for each derivative. Against that, a
 // row function loads the design again for each predictor and each set, adds up a long gradient
 // slowly, and needs code or loops for every pair of coefficients in a Hessian.
-bool is_worthwhile(const std::vector<LinearForm>& forms, const Purpose& purpose) {
+// A series or a search within the row needs the registers that a Hessian's sums would take.
+bool iterates(const Unit& unit) {
+  return any_of(all_terms(unit.results), [](Term x) {
+    return is_loop_result(x) && x->rate == Rate::row && !scope_of(x).has_fixed_steps();
+  });
+}
+
+bool is_worthwhile(const std::vector<LinearForm>& forms, const Unit& unit, const Purpose& purpose) {
   double coefficients = 0;
   double widest = 0;
   for (const LinearForm& form : forms) {
@@ -24,7 +31,8 @@ bool is_worthwhile(const std::vector<LinearForm>& forms, const Purpose& purpose)
   }
   if (coefficients > max_coefficients) return false;
   if (purpose.has_many_sets && widest >= (purpose.is_for_gpu ? 16 : 24)) return true;
-  if (purpose.order == 2) return coefficients > 32;
+  if (getenv("X_STAGE")) return widest > 0;
+  if (purpose.order == 2) return coefficients > (purpose.is_for_gpu && iterates(unit) ? 5 : 32);
   if (purpose.order == 0) return widest > 32 && coefficients >= 4 * widest;
   if (widest < 8 || coefficients <= 80) return false;
   return coefficients >= 4 * widest || purpose.is_for_gpu;
@@ -127,7 +135,8 @@ class PredictorMaker {
   void match(const LinearForm& form) {
     const auto design = designs_.find(columns_of(form));
     for (const auto& [key, table] : families_) {
-      if (design != designs_.end() && key.first == design->second && chooses_among(form, key.second))
+      if (design != designs_.end() && key.first == design->second &&
+          chooses_among(form, key.second))
         found_[form.root] = {&form, table};
     }
   }
@@ -182,7 +191,7 @@ void find_predictors(Unit& unit, const Purpose& purpose) {
     return;
   }
   const std::vector<LinearForm> forms = find_linear_forms(unit.results);
-  if (is_worthwhile(forms, purpose)) PredictorMaker(unit, forms).run();
+  if (is_worthwhile(forms, unit, purpose)) PredictorMaker(unit, forms).run();
 }
 
 }  // namespace rcudaenv::compiler

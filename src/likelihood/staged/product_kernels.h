@@ -144,7 +144,6 @@ struct CrossMultiply : BlockDefaults {
   int square_count;
   i64 part_rows;
   double* partials;  // [part][left][right]
-  int ahead = 0;
 
   RCUDAENV_INLINE void operator()(ThreadBlock block) const;
 };

@@ -103,7 +103,7 @@ Operands CrossProduct::operands() const {
 // on the work alone, and not on the number of threads.
 void CrossProduct::start(i64 rows, std::size_t working_bytes) {
   const int multiprocessors = device_->info().multiprocessors;
-  const i64 blocks = !device_->is_gpu() ? 64 : i64{multiprocessors} * (getenv("X_BLOCKS") ? atoi(getenv("X_BLOCKS")) : square_count_ > 1 ? 12 : 6);
+  const i64 blocks = !device_->is_gpu() ? 64 : i64{multiprocessors} * (square_count_ > 4 ? 18 : 6);
   const std::size_t part_bytes = bytes_of(ElementType::float64, i64{lefts_} * rights_);
   const i64 most = std::min(rows / (device_->is_gpu() ? 128 : 1024),
                             static_cast<i64>(working_bytes / part_bytes));
@@ -122,7 +122,6 @@ void CrossProduct::add(const Tile& tile) {
               square_count_,
               part_rows,
               partials_.as<double>()};
-    kernel.ahead = getenv("X_AHEAD") ? atoi(getenv("X_AHEAD")) : 0;
     launch(*device_, kernel, {divide_up(rows, part_rows) * square_count_, product_threads},
            cost_ / square_count_ * static_cast<double>(part_rows));
   };

@@ -51,9 +51,7 @@ constexpr bool has_tensor_cores = false;
 #ifdef __CUDACC__
 RCUDAENV_INLINE void write_to(double* place, double x) { __stcg(place, x); }
 RCUDAENV_INLINE void add_to(double* place, double x) { atomicAdd(place, x); }
-RCUDAENV_INLINE void prefetch(const double* x) { asm volatile("prefetch.global.L2 [%0];" ::"l"(x)); }
 #else
-RCUDAENV_INLINE void prefetch(const double* /*x*/) {}
 RCUDAENV_INLINE void write_to(double* place, double x) { *place = x; }
 RCUDAENV_INLINE void add_to(double* place, double x) { *place += x; }
 #endif
@@ -257,11 +255,6 @@ RCUDAENV_INLINE void CrossMultiply<Kind>::operator()(ThreadBlock block) const {
     Registers<Fetched<Size::columns>> others;
     const auto fetch = [&](int thread, i64 first) RCUDAENV_LAMBDA {
       const i64 row = lesser(first + thread % chunk, end - 1);
-      const i64 later = first + ahead * chunk + thread / product_side * (chunk / 2);
-      if (ahead > 0 && later < end) {
-        prefetch(sources[0][thread % product_side] + later);
-        prefetch(sources[2][thread % product_side] + later);
-      }
       others[thread].load(thread, sources[2], row);
       firsts[thread].load(thread, sources[0], row);
       if (Kind != LeftKind::single) seconds[thread].load(thread, sources[1], row);
