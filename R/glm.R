@@ -53,15 +53,17 @@
 #' the number of other coefficients that are crossed with it, and is some
 #' seconds for 5,000 of those. Contrasts other than `contr.treatment` and
 #' `contr.SAS` make a factor's own levels count among them. There must be fewer
-#' than 5,000 columns that aren't indices.
+#' than 5,000 columns that aren't indices. If the columns are very nearly
+#' collinear, they are all written out, and that limit applies to all.
 #'
 #' Such a fit stores no covariance matrix. `summary()` and `confint()` need only
 #' its diagonal, and `vcov()` computes the whole. `predict()`, `hatvalues()`,
 #' `plot()`, `anova()`, `drop1()`, emmeans, and sandwich's `vcovHC()` and
 #' `vcovCL()` use the indices too. Functions that ask for a number for every row
 #' and coefficient get one, and need the memory for it: `model.matrix()`,
-#' `fit$qr`, `dfbeta()`, `add1()`, `predict(type = "terms")`,
-#' `sandwich::estfun()`, and `vcovCL()` of the types HC2 and HC3.
+#' `fit$qr`, `dfbeta()`, `add1()`, `predict(type = "terms")`, `augment()`, the
+#' parameters and performance packages, `sandwich::estfun()`, and `vcovCL()` of
+#' the types HC2 and HC3.
 #'
 #' Code is compiled once for each combination of family, link and sizes of the
 #' terms, and is then cached.

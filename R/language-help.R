@@ -146,7 +146,7 @@
 #'   `tcrossprod`, `outer`, `%o%`, `kronecker`, `%x%`, `rowSums`, `colSums`,
 #'   `rowMeans`, `colMeans`, `apply`, `sweep`, `row`, `col`, `lower.tri`,
 #'   `upper.tri`, `toeplitz`, `isSymmetric`, `cov2cor`, `array`, `aperm`.
-#' * Square matrices of up to 64 rows: `solve`, `backsolve`, `forwardsolve`,
+#' * Square matrices of up to 64 rows (see [cuda_limits]): `solve`, `backsolve`, `forwardsolve`,
 #'   `chol`, `chol2inv`, `det`, `determinant`, `mahalanobis`, `matrix_exp`,
 #'   `Matrix::expm`, `expm::expm`.
 #' * Lists: `list`, `as.list`, `unlist`, `lengths`, `$`, the subscripts, and
@@ -229,10 +229,11 @@
 #'   `as.numeric(x, units = "days")`.
 #' * Combining dates with times that are in other units.
 #' * Subscripting a data frame with `[`. Use `d$x[i]` or `d[["x"]][i]`.
-#' * Names that a kernel has lost, as subscripts. A matrix keeps its `dimnames`
-#'   through subscripts, arithmetic, `t`, `cbind` and `rbind`, but not through
-#'   products, factors and summaries. `cbind` doesn't name a column after a
-#'   variable, and a vector that is sorted or filtered at run time has no names.
+#' * Reading names that a kernel has lost, or using them as subscripts. A matrix
+#'   keeps its `dimnames` through subscripts, arithmetic, `t`, `cbind` and
+#'   `rbind`, but not through products, factors and summaries. `cbind` doesn't
+#'   name a column after a variable, and names are lost wherever they would
+#'   depend on the data or the parameters.
 #' * In a loop whose number of iterations varies, changing a list or a function,
 #'   or making a vector longer after the first iteration. Create the vector at
 #'   its full length before the loop, as in `numeric(10)`.
@@ -275,8 +276,10 @@
 #'   double. One that is a vector in one branch and a one-column matrix in
 #'   another is a matrix.
 #' * If `lapply` gives single numbers, and there are over 32 of them or their
-#'   count varies, its result is a vector. That works wherever the list would.
-#' * `Matrix::expm` gives an ordinary matrix.
+#'   count varies, its result is a vector. You can subscript it, `unlist` it and
+#'   pass it to `Reduce` or `do.call` as you would the list.
+#' * `Matrix::expm` gives an ordinary matrix. `array` with one dimension gives a
+#'   vector, and `median` always gives a double.
 #'
 #' Accuracy and special values:
 #'
@@ -286,7 +289,9 @@
 #' * In the sum over rows, `lgamma` has an absolute error of a few times 1e-15.
 #'   That is a large relative error near 1 and 2, where `lgamma` is zero.
 #' * The logarithm of a sum or product of exponentials or densities, such as
-#'   `log(sum(exp(v)))`, is safe from overflow and underflow.
+#'   `log(sum(exp(v)))`, is safe from overflow and underflow. If a large
+#'   function of yours is called hundreds of times, it is compiled once, and
+#'   this and the next rule don't reach across its calls.
 #' * A difference between two values of distribution functions, or between 1 and
 #'   such a value, is computed from the opposite tails when that is more
 #'   accurate. So `log(pnorm(b) - pnorm(a))` is finite for `a = 50` and
@@ -307,7 +312,8 @@
 #' the kinks that meet at a point use the same side. So if they cancel, as in
 #' `max(x, 0) + log1p(exp(-abs(x)))` at 0, you get the derivatives of the smooth
 #' function. At a jump, or where a test by `==` chooses the branch, the
-#' derivatives are those of the branch that is taken.
+#' derivatives are those of the branch that is taken. The derivatives of `det` at
+#' a singular matrix may be NaN.
 #'
 #' @seealso [cuda_limits], for how large a function can be.
 #' @examples

@@ -7,7 +7,7 @@ max_small_rows <- 64
 # A matrix whose size differs from group to group is set in the corner of an
 # identity matrix that suits the largest. That changes none of its factors.
 small_square <- function(x) {
-  x <- as.matrix(x) + 0
+  x <- unname(as.matrix(x)) + 0
   n <- nrow(x)
   if (is_constant(n - ncol(x)) && n != ncol(x)) {
     refuse("The matrix must be square.")
@@ -54,7 +54,7 @@ small_right_side <- function(b, a, square) {
     refuse("The right side may have over 64 columns in the largest group.")
   }
   if (NCOL(b) > columns) stop("The right side has too many columns.")
-  x <- as.matrix(b) + 0
+  x <- unname(as.matrix(b)) + 0
   if (all(is_constant(dim(x))) && nrow(x) == nrow(square)) {
     return(x)
   }
@@ -256,7 +256,8 @@ try_chol <- function(x) {
   corner_like(by_size(square, upper_root, pull_back_root, square), x)
 }
 
-lib_chol <- function(x) {
+lib_chol <- function(x, pivot = FALSE) {
+  if (!isFALSE(pivot)) refuse("`pivot` must be `FALSE` inside a kernel.")
   root <- try_chol(x)
   if (isTRUE(any(diag(root) <= 0))) stop("The matrix isn't positive definite.")
   root

@@ -30,7 +30,9 @@ matrix_exp <- function(x) {
   `dimnames<-`(scale_and_square(matrix(as.double(x), NROW(x))), dimnames(x))
 }
 
-lib_matrix_exp <- function(x) corner_like(scale_and_square(small_square(x)), x)
+lib_matrix_exp <- function(x) {
+  `dimnames<-`(corner_like(scale_and_square(small_square(x)), x), dimnames(x))
+}
 
 # Taylor's series to degree 16 is exact to rounding for a norm up to 0.78
 # (Al-Mohy and Higham, 2011). It is summed in powers of x^4 (Paterson and

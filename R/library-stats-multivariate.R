@@ -73,7 +73,7 @@ lib_mahalanobis <- function(x, center, cov, inverted = FALSE) {
   colSums(gaps * (if (inverted) cov %*% gaps else solve(cov, gaps)))
 }
 
-foreign_expm <- function(x) `dimnames<-`(matrix_exp(x), dimnames(x))
+foreign_expm <- function(x) matrix_exp(x)
 
 foreign_logSumExp <- function(lx, na.rm = FALSE) { # nolint: object_name_linter.
   log(sum(exp(lx), na.rm = na.rm))

@@ -20,6 +20,7 @@
 #' | Uses of values, summed over all passes of the compiler | 40,000,000 |
 #' | Size of a kernel (see "Time") | 16,000,000 |
 #' | Size of a Hessian's kernel | 128,000,000 |
+#' | Vectors and matrices that one row keeps at once (see "Matrices") | 128 kB |
 #'
 #' The second table limits what the function does. "In a thread" means in a
 #' [cuda_kernel()] or an environment.
@@ -31,18 +32,31 @@
 #' | Length of a range, such as `1:n` | under 1e9 |
 #' | Length of a constant | 10,000,000, or 65,536 in `cuda_kernel()` |
 #' | Length of a vector that is cumulated or assigned into | 200,000 |
-#' | Length of a vector that a long loop changes | 1,024, or 8,192 in a thread |
+#' | Length of a vector that a long loop changes | 8,192 |
 #' | Lag `k` in `h[t - k]`, while a loop builds `h` of varying length | 1,024 |
 #' | Columns of a matrix that such a loop builds by rows, or vice versa | 256 |
 #' | Length of a vector with a varying number of elements replaced | 1,024 |
-#' | Length of a vector created in a long loop and used after it | 64 |
+#' | Length of a vector that a thread creates in a long loop and uses later | 64 |
 #' | Total size of the long vectors that loops assign into in a thread | 64 kB |
 #' | Length of a list that is subscripted by a computed index | 256 |
-#' | Parameters that a recurrence indexes, if derivatives are needed | 256 |
-#' | Rows of a matrix in `solve()`, `chol()`, `det()` or `matrix_exp()` | 16 |
+#' | Rows of a matrix in `solve()`, `chol()`, `det()` or `matrix_exp()` | 64 |
 #' | Quadrature nodes that you give to [normal_expectation()] | 200 |
 #' | Quadrature nodes that a fit chooses | 511 |
 #' | Numbers from [halton_normal()] | 1e7, in up to 1,000 columns |
+#'
+#' @section Matrices:
+#' A matrix that differs from row to row counts towards the row's 128 kB, and
+#' derivatives need several copies of it. In practice, these are the most rows
+#' that such a matrix can have:
+#'
+#' | Computation | For a gradient | For a Hessian |
+#' |---|---|---|
+#' | `chol()` and `backsolve()` | about 50 | about 30 |
+#' | A Kalman filter | about 30 | about 20 |
+#' | `matrix_exp()` | about 25 | about 20 |
+#'
+#' A GPU sets a row's memory aside for every thread that it can hold, which on
+#' an H100 comes to 270 MB for each kB.
 #'
 #' @section Likelihoods and fits:
 #' | Quantity | At most |
@@ -61,9 +75,12 @@
 #'
 #' Data that are streamed through the device must fit in the computer's main
 #' memory. The device must still have room for two copies of the largest group,
-#' and 20 bytes for each group. If the data index a vector of parameters, as in
-#' `alpha[g]`, it also needs 624 bytes for each derivative with respect to those
-#' parameters.
+#' and 20 bytes for each group.
+#'
+#' If the data index a vector of parameters, as in `alpha[g]`, the derivatives
+#' need up to 12 bytes for each row and index, and a Hessian as much for each
+#' pair of indices. Within a loop over a group's rows, they need 624 bytes for
+#' each derivative instead, and the Hessian in two such vectors is dense.
 #'
 #' A cluster's workers have 300 seconds to answer, unless you change the option
 #' `rcudaenv.worker_timeout`. R 4.2 has enough sockets for 125 workers.
@@ -106,15 +123,8 @@
 #'
 #' @section Time:
 #' Most kernels compile in under a second, and are then cached on disk. The
-#' Hessian of a function that calls `pgamma()`, or that calls `matrix_exp()` or
-#' `solve()` on a matrix of 4 or more rows, can take from 10 seconds to a minute
-#' or two.
-#'
-#' A kernel that would take longer than that is refused before compiling starts.
-#' In practice, you can get the derivatives of a Kalman filter with up to about
-#' 12 states. For `matrix_exp()` of a dense matrix that differs from one row of
-#' the data to the next, you can get them with up to 5 states.
-#'
+#' derivatives of a Kalman filter or of nested integrals take up to about 10
+#' seconds. A kernel that would take minutes is refused before compiling starts.
 #' The decision is based on the kernel's *size*, which is worked out as follows:
 #'
 #' * Each line of the kernel adds the number of values that must be kept at that

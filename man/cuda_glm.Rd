@@ -153,15 +153,17 @@ aliased. One factor may have a million levels. The time grows as the cube of
 the number of other coefficients that are crossed with it, and is some
 seconds for 5,000 of those. Contrasts other than \code{contr.treatment} and
 \code{contr.SAS} make a factor's own levels count among them. There must be fewer
-than 5,000 columns that aren't indices.
+than 5,000 columns that aren't indices. If the columns are very nearly
+collinear, they are all written out, and that limit applies to all.
 
 Such a fit stores no covariance matrix. \code{summary()} and \code{confint()} need only
 its diagonal, and \code{vcov()} computes the whole. \code{predict()}, \code{hatvalues()},
 \code{plot()}, \code{anova()}, \code{drop1()}, emmeans, and sandwich's \code{vcovHC()} and
 \code{vcovCL()} use the indices too. Functions that ask for a number for every row
 and coefficient get one, and need the memory for it: \code{model.matrix()},
-\code{fit$qr}, \code{dfbeta()}, \code{add1()}, \code{predict(type = "terms")},
-\code{sandwich::estfun()}, and \code{vcovCL()} of the types HC2 and HC3.
+\code{fit$qr}, \code{dfbeta()}, \code{add1()}, \code{predict(type = "terms")}, \code{augment()}, the
+parameters and performance packages, \code{sandwich::estfun()}, and \code{vcovCL()} of
+the types HC2 and HC3.
 
 Code is compiled once for each combination of family, link and sizes of the
 terms, and is then cached.

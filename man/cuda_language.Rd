@@ -167,7 +167,7 @@ result takes about \eqn{2 n \log n} comparisons.
 \code{tcrossprod}, \code{outer}, \code{\%o\%}, \code{kronecker}, \code{\%x\%}, \code{rowSums}, \code{colSums},
 \code{rowMeans}, \code{colMeans}, \code{apply}, \code{sweep}, \code{row}, \code{col}, \code{lower.tri},
 \code{upper.tri}, \code{toeplitz}, \code{isSymmetric}, \code{cov2cor}, \code{array}, \code{aperm}.
-\item Square matrices of up to 64 rows: \code{solve}, \code{backsolve}, \code{forwardsolve},
+\item Square matrices of up to 64 rows (see \link{cuda_limits}): \code{solve}, \code{backsolve}, \code{forwardsolve},
 \code{chol}, \code{chol2inv}, \code{det}, \code{determinant}, \code{mahalanobis}, \code{matrix_exp},
 \code{Matrix::expm}, \code{expm::expm}.
 \item Lists: \code{list}, \code{as.list}, \code{unlist}, \code{lengths}, \code{$}, the subscripts, and
@@ -263,10 +263,11 @@ according to its size. Name the unit, as in
 \code{as.numeric(x, units = "days")}.
 \item Combining dates with times that are in other units.
 \item Subscripting a data frame with \code{[}. Use \code{d$x[i]} or \code{d[["x"]][i]}.
-\item Names that a kernel has lost, as subscripts. A matrix keeps its \code{dimnames}
-through subscripts, arithmetic, \code{t}, \code{cbind} and \code{rbind}, but not through
-products, factors and summaries. \code{cbind} doesn't name a column after a
-variable, and a vector that is sorted or filtered at run time has no names.
+\item Reading names that a kernel has lost, or using them as subscripts. A matrix
+keeps its \code{dimnames} through subscripts, arithmetic, \code{t}, \code{cbind} and
+\code{rbind}, but not through products, factors and summaries. \code{cbind} doesn't
+name a column after a variable, and names are lost wherever they would
+depend on the data or the parameters.
 \item In a loop whose number of iterations varies, changing a list or a function,
 or making a vector longer after the first iteration. Create the vector at
 its full length before the loop, as in \code{numeric(10)}.
@@ -314,8 +315,10 @@ Types:
 double. One that is a vector in one branch and a one-column matrix in
 another is a matrix.
 \item If \code{lapply} gives single numbers, and there are over 32 of them or their
-count varies, its result is a vector. That works wherever the list would.
-\item \code{Matrix::expm} gives an ordinary matrix.
+count varies, its result is a vector. You can subscript it, \code{unlist} it and
+pass it to \code{Reduce} or \code{do.call} as you would the list.
+\item \code{Matrix::expm} gives an ordinary matrix. \code{array} with one dimension gives a
+vector, and \code{median} always gives a double.
 }
 
 Accuracy and special values:
@@ -326,7 +329,9 @@ operation.
 \item In the sum over rows, \code{lgamma} has an absolute error of a few times 1e-15.
 That is a large relative error near 1 and 2, where \code{lgamma} is zero.
 \item The logarithm of a sum or product of exponentials or densities, such as
-\code{log(sum(exp(v)))}, is safe from overflow and underflow.
+\code{log(sum(exp(v)))}, is safe from overflow and underflow. If a large
+function of yours is called hundreds of times, it is compiled once, and
+this and the next rule don't reach across its calls.
 \item A difference between two values of distribution functions, or between 1 and
 such a value, is computed from the opposite tails when that is more
 accurate. So \code{log(pnorm(b) - pnorm(a))} is finite for \code{a = 50} and
@@ -350,7 +355,8 @@ At a kink, such as that of \code{abs(x)} at 0, the derivatives are one-sided. Al
 the kinks that meet at a point use the same side. So if they cancel, as in
 \code{max(x, 0) + log1p(exp(-abs(x)))} at 0, you get the derivatives of the smooth
 function. At a jump, or where a test by \code{==} chooses the branch, the
-derivatives are those of the branch that is taken.
+derivatives are those of the branch that is taken. The derivatives of \code{det} at
+a singular matrix may be NaN.
 }
 
 \examples{

@@ -23,6 +23,7 @@ The compiler counts it after expanding calls and unrolling short loops.\tabular{
    Uses of values, summed over all passes of the compiler \tab 40,000,000 \cr
    Size of a kernel (see "Time") \tab 16,000,000 \cr
    Size of a Hessian's kernel \tab 128,000,000 \cr
+   Vectors and matrices that one row keeps at once (see "Matrices") \tab 128 kB \cr
 }
 
 
@@ -34,19 +35,34 @@ The second table limits what the function does. "In a thread" means in a
    Length of a range, such as \code{1:n} \tab under 1e9 \cr
    Length of a constant \tab 10,000,000, or 65,536 in \code{cuda_kernel()} \cr
    Length of a vector that is cumulated or assigned into \tab 200,000 \cr
-   Length of a vector that a long loop changes \tab 1,024, or 8,192 in a thread \cr
+   Length of a vector that a long loop changes \tab 8,192 \cr
    Lag \code{k} in \code{h[t - k]}, while a loop builds \code{h} of varying length \tab 1,024 \cr
    Columns of a matrix that such a loop builds by rows, or vice versa \tab 256 \cr
    Length of a vector with a varying number of elements replaced \tab 1,024 \cr
-   Length of a vector created in a long loop and used after it \tab 64 \cr
+   Length of a vector that a thread creates in a long loop and uses later \tab 64 \cr
    Total size of the long vectors that loops assign into in a thread \tab 64 kB \cr
    Length of a list that is subscripted by a computed index \tab 256 \cr
-   Parameters that a recurrence indexes, if derivatives are needed \tab 256 \cr
-   Rows of a matrix in \code{solve()}, \code{chol()}, \code{det()} or \code{matrix_exp()} \tab 16 \cr
+   Rows of a matrix in \code{solve()}, \code{chol()}, \code{det()} or \code{matrix_exp()} \tab 64 \cr
    Quadrature nodes that you give to \code{\link[=normal_expectation]{normal_expectation()}} \tab 200 \cr
    Quadrature nodes that a fit chooses \tab 511 \cr
    Numbers from \code{\link[=halton_normal]{halton_normal()}} \tab 1e7, in up to 1,000 columns \cr
 }
+}
+
+\section{Matrices}{
+
+A matrix that differs from row to row counts towards the row's 128 kB, and
+derivatives need several copies of it. In practice, these are the most rows
+that such a matrix can have:\tabular{lll}{
+   Computation \tab For a gradient \tab For a Hessian \cr
+   \code{chol()} and \code{backsolve()} \tab about 50 \tab about 30 \cr
+   A Kalman filter \tab about 30 \tab about 20 \cr
+   \code{matrix_exp()} \tab about 25 \tab about 20 \cr
+}
+
+
+A GPU sets a row's memory aside for every thread that it can hold, which on
+an H100 comes to 270 MB for each kB.
 }
 
 \section{Likelihoods and fits}{
@@ -68,9 +84,12 @@ The second table limits what the function does. "In a thread" means in a
 
 Data that are streamed through the device must fit in the computer's main
 memory. The device must still have room for two copies of the largest group,
-and 20 bytes for each group. If the data index a vector of parameters, as in
-\code{alpha[g]}, it also needs 624 bytes for each derivative with respect to those
-parameters.
+and 20 bytes for each group.
+
+If the data index a vector of parameters, as in \code{alpha[g]}, the derivatives
+need up to 12 bytes for each row and index, and a Hessian as much for each
+pair of indices. Within a loop over a group's rows, they need 624 bytes for
+each derivative instead, and the Hessian in two such vectors is dense.
 
 A cluster's workers have 300 seconds to answer, unless you change the option
 \code{rcudaenv.worker_timeout}. R 4.2 has enough sockets for 125 workers.
@@ -121,15 +140,8 @@ A cluster's workers have 300 seconds to answer, unless you change the option
 \section{Time}{
 
 Most kernels compile in under a second, and are then cached on disk. The
-Hessian of a function that calls \code{pgamma()}, or that calls \code{matrix_exp()} or
-\code{solve()} on a matrix of 4 or more rows, can take from 10 seconds to a minute
-or two.
-
-A kernel that would take longer than that is refused before compiling starts.
-In practice, you can get the derivatives of a Kalman filter with up to about
-12 states. For \code{matrix_exp()} of a dense matrix that differs from one row of
-the data to the next, you can get them with up to 5 states.
-
+derivatives of a Kalman filter or of nested integrals take up to about 10
+seconds. A kernel that would take minutes is refused before compiling starts.
 The decision is based on the kernel's \emph{size}, which is worked out as follows:
 \itemize{
 \item Each line of the kernel adds the number of values that must be kept at that

@@ -11,6 +11,7 @@ test_that("names that R would have, and a kernel hasn't, can't be read", {
   expect_refusal(length(names(which.max(p * x))), lost)
   expect_refusal(length(colnames(cbind(x, k = n))), lost)
   expect_refusal(length(dimnames(square %*% square * x)), lost)
+  expect_refusal(length(rownames(solve(diag(3) * x, square))), lost)
   expect_refusal({ v <- if (x > 0) p else rev(p); sum(v[names(v) == "u"]) }, lost)
   expect_refusal({ v <- x * 1:3; for (i in seq_len(n)) v <- v + p; length(names(v)) }, lost)
   expect_refusal({ v <- p; for (i in seq_len(n)) v <- rev(v); v[["u"]] }, "has names")
@@ -23,6 +24,7 @@ test_on_devices("names that are set, kept or removed are R's", {
     is.null(names(p["u"] * 1:2)), { m <- cbind(x, n); colnames(m) <- c("i", "j"); colnames(m) == "i" },
     { v <- p; for (i in seq_len(n)) v <- v * x; v[["w"]] }, { v <- p; for (i in seq_len(n)) v <- rev(v); v[[1]] },
     c(k = x, use.names = FALSE), c(list(x, list(p)), recursive = TRUE)["v"], cbind(x, n, deparse.level = 0),
+    matrix_exp(rbind(i = p, j = x, k = 0) / 9)["j", "w"], chol(diag(p), pivot = FALSE),
     range(c(x, Inf, NA, 7), finite = TRUE), isTRUE(all.equal(cbind(k = p), unname(cbind(p))))
   ))
 })
