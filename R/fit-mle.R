@@ -50,7 +50,8 @@
 #' Where each row uses only a few of the parameters, as with `alpha[g]`, the
 #' Hessian is stored and factored by its pattern, and there may be any number of
 #' them. The fit then stores no covariance matrix. `summary()` and `confint()`
-#' need only its diagonal, and `vcov()` computes the whole.
+#' need only its diagonal, and `vcov()` computes the whole. Two such vectors
+#' that are indexed within a group's rows give a dense Hessian.
 #'
 #' A dense Hessian can be computed for at most 5,000 parameters. With more, the
 #' fit has no standard errors, and `converged` is either NA or `FALSE`. The

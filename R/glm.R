@@ -20,8 +20,8 @@
 #' * Elements such as `fit$fitted.values` and `fit$qr` are computed when you ask
 #'   for them with `$` or `[[`, so `names()` and `with()` don't see them. There
 #'   is no element `effects`.
-#' * Some functions run in plain R, and are no faster than for `glm()` unless
-#'   the model has a factor of many levels (see "Size"). These are the ones that
+#' * Some functions run in plain R, and are no faster than for `glm()`, except
+#'   as "Size" says for a factor of many levels. These are the ones that
 #'   need leverages (`plot()`, `vcovHC()` and `augment()`), or that fit further
 #'   models (`anova()` of a single fit, `drop1()` and `car::Anova()`).
 #' * `anova()` and `lmtest::lrtest()` refuse to compare fits that have different

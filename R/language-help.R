@@ -126,8 +126,8 @@
 #'   `numeric`, `double`, `integer`, `logical`, `vector`, `as.vector`.
 #' * Names: `names`, `names<-`, `setNames`, `unname`, and for a matrix
 #'   `dimnames`, `dimnames<-`, `rownames`, `rownames<-`, `colnames` and
-#'   `colnames<-`. `attr<-` works too, but a kernel keeps no attributes of your
-#'   own.
+#'   `colnames<-`. `attr` reads what `attr<-` has set, until the value is
+#'   changed.
 #' * Subscripts: `[`, `[[`, `[<-` and `[[<-`, by positive or negative numbers,
 #'   logicals, names, or a matrix of coordinates.
 #' * Summaries: `length`, `sum`, `prod`, `mean`, `min`, `max`, `any`, `all`,

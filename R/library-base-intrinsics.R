@@ -135,6 +135,10 @@ first_match <- function(x, table) match(x, table, 0L)
 # Whether `x` is a vector or a list with no attribute but names.
 is_bare <- function(x) is.vector(x)
 
+# An attribute that has no meaning to R.
+own_attribute <- function(x, name) attr(x, name, exact = TRUE)
+with_own_attribute <- function(x, name, value) `attr<-`(x, name, value)
+
 # A matrix's names.
 names_of_rows <- function(x) dimnames(x)[[1]]
 names_of_columns <- function(x) dimnames(x)[[2]]

@@ -1,5 +1,4 @@
-# R's functions on types and attributes. In a kernel, a value has no attribute
-# but its names, dimensions and labels, and a matrix's `dimnames`.
+# R's functions on types and attributes.
 
 # nolint start: object_name_linter.
 
@@ -58,7 +57,10 @@ are_same <- function(x, y) {
     all(unlist(mapply(is_same, x, y, USE.NAMES = FALSE)))
 }
 
-# No other attribute can be read in a kernel, so none need be kept.
+lib_attr <- function(x, which, exact = FALSE) {
+  if (which == "dim") dim(x) else own_attribute(x, which)
+}
+
 `lib_attr<-` <- function(x, which, value) {
   switch(which,
     dim = `dim<-`(x, value),
@@ -67,7 +69,7 @@ are_same <- function(x, y) {
     class = ,
     levels = ,
     tsp = refuse("That attribute can't be set inside a kernel."),
-    x
+    with_own_attribute(x, which, value)
   )
 }
 

@@ -115,8 +115,8 @@ parameters and performance. It differs from a fit by \code{glm()} in these ways:
 \item Elements such as \code{fit$fitted.values} and \code{fit$qr} are computed when you ask
 for them with \code{$} or \code{[[}, so \code{names()} and \code{with()} don't see them. There
 is no element \code{effects}.
-\item Some functions run in plain R, and are no faster than for \code{glm()} unless
-the model has a factor of many levels (see "Size"). These are the ones that
+\item Some functions run in plain R, and are no faster than for \code{glm()}, except
+as "Size" says for a factor of many levels. These are the ones that
 need leverages (\code{plot()}, \code{vcovHC()} and \code{augment()}), or that fit further
 models (\code{anova()} of a single fit, \code{drop1()} and \code{car::Anova()}).
 \item \code{anova()} and \code{lmtest::lrtest()} refuse to compare fits that have different

@@ -147,8 +147,8 @@ the parameters, so split the integral there.
 \code{numeric}, \code{double}, \code{integer}, \code{logical}, \code{vector}, \code{as.vector}.
 \item Names: \code{names}, \verb{names<-}, \code{setNames}, \code{unname}, and for a matrix
 \code{dimnames}, \verb{dimnames<-}, \code{rownames}, \verb{rownames<-}, \code{colnames} and
-\verb{colnames<-}. \verb{attr<-} works too, but a kernel keeps no attributes of your
-own.
+\verb{colnames<-}. \code{attr} reads what \verb{attr<-} has set, until the value is
+changed.
 \item Subscripts: \code{[}, \code{[[}, \verb{[<-} and \verb{[[<-}, by positive or negative numbers,
 logicals, names, or a matrix of coordinates.
 \item Summaries: \code{length}, \code{sum}, \code{prod}, \code{mean}, \code{min}, \code{max}, \code{any}, \code{all},

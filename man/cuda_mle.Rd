@@ -109,7 +109,8 @@ than about a millionth of its mean. Centring the covariate solves that.
 Where each row uses only a few of the parameters, as with \code{alpha[g]}, the
 Hessian is stored and factored by its pattern, and there may be any number of
 them. The fit then stores no covariance matrix. \code{summary()} and \code{confint()}
-need only its diagonal, and \code{vcov()} computes the whole.
+need only its diagonal, and \code{vcov()} computes the whole. Two such vectors
+that are indexed within a group's rows give a dense Hessian.
 
 A dense Hessian can be computed for at most 5,000 parameters. With more, the
 fit has no standard errors, and \code{converged} is either NA or \code{FALSE}. The

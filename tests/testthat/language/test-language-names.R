@@ -12,6 +12,7 @@ test_that("names that R would have, and a kernel hasn't, can't be read", {
   expect_refusal(length(colnames(cbind(x, k = n))), lost)
   expect_refusal(length(dimnames(square %*% square * x)), lost)
   expect_refusal(length(rownames(solve(diag(3) * x, square))), lost)
+  expect_refusal({ attr(x, "k") <- 2; attr(x * a, "k") }, "hasn't changed since")
   expect_refusal({ v <- if (x > 0) p else rev(p); sum(v[names(v) == "u"]) }, lost)
   expect_refusal({ v <- x * 1:3; for (i in seq_len(n)) v <- v + p; length(names(v)) }, lost)
   expect_refusal({ v <- p; for (i in seq_len(n)) v <- rev(v); v[["u"]] }, "has names")
@@ -25,6 +26,7 @@ test_on_devices("names that are set, kept or removed are R's", {
     { v <- p; for (i in seq_len(n)) v <- v * x; v[["w"]] }, { v <- p; for (i in seq_len(n)) v <- rev(v); v[[1]] },
     c(k = x, use.names = FALSE), c(list(x, list(p)), recursive = TRUE)["v"], cbind(x, n, deparse.level = 0),
     matrix_exp(rbind(i = p, j = x, k = 0) / 9)["j", "w"], chol(diag(p), pivot = FALSE),
+    { attr(p, "k") <- 1; attr(p, "j") <- n; attr(p, "k") <- x; attr(p, "k") * attr(p, "j") },
     range(c(x, Inf, NA, 7), finite = TRUE), isTRUE(all.equal(cbind(k = p), unname(cbind(p))))
   ))
 })

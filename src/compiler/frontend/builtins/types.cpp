@@ -1,4 +1,4 @@
-// The built-ins that ask what kind of thing a value is, which is always known while compiling.
+// The built-ins that ask what kind of thing a value is, and what attributes it has.
 #include "compiler/frontend/builtins/builtins.h"
 #include "compiler/frontend/builtins/lists.h"
 
@@ -57,6 +57,28 @@ Strings class_of(const Lowering& lowering, const Value& x) {
   return {x->kind == Kind::integer ? "integer" : mode_of(x)};
 }
 
+Arguments known_attributes(const Value& x) {
+  return x->attributes && x->attributed == x->elements ? parts_of(x->attributes) : Arguments();
+}
+
+Value own_attribute(const Call& call) {
+  for (const Argument& attribute : known_attributes(call[0])) {
+    if (attribute.name == constant_text(call[1])) return attribute.value;
+  }
+  call.lowering.refuse(
+      "A kernel can read only an attribute that the function has set, on a value that hasn't "
+      "changed since.");
+}
+
+Value with_own_attribute(const Call& call) {
+  Arguments attributes = {{constant_text(call[1]).value_or(""), call[2]}};
+  append(attributes, known_attributes(call[0]));
+  return with(call[0], [&](ValueData& x) {
+    x.attributes = make_list(call.ir, attributes);
+    x.attributed = x.elements;
+  });
+}
+
 Builtin test(const char* name, bool (*holds)(const Value&)) {
   return {name, "x", [=](const Call& call) { return answer(call, holds(call[0])); }};
 }
@@ -89,6 +111,8 @@ Builtins type_builtins() {
       test("is.matrix", [](V x) { return rank_of(x) == 2; }),
       test("is.array", [](V x) { return rank_of(x) > 0; }),
       test("is_bare", is_bare),
+      {"own_attribute", "x, name", own_attribute},
+      {"with_own_attribute", "x, name, value", with_own_attribute},
       {"mode", "x", [](C call) { return make_text(call.ir, {mode_of(call[0])}); }},
       {"typeof", "x", [](C call) { return make_text(call.ir, {type_of(call[0])}); }},
       {"class", "x", [](C call) { return make_text(call.ir, class_of(call.lowering, call[0])); }},

@@ -129,6 +129,7 @@ Value without_shape(const Value& x) {
     y.dim.clear();
     y.extents.clear();
     y.is_array = false;
+    y.attributes = nullptr;
     y.names = y.row_names = y.column_names = nullptr;
   });
 }

@@ -87,6 +87,11 @@ struct ValueData {
   std::string column{};  // the data's column that gave its labels, or of which it is a row
   std::vector<Value> fields{};
 
+  // The user's own attributes, as a list. They are known only while it has the elements that it had
+  // when they were set.
+  Value attributes{};
+  std::shared_ptr<Elements> attributed{};
+
   // A function is either built in or has code. A promise has code too.
   const Builtin* builtin = nullptr;
   const Expr* code = nullptr;
