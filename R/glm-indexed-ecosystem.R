@@ -5,9 +5,10 @@
 
 #' @exportS3Method sandwich::vcovHC
 vcovHC.cuda_glm <- function(x, type = "HC3", ...) {
+  if (!is.character(type)) abort_must_be(type, "type", "a string")
   types <- c("HC", "HC0", "HC1", "HC2", "HC3")
   if (!has_indexed(x) || ...length() > 0 || !isTRUE(type %in% types)) {
-    return(NextMethod())
+    return(with_classed_errors(NextMethod(), "sandwich can't compute that."))
   }
   inflation <- switch(type,
     HC1 = x$n_rows / (x$n_rows - x$rank),

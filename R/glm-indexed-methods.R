@@ -22,6 +22,7 @@ leverages <- function(fit) {
 #' @importFrom stats influence
 #' @export
 influence.cuda_glm <- function(model, do.coef = TRUE, ...) {
+  check_flag(do.coef, "do.coef")
   # The changes in the coefficients are as large as the model matrix.
   if (!has_indexed(model) || !isFALSE(do.coef)) {
     return(NextMethod())
@@ -45,6 +46,9 @@ influence.cuda_glm <- function(model, do.coef = TRUE, ...) {
 #' @importFrom stats hatvalues
 #' @export
 hatvalues.cuda_glm <- function(model, infl = NULL, ...) {
+  if (!is.null(infl) && !is.list(infl)) {
+    abort_must_be(infl, "infl", "a result of influence()")
+  }
   if (!has_indexed(model)) {
     return(NextMethod())
   }

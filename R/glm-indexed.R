@@ -48,8 +48,8 @@ index_problem <- function(problem, x) {
 }
 
 # As index_problem(), for a factor whose reference level has so little of the
-# weight that the other levels nearly add up to the intercept. Equal weights show
-# which columns are aliased, and the search takes heavier reference levels.
+# weight that the other levels nearly add up to the intercept. Equal weights
+# show which columns are aliased, and the search takes heavier reference levels.
 rebased_problem <- function(problem, x) {
   weights <- problem$rows$weights %||% 1
   is_used <- rep_len(as.double(weights > 0), nrow(x))
@@ -83,7 +83,7 @@ with_opening <- function(problem) {
     "if", quote(stop_gradient(is_opening) > 0),
     quote(first(y, beta, x, offset)), body(row)
   )
-  formals(row) <- c(formals(row), alist(is_opening = ))
+  formals(row) <- c(formals(row), list(is_opening = rlang::missing_arg()))
   environment(row) <- list2env(list(first = first), parent = environment(row))
   others <- searched_others(spec)
   ll <- glm_loglik(problem, row, others = c(others, is_opening = 0))

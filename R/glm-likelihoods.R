@@ -153,7 +153,8 @@ searched_row_function <- function(spec) {
   )
 }
 
-# Its parameters beside the coefficients, at their start. A given theta is fixed.
+# Its parameters beside the coefficients, at their start. A given theta is
+# fixed.
 searched_others <- function(spec) {
   c(log_theta = if (spec$has_free_theta) 0, theta = spec$theta)
 }

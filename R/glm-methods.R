@@ -195,9 +195,12 @@ summary.cuda_glm <- function(object, dispersion = NULL, correlation = FALSE,
 # A covariance that is only implied is computed when it is asked for.
 #' @export
 `[[.summary.cuda_glm` <- function(x, i, exact = TRUE, ...) {
+  check_required(i)
   name <- if (is_string(i)) names(x)[pmatch(i, names(x))]
   if (!has_indexed(x) || !isTRUE(name %in% c("cov.unscaled", "cov.scaled"))) {
-    return(.subset2(x, i, exact = exact))
+    return(with_classed_errors(
+      .subset2(x, i, exact = exact), "A summary has no such part."
+    ))
   }
   times <- if (name == "cov.scaled") x$dispersion else 1
   covariance_matrix(scale_covariance(.subset2(x, "cov.unscaled"), times))

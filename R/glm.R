@@ -65,6 +65,9 @@
 #' parameters and performance packages, `sandwich::estfun()`, and `vcovCL()` of
 #' the types HC2 and HC3.
 #'
+#' `vcovCL()` still multiplies three matrices with a row for each coefficient,
+#' which with R's own BLAS takes minutes for thousands of levels.
+#'
 #' Code is compiled once for each combination of family, link and sizes of the
 #' terms, and is then cached.
 #'

@@ -116,7 +116,8 @@
 #' * `integrate`, which gives the `value` and `abs.error`. It aims at 10 digits
 #'   whatever `rel.tol` and `subdivisions` are, and gives an error if it misses
 #'   `rel.tol`. Its derivatives don't follow a jump or a kink that moves with
-#'   the parameters, so split the integral there.
+#'   the parameters, so split the integral there. Where the integrand is
+#'   infinite at a limit other than 0, it may reach only 4 to 8 digits.
 #' * `normal_expectation` and `halton_normal`, which are much faster than
 #'   `integrate` for an integral over a normal variable.
 #'
@@ -146,9 +147,9 @@
 #'   `tcrossprod`, `outer`, `%o%`, `kronecker`, `%x%`, `rowSums`, `colSums`,
 #'   `rowMeans`, `colMeans`, `apply`, `sweep`, `row`, `col`, `lower.tri`,
 #'   `upper.tri`, `toeplitz`, `isSymmetric`, `cov2cor`, `array`, `aperm`.
-#' * Square matrices of up to 64 rows (see [cuda_limits]): `solve`, `backsolve`, `forwardsolve`,
-#'   `chol`, `chol2inv`, `det`, `determinant`, `mahalanobis`, `matrix_exp`,
-#'   `Matrix::expm`, `expm::expm`.
+#' * Square matrices of up to 64 rows (see [cuda_limits]): `solve`, `backsolve`,
+#'   `forwardsolve`, `chol`, `chol2inv`, `det`, `determinant`, `mahalanobis`,
+#'   `matrix_exp`, `Matrix::expm`, `expm::expm`.
 #' * Lists: `list`, `as.list`, `unlist`, `lengths`, `$`, the subscripts, and
 #'   `c`, `rep`, `rev` and their kin.
 #' * Factors and strings: `levels`, `nlevels`, `as.character`. A factor stands
@@ -312,8 +313,8 @@
 #' the kinks that meet at a point use the same side. So if they cancel, as in
 #' `max(x, 0) + log1p(exp(-abs(x)))` at 0, you get the derivatives of the smooth
 #' function. At a jump, or where a test by `==` chooses the branch, the
-#' derivatives are those of the branch that is taken. The derivatives of `det` at
-#' a singular matrix may be NaN.
+#' derivatives are those of the branch that is taken. The derivatives of `det`
+#' at a singular matrix may be NaN.
 #'
 #' @seealso [cuda_limits], for how large a function can be.
 #' @examples

@@ -32,9 +32,9 @@ quick_or_exact <- function(quick, exact) {
 
 # Calls `f` on numbers, vectors and matrices. It is compiled once, not inlined,
 # and in exact mode, and it can't `stop()`. `pullback` declares its derivative,
-# as a function of vectors must. That takes the same arguments, then the value of
-# `f` and the adjoint of that value. It gives a list of the adjoints of the first
-# arguments. The others have no derivatives.
+# as a function of vectors must. That takes the same arguments, then the value
+# of `f` and the adjoint of that value. It gives a list of the adjoints of the
+# first arguments. The others have no derivatives.
 outlined <- function(f, ..., pullback) {
   if (library_mode$quick) {
     list(...) # The arguments belong to the caller's mode.

@@ -122,7 +122,8 @@ lib_forwardsolve <- function(l, x, upper.tri = FALSE, transpose = FALSE) {
 # LU factors -------------------------------------------------------------------
 
 # Gaussian elimination with partial pivoting. The first columns of the result
-# hold L and U, and the last two the order of the rows and the signs of the swaps.
+# hold L and U, and the last two the order of the rows and the signs of the
+# swaps.
 eliminate <- function(a) {
   n <- nrow(a)
   m <- cbind(a, seq_len(n), 1)
@@ -221,7 +222,8 @@ lib_determinant <- function(x, logarithm = TRUE) {
   } else {
     abs(determinant_by_lu(x, lu, FALSE))
   }
-  list(modulus = modulus, sign = prod(lu[, ncol(lu)] * (1 - 2 * (diag(lu) < 0))))
+  signs <- lu[, ncol(lu)] * (1 - 2 * (diag(lu) < 0))
+  list(modulus = modulus, sign = prod(signs))
 }
 
 # Cholesky factors -------------------------------------------------------------

@@ -74,15 +74,15 @@ point_between <- function(t, end, limits) {
 # halved, and the width doubles again wherever a panel of that width could
 # start. The derivatives are those of the accepted panels, so the rules must
 # agree on a derivative too: an integrand may be flat where that isn't.
+#
+# At a singular end, halving stops while the points still have half their
+# digits, and the last panel is extrapolated if that is more accurate.
 integrate_by_panels <- function(integrand, tolerance, finest) {
   end <- 1
-  from <- 0
+  from <- total <- error <- size <- slope_size <- panels <- 0
   width <- 1 / 4
-  total <- 0
-  error <- 0
-  size <- 0
-  slope_size <- 0
-  panels <- 0
+  last <- last_gap <- last_width <- 0
+  octaves <- numeric(3)
   while (end <= 2 && panels < max_integral_panels) {
     end <- stop_gradient(end)
     from <- stop_gradient(from)
@@ -90,19 +90,31 @@ integrate_by_panels <- function(integrand, tolerance, finest) {
     sums <- kronrod_panel(function(t) integrand(t, end), from, width)
     gap <- abs(stop_gradient(sums[1]) - sums[2])
     size <- max(size, sums[3], abs(stop_gradient(total)))
-    can_halve <- width > max(2^-44 * from, finest[end], 2^-480)
     slope_size <- max(slope_size, size, sums[5], na.rm = TRUE)
     is_rough <- gap > tolerance * size ||
       abs(sums[4]) > slope_tolerance * slope_size
-    if (is_rough && can_halve) {
+    least <- finest[end] * if (from == 0) 2^18 else 1
+    if (is_rough && width > max(least, 2^-44 * from, 2^-120)) {
       width <- width / 2
     } else {
-      total <- total + sums[1]
-      error <- error + gap
+      if (from == 0) {
+        last <- sums[1]
+        last_gap <- gap
+        last_width <- if (is_rough && width <= 1 / 16) width else 0
+      } else {
+        total <- total + sums[1]
+        error <- error + gap
+      }
+      starts <- c(1, 2, 4) * last_width
+      octaves <- octaves + (from >= starts & from < 2 * starts) * sums[1]
       from <- from + width
       if (from / width / 2 == floor(from / width / 2)) width <- 2 * width
     }
     if (from == 1 / 2) {
+      tail <- power_tail(octaves)
+      total <- total + if (tail[2] < last_gap) tail[1] else last
+      error <- error + min(tail[2], last_gap)
+      octaves <- numeric(3)
       end <- end + 1
       from <- 0
       width <- 1 / 4
@@ -110,6 +122,18 @@ integrate_by_panels <- function(integrand, tolerance, finest) {
     panels <- panels + 1
   }
   list(value = total, abs.error = if (end <= 2) Inf else stop_gradient(error))
+}
+
+# The integral from an end to `w`, and its error, from the `parts` between `w`,
+# `2 w`, `4 w` and `8 w`. Where the integrand goes as a power, they are a
+# geometric series.
+power_tail <- function(parts) {
+  ratios <- parts[1:2] / parts[2:3]
+  if (!isTRUE(all(ratios > 0 & ratios < 0.999))) {
+    return(c(0, Inf))
+  }
+  tails <- parts[1] * ratios / (1 - ratios)
+  c(tails[1], stop_gradient(abs(tails[1] - tails[2]) / (1 - ratios[1])))
 }
 
 # Kronrod's sum. Then, without derivatives: Gauss's sum, that of the absolute

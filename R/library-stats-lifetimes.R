@@ -191,7 +191,8 @@ exact_dgamma <- function(x, shape, scale) {
   }
 }
 
-# Intervals often start at 0 or end at Inf, so those don't need the exact kernel.
+# Intervals often start at 0 or end at Inf, so those don't need the exact
+# kernel.
 quick_pgamma <- function(q, shape, scale, lower, log_p) {
   z <- q / scale
   if (isTRUE(shape >= 0.1 & shape <= 100 & q > 0 & z > 1e-4 & z < 1e100)) {

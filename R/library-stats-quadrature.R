@@ -34,7 +34,8 @@ lib_normal_expectation <- function(f, nodes = NULL, log = FALSE) {
 # plain R has no other derivatives, and takes steps of at most `radius`. Where
 # `height` underflows about 0, it first looks outwards. If that finds nothing,
 # the answer is the standard normal itself. One more step checks the scale. That
-# shares the search's call of `height`, whose code is large where integrals nest.
+# shares the search's call of `height`, whose code is large where integrals
+# nest.
 find_peak <- function(height) {
   at <- trial <- move <- fallback <- 0
   scale <- growth <- 1

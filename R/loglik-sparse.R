@@ -49,7 +49,7 @@ distributed_sparse_sums <- function(partitions, labels) {
 # each one's entries.
 join_patterns <- function(patterns) {
   n <- length(patterns[[1]]$p) - 1
-  cells <- lapply(patterns, function(x) rep(seq_len(n) - 1, diff(x$p)) * n + x$i)
+  cells <- lapply(patterns, function(x) (sparse_rows(x) - 1) * n + x$i)
   all <- sort(unique(unlist(cells)))
   list(
     patterns = patterns, places = lapply(cells, findInterval, all),

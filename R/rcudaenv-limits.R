@@ -36,7 +36,7 @@
 #' | Lag `k` in `h[t - k]`, while a loop builds `h` of varying length | 1,024 |
 #' | Columns of a matrix that such a loop builds by rows, or vice versa | 256 |
 #' | Length of a vector with a varying number of elements replaced | 1,024 |
-#' | Length of a vector that a thread creates in a long loop and uses later | 64 |
+#' | Length of a vector made in a thread's long loop and used after it | 64 |
 #' | Total size of the long vectors that loops assign into in a thread | 64 kB |
 #' | Length of a list that is subscripted by a computed index | 256 |
 #' | Rows of a matrix in `solve()`, `chol()`, `det()` or `matrix_exp()` | 64 |

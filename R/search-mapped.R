@@ -1,7 +1,7 @@
 # An objective in other parameters, of which its own are a linear function.
 
-# The `objective` at `map` times the new parameters, plus any `shift`. The map is
-# sparse, and so are the Hessians.
+# The `objective` at `map` times the new parameters, plus any `shift`. The map
+# is sparse, and so are the Hessians.
 mapped_objective <- function(objective, map, shift = 0) {
   to_own <- function(par) sparse_times(map, par) + shift
   transposed <- cpp_sparse_transposed(map)

@@ -165,6 +165,9 @@ and coefficient get one, and need the memory for it: \code{model.matrix()},
 parameters and performance packages, \code{sandwich::estfun()}, and \code{vcovCL()} of
 the types HC2 and HC3.
 
+\code{vcovCL()} still multiplies three matrices with a row for each coefficient,
+which with R's own BLAS takes minutes for thousands of levels.
+
 Code is compiled once for each combination of family, link and sizes of the
 terms, and is then cached.
 

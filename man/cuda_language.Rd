@@ -133,7 +133,8 @@ constants.
 \item \code{integrate}, which gives the \code{value} and \code{abs.error}. It aims at 10 digits
 whatever \code{rel.tol} and \code{subdivisions} are, and gives an error if it misses
 \code{rel.tol}. Its derivatives don't follow a jump or a kink that moves with
-the parameters, so split the integral there.
+the parameters, so split the integral there. Where the integrand is
+infinite at a limit other than 0, it may reach only 4 to 8 digits.
 \item \code{normal_expectation} and \code{halton_normal}, which are much faster than
 \code{integrate} for an integral over a normal variable.
 }
@@ -167,9 +168,9 @@ result takes about \eqn{2 n \log n} comparisons.
 \code{tcrossprod}, \code{outer}, \code{\%o\%}, \code{kronecker}, \code{\%x\%}, \code{rowSums}, \code{colSums},
 \code{rowMeans}, \code{colMeans}, \code{apply}, \code{sweep}, \code{row}, \code{col}, \code{lower.tri},
 \code{upper.tri}, \code{toeplitz}, \code{isSymmetric}, \code{cov2cor}, \code{array}, \code{aperm}.
-\item Square matrices of up to 64 rows (see \link{cuda_limits}): \code{solve}, \code{backsolve}, \code{forwardsolve},
-\code{chol}, \code{chol2inv}, \code{det}, \code{determinant}, \code{mahalanobis}, \code{matrix_exp},
-\code{Matrix::expm}, \code{expm::expm}.
+\item Square matrices of up to 64 rows (see \link{cuda_limits}): \code{solve}, \code{backsolve},
+\code{forwardsolve}, \code{chol}, \code{chol2inv}, \code{det}, \code{determinant}, \code{mahalanobis},
+\code{matrix_exp}, \code{Matrix::expm}, \code{expm::expm}.
 \item Lists: \code{list}, \code{as.list}, \code{unlist}, \code{lengths}, \code{$}, the subscripts, and
 \code{c}, \code{rep}, \code{rev} and their kin.
 \item Factors and strings: \code{levels}, \code{nlevels}, \code{as.character}. A factor stands
@@ -355,8 +356,8 @@ At a kink, such as that of \code{abs(x)} at 0, the derivatives are one-sided. Al
 the kinks that meet at a point use the same side. So if they cancel, as in
 \code{max(x, 0) + log1p(exp(-abs(x)))} at 0, you get the derivatives of the smooth
 function. At a jump, or where a test by \code{==} chooses the branch, the
-derivatives are those of the branch that is taken. The derivatives of \code{det} at
-a singular matrix may be NaN.
+derivatives are those of the branch that is taken. The derivatives of \code{det}
+at a singular matrix may be NaN.
 }
 
 \examples{

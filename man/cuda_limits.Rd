@@ -39,7 +39,7 @@ The second table limits what the function does. "In a thread" means in a
    Lag \code{k} in \code{h[t - k]}, while a loop builds \code{h} of varying length \tab 1,024 \cr
    Columns of a matrix that such a loop builds by rows, or vice versa \tab 256 \cr
    Length of a vector with a varying number of elements replaced \tab 1,024 \cr
-   Length of a vector that a thread creates in a long loop and uses later \tab 64 \cr
+   Length of a vector made in a thread's long loop and used after it \tab 64 \cr
    Total size of the long vectors that loops assign into in a thread \tab 64 kB \cr
    Length of a list that is subscripted by a computed index \tab 256 \cr
    Rows of a matrix in \code{solve()}, \code{chol()}, \code{det()} or \code{matrix_exp()} \tab 64 \cr

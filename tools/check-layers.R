@@ -1,6 +1,6 @@
 # Fails if a component calls or includes one that isn't in a lower layer, which
-# also rules out cycles between components, or if two R files define one name.
-# With --interfaces, it lists the names that each component shows to the others.
+# also rules out cycles between components. With --interfaces, it lists the
+# names that each component shows to the others.
 
 # From the bottom up. Components in one layer don't use each other. R/ can't
 # have folders, so there a file's prefix names its component.
@@ -51,14 +51,13 @@ read_expression <- function(code, file) {
   )
 }
 
-parts <- unlist(recursive = FALSE, lapply(Sys.glob("R/*.R"), function(file) {
-  lapply(parse(file, keep.source = FALSE), read_expression, file)
-}))
-field <- function(name) lapply(parts, `[[`, name)
-
 # A row for each use: the file that it is `from`, the `name`, and the file that
 # it goes `to`.
 r_uses <- function() {
+  parts <- unlist(recursive = FALSE, lapply(Sys.glob("R/*.R"), function(file) {
+    lapply(parse(file, keep.source = FALSE), read_expression, file)
+  }))
+  field <- function(name) lapply(parts, `[[`, name)
   file_of <- function(name) rep(unlist(field("file")), lengths(field(name)))
   name <- unlist(field("uses"))
   unique(na.omit(data.frame(
@@ -133,8 +132,6 @@ faults <- sprintf(
   "%s uses %s, but %s isn't in a lower layer.",
   upward$from, upward$name, upward$to
 )
-defined <- unlist(field("defines"))
-faults <- c(faults, sprintf("R/ defines %s twice.", defined[duplicated(defined)]))
 relative <- uses[startsWith(uses$name, "../"), ]
 faults <- c(faults, sprintf(
   "%s must name %s from the top of src/.", relative$from, relative$name

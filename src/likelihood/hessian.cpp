@@ -12,13 +12,15 @@ namespace {
 using compiler::HessianEntry;
 
 // Sorts the elements from `first` on, which are usually a few runs that are each in order.
-void put_in_order(std::vector<int>& x, int first) {
+void put_in_order(std::vector<int>& x, int first, std::vector<int>& spare) {
   const auto begin = x.begin() + first;
   auto sorted_end = std::is_sorted_until(begin, x.end());
   for (int merges = 0; sorted_end != x.end(); ++merges) {
     if (merges == 8) return std::sort(begin, x.end());
     const auto run_end = std::is_sorted_until(sorted_end, x.end());
-    std::inplace_merge(begin, std::exchange(sorted_end, run_end), run_end);
+    spare.resize(static_cast<std::size_t>(run_end - begin));
+    std::merge(begin, sorted_end, sorted_end, run_end, spare.begin());
+    sorted_end = std::copy(spare.begin(), spare.end(), begin);
   }
 }
 
@@ -155,8 +157,10 @@ void HessianAssembler::find_pattern(TaskSums sums, const double* hoisted) {
   rows.reserve(entries_.size() + chained.size() + static_cast<std::size_t>(p));
   places_.resize(static_cast<std::size_t>(item(starts_, p)));
   chained_places_.resize(chained.size());
-  std::vector<int> places(static_cast<std::size_t>(p),
-                          -1);  // of each row, in the last column to have it
+  std::vector<int> spare;
+
+  // Each row's, in the last column to have it.
+  std::vector<int> places(static_cast<std::size_t>(p), -1);
   for (int j = 0; j < p; ++j) {
     if (j % 1024 == 1023) host::check_interrupt();
     const int start = count_of(rows);
@@ -169,7 +173,7 @@ void HessianAssembler::find_pattern(TaskSums sums, const double* hoisted) {
     for (i64 k = item(chained_starts, j); k < item(chained_starts, j + 1); ++k)
       note(item(chained, k).row);
     note(j);
-    put_in_order(rows, start);
+    put_in_order(rows, start, spare);
     for (int k = start; k < count_of(rows); ++k) item(places, item(rows, k)) = k;
     for (i64 k = item(starts_, j); k < item(starts_, j + 1); ++k)
       item(places_, k) = item(places, item(entries_, k).row);

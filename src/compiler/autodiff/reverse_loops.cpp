@@ -2,6 +2,7 @@
 #include "compiler/autodiff/checkpoints.h"
 #include "compiler/autodiff/sweep.h"
 #include "compiler/ir/arrays.h"
+#include "compiler/ir/purpose.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/ir/scopes.h"
 
@@ -13,11 +14,12 @@ constexpr int max_gathered = 1024;
 
 using TableAdjoints = std::map<std::pair<int, int>, Term>;  // by first and last slot
 
-// Takes the contributions to short tables, as an array for each table.
-TableAdjoints gather(std::vector<Contribution>& contributions) {
+// Takes the contributions to short tables that are `wanted`, as an array for each table.
+template <class Wanted>
+TableAdjoints gather(std::vector<Contribution>& contributions, const Wanted& is_wanted) {
   TableAdjoints tables;
-  const auto is_short = [](const Contribution& x) {
-    return x.last_slot - x.first_slot < max_gathered;
+  const auto is_short = [&](const Contribution& x) {
+    return x.last_slot - x.first_slot < max_gathered && is_wanted(x);
   };
   for (const Contribution& x : contributions) {
     if (!is_short(x)) continue;
@@ -95,8 +97,15 @@ void Differentiator::Sweep::sweep_steps(const Scope& loop, const Seeds& seeds) {
   go_backwards(steps, state, adjoints, step, guard);
 }
 
-// Independent steps can be run again in any order.
+// Independent steps can be run again in any order. If their count varies and each reads a whole
+// table, as in `X %*% beta` for a group, an array saves scattering every element at every step.
 void Differentiator::Sweep::add_up(Scope& steps, Sweep& step, Term guard) {
+  const auto reads_table = [&](const Contribution& x) {
+    return !guard->ir->needs_teams && !steps.has_fixed_steps() && have_fixed_steps(x.loops) &&
+           steps_of(x.loops) > most_unrolled && to_index(x.slot)->type == Type::index;
+  };
+  for (const auto& [slots, adjoint] : gather(step.contributions, reads_table))
+    contributions.push_back(spread(slots.first, total(steps, adjoint), guard));
   for (const auto& [x, partial] : step.leaves) {
     if (x->scope != steps.id) send(x, {guard, total(steps, partial)});
   }
@@ -108,7 +117,7 @@ void Differentiator::Sweep::add_up(Scope& steps, Sweep& step, Term guard) {
 
 void Differentiator::Sweep::go_backwards(Scope& steps, const Terms& state, const Terms& adjoints,
                                          Sweep& step, Term guard) {
-  const TableAdjoints tables = gather(step.contributions);
+  const TableAdjoints tables = gather(step.contributions, [](const Contribution&) { return true; });
   Backwards each{{}, {}, std::move(step.contributions)};
   for (const Term x : state)
     each.adjoints.push_back(step.leaves.emplace(x, zero_like(x)).first->second);

@@ -41,7 +41,15 @@ void delay_past_readers(Block& block, Block::iterator first, Term array) {
     if (!is_pure(*step) || (step != first && reads_array(*step))) return;
     delayed.insert(step->results.begin(), step->results.end());
   }
-  std::stable_partition(first, end, [&](const Step& x) { return !any_of(x.results, is_delayed); });
+  Block later;
+  for (auto step = first; step != end; ++step) {
+    if (any_of(step->results, is_delayed)) {
+      later.push_back(std::move(*step));
+    } else {
+      *first++ = std::move(*step);
+    }
+  }
+  std::move(later.begin(), later.end(), first);
 }
 
 void put_reads_before_writes(Block& block) {

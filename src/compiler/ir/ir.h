@@ -168,6 +168,9 @@ class Ir : NonCopyable {
   bool has_groups() const { return largest_group > 0; }
   int largest_group = 0;
 
+  // Whether teams of threads must be able to share a group's rows, which an array would prevent.
+  bool needs_teams = false;
+
   // Whether what is computed from the parameters alone counts as a row's work, and isn't hoisted.
   bool repeats_for_rows = false;
 

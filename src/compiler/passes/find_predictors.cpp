@@ -122,8 +122,8 @@ class PredictorMaker {
   // Returns their table.
   int predictors_for(const LinearForm& form) {
     const int design = design_for(form);
-    std::vector<Terms> members;
-    for (int k = 0; k < form.copies(); ++k) members.push_back(coefficients_of(form, k));
+    std::vector<Terms> members(static_cast<std::size_t>(form.copies()));
+    for (int k = 0; k < count_of(members); ++k) item(members, k) = coefficients_of(form, k);
     std::vector<Predictor>& all = unit_.stages.predictors;
     const auto [family, is_new] = families_.try_emplace({design, members});
     if (!is_new) return family->second;

@@ -10,7 +10,8 @@
 #include "likelihood/staged/product_kernels.h"
 
 namespace rcudaenv {
-namespace {  // each instruction set has its own copy
+// Each instruction set needs its own copy.
+namespace {  // NOLINT(misc-anonymous-namespace-in-header)
 
 constexpr int chunk_rows = Predict::max_rows;
 constexpr int patch_long = 4;
@@ -26,7 +27,7 @@ struct Packed {
   RCUDAENV_INLINE void fill(const double* column, i64 first, int rows) {
     const int whole = rows / lanes;
     for (int v = 0; v < whole; ++v) at[v] = vector_of(column, first + i64{v} * lanes);
-    for (int v = whole; v < divide_up(rows, patch_short * lanes) * patch_short; ++v) {
+    for (int v = whole; v < divide_up(rows, i64{patch_short} * lanes) * patch_short; ++v) {
       at[v] = from_lanes([&](int lane) RCUDAENV_LAMBDA {
         const int row = v * lanes + lane;
         return row >= rows ? 0 : column[first + row];
@@ -41,7 +42,7 @@ struct Packed {
     for (int v = 0; v < whole; ++v) at[v] = times(at[v], vector_of(column, first + i64{v} * lanes));
     if (rows % lanes == 0) return;
     at[whole] = times(at[whole], from_lanes([&](int lane) RCUDAENV_LAMBDA {
-                        return lane < rows % lanes ? column[first + whole * lanes + lane] : 0;
+                        return lane < rows % lanes ? column[first + i64{whole} * lanes + lane] : 0;
                       }));
   }
 
@@ -78,10 +79,11 @@ RCUDAENV_INLINE void multiply_patch(const Packed* left, const Packed* right, int
   RCUDAENV_UNROLL
   for (int count = size / 2; count >= size / lanes; count /= 2) {
     RCUDAENV_UNROLL
-    for (int k = 0; k < count; ++k) sums[k] = add_neighbours(sums[2 * k], sums[2 * k + 1]);
+    for (i64 k = 0; k < count; ++k) sums[k] = add_neighbours(sums[2 * k], sums[2 * k + 1]);
   }
   RCUDAENV_UNROLL
-  for (int k = 0; k < size / lanes; ++k) *reinterpret_cast<Unaligned*>(out + k * lanes) = sums[k];
+  for (int k = 0; k < size / lanes; ++k)
+    *reinterpret_cast<Unaligned*>(out + i64{k} * lanes) = sums[k];
 }
 
 }  // namespace

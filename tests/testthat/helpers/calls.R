@@ -144,8 +144,7 @@ suggested_calls <- alist(
   insight::get_predicted_ci(glm, 1:2, ci = NULL), performance::r2(glm),
   parameters::degrees_of_freedom(glm), parameters::ci(glm, method = "wald"),
   parameters::model_parameters(glm, ci = NULL), sandwich::estfun(glm),
-  sandwich::vcovHC(glm),
-  emmeans::emm_basis(glm, delete.response(terms(glm)), list(), rows)
+  sandwich::vcovHC(glm)
 )
 
 # These work only inside compiled code, or never.

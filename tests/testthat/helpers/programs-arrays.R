@@ -95,7 +95,7 @@ array_statement <- function(depth, counters) {
         w <- spare
       }),
       if (length(counters) > 0) {
-        bquote(if (.(array_test(counters))) .(one_of(quote(break), quote(next))))
+        call("if", array_test(counters), one_of(quote(break), quote(next)))
       }
     ))
   }

@@ -91,6 +91,19 @@ test_on_devices("a recurrence can look up any number of parameters", {
   expect_equal(unname(ll$hessian()[used, used]), numDeriv::hessian(plain, par[used]), tolerance = 1e-6)
 })
 
+test_on_devices("a group's wide product is a loop, with R's derivatives", {
+  withr::local_seed(1)
+  data <- list(x = matrix(rnorm(900), 9), y = rbinom(9, 1, 0.5), id = rep(1:3, c(1, 3, 5)))
+  fn <- function(x, y, beta) sum(y * x %*% beta) - log(sum(exp(x %*% beta)))
+  beta <- sin(1:100) / 5
+  ll <- cuda_loglik(fn, data, list(beta = beta), group = "id", device = device)
+  shares <- ave(c(exp(data$x %*% beta)), data$id, FUN = proportions)
+  means <- rowsum(shares * data$x, data$id)
+  expect_equal(unname(ll$gradient()), c(crossprod(data$x, data$y - shares)))
+  expect_equal(unname(ll$hessian()), crossprod(means) - crossprod(data$x, shares * data$x))
+  expect_lt(length(strsplit(ll$code("ir", 1), "\n")[[1]]), 300)
+})
+
 test_on_devices("a kernel has local arrays too", {
   expect_kernel_as_in_r(
     {

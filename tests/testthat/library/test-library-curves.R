@@ -79,7 +79,10 @@ test_that("integrate() is accurate, or says that it isn't", {
   expect_integral(pt(-1, 2), dt, -Inf, -1, df = 2)
   expect_integral(gamma(0.3), function(u) u^-0.7 * exp(-u), 0, Inf, tolerance = 1e-8)
   expect_integral(0.7, function(u) u > 0.3, 0, 1, tolerance = 1e-9)
-  expect_integral(1, dbeta, 0, 1, 0.5, 0.5, tolerance = 1e-7)
+  expect_integral(1, dbeta, 0, 1, 0.5, 0.5, tolerance = 1e-8)
+  expect_integral(1, dbeta, 0, 1, 2, 0.15, tolerance = 1e-7)
+  expect_integral(100, function(u) u^-0.99, 0, 1)
+  expect_integral(pweibull(3, 0.2), function(u) dweibull(u - 2, 0.2), 2, 5, tolerance = 1e-4)
   expect_error(lib_integrate(function(u) 1 / u, 0, 1), "may diverge")
   expect_error(lib_integrate(function(u) NaN, 0, 1), "isn't finite")
 })
@@ -104,6 +107,13 @@ test_on_devices("an integrand that is flat has accurate derivatives", {
   }
   ll <- cuda_loglik(fn, list(k = 1:4), c(b = 0), device = device)
   expect_equal(c(ll$scores()), c(3.5, 1, 7 * log(7) - 7, 5.7), tolerance = 1e-7)
+})
+
+test_on_devices("a singular end has accurate derivatives", {
+  fn <- function(y, a, b) log(integrate(function(u) u^y * dbeta(u, a, b), 0, 1)$value)
+  ll <- cuda_loglik(fn, list(y = 2), c(a = 0.67, b = 0.157), device = device)
+  both <- digamma(0.827) - digamma(2.827)
+  expect_equal(unname(ll$gradient()), both + c(digamma(2.67) - digamma(0.67), 0), tolerance = 1e-6)
 })
 
 test_that("a saved fit carries its curves and families", {

@@ -102,7 +102,9 @@ test_on_devices("a matrix of coefficients gives a multinomial's Hessian", {
   # The classes are unrolled, and then they are a loop.
   for (shape in list(c(35, 3), c(12, 7), c(4, 34))) {
     classes <- shape[2]
-    data <- list(y = sample(classes, 300, TRUE), x = random_matrix(300, shape[1]))
+    data <- list(
+      y = sample(classes, 300, TRUE), x = random_matrix(300, shape[1])
+    )
     beta <- random_matrix(shape[1], classes) / 5
     shares <- proportions(exp(data$x %*% beta), 1)
     is_chosen <- diag(classes)[data$y, ]

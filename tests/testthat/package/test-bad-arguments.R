@@ -72,8 +72,9 @@ test_that("the table has every export and method", {
   expect_none(setdiff(exports, c(called, "cuda_cache_clear")))
 
   methods <- getNamespaceInfo("rcudaenv", "S3methods")
-  # Only the package and what it saves call these.
-  hidden <- c(setdiff(names(asNamespace("rcudaenv")), exports), "as.function")
+  # Only the package, what it saves and emmeans call these.
+  own <- setdiff(names(asNamespace("rcudaenv")), exports)
+  hidden <- c(own, "as.function", "emm_basis")
   is_inner <- methods[, 2] %in% c("rcudaenv_indexed", "rcudaenv_scores")
   methods <- methods[!methods[, 1] %in% hidden & !is_inner, ]
   is_group <- methods[, 1] %in% c("Math", "Ops", "Summary")

@@ -148,7 +148,7 @@ class Calls {
         lowering_.refuse("The results must all have one length.");
       return make_list(lowering_.ir, all);
     }
-    const Value joined = concatenate(lowering_, all);
+    Value joined = concatenate(lowering_, all);
     if (first->is_scalar()) return joined;
     return with(without_shape(joined), [&](ValueData& y) {
       if (first->has_fixed_length()) y.dim = {first->size(), count_of(all)};

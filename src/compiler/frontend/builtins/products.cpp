@@ -19,7 +19,8 @@ std::pair<Terms, Terms> shapes_of(const Value& x, const Value& y) {
 
 // A product whose dimensions needn't be constants.
 Value product_by_cells(Lowering& lowering, Value x, Value y) {
-  constexpr int most_unrolled = 256;  // a loop over parameters would scatter its derivatives
+  // The derivatives of a loop over more coefficients are gathered in an array, or scattered.
+  const int most_listed = lowering.ir.needs_teams ? 256 : 40;
   const std::pair<Terms, Terms> shapes = shapes_of(x, y);
   const Terms& left = shapes.first;
   const Terms& right = shapes.second;
@@ -39,7 +40,7 @@ Value product_by_cells(Lowering& lowering, Value x, Value y) {
                        ? k
                        : apply(Op::cell, k, at.second, right[0]));
     });
-    const bool is_unrolled = inner.is_constant() && inner->number <= most_unrolled;
+    const bool is_unrolled = inner.is_constant() && inner->number <= most_listed;
     return lowering.sum(is_unrolled ? lowering.listed(terms) : terms);
   };
   return with_extents(lowering.generate(left[0] * right[1], Kind::real, element),

@@ -3,9 +3,23 @@
 #include <rcudaenv/core/bits.h>
 
 #include "compiler/ir/arrays.h"
+#include "compiler/ir/purpose.h"
+#include "compiler/ir/scopes.h"
 #include "compiler/ir/terms.h"
 
 namespace rcudaenv::compiler {
+namespace {
+
+// A pick takes a line for each item wherever it is read, so a program that must be small has
+// arrays.
+bool is_better_packed(const Terms& items) {
+  const Ir& ir = *items[0]->ir;
+  const int count = count_of(items);
+  return ir.short_vector < most_unrolled && count > 8 && count <= 1024 &&
+         any_of(items, [](Term x) { return x->active && !is_invariant(x); });
+}
+
+}  // namespace
 
 Term ValueData::at(Term position) const {
   Ir& ir = *position->ir;
@@ -20,6 +34,7 @@ Term ValueData::at(Term position) const {
   if (items.empty()) return ir.number(na_real());
   const Term place = place_within(position, count_of(items));
   if (place.is_constant()) return item(items, static_cast<int>(place->number));
+  if (is_better_packed(items) && place->scope != 0) return element(pack(items), place);
   Terms args = {place};
   append(args, items);
   return ir.make(Op::pick, std::move(args));

@@ -7,6 +7,7 @@ Lowered lower_likelihood(Unit& unit, const Signature& signature, const Purpose& 
   Ir& ir = unit.ir;
   ir.repeats_for_rows = !purpose.hoists;
   ir.largest_group = signature.largest_group;
+  ir.needs_teams = purpose.is_for_gpu && signature.largest_group > 64;
   const auto lower_with = [&](Ties& ties) {
     return RowDialect(purpose.precision, purpose.order > 0 ? &ties : nullptr)
         .lower(unit, signature);
