@@ -297,6 +297,10 @@ cpp_model_evaluate <- function(pointer, par, order, row) {
     .Call(`_rcudaenv_cpp_model_evaluate`, pointer, par, order, row)
 }
 
+cpp_model_sets <- function(pointer, sets, order) {
+    .Call(`_rcudaenv_cpp_model_sets`, pointer, sets, order)
+}
+
 cpp_model_is_sparse <- function(pointer) {
     .Call(`_rcudaenv_cpp_model_is_sparse`, pointer)
 }
@@ -323,18 +327,6 @@ cpp_model_code <- function(pointer, order, is_exact, is_for_gpu) {
 
 cpp_model_ir <- function(pointer, order, is_exact, is_for_gpu) {
     .Call(`_rcudaenv_cpp_model_ir`, pointer, order, is_exact, is_for_gpu)
-}
-
-cpp_model_tasks <- function(pointer, tasks, resamples) {
-    .Call(`_rcudaenv_cpp_model_tasks`, pointer, tasks, resamples)
-}
-
-cpp_model_ascend <- function(pointer, tasks, resamples, elsewhere, settings) {
-    .Call(`_rcudaenv_cpp_model_ascend`, pointer, tasks, resamples, elsewhere, settings)
-}
-
-cpp_draw_resamples <- function(counts, ends, units, draws, first, count, key) {
-    invisible(.Call(`_rcudaenv_cpp_draw_resamples`, counts, ends, units, draws, first, count, key))
 }
 
 cpp_build_image <- function(module, names, device) {
@@ -479,6 +471,18 @@ cpp_graph_device <- function(graph) {
 
 cpp_graph_outline <- function(graph) {
     .Call(`_rcudaenv_cpp_graph_outline`, graph)
+}
+
+cpp_model_tasks <- function(pointer, tasks, resamples) {
+    .Call(`_rcudaenv_cpp_model_tasks`, pointer, tasks, resamples)
+}
+
+cpp_model_ascend <- function(pointer, tasks, resamples, elsewhere, settings) {
+    .Call(`_rcudaenv_cpp_model_ascend`, pointer, tasks, resamples, elsewhere, settings)
+}
+
+cpp_draw_resamples <- function(counts, ends, units, draws, first, count, key) {
+    invisible(.Call(`_rcudaenv_cpp_draw_resamples`, counts, ends, units, draws, first, count, key))
 }
 
 cpp_has_nvrtc <- function() {

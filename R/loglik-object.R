@@ -93,18 +93,9 @@ evaluate_sets <- function(model, par, order) {
   if (order == 2L) {
     abort_argument("A Hessian takes one parameter set, not a matrix of them.")
   }
-  labels <- model$parameters$labels
-  # The checks copy the sets three times, which can take longer than the sums.
-  is_plain <- is.double(par) && identical(names(attributes(par)), "dim") &&
-    ncol(par) == length(labels)
-  flat <- if (is_plain) t(par) else flatten_sets(par, model$parameters)
-  dim(flat) <- NULL
-  out <- model$evaluator$sums(flat, order)
-  if (order == 1L) {
-    dim(out[[2L]]) <- c(length(labels), length(out[[1L]]))
-    out[[2L]] <- t(out[[2L]])
-    dimnames(out[[2L]]) <- list(NULL, labels)
-  }
+  parameters <- model$parameters
+  out <- model$evaluator$set_sums(as_set_matrix(par, parameters), order)
+  if (order == 1L) dimnames(out[[2L]]) <- list(NULL, parameters$labels)
   out
 }
 

@@ -30,6 +30,8 @@ new_store <- function(columns, device, streams, row_values, download, upload,
 # of the layout's rows, or NULL for all.
 # - `sums(par, order, row)` gives a list of the value and its derivatives. `par`
 #   may be several sets, one after another.
+# - `set_sums(sets, order)` does so for a matrix with a row for each set, up to
+#   order 1. The gradients are such a matrix too.
 # - `is_sparse()` says whether the Hessian is best kept sparse. If so,
 #   `sparse_sums(par, first, end)` gives what `sums()` does at order 2, with the
 #   Hessian from new_sparse(), for the rows after `first` up to `end`.
@@ -41,8 +43,8 @@ new_store <- function(columns, device, streams, row_values, download, upload,
 #   new_resamples().
 # - `tasks` is the evaluate_tasks() of new_objective(), which also describes
 #   `max_tasks` and `pointer`.
-new_evaluator <- function(sums, is_sparse, sparse_sums, values, scores,
-                          misses_data, resampler, tasks, max_tasks,
+new_evaluator <- function(sums, set_sums, is_sparse, sparse_sums, values,
+                          scores, misses_data, resampler, tasks, max_tasks,
                           pointer = NULL) {
   as.list(environment())
 }
@@ -125,6 +127,7 @@ compile_here <- function(store, layout, fn, parameters, weights) {
     sums = function(par, order, row = NULL) {
       cpp_model_evaluate(pointer, par, order, row)
     },
+    set_sums = function(sets, order) cpp_model_sets(pointer, sets, order),
     is_sparse = function() cpp_model_is_sparse(pointer),
     sparse_sums = local_sparse_sums(pointer),
     values = function(par, row = NULL, allows_missing = FALSE,

@@ -184,10 +184,13 @@ distributed_evaluator <- function(partitions, labels, pointer) {
     owned <- unlist(partitions$owned)
     take_rows(all, if (is.unsorted(owned)) order(owned))
   }
+  add_up <- function(sums) Reduce(function(x, y) Map(`+`, x, y), sums)
   new_evaluator(
     sums = function(par, order, row = NULL) {
-      sums <- ask("sums", par, row, function(row) list(par, order, row))
-      Reduce(function(x, y) Map(`+`, x, y), sums)
+      add_up(ask("sums", par, row, function(row) list(par, order, row)))
+    },
+    set_sums = function(sets, order) {
+      add_up(ask("set_sums", t(sets), NULL, function(row) list(sets, order)))
     },
     is_sparse = function() {
       all(unlist(call_partitions(partitions, "is_sparse", function(w) list())))

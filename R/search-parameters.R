@@ -89,8 +89,9 @@ flatten_list <- function(par, start) {
   as.double(unlist(par[names(start)], use.names = FALSE))
 }
 
-# A matrix with a row for each parameter set, as the sets one after another.
-flatten_sets <- function(par, parameters) {
+# A matrix of doubles with a row for each parameter set, and its columns in
+# order. One that is so already isn't copied.
+as_set_matrix <- function(par, parameters) {
   par <- as.matrix(par)
   count <- length(parameters$labels)
   if (!is_numbers(par) || ncol(par) != count) {
@@ -99,7 +100,11 @@ flatten_sets <- function(par, parameters) {
        {format_count(count)} {cli::qty(count)}parameter{?s}."
     )
   }
-  as.double(t(par[, order_by_name(colnames(par), parameters), drop = FALSE]))
+  if (is.double(par) && !is.object(par) && is.null(colnames(par))) {
+    return(par)
+  }
+  ordered <- par[, order_by_name(colnames(par), parameters), drop = FALSE]
+  matrix(as.double(ordered), nrow(par), count)
 }
 
 # The order in which to take a vector with these `names`. Our labels, or the

@@ -853,6 +853,18 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_model_sets
+Rcpp::RObject cpp_model_sets(SEXP pointer, SEXP sets, int order);
+RcppExport SEXP _rcudaenv_cpp_model_sets(SEXP pointerSEXP, SEXP setsSEXP, SEXP orderSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type sets(setsSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_sets(pointer, sets, order));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_model_is_sparse
 bool cpp_model_is_sparse(SEXP pointer);
 RcppExport SEXP _rcudaenv_cpp_model_is_sparse(SEXP pointerSEXP) {
@@ -936,47 +948,6 @@ BEGIN_RCPP
     Rcpp::traits::input_parameter< bool >::type is_for_gpu(is_for_gpuSEXP);
     rcpp_result_gen = Rcpp::wrap(cpp_model_ir(pointer, order, is_exact, is_for_gpu));
     return rcpp_result_gen;
-END_RCPP
-}
-// cpp_model_tasks
-Rcpp::RObject cpp_model_tasks(SEXP pointer, SEXP tasks, SEXP resamples);
-RcppExport SEXP _rcudaenv_cpp_model_tasks(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type resamples(resamplesSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model_tasks(pointer, tasks, resamples));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_model_ascend
-Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsewhere, SEXP settings);
-RcppExport SEXP _rcudaenv_cpp_model_ascend(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP, SEXP elsewhereSEXP, SEXP settingsSEXP) {
-BEGIN_RCPP
-    Rcpp::RObject rcpp_result_gen;
-    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type resamples(resamplesSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type elsewhere(elsewhereSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
-    rcpp_result_gen = Rcpp::wrap(cpp_model_ascend(pointer, tasks, resamples, elsewhere, settings));
-    return rcpp_result_gen;
-END_RCPP
-}
-// cpp_draw_resamples
-void cpp_draw_resamples(SEXP counts, SEXP ends, int units, int draws, int first, int count, const std::vector<double>& key);
-RcppExport SEXP _rcudaenv_cpp_draw_resamples(SEXP countsSEXP, SEXP endsSEXP, SEXP unitsSEXP, SEXP drawsSEXP, SEXP firstSEXP, SEXP countSEXP, SEXP keySEXP) {
-BEGIN_RCPP
-    Rcpp::traits::input_parameter< SEXP >::type counts(countsSEXP);
-    Rcpp::traits::input_parameter< SEXP >::type ends(endsSEXP);
-    Rcpp::traits::input_parameter< int >::type units(unitsSEXP);
-    Rcpp::traits::input_parameter< int >::type draws(drawsSEXP);
-    Rcpp::traits::input_parameter< int >::type first(firstSEXP);
-    Rcpp::traits::input_parameter< int >::type count(countSEXP);
-    Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
-    cpp_draw_resamples(counts, ends, units, draws, first, count, key);
-    return R_NilValue;
 END_RCPP
 }
 // cpp_build_image
@@ -1364,6 +1335,47 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_model_tasks
+Rcpp::RObject cpp_model_tasks(SEXP pointer, SEXP tasks, SEXP resamples);
+RcppExport SEXP _rcudaenv_cpp_model_tasks(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type resamples(resamplesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_tasks(pointer, tasks, resamples));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_model_ascend
+Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsewhere, SEXP settings);
+RcppExport SEXP _rcudaenv_cpp_model_ascend(SEXP pointerSEXP, SEXP tasksSEXP, SEXP resamplesSEXP, SEXP elsewhereSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tasks(tasksSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type resamples(resamplesSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type elsewhere(elsewhereSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_ascend(pointer, tasks, resamples, elsewhere, settings));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_draw_resamples
+void cpp_draw_resamples(SEXP counts, SEXP ends, int units, int draws, int first, int count, const std::vector<double>& key);
+RcppExport SEXP _rcudaenv_cpp_draw_resamples(SEXP countsSEXP, SEXP endsSEXP, SEXP unitsSEXP, SEXP drawsSEXP, SEXP firstSEXP, SEXP countSEXP, SEXP keySEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type counts(countsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type ends(endsSEXP);
+    Rcpp::traits::input_parameter< int >::type units(unitsSEXP);
+    Rcpp::traits::input_parameter< int >::type draws(drawsSEXP);
+    Rcpp::traits::input_parameter< int >::type first(firstSEXP);
+    Rcpp::traits::input_parameter< int >::type count(countSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
+    cpp_draw_resamples(counts, ends, units, draws, first, count, key);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_has_nvrtc
 bool cpp_has_nvrtc();
 RcppExport SEXP _rcudaenv_cpp_has_nvrtc() {
@@ -1543,6 +1555,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_source_reader", (DL_FUNC) &_rcudaenv_cpp_source_reader, 1},
     {"_rcudaenv_cpp_model", (DL_FUNC) &_rcudaenv_cpp_model, 9},
     {"_rcudaenv_cpp_model_evaluate", (DL_FUNC) &_rcudaenv_cpp_model_evaluate, 4},
+    {"_rcudaenv_cpp_model_sets", (DL_FUNC) &_rcudaenv_cpp_model_sets, 3},
     {"_rcudaenv_cpp_model_is_sparse", (DL_FUNC) &_rcudaenv_cpp_model_is_sparse, 1},
     {"_rcudaenv_cpp_model_sparse", (DL_FUNC) &_rcudaenv_cpp_model_sparse, 5},
     {"_rcudaenv_cpp_model_rows", (DL_FUNC) &_rcudaenv_cpp_model_rows, 5},
@@ -1550,9 +1563,6 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_model_coefficients", (DL_FUNC) &_rcudaenv_cpp_model_coefficients, 1},
     {"_rcudaenv_cpp_model_code", (DL_FUNC) &_rcudaenv_cpp_model_code, 4},
     {"_rcudaenv_cpp_model_ir", (DL_FUNC) &_rcudaenv_cpp_model_ir, 4},
-    {"_rcudaenv_cpp_model_tasks", (DL_FUNC) &_rcudaenv_cpp_model_tasks, 3},
-    {"_rcudaenv_cpp_model_ascend", (DL_FUNC) &_rcudaenv_cpp_model_ascend, 5},
-    {"_rcudaenv_cpp_draw_resamples", (DL_FUNC) &_rcudaenv_cpp_draw_resamples, 7},
     {"_rcudaenv_cpp_build_image", (DL_FUNC) &_rcudaenv_cpp_build_image, 3},
     {"_rcudaenv_cpp_gpu_symbols", (DL_FUNC) &_rcudaenv_cpp_gpu_symbols, 3},
     {"_rcudaenv_cpp_load_image", (DL_FUNC) &_rcudaenv_cpp_load_image, 3},
@@ -1589,6 +1599,9 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_launch_graph", (DL_FUNC) &_rcudaenv_cpp_launch_graph, 3},
     {"_rcudaenv_cpp_graph_device", (DL_FUNC) &_rcudaenv_cpp_graph_device, 1},
     {"_rcudaenv_cpp_graph_outline", (DL_FUNC) &_rcudaenv_cpp_graph_outline, 1},
+    {"_rcudaenv_cpp_model_tasks", (DL_FUNC) &_rcudaenv_cpp_model_tasks, 3},
+    {"_rcudaenv_cpp_model_ascend", (DL_FUNC) &_rcudaenv_cpp_model_ascend, 5},
+    {"_rcudaenv_cpp_draw_resamples", (DL_FUNC) &_rcudaenv_cpp_draw_resamples, 7},
     {"_rcudaenv_cpp_has_nvrtc", (DL_FUNC) &_rcudaenv_cpp_has_nvrtc, 0},
     {"_rcudaenv_cpp_cpu_quota", (DL_FUNC) &_rcudaenv_cpp_cpu_quota, 1},
     {"_rcudaenv_cpp_compile_cuda", (DL_FUNC) &_rcudaenv_cpp_compile_cuda, 2},

@@ -1,13 +1,11 @@
-// Creates the Model behind a cuda_loglik, evaluates it, and searches for its maxima.
+// Creates the Model behind a cuda_loglik, and evaluates it.
+#include "bindings/model.h"
+
 #include <algorithm>
 #include <memory>
 #include <numeric>
 
-#include "bindings/search.h"
-#include "bindings/source_reader.h"
 #include "compiler/ir/print.h"
-#include "likelihood/ascend_together.h"
-#include "likelihood/resample.h"
 
 using namespace rcudaenv;
 using namespace rcudaenv::bindings;
@@ -16,49 +14,16 @@ using Rcpp::Named;
 
 namespace {
 
-Model& model_at(SEXP pointer) {
-  if (R_ExternalPtrAddr(pointer) == nullptr) {
-    throw Error(
-        ErrorKind::array,
-        "This <cuda_loglik> has no data: device memory isn't saved to a file or sent to another "
-        "process.",
-        "Call `cuda_loglik()` again in this process. Its kernels will load from the cache.");
-  }
-  return *static_cast<Model*>(R_ExternalPtrAddr(pointer));
-}
-
-// For calls that compile or run a model. `pointer` protects what abort_row() needs to know of the
-// data.
-template <class Body>
-auto with_model(SEXP pointer, const Body& body) {
-  return compiling([&] {
-    try {
-      return body();
-    } catch (const RowFailure& failure) {
-      call_package("abort_row", Rcpp::String(failure.site.message, CE_UTF8),
-                   quoted(failure.site.origin), failure.detail,
-                   static_cast<double>(failure.row + 1), static_cast<double>(failure.set + 1),
-                   pointer != R_NilValue ? R_ExternalPtrProtected(pointer) : R_NilValue);
-      throw;
+// Works in bands of rows, which stay in the cache.
+void transpose(const double* matrix, i64 rows, i64 columns, double* out) {
+  constexpr i64 band = 16;
+  for (i64 top = 0; top < rows; top += band) {
+    for (i64 j = 0; j < columns; ++j) {
+      for (i64 i = top; i < std::min(top + band, rows); ++i)
+        out[i * columns + j] = matrix[j * rows + i];
     }
-  });
+  }
 }
-
-// A list of the values of `n` parameter sets, and their derivatives up to `order`.
-Rcpp::RObject allocate_results(i64 n, i64 parameters, int order) {
-  Rcpp::RObject out = allocate_vector(VECSXP, order + 1);
-  for (i64 k = 0, size = n; k <= order; ++k, size *= parameters)
-    SET_VECTOR_ELT(out, k, allocate_vector(REALSXP, size));
-  return out;
-}
-
-Model::Results results_in(SEXP list) {
-  const int order = Rf_length(list) - 1;
-  const auto part = [&](int k) { return k <= order ? REAL(VECTOR_ELT(list, k)) : nullptr; };
-  return {order, part(0), part(1), part(2)};
-}
-
-const Array* array_or_null(SEXP x) { return x != R_NilValue ? &array_at(x) : nullptr; }
 
 // `row` is from 1, or NULL for all.
 RowRange rows_of(const Model& model, SEXP row) {
@@ -91,84 +56,6 @@ auto compile(SEXP pointer, int order, bool is_exact, bool is_for_gpu) {
   return model_at(pointer).compile(order, is_exact ? Precision::exact : Precision::quick,
                                    is_for_gpu);
 }
-
-// For many fits of one model. A list of `tasks` has `par`, as columns, and for each its `first` and
-// `end` row and its `resample`, all from 0.
-std::vector<Task> read_tasks(SEXP tasks, i64 parameters) {
-  const Rcpp::NumericVector firsts = field(tasks, "first");
-  const Rcpp::NumericVector ends = field(tasks, "end");
-  const Rcpp::IntegerVector resamples = field(tasks, "resample");
-  const double* par = REAL(field(tasks, "par"));
-  std::vector<Task> all;
-  all.reserve(static_cast<std::size_t>(firsts.size()));
-  for (R_xlen_t i = 0; i < firsts.size(); ++i) {
-    all.push_back({par + i * parameters,
-                   {static_cast<i64>(firsts[i]), static_cast<i64>(ends[i])},
-                   resamples[i]});
-  }
-  return all;
-}
-
-Rcpp::List describe_tasks(const std::vector<Task>& tasks, i64 parameters) {
-  std::vector<double> par;
-  std::vector<double> firsts;
-  std::vector<double> ends;
-  std::vector<int> resamples;
-  for (const Task& task : tasks) {
-    par.insert(par.end(), task.parameters, task.parameters + parameters);
-    firsts.push_back(static_cast<double>(task.places.first));
-    ends.push_back(static_cast<double>(task.places.end));
-    resamples.push_back(static_cast<int>(task.resample));
-  }
-  return Rcpp::List::create(Named("par") = par, Named("first") = firsts, Named("end") = ends,
-                            Named("resample") = resamples);
-}
-
-// `resamples` is NULL, or has `draws` with a column for each, `unit_count`, and perhaps `units`.
-Resamples read_resamples(SEXP resamples) {
-  if (resamples == R_NilValue) return {};
-  return {&array_at(field(resamples, "draws")), array_or_null(field(resamples, "units")),
-          integer_in(resamples, "unit_count")};
-}
-
-// Each field has those of the searches, one after another. Findings count from 1.
-class SearchResults {
- public:
-  SearchResults(i64 count, i64 p)
-      : parameters_(count * p),
-        variances_(count * p),
-        values_(count),
-        outcomes_(count),
-        findings_(count * p),
-        iterations_(count) {}
-
-  // It calls nothing of R's, so any thread may.
-  void keep(i64 number, const inference::SearchResult& result) {
-    const auto place = [&](const auto& part, auto& all) {
-      return all.begin() + number * count_of(part);
-    };
-    const auto put = [&](const inference::Vector& part, Rcpp::NumericVector& all) {
-      std::copy(part.begin(), part.end(), place(part, all));
-    };
-    put(result.parameters, parameters_);
-    put(result.variances, variances_);
-    std::transform(result.findings.begin(), result.findings.end(),
-                   place(result.findings, findings_), code_of);
-    values_.begin()[number] = result.value;
-    outcomes_.begin()[number] = code_of(result.outcome);
-    iterations_.begin()[number] = result.iterations;
-  }
-
-  Rcpp::List describe() const {
-    return Rcpp::List::create(Named("par") = parameters_, Named("variance") = variances_,
-                              Named("value") = values_, Named("outcome") = outcomes_,
-                              Named("finding") = findings_, Named("iterations") = iterations_);
-  }
-
- private:
-  Rcpp::NumericVector parameters_, variances_, values_;
-  Rcpp::IntegerVector outcomes_, findings_, iterations_;
-};
 
 }  // namespace
 
@@ -234,6 +121,30 @@ Rcpp::RObject cpp_model_evaluate(SEXP pointer, SEXP par, int order, SEXP row) {
 
     Rcpp::RObject out = allocate_results(n, p, order);
     model.evaluate(sets, rows_of(model, row), results_in(out));
+    return out;
+  });
+}
+
+// The same up to order 1, with a row for each set in `sets` and in the gradients. R would take
+// longer over new memory for their transposes than a GPU does over the sums.
+// [[Rcpp::export(rng = false)]]
+Rcpp::RObject cpp_model_sets(SEXP pointer, SEXP sets, int order) {
+  return with_model(pointer, [&] {
+    Model& model = model_at(pointer);
+    const i64 p = model.parameters();
+    const i64 n = Rf_nrows(sets);
+    const i64 size = n * p;
+    std::vector<double> by_set(static_cast<std::size_t>(size * (order + 1)));
+    transpose(REAL(sets), n, p, by_set.data());
+    std::vector<const double*> each(static_cast<std::size_t>(n));
+    for (i64 i = 0; i < n; ++i) item(each, i) = by_set.data() + i * p;
+
+    Rcpp::RObject out = allocate_results(n, p, order);
+    const Model::Results results = results_in(out);
+    model.evaluate(each, {0, model.rows()}, {order, results.value, by_set.data() + size, nullptr});
+    if (order == 0) return out;
+    transpose(by_set.data() + size, p, n, results.gradient);
+    Rcpp::RObject(VECTOR_ELT(out, 1)).attr("dim") = Rf_getAttrib(sets, R_DimSymbol);
     return out;
   });
 }
@@ -314,57 +225,5 @@ std::string cpp_model_code(SEXP pointer, int order, bool is_exact, bool is_for_g
 Rcpp::String cpp_model_ir(SEXP pointer, int order, bool is_exact, bool is_for_gpu) {
   return with_model(pointer, [&] {
     return Rcpp::String(to_text(compile(pointer, order, is_exact, is_for_gpu)->unit), CE_UTF8);
-  });
-}
-
-// Their values, gradients and Hessians.
-// [[Rcpp::export(rng = false)]]
-Rcpp::RObject cpp_model_tasks(SEXP pointer, SEXP tasks, SEXP resamples) {
-  return with_model(pointer, [&] {
-    Model& model = model_at(pointer);
-    check_dense_hessian(model.parameters());
-    const std::vector<Task> all = read_tasks(tasks, model.parameters());
-    Rcpp::RObject out = allocate_results(count_of(all), model.parameters(), 2);
-    model.evaluate_separately(all, read_resamples(resamples), results_in(out));
-    return out;
-  });
-}
-
-// `elsewhere` is NULL, or a function of tasks that stands in for cpp_model_tasks().
-// [[Rcpp::export(rng = false)]]
-Rcpp::List cpp_model_ascend(SEXP pointer, SEXP tasks, SEXP resamples, SEXP elsewhere,
-                            SEXP settings) {
-  return with_model(pointer, [&] {
-    const inference::SearchSettings search = read_search_settings(settings);
-    const i64 p = count_of(search.lower);
-    const auto evaluate = [&](const std::vector<Task>& trials, Model::Results results) {
-      if (elsewhere == R_NilValue)
-        return model_at(pointer).evaluate_separately(trials, read_resamples(resamples), results);
-      const Rcpp::RObject sums = Rcpp::Function(elsewhere)(describe_tasks(trials, p));
-      const Model::Results found = results_in(sums);
-      const i64 n = count_of(trials);
-      std::copy_n(found.value, n, results.value);
-      std::copy_n(found.gradient, n * p, results.gradient);
-      std::copy_n(found.hessian, n * p * p, results.hessian);
-    };
-    const std::vector<Task> all = read_tasks(tasks, p);
-    SearchResults found(count_of(all), p);
-    ascend_together(evaluate, all, search, [&](i64 number, const inference::SearchResult& result) {
-      found.keep(number, result);
-    });
-    return found.describe();
-  });
-}
-
-// Fills the first `count` columns of the integer matrix `counts`. `ends` is as DrawUnits has it.
-// [[Rcpp::export(rng = false)]]
-void cpp_draw_resamples(SEXP counts, SEXP ends, int units, int draws, int first, int count,
-                        const std::vector<double>& key) {
-  guarded([&] {
-    Device& device = array_at(counts).device();
-    device.fill_zero(data_of<int>(counts), bytes_of(ElementType::int32, i64{units} * count));
-    for_each_index(device, divide_up(draws, 2) * count,
-                   DrawUnits{data_of<int>(counts), data_of<const double>(ends), units, draws, first,
-                             key_from(key)});
   });
 }

@@ -121,8 +121,7 @@ void LoadedProgram::for_each_range(i64 tasks,
                                    const std::function<void(i64 first, i64 end, HostWork&)>& body) {
   const compiler::Unit& unit = program_->unit;
   const bool only_copies = unit.hoisted.values.empty() && program_->purpose.order < 2;
-  const i64 worth_a_thread =
-      only_copies && !getenv("X_THREADS") ? 1 + 32768 / (unit.parameters + 8) : 48;
+  const i64 worth_a_thread = only_copies ? 1 + 32768 / (unit.parameters + 8) : 48;
   const i64 threads = tasks < 2 * worth_a_thread || hessian_.is_large()
                           ? 1
                           : std::min<i64>(thread_count(), tasks / worth_a_thread);

@@ -31,7 +31,6 @@ bool is_worthwhile(const std::vector<LinearForm>& forms, const Unit& unit, const
   }
   if (coefficients > max_coefficients) return false;
   if (purpose.has_many_sets && widest >= (purpose.is_for_gpu ? 16 : 24)) return true;
-  if (getenv("X_STAGE")) return widest > 0;
   if (purpose.order == 2) return coefficients > (purpose.is_for_gpu && iterates(unit) ? 5 : 32);
   if (purpose.order == 0) return widest > 32 && coefficients >= 4 * widest;
   if (widest < 8 || coefficients <= 80) return false;

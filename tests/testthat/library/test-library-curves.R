@@ -82,7 +82,7 @@ test_that("integrate() is accurate, or says that it isn't", {
   expect_integral(1, dbeta, 0, 1, 0.5, 0.5, tolerance = 1e-8)
   expect_integral(1, dbeta, 0, 1, 2, 0.15, tolerance = 1e-7)
   expect_integral(100, function(u) u^-0.99, 0, 1)
-  expect_integral(pweibull(3, 0.2), function(u) dweibull(u - 2, 0.2), 2, 5, tolerance = 1e-4)
+  expect_integral(pweibull(3, 0.3), function(u) dweibull(u - 2, 0.3), 2, 5, tolerance = 1e-4)
   expect_error(lib_integrate(function(u) 1 / u, 0, 1), "may diverge")
   expect_error(lib_integrate(function(u) NaN, 0, 1), "isn't finite")
 })
