@@ -184,45 +184,8 @@ bootstrap_problem <- function(rows = 1e5, resamples = 1000) {
   )
 }
 
-# Poisson regressions on five covariates and factors with so many `levels`. The
-# result has the slopes and their standard errors. Ours also computes those of
-# all the levels.
-factors_problem <- function(rows, levels) {
-  x <- matrix(rnorm(5 * rows), rows, dimnames = list(NULL, paste0("x", 1:5)))
-  factors <- lapply(levels, function(n) factor(sample.int(n, rows, TRUE)))
-  effects <- Map(function(g, n) rnorm(n, sd = 0.5)[g], factors, levels)
-  eta <- x %*% (-2:2 / 10) + Reduce(`+`, effects)
-  data <- data.frame(x, factors, y = rpois(rows, exp(eta)))
-  absorbed <- as.formula(
-    paste("y ~ x1 + x2 + x3 + x4 + x5 |", paste(names(levels), collapse = "+"))
-  )
-  list(
-    ours = function() {
-      fit <- cuda_glm(y ~ ., poisson, data)
-      slopes <- coef(fit)[2:6]
-      c(slopes, (confint(fit, 2:6)[, 2] - slopes) / qnorm(0.975))
-    },
-    peers = list("fixest::fepois" = function() {
-      fit <- fixest::fepois(absorbed, data, "iid", nthreads = n_cores())
-      c(coef(fit), fixest::se(fit))
-    })
-  )
-}
-
-small_glm_problem <- function(rows = 1000) {
-  data <- data.frame(design(rows, 6)[, -1], g = gl(4, 1, rows))
-  data$y <- rbinom(rows, 1, plogis(data$X1 / 2))
-  list(
-    ours = function() coef(cuda_glm(y ~ ., binomial, data)),
-    peers = list("stats::glm" = function() coef(glm(y ~ ., binomial, data)))
-  )
-}
-
 fit_problems <- list(
   logit = logit_fit_problem, negbin = negbin_fit_problem,
   zinb = zinb_fit_problem, random_intercept = random_intercept_problem,
-  many_negbin = many_negbin_problem, bootstrap = bootstrap_problem,
-  glm_500_levels = function() factors_problem(2e5, c(g = 500)),
-  fixed_effects = function() factors_problem(1e6, c(a = 1e4, b = 100)),
-  small_glm = small_glm_problem
+  many_negbin = many_negbin_problem, bootstrap = bootstrap_problem
 )

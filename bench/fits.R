@@ -1,8 +1,6 @@
 # Times our whole fits, from data in R.
 #   fits.R models FOLDER   every workload; saves the estimates for fit-peers.R
 #   fits.R sizes           the logit's memory, and where a GPU overtakes a CPU
-#   fits.R only NAME...    those, on the default device, beside whichever of
-#                          their peers this R has
 library(rcudaenv)
 source("bench/timing.R")
 source("bench/likelihoods.R")
@@ -26,16 +24,6 @@ time_model <- function(workload, ours, folder) {
     report_fit(workload, what, "rcudaenv", ours)
   })
   saveRDS(estimates, file.path(folder, workload))
-}
-
-time_beside_peers <- function(workload, problem) {
-  problem$ours() # compiles its kernels
-  ours <- report_fit(workload, names(settings)[1], "rcudaenv", problem$ours)
-  for (who in names(problem$peers)) {
-    if (!requireNamespace(sub("::.*", "", who), quietly = TRUE)) next
-    theirs <- report_fit(workload, "fit", who, problem$peers[[who]], 3)
-    stopifnot(max(abs(ours - theirs)) < 1e-3)
-  }
 }
 
 # This must run first, since a process's peak never falls.
@@ -76,11 +64,6 @@ if (commandArgs(TRUE)[1] == "sizes") {
   for (rows in c(1e3, 1e4, 3e4, 1e5, 3e5)) {
     problem <- logit_fit_problem(rows)
     time_size(rows, problem$ours)
-  }
-} else if (commandArgs(TRUE)[1] == "only") {
-  for (workload in commandArgs(TRUE)[-1]) {
-    set.seed(1)
-    time_beside_peers(workload, fit_problems[[workload]]())
   }
 } else {
   for (workload in names(fit_problems)) {
