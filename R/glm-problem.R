@@ -51,7 +51,7 @@ with_dense <- function(problem, x) {
 
 # Below so many multiply-adds, R takes less time over one pass through the rows
 # than it takes to prepare a kernel.
-most_work_in_r <- 1e6
+most_work_in_r <- 6e6
 
 abort_nearly_aliased <- function() {
   abort_argument(c(
@@ -177,11 +177,11 @@ least_squares <- function(problem, mu, eta = family$linkfun(mu), y = eta) {
   }
   x <- problem$small_x
   if (!is.null(x)) {
-    weighted <- unname(x) * weights
-    residuals <- y - (problem$rows$offset %||% 0)
+    weighted <- unname(x) * sqrt(weights)
+    residuals <- (y - (problem$rows$offset %||% 0)) * sqrt(weights)
     return(list(
       gradient = c(residuals %*% weighted),
-      hessian = -unname(base::crossprod(weighted, x))
+      hessian = -base::crossprod(weighted)
     ))
   }
   problem$columns$y <- borrow_array(y, problem$device)
