@@ -12,7 +12,7 @@ for (workload in workloads) {
   set.seed(1)
   problem <- wide_problems[[workload]]()
   ll <- cuda_loglik(problem$fn, problem$data, problem$start, device = device)
-  time <- function(what, call) report(workload, what, "rcudaenv", call, 15)
+  time <- function(what, call) report(workload, what, "rcudaenv", call)
   par <- unlist(problem$start, use.names = FALSE)
   sets <- problem$sets
   check_derivative(ll$gradient, ll$value, par)

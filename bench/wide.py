@@ -21,7 +21,7 @@ def time_form(
     workload: str, what: str, form: Callable[..., Any], theta: np.ndarray, *data: np.ndarray
 ) -> None:
     on_device, compiled = [jnp.asarray(x) for x in data], jax.jit(form)
-    report(workload, what, "jax", lambda: jax.device_get(compiled(theta, *on_device)), repeats=15)
+    report(workload, what, "jax", lambda: jax.device_get(compiled(theta, *on_device)))
 
 
 def for_sets(f: Callable[..., Array], columns: int) -> Callable[..., Any]:
