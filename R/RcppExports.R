@@ -301,6 +301,10 @@ cpp_model_sets <- function(pointer, sets, order) {
     .Call(`_rcudaenv_cpp_model_sets`, pointer, sets, order)
 }
 
+cpp_label_result <- function(result, attributes) {
+    invisible(.Call(`_rcudaenv_cpp_label_result`, result, attributes))
+}
+
 cpp_model_is_sparse <- function(pointer) {
     .Call(`_rcudaenv_cpp_model_is_sparse`, pointer)
 }

@@ -26,7 +26,7 @@ new_loglik <- function(model) {
       sums(flatten_par(par, parameters), order)
     }
     if (order >= 1L && !is.matrix(out[[2L]])) names(out[[2L]]) <- labels
-    if (order == 2L && p <= 5000) attributes(out[[3L]]) <- square
+    if (order == 2L && p <= 5000) cpp_label_result(out[[3L]], square)
     if (identical(negate, FALSE)) out else lapply(out, signed, negate)
   }
 
@@ -94,8 +94,10 @@ evaluate_sets <- function(model, par, order) {
     abort_argument("A Hessian takes one parameter set, not a matrix of them.")
   }
   parameters <- model$parameters
-  out <- model$evaluator$set_sums(as_set_matrix(par, parameters), order)
-  if (order == 1L) dimnames(out[[2L]]) <- list(NULL, parameters$labels)
+  sets <- as_set_matrix(par, parameters)
+  out <- model$evaluator$set_sums(sets, order)
+  shape <- list(dim = dim(sets), dimnames = list(NULL, parameters$labels))
+  if (order == 1L) cpp_label_result(out[[2L]], shape)
   out
 }
 

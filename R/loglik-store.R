@@ -31,7 +31,7 @@ new_store <- function(columns, device, streams, row_values, download, upload,
 # - `sums(par, order, row)` gives a list of the value and its derivatives. `par`
 #   may be several sets, one after another.
 # - `set_sums(sets, order)` does so for a matrix with a row for each set, up to
-#   order 1. The gradients are such a matrix too.
+#   order 1. The gradients are in the same order.
 # - `is_sparse()` says whether the Hessian is best kept sparse. If so,
 #   `sparse_sums(par, first, end)` gives what `sums()` does at order 2, with the
 #   Hessian from new_sparse(), for the rows after `first` up to `end`.

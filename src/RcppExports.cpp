@@ -865,6 +865,16 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_label_result
+void cpp_label_result(SEXP result, SEXP attributes);
+RcppExport SEXP _rcudaenv_cpp_label_result(SEXP resultSEXP, SEXP attributesSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type result(resultSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type attributes(attributesSEXP);
+    cpp_label_result(result, attributes);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_model_is_sparse
 bool cpp_model_is_sparse(SEXP pointer);
 RcppExport SEXP _rcudaenv_cpp_model_is_sparse(SEXP pointerSEXP) {
@@ -1556,6 +1566,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_model", (DL_FUNC) &_rcudaenv_cpp_model, 9},
     {"_rcudaenv_cpp_model_evaluate", (DL_FUNC) &_rcudaenv_cpp_model_evaluate, 4},
     {"_rcudaenv_cpp_model_sets", (DL_FUNC) &_rcudaenv_cpp_model_sets, 3},
+    {"_rcudaenv_cpp_label_result", (DL_FUNC) &_rcudaenv_cpp_label_result, 2},
     {"_rcudaenv_cpp_model_is_sparse", (DL_FUNC) &_rcudaenv_cpp_model_is_sparse, 1},
     {"_rcudaenv_cpp_model_sparse", (DL_FUNC) &_rcudaenv_cpp_model_sparse, 5},
     {"_rcudaenv_cpp_model_rows", (DL_FUNC) &_rcudaenv_cpp_model_rows, 5},

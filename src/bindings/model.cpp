@@ -129,12 +129,15 @@ Rcpp::RObject cpp_model_evaluate(SEXP pointer, SEXP par, int order, SEXP row) {
 // longer over new memory for their transposes than a GPU does over the sums.
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_model_sets(SEXP pointer, SEXP sets, int order) {
+  constexpr std::size_t most_spare = 1 << 22;
+  static std::vector<double> spare;  // from the last call
   return with_model(pointer, [&] {
     Model& model = model_at(pointer);
     const i64 p = model.parameters();
     const i64 n = Rf_nrows(sets);
     const i64 size = n * p;
-    std::vector<double> by_set(static_cast<std::size_t>(size * (order + 1)));
+    std::vector<double> by_set = std::move(spare);
+    by_set.resize(static_cast<std::size_t>(size * (order + 1)));
     transpose(REAL(sets), n, p, by_set.data());
     std::vector<const double*> each(static_cast<std::size_t>(n));
     for (i64 i = 0; i < n; ++i) item(each, i) = by_set.data() + i * p;
@@ -142,10 +145,22 @@ Rcpp::RObject cpp_model_sets(SEXP pointer, SEXP sets, int order) {
     Rcpp::RObject out = allocate_results(n, p, order);
     const Model::Results results = results_in(out);
     model.evaluate(each, {0, model.rows()}, {order, results.value, by_set.data() + size, nullptr});
-    if (order == 0) return out;
-    transpose(by_set.data() + size, p, n, results.gradient);
-    Rcpp::RObject(VECTOR_ELT(out, 1)).attr("dim") = Rf_getAttrib(sets, R_DimSymbol);
+    if (order == 1) transpose(by_set.data() + size, p, n, results.gradient);
+    if (by_set.capacity() <= most_spare) spare = std::move(by_set);
     return out;
+  });
+}
+
+// Gives a new result its named `attributes` in place. R would copy it, since whatever Rcpp has once
+// protected counts as shared.
+// [[Rcpp::export(rng = false)]]
+void cpp_label_result(SEXP result, SEXP attributes) {
+  guarded([&] {
+    unwinding([&] {
+      SEXP names = Rf_getAttrib(attributes, R_NamesSymbol);
+      for (R_xlen_t i = 0; i < Rf_xlength(attributes); ++i)
+        Rf_setAttrib(result, Rf_installChar(STRING_ELT(names, i)), VECTOR_ELT(attributes, i));
+    });
   });
 }
 

@@ -33,7 +33,10 @@ LoadedProgram::LoadedProgram(std::unique_ptr<compiler::CompiledLikelihood> progr
 
 bool LoadedProgram::are_finite(TaskSums sums) {
   const auto all_finite = [](const double* x, i64 count) {
-    return std::all_of(x, x + count, [](double y) { return is_finite(y); });
+    double zero = 0;  // or NaN
+#pragma omp simd reduction(+ : zero)
+    for (i64 i = 0; i < count; ++i) zero += x[i] * 0;
+    return zero == 0;
   };
   return all_finite(sums.slots, program_->unit.slots) && all_finite(sums.staged, staged_count());
 }

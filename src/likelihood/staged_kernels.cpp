@@ -16,6 +16,7 @@ RCUDAENV_BUILT_IN(PredictFew);
 RCUDAENV_BUILT_IN(CrossMultiply<LeftKind::single>);
 RCUDAENV_BUILT_IN(CrossMultiply<LeftKind::pair>);
 RCUDAENV_BUILT_IN(CrossMultiply<LeftKind::exact_pair>);
+RCUDAENV_BUILT_IN(CrossMultiplyOne);
 RCUDAENV_BUILT_IN(AddParts);
 RCUDAENV_BUILT_IN(SumRuns);
 

@@ -148,6 +148,56 @@ struct CrossMultiply : BlockDefaults {
   RCUDAENV_INLINE void operator()(ThreadBlock block) const;
 };
 
+// The same for one left operand that is a single column, so that a GPU only has to read the right
+// ones. A block takes a few of them, and a thread some rows.
+struct CrossMultiplyOne : BlockDefaults {
+  static constexpr int max_threads = product_threads;
+  static constexpr int blocks_per_multiprocessor = 6;
+  static constexpr int width = 16;
+
+  Tile tile;
+  Operands operands;
+  i64 part_rows;
+  double* partials;
+
+  RCUDAENV_INLINE void operator()(ThreadBlock block) const {
+    RCUDAENV_SHARED const double* sources[width];
+    RCUDAENV_SHARED double shares[width][max_threads + 1];
+    const i64 across = divide_up(operands.rights, width);
+    const i64 part = block.index / across;
+    const int first = static_cast<int>(block.index % across) * width;
+    const i64 end = lesser((part + 1) * part_rows, tile.end - tile.first);
+    block.each([&](int thread) RCUDAENV_LAMBDA {
+      if (thread >= width) return;
+      sources[thread] =
+          tile.column(operands.right[lesser(first + thread, operands.rights - 1)].column);
+    });
+    block.sync();
+    block.each([&](int thread) RCUDAENV_LAMBDA {
+      const double* left = tile.column(operands.left[0].first);
+      double sums[width] = {};
+      for (i64 row = part * part_rows + thread; row < end; row += max_threads) {
+        double x[width];
+        RCUDAENV_UNROLL
+        for (int j = 0; j < width; ++j) x[j] = read_only(sources[j] + row);
+        const double weight = read_only(left + row);
+        RCUDAENV_UNROLL
+        for (int j = 0; j < width; ++j) sums[j] = fused(x[j], weight, sums[j]);
+      }
+      RCUDAENV_UNROLL
+      for (int j = 0; j < width; ++j) shares[j][thread] = sums[j];
+    });
+    block.sync();
+    block.each([&](int thread) RCUDAENV_LAMBDA {
+      if (thread >= lesser(+width, operands.rights - first)) return;
+      double sum = 0;
+      RCUDAENV_UNROLL_BY_8
+      for (int k = 0; k < max_threads; ++k) sum += shares[thread][k];
+      partials[part * operands.rights + first + thread] += sum;
+    });
+  }
+};
+
 // Adds up the parts of a cross product, in order. A GPU's threads share a sum, since there may be
 // hundreds of parts and only a few sums.
 struct AddParts : BlockDefaults {

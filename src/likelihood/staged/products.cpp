@@ -99,21 +99,39 @@ Operands CrossProduct::operands() const {
   return {left_.as<const LeftOperand>(), right_.as<const RightOperand>(), lefts_, rights_};
 }
 
+bool CrossProduct::only_reads() const {
+  return device_->is_gpu() && lefts_ == 1 && kind_ == LeftKind::single;
+}
+
+i64 CrossProduct::blocks_per_part() const {
+  return only_reads() ? divide_up(rights_, CrossMultiplyOne::width) : square_count_;
+}
+
 // Squares at an edge take less time, so a GPU needs several waves of blocks. A CPU's parts depend
 // on the work alone, and not on the number of threads.
 void CrossProduct::start(i64 rows, std::size_t working_bytes) {
   const int multiprocessors = device_->info().multiprocessors;
-  const i64 blocks = !device_->is_gpu() ? 64 : i64{multiprocessors} * (square_count_ > 4 ? 18 : 6);
+  const i64 blocks = !device_->is_gpu()
+                         ? 64
+                         : i64{multiprocessors} * (square_count_ > 4 && !only_reads() ? 18 : 6);
   const std::size_t part_bytes = bytes_of(ElementType::float64, i64{lefts_} * rights_);
   const i64 most = std::min(rows / (device_->is_gpu() ? 128 : 1024),
                             static_cast<i64>(working_bytes / part_bytes));
-  parts_ = static_cast<int>(std::max<i64>(std::min(blocks / square_count_, most), 1));
+  parts_ = static_cast<int>(std::max<i64>(std::min(blocks / blocks_per_part(), most), 1));
   partials_ = device_->allocate_zeros(part_bytes * static_cast<std::size_t>(parts_));
 }
 
 void CrossProduct::add(const Tile& tile) {
   const i64 rows = tile.end - tile.first;
   const i64 part_rows = divide_up(divide_up(rows, parts_), 32) * 32;
+  const LaunchShape shape{divide_up(rows, part_rows) * blocks_per_part(), product_threads};
+  const double cost =
+      cost_ / static_cast<double>(blocks_per_part()) * static_cast<double>(part_rows);
+  if (only_reads()) {
+    return launch(*device_,
+                  CrossMultiplyOne{{}, tile, operands(), part_rows, partials_.as<double>()}, shape,
+                  cost);
+  }
   const auto run = [&](auto kernel) {
     kernel = {{},
               tile,
@@ -122,8 +140,7 @@ void CrossProduct::add(const Tile& tile) {
               square_count_,
               part_rows,
               partials_.as<double>()};
-    launch(*device_, kernel, {divide_up(rows, part_rows) * square_count_, product_threads},
-           cost_ / square_count_ * static_cast<double>(part_rows));
+    launch(*device_, kernel, shape, cost);
   };
   if (kind_ == LeftKind::single) run(CrossMultiply<LeftKind::single>{});
   if (kind_ == LeftKind::pair) run(CrossMultiply<LeftKind::pair>{});

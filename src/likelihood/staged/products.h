@@ -33,6 +33,8 @@ class CrossProduct {
 
  private:
   Operands operands() const;
+  bool only_reads() const;  // CrossMultiplyOne suits it
+  i64 blocks_per_part() const;
 
   Device* device_;
   int lefts_;
