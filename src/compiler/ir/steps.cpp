@@ -5,8 +5,19 @@
 namespace rcudaenv::compiler {
 namespace {
 
+// Statements and loops are written with the index itself, where they are given one as a real.
+void add_with_indices(const Terms& terms, Terms& reads) {
+  append(reads, terms);
+  for (const Term x : terms) {
+    if (x.is(Op::to_real)) reads.push_back(x.arg(0));
+  }
+}
+
 void add_reads(const Step& step, Terms& reads) {
-  if (step.kind == Step::Kind::term) append(reads, step.results[0]->args);
+  if (step.kind == Step::Kind::term) {
+    const Term x = step.results[0];
+    has_effect(x->op) ? add_with_indices(x->args, reads) : append(reads, x->args);
+  }
   append(reads, step.arguments);
   for (const Term x : {step.guard, step.effect.slot, step.effect.value, step.move.mask,
                        step.move.place, step.move.value}) {
@@ -14,7 +25,7 @@ void add_reads(const Step& step, Terms& reads) {
   }
   for (const Step& inner : step.body) add_reads(inner, reads);
   if (step.kind != Step::Kind::loop) return;
-  append(reads, controls_of(*step.loop));
+  add_with_indices(controls_of(*step.loop), reads);
   append(reads, transformed(step.variables, initial_of));
   append(reads, ends_of(step));
 }

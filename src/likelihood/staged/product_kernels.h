@@ -153,7 +153,7 @@ struct CrossMultiply : BlockDefaults {
 struct CrossMultiplyOne : BlockDefaults {
   static constexpr int max_threads = product_threads;
   static constexpr int blocks_per_multiprocessor = 6;
-  static constexpr int width = 16;
+  static constexpr int width = 8;  // so that registers can hold all of a step's loads at once
 
   Tile tile;
   Operands operands;

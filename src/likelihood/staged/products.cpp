@@ -111,9 +111,10 @@ i64 CrossProduct::blocks_per_part() const {
 // on the work alone, and not on the number of threads.
 void CrossProduct::start(i64 rows, std::size_t working_bytes) {
   const int multiprocessors = device_->info().multiprocessors;
-  const i64 blocks = !device_->is_gpu()
-                         ? 64
-                         : i64{multiprocessors} * (square_count_ > 4 && !only_reads() ? 18 : 6);
+  const i64 blocks = !device_->is_gpu() ? 64
+                                        : i64{multiprocessors} * (only_reads()        ? 24
+                                                                  : square_count_ > 4 ? 18
+                                                                                      : 6);
   const std::size_t part_bytes = bytes_of(ElementType::float64, i64{lefts_} * rights_);
   const i64 most = std::min(rows / (device_->is_gpu() ? 128 : 1024),
                             static_cast<i64>(working_bytes / part_bytes));

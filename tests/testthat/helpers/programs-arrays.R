@@ -9,7 +9,8 @@ array_index <- function(counters, size) {
   counter <- sample(c(counters, quote(k)), 1)[[1]]
   one_of(
     sample.int(size, 1), bquote((.(counter) * 5) %% .(size) + 1),
-    bquote((.(counter) + n) %% .(size) + 1), counter
+    bquote((.(counter) + n) %% .(size) + 1), counter,
+    bquote(1 + (sinh(x) > lgamma(k + 0.5)) * (.(counter) %% .(size)))
   )
 }
 

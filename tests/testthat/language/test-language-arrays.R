@@ -118,6 +118,17 @@ test_on_devices("a kernel has local arrays too", {
   )
 })
 
+test_on_devices("a kernel's index may come from a branch that is skipped", {
+  expect_kernel_as_in_r(
+    {
+      i <- global_idx()
+      v <- x[i]
+      if (v > 0) out[i] <- y[1 + (lgamma(v) + sinh(v) > 2) * i]
+    },
+    x = c(1, -1, 2), y = 1:9 / 2, out = numeric(3), device = device, blocks = 1
+  )
+})
+
 test_on_devices("random programs with arrays have R's values and derivatives", {
   expect_array_program(2, device)
   expect_array_kernel(3, device)
