@@ -7,8 +7,8 @@
 
 namespace rcudaenv {
 
-// Writes each task's accumulators, and then its scattered sums. A GPU may have thousands of copies of
-// a few accumulators, so if a block has more threads than sums, several share each.
+// Writes each task's accumulators, and then its scattered sums. A GPU may have thousands of copies
+// of a few accumulators, so if a block has more threads than sums, several share each.
 struct Collect : BlockDefaults {
   static constexpr int per_block = 32;
 
@@ -28,7 +28,8 @@ struct Collect : BlockDefaults {
       Sum sum{};
       RCUDAENV_UNROLL_BY_8
       for (int copy = thread / per_block; copy < copies; copy += sharers)
-        sum.add(memory.accumulators[(task * memory.copies + copy) * memory.accumulator_slots + slot]);
+        sum.add(
+            memory.accumulators[(task * memory.copies + copy) * memory.accumulator_slots + slot]);
       shares[thread / per_block][thread % per_block] = sum;
     });
     block.sync();
@@ -38,8 +39,9 @@ struct Collect : BlockDefaults {
       Sum sum = shares[0][thread];
       for (int k = 1; k < sharers; ++k) sum.add(shares[k][thread]);
       const i64 scattered = i % slots - memory.accumulator_slots;
-      sums[i] = scattered < 0 ? sum.value()
-                              : memory.scattered[i / slots * memory.scatter_slots + scattered].value();
+      sums[i] = scattered < 0
+                    ? sum.value()
+                    : memory.scattered[i / slots * memory.scatter_slots + scattered].value();
     });
   }
 };

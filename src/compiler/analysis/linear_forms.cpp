@@ -37,7 +37,9 @@ Terms choices_in(Term sum) {
   for (std::size_t i = 0; i < factors.size(); ++i) {
     if (is_mixed(factors[i])) append(factors, Terms(factors[i]->args));
   }
-  const auto is_looked_up = [](Term x) { return x.is(Op::lookup) && x->active && x->rate == Rate::row; };
+  const auto is_looked_up = [](Term x) {
+    return x.is(Op::lookup) && x->active && x->rate == Rate::row;
+  };
   const auto lookup = std::find_if(factors.begin(), factors.end(), is_looked_up);
   Terms choices;
   for (Terms varying = lookup != factors.end() ? (*lookup)->args : Terms(); varying.size() == 1;) {
@@ -140,7 +142,8 @@ class Finder {
     remove_where(*others, is_own);
     if (!others->empty()) {
       const Scope* family = others->front();
-      const bool is_family = others->size() == 1 && !form.choice.exists() && family->has_fixed_steps() &&
+      const bool is_family = others->size() == 1 && !form.choice.exists() &&
+                             family->has_fixed_steps() &&
                              (form.family == nullptr || form.family == family);
       if (!is_family) return false;
       form.family = family;

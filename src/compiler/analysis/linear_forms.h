@@ -24,8 +24,8 @@ struct LinearForm {
   // A loop around the root, each of whose steps has other coefficients, as in `x %*% B`. Or null.
   const Scope* family = nullptr;
 
-  // Or a whole number that differs from row to row, on which alone the coefficients then depend. The
-  // form may be one of a family's, as `(x %*% B)[y]` is.
+  // Or a whole number that differs from row to row, on which alone the coefficients then depend.
+  // The form may be one of a family's, as `(x %*% B)[y]` is.
   Term choice{};
 
   double width() const;

@@ -25,7 +25,8 @@ string reduction_source(const Unit& unit, const RowFunction& row, Tasking taskin
   const auto flag = [](const string& name, bool is_so) {
     return "  static constexpr bool " + name + (is_so ? " = true;\n" : " = false;\n");
   };
-  const string settings = flag("inline_parameters", is_inline) +
+  const string settings =
+      flag("inline_parameters", is_inline) +
       flag("cooperates", row.has_accumulator || unit.ir.has_groups()) +
       "  static constexpr int blocks_per_multiprocessor = " + to_string(blocks) + ";\n";
   const string base = "GeneratedRow<" + to_string(std::max(1, count_of(unit.columns))) +
