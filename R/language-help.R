@@ -290,9 +290,7 @@
 #' * In the sum over rows, `lgamma` has an absolute error of a few times 1e-15.
 #'   That is a large relative error near 1 and 2, where `lgamma` is zero.
 #' * The logarithm of a sum or product of exponentials or densities, such as
-#'   `log(sum(exp(v)))`, is safe from overflow and underflow. If a large
-#'   function of yours is called hundreds of times, it is compiled once, and
-#'   this and the next rule don't reach across its calls.
+#'   `log(sum(exp(v)))`, is safe from overflow and underflow.
 #' * A difference between two values of distribution functions, or between 1 and
 #'   such a value, is computed from the opposite tails when that is more
 #'   accurate. So `log(pnorm(b) - pnorm(a))` is finite for `a = 50` and

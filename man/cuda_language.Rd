@@ -330,9 +330,7 @@ operation.
 \item In the sum over rows, \code{lgamma} has an absolute error of a few times 1e-15.
 That is a large relative error near 1 and 2, where \code{lgamma} is zero.
 \item The logarithm of a sum or product of exponentials or densities, such as
-\code{log(sum(exp(v)))}, is safe from overflow and underflow. If a large
-function of yours is called hundreds of times, it is compiled once, and
-this and the next rule don't reach across its calls.
+\code{log(sum(exp(v)))}, is safe from overflow and underflow.
 \item A difference between two values of distribution functions, or between 1 and
 such a value, is computed from the opposite tails when that is more
 accurate. So \code{log(pnorm(b) - pnorm(a))} is finite for \code{a = 50} and

@@ -28,7 +28,7 @@ test_on_devices("a loop of any length can be run backwards", {
       v <- v + sin(a * rev(v) + long[i %% 40 + 1]) / n
     }
     mean(v^2)
-  }), data, program_par[c("a", "long")], device)
+  }), data, program_par[c("a", "long")], device, order = 1L)
 })
 
 test_on_devices("large matrices have R's factors, and their derivatives", {

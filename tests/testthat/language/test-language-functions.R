@@ -33,3 +33,18 @@ test_on_devices("code grows with the helpers, and not with their calls", {
     "Too large", class = "rcudaenv_error_row"
   )
 })
+
+test_that("a helper's densities don't underflow, however many there are", {
+  density <- function(x, k) {
+    mean <- k
+    for (i in 1:20) mean <- mean + sin(mean * x) / 99
+    dnorm(x, mean)
+  }
+  calls <- lapply(80:1, function(k) bquote(density(x, x / .(k + 1))))
+  total <- Reduce(function(x, y) call("+", x, y), calls)
+  fn <- function_of("x", call("log", total), environment())
+  means <- 99 / 2:81
+  for (i in 1:20) means <- means + sin(means * 99) / 99
+  expected <- max(dnorm(99, means, log = TRUE))
+  expect_equal(as.vector(cuda_map(fn, 99, .device = "cpu")), expected)
+})

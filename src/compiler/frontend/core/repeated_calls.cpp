@@ -6,6 +6,7 @@
 // variables that it reads from enclosing functions.
 #include "compiler/frontend/core/lowering.h"
 #include "compiler/frontend/core/names.h"
+#include "compiler/frontend/numerics/stabilise.h"
 #include "compiler/ir/scopes.h"
 
 namespace rcudaenv::compiler {
@@ -78,6 +79,16 @@ bool have_same_form(const Value& x, const Value& y) {
          (!x->is_vector() || all_match(x->elements->items, y->elements->items, fit));
 }
 
+// Whether the caller's arithmetic may need to look inside a result, to keep a tail's digits or to
+// keep a logarithm from underflow.
+bool must_stay_visible(const Lowering& lowering, const Value& x) {
+  const auto is_so = [&](Term y) {
+    return lowering.tails.is_probability(y) || (!lowering.is_quick() && has_exponential(y));
+  };
+  return (x->is_listed() && any_of(x->elements->items, is_so)) ||
+         any_of(x->fields, [&](const Value& field) { return must_stay_visible(lowering, field); });
+}
+
 // `x`, which stands for `model` on the other side of a call.
 Term as_approximate_as(Term model, Term x) { return model->approximate ? apply(Op::quick, x) : x; }
 
@@ -107,7 +118,8 @@ Value Lowering::call_users(const Value& function, Arguments arguments) {
   const std::size_t before = ir.size();
   Value result = call_code(function, std::move(arguments));
   const std::size_t nodes = ir.size() - before;
-  if (nodes >= large_function) large_functions_.insert(function->code);
+  if (nodes >= large_function && !must_stay_visible(*this, result))
+    large_functions_.insert(function->code);
   if (is_repeat) state_.repeated_nodes = repeated + nodes;
   return result;
 }

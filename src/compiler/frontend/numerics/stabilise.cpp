@@ -53,7 +53,6 @@ class Scaler {
     });
   }
 
- private:
   // A pick among invariants isn't taken apart, so that it stays a lookup in one table.
   static bool is_choice(Term x) {
     return x.is(Op::select) || (x.is(Op::pick) && !all_of(choices_of(x), is_invariant));
@@ -67,6 +66,7 @@ class Scaler {
     return is_rational ? x->args : Terms();
   }
 
+ private:
   static Scaled product(Scaled x, Scaled y) {
     return {x.factor * y.factor, accumulate(x.exponent, y.exponent)};
   }
@@ -139,6 +139,11 @@ class Scaler {
 };
 
 }  // namespace
+
+bool has_exponential(Term x) {
+  return any_of(post_order({x}, Scaler::parts),
+                [](Term y) { return y.is(Op::exp) || y.is(Op::quick_exp) || y.is(Op::total); });
+}
 
 Term stable_log(Term x, const KnownLog& known_log) {
   const Scaled scaled = Scaler(known_log).of(x);

@@ -11,4 +11,7 @@ using KnownLog = std::function<Term(Term)>;
 // log(x). Where no exponential in x is extreme, it rounds as the plain formula does.
 Term stable_log(Term x, const KnownLog& known_log);
 
+// Whether stable_log() might find an exponential to take out of x.
+bool has_exponential(Term x);
+
 }  // namespace rcudaenv::compiler
