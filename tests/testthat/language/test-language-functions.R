@@ -35,16 +35,13 @@ test_on_devices("code grows with the helpers, and not with their calls", {
 })
 
 test_that("a helper's densities don't underflow, however many there are", {
-  density <- function(x, k) {
-    mean <- k
-    for (i in 1:20) mean <- mean + sin(mean * x) / 99
-    dnorm(x, mean)
-  }
-  calls <- lapply(80:1, function(k) bquote(density(x, x / .(k + 1))))
+  steps <- rep(list(quote(mean <- mean + (mean - x) / 999)), 32)
+  density <- function_of(c("x", "mean"), env = globalenv(), as.call(
+    c(quote(`{`), steps, quote(dnorm(x, mean)))
+  ))
+  calls <- lapply(60:1, function(k) bquote(density(x, x / .(k + 1))))
   total <- Reduce(function(x, y) call("+", x, y), calls)
   fn <- function_of("x", call("log", total), environment())
-  means <- 99 / 2:81
-  for (i in 1:20) means <- means + sin(means * 99) / 99
-  expected <- max(dnorm(99, means, log = TRUE))
+  expected <- dnorm(49.5 * (1000 / 999)^32, log = TRUE) # the largest by far
   expect_equal(as.vector(cuda_map(fn, 99, .device = "cpu")), expected)
 })
