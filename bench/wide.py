@@ -79,7 +79,7 @@ def logit_1024_sets() -> None:
 
 def crossed_poisson(rows: int, levels: int) -> tuple[Callable[..., Array], list[np.ndarray]]:
     def value(theta: Array, x: Array, a: Array, b: Array, y: Array) -> Array:
-        eta = x @ theta[:5] + theta[5:][a] + theta[5 + levels :][b]
+        eta = x @ theta[:5] + theta[5:][a] + theta[5 + levels:][b]
         return jnp.sum(y * eta - jnp.exp(eta))
 
     a, b = rng.integers(0, levels, rows), rng.integers(0, 100, rows)
