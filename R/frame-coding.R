@@ -51,9 +51,9 @@ term_sizes <- function(frame, contrasts) {
 }
 
 # How many columns model.matrix() would make.
-matrix_width <- function(frame, contrasts = NULL) {
-  attr(stats::terms(frame), "intercept") +
-    sum(term_sizes(frame, contrasts)$columns)
+matrix_width <- function(frame, contrasts = NULL,
+                         sizes = term_sizes(frame, contrasts)) {
+  attr(stats::terms(frame), "intercept") + sum(sizes$columns)
 }
 
 # The `variables` with text and logicals as factors, and the `contrasts` of each

@@ -54,8 +54,7 @@ check_indexed_width <- function(coefficients, frame) {
 # The matrix that a formula is fitted with.
 formula_matrix <- function(frame, contrasts) {
   sizes <- term_sizes(frame, contrasts)
-  width <- attr(stats::terms(frame), "intercept") + sum(sizes$columns)
-  check_indexed_width(width, frame)
+  check_indexed_width(matrix_width(frame, sizes = sizes), frame)
   indexed_matrix(frame, contrasts, sizes)
 }
 
@@ -74,7 +73,7 @@ indexed_matrix <- function(frame, contrasts,
   response <- attr(stats::terms(frame), "response")
   check_width(has_intercept + sum(sizes$columns[!is_wide]))
   if (!any(is_wide) || any(codes[response, ] > 0)) {
-    check_width(has_intercept + sum(sizes$columns))
+    check_width(matrix_width(frame, sizes = sizes))
     return(frame_matrix(frame, contrasts))
   }
 

@@ -129,10 +129,11 @@ multinom_cases <- function(y, weights) {
 # columns would have to be made orthonormal. It then has the numbers of those
 # that are `kept` as an attribute.
 multinom_matrix <- function(frame, contrasts, cases, predictors, device) {
-  coefficients <- matrix_width(frame, contrasts) * predictors
-  x <- if (any(wide_terms(frame, contrasts))) {
+  sizes <- term_sizes(frame, contrasts)
+  coefficients <- matrix_width(frame, sizes = sizes) * predictors
+  x <- if (any(wide_terms(sizes = sizes))) {
     check_indexed_width(coefficients, frame)
-    indexed_matrix(frame, contrasts)
+    indexed_matrix(frame, contrasts, sizes)
   }
   packed <- if (is_indexed(x) && max(cases) > 0) pack(x)
   problem <- if (!is.null(packed)) {

@@ -96,7 +96,6 @@ fitted_problem <- function(fit, x) {
 # are the coefficients that aren't aliased.
 glm_maximum <- function(fit) {
   is_known <- !is.na(fit$coefficients)
-  if (is.null(.subset2(fit, "rows"))) abort_no_rows()
   problem <- fitted_problem(fit, fitted_matrix(fit)[, is_known, drop = FALSE])
   others <- c(theta = if (!is.null(fit$spec$theta)) min(fit$spec$theta, 1e300))
   beta <- fit$coefficients[is_known]

@@ -10,7 +10,8 @@ new_loglik <- function(model) {
   square <- list(dim = c(p, p), dimnames = list(labels, labels))
   layout <- model$data$layout
   store <- model$data$store
-  sums <- if (p > 5000) large_sums(model) else model$evaluator$sums
+  is_large <- p > 5000
+  sums <- if (is_large) large_sums(model) else model$evaluator$sums
 
   # An optimiser's plain vector skips the checks, which take longer than a small
   # kernel does.
@@ -26,7 +27,7 @@ new_loglik <- function(model) {
       sums(flatten_par(par, parameters), order)
     }
     if (order >= 1L && !is.matrix(out[[2L]])) names(out[[2L]]) <- labels
-    if (order == 2L && p <= 5000) cpp_label_result(out[[3L]], square)
+    if (order == 2L && !is_large) cpp_label_result(out[[3L]], square)
     if (identical(negate, FALSE)) out else lapply(out, signed, negate)
   }
 
@@ -71,11 +72,12 @@ new_loglik <- function(model) {
 # An evaluator's `sums()`, for too many parameters for an ordinary Hessian.
 large_sums <- function(model) {
   evaluator <- model$evaluator
+  by_pattern <- sums_by_pattern(model)
   function(par, order) {
     if (order < 2L || !evaluator$is_sparse()) {
       return(evaluator$sums(par, order))
     }
-    out <- evaluator$sparse_sums(par, 0, model$data$layout$rows)
+    out <- by_pattern(par, order)
     out[[3L]] <- as_sparse_matrix(out[[3L]], model$parameters$labels)
     out
   }

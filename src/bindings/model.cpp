@@ -5,6 +5,7 @@
 #include <memory>
 #include <numeric>
 
+#include "bindings/sparse.h"
 #include "compiler/ir/print.h"
 
 using namespace rcudaenv;
@@ -32,13 +33,11 @@ RowRange rows_of(const Model& model, SEXP row) {
 }
 
 // R's copy of `x`, which is `known` if that has the same elements.
-Rcpp::RObject as_integers(const std::vector<int>& x, SEXP known) {
+Rcpp::RObject shared_copy(const std::vector<int>& x, SEXP known) {
   const bool is_known = TYPEOF(known) == INTSXP && std::equal(x.begin(), x.end(), INTEGER(known),
                                                               INTEGER(known) + Rf_xlength(known));
   if (is_known) return known;
-  Rcpp::RObject out = allocate_vector(INTSXP, static_cast<i64>(x.size()));
-  std::copy(x.begin(), x.end(), INTEGER(out));
-  return out;
+  return as_integers(x);
 }
 
 // Returns the size of the largest group.
@@ -180,8 +179,8 @@ Rcpp::List cpp_model_sparse(SEXP pointer, SEXP par, double first, double end, SE
     Rcpp::RObject i;
     Rcpp::RObject x;
     const SparseRoom room = [&](const SparsePattern& pattern) {
-      p = as_integers(pattern.starts, field(known, "p"));
-      i = as_integers(pattern.rows, field(known, "i"));
+      p = shared_copy(pattern.starts, field(known, "p"));
+      i = shared_copy(pattern.rows, field(known, "i"));
       x = allocate_vector(REALSXP, Rf_xlength(i));
       return REAL(x);
     };

@@ -39,14 +39,6 @@ Sparse read_sparse(SEXP x, Part part = Part::whole) {
   return a;
 }
 
-template <class T>
-Rcpp::RObject as_integers(const std::vector<T>& numbers) {
-  Rcpp::RObject out = allocate_vector(INTSXP, static_cast<i64>(numbers.size()));
-  std::transform(numbers.begin(), numbers.end(), INTEGER(out),
-                 [](T x) { return static_cast<int>(x); });
-  return out;
-}
-
 Rcpp::RObject describe(const Lists& lists, size_t width, const Vector& values) {
   if (values.size() > INT_MAX)
     throw Error(ErrorKind::memory, "A sparse matrix would have over 2^31 elements.");

@@ -6,6 +6,14 @@
 
 namespace rcudaenv::bindings {
 
+template <class T>
+Rcpp::RObject as_integers(const std::vector<T>& numbers) {
+  Rcpp::RObject out = allocate_vector(INTSXP, static_cast<i64>(numbers.size()));
+  std::transform(numbers.begin(), numbers.end(), INTEGER(out),
+                 [](T x) { return static_cast<int>(x); });
+  return out;
+}
+
 // Reads matrices that are sparse or dense. It checks a pattern only when R gives another.
 class SymmetricReader {
  public:

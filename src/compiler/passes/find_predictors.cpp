@@ -11,9 +11,6 @@ namespace {
 
 constexpr double max_coefficients = 2e5;  // each takes a few of the IR's nodes
 
-// A predictor costs a trip through memory for itself, and one for each derivative. Against that, a
-// row function loads the design again for each predictor and each set, adds up a long gradient
-// slowly, and needs code or loops for every pair of coefficients in a Hessian.
 // A series or a search within the row needs the registers that a Hessian's sums would take.
 bool iterates(const Unit& unit) {
   return any_of(all_terms(unit.results), [](Term x) {
@@ -21,6 +18,9 @@ bool iterates(const Unit& unit) {
   });
 }
 
+// A predictor costs a trip through memory for itself, and one for each derivative. Against that, a
+// row function loads the design again for each predictor and each set, adds up a long gradient
+// slowly, and needs code or loops for every pair of coefficients in a Hessian.
 bool is_worthwhile(const std::vector<LinearForm>& forms, const Unit& unit, const Purpose& purpose) {
   double coefficients = 0;
   double widest = 0;

@@ -137,7 +137,7 @@ i64 KeyedSums::spares() const {
 
 void KeyedSums::add(const StageLayout& layout, const Tile& tile, bool is_whole_tile, int tasks,
                     double* results) const {
-  const Buffer working = device_->allocate(bytes_of(ElementType::float64, spares() * tasks));
+  const Buffer working = device_->allocate(doubles(spares() * tasks));
   SumRuns kernel{};
   kernel.tile = tile;
   kernel.is_whole_tile = is_whole_tile;

@@ -115,7 +115,7 @@ void CrossProduct::start(i64 rows, std::size_t working_bytes) {
                                         : i64{multiprocessors} * (only_reads()        ? 24
                                                                   : square_count_ > 4 ? 18
                                                                                       : 6);
-  const std::size_t part_bytes = bytes_of(ElementType::float64, i64{lefts_} * rights_);
+  const std::size_t part_bytes = doubles(i64{lefts_} * rights_);
   const i64 most = std::min(rows / (device_->is_gpu() ? 128 : 1024),
                             static_cast<i64>(working_bytes / part_bytes));
   parts_ = static_cast<int>(std::max<i64>(std::min(blocks / blocks_per_part(), most), 1));

@@ -150,6 +150,7 @@ class Lowering {
     bool uses_mask;
   };
   Term as_one_term(const Value& x, const std::string& what);
+  void in_function(Scope& scope, const std::function<void()>& code);
   void outline(Scope& scope, const Value& function, Arguments arguments,
                const std::function<void(const Value&)>& finish);
   void declare_pullback(const Outlined& outlined, const Value& pullback, Arguments arguments);

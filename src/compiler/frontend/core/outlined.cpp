@@ -34,18 +34,25 @@ Term Lowering::as_one_term(const Value& x, const std::string& what) {
   return is_long(numeric(x)) ? array_of(x) : scalar(x, what);
 }
 
-// Runs `finish` on the function's value. The scope's first argument is the mask of the rows that
-// want it, so that its loops don't run on the numbers of a branch not taken.
-void Lowering::outline(Scope& scope, const Value& function, Arguments arguments,
-                       const std::function<void(const Value&)>& finish) {
+// Lowers `code` as the body of a function of the IR. Its first argument is the mask of the rows
+// that want it, so that its loops don't run on the numbers of a branch not taken.
+void Lowering::in_function(Scope& scope, const std::function<void()>& code) {
   const Restore failure(state_.failure, no_failure(ir));
   const Restore location(state_.at);
   state_.at.function_scope = scope.id;
-  state_.at.is_outlined = true;
   state_.at.context = add_argument(ir, scope, Type::mask);
   state_.at.path = ir.mask(true);
-  for (Argument& x : arguments) x.value = as_argument(scope, x.value);
-  finish(call(function, std::move(arguments)));
+  code();
+}
+
+// Runs `finish` on the function's value.
+void Lowering::outline(Scope& scope, const Value& function, Arguments arguments,
+                       const std::function<void(const Value&)>& finish) {
+  in_function(scope, [&] {
+    state_.at.is_outlined = true;
+    for (Argument& x : arguments) x.value = as_argument(scope, x.value);
+    finish(call(function, std::move(arguments)));
+  });
 }
 
 // `pullback` takes the arguments, the value and its adjoint, and lists the adjoints of the first

@@ -136,11 +136,6 @@ Value Lowering::call_shared(const Value& function, const Arguments& arguments) {
   if (!inputs || actual.size() == 1 || actual.size() > max_arguments) return nullptr;
 
   const auto share = [&](Shared& shared) {
-    const Restore failure(state_.failure, no_failure(ir));
-    const Restore location(state_.at);
-    state_.at.function_scope = shared.scope->id;
-    state_.at.context = add_argument(ir, *shared.scope, Type::mask);
-    state_.at.path = ir.mask(true);
     const Value own = with_terms(inputs, [&](Term x) {
       return as_approximate_as(x, add_argument(ir, *shared.scope, Type::real));
     });
@@ -165,7 +160,7 @@ Value Lowering::call_shared(const Value& function, const Arguments& arguments) {
                              [&](const Shared& x) { return have_same_form(x.inputs, inputs); });
   if (shared == known.end()) {
     Shared made{inputs, &ir.add_scope()};
-    succeeds([&] { share(made); });
+    succeeds([&] { in_function(*made.scope, [&] { share(made); }); });
     shared = known.insert(known.end(), made);
   }
   if (!shared->value) return nullptr;
