@@ -221,6 +221,34 @@ cpp_variant_notes <- function(pointer) {
     .Call(`_rcudaenv_cpp_variant_notes`, pointer)
 }
 
+cpp_prior <- function(reader, fn, arguments, device, working_bytes) {
+    .Call(`_rcudaenv_cpp_prior`, reader, fn, arguments, device, working_bytes)
+}
+
+cpp_prior_evaluate <- function(pointer, par, order) {
+    .Call(`_rcudaenv_cpp_prior_evaluate`, pointer, par, order)
+}
+
+cpp_laplace <- function(model, prior, start, least_tail) {
+    .Call(`_rcudaenv_cpp_laplace`, model, prior, start, least_tail)
+}
+
+cpp_laplace_restart <- function(pointer, start) {
+    invisible(.Call(`_rcudaenv_cpp_laplace_restart`, pointer, start))
+}
+
+cpp_laplace_evaluate <- function(pointer, par, order) {
+    .Call(`_rcudaenv_cpp_laplace_evaluate`, pointer, par, order)
+}
+
+cpp_laplace_mode <- function(pointer) {
+    .Call(`_rcudaenv_cpp_laplace_mode`, pointer)
+}
+
+cpp_laplace_curvature <- function(pointer) {
+    .Call(`_rcudaenv_cpp_laplace_curvature`, pointer)
+}
+
 cpp_new_learner <- function(features, hidden, choices, components, obs_type, learns, rows, steps, device) {
     .Call(`_rcudaenv_cpp_new_learner`, features, hidden, choices, components, obs_type, learns, rows, steps, device)
 }

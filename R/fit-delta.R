@@ -105,10 +105,11 @@ estimates_of.default <- function(fit, vcov) {
 #' @export
 estimates_of.cuda_mle <- function(fit, vcov) {
   record <- check_format(fit)$likelihood
-  new_estimates(
+  known <- new_estimates(
     fit, vcov %||% stored_covariance(fit), fit$par, fit$is_free, record$design,
     record$columns
   )
+  if (is.null(fit$effects)) known else with_effects(known, fit$effects)
 }
 
 # The parameters `par`, with the `names` and `errors` of their elements, the

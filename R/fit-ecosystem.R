@@ -15,6 +15,7 @@ bread.cuda_mle <- function(x, ...) {
 
 #' @exportS3Method lmtest::lrtest
 lrtest.cuda_mle <- function(object, ...) {
+  check_not_penalised(list(object, ...), "likelihood-ratio test")
   check_same_data(list(object, ...))
   with_classed_errors(NextMethod(), "Can't compare the fits.")
 }
@@ -47,9 +48,9 @@ tidy.cuda_mle <- function(x, conf.int = FALSE, conf.level = 0.95,
 #' @exportS3Method generics::glance
 glance.cuda_mle <- function(x, ...) {
   as_tidy(data.frame(
-    logLik = x$loglik, AIC = stats::AIC(x),
-    BIC = if (lacks_sample_size(x)) NA_real_ else stats::BIC(x),
-    df = sum(x$is_free), nobs = nobs(x), converged = x$converged
+    logLik = x$loglik, AIC = stats::AIC(logLik(x)),
+    BIC = if (lacks_sample_size(x)) NA_real_ else stats::BIC(logLik(x)),
+    df = attr(logLik(x), "df"), nobs = nobs(x), converged = x$converged
   ))
 }
 

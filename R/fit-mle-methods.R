@@ -97,13 +97,36 @@ nobs.cuda_mle <- function(object, ...) check_format(object)$nobs
 logLik.cuda_mle <- function(object, ...) {
   structure(
     check_format(object)$loglik,
-    df = sum(object$is_free), nobs = object$nobs, class = "logLik"
+    df = if (is_penalised(object)) NA_integer_ else sum(object$is_free),
+    nobs = object$nobs, class = "logLik"
   )
+}
+
+is_penalised <- function(fit) is.list(fit) && !is.null(.subset2(fit, "log_prior"))
+
+check_not_penalised <- function(fits, what) {
+  if (any(vapply(fits, is_penalised, NA))) {
+    abort_argument(c(
+      "A penalised fit has no {what}.",
+      i = "Its estimates don't maximise the likelihood, and its {.arg prior}
+           leaves it fewer degrees of freedom than it has parameters.",
+      i = "Use cross-validation, or name the penalised parameters in
+           {.arg random}."
+    ))
+  }
+}
+
+#' @importFrom stats AIC
+#' @export
+AIC.cuda_mle <- function(object, ..., k = 2) { # nolint: object_name_linter.
+  check_not_penalised(list(object, ...), "AIC")
+  with_classed_errors(NextMethod(), "Can't compare the fits.")
 }
 
 #' @importFrom stats BIC
 #' @export
 BIC.cuda_mle <- function(object, ...) { # nolint: object_name_linter.
+  check_not_penalised(list(object, ...), "BIC")
   for (fit in Filter(lacks_sample_size, list(object, ...))) {
     abort_argument(c(
       "BIC needs a number of observations, and this fit has only
@@ -162,6 +185,7 @@ anova.cuda_mle <- function(object, ..., test = "Chisq") {
 
 ratio_tests <- function(fits, test) {
   check_choice(test, c("Chisq", "LRT"), "test")
+  check_not_penalised(fits, "likelihood-ratio test")
   sizes <- vapply(fits, nobs, numeric(1))
   if (any(abs(sizes - sizes[1]) > 2e-7 * sizes[1])) {
     abort_argument("The fits must have the same rows, but have {sizes}.")
@@ -233,10 +257,24 @@ print_footing <- function(fit, digits) {
   iterations <- cli::format_inline("{fit$iterations} iteration{?s}")
   writeLines(c(
     "",
-    sprintf(
-      "Log-likelihood: %s (df = %d),  AIC: %s",
-      number(fit$loglik), df, number(2 * (df - fit$loglik))
-    ),
+    if (is_penalised(fit)) {
+      sprintf(
+        "Log-likelihood: %s,  log prior: %s (penalised, so there is no AIC)",
+        number(fit$loglik), number(fit$log_prior)
+      )
+    } else {
+      sprintf(
+        "Log-likelihood: %s (df = %d),  AIC: %s",
+        number(fit$loglik), df, number(2 * (df - fit$loglik))
+      )
+    },
+    if (!is.null(fit$effects)) {
+      sizes <- lengths(fit$effects$modes)
+      paste0(
+        "Integrated out by Laplace's method: ",
+        toString(paste0(names(sizes), " [", sizes, "]"), 200)
+      )
+    },
     paste0(
       "Observations: ", format_count(fit$nobs),
       if (dropped > 0) paste0(" (", format_count(dropped), " dropped)")

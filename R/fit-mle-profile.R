@@ -44,9 +44,12 @@ profile.cuda_mle <- function(fitted, which = NULL, level = 0.99, ...) {
 }
 
 maximum_of <- function(fit) {
+  record <- likelihood_of(fit)
+  record$effects <- fit$effects$modes
   new_maximum(
-    as_objective(loglik_of(fit)), space_of(fit), fit$loglik, fit$vcov,
-    names(fit$coefficients), fit$problems$separation
+    as_objective(loglik_of(fit, record)), space_of(fit),
+    fit$loglik + (fit$log_prior %||% 0), fit$vcov, names(fit$coefficients),
+    fit$problems$separation
   )
 }
 

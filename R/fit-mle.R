@@ -157,12 +157,17 @@ cuda_mle <- function(ll, start = NULL, lower = NULL, upper = NULL, fixed = NULL,
     found
   })
   found <- final$found
-  check_is_for_rows(ll, found$par) # A penalty may be zero at `start`.
+  effects <- if (has_random_effects(ll)) effects_at(final$objective, found$par)
+  # A penalty within `fn` may be zero at `start`.
+  check_is_for_rows(ll, c(unlist(effects$modes, use.names = FALSE), found$par))
   if (isFALSE(final$report$settled)) found$converged <- FALSE
   likelihood <- record_loglik(final$objective$origin, keep_data)
   likelihood$start <- relist_like(space$start, ll$start)
   if (!keep_data) likelihood$digest <- loglik_digest(ll)
   fit <- new_mle(found, names, likelihood, space, size, ll$device, control)
+  fit$effects <- effects
+  fit$log_prior <- penalty_at(ll, found$par)
+  fit$loglik <- fit$loglik - (fit$log_prior %||% 0)
   fit$call <- compact_call(match.call(), "cuda_mle", keep_data)
   fit$settings <- list(lower = lower, upper = upper, fixed = fixed)
   fit$settings$starts <- starts

@@ -2,7 +2,7 @@
 
 # Raise it when a stored field changes its meaning, and add a migration for the
 # older fits to rcudaenv-released.R.
-fit_format <- 3L
+fit_format <- 4L
 
 # Every fit has a version, but add1() gives a fit's class to a list of its own.
 check_format <- function(fit) {

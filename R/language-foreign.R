@@ -24,7 +24,7 @@ run_while_compiling <- function(name) {
 foreign_functions <- list(
   splines = c("bs", "ns", "splineDesign"),
   mvtnorm = c("dmvnorm", "dmvt"),
-  Matrix = "expm",
+  Matrix = c("Diagonal", "expm"),
   expm = "expm",
   matrixStats = "logSumExp"
 )

@@ -13,6 +13,7 @@ r_answer <- function(fn, arguments, is_strict = FALSE) {
     ),
     error = pass_on_time_limit, warning = function(warning) NULL
   )
+  if (inherits(value, "Matrix")) value <- as.matrix(value)
   if (is.list(value)) value <- unlist(lapply(value, unclass))
   value <- unclass(value)
   if (is_numbers(value) && length(value) > 0) as.double(value) else NA_real_

@@ -82,6 +82,9 @@ describe_computed <- function(name, arguments, journal) {
   )
 }
 
+# The compiler itself calls a few functions of the library.
+library_function <- function(name) topenv()[[name]]
+
 as_bytes <- function(x) serialize(x, NULL, xdr = FALSE)
 
 # The reverse of describe_object(), for vectors and lists.
@@ -123,6 +126,8 @@ describe_object <- function(x, name, depth = 0) {
     describe_vector(x, name)
   } else if (is_time(x)) {
     c(describe_vector(unclass(x), name), list(time = time_for_compiler(x)))
+  } else if (isS4(x) && inherits(x, "Matrix")) {
+    describe_object(from_matrix_package(x), name)
   } else if (inherits(x, "NativeSymbolInfo")) {
     describe_routine(x, name)
   } else if (is.list(x) && depth < 8 && length(x) <= 1e4) {

@@ -114,6 +114,16 @@ whole_cell <- function(row, column, rows) row + column * rows
 # Whether the compiler would keep `x` in an array, and not in registers.
 is_large <- function(x) FALSE
 
+# Whether `x` is in a prior, and is left to the host's routines.
+is_huge <- function(x) FALSE
+
+# Whether `x` is from compiled_sparse().
+holds_sparse <- function(x) identical(names(x)[1], ".pattern")
+
+# The matrix that the host's routine gives. This must be the whole body of an
+# outlined function, whose arguments the dots pass on.
+routine <- function(name, rows, columns, ...) stop("Only a prior has routines.")
+
 # f(1) + ... + f(n), with one copy of the code of `f`.
 sum_in_loop <- function(n, f) sum(vapply(seq_len(n), f, numeric(1)))
 

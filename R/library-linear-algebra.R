@@ -13,8 +13,11 @@ small_square <- function(x) {
     refuse("The matrix must be square.")
   }
   most <- most_rows(n)
-  if (most > max_small_rows) {
-    refuse("The matrix has over 64 rows, or may in the largest group.")
+  if (most > max_small_rows && !is_huge(x)) {
+    refuse(paste(
+      "The matrix has over 64 rows, or may in the largest group. Only a",
+      "`prior` can factor a larger one."
+    ))
   }
   if (all(is_constant(dim(x)))) {
     return(x)
@@ -95,6 +98,9 @@ substitute_in <- function(m, x, is_upper, has_diagonal = TRUE) {
 }
 
 solve_triangle <- function(m, b, is_upper) {
+  if (is_huge(m)) {
+    return(huge_product(huge_triangle_inverse(m, is_upper), b))
+  }
   by_size(m, substitute_in, pull_back_triangle, m, b, is_upper)
 }
 
@@ -177,6 +183,12 @@ lib_solve <- function(a, b, tol = 2^-52) {
   square <- small_square(a)
   n <- nrow(square)
   right <- if (missing(b)) diag(n) else small_right_side(b, a, square)
+  if (is_huge(square)) {
+    inverse <- huge_inverse(square)
+    condition <- max(colSums(abs(square))) * max(colSums(abs(inverse)))
+    if (!isTRUE(condition * tol <= 1)) stop("The matrix is singular.")
+    return(if (missing(b)) inverse else as_solution(inverse %*% right, b))
+  }
   lu <- lu_factors(square)
   is_padding <- seq_len(n) > NROW(a)
   least <- min(ifelse(is_padding, Inf, abs(diag(lu))))
@@ -208,6 +220,9 @@ lib_det <- function(x) {
   if (nrow(x) == 2) {
     return(x[1, 1] * x[2, 2] - x[1, 2] * x[2, 1])
   }
+  if (is_huge(x)) {
+    return(c(determinant(x, FALSE)$modulus * determinant(x)$sign))
+  }
   lu <- lu_factors(x)
   is_stuck <- isTRUE(any(diag(lu)[-nrow(x)] == 0))
   kink <- if (is_stuck) sqrt(sum(x) - stop_gradient(sum(x))) else 0
@@ -216,6 +231,11 @@ lib_det <- function(x) {
 
 lib_determinant <- function(x, logarithm = TRUE) {
   x <- small_square(x)
+  if (is_huge(x)) {
+    both <- huge_determinant(x)
+    modulus <- if (logarithm) both[1] else exp(both[1])
+    return(list(modulus = modulus, sign = stop_gradient(both[2])))
+  }
   lu <- lu_factors(x)
   modulus <- if (logarithm) {
     determinant_by_lu(x, lu, TRUE)
@@ -255,7 +275,8 @@ pull_back_root <- function(x, root, adjoint) {
 
 try_chol <- function(x) {
   square <- small_square(x)
-  corner_like(by_size(square, upper_root, pull_back_root, square), x)
+  factorise <- if (is_huge(square)) root_routine else upper_root
+  corner_like(by_size(square, factorise, pull_back_root, square), x)
 }
 
 lib_chol <- function(x, pivot = FALSE) {

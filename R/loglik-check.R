@@ -37,7 +37,8 @@ away_from <- function(start, step) {
 }
 
 arguments_at <- function(model, par, values) {
-  c(relist_like(par, model$parameters$start), values)
+  parameters <- relist_like(par, model$parameters$start)
+  c(parameters[names(parameters) %in% model$data$schema$arguments], values)
 }
 
 row_weight <- function(data, row) {

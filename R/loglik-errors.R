@@ -1,7 +1,12 @@
 # Errors that name a row of the `data`, and show its values.
 
-# The back end calls this, from beneath one of the `cpp_*()` functions.
+# The back end calls this, from beneath one of the `cpp_*()` functions. A prior
+# has no `data`.
 abort_row <- function(problem, boxed, detail, row, set, data) {
+  if (is.null(data) && row > 0) {
+    heading <- paste(quote_code(boxed), "fails in `prior`.")
+    abort_with_text("row", c(heading, x = with_detail(problem, detail)))
+  }
   number <- if (row > 0) original_row(data$layout, row)
   abort_with_text("row", row = number, c(
     paste0(
@@ -14,6 +19,14 @@ abort_row <- function(problem, boxed, detail, row, set, data) {
       paste0("There, ", describe_row(data, row), ".")
     }
   ))
+}
+
+# Says which term of the model isn't finite at `par`.
+abort_not_finite <- function(model, par) {
+  value <- if (!is.null(model$prior)) prior_value(model, par) else 0
+  if (!is.finite(value)) abort_rows("{.arg prior} is {value} at {.arg start}.")
+  values <- model$evaluator$values(par)
+  abort_missing(model$data, values, !is.finite(values) & has_weight(model$data))
 }
 
 # For the rows whose `values` at the start are `bad`.

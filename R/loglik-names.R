@@ -12,7 +12,9 @@ coefficient_names <- function(ll) {
   bare <- labels <- plain <- model$parameters$labels
   named <- integer()
   packed <- lapply(names(start), packed_names, design = design)
-  for (owner in union(owners[found[1, ]], which(lengths(packed) > 0))) {
+  is_random <- names(start) %in% model$parameters$random
+  multiplying <- union(owners[found[1, ]], which(lengths(packed) > 0))
+  for (owner in multiplying[!is_random[multiplying]]) {
     at <- which(owners == owner)
     pairs <- found[, found[1, ] %in% at, drop = FALSE]
     if (length(at) == 1) {
@@ -39,7 +41,8 @@ coefficient_names <- function(ll) {
   }
   is_clear <- length(named) == 1 && !anyDuplicated(bare) &&
     !any(bare != labels & bare %in% names(start))
-  if (is_clear) bare else if (anyDuplicated(labels)) plain else labels
+  shown <- if (is_clear) bare else if (anyDuplicated(labels)) plain else labels
+  shown[!is_random[owners]]
 }
 
 # For each element of a parameter, its subscripts with a column's name among

@@ -2,7 +2,7 @@
 # model.
 
 new_loglik <- function(model) {
-  parameters <- model$parameters
+  parameters <- open_parameters(model)
   start <- parameters$start
   labels <- parameters$labels
   p <- length(labels)
@@ -11,7 +11,11 @@ new_loglik <- function(model) {
   layout <- model$data$layout
   store <- model$data$store
   is_large <- p > 5000
-  sums <- if (is_large) large_sums(model) else model$evaluator$sums
+  sums <- if (is_large) large_sums(model) else model$whole$sums
+  flatten <- function(par) {
+    if (is.list(par)) par[model$parameters$random] <- NULL
+    flatten_par(par, parameters)
+  }
 
   # An optimiser's plain vector skips the checks, which take longer than a small
   # kernel does.
@@ -24,7 +28,7 @@ new_loglik <- function(model) {
     } else if (has_many_sets(par, p)) {
       evaluate_sets(model, par, order)
     } else {
-      sums(flatten_par(par, parameters), order)
+      sums(flatten(par), order)
     }
     if (order >= 1L && !is.matrix(out[[2L]])) names(out[[2L]]) <- labels
     if (order == 2L && !is_large) cpp_label_result(out[[3L]], square)
@@ -47,11 +51,14 @@ new_loglik <- function(model) {
       out
     },
     rows = function(par = start, negate = FALSE) {
-      values <- model$evaluator$values(flatten_par(par, parameters))
+      par <- flatten(par)
+      if (!is.null(model$marginal)) par <- c(model$marginal$mode(par), par)
+      values <- model$evaluator$values(par)
       signed(`names<-`(values, group_labels(layout)), negate)
     },
     scores = function(par = start, negate = FALSE) {
-      scores <- model$evaluator$scores(flatten_par(par, parameters))
+      if (!is.null(model$marginal)) abort_has_random("A matrix of scores")
+      scores <- model$evaluator$scores(flatten(par))
       dimnames(scores) <- list(group_labels(layout), labels)
       signed(scores, negate)
     },
@@ -71,7 +78,7 @@ new_loglik <- function(model) {
 
 # An evaluator's `sums()`, for too many parameters for an ordinary Hessian.
 large_sums <- function(model) {
-  evaluator <- model$evaluator
+  evaluator <- model$whole
   by_pattern <- sums_by_pattern(model)
   function(par, order) {
     if (order < 2L || !evaluator$is_sparse()) {
@@ -95,9 +102,9 @@ evaluate_sets <- function(model, par, order) {
   if (order == 2L) {
     abort_argument("A Hessian takes one parameter set, not a matrix of them.")
   }
-  parameters <- model$parameters
+  parameters <- open_parameters(model)
   sets <- as_set_matrix(par, parameters)
-  out <- model$evaluator$set_sums(sets, order)
+  out <- model$whole$set_sums(sets, order)
   shape <- list(dim = dim(sets), dimnames = list(NULL, parameters$labels))
   if (order == 1L) cpp_label_result(out[[2L]], shape)
   out
@@ -129,7 +136,8 @@ check_order <- function(order) {
 
 #' @export
 print.cuda_loglik <- function(x, ...) {
-  data <- model_of(x)$data
+  model <- model_of(x)
+  data <- model$data
   sized <- function(sizes) {
     shown <- ifelse(sizes == "1", "", paste0(" [", sizes, "]"))
     toString(paste0(names(sizes), shown), 200)
@@ -154,8 +162,15 @@ print.cuda_loglik <- function(x, ...) {
       paste0(" (", format_count(length(x$omitted)), " dropped)")
     }
   )
+  shapes <- function(start) sized(vapply(start, shape, ""))
   print_lines(
-    x, heading, report_line("Parameters", sized(vapply(x$start, shape, ""))),
+    x, heading, report_line("Parameters", shapes(x$start)),
+    if (!is.null(model$marginal)) {
+      report_line("Random", shapes(model$marginal$effects))
+    },
+    if (!is.null(model$prior)) {
+      report_line("Prior of", toString(model$parameters$in_prior, 200))
+    },
     report_line("Columns", sized(widths))
   )
 }

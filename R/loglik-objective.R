@@ -4,24 +4,18 @@
 as_objective <- function(ll) {
   model <- model_of(ll)
   check_not_stale(model$pointer)
-  data <- model$data
-  evaluator <- model$evaluator
-  nodes <- model$fn$journal$nodes
+  if (!is.null(model$marginal)) {
+    return(marginal_objective(ll))
+  }
+  evaluator <- model$whole
   is_sparse <- evaluator$is_sparse()
   objective <- new_objective(
     if (is_sparse) sums_by_pattern(model) else evaluator$sums, model$parameters,
-    size = function() sample_size(data),
-    explain = function(par) {
-      values <- evaluator$values(par)
-      abort_missing(data, values, !is.finite(values) & has_weight(data))
-    },
-    rows = data$layout$rows, evaluate_tasks = evaluator$tasks,
+    size = function() sample_size(model$data),
+    explain = function(par) abort_not_finite(model, par),
+    rows = count_terms(model), evaluate_tasks = evaluator$tasks,
     max_tasks = evaluator$max_tasks, pointer = evaluator$pointer,
-    quadrature = if (length(nodes) > 0) {
-      list(nodes = nodes, refine = function(kinds) {
-        as_objective(new_loglik(with_more_nodes(model, kinds)))
-      })
-    },
+    quadrature = model_quadrature(model),
     resample = function(...) resample_model(model, ...),
     device = ll$device, origin = ll
   )
@@ -32,7 +26,26 @@ as_objective <- function(ll) {
   objective
 }
 
-# Stops if the function would mean something else for one row, at `par`.
+model_quadrature <- function(model) {
+  nodes <- model$fn$journal$nodes
+  if (length(nodes) > 0) {
+    list(nodes = nodes, refine = function(kinds) {
+      as_objective(new_loglik(with_more_nodes(model, kinds)))
+    })
+  }
+}
+
+# The value of the prior at `par`, if it is a penalty. With random effects it is
+# part of their likelihood.
+penalty_at <- function(ll, par) {
+  model <- model_of(ll)
+  if (!is.null(model$prior) && is.null(model$marginal)) prior_value(model, par)
+}
+
+has_random_effects <- function(ll) !is.null(model_of(ll)$marginal)
+
+# Stops if the function would mean something else for one row, at `par`, which
+# starts with any random effects.
 check_is_for_rows <- function(ll, par) {
   check_model_is_for_rows(model_of(ll), par)
 }

@@ -5,6 +5,9 @@
 # the data also has `fn`, `data`, `weights`, `omits`, and the layout's `rows`,
 # `groups` and `omitted`.
 #
+# With a prior it also has `prior`. With random effects, `start` has the other
+# parameters, and `effects` has those.
+#
 # Two parts last only until the record is saved. `unsaved` has the data's other
 # columns. If the rows are on workers, `live` has their model. Shards that were
 # read there leave no `data`.
@@ -15,7 +18,7 @@ record_loglik <- function(ll, keep_data) {
   layout <- data$layout
   store <- data$store
   record <- list(
-    start = model$parameters$start, group = data$schema$group,
+    start = open_parameters(model)$start, group = data$schema$group,
     design = lapply(data$schema$design, function(recipe) {
       keep_recipe(recipe, recipe$columns, stored_rows(layout), keep_data)
     }),
@@ -24,9 +27,13 @@ record_loglik <- function(ll, keep_data) {
   if (!keep_data) {
     return(record)
   }
-  closure <- model$fn$closure
+  saved <- function(fn) {
+    with_reads(fn$closure, trim_reads(fn$journal$reads, list(fn$closure)))
+  }
+  if (!is.null(model$prior)) record$prior <- saved(model$prior$fn)
+  record$effects <- model$marginal$effects
   c(record, list(
-    fn = with_reads(closure, trim_reads(model$fn$journal$reads, list(closure))),
+    fn = saved(model$fn),
     data = store$download(names(store$columns)),
     live = if (!is.null(store$cluster)) until_saved(model),
     weights = weights_of(data), rows = layout$rows, omits = data$schema$omits,
@@ -51,7 +58,9 @@ record_first_rows <- function(ll, most, widest) {
 # The likelihood of a record that kept its data, or NULL if those stayed with
 # workers that it can no longer reach.
 restore_loglik <- function(record, device) {
-  parameters <- new_parameters(record$start)
+  parameters <- model_parameters(
+    c(record$effects, record$start), record$prior, names(record$effects)
+  )
   live <- unless_saved(record$live)
   if (!is.null(live) && (is.null(record$data) || live$data$store$answers())) {
     return(new_loglik(replace(live, "parameters", list(parameters))))
@@ -71,5 +80,9 @@ restore_loglik <- function(record, device) {
     columns %||% list(.row = seq_len(record$rows)), schema, device,
     record[["groups"]], record$omitted, other, record$weights
   )
-  new_loglik(new_model(new_row_function(record$fn), parameters, data))
+  prior <- if (!is.null(record$prior)) {
+    compile_prior(new_row_function(record$prior), parameters, data$store)
+  }
+  fn <- new_row_function(record$fn)
+  new_loglik(new_model(fn, parameters, data, prior = prior))
 }

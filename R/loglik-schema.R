@@ -47,7 +47,8 @@ check_takes <- function(arguments, names, arg) {
 
 match_arguments <- function(schema, available) {
   start <- schema$parameters$start
-  check_takes(schema$arguments, names(start), "start")
+  in_prior <- schema$parameters$in_prior
+  check_takes(c(schema$arguments, in_prior), names(start), "start")
   both <- intersect(names(start), available)
   if (length(both) > 0) {
     abort_argument(

@@ -2,12 +2,12 @@
 
 # An evaluator's `sums()`, but with a sparse Hessian.
 sums_by_pattern <- function(model) {
-  evaluator <- model$evaluator
+  evaluator <- model$whole
   function(par, order) {
     if (order < 2L) {
       return(evaluator$sums(par, order))
     }
-    evaluator$sparse_sums(par, 0, model$data$layout$rows)
+    evaluator$sparse_sums(par, 0, count_terms(model))
   }
 }
 
@@ -24,14 +24,22 @@ local_sparse_sums <- function(pointer) {
 
 # The same for rows on workers, each of which has a pattern of its own.
 distributed_sparse_sums <- function(partitions, labels) {
-  union <- NULL
+  add <- sparse_sum_adder()
   function(par, first, end) {
     arguments <- function(w) {
       c(list(par), count_up_to(partitions$owned[[w]], c(first, end)))
     }
-    parts <- call_partitions(
+    add(call_partitions(
       partitions, "sparse_sums", arguments, label_sets(par, labels)
-    )
+    ))
+  }
+}
+
+# A function that adds up a list of results of `sparse_sums()`. It remembers the
+# union of their patterns.
+sparse_sum_adder <- function() {
+  union <- NULL
+  function(parts) {
     hessians <- lapply(parts, `[[`, 3)
     patterns <- lapply(hessians, `[`, c("p", "i"))
     if (!identical(patterns, union$patterns)) union <<- join_patterns(patterns)
@@ -41,7 +49,7 @@ distributed_sparse_sums <- function(partitions, labels) {
       x[places] <- x[places] + hessians[[k]]$x
     }
     total <- function(k) Reduce(`+`, lapply(parts, `[[`, k))
-    list(total(1), total(2), new_sparse(union$p, union$i, x, length(par)))
+    list(total(1), total(2), new_sparse(union$p, union$i, x, hessians[[1]]$n))
   }
 }
 

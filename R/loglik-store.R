@@ -115,7 +115,10 @@ compile_here <- function(store, layout, fn, parameters, weights) {
       team = the$team # NULL, except in tests
     )
   }
-  arguments <- compiler_arguments(parameters$start, store$columns, groups)
+  arguments <- c(
+    compiler_parameters(parameters, fn$closure),
+    compiler_columns(store$columns, groups)
+  )
   bytes <- working_bytes(store$device)
   compiled <- cpp_model(
     fn$reader, fn$source, arguments, if (!is.null(weights)) weights@pointer,
@@ -154,11 +157,19 @@ compile_here <- function(store, layout, fn, parameters, weights) {
   )))
 }
 
-# The parameters and columns, as cpp_model() takes them.
-compiler_arguments <- function(start, columns, groups) {
-  parameter <- function(name, x) {
-    list(name = name, shape = shape_for_compiler(x), length = length(x))
-  }
+# The parameters as cpp_model() takes them, for this `closure`.
+compiler_parameters <- function(parameters, closure) {
+  start <- parameters$start
+  Map(names(start), start, f = function(name, x) {
+    list(
+      name = enc2utf8(name), shape = shape_for_compiler(x), length = length(x),
+      is_unused = !name %in% names(formals(closure)),
+      is_random = name %in% parameters$random
+    )
+  })
+}
+
+compiler_columns <- function(columns, groups) {
   column <- function(name, x) {
     if (!is.null(groups) && x$is_matrix) x$shape$dim <- c(0L, x$width)
     if (!is.null(x$time)) {
@@ -169,10 +180,7 @@ compiler_arguments <- function(start, columns, groups) {
       pointer = x$array@pointer, is_matrix = x$is_matrix
     )
   }
-  c(
-    Map(parameter, enc2utf8(names(start)), start),
-    Map(column, enc2utf8(names(columns) %||% character()), columns)
-  )
+  Map(column, enc2utf8(names(columns) %||% character()), columns)
 }
 
 # Stops if the model was saved and read back, and so has lost its data.

@@ -178,12 +178,14 @@
 #' @export
 cuda_loglik <- function(fn, data, start, design = NULL, weights = NULL,
                         na.action = NULL, check = TRUE, device = NULL,
-                        group = NULL, workers = NULL) {
+                        group = NULL, workers = NULL, prior = NULL,
+                        random = NULL) {
   check_required(fn)
   check_required(data)
   check_required(start)
   users_loglik(
-    fn, data, start, design, weights, na.action, check, device, group, workers
+    fn, data, start, design, weights, na.action, check, device, group, workers,
+    prior = prior, random = random
   )
 }
 
@@ -195,16 +197,24 @@ users_loglik <- function(..., by = NULL) {
     model <- settle_missing(model, is_strict = is.null(by))
   }
   if (model$is_checked) check_against_r(model)
+  if (!is.null(model$prior)) {
+    check_prior_start(model)
+    if (model$is_checked) check_prior_against_r(model)
+  }
   new_loglik(model)
 }
 
 # Checks the arguments of cuda_loglik(), and compiles them. No kernel runs.
 users_model <- function(fn, data, start, design = NULL, weights = NULL,
                         na_action = NULL, check = TRUE, device = NULL,
-                        group = NULL, workers = NULL, by = NULL) {
+                        group = NULL, workers = NULL, by = NULL, prior = NULL,
+                        random = NULL) {
   check_flag(check, "check")
   check_closure(fn)
-  parameters <- new_parameters(start)
+  parameters <- model_parameters(start, prior, random)
+  if (!is.null(parameters$random) && !is.null(workers)) {
+    abort_argument("{.arg random} effects can't be shared by {.arg workers}.")
+  }
   start <- parameters$start
   design <- with_coefficients(check_design(design), fn, start, !is.null(group))
   schema <- new_schema(
@@ -218,9 +228,14 @@ users_model <- function(fn, data, start, design = NULL, weights = NULL,
   row_function <- new_row_function(
     for_packed_design(fn, stored$schema$design, start, !is.null(group))
   )
+  if (!is.null(prior)) {
+    prior <- compile_prior(new_row_function(prior), parameters, stored$store)
+    copy_reads(prior$fn)
+    warn_of_slips(prior$warnings)
+  }
   model <- with_data_in_view(
     row_function, stored, data,
-    new_model(row_function, parameters, stored, check)
+    new_model(row_function, parameters, stored, check, prior)
   )
   copy_reads(row_function)
   check_model_is_for_rows(model, parameters$flat)
@@ -232,15 +247,18 @@ users_model <- function(fn, data, start, design = NULL, weights = NULL,
 # `weights` are borrowed, and `omitted` has the numbers of any rows that were
 # dropped beforehand. `fn` may also be from new_row_function().
 unchecked_loglik <- function(fn, columns, start, weights, device,
-                             omitted = NULL) {
-  parameters <- new_parameters(start)
+                             omitted = NULL, prior = NULL, random = NULL) {
+  parameters <- model_parameters(start, prior, random)
   row <- if (is.function(fn)) new_row_function(fn) else fn
   schema <- new_schema(row$closure, parameters)
   data <- arranged_data(columns, schema, device, omitted = omitted)
   if (!is.null(weights)) {
     data$weights <- borrow_array(weights, data$store$device)
   }
-  new_loglik(new_model(row, parameters, data))
+  if (!is.null(prior)) {
+    prior <- compile_prior(new_row_function(prior), parameters, data$store)
+  }
+  new_loglik(new_model(row, parameters, data, prior = prior))
 }
 
 # The `values` of any function of one row at `start`, and their `gradients`. A

@@ -8,9 +8,10 @@
 # The result has `par`, `value`, `iterations`, `converged` and `is_free`. For
 # the free parameters, it has `vcov` and the flags `problems` in the user's
 # terms, and the `information` in the search's. If that is sparse, `vcov` is
-# from implied_covariance(), and there can be no `basis`.
+# from implied_covariance(), and there can be no `basis`. Unless it
+# `wants_errors`, those two may be approximate.
 maximise <- function(objective, space, control, start = space$start, unit = 1,
-                     basis = NULL) {
+                     basis = NULL, wants_errors = TRUE) {
   is_free <- space$is_free
   # The search's state. It moves only the free parameters, so `lower` and
   # `upper` are for those, while `par` has all.
@@ -22,7 +23,9 @@ maximise <- function(objective, space, control, start = space$start, unit = 1,
     frame = environment(), began = proc.time()[[3]]
   ))
   x <- search$par[is_free]
-  found <- if (length(x) > max_newton_parameters && !objective$is_sparse) {
+  found <- if (!is.null(objective$sketch)) {
+    maximise_sketched(search, x, wants_errors)
+  } else if (length(x) > max_newton_parameters && !objective$is_sparse) {
     maximise_large(search, x)
   } else {
     ascend(search, x)
@@ -34,6 +37,15 @@ maximise <- function(objective, space, control, start = space$start, unit = 1,
     problems = found$problems, iterations = search$iterations,
     converged = if (is.null(found$vcov) && !is_failure) NA else !is_failure
   )
+}
+
+# Climbs on approximate Hessians, and leaves the verdict to exact ones.
+maximise_sketched <- function(search, x, wants_errors) {
+  objective <- search$objective
+  search$objective$evaluate <- objective$sketch()
+  rough <- ascend(search, x, rough = 1e-7)
+  search$objective <- objective
+  if (wants_errors || has_failed(rough$problems)) ascend(search, rough$x) else rough
 }
 
 has_failed <- function(problems) {
@@ -52,7 +64,9 @@ maximise_from_best <- function(objective, space, control, starts) {
   })
   if (any(is.finite(values))) {
     best <- starts[which.max(values), ]
-    unless_undefined(maximise(objective, space, control, best))
+    unless_undefined(
+      maximise(objective, space, control, best, wants_errors = FALSE)
+    )
   }
 }
 

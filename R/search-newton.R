@@ -7,14 +7,16 @@ findings <- c(
   "converged", "bound", "separation", "singular", "unfinished", "impossible"
 )
 
-# Searches from the free parameters `x`, with the iterations that are left.
-ascend <- function(search, x) {
+# Searches from the free parameters `x`, with the iterations that are left. A
+# `rough` search ends once it has less than that to gain.
+ascend <- function(search, x, rough = 0) {
   objective <- search$objective
   control <- search$control
   before <- search$iterations
   control$maxit <- max(0, control$maxit - before)
   settings <- ascent_settings(objective, search, control, search$basis, TRUE)
-  found <- best_attempt(function(caution) {
+  settings$rough <- rough
+  attempt <- function(caution) {
     search$iterations <- before
     found <- cpp_ascend(
       x, objective$rows,
@@ -23,7 +25,8 @@ ascend <- function(search, x) {
       replace(settings, "caution", caution)
     )
     replace(found, "outcome", findings[found$outcome])
-  })
+  }
+  found <- if (rough > 0) attempt(1) else best_attempt(attempt)
   if (found$outcome == "impossible") abort_start(search)
   search$iterations <- before + found$iterations
 
@@ -73,7 +76,7 @@ ascent_settings <- function(objective, bounds, control, basis, is_alone) {
     lower = bounds$lower, upper = bounds$upper, basis = as.double(basis),
     maxit = min(control$maxit, .Machine$integer.max), epsilon = control$epsilon,
     unconfirmed = if (is.null(objective$quadrature)) 0 else 0.5,
-    caution = 1, is_alone = is_alone
+    caution = 1, is_alone = is_alone, rough = 0
   )
 }
 

@@ -35,6 +35,8 @@
 #   `refine(kinds)` gives the objective with those kinds about doubled.
 # - `resample(count, clusters, name, has_frequencies)` prepares a bootstrap, and
 #   returns new_resamples(). See resample_model() for its arguments.
+# - `sketch()` is for an objective whose Hessian is costly. It gives a function
+#   like `evaluate()` for one search, whose Hessians are cheap and approximate.
 # - `device` is where it runs, and `origin` is what it was made from. No search
 #   reads these.
 new_objective <- function(evaluate, parameters, size = function() 1,
@@ -42,7 +44,7 @@ new_objective <- function(evaluate, parameters, size = function() 1,
                           evaluate_tasks = one_at_a_time(evaluate),
                           evaluate_rows = as_one_task(evaluate_tasks),
                           is_sparse = FALSE, max_tasks = 2^11, pointer = NULL,
-                          quadrature = NULL, resample = NULL,
+                          quadrature = NULL, resample = NULL, sketch = NULL,
                           device = "cpu", origin = NULL) {
   as.list(environment())
 }
@@ -81,8 +83,7 @@ one_at_a_time <- function(evaluate) {
       results <- unless_undefined(evaluate(par, 2L)) %||%
         lapply(nrow(sets)^(0:2), rep_len, x = NaN)
       if (is_sparse(results[[3]])) {
-        lower <- as_dense(results[[3]])
-        results[[3]] <- lower + t(lower * lower.tri(lower))
+        results[[3]] <- as_dense_symmetric(results[[3]])
       }
       results
     })

@@ -142,6 +142,7 @@ pull_to <- function(maximum, j, value, from, control) {
   tilt <- 1e3 / (value - from[j])
   # A copy will do for one search, which uses tasks only to find an edge.
   tilted <- maximum$objective
+  tilted$sketch <- NULL
   tilted$evaluate <- function(par, order) {
     results <- maximum$objective$evaluate(par, order)
     results[[1]] <- results[[1]] + tilt * (par[j] - from[j])

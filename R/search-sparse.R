@@ -43,6 +43,11 @@ as_dense <- function(x) {
   dense
 }
 
+as_dense_symmetric <- function(x) {
+  lower <- as_dense(x)
+  lower + t(lower * lower.tri(lower))
+}
+
 # The given `rows` of the identity matrix.
 sparse_identity <- function(n, rows = seq_len(n)) {
   new_sparse(c(0, seq_along(rows)), rows - 1, rep(1, length(rows)), n)

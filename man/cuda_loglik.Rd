@@ -14,7 +14,9 @@ cuda_loglik(
   check = TRUE,
   device = NULL,
   group = NULL,
-  workers = NULL
+  workers = NULL,
+  prior = NULL,
+  random = NULL
 )
 }
 \arguments{

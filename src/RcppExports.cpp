@@ -614,6 +614,87 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_prior
+Rcpp::List cpp_prior(SEXP reader, SEXP fn, SEXP arguments, const std::string& device, double working_bytes);
+RcppExport SEXP _rcudaenv_cpp_prior(SEXP readerSEXP, SEXP fnSEXP, SEXP argumentsSEXP, SEXP deviceSEXP, SEXP working_bytesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type reader(readerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type fn(fnSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type arguments(argumentsSEXP);
+    Rcpp::traits::input_parameter< const std::string& >::type device(deviceSEXP);
+    Rcpp::traits::input_parameter< double >::type working_bytes(working_bytesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_prior(reader, fn, arguments, device, working_bytes));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_prior_evaluate
+Rcpp::RObject cpp_prior_evaluate(SEXP pointer, const std::vector<double>& par, int order);
+RcppExport SEXP _rcudaenv_cpp_prior_evaluate(SEXP pointerSEXP, SEXP parSEXP, SEXP orderSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type par(parSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_prior_evaluate(pointer, par, order));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_laplace
+Rcpp::RObject cpp_laplace(SEXP model, SEXP prior, const std::vector<double>& start, int least_tail);
+RcppExport SEXP _rcudaenv_cpp_laplace(SEXP modelSEXP, SEXP priorSEXP, SEXP startSEXP, SEXP least_tailSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type model(modelSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type prior(priorSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type start(startSEXP);
+    Rcpp::traits::input_parameter< int >::type least_tail(least_tailSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_laplace(model, prior, start, least_tail));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_laplace_restart
+void cpp_laplace_restart(SEXP pointer, const std::vector<double>& start);
+RcppExport SEXP _rcudaenv_cpp_laplace_restart(SEXP pointerSEXP, SEXP startSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type start(startSEXP);
+    cpp_laplace_restart(pointer, start);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_laplace_evaluate
+Rcpp::RObject cpp_laplace_evaluate(SEXP pointer, const std::vector<double>& par, int order);
+RcppExport SEXP _rcudaenv_cpp_laplace_evaluate(SEXP pointerSEXP, SEXP parSEXP, SEXP orderSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type par(parSEXP);
+    Rcpp::traits::input_parameter< int >::type order(orderSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_laplace_evaluate(pointer, par, order));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_laplace_mode
+std::vector<double> cpp_laplace_mode(SEXP pointer);
+RcppExport SEXP _rcudaenv_cpp_laplace_mode(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_laplace_mode(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_laplace_curvature
+Rcpp::List cpp_laplace_curvature(SEXP pointer);
+RcppExport SEXP _rcudaenv_cpp_laplace_curvature(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_laplace_curvature(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_new_learner
 Rcpp::List cpp_new_learner(int features, const std::vector<int>& hidden, const std::vector<int>& choices, int components, const std::string& obs_type, bool learns, int rows, int steps, const std::string& device);
 RcppExport SEXP _rcudaenv_cpp_new_learner(SEXP featuresSEXP, SEXP hiddenSEXP, SEXP choicesSEXP, SEXP componentsSEXP, SEXP obs_typeSEXP, SEXP learnsSEXP, SEXP rowsSEXP, SEXP stepsSEXP, SEXP deviceSEXP) {
@@ -1546,6 +1627,13 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_variant_for", (DL_FUNC) &_rcudaenv_cpp_variant_for, 2},
     {"_rcudaenv_cpp_variant_info", (DL_FUNC) &_rcudaenv_cpp_variant_info, 3},
     {"_rcudaenv_cpp_variant_notes", (DL_FUNC) &_rcudaenv_cpp_variant_notes, 1},
+    {"_rcudaenv_cpp_prior", (DL_FUNC) &_rcudaenv_cpp_prior, 5},
+    {"_rcudaenv_cpp_prior_evaluate", (DL_FUNC) &_rcudaenv_cpp_prior_evaluate, 3},
+    {"_rcudaenv_cpp_laplace", (DL_FUNC) &_rcudaenv_cpp_laplace, 4},
+    {"_rcudaenv_cpp_laplace_restart", (DL_FUNC) &_rcudaenv_cpp_laplace_restart, 2},
+    {"_rcudaenv_cpp_laplace_evaluate", (DL_FUNC) &_rcudaenv_cpp_laplace_evaluate, 3},
+    {"_rcudaenv_cpp_laplace_mode", (DL_FUNC) &_rcudaenv_cpp_laplace_mode, 1},
+    {"_rcudaenv_cpp_laplace_curvature", (DL_FUNC) &_rcudaenv_cpp_laplace_curvature, 1},
     {"_rcudaenv_cpp_new_learner", (DL_FUNC) &_rcudaenv_cpp_new_learner, 9},
     {"_rcudaenv_cpp_learn", (DL_FUNC) &_rcudaenv_cpp_learn, 5},
     {"_rcudaenv_cpp_plain_product", (DL_FUNC) &_rcudaenv_cpp_plain_product, 5},

@@ -58,6 +58,32 @@ auto compile(SEXP pointer, int order, bool is_exact, bool is_for_gpu) {
 
 }  // namespace
 
+compiler::Signature bindings::read_signature(SEXP reader, SEXP fn, SEXP arguments, Data& data) {
+  SourceReader& source = *Rcpp::XPtr<SourceReader>(reader);
+  compiler::Signature signature{source.read_object(fn).closure, {}, {}, 0};
+  const auto add_column = [&](const std::string& name, SEXP pointer) {
+    data.columns.emplace_back(&array_at(pointer));
+    signature.columns.push_back({name, compiler::c_name_of(array_at(pointer).type())});
+    return count_of(data.columns) - 1;
+  };
+
+  for (SEXP argument : Rcpp::List(arguments)) {
+    SEXP pointer = field(argument, "pointer");
+    const auto name = field_as<std::string>(argument, "name");
+    const int length = integer_in(argument, "length");
+    const bool is_parameter = pointer == R_NilValue;
+    if (!flag_in(argument, "is_unused")) {
+      signature.arguments.push_back(
+          {name, source.read_object(field(argument, "shape")), length, is_parameter,
+           is_parameter ? signature.parameters : add_column(name, pointer), false,
+           flag_in(argument, "is_matrix")});
+    }
+    if (is_parameter) signature.parameters += length;
+    if (flag_in(argument, "is_random")) signature.random += length;
+  }
+  return signature;
+}
+
 // [[Rcpp::export(rng = false)]]
 std::vector<std::string> cpp_builtin_names() { return compiler::builtin_names(); }
 
@@ -67,36 +93,19 @@ SEXP cpp_source_reader(SEXP journal) {
   return Rcpp::XPtr<SourceReader>(new SourceReader(kept, journal), true, R_NilValue, kept);
 }
 
-// Each of `arguments` has `name`, `shape` and `length`, and a column has `pointer`. `row_describer`
+// Each of `arguments` has `name`, `shape` and `length`, and a column has `pointer`. A parameter may
+// have `is_unused`, and the first ones `is_random`. `row_describer`
 // goes to abort_row(). `groups` is NULL, or has their `sizes`, `keeps_order` and perhaps a `team`.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_model(SEXP reader, SEXP fn, SEXP arguments, SEXP weights, double rows, SEXP groups,
                      const std::string& device, double working_bytes, SEXP row_describer) {
   return with_model(R_NilValue, [&] {
-    SourceReader& source = *Rcpp::XPtr<SourceReader>(reader);
-    compiler::Signature signature{source.read_object(fn).closure, {}, {}, 0};
     Data data{&device_named(device),
               static_cast<i64>(rows),
               {},
               array_or_null(weights),
               static_cast<std::size_t>(working_bytes)};
-    const auto add_column = [&](const std::string& name, SEXP pointer) {
-      data.columns.emplace_back(&array_at(pointer));
-      signature.columns.push_back({name, compiler::c_name_of(array_at(pointer).type())});
-      return count_of(data.columns) - 1;
-    };
-
-    for (SEXP argument : Rcpp::List(arguments)) {
-      SEXP pointer = field(argument, "pointer");
-      const auto name = field_as<std::string>(argument, "name");
-      const int length = integer_in(argument, "length");
-      const bool is_parameter = pointer == R_NilValue;
-      signature.arguments.push_back(
-          {name, source.read_object(field(argument, "shape")), length, is_parameter,
-           is_parameter ? signature.parameters : add_column(name, pointer), false,
-           flag_in(argument, "is_matrix")});
-      if (is_parameter) signature.parameters += length;
-    }
+    compiler::Signature signature = read_signature(reader, fn, arguments, data);
     if (groups != R_NilValue) signature.largest_group = add_groups(data, groups);
 
     auto model = std::make_unique<Model>(std::move(signature), std::move(data));
@@ -178,9 +187,9 @@ Rcpp::List cpp_model_sparse(SEXP pointer, SEXP par, double first, double end, SE
     Rcpp::RObject p;
     Rcpp::RObject i;
     Rcpp::RObject x;
-    const SparseRoom room = [&](const SparsePattern& pattern) {
-      p = shared_copy(pattern.starts, field(known, "p"));
-      i = shared_copy(pattern.rows, field(known, "i"));
+    const SparseRoom room = [&](const std::shared_ptr<const SparsePattern>& pattern) {
+      p = shared_copy(pattern->starts, field(known, "p"));
+      i = shared_copy(pattern->rows, field(known, "i"));
       x = allocate_vector(REALSXP, Rf_xlength(i));
       return REAL(x);
     };

@@ -17,6 +17,9 @@ inline Model& model_at(SEXP pointer) {
   return *static_cast<Model*>(R_ExternalPtrAddr(pointer));
 }
 
+// `arguments` are as cpp_model() takes them. Their columns are added to `data`.
+compiler::Signature read_signature(SEXP reader, SEXP fn, SEXP arguments, Data& data);
+
 // For calls that compile or run a model. `pointer` protects what abort_row() needs to know of the
 // data.
 template <class Body>

@@ -13,7 +13,8 @@ inference::SearchSettings bindings::read_search_settings(SEXP settings) {
   return {field_as<Vector>(settings, "lower"), field_as<Vector>(settings, "upper"),
           field_as<Vector>(settings, "basis"), integer_in(settings, "maxit"),
           real_in(settings, "epsilon"),        real_in(settings, "unconfirmed"),
-          real_in(settings, "caution"),        flag_in(settings, "is_alone")};
+          real_in(settings, "caution"),        flag_in(settings, "is_alone"),
+          real_in(settings, "rough")};
 }
 
 namespace {

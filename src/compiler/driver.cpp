@@ -39,11 +39,13 @@ void run_passes(Unit& unit, const Purpose& purpose = {}) {
   if (unit.kind == Unit::Kind::likelihood) {
     if (purpose.is_directional) run("differentiate_along", differentiate_along);
     run("apply_weights", apply_weights);
-    run("find_predictors", find_predictors);
-    run("hoist", hoist);
+    if (!purpose.is_interpreted) {
+      run("find_predictors", find_predictors);
+      run("hoist", hoist);
+    }
     if (purpose.order > 0) run("differentiate_hoisted", differentiate_hoisted);
     run("differentiate", differentiate);
-    if (purpose.order == 2 && !keeps_all_in_outputs(unit, purpose)) {
+    if (purpose.order == 2 && !purpose.is_interpreted && !keeps_all_in_outputs(unit, purpose)) {
       run("find_tiles", find_tiles);
       if (!purpose.is_for_gpu) run("find_looped_products", find_looped_products);
     }
@@ -56,7 +58,9 @@ void run_passes(Unit& unit, const Purpose& purpose = {}) {
 // the quick one's, and may first be needed in the middle of a fit.
 double size_allowance(const Purpose& purpose) {
   const bool is_retry = purpose.is_exact() && purpose.order > 0;
-  return (purpose.order == 2 || purpose.is_directional ? 8 : 1) * (is_retry ? 2.5 : 1);
+  const bool has_hessian =
+      purpose.order == 2 || purpose.is_directional || purpose.role == Role::adjoint;
+  return (has_hessian ? 8 : 1) * (is_retry ? 2.5 : 1);
 }
 
 std::optional<CompiledStage> compile_stage(Unit& unit, std::vector<Effect> effects) {
@@ -81,6 +85,11 @@ std::unique_ptr<CompiledLikelihood> compile_as_asked(const Signature& signature,
     unit.ir.size_allowance = size_allowance(purpose);
     program->lowered = lower_likelihood(unit, signature, purpose);
     run_passes(unit, purpose);
+    if (purpose.is_interpreted) {
+      program->interpreter.emplace(unit.ir, unit.effects);
+      program->host_work.emplace(unit, Invariants(unit.ir, {}, {}));
+      return program;
+    }
     const RowFunction& row = program->row = emit_row(unit, make_schedule(unit));
     program->code = reduction_source(unit, row, purpose.tasking);
     program->host_work.emplace(unit, Invariants(unit.ir, row.invariants, row.tables));
@@ -88,6 +97,8 @@ std::unique_ptr<CompiledLikelihood> compile_as_asked(const Signature& signature,
     program->keys = compile_stage(unit, unit.key_effects);
     return program;
   };
+  // The parts of a prior must all come from the same loops.
+  if (signature.prior) return build(Attempt{most_unrolled, false});
   return best_unrolled(build, [&](const CompiledLikelihood& program) {
     // The host's compiler is slow over each of the skeleton's outputs.
     const std::size_t steps =

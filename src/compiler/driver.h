@@ -33,6 +33,7 @@ struct CompiledLikelihood {
   std::optional<HostWork> host_work;
   std::optional<CompiledStage> preparation;
   std::optional<CompiledStage> keys;
+  std::optional<Interpreter> interpreter;  // in place of the row function, if it is interpreted
 };
 
 struct CompiledMap {

@@ -60,12 +60,9 @@ void Ascent::take(double value, const double* gradient, Symmetric hessian) {
       information.values[e] = is_free && region_.is_free(j) ? -information.values[e] : 0;
     });
   });
-  const auto all_finite = [](const Vector& x) {
-    return std::all_of(x.begin(), x.end(), [](double y) { return std::isfinite(y); });
-  };
   if (is_penalty()) seen_.value = value = -HUGE_VAL;
   seen_.is_usable =
-      std::isfinite(value) && all_finite(seen_.gradient) && all_finite(information.values);
+      std::isfinite(value) && are_finite(seen_.gradient) && are_finite(information.values);
 
   is_looking_inside_ = !is_looking_inside_ && looks_inside();
   if (!is_looking_inside_) std::exchange(then_, nullptr)();

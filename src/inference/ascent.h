@@ -23,6 +23,7 @@ struct SearchSettings {
   double unconfirmed;  // how far values may disagree with derivatives, beyond rounding
   double caution;      // see Ascent::restrain()
   bool is_alone;       // it runs on the main thread, as it must if its Hessians are sparse
+  double rough = 0;    // if positive, it ends with no verdict once it has less than this to gain
 };
 
 // What became of a search, or of one parameter. Only a parameter is ever on a `bound`. In the order

@@ -30,8 +30,22 @@ AddProduct minus_rows_by_rows(const double* a, const double* b, size_t down, siz
 
 }  // namespace
 
-bool Cholesky::factor(const Vector& matrix, size_t n, double shift) {
-  lower_ = matrix;
+// It works in squares that stay in the cache.
+void mirror(double* matrix, size_t n, bool is_from_lower) {
+  constexpr size_t side = 16;
+  const size_t down = is_from_lower ? n : 1;
+  const size_t across = is_from_lower ? 1 : n;
+  share_out((n + side - 1) / side, static_cast<double>(n * n), [=](size_t band) {
+    const size_t end = std::min(band * side + side, n);
+    for (size_t j = 0; j < end; ++j) {
+      for (size_t i = std::max(band * side, j + 1); i < end; ++i)
+        matrix[j * down + i * across] = matrix[i * down + j * across];
+    }
+  });
+}
+
+bool Cholesky::factor(Vector matrix, size_t n, double shift) {
+  lower_ = std::move(matrix);
   n_ = rank_ = n;
   places_.clear();
   negative_mix_.clear();
@@ -163,6 +177,12 @@ void Cholesky::find_negative_mix(const Vector& rest) {
   }
 }
 
+double Cholesky::log_determinant() const {
+  double sum = 0;
+  for (size_t i = 0; i < n_; ++i) sum += 2 * std::log(at(i, i));
+  return sum;
+}
+
 void Cholesky::solve(Vector& x) const {
   Vector unordered;
   if (!places_.empty()) unordered = x;
@@ -235,8 +255,9 @@ Vector Cholesky::times_inverse(const Vector& x) const {
   return sums;
 }
 
-Vector Cholesky::inverse() const {
-  Vector lower(n_ * n_);
+Vector Cholesky::inverse(Vector room) const {
+  Vector lower = std::move(room);
+  lower.assign(n_ * n_, 0);
   if (is_large()) {
     const i64 n = as_signed(n_);
     const double* axes = inverse_.data();
@@ -259,6 +280,10 @@ Vector Cholesky::inverse() const {
         for (size_t j = 0; j <= i; ++j) lower[i * n_ + j] += row[i] * row[j];
       }
     }
+  }
+  if (places_.empty() && is_large()) {
+    mirror(lower.data(), n_, true);
+    return lower;
   }
   Vector whole(n_ * n_);
   for (size_t i = 0; i < n_; ++i) {

@@ -6,6 +6,9 @@
 
 namespace rcudaenv::inference {
 
+// Copies one triangle of a square, by rows, to the other. Only the main thread may call this.
+void mirror(double* matrix, size_t n, bool is_from_lower);
+
 class Cholesky {
  public:
   // Below this fraction of its diagonal element, a pivot is rounding error.
@@ -18,7 +21,10 @@ class Cholesky {
 
   // Of the n x n `matrix` plus `shift` times the identity. False unless that is positive definite.
   // Both kinds of factoring read only the lower triangle, which is stored by rows.
-  bool factor(const Vector& matrix, size_t n, double shift);
+  bool factor(Vector matrix, size_t n, double shift);
+
+  // Gives up the factor, so that its memory can hold the next matrix.
+  Vector release() { return std::move(lower_); }
 
   // Of any symmetric matrix, with the largest pivot first, after dividing its rows and columns by
   // `units`. The pivots beyond rank() are replaced by their sizes, or by `least` if that is more.
@@ -27,6 +33,7 @@ class Cholesky {
   bool may_use_threads() const { return may_use_threads_; }
   size_t size() const { return n_; }
   size_t rank() const { return rank_; }
+  double log_determinant() const;
   void solve(Vector& x) const;
 
   // Makes the n axes, which are the rows of L's inverse. Their outer products add up to the inverse
@@ -35,7 +42,7 @@ class Cholesky {
   double axis(size_t k, size_t i) const { return inverse_[k * n_ + place_of(i)]; }
 
   // The sum of the outer products of the first rank() axes, and parts of it.
-  Vector inverse() const;
+  Vector inverse(Vector room = {}) const;
   void inverse_diagonal(Vector& sums) const;
   Vector times_inverse(const Vector& x) const;
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <random>
 
+#include "inference/device_tail.h"
 #include "inference/product.h"
 
 namespace rcudaenv::inference {
@@ -20,8 +21,44 @@ bool Factorisation::factor(const Symmetric& matrix, double shift) {
   open_.clear();
   steepest_ = {};
   if (!pattern_) return tail_.factor(matrix.values, matrix.size, shift);
-  const Vector rest = eliminate_head(matrix, shift, 0);
-  return open_.empty() && tail_.factor(rest, plan().tail(), 0);
+  eliminate_head(matrix, shift, 0);
+  if (!open_.empty()) return false;
+  if (placement_.device == nullptr || plan().tail() < placement_.least_rows) {
+    device_tail_ = nullptr;
+    return tail_.factor(form_tail(matrix, shift, tail_.release()), plan().tail(), 0);
+  }
+  if (!device_tail_ || !device_tail_->is_for(matrix))
+    device_tail_ = std::make_shared<DeviceTail>(*placement_.device, pattern_);
+  return device_tail_->factor(matrix, numbers_);
+}
+
+double Factorisation::log_determinant() const {
+  double sum = device_tail_ ? device_tail_->log_determinant() : tail_.log_determinant();
+  for (size_t j = 0; pattern_ && j < plan().head(); ++j) sum += std::log(pivot(j));
+  return sum;
+}
+
+void Factorisation::select_inverse(Vector& selected) {
+  const std::vector<size_t>& slots = plan().slots;
+  selected.resize(slots.size());
+  inverse_.resize(numbers_.size());
+  if (device_tail_) {
+    device_tail_->invert(selected, inverse_);
+  } else {
+    tail_.invert();
+    invert_wide();
+  }
+  invert_head();
+  const Lists& lower = pattern_->lower();
+  share_out(lower.size(), 4.0 * static_cast<double>(slots.size()), [&](size_t i) {
+    for (size_t e = lower.begin(i); e < lower.end(i); ++e) {
+      if (slots[e] < inverse_.size()) {
+        selected[e] = inverse_[slots[e]];
+      } else if (!device_tail_) {
+        selected[e] = tail_inverse_[slots[e] - inverse_.size()];
+      }
+    }
+  });
 }
 
 void Factorisation::invert(const Symmetric& matrix, double least) {
@@ -37,6 +74,7 @@ void Factorisation::invert(const Symmetric& matrix, double least) {
 void Factorisation::invert_factor(const Symmetric& matrix) {
   tail_.invert();
   if (pattern_) {
+    invert_wide();
     invert_head();
     variances_.resize(matrix.size);
     for (size_t i = 0; i < matrix.size; ++i) variances_[i] = inverse_at(i, i);
@@ -52,35 +90,31 @@ void Factorisation::factor_pivoted(const Symmetric& matrix, double least) {
   pattern_ = matrix.pattern;
   open_.clear();
   steepest_ = {};
-  Vector rest = pattern_ ? eliminate_head(matrix, 0, least) : matrix.values;
+  if (pattern_) eliminate_head(matrix, 0, least);
+  Vector rest = pattern_ ? form_tail(matrix, 0, {}) : matrix.values;
   Vector units(pattern_ ? plan().tail() : matrix.size);
   for (size_t i = 0; i < units.size(); ++i)
     units[i] = std::sqrt(unit_of(pattern_ ? diagonal_[plan().head() + i] : matrix.diagonal(i)));
   tail_.factor_pivoted(std::move(rest), units, least);
 }
 
-// Gives the tail's Schur complement. Each column gathers its own updates, so their order is fixed.
-Vector Factorisation::eliminate_head(const Symmetric& matrix, double shift, double least) {
+// Each column gathers its own updates, so their order is fixed.
+void Factorisation::eliminate_head(const Symmetric& matrix, double shift, double least) {
   const Elimination& order = plan();
   const size_t head = order.head();
-  const size_t m = order.tail();
   const size_t in_head = order.below.items.size() + head;
   numbers_.assign(in_head, 0);
   diagonal_.resize(matrix.size);
-  Vector square(m * m);
   matrix.each_row([&](size_t i) {
     matrix.each_in_row(i, [&](size_t j, size_t e) {
       const size_t slot = order.slots[e];
-      (slot < in_head ? numbers_[slot] : square[slot - in_head]) =
-          matrix.values[e] + (i == j ? shift : 0);
+      if (slot < in_head) numbers_[slot] = matrix.values[e] + (i == j ? shift : 0);
     });
     diagonal_[order.places[i]] = matrix.diagonal(i) + shift;
   });
 
   is_open_.assign(head, 0);
   descents_.assign(head, {});
-  double sparse_work = order.work;
-  for (const unsigned j : order.wide) sparse_work -= std::pow(order.below.length(j), 2);
   for (const Elimination::Round& round : order.rounds) {
     const double work = round.first > 0 ? round.work : static_cast<double>(in_head);
     share_out(round.end - round.first, work, [&, dense = Vector()](size_t k) mutable {
@@ -91,11 +125,25 @@ Vector Factorisation::eliminate_head(const Symmetric& matrix, double shift, doub
     if (is_open_[j] != 0) open_.push_back(j);
     if (descents_[j].curvature < steepest_.curvature) steepest_ = descents_[j];
   }
+}
 
+// Gives the tail's Schur complement, in the memory of `square`.
+Vector Factorisation::form_tail(const Symmetric& matrix, double shift, Vector square) const {
+  const Elimination& order = plan();
+  const size_t head = order.head();
+  const size_t m = order.tail();
+  square.assign(m * m, 0);
+  matrix.each_row([&](size_t i) {
+    if (order.places[i] < head) return;
+    matrix.each_in_row(i, [&](size_t j, size_t e) {
+      if (order.slots[e] >= numbers_.size())
+        square[order.slots[e] - numbers_.size()] = matrix.values[e] + (i == j ? shift : 0);
+    });
+  });
+  double sparse_work = order.work;
+  for (const unsigned j : order.wide) sparse_work -= std::pow(order.below.length(j), 2);
   share_out(m, sparse_work, [&](size_t i) { subtract_earlier(head + i, &square[i * m], head); });
-  for (size_t i = 0; i < m; ++i) {
-    for (size_t j = 0; j < i; ++j) square[i * m + j] = square[j * m + i];
-  }
+  mirror(square.data(), m, false);
   subtract_wide(square.data());
   return square;
 }
@@ -177,11 +225,11 @@ void Factorisation::subtract_wide(double* square) const {
   });
 }
 
-// Takahashi, Fagan and Chin (1973): a column of the inverse on the pattern needs only later ones.
-void Factorisation::invert_head() {
+// The inverse in the tail, and in the wide columns.
+void Factorisation::invert_wide() {
   const Elimination& order = plan();
   const Lists& below = order.below;
-  tail_inverse_ = tail_.inverse();
+  tail_inverse_ = tail_.inverse(std::move(tail_inverse_));
   inverse_.resize(numbers_.size());
 
   const auto m = static_cast<i64>(order.tail());
@@ -196,6 +244,11 @@ void Factorisation::invert_head() {
         inverse_[e] = products[k * order.tail() + below.items[e] - order.head()];
     });
   });
+}
+
+// Takahashi, Fagan and Chin (1973): a column of the inverse on the pattern needs only later ones.
+void Factorisation::invert_head() {
+  const Elimination& order = plan();
   for (auto round = order.rounds.rbegin(); round != order.rounds.rend(); ++round) {
     share_out(round->end - round->first, round->work,
               [&](size_t k) { invert_column(round->first + k); });
@@ -211,8 +264,10 @@ void Factorisation::invert_column(size_t j) {
   double* diagonal = inverse + order.below.items.size();
   const size_t first = order.below.begin(j);
   const size_t end = order.below.end(j);
-  if (!order.is_wide[j]) std::fill(inverse + first, inverse + end, 0);
-  for (size_t e = order.is_wide[j] ? end : first; e < end; ++e) {
+  // A product may already have given what the tail contributes to the column's rows in the tail.
+  const bool has_product = device_tail_ || order.is_wide[j];
+  if (!has_product) std::fill(inverse + first, inverse + end, 0);
+  for (size_t e = first; e < end && (rows[e] < head || !has_product); ++e) {
     const size_t i = rows[e];
     const auto subtract = [&, own = numbers[e]](double on_diagonal, auto element_at) {
       double sum = on_diagonal * own;
@@ -276,7 +331,7 @@ void Factorisation::solve(Vector& x) const {
   for (size_t j = 0; j < plan().head(); ++j) placed[j] /= pivot(j);
   double* last = placed.data() + plan().head();
   Vector rest(last, last + plan().tail());
-  tail_.solve(rest);
+  device_tail_ ? device_tail_->solve(rest) : tail_.solve(rest);
   std::copy(rest.begin(), rest.end(), last);
   x = backward(std::move(placed));
 }

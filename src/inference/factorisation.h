@@ -10,7 +10,19 @@
 #include "inference/cholesky.h"
 #include "inference/symmetric.h"
 
+namespace rcudaenv {
+class Device;
+}
+
 namespace rcudaenv::inference {
+
+class DeviceTail;
+
+// A sparse matrix's tail goes to the `device`, if there is one and the tail has so many rows.
+struct TailPlacement {
+  Device* device = nullptr;
+  size_t least_rows = 0;
+};
 
 class Factorisation {
  public:
@@ -18,8 +30,16 @@ class Factorisation {
 
   bool is_on_main_thread() const { return tail_.may_use_threads(); }
 
+  // A factor whose tail is on a device takes no `shift`, and doesn't offer invert().
+  void place_tail(TailPlacement placement) { placement_ = placement; }
+
   // Of `matrix` plus `shift` times the identity. False unless that is positive definite.
   bool factor(const Symmetric& matrix, double shift);
+
+  // These two need factor() to have succeeded. The second is for a sparse matrix, and gives the
+  // inverse on its pattern.
+  double log_determinant() const;
+  void select_inverse(Vector& selected);
 
   // Factors any matrix, and computes its inverse on the factor's pattern. A pivot below `least`
   // times its diagonal element makes an open direction.
@@ -64,13 +84,15 @@ class Factorisation {
   double inverse_pivot(size_t j) const { return is_open_[j] != 0 ? 0 : 1 / pivot(j); }
 
   void factor_pivoted(const Symmetric& matrix, double least);
-  Vector eliminate_head(const Symmetric& matrix, double shift, double least);
+  void eliminate_head(const Symmetric& matrix, double shift, double least);
+  Vector form_tail(const Symmetric& matrix, double shift, Vector square) const;
   void subtract_earlier(size_t j, double* row, size_t first_place) const;
   void finish_column(size_t j, double least, Vector& dense);
   void subtract_wide(double* square) const;
   template <class F>
   void each_wide_panel(bool is_scaled, const F& f) const;
   void invert_factor(const Symmetric& matrix);
+  void invert_wide();
   void invert_head();
   void invert_column(size_t j);
 
@@ -80,8 +102,10 @@ class Factorisation {
 
   std::shared_ptr<const Pattern> pattern_;
   Cholesky tail_;
-  Vector numbers_;  // the head's L and D, by their slots
-  Vector inverse_;  // in the same slots
+  TailPlacement placement_;
+  std::shared_ptr<DeviceTail> device_tail_;  // in place of `tail_`, or null
+  Vector numbers_;                           // the head's L and D, by their slots
+  Vector inverse_;                           // in the same slots
   Vector tail_inverse_;
   Vector variances_;
   double inflation_ = 0;

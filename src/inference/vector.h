@@ -14,6 +14,14 @@ inline double dot(const Vector& x, const Vector& y) {
   return std::inner_product(x.begin(), x.end(), y.begin(), 0.0);
 }
 
+inline bool are_finite(const Vector& x) {
+  double zero = 0;  // or NaN
+  const double* elements = x.data();
+#pragma omp simd reduction(+ : zero)
+  for (size_t i = 0; i < x.size(); ++i) zero += elements[i] * 0;
+  return zero == 0;
+}
+
 inline Vector times(double factor, Vector x) {
   for (double& element : x) element *= factor;
   return x;

@@ -124,6 +124,10 @@ bool Ascent::judge() {
     confirm_edges(0);
     return true;
   }
+  if (model_.gain() < settings_->rough && model_.shape() != Shape::saddle) {
+    conclude(Finding::converged);
+    return true;
+  }
   if (drifting_steps_ >= telling_steps && !may_be_saddle() &&
       model_.gain() <= std::max(level(), std::min(1000 * noise_, 0.01))) {
     conclude(Finding::separation);

@@ -1,6 +1,8 @@
 // A likelihood's data, and the windows through which a kernel sees them.
 #pragma once
 
+#include <rcudaenv/reduce/pair_table.h>
+
 #include <functional>
 #include <utility>
 
@@ -23,6 +25,19 @@ struct DataColumn {
   decltype(HostVector::window) read_window;  // if it is not an array
 };
 
+// A PairTable, in the host's memory and in a device's.
+struct PairWeights {
+  PairTable on_host;
+  Buffer starts;
+  Buffer columns;
+  Buffer values;
+
+  PairTable on_device() const {
+    if (!values) return on_host;
+    return {starts.as<const int>(), columns.as<const int>(), values.as<const double>()};
+  }
+};
+
 // A likelihood's data, for one device. If any column streams, they all do.
 struct Data {
   Device* device;
@@ -31,6 +46,7 @@ struct Data {
   const Array* weights;       // of doubles, or null. With groups, not pinned
   std::size_t working_bytes;  // the most that each kind of working memory may take
   std::optional<Groups> groups{};
+  const PairWeights* pairs = nullptr;  // for a program in the role `adjoint`
 
   // A place is a position in the order in which a kernel takes the rows or groups.
   i64 row_at(i64 place) const { return groups ? groups->at(place) : place; }

@@ -181,20 +181,21 @@ void HessianAssembler::find_pattern(TaskSums sums, const double* hoisted) {
       item(chained_places_, item(chained, k).slot) = item(places, item(chained, k).row);
     pattern.starts.push_back(count_of(rows));
   }
-  pattern_ = std::move(pattern);
+  pattern_ = std::make_shared<const SparsePattern>(std::move(pattern));
 }
 
 void HessianAssembler::write_sparse(TaskSums sums, const double* hoisted, const SparseRoom& room) {
-  if (pattern_.starts.empty()) find_pattern(sums, hoisted);
+  if (!pattern_) find_pattern(sums, hoisted);
   double* out = room(pattern_);
+  const std::vector<int>& starts = pattern_->starts;
   for_columns([&](int first, int end) {
-    std::fill(out + item(pattern_.starts, first), out + item(pattern_.starts, end), 0.0);
+    std::fill(out + item(starts, first), out + item(starts, end), 0.0);
     for (i64 k = item(starts_, first); k < item(starts_, end); ++k)
       out[item(places_, k)] += sums[item(entries_, k).slot];
   });
   const int* place = chained_places_.data();
   for_each_chained(sums, hoisted, [&](int, int, double value) { out[*place++] += value; });
-  for (int j = 1; j <= unit_->parameters; ++j) out[item(pattern_.starts, j) - 1] *= 2;
+  for (int j = 1; j <= unit_->parameters; ++j) out[item(starts, j) - 1] *= 2;
 }
 
 }  // namespace rcudaenv

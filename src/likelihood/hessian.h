@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 #include "compiler/ir/unit.h"
 
@@ -19,8 +20,8 @@ struct SparsePattern {
   std::vector<int> rows;    // rising within a column
 };
 
-// Gives room for the values of a pattern.
-using SparseRoom = std::function<double*(const SparsePattern& pattern)>;
+// Gives room for the values of a pattern, which never changes.
+using SparseRoom = std::function<double*(const std::shared_ptr<const SparsePattern>& pattern)>;
 
 // What the rows of one task add up to.
 struct TaskSums {
@@ -61,7 +62,7 @@ class HessianAssembler {
   std::vector<std::vector<Partial>> partials_;  // by hoisted value
 
   // Where each entry in two parameters goes in the pattern, and each addend of for_each_chained().
-  SparsePattern pattern_;
+  std::shared_ptr<const SparsePattern> pattern_;
   std::vector<int> places_;
   std::vector<int> chained_places_;
 };

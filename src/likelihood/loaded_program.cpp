@@ -24,12 +24,13 @@ LoadedProgram::LoadedProgram(std::unique_ptr<compiler::CompiledLikelihood> progr
                              const Data& data, bool is_frugal)
     : program_(std::move(program)),
       data_(&data),
-      row_(*program_, data),
       stages_(program_->unit.stages.exist()
                   ? std::make_unique<StageRunner>(*program_, data, is_frugal)
                   : nullptr),
       hessian_(program_->unit, stages_ ? std::exchange(stages_->layout().hessian, {})
-                                       : compiler::HessianEntries()) {}
+                                       : compiler::HessianEntries()) {
+  if (!program_->interpreter) row_ = std::make_unique<LoadedRow>(*program_, data);
+}
 
 bool LoadedProgram::are_finite(TaskSums sums) {
   const auto all_finite = [](const double* x, i64 count) {
@@ -53,7 +54,7 @@ int LoadedProgram::most_accumulator_blocks(int tasks) const {
   const i64 in_blocks = i64{layout().accumulator_slots} * copies_in_block(device) * tasks;
   const auto affordable = static_cast<i64>(accumulator_budget() / doubles(in_blocks));
   const i64 useful = device.is_gpu()
-                         ? device.info().multiprocessors * row_.kernels().blocks_per_multiprocessor
+                         ? device.info().multiprocessors * row_->kernels().blocks_per_multiprocessor
                          : 64;
   return static_cast<int>(
       std::clamp<i64>(affordable, 1, divide_up(useful * std::min(tasks, 4), tasks)));
@@ -62,7 +63,7 @@ int LoadedProgram::most_accumulator_blocks(int tasks) const {
 // A task's accumulators need a few copies, so that none adds up a long run of rows.
 int LoadedProgram::most_tasks() const {
   constexpr int few_blocks = 4;
-  int most = max_tasks(*data_->device, row_.kernels(), program_->row.parameters);
+  int most = max_tasks(*data_->device, row_->kernels(), program_->row.parameters);
   if (stages_) most = std::min(most, stages_->max_tasks());
   if (collected_count() == 0) return most;
   const std::size_t bytes =
@@ -74,7 +75,7 @@ int LoadedProgram::most_tasks() const {
 
 void LoadedProgram::run(const RowMemory& memory, const Batch& batch, int accumulator_blocks) {
   const auto run_rows = [&](const RowMemory& with_tile, const Window& window) {
-    row_.run(with_tile, window, batch, accumulator_blocks, outputs_);
+    row_->run(with_tile, window, batch, accumulator_blocks, outputs_);
   };
   outputs_.clear();
   if (stages_) {
@@ -96,7 +97,7 @@ void LoadedProgram::run_collecting(RowMemory memory, const Batch& batch) {
   if (memory.accumulator_slots > 0) {
     const int most = most_accumulator_blocks(tasks);
     blocks = static_cast<int>(
-        std::min<i64>(most, 1 + row_.threads_for(batch, most) / gpu_block_threads));
+        std::min<i64>(most, 1 + row_->threads_for(batch, most) / gpu_block_threads));
   }
   memory.copies = blocks * copies_in_block(device);
 
@@ -173,7 +174,7 @@ TaskSums LoadedProgram::gather(i64 task, double* sums) {
 }
 
 void LoadedProgram::sum_batch(const Batch& batch, const Resamples& resamples, const UseSums& use) {
-  RowMemory memory = row_.memory();
+  RowMemory memory = row_->memory();
   if (resamples.draws != nullptr) memory.draws = resamples.draws->read<int>();
   if (resamples.units != nullptr) memory.units = resamples.units->read<int>();
   memory.unit_count = resamples.unit_count;
@@ -190,10 +191,26 @@ void LoadedProgram::sum_batch(const Batch& batch, const Resamples& resamples, co
   });
 }
 
+// Gives all of the unit's slots.
+std::vector<double> LoadedProgram::interpret(const double* parameters) {
+  std::vector<double> stored(static_cast<std::size_t>(layout().stored.size()));
+  compiler::Interpreter& interpreter = program_->interpreter.value();
+  if (data_->pairs != nullptr) interpreter.pairs = data_->pairs->on_host;
+  interpreter.run(parameters, nullptr, stored.data());
+  std::vector<double> slots(static_cast<std::size_t>(program_->unit.slots));
+  layout().stored.for_each([&](int slot, int at) { item(slots, slot) = item(stored, at); });
+  return slots;
+}
+
 // A launch has the shape that suits its longest task, so it takes only tasks of like lengths. Those
 // that share a tile must have the same rows.
 void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resamples,
                         const UseSums& use) {
+  if (!row_) {
+    for (std::size_t i = 0; i < tasks.size(); ++i)
+      use(i, {interpret(tasks[i].parameters).data(), nullptr}, program_->host_work.value());
+    return;
+  }
   const auto most = static_cast<std::size_t>(most_tasks());
   const auto length = [&](std::size_t i) { return length_of(tasks[i].places); };
   const auto can_join = [&](std::size_t i, std::size_t longest) {
@@ -220,9 +237,10 @@ void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resampl
 
 void LoadedProgram::by_row(const double* parameters, RowRange places,
                            const LoadedRow::UseChunk& use) {
+  if (!row_) return use(places, interpret(parameters).data());
   std::vector<double> packed(static_cast<std::size_t>(program_->row.parameters));
   program_->host_work->pack(parameters, packed.data());
-  row_.by_row(packed, layout().stored.size(), places, use);
+  row_->by_row(packed, layout().stored.size(), places, use);
 }
 
 }  // namespace rcudaenv

@@ -43,6 +43,7 @@ class LoadedProgram : NonCopyable {
   void run(const RowMemory& memory, const Batch& batch, int accumulator_blocks);
   void run_collecting(RowMemory memory, const Batch& batch);
 
+  std::vector<double> interpret(const double* parameters);
   void pack(Batch& batch);
   TaskSums gather(i64 task, double* sums);
   void sum_batch(const Batch& batch, const Resamples& resamples, const UseSums& use);
@@ -54,7 +55,7 @@ class LoadedProgram : NonCopyable {
 
   std::unique_ptr<compiler::CompiledLikelihood> program_;
   const Data* data_;
-  LoadedRow row_;
+  std::unique_ptr<LoadedRow> row_;       // null if the program is interpreted
   std::unique_ptr<StageRunner> stages_;  // or null
   HessianAssembler hessian_;
   std::vector<compiler::HostWork> helpers_;  // one for each thread

@@ -63,6 +63,7 @@ RowMemory LoadedRow::memory() const {
   RowMemory memory{};
   memory.watch = make_watch(*data_->device);
   if (data_->groups) data_->groups->describe(memory);
+  if (data_->pairs != nullptr) memory.pairs = data_->pairs->on_device();
   return memory;
 }
 

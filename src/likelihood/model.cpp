@@ -84,6 +84,8 @@ Model::Model(Signature signature, Data data)
   bounded(data_, [&] {
     const auto program = compile_likelihood(signature_, purpose_for(0, false, Precision::quick));
     warnings_ = program->lowered.warnings;
+    long_sums_ = program->lowered.long_sums;
+    if (signature_.prior) return;
     coefficients_ = find_coefficients(program->lowered.value());
     has_little_to_hoist_ = has_little_to_hoist(program->lowered.value());
     value_steps_ = program->row.steps;
@@ -104,6 +106,12 @@ Purpose Model::purpose_for(int order, bool is_by_row, Precision precision, Taski
   const bool is_gpu = data_.device->is_gpu();
   Purpose purpose{order, is_by_row, precision, is_gpu,
                   tasking == Tasking::one && !is_gpu ? Tasking::several : tasking};
+  if (signature_.prior) {
+    // Its parts must come from the same formulas, whichever of them needs the exact ones.
+    purpose.precision = Precision::exact;
+    purpose.is_interpreted = signature_.prior->rows <= compiler::PriorChoice::rest;
+    if (purpose.is_interpreted) purpose.staging = compiler::Staging::none;
+  }
   if (tasking == Tasking::separate && separate_) {
     purpose.hoists = separate_->hoists || precision != Precision::quick;
     if (!separate_->stages) purpose.staging = compiler::Staging::none;
@@ -114,6 +122,7 @@ Purpose Model::purpose_for(int order, bool is_by_row, Precision precision, Taski
 Purpose Model::purpose_for(const Request& request, int order, Precision precision) const {
   Purpose purpose = purpose_for(order, false, precision, request.tasking);
   purpose.is_directional = request.is_directional;
+  purpose.role = request.role;
   purpose.has_many_sets = request.has_many_sets && has_linear_forms_;
   return purpose;
 }
@@ -125,6 +134,8 @@ std::unique_ptr<CompiledLikelihood> Model::compile_unstaged(Purpose purpose) con
 
 std::unique_ptr<CompiledLikelihood> Model::compile_for_data(const Purpose& purpose) const {
   auto program = compile_likelihood(signature_, purpose);
+  if (!purpose.is_by_row && program->lowered.long_sums != long_sums_)
+    throw compiler::CompileError("The derivatives of `prior` can't be split as its value is.");
   return can_keep_keys(program->unit, data_) ? std::move(program) : compile_unstaged(purpose);
 }
 
@@ -217,7 +228,8 @@ std::optional<std::size_t> Model::sum(const Request& request, Results results) {
 
 std::optional<std::size_t> Model::sum_directly(const Request& request, Results results) {
   enum State : char { unsettled, settled, failed };
-  const i64 p = i64{parameters()} * (request.is_directional ? 2 : 1);
+  const i64 p = i64{parameters()} * (request.is_directional ? 2 : 1) +
+                (request.role == compiler::Role::adjoint ? signature_.random : 0);
   std::vector<State> states(request.tasks.size(), unsettled);
 
   for (const Precision precision : {Precision::quick, Precision::exact}) {
@@ -232,7 +244,7 @@ std::optional<std::size_t> Model::sum_directly(const Request& request, Results r
 
     LoadedProgram& kernel = loaded(purpose_for(request, results.order, precision));
     kernel.sum(tasks, request.resamples, [&](std::size_t i, TaskSums sums, HostWork& work) {
-      if (precision == Precision::quick && !kernel.are_finite(sums)) return;
+      if (!kernel.program().purpose.is_exact() && !kernel.are_finite(sums)) return;
       states[numbers[i]] = sums[compiler::failure_slot] > 0 ? failed : settled;
       write_one(work, kernel.hessian(), tasks[i].parameters, sums, p,
                 from_task(results, static_cast<i64>(numbers[i]), p));
@@ -326,6 +338,18 @@ void Model::evaluate_separately(const std::vector<Task>& tasks, const Resamples&
     evaluate_separately({tasks.begin(), tasks.begin() + half}, resamples, results);
     evaluate_separately({tasks.begin() + half, tasks.end()}, resamples,
                         from_task(results, half, parameters()));
+  }
+}
+
+void Model::evaluate_term(const double* inputs, compiler::Role role, const PairWeights* pairs,
+                          Results results) {
+  const Restore lent(data_.pairs, pairs);
+  Request request{{{inputs, {0, rows()}}}, Tasking::one};
+  request.role = role;
+  try {
+    sum(request, results);
+  } catch (const RowFailure&) {  // an endless loop
+    *results.value = NAN;
   }
 }
 

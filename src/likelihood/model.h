@@ -21,11 +21,16 @@ class Model : NonCopyable {
   Model(compiler::Signature signature, Data data);
 
   int parameters() const { return signature_.parameters; }
+  const compiler::Signature& signature() const { return signature_; }
+  Device& device() const { return *data_.device; }
   i64 rows() const { return data_.rows; }
   RowRange places_of(i64 row) const;
 
   const compiler::Warnings& warnings() const { return warnings_; }
   const std::vector<compiler::Coefficient>& coefficients() const { return coefficients_; }
+
+  // For a part of a prior, the steps of all the prior's long sums.
+  const std::vector<int>& long_sums() const { return long_sums_; }
 
   // Arrays with room for every set's result, in order, up to the order of derivative wanted.
   struct Results {
@@ -46,6 +51,10 @@ class Model : NonCopyable {
   void evaluate_separately(const std::vector<Task>& tasks, const Resamples& resamples,
                            Results results);
 
+  // The same for all the rows, as a term of a larger sum. The role `adjoint` needs the `pairs`.
+  void evaluate_term(const double* inputs, compiler::Role role, const PairWeights* pairs,
+                     Results results);
+
   // `places` are all, or one. `out` has an element for each row. Where a missing value would make R
   // stop, it is NA if `allows_missing`.
   void row_values(const double* parameters, RowRange places, compiler::Precision precision,
@@ -65,6 +74,7 @@ class Model : NonCopyable {
     Resamples resamples{};
     bool is_directional = false;
     bool has_many_sets = false;
+    compiler::Role role = compiler::Role::whole;
   };
 
   // These return the first task in which a row fails.
@@ -88,6 +98,7 @@ class Model : NonCopyable {
   Data data_;
   compiler::Warnings warnings_;
   std::vector<compiler::Coefficient> coefficients_;
+  std::vector<int> long_sums_;
   std::map<decltype(compiler::Purpose().key()), LoadedProgram> programs_;
   std::map<compiler::Tasking, bool> prefers_columns_;
   bool has_little_to_hoist_ = false;

@@ -7,14 +7,16 @@
 namespace rcudaenv::compiler {
 namespace {
 
-bool reads_input(Term x) { return x->active && (x.is(Op::input) || x.is(Op::lookup)); }
+bool reads_input(Term x) {
+  return x.is(Op::input) || (x.is(Op::lookup) && x->ir->table(x->owner).constants.empty());
+}
 
 }  // namespace
 
 SlotMap inputs_read(const Terms& terms) {
   std::vector<SlotMap::Range> ranges;
   for (const Term x : terms) {
-    if (x.is(Op::input)) ranges.emplace_back(x->position, x->position);
+    if (x.is(Op::input) && x->active) ranges.emplace_back(x->position, x->position);
     if (!x.is(Op::lookup) || !x->active) continue;
     const Table& table = x->ir->table(x->owner);
     const Term at = x.arg(0);

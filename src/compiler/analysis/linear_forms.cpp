@@ -135,6 +135,9 @@ class Finder {
       }
     }
 
+    // The host computes the coefficients, and it does no work on random effects.
+    if (addend.coefficient->random && addend.coefficient->rate == Rate::row) return false;
+
     const std::optional<Loops> of_datum = counters_in(addend.datum);
     std::optional<Loops> others = counters_in(addend.coefficient);
     const auto is_own = [&](const Scope* x) { return x == loop; };

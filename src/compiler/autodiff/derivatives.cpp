@@ -7,15 +7,6 @@
 namespace rcudaenv::compiler {
 namespace {
 
-InputChoice fixed_input(Ir& ir, int position) { return {ir.number(position), position, position}; }
-
-// An index has a range of its own, which may be a small part of its table.
-InputChoice looked_up(const Contribution& x) {
-  const Term index = to_index(x.slot);
-  if (index->type != Type::index) return {x.slot, x.first_slot, x.last_slot};
-  return {x.slot, static_cast<int>(index->low), static_cast<int>(index->high)};
-}
-
 // The gradients of partial derivatives. The partial in a coefficient is a datum times the partial
 // in its linear predictor, whose gradient is found once for all of the predictor's coefficients.
 class SecondDerivatives {
@@ -65,15 +56,30 @@ void check_can_sweep_again(const Gradient& first, std::size_t nodes) {
     throw TooLarge("Its loops carry too much for one kernel to compute the whole Hessian.");
 }
 
+Gradient before(int end, Gradient gradient) {
+  gradient.fixed.erase(gradient.fixed.lower_bound(end), gradient.fixed.end());
+  remove_where(gradient.computed, [&](const Contribution& x) { return x.first_slot >= end; });
+  return gradient;
+}
+
 }  // namespace
 
-std::vector<Derivative> derivatives_of(Term y, int order, bool is_exact) {
+InputChoice fixed_input(Ir& ir, int position) { return {ir.number(position), position, position}; }
+
+// An index has a range of its own, which may be a small part of its table.
+InputChoice looked_up(const Contribution& x) {
+  const Term index = to_index(x.slot);
+  if (index->type != Type::index) return {x.slot, x.first_slot, x.last_slot};
+  return {x.slot, static_cast<int>(index->low), static_cast<int>(index->high)};
+}
+
+std::vector<Derivative> derivatives_of(Term y, int order, bool is_exact, int end) {
   std::vector<Derivative> all;
   if (order == 0) return all;
   Ir& ir = *y->ir;
   Differentiator differentiator(is_exact);
   const std::size_t size_before = ir.size();
-  const Gradient first = differentiator.gradient(y);
+  const Gradient first = before(end, differentiator.gradient(y));
   for (const auto& [i, partial] : first.fixed) all.push_back({{}, fixed_input(ir, i), {}, partial});
   for (const Contribution& x : first.computed) all.push_back({x.loops, looked_up(x), {}, x.value});
   if (order == 1) return all;
@@ -82,13 +88,13 @@ std::vector<Derivative> derivatives_of(Term y, int order, bool is_exact) {
 
   SecondDerivatives second_derivatives(differentiator);
   for (const auto& [i, partial] : first.fixed) {
-    for (const auto& [j, value] : second_derivatives.of(partial).fixed) {
+    for (const auto& [j, value] : before(end, second_derivatives.of(partial)).fixed) {
       if (j >= i)
         all.push_back({{}, fixed_input(ir, i), fixed_input(ir, j), value * (i == j ? 0.5 : 1)});
     }
   }
   for (const Contribution& outer : first.computed) {
-    const Gradient second = second_derivatives.of(outer.value);
+    const Gradient second = before(end, second_derivatives.of(outer.value));
     for (const auto& [j, value] : second.fixed)
       all.push_back({outer.loops, fixed_input(ir, j), looked_up(outer), value});
     for (const Contribution& inner : second.computed) {

@@ -25,7 +25,11 @@ struct Derivative {
   Term value;
 };
 
-// The derivatives of `y` up to `order`. A Differentiator explains `is_exact`.
-std::vector<Derivative> derivatives_of(Term y, int order, bool is_exact);
+InputChoice fixed_input(Ir& ir, int position);
+InputChoice looked_up(const Contribution& x);
+
+// The derivatives of `y` up to `order`, in the inputs before `end`. A Differentiator explains
+// `is_exact`.
+std::vector<Derivative> derivatives_of(Term y, int order, bool is_exact, int end = INT_MAX);
 
 }  // namespace rcudaenv::compiler

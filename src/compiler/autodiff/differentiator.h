@@ -24,6 +24,7 @@ Term chain_product(Term x, Term y, bool is_exact);
 
 // Whether the function of a call declares its derivative, and the adjoints that this gives to the
 // call's arguments.
+// The first refuses a routine that declares none.
 bool has_pullback(Term call);
 Terms pull_back(Term call, Term adjoint);
 
@@ -37,6 +38,9 @@ class Differentiator {
 
   // The derivative of `y` in one direction, whose component for input i is the input `inputs + i`.
   Term along_direction(Term y, int inputs);
+
+  // The same for a direction in the random effects, which has `component(position)` for each.
+  Term along_random(Term y, const std::function<Term(Term)>& component);
 
   // Its derivative as the values from outside the loop `scope` move in an arbitrary direction.
   Term along_any_direction(Term y, int scope);

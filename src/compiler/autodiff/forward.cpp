@@ -11,13 +11,13 @@ class Differentiator::Forward {
  public:
   using Seed = std::function<Term(Term)>;
 
-  // `seed` gives the tangents of inputs, lookups, and whatever is outside the scope `floor`.
-  Forward(Differentiator& owner, int floor, Seed seed)
-      : owner_(owner), floor_(floor), seed_(std::move(seed)) {}
+  // `seed` gives the tangents of inputs, lookups, and the terms that are `outside`.
+  Forward(Differentiator& owner, std::function<bool(Term)> outside, Seed seed)
+      : owner_(owner), is_outside_(std::move(outside)), seed_(std::move(seed)) {}
 
   Term of(Term y) {
     const auto children = [&](Term x) {
-      return is_loop_result(x) || x->scope < floor_ ? Terms() : active_args(x);
+      return is_loop_result(x) || is_outside_(x) ? Terms() : active_args(x);
     };
     return bottom_up(y, tangents_, children,
                      [&](Term x) { return x->active ? step(x) : zero_like(x); });
@@ -26,7 +26,7 @@ class Differentiator::Forward {
  private:
   Term step(Term x) {
     Ir& ir = *x->ir;
-    if (x.is(Op::input) || x.is(Op::lookup) || x->scope < floor_) return seed_(x);
+    if (x.is(Op::input) || x.is(Op::lookup) || is_outside_(x)) return seed_(x);
     if (x.is(Op::variable)) return carry(x);
     if (x.is(Op::call)) return through_call(x);
     if (is_loop_result(x)) return through_loop(x);
@@ -85,7 +85,7 @@ class Differentiator::Forward {
   }
 
   Differentiator& owner_;
-  int floor_;
+  std::function<bool(Term)> is_outside_;
   Seed seed_;
   TermMap<Term> tangents_;
   std::map<int, Terms> unfinished_;  // by loop: variables whose tangents have no next value yet
@@ -101,7 +101,22 @@ Term Differentiator::along_direction(Term y, int inputs) {
     if (is_new) direction->second = ir.add_table({inputs + table.first, table.length});
     return ir.make(Op::lookup, x->args, direction->second);
   };
-  return Forward(*this, 0, [&](Term x) { return apply(Op::stop_gradient, component(x)); }).of(y);
+  const auto seed = [&](Term x) { return apply(Op::stop_gradient, component(x)); };
+  return Forward(
+             *this, [](Term) { return false; }, seed)
+      .of(y);
+}
+
+Term Differentiator::along_random(Term y, const std::function<Term(Term)>& component) {
+  Ir& ir = *y->ir;
+  const auto seed = [&](Term x) {
+    if (!x->random) return zero_like(x);
+    if (x.is(Op::input)) return component(ir.number(x->position));
+    const int first = ir.table(x->owner).first;
+    if (first >= ir.random_inputs) return zero_like(x);
+    return component(accumulate(to_real(x.arg(0)), ir.number(first)));
+  };
+  return Forward(*this, is_invariant, seed).of(y);
 }
 
 // Each value moves in proportion to its size, and at a rate of its own, so that none cancel.
@@ -112,7 +127,9 @@ Term Differentiator::along_any_direction(Term y, int scope) {
     if (is_array(x)) return tabulate(*x->ir, x->length, 0, [&](Term i) { return i * 0.01 + rate; });
     return apply(Op::stop_gradient, (apply(Op::magnitude, x) + 1) * rate);
   };
-  return Forward(*this, scope, seed).of(y);
+  return Forward(
+             *this, [=](Term x) { return x->scope < scope; }, seed)
+      .of(y);
 }
 
 }  // namespace rcudaenv::compiler

@@ -2,6 +2,7 @@
 // needed. It is ordinary IR there, so it gives derivatives of any order.
 #include "compiler/autodiff/sweep.h"
 #include "compiler/ir/arrays.h"
+#include "compiler/ir/compile_error.h"
 #include "compiler/ir/rewrite.h"
 #include "compiler/ir/scopes.h"
 
@@ -25,7 +26,15 @@ Term adjoint_in_rule(Term call) { return rule_of(call).variables[call->args.size
 
 }  // namespace
 
-bool has_pullback(Term call) { return scope_of(call).pullback != 0; }
+bool has_pullback(Term call) {
+  const Scope& function = scope_of(call);
+  if (function.is_routine() && function.pullback == 0) {
+    throw CompileError(
+        "The determinant of a sparse matrix has no second derivatives, so it can be used only "
+        "with `random`, and can't depend on those effects. Use `as.matrix()` of it.");
+  }
+  return function.pullback != 0;
+}
 
 Terms pull_back(Term call, Term adjoint) {
   Rewriter copy = rule_at(call, {{adjoint_in_rule(call), adjoint}});

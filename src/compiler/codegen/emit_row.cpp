@@ -88,6 +88,8 @@ class RowEmitter final : StepWriter {
              "load<" + string(column.element) + ">(" + to_string(x->owner) + ", " + name(x.arg(0)) +
                  ", " + rows + ")",
              column.name);
+    } else if (x.is(Op::pair_weight)) {
+      define(x, "pair_weight(" + names(x->args) + ")");
     } else if (x.is(Op::input)) {
       define(x, "predictor(" + to_string(x->position - first_predictor) + ", rows)");
     } else if (x.is(Op::lookup) && ir_.table(x->owner).first >= first_predictor) {

@@ -20,6 +20,15 @@ struct RowArgument {
   bool is_matrix = false;
 };
 
+// Which part of a prior a program computes (passes/long_sums.h).
+struct PriorChoice {
+  static constexpr int rest = 0;
+  static constexpr int whole = -1;
+
+  int rows;  // or one of those two, which the host interprets. The only column counts the rows
+  MakeRoutine make_routine;
+};
+
 // All that a row program's source depends on. The data and their number of rows are not part of it.
 struct Signature {
   const Closure* function;
@@ -27,6 +36,8 @@ struct Signature {
   std::vector<ColumnSource> columns;
   int parameters;
   int largest_group = 0;  // 0 without groups. It matters only to the size of a small matrix
+  int random = 0;         // so many of the first parameters are random effects
+  std::optional<PriorChoice> prior{};
 };
 
 struct Result {
@@ -40,6 +51,7 @@ struct Lowered : Diagnostics {
   std::vector<Result> results;
   bool is_list;
   Failure failure;
+  std::vector<int> long_sums{};  // of a prior: the steps of each
 
   Term value() const { return results[0].value; }
 };

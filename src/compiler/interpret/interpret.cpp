@@ -104,6 +104,8 @@ void Interpreter::run_move(const Move& move, int buffers) {
 double Interpreter::read(Term x) {
   if (x.is(Op::input)) return inputs_[x->position];
   if (x.is(Op::seed)) return seeds_[x->position];
+  if (x.is(Op::pair_weight))
+    return pairs.at(static_cast<int>(value(x.arg(0))), static_cast<int>(value(x.arg(1))));
   if (x.is(Op::pick)) return value(item(x->args, static_cast<int>(value(x.arg(0))) + 1));
   const Table& table = ir_->table(x->owner);
   const auto at = static_cast<int>(value(x.arg(0)));
@@ -114,6 +116,7 @@ double Interpreter::read(Term x) {
 void Interpreter::run_call(const Instruction& instruction) {
   const Step& step = *instruction.step;
   const int id = step.results[0]->owner;
+  if (ir_->scope(id).is_routine()) return run_routine(instruction);
   const Terms& arguments = schedule_->functions.at(id).arguments;
   const auto [body, buffers] = functions_.at(id);
   const auto theirs = [&, first = buffers ](int i) -> auto& { return item(buffers_, first + i); };
@@ -131,6 +134,26 @@ void Interpreter::run_call(const Instruction& instruction) {
   for (const Term result : step.results) value(result) = value(inner_term(result));
   if (is_array(step.results[0]))
     std::copy(theirs(arrays).begin(), theirs(arrays).end(), ours(arrays));
+}
+
+// The routine's operands are constants, or arguments of its function.
+void Interpreter::run_routine(const Instruction& instruction) {
+  const Step& step = *instruction.step;
+  const Term result = step.results[0];
+  const Terms& variables = schedule_->functions.at(result->owner).arguments;
+  int arrays = 0;
+  const auto place_of = [&](Term x) {
+    return is_array(x) ? item(buffers_, instruction.buffers + item(step.buffers, arrays++)).data()
+                       : &value(x);
+  };
+  const std::vector<double*> places = transformed(step.arguments, place_of);
+  const Term routine = inner_term(result);
+  const std::vector<Numbers> arguments = transformed(routine->args, [&](Term x) {
+    return Numbers{x.is_constant() ? &x->number : item(places, index_of(variables, x)),
+                   std::max(x->length, 1)};
+  });
+  steps_ += static_cast<std::size_t>(arguments[0].length);
+  item(ir_->routines, routine->owner)(arguments, place_of(result));
 }
 
 void Interpreter::run_loop(const Step& step, int body) {

@@ -1,6 +1,8 @@
 // Runs IR on the host, where there is too little work to be worth compiling. It reads no columns.
 #pragma once
 
+#include <rcudaenv/reduce/pair_table.h>
+
 #include <array>
 #include <memory>
 
@@ -19,6 +21,8 @@ class Interpreter {
 
   // Adds each effect's value to its slot of `out`, whatever its sink.
   void run(const double* inputs, const double* seeds, double* out);
+
+  PairTable pairs{};  // in the host's memory
 
   // For a copy that another thread runs, since only the main one may look for an interrupt.
   void stop_polling() { polls_ = false; }
@@ -42,6 +46,7 @@ class Interpreter {
   void run_move(const Move& move, int buffers);
   double read(Term x);
   void run_call(const Instruction& instruction);
+  void run_routine(const Instruction& instruction);
   void run_loop(const Step& step, int body);
 
   const Ir* ir_;

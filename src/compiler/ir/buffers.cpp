@@ -319,6 +319,7 @@ void assign_in(Block& block, Buffers& buffers, const Terms& arguments, const Ter
 void assign_buffers(Schedule& schedule) {
   assign_in(schedule.main, schedule.buffers, {}, {});
   for (auto& [id, function] : schedule.functions) {
+    if (function.results[0].is(Op::routine)) continue;  // It works in its caller's buffers.
     assign_in(function.body, function.buffers, arrays_among(function.arguments),
               arrays_among(function.results));
   }

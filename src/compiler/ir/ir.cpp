@@ -52,7 +52,11 @@ void inherit_from_args(Node& node) {
     node.rate = std::max(node.rate, arg->rate);
     node.approximate = node.approximate || arg->approximate;
     node.active = node.active || (arg->active && is_differentiable_in(node, i));
+    node.random = node.random || arg->random;
   }
+  const bool is_bare =
+      node.op == Op::input || (node.op == Op::lookup && node.scope != 0 && !node.args[0]->random);
+  if (node.random && !is_bare) node.rate = Rate::row;
   if (node.ir->repeats_for_rows && node.active && !node.args.empty()) node.rate = Rate::row;
 }
 
@@ -118,11 +122,14 @@ Term Ir::make(Op op, Terms args, int owner, int position) {
   if (node.type == Type::index) std::tie(node.low, node.high) = index_range(op, node.args);
   node.approximate =
       op == Op::quick_exp || op == Op::quick_log || op == Op::quick_reciprocal || op == Op::quick;
-  node.active = op == Op::input || (op == Op::lookup && table(owner).constants.empty());
-  if (node.active || op == Op::seed) node.rate = Rate::parameters;
-  const bool is_predictor =
-      node.active && (op == Op::input ? position : table(owner).first) >= first_predictor;
-  if (op == Op::column || op == Op::size || is_predictor) node.rate = Rate::row;
+  if (op == Op::input || (op == Op::lookup && table(owner).constants.empty())) {
+    const int first = op == Op::input ? position : table(owner).first;
+    node.active = first < active_inputs || first >= first_predictor;
+    node.random = first < random_inputs;
+    node.rate = first >= first_predictor ? Rate::row : Rate::parameters;
+  }
+  if (op == Op::seed) node.rate = Rate::parameters;
+  if (op == Op::column || op == Op::size || op == Op::pair_weight) node.rate = Rate::row;
   return intern(std::move(node));
 }
 

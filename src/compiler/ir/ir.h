@@ -6,6 +6,7 @@
 // holds its effects in order.
 #pragma once
 
+#include <climits>
 #include <deque>
 #include <functional>
 #include <map>
@@ -14,6 +15,7 @@
 #include <vector>
 
 #include "compiler/ir/operations.h"
+#include "compiler/ir/routine.h"
 #include "support/containers.h"
 #include "support/restore.h"
 
@@ -83,6 +85,7 @@ struct Node {
   Rate rate = Rate::constant;
   Width width = Width::loose;
   bool active = false;       // it may have a nonzero derivative in the inputs
+  bool random = false;       // it depends on one of the Ir's `random_inputs`
   bool approximate = false;  // it may be NaN only because a quick function gave up
   double low = 0;            // the range of an index
   double high = 0;
@@ -118,6 +121,7 @@ struct Scope {
   // arguments, its first result and the adjoint of that. Its results are the arguments' adjoints.
   int pullback = 0;
 
+  bool is_routine() const { return !results.empty() && results[0].is(Op::routine); }
   bool is_loop() const { return counter.exists(); }
   bool has_fixed_steps() const { return count.is_constant() && !goes_on.exists(); }
 
@@ -173,6 +177,19 @@ class Ir : NonCopyable {
 
   // Whether what is computed from the parameters alone counts as a row's work, and isn't hoisted.
   bool repeats_for_rows = false;
+
+  // The inputs before this position are random effects. Work on them is never hoisted, so their
+  // derivatives of every order are those of a row.
+  int random_inputs = 0;
+
+  // The inputs from this position on have no derivatives, except for predictors.
+  int active_inputs = INT_MAX;
+
+  // It is set in a prior, which the host can interpret and whose arrays may thus be large.
+  MakeRoutine make_routine = nullptr;
+  std::vector<Routine> routines;
+  bool is_prior() const { return make_routine != nullptr; }
+  int max_array_elements() const { return is_prior() ? 10000000 : 8192; }
 
   // Indices stay within plus and minus this.
   double index_limit() const { return is_for_threads ? 0x1p52 : 2e9; }

@@ -83,6 +83,8 @@ const std::vector<Operation> operations = {
   {Op::last, "last", "a*>a", "", 0},
   {Op::total, "total", "a*>a", "", 0},
   {Op::call, "call", "a*>a", "", 0},
+  {Op::routine, "routine", "a*>a", "", 1000},
+  {Op::pair_weight, "pair_weight", "ww>r", "pair_weight", 40, nullptr, nullptr, commutes},
 
   {Op::element, "element", "vw>r", "", 2},
   {Op::replace, "replace", "vwr>v", "", 2},

@@ -27,6 +27,8 @@ enum class Op {
   last,      // (free values...): a variable of the loop `owner`, after its last step
   total,     // (free values...): a result of the loop `owner`, summed over its steps
   call,      // (arguments...): a result of the function `owner`
+  routine,   // (arguments...): what the host's routine `owner` gives. It is a function's whole body
+  pair_weight,  // (input, input): an element of the PairTable
 
   // Local arrays. `add` and `select` take them too.
   element,  // (array, index)

@@ -25,6 +25,13 @@ enum class Tasking {
 // What a row function may leave to other kernels (staging.h).
 enum class Staging { none, keys, keys_and_predictors };
 
+// What a likelihood's derivatives are for. Laplace's method takes the last two.
+enum class Role {
+  whole,        // those of the value, in all the parameters
+  conditional,  // those in the random effects alone
+  adjoint,      // the gradient of laplace_lagrangian(), whose multipliers follow the parameters
+};
+
 struct Purpose {
   int order;       // of the derivatives
   bool is_by_row;  // each row's results, unweighted, rather than their sums
@@ -44,12 +51,17 @@ struct Purpose {
   // matrix.
   bool has_many_sets = false;
 
+  Role role = Role::whole;
+
+  // The host interprets it, as one row. It has no kernel, and nothing is hoisted or staged.
+  bool is_interpreted = false;
+
   // Whether zero times NaN must be zero, in weights and derivatives.
   bool is_exact() const { return precision != Precision::quick; }
 
   auto key() const {
     return std::tuple(order, is_by_row, precision, is_for_gpu, tasking, is_directional, hoists,
-                      staging, has_many_sets);
+                      staging, has_many_sets, role);
   }
 };
 

@@ -41,7 +41,7 @@ class Scheduler {
   Schedule finish() {
     for (auto& [id, function] : schedule_.functions) {
       visible_.clear();
-      place(function.results, function.body);
+      if (!function.results[0].is(Op::routine)) place(function.results, function.body);
     }
     find_branches(schedule_);
     assign_buffers(schedule_);

@@ -41,6 +41,7 @@ Term loop_result(Op op, const Scope& loop, int position, Term inner) {
   node.active = has_derivative(loop, inner, true);
   for (const Term x : slice.inner) {
     node.rate = std::max(node.rate, x->rate);
+    node.random = node.random || x->random;
     node.approximate = node.approximate || (x->approximate && x->type == Type::real);
   }
   return inner->ir->intern(std::move(node));

@@ -56,7 +56,7 @@ void assign_sinks(Unit& unit, const Purpose& purpose) {
   const int room = !purpose.is_for_gpu ? cpu_outputs : (products.empty() ? gpu_outputs : 0);
   const bool all_fit = keeps_all || std::count_if(all.begin(), all.end(), is_fixed) <= room;
   const auto sink_of = [&](const Contribution& x) {
-    if (purpose.is_by_row) return Sink::store;
+    if (purpose.is_by_row || purpose.is_interpreted) return Sink::store;
     if (is_fixed(x) && (all_fit || x.first_slot < derivatives_slot)) return Sink::output;
     return has_one_slot_in_all_lanes(x) ? Sink::accumulator : Sink::scatter;
   };

@@ -1,5 +1,6 @@
 // Differentiates a row's objective in its inputs.
 
+#include "compiler/autodiff/hessians.h"
 #include "compiler/ir/terms.h"
 #include "compiler/passes/hessian_slots.h"
 #include "compiler/passes/passes.h"
@@ -23,8 +24,12 @@ void differentiate(Unit& unit, const Purpose& purpose) {
   Stager stager(unit);
   HessianSlots hessian(derivatives_slot + (purpose.order > 0 ? unit.inputs() : 0), unit.hessian);
   const bool stages = purpose.staging != Staging::none && !purpose.is_by_row;
-  const Term objective = std::exchange(unit.objective, {});
-  for (const Derivative& x : derivatives_of(objective, purpose.order, purpose.is_exact())) {
+  const Curvature objective(std::exchange(unit.objective, {}), purpose);
+  const int multipliers = unit.parameters - unit.ir.random_inputs;
+  for (const Derivative& x :
+       purpose.role == Role::adjoint
+           ? derivatives_of(objective.laplace_lagrangian(multipliers), 1, purpose.is_exact())
+           : objective.derivatives(purpose.order)) {
     if (stages && stager.take(x)) continue;
     unit.contributions.push_back(x.column.exists()
                                      ? hessian.place(x)

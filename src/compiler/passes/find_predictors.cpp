@@ -186,7 +186,8 @@ class PredictorMaker {
 // nothing has no host to compute coefficients.
 void find_predictors(Unit& unit, const Purpose& purpose) {
   if (purpose.staging != Staging::keys_and_predictors || purpose.is_by_row ||
-      purpose.is_directional || !purpose.hoists || unit.ir.has_groups()) {
+      purpose.is_directional || purpose.role == Role::adjoint || !purpose.hoists ||
+      unit.ir.has_groups()) {
     return;
   }
   const std::vector<LinearForm> forms = find_linear_forms(unit.results);

@@ -53,14 +53,15 @@ class Hoister {
   Term split_lookup(Term x, Terms args) {
     if (!x.is(Op::lookup) || !x->active) return {};
     const Table& table = ir_.table(x->owner);
-    if (stays_whole(table.length)) return {};
+    if (table.first < ir_.random_inputs || stays_whole(table.length)) return {};
     for (int i = 0; i < table.length; ++i) args.push_back(ir_.input(table.first + i));
     return ir_.make(Op::pick, args);
   }
 
   Term join_pick(Term x) {
     const Terms choices = choices_of(x);
-    if (!all_of(choices, is_invariant) || !stays_whole(count_of(choices))) return {};
+    const auto can_hoist = [](Term y) { return is_invariant(y) && !y->random; };
+    if (!all_of(choices, can_hoist) || !stays_whole(count_of(choices))) return {};
     if (tables_.count(choices) == 0) {
       tables_[choices] = ir_.add_table({unit_.parameters + count_of(values_), count_of(choices)});
       for (const Term choice : choices) new_input(choice);

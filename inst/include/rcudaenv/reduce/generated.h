@@ -63,6 +63,15 @@ struct GeneratedRow : RowDefaults {
     return read<double>(memory.tile, slot, memory.tile_stride, rows);
   }
 
+  RCUDAENV_INLINE Real pair_weight(int i, int j) const { return real(memory.pairs.at(i, j)); }
+
+  template <class First, class Second>
+  RCUDAENV_INLINE Real pair_weight(First i, Second j) const {
+    return from_lanes([&](int lane) RCUDAENV_LAMBDA {
+      return memory.pairs.at(lane_index(i, lane), lane_index(j, lane));
+    });
+  }
+
   // Each row's weight, times its count in a resample. It is 0 in the lanes past the last row.
   RCUDAENV_INLINE Real weight(const Rows& rows) const {
     Real given = memory.weights != nullptr ? read(memory.weights, 0, 0, rows) : real(1);

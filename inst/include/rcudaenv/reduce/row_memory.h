@@ -3,6 +3,7 @@
 
 #include <rcudaenv/core/watch.h>
 #include <rcudaenv/math/exact_sum.h>
+#include <rcudaenv/reduce/pair_table.h>
 
 namespace rcudaenv {
 
@@ -52,6 +53,8 @@ struct RowMemory {
   int tile_slots;
   i64 tile_start;
   i64 tile_stride;
+
+  PairTable pairs;  // for the gradient of a Laplace approximation
 };
 
 // The accumulators of an outer product are in panels of this many columns, each stored row by row.

@@ -73,9 +73,13 @@ Object to_object(Lowering& lowering, const Value& x, const std::string& what) {
   if (has_names(x)) object.names = *x->names;
   for (const Value& field : x->fields) object.fields.push_back(to_object(lowering, field, what));
   if (x->kind == Kind::list) return object;
-  if (!is_known(lowering, x))
+  if (const auto* table = x->elements->constants; table && x->length.equals(count_of(*table))) {
+    object.numbers = *table;
+  } else if (is_known(lowering, x)) {
+    for (const Term item : lowering.items(x)) object.numbers.push_back(fold_fully(item)->number);
+  } else {
     lowering.refuse(what + " can't depend on the data, the parameters or a long loop.");
-  for (const Term item : lowering.items(x)) object.numbers.push_back(fold_fully(item)->number);
+  }
   if (x->has_labels()) object.labels = *x->labels;
   object.dim = x->dim;
   return object;

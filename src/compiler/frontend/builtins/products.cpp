@@ -1,4 +1,4 @@
-// The matrix product.
+// The matrix product, and the routines that a prior has for large matrices.
 #include "compiler/frontend/builtins/builtins.h"
 
 namespace rcudaenv::compiler {
@@ -60,6 +60,46 @@ Value for_reuse(Lowering& lowering, const Value& x, bool has_matrices) {
   return is_cheap ? x : lowering.kept(x);
 }
 
+// A prior leaves a matrix of more elements to the host's routines.
+constexpr int most_interpreted = 256;
+
+bool is_huge(const Value& x) {
+  return x->length->ir->is_prior() && x->has_fixed_length() && x->size() > most_interpreted;
+}
+
+// A matrix that is computed element by element is best multiplied by a vector in the same way,
+// since that leaves the elements' derivatives apart.
+bool suits_routine(const Value& x, const Value& y, const Terms& left, const Terms& right) {
+  const auto reads_array = [](const Value& z, const Terms& dim) {
+    const auto is_element = [](Term term) { return term.is(Op::element); };
+    return is_huge(z) && dim[0]->number > 1 && dim[1]->number > 1 &&
+           any_of(post_order({z->at(0)}, [](Term term) { return term->args; }), is_element);
+  };
+  const double least = std::min({left[0]->number, left[1]->number, right[1]->number});
+  return reads_array(x, left) || reads_array(y, right) ||
+         (is_huge(x) && least * least > most_interpreted);
+}
+
+// routine(name, rows, columns, ...), which must be the whole body of an outlined function.
+Value call_routine(const Call& call) {
+  Lowering& lowering = call.lowering;
+  const auto rows = static_cast<int>(lowering.constant(call[1], "`rows`"));
+  const auto columns = static_cast<int>(lowering.constant(call[2], "`columns`"));
+  const int length = rows * columns;
+  const Terms args = transformed(call.dots, [&](const Argument& x) {
+    return x.value->is_scalar() ? x.value->at(0) : lowering.array_of(x.value);
+  });
+  call.ir.routines.push_back(call.ir.make_routine(constant_text(call[0]).value_or(""), length));
+  Node node{Op::routine, length > 1 ? Type::array : Type::real, args};
+  node.owner = count_of(call.ir.routines) - 1;
+  node.length = length > 1 ? length : 0;
+  const Term result = call.ir.intern(std::move(node));
+  if (length == 1) return make_scalar(result);
+  ValueData shape{Kind::real, call.ir.number(length)};
+  shape.dim = {rows, columns};
+  return with_array(make_value(std::move(shape)), result);
+}
+
 Value matrix_product(const Call& call) {
   Lowering& lowering = call.lowering;
   Value x = call.numbers(0);
@@ -86,6 +126,12 @@ Value matrix_product(const Call& call) {
   if (left[1] != right[0])
     lowering.refuse("The dimensions " + text(left) + " and " + text(right) + " don't conform.");
 
+  if (suits_routine(x, y, left, right)) {
+    return lowering.call(
+        lowering.library_function("huge_product"),
+        {{"", with_extents(without_shape(x), left)}, {"", with_extents(without_shape(y), right)}});
+  }
+
   // Each element is used many times, and a chain of products would multiply that.
   const Term rows = left[0];
   const Term inner = left[1];
@@ -107,7 +153,7 @@ Value matrix_product(const Call& call) {
   };
   const Term length = lowering.count(rows * right[1]);
   const Value cells = make_view(length, Kind::real, element);
-  const bool is_kept = has_matrices && cells->size() <= Lowering::max_array_elements;
+  const bool is_kept = has_matrices && cells->size() <= call.ir.max_array_elements();
   return with_extents(
       is_kept ? lowering.kept(cells) : lowering.generate(length, Kind::real, element),
       {left[0], right[1]});
@@ -118,6 +164,15 @@ Value matrix_product(const Call& call) {
 Builtins product_builtins() {
   return {
       {"%*%", "x, y", matrix_product},
+      {"routine", "name, rows, columns, ...", call_routine},
+      {"holds_sparse", "x",
+       [](const Call& call) {
+         return make_scalar(call.ir.number(holds_sparse(call[0]) ? 1 : 0), Kind::logical);
+       }},
+      {"is_huge", "x",
+       [](const Call& call) {
+         return make_scalar(call.ir.number(is_huge(call[0]) ? 1 : 0), Kind::logical);
+       }},
       {"is_large", "x",
        [](const Call& call) {
          return make_scalar(call.ir.number(call.lowering.suits_array(call[0]) ? 1 : 0),

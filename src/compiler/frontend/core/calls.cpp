@@ -14,6 +14,8 @@ Value placeholder(const NamedExpr& formal, const std::string& name) {
   return make_value(std::move(data));
 }
 
+bool is_sparse(const Argument& x) { return holds_sparse(x.value); }
+
 }  // namespace
 
 // From the argument `first` on. With `copies`, references to arrays are replaced by their elements,
@@ -73,11 +75,17 @@ Value Lowering::call(const Value& function, Arguments arguments) {
     dialect.watch_result(result);
     return result;
   }
+  const std::string name =
+      function->builtin != nullptr ? function->builtin->name : function->frame->closure->name;
+  if (any_of(arguments, is_sparse) &&
+      !is_one_of(name, {"", "(", "holds_sparse", "identity", "is.null", "list"}) &&
+      (function->builtin != nullptr || function->frame->function == nullptr)) {
+    arguments.insert(arguments.begin(), {{".name", make_text(ir, {name})}, {".f", function}});
+    return call_code(library_function("call_on_sparse"), std::move(arguments));
+  }
   if (is_in_library()) return call_bare(function, std::move(arguments));
 
   // Built-ins and the library work on bare numbers, so times and names are followed here.
-  const std::string name =
-      function->builtin != nullptr ? function->builtin->name : function->frame->closure->name;
   arguments = in_common_units(*this, name, std::move(arguments));
   const Value result = dialect.watch_call(name, arguments, at().origin,
                                           [&] { return call_bare(function, arguments); });
@@ -150,6 +158,16 @@ Value Lowering::call_code(const Value& function, Arguments arguments) {
 Value Lowering::evaluate_among(Variables variables, const Expr& code) {
   return run_body(
       frames_.emplace_back(Frame{&frame(), frame().closure, nullptr, std::move(variables)}), code);
+}
+
+Value Lowering::library_function(const std::string& name) {
+  Object arguments;
+  arguments.kind = Kind::list;
+  Object& text = arguments.fields.emplace_back();
+  text.kind = Kind::text;
+  text.numbers = {1};
+  text.labels = {name};
+  return from_object(*frame().closure->environment->compute("library_function", arguments));
 }
 
 Value Lowering::callers_function(const std::string& name) {

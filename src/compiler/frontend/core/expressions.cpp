@@ -50,6 +50,7 @@ Value Lowering::from_object(const Object& object) {
       x = *make_view(ir.number(length), object.kind, [=](Term position) {
         return ir.make(Op::lookup, {place_within(position, length)}, table);
       });
+      x.elements->constants = &object.numbers;
     }
     x.time = object.time;
     if (object.likeness != Likeness::none)

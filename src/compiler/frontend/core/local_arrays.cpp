@@ -9,7 +9,7 @@ namespace rcudaenv::compiler {
 bool Lowering::suits_array(const Value& x) {
   if (!x->is_vector() || x->array() != nullptr || !x->has_fixed_length()) return false;
   if (x->is_stored()) return true;
-  if (x->size() > 2 * ir.short_vector) return x->size() <= max_array_elements;
+  if (x->size() > 2 * ir.short_vector) return x->size() <= ir.max_array_elements();
   ir.longest_unrolled = std::max(ir.longest_unrolled, (x->size() + 1) / 2);
   return false;
 }

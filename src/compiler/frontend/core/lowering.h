@@ -58,6 +58,7 @@ class Lowering {
   Value call(const Value& function, Arguments arguments);
   Value call_where(Term is_wanted, const Value& function, Arguments arguments);
   Value evaluate_among(Variables variables, const Expr& code);  // in a new frame within this one
+  Value library_function(const std::string& name);
   Value callers_function(const std::string& name);  // as the library's caller would find it
 
   // outlined.cpp. `pullback` is null unless the function declares its derivative.
@@ -97,7 +98,6 @@ class Lowering {
 
   // local_arrays.cpp. A vector that is kept has its elements computed once: into an array if it
   // suits one, and otherwise into a list.
-  static constexpr int max_array_elements = 8192;
   bool suits_array(const Value& x);
   Term array_of(const Value& x);
   Value kept(const Value& x);

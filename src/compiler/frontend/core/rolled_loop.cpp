@@ -15,7 +15,7 @@ constexpr double max_while_steps = 1e7;
 
 bool can_carry(const Value& x) {
   return x->is_vector() && !x->is_in_memory() && x->has_fixed_length() &&
-         x->size() <= Lowering::max_array_elements;
+         x->size() <= x->length->ir->max_array_elements();
 }
 
 // What a loop carries of a vector that has been kept: its array, or its items.

@@ -30,6 +30,7 @@ struct Elements {
   Generator generator;
   bool is_costly = false;  // each element runs a loop
   Term stored{};
+  const std::vector<double>* constants = nullptr;  // set if they are a table of these
 
   // The elements generated so far. Generating one also records its failures, so they are forgotten
   // whenever lowering undoes work (see Ir::revision).
@@ -180,6 +181,12 @@ Value with_extents(const Value& x, const Terms& extents);  // `x` must have no d
 
 // A list's fields with their names. Any other value is its own only part.
 Arguments parts_of(const Value& x);
+
+// The library holds a sparse matrix as a list (R/library-linear-sparse.R).
+inline bool holds_sparse(const Value& x) {
+  return x && x->kind == Kind::list && x->names && !x->fields.empty() &&
+         x->names->front() == ".pattern";
+}
 
 Kind kind_of(ElementType type);
 

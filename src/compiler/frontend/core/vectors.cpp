@@ -111,8 +111,12 @@ Value Lowering::generate_lazily(Term length, Kind kind, const Generator& generat
   });
   lazy->elements->is_costly = any_of(made, is_loop_result);
   const bool is_hoisted = is_invariant(first) && first->active && !first.is(Op::input) &&
-                          length.is_constant() && length->number <= max_hoisted && !is_outlined();
-  return is_hoisted ? listed(lazy) : lazy;
+                          length.is_constant() && length->number <= max_hoisted && !is_outlined() &&
+                          !ir.is_prior();
+  if (!is_hoisted) return lazy;
+  // A vector such as c(2 * a, u) starts with work that can be hoisted, and ends with random
+  // effects.
+  return ir.random_inputs > 0 && lazy->at(lazy->size() - 1)->random ? lazy : listed(lazy);
 }
 
 Value Lowering::map(const std::vector<Value>& args, Kind kind, const Dialect::Formula& f,

@@ -82,7 +82,8 @@ Lowered RowDialect::lower(Unit& unit, const Signature& signature) {
 }
 
 std::vector<Result> RowDialect::results_of(Lowering& lowering, const Value& value) {
-  return {{"", value->kind, number_from(lowering, value, "The result of `fn`")}};
+  const char* what = lowering.ir.is_prior() ? "The result of `prior`" : "The result of `fn`";
+  return {{"", value->kind, number_from(lowering, value, what)}};
 }
 
 Term RowDialect::number_from(Lowering& lowering, const Value& value, const std::string& what) {

@@ -1,0 +1,134 @@
+# A likelihood's prior, and the penalised likelihood that is their sum.
+
+# new_parameters(), with the `random` ones first. The result also names those,
+# and the parameters that the closure `prior` takes, as `in_prior`.
+model_parameters <- function(start, prior = NULL, random = NULL) {
+  parameters <- new_parameters(start)
+  start <- parameters$start
+  if (length(random) > 0) {
+    check_random(random, start)
+    is_random <- names(start) %in% random
+    parameters <- new_parameters(c(start[is_random], start[!is_random]))
+    parameters$random <- names(start)[is_random]
+  }
+  if (!is.null(prior)) {
+    if (typeof(prior) != "closure") {
+      abort_must_be(prior, "prior", "a function written in R")
+    }
+    absent <- setdiff(required_arguments(prior), names(start))
+    if (length(absent) > 0) {
+      abort_argument(c(
+        "The argument{?s} {.code {absent}} of {.arg prior} {?is/are} not in
+         {.arg start}.",
+        i = "A prior takes only parameters. It can read any other value from
+             outside itself."
+      ))
+    }
+    parameters$in_prior <- intersect(names(start), names(formals(prior)))
+  }
+  parameters
+}
+
+# The row function `fn` of a prior, with the `pointer` to its C++ form and the
+# compiler's `warnings`. It runs in this process, wherever the rows are.
+compile_prior <- function(fn, parameters, store) {
+  device <- if (is.null(store$cluster)) store$device else "cpu"
+  c(list(fn = fn), cpp_prior(
+    fn$reader, fn$source, compiler_parameters(parameters, fn$closure), device,
+    working_bytes(device)
+  ))
+}
+
+prior_value <- function(model, par) {
+  cpp_prior_evaluate(model$prior$pointer, par, 0L)[[1]]
+}
+
+# Stops unless the prior has a value at the start.
+check_prior_start <- function(model) {
+  value <- prior_value(model, model$parameters$flat)
+  if (is.na(value)) abort_rows("{.arg prior} is {value} at {.arg start}.")
+}
+
+# As check_against_r(), at the start and near it.
+check_prior_against_r <- function(model) {
+  fn <- model$prior$fn
+  parameters <- model$parameters
+  limited <- with_step_limit(fn$closure, fn$journal$reads)
+  start <- parameters$flat
+  for (par in list(start, away_from(start, 0.1))) {
+    arguments <- relist_like(par, parameters$start)[parameters$in_prior]
+    expected <- r_answer(limited, arguments)
+    if (length(expected) != 1 || !is.finite(expected)) next
+    actual <- unless_undefined(prior_value(model, par))
+    if (is.null(actual) && !identical(par, start)) next
+    check_answer(
+      fn$closure, arguments, actual, expected, unguarded = actual,
+      heading = "The compiled {.arg prior} differs from plain R.", row = NULL,
+      arg = "check", tolerance = check_tolerance(fn$journal$reads)
+    )
+  }
+}
+
+# The `model`'s evaluator with its prior added. In a range of rows, the prior
+# counts as one more after the last.
+penalised_evaluator <- function(model) {
+  rows <- model$evaluator
+  last <- model$data$layout$rows
+  p <- length(model$parameters$flat)
+  prior_at <- function(par, order) {
+    cpp_prior_evaluate(model$prior$pointer, par, order)
+  }
+  dense_prior <- function(par, order) {
+    results <- prior_at(par, order)
+    if (order == 2) {
+      hessian <- results[[3]]
+      results[[3]] <- if (is.null(hessian)) NaN else as_dense_symmetric(hessian)
+    }
+    results
+  }
+  # The `results` of several `sets`, with the prior added to those `chosen`.
+  add_to_each <- function(results, sets, chosen, prior) {
+    sets <- matrix(sets, p)
+    for (k in which(rep_len(chosen, ncol(sets)))) {
+      own <- prior(sets[, k], length(results) - 1L)
+      for (order in seq_along(results) - 1L) {
+        at <- (k - 1) * p^order + seq_len(p^order)
+        results[[order + 1]][at] <- results[[order + 1]][at] + own[[order + 1]]
+      }
+    }
+    results
+  }
+  add_sparse_sums <- sparse_sum_adder()
+  utils::modifyList(rows, list(
+    sums = function(par, order) {
+      add_to_each(rows$sums(par, order), par, TRUE, dense_prior)
+    },
+    set_sums = function(sets, order) {
+      results <- rows$set_sums(sets, order)
+      for (k in seq_len(nrow(sets))) {
+        own <- prior_at(sets[k, ], order)
+        results[[1]][k] <- results[[1]][k] + own[[1]]
+        at <- k + nrow(sets) * (seq_len(p) - 1)
+        if (order == 1) results[[2]][at] <- results[[2]][at] + own[[2]]
+      }
+      results
+    },
+    sparse_sums = function(par, first, end) {
+      results <- rows$sparse_sums(par, first, min(end, last))
+      if (end <= last) {
+        return(results)
+      }
+      own <- prior_at(par, 2L)
+      own[[3]] <- own[[3]] %||% scaled_by(sparse_identity(p), NaN)
+      add_sparse_sums(list(results, own))
+    },
+    tasks = function(tasks, drawn) {
+      has_prior <- tasks$end > last
+      tasks$end <- pmin(tasks$end, last)
+      add_to_each(rows$tasks(tasks, drawn), tasks$par, has_prior, function(...) {
+        unless_undefined(dense_prior(...)) %||% list(NaN, NaN, NaN)
+      })
+    },
+    pointer = NULL
+  ))
+}
