@@ -66,7 +66,7 @@ argument_stand_in <- function(arg, code) {
 update_ready_made <- function(object, ...) {
   call <- match.call()
   env <- parent.frame()
-  terms <- check_format(object)$terms
+  terms <- check_format(object)$terms %||% .subset2(object, "formula")
   if (!is.null(terms)) {
     hidden <- if (!identical(env, globalenv())) names(env)
     environment(terms) <- graft(environment(terms), env, hidden)

@@ -14,7 +14,8 @@ digest_rows <- 1e5
 widest_response <- 16
 
 check_same_data <- function(fits) {
-  fits <- Filter(function(x) inherits(x, c("glm", "cuda_mle")), fits)
+  is_ours <- function(x) is.list(x) && !is.null(.subset2(x, "format_version"))
+  fits <- Filter(function(x) inherits(x, "glm") || is_ours(x), fits)
   is_lean <- vapply(fits, function(fit) !is.null(stored_digest(fit)), NA)
   digests <- lapply(fits, fit_digest, if (any(is_lean)) digest_rows else Inf)
   for (i in seq_along(fits)[-1]) {

@@ -22,6 +22,7 @@
 #' )
 #' ranef(cuda_mle(ll))
 #' @importFrom nlme ranef
+#' @method ranef cuda_mle
 #' @export
 ranef.cuda_mle <- function(object, ...) {
   check_no_dots(...)

@@ -248,9 +248,9 @@ print_heading <- function(fit, title = "Coefficients") {
   writeLines(c("Call:", short_call(fit$call), "", paste0(title, ":")))
 }
 
-print_footing <- function(fit, digits) {
+# `more` is any further line about the observations.
+print_footing <- function(fit, digits, df = sum(fit$is_free), more = NULL) {
   number <- function(x) format(round(x, 2), digits = digits + 3, nsmall = 2)
-  df <- sum(fit$is_free)
   dropped <- length(fit$na.action)
   verdict <- if (isFALSE(fit$converged)) "NOT converged" else "Converged"
   if (is.na(fit$converged)) verdict <- "Stopped"
@@ -279,6 +279,7 @@ print_footing <- function(fit, digits) {
       "Observations: ", format_count(fit$nobs),
       if (dropped > 0) paste0(" (", format_count(dropped), " dropped)")
     ),
+    more,
     sprintf("%s after %s on %s.", verdict, iterations, fit$device),
     if (!is.null(fit$maxima)) {
       cli::format_inline(

@@ -4,8 +4,20 @@
 row_arguments <- c("subset", "weights", "offset", "etastart", "mustart")
 
 # A ready-made model's inputs: its `frame`, the code of its `extras`, and
-# its `contrasts`.
-read_formula <- function(formula, data, call, na_action, contrasts, env) {
+# its `contrasts`. The variables that are only for `grouping` may have any
+# number of levels, and the factors named `whole` keep their unused levels.
+read_formula <- function(formula, data, call, na_action, contrasts, env,
+                         grouping = NULL, whole = NULL) {
+  formula <- as_model_formula(formula, env)
+  check_model_data(data)
+  na_action <- as_na_action(na_action, env)
+  contrasts <- if (!is.null(contrasts)) check_named_list(contrasts, "contrasts")
+  frame <- read_frame(formula, data, call, na_action, whole)
+  check_frame(frame, formula, grouping)
+  list(frame = frame, extras = extras_of(call), contrasts = contrasts)
+}
+
+as_model_formula <- function(formula, env) {
   if (is_string(formula)) {
     formula <- with_classed_errors(
       stats::as.formula(formula, env),
@@ -17,20 +29,19 @@ read_formula <- function(formula, data, call, na_action, contrasts, env) {
       "{.arg formula} must be a formula with a response, such as {.code y ~ x}."
     )
   }
+  formula
+}
+
+check_model_data <- function(data) {
   has_columns <- is.null(data) || is.list(data) || is.environment(data)
   if (!has_columns || inherits(data, "cuda_shards")) {
     abort_must_be(data, "data", "a data frame")
   }
-  na_action <- as_na_action(na_action, env)
-  contrasts <- if (!is.null(contrasts)) check_named_list(contrasts, "contrasts")
-  frame <- read_frame(formula, data, call, na_action)
-  check_frame(frame, formula)
-  list(frame = frame, extras = extras_of(call), contrasts = contrasts)
 }
 
 extras_of <- function(call) as.list(call)[names(call) %in% row_arguments]
 
-read_frame <- function(formula, data, call, na_action) {
+read_frame <- function(formula, data, call, na_action, whole = NULL) {
   # na.omit() takes longer than a fit, even with nothing to omit.
   omit <- function(frame) if (anyNA(frame)) na_action(frame) else frame
   frame <- building("the model frame", model_frame(
@@ -39,12 +50,12 @@ read_frame <- function(formula, data, call, na_action) {
   ))
   terms <- stats::terms(frame)
   frame[which(!is_used_variable(terms))] <- NULL
-  `attr<-`(without_unused_levels(frame), "terms", used_terms(terms))
+  `attr<-`(without_unused_levels(frame, whole), "terms", used_terms(terms))
 }
 
 # model.frame() takes ten times as long to find that there are none.
-without_unused_levels <- function(frame) {
-  for (i in which(vapply(frame, is.factor, NA))) {
+without_unused_levels <- function(frame, whole = NULL) {
+  for (i in which(vapply(frame, is.factor, NA) & !names(frame) %in% whole)) {
     x <- frame[[i]]
     if (all(tabulate(x, nlevels(x)) > 0)) next
     frame[[i]] <- x[, drop = TRUE]
@@ -81,7 +92,7 @@ as_na_action <- function(x, env) {
   action
 }
 
-check_frame <- function(frame, formula) {
+check_frame <- function(frame, formula, grouping = NULL) {
   if (nrow(frame) == 0) {
     abort_argument(c(
       "There are no rows of {.code {all.vars(formula)}} to fit.",
@@ -90,7 +101,7 @@ check_frame <- function(frame, formula) {
   }
   for (name in setdiff(names(frame)[-1], paste0("(", row_arguments, ")"))) {
     x <- frame[[name]]
-    if (!is.factor(x) && !is.character(x)) next
+    if (!is.factor(x) && !is.character(x) || name %in% grouping) next
     levels <- count_levels(x)
     if (levels < 2) {
       abort_argument(

@@ -74,12 +74,13 @@ check_no_bars <- function(terms, evaluate) {
   for (code in variables[seq_along(variables) != attr(terms, "response")]) {
     is_bar <- rlang::is_call(code, "||") || rlang::is_call(code, "|") &&
       !(is_logical(code[[2]]) && is_logical(code[[3]]))
-    if (is_bar) {
+    is_series <- rlang::is_call(code, "ar1") && rlang::is_call(code[[2]], "|")
+    if (is_bar || is_series) {
       abort_argument(c(
-        "The term {.code {short_call(code)}} looks like a random effect, which a
-         formula can't have.",
-        i = "Write one with {.fn cuda_loglik}'s {.arg group} and
-             {.fn normal_expectation}. For a logical {.q or}, use {.fn I}."
+        "The term {.code {short_call(code)}} looks like a random effect, which
+         this formula can't have.",
+        i = "{.fn cuda_glmm} fits mixed models. For a logical {.q or}, use
+             {.fn I}."
       ))
     }
   }

@@ -81,7 +81,7 @@
 #'   `cbind(yes, no)`. Columns may be dates, `difftime`s, `integer64` or
 #'   labelled numbers, and the code in a formula sees them with their classes.
 #'   SPSS's codes for missing values are treated as NA, except by `as_factor()`.
-#'   A random effect such as `(1 | g)` is an error.
+#'   For a random effect such as `(1 | g)`, use [cuda_glmm()].
 #' @param start,etastart,mustart Starting values for the search. `start` has the
 #'   coefficients, while `etastart` and `mustart` have the linear predictor or
 #'   the mean of each row.

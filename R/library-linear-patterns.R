@@ -86,7 +86,7 @@ plan_dense_product <- function(pattern, columns) {
   )
 }
 
-plan_product <- function(left, right) {
+plan_sparse_product <- function(left, right) {
   if (left$dim[2] != right$dim[1]) stop("The dimensions don't conform.")
   lengths <- tabulate(right$i, right$dim[1])
   if (sum(lengths[left$j]) > 1e7) stop("The product has over 1e7 terms.")

@@ -84,7 +84,7 @@ add_sparse <- function(x, y, sign) {
 
 multiply_sparse <- function(x, y) {
   if (holds_sparse(x) && holds_sparse(y)) {
-    plan <- computed_in_r("plan_product", x$.pattern, y$.pattern)
+    plan <- computed_in_r("plan_sparse_product", x$.pattern, y$.pattern)
     return(compiled_sparse(plan$pattern, sums_of_products(plan, x, y$values)))
   }
   if (holds_sparse(y)) {

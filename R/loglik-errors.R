@@ -22,7 +22,7 @@ abort_row <- function(problem, boxed, detail, row, set, data) {
 }
 
 # Says which term of the model isn't finite at `par`.
-abort_not_finite <- function(model, par) {
+abort_infinite_term <- function(model, par) {
   value <- if (!is.null(model$prior)) prior_value(model, par) else 0
   if (!is.finite(value)) abort_rows("{.arg prior} is {value} at {.arg start}.")
   values <- model$evaluator$values(par)

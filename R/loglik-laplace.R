@@ -68,7 +68,7 @@ new_marginal <- function(model) {
 
 # `all` has the random effects at their start, and the other parameters.
 abort_no_laplace <- function(model, all, failure) {
-  if (failure == "undefined") abort_not_finite(model, all)
+  if (failure == "undefined") abort_infinite_term(model, all)
   abort_rows(c(
     "The random effects {.code {model$parameters$random}} have no mode at which
      their Hessian is negative definite.",

@@ -12,7 +12,7 @@ as_objective <- function(ll) {
   objective <- new_objective(
     if (is_sparse) sums_by_pattern(model) else evaluator$sums, model$parameters,
     size = function() sample_size(model$data),
-    explain = function(par) abort_not_finite(model, par),
+    explain = function(par) abort_infinite_term(model, par),
     rows = count_terms(model), evaluate_tasks = evaluator$tasks,
     max_tasks = evaluator$max_tasks, pointer = evaluator$pointer,
     quadrature = model_quadrature(model),

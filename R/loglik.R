@@ -245,10 +245,10 @@ users_model <- function(fn, data, start, design = NULL, weights = NULL,
 
 # For a function and columns that are known to be sound. No kernel runs. The
 # `weights` are borrowed, and `omitted` has the numbers of any rows that were
-# dropped beforehand. `fn` may also be from new_row_function().
+# dropped beforehand. `fn` may be from new_row_function(), and a `prior` must be.
 unchecked_loglik <- function(fn, columns, start, weights, device,
                              omitted = NULL, prior = NULL, random = NULL) {
-  parameters <- model_parameters(start, prior, random)
+  parameters <- model_parameters(start, prior$closure, random)
   row <- if (is.function(fn)) new_row_function(fn) else fn
   schema <- new_schema(row$closure, parameters)
   data <- arranged_data(columns, schema, device, omitted = omitted)
@@ -256,7 +256,7 @@ unchecked_loglik <- function(fn, columns, start, weights, device,
     data$weights <- borrow_array(weights, data$store$device)
   }
   if (!is.null(prior)) {
-    prior <- compile_prior(new_row_function(prior), parameters, data$store)
+    prior <- compile_prior(prior, parameters, data$store)
   }
   new_loglik(new_model(row, parameters, data, prior = prior))
 }

@@ -47,7 +47,7 @@ A binomial response may be 0 or 1, logical, a factor, a proportion, or
 \code{cbind(yes, no)}. Columns may be dates, \code{difftime}s, \code{integer64} or
 labelled numbers, and the code in a formula sees them with their classes.
 SPSS's codes for missing values are treated as NA, except by \code{as_factor()}.
-A random effect such as \code{(1 | g)} is an error.}
+For a random effect such as \code{(1 | g)}, use \code{\link[=cuda_glmm]{cuda_glmm()}}.}
 
 \item{family}{One of R's \link{family} objects, or its function or name, with one
 of R's standard links. It may also be \code{"negbin"}, for the negative binomial

@@ -4,7 +4,7 @@
 \alias{ranef.cuda_mle}
 \title{The random effects of a fit}
 \usage{
-ranef.cuda_mle(object, ...)
+\method{ranef}{cuda_mle}(object, ...)
 }
 \arguments{
 \item{object}{A fit from \code{\link[=cuda_mle]{cuda_mle()}}.}

@@ -9,7 +9,7 @@ layers <- list(
   "R" = c(
     "RcppExports", "utils", "device", "library", "language",
     "cluster array", "kernel search", "env frame", "train loglik", "fit",
-    "glm mixture", "rcudaenv"
+    "glm mixture", "glmm", "rcudaenv"
   ),
   "inst/include/rcudaenv" = c(
     "core", "math", "reduce map kernel", "cuda_c agents", "learn"

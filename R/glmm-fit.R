@@ -1,0 +1,158 @@
+# Fitting a mixed model, and what the fit keeps.
+
+# From the `inputs` of read_formula(). `is_counted` is NULL, or says which rows
+# have any weight.
+new_mixed_problem <- function(model, design, inputs, spec, is_reml, device) {
+  rows <- mixed_rows(inputs, spec, !is.null(model$parts$zi))
+  is_counted <- (rows$weights %||% 1) * (rows$n %||% 1) > 0
+  list(
+    model = model, design = design, rows = rows, spec = spec, is_reml = is_reml,
+    unit = predictor_unit(rows, spec), device = device,
+    is_counted = if (!all(is_counted)) is_counted,
+    omitted = attr(inputs$frame, "na.action")
+  )
+}
+
+# The estimates `par` and their `vcov` are in the search's terms. With REML,
+# `beta_cond` is among the `effects` instead.
+fit_mixed <- function(problem, control) {
+  model <- problem$model
+  start <- mixed_start(problem)
+  if (length(start) == 0) abort_argument("The model has nothing to estimate.")
+  likelihood <- mixed_loglik(problem, start)
+  ll <- likelihood$ll
+  objective <- as_objective(ll)
+  search <- function(par, is_free) {
+    basis <- users_basis(model, ll$start)[is_free, is_free, drop = FALSE]
+    maximise(objective, new_space(par, is_free = is_free), control, basis = basis)
+  }
+  found <- search(objective$parameters$flat, TRUE)
+  edge <- zero_variances(model, found, ll$start)
+  if (!all(edge$is_free)) {
+    before <- found$iterations
+    found <- search(edge$par, edge$is_free)
+    found$iterations <- found$iterations + before
+  }
+  p <- sum(found$is_free)
+  vcov <- invert_information(matrix(found$information, p))$covariance
+  labels <- search_labels(model, ll$start)
+  list(
+    par = relist_like(found$par, ll$start), is_free = found$is_free,
+    vcov = spread_covariance(vcov, found$is_free),
+    effects = if (has_random_effects(ll)) effects_at(objective, found$par),
+    loglik = found$value + likelihood$constant, converged = found$converged,
+    problems = name_problems(found, labels[found$is_free]),
+    iterations = found$iterations, device = ll$device
+  )
+}
+
+# The positions of each of the parameters, in their flat vector.
+parameter_places <- function(par) {
+  relist_like(seq_len(sum(lengths(par))), par)
+}
+
+# The matrix that gives the user's coefficients, and leaves the rest as it is.
+users_basis <- function(model, par) {
+  places <- parameter_places(par)
+  basis <- diag(sum(lengths(par)))
+  for (name in names(model$parts)) {
+    at <- places[[beta_name(name)]]
+    if (!is.null(at)) basis[at, at] <- model$parts[[name]]$basis
+  }
+  basis
+}
+
+coefficient_labels <- function(model, name) {
+  part <- model$parts[[name]]
+  sprintf("%s%s", part_prefix(name), part$columns[part$kept])
+}
+
+part_prefix <- function(name) if (name == "cond") "" else paste0(name, ".")
+
+# As glmmTMB's confint() names a term's standard deviations and correlations.
+# `pairs` has a row of two columns for each.
+covariance_labels <- function(term, pairs = term$elements) {
+  columns <- if (term$structure == "ar1") term$time else term$columns
+  first <- columns[pairs[, 1]]
+  what <- ifelse(
+    pairs[, 1] == pairs[, 2], paste0("Std.Dev.", first),
+    paste0("Cor.", first, ".", columns[pairs[, 2]])
+  )
+  paste0(part_prefix(term$part), what, "|", term$name)
+}
+
+lag_label <- function(term) {
+  paste0(part_prefix(term$part), "Cor.", term$time, "|", term$name)
+}
+
+search_labels <- function(model, par) {
+  labels <- lapply(rlang::set_names(names(model$parts), beta_name), coefficient_labels, model = model)
+  labels$theta <- unlist(lapply(model$terms, covariance_labels))
+  series <- Filter(function(term) !is.null(term$lag), model$terms)
+  labels$lag <- vapply(series, lag_label, "")
+  unlist(labels[names(par)], use.names = FALSE)
+}
+
+# Where a root's diagonal is zero, the rest of that column can be turned into
+# the later ones, and a series has no correlation. This gives `par` with all of
+# those at zero, and says which others are still free.
+zero_variances <- function(model, found, start) {
+  places <- parameter_places(start)
+  par <- relist_like(found$par, start)
+  curvatures <- abs(symmetric_diagonal(found$information))
+  is_zero <- found$par^2 * curvatures < 1e-6 & abs(found$par) < 1e-2
+  is_free <- found$is_free
+  for (term in model$terms) {
+    root <- term_root(term, par)
+    at <- places$theta[term$theta]
+    columns <- term$elements[, 2]
+    for (j in which(is_zero[at[term$elements[, 1] == columns]])) {
+      later <- seq_len(term$size)[-(1:j)]
+      root[later, later] <- lower_root(root[later, c(j, later), drop = FALSE])
+      root[, j] <- 0
+      is_free[c(at[columns == j], places$lag[term$lag])] <- FALSE
+    }
+    par$theta[term$theta] <- root[term$elements]
+  }
+  list(par = unlist(par, use.names = FALSE) * is_free, is_free = is_free)
+}
+
+# The lower triangular matrix whose tcrossprod() is that of `x`.
+lower_root <- function(x) {
+  if (nrow(x) == 0) {
+    return(diag(0))
+  }
+  upper <- qr.R(qr(t(x), tol = 0))
+  t(upper * ifelse(diag(upper) < 0, -1, 1))
+}
+
+# The terms whose covariance matrices are singular.
+singular_terms <- function(fit) {
+  places <- parameter_places(fit$par)$theta
+  Filter(function(term) !all(fit$is_free[places[term$theta]]), fit$model$terms)
+}
+
+singular_text <- function(fit) {
+  vapply(singular_terms(fit), FUN.VALUE = "", function(term) {
+    is_zero <- rowSums(abs(term$basis %*% term_root(term, fit$par))) == 0
+    text <- if (all(is_zero)) {
+      "The variance of ({describe_term(term)}) is estimated as zero."
+    } else if (any(is_zero)) {
+      "In ({describe_term(term)}), the variance of {term$columns[is_zero]} is
+       estimated as zero."
+    } else {
+      "The coefficients of ({describe_term(term)}) are estimated as perfectly
+       correlated, so a combination of them has a variance of zero."
+    }
+    gsub("\\s+", " ", cli::format_inline(text))
+  })
+}
+
+warn_of_singular <- function(fit) {
+  for (text in singular_text(fit)) {
+    rlang::warn(
+      c(text, i = "The other estimates and their standard errors hold."),
+      class = c("rcudaenv_warning_bound", "rcudaenv_warning_fit")
+    )
+  }
+}
