@@ -3,7 +3,8 @@
 
 # Each has its log `density` as code for cuda_loglik(), its `variance`, and a
 # function to `draw` from it. One with a dispersion has `sigma(phi)` as glmmTMB
-# defines that, and a `guess` of phi from the response.
+# defines that, and a `guess` of phi from the response. If phi only scales the
+# variance, that is the family's variance function where phi is `neutral`.
 mixed_families <- list(
   gaussian = list(
     density = function(y, eta, link, phi, n) {
@@ -11,7 +12,8 @@ mixed_families <- list(
     },
     variance = function(mu, phi, n) phi^2 / n,
     draw = function(mu, phi, n) stats::rnorm(length(mu), mu, phi / sqrt(n)),
-    sigma = identity, guess = function(mean, variance) sqrt(variance)
+    sigma = identity, neutral = 1,
+    guess = function(mean, variance) sqrt(variance)
   ),
   binomial = list(
     density = function(y, eta, link, phi, n) {
@@ -46,7 +48,7 @@ mixed_families <- list(
     },
     variance = function(mu, phi, n) mu^2 / phi,
     draw = function(mu, phi, n) stats::rgamma(length(mu), phi, phi / mu),
-    sigma = function(phi) 1 / sqrt(phi),
+    sigma = function(phi) 1 / sqrt(phi), neutral = 1,
     guess = function(mean, variance) mean^2 / variance
   ),
   inverse.gaussian = list(
@@ -56,7 +58,8 @@ mixed_families <- list(
     },
     variance = function(mu, phi, n) phi^2 * mu^3,
     draw = function(mu, phi, n) draw_wald(mu, phi^2),
-    sigma = identity, guess = function(mean, variance) sqrt(variance / mean^3)
+    sigma = identity, neutral = 1,
+    guess = function(mean, variance) sqrt(variance / mean^3)
   ),
   beta = list(
     density = function(y, eta, link, phi, n) {
@@ -67,7 +70,7 @@ mixed_families <- list(
     draw = function(mu, phi, n) {
       stats::rbeta(length(mu), mu * phi, (1 - mu) * phi)
     },
-    sigma = identity, guess = function(mean, variance) {
+    sigma = identity, neutral = 0, guess = function(mean, variance) {
       max(mean * (1 - mean) / variance - 1, 0.1)
     }
   )

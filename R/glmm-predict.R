@@ -7,7 +7,7 @@
 #' glmmTMB's do. A new level has an effect of zero, and adds its variance to the
 #' standard error.
 #'
-#' `plot()` draws the Pearson residuals against the fitted values, and against
+#' `plot()` draws the scaled residuals against the fitted values, and against
 #' normal quantiles. It shows at most 20,000 rows, which are evenly spaced.
 #'
 #' @param object,x A fit from [cuda_glmm()].
@@ -21,7 +21,9 @@
 #'   * `"disp"`, the dispersion parameter.
 #'
 #'   For `residuals()`, `"response"` is the response minus its mean, and
-#'   `"pearson"` divides that by its standard deviation, given the effects.
+#'   `"scaled"` divides that by its standard deviation, given the effects.
+#'   `"pearson"` is the same, except that as in `glm()` it doesn't divide by a
+#'   constant factor of dispersion, such as a Gaussian's `sigma`.
 #' @param se.fit Whether to give standard errors.
 #' @param re.form The random terms to condition on: `NULL` for all, `NA` or `~0`
 #'   for none, or a formula of some, such as `~ (1 | g)`. `predict()` sets the
@@ -202,14 +204,18 @@ fitted.cuda_glmm <- function(object, ...) predict(object, type = "response")
 
 #' @rdname predict.cuda_glmm
 #' @export
-residuals.cuda_glmm <- function(object, type = c("response", "pearson"), ...) {
-  type <- check_choice(type, c("response", "pearson"), "type")
+residuals.cuda_glmm <- function(object, type = "response", ...) {
+  type <- check_choice(type, c("response", "pearson", "scaled"), "type")
   frame <- mixed_frame(object)
   rows <- rows_of(object)
   at <- row_distributions(object, design_for(object$model, frame))
   residuals <- rows$y - (1 - at$zero) * at$mu
-  if (type == "pearson") {
-    variance <- mixed_families[[object$spec$name]]$variance(at$mu, at$phi, rows$n %||% 1)
+  if (type != "response") {
+    family <- mixed_families[[object$spec$name]]
+    is_unscaled <- type == "pearson" && has_one_dispersion(object) &&
+      is.null(object$model$parts$zi)
+    phi <- (if (is_unscaled) family$neutral) %||% at$phi
+    variance <- family$variance(at$mu, phi, rows$n %||% 1)
     residuals <- residuals * sqrt(rows$weights %||% 1) /
       sqrt((1 - at$zero) * (variance + at$zero * at$mu^2))
   }

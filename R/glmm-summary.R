@@ -78,11 +78,11 @@ most_points <- 20000
 #' @rdname predict.cuda_glmm
 #' @export
 plot.cuda_glmm <- function(x, ...) {
-  residuals <- stats::residuals(x, "pearson")
+  residuals <- stats::residuals(x, "scaled")
   fitted <- stats::fitted(x)
   shown <- which(is.finite(residuals))
   shown <- shown[across(length(shown), min(length(shown), most_points))]
-  local_panels(2, "Pearson residuals")
+  local_panels(2, "Scaled residuals")
   colour <- grDevices::adjustcolor(two_colours[2], if (length(shown) > 500) 0.3 else 0.8)
   points <- function(x, y) {
     style <- utils::modifyList(list(pch = 16, cex = 0.6, col = colour), list(...))

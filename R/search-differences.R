@@ -38,10 +38,12 @@ differenced_objective <- function(evaluate, parameters, watch, ...) {
       is_higher <- is.null(best) ||
         point$value >= best$value - 1e-10 * abs(best$value)
       steps <<- steps + is_higher
-      point$hessian <- if (is_higher && steps %% (2 * length(par) + 10) == 0) {
-        differences_at(par, point$gradient)$hessian
+      known <- (secant %||% exact)$hessian
+      is_due <- is_higher && steps %% (2 * length(par) + 10) == 0
+      point$hessian <- if (is.null(known) || is_due) {
+        take_differences(evaluate, par, point$gradient, known, slack = 1e3)$hessian
       } else if (is.null(best)) {
-        (secant %||% exact %||% differences_at(par, point$gradient))$hessian
+        known
       } else {
         secant_update(best, point)
       }
@@ -92,15 +94,16 @@ conjugate_axes <- function(guess, p) {
 }
 
 # The `hessian` at `par` by forward differences, or backward ones for a `side`
-# of -1, and the `slopes` of `watch()`.
+# of -1, and the `slopes` of `watch()`. A step may be `slack` times too long.
 take_differences <- function(evaluate, par, gradient, guess,
-                             watch = function(par) numeric(), side = 1) {
+                             watch = function(par) numeric(), side = 1,
+                             slack = 10) {
   p <- length(par)
   evaluate(par, 0L)
   watched <- watch(par)
   axes <- conjugate_axes(guess, p) * side * difference_step
   columns <- lapply(seq_len(p), function(j) {
-    column <- difference_along(evaluate, par, gradient, axes[, j], j)
+    column <- difference_along(evaluate, par, gradient, axes[, j], j, slack)
     is_defined <- !anyNA(column$change)
     c(column, list(moved = if (is_defined) watch(column$par) - watched))
   })
@@ -120,7 +123,7 @@ take_differences <- function(evaluate, par, gradient, guess,
 
 # The `change` in the gradient on the way to another `par`. That is along the
 # `step`, whose length is corrected if the curvature shows it to be far off.
-difference_along <- function(evaluate, par, gradient, step, j) {
+difference_along <- function(evaluate, par, gradient, step, j, slack) {
   longest <- 1e-3 / max(abs(step) / pmax(abs(par), 1))
   shortest <- min(1e-10 * abs(par[j] / step[j]), longest)
   size <- 1
@@ -135,7 +138,7 @@ difference_along <- function(evaluate, par, gradient, step, j) {
     }
     better <- abs(size) * difference_step / sqrt(abs(sum(size * step * change)))
     better <- min(max(better, shortest), longest)
-    if (abs(log10(better / abs(size))) < 1) break
+    if (abs(size) < slack * better && abs(size) > better / 10) break
     size <- sign(size) * better
   }
   list(par = there, change = change)

@@ -293,7 +293,7 @@ void Ascent::assess() {
   const bool is_windfall = rise > 2 * std::abs(predicted_) && gap > rise / 4;
   if (!(rise > 0) || is_windfall) return refuse();
   const size_t stray = find_stray();
-  if (gap <= rise / 4 && stray == scale_.size()) return adjust(rise);
+  if ((gap <= rise / 4 || settings_->rough > 0) && stray == scale_.size()) return adjust(rise);
   measure_noise(trial_, times(-1, step_), [this, rise, stray](double noise) {
     const bool is_noisy = noise > std::max(1e-7 * unit(), 1e-14 * std::abs(trial_.value));
     if (stray < scale_.size() && is_noisy) return hold_back(stray);

@@ -5,11 +5,14 @@
 
 #include "inference/product.h"
 #include "inference/share_out.h"
+#include "inference/substitution.h"
+#include "runtime/cpu/device.h"
+#include "runtime/device/built_in.h"
 
 namespace rcudaenv::inference {
 namespace {
 
-constexpr size_t strip = 64;
+constexpr size_t strip = Substitute::most_rows;
 
 i64 as_signed(size_t x) { return static_cast<i64>(x); }
 
@@ -56,7 +59,7 @@ bool Cholesky::factor(Vector matrix, size_t n, double shift) {
     add_product(minus_rows_by_rows(&at(first, 0), &at(first, 0), n, first, &at(first, first), n,
                                    n - first, end - first));
     if (!factor_corner(first, end)) return false;
-    solve_below(first, end);
+    if (end < n) substitute(first, end, &at(end, first), 1, n, n - end);
   }
   return true;
 }
@@ -74,24 +77,14 @@ bool Cholesky::factor_corner(size_t first, size_t end) {
   return true;
 }
 
-// The rest of that strip. Several rows go together, so that their sums needn't wait for each other.
-void Cholesky::solve_below(size_t first, size_t end) {
-  constexpr size_t together = 8;
-  const size_t groups = (n_ - end + together - 1) / together;
-  share_out(groups, static_cast<double>((n_ - end) * strip * strip) / 2, [&](size_t group) {
-    const size_t top = end + group * together;
-    const size_t rows = std::min(together, n_ - top);
-    double solved[strip][together] = {};
-    for (size_t j = first; j < end; ++j) {
-      double sums[together] = {};
-      for (size_t k = first; k < j; ++k) {
-        RCUDAENV_UNROLL
-        for (size_t i = 0; i < together; ++i) sums[i] += solved[k - first][i] * at(j, k);
-      }
-      for (size_t i = 0; i < rows; ++i)
-        solved[j - first][i] = at(top + i, j) = (at(top + i, j) - sums[i]) / at(j, j);
-    }
-  });
+// Solves with the strip's square on the diagonal, for the `columns` of a matrix with these strides.
+void Cholesky::substitute(size_t first, size_t end, double* b, size_t down, size_t across,
+                          size_t columns) const {
+  const Substitute kernel{
+      {}, &lower_[first * (n_ + 1)], as_signed(n_),     static_cast<int>(end - first),
+      b,  as_signed(down),           as_signed(across), as_signed(columns)};
+  launch(cpu_device(), kernel, {divide_up(kernel.columns, Substitute::block_columns), 1},
+         Substitute::block_columns * strip * strip);
 }
 
 // Higham (2002), chapter 10. `matrix` holds what is left after the columns before `taken`, and
@@ -187,13 +180,19 @@ void Cholesky::solve(Vector& x) const {
   Vector unordered;
   if (!places_.empty()) unordered = x;
   for (size_t i = 0; i < places_.size(); ++i) x[places_[i]] = unordered[i];
+  double* y = x.data();
   for (size_t i = 0; i < n_; ++i) {
-    for (size_t k = 0; k < i; ++k) x[i] -= at(i, k) * x[k];
-    x[i] /= at(i, i);
+    const double* row = &lower_[i * n_];
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t k = 0; k < i; ++k) sum += row[k] * y[k];
+    y[i] = (y[i] - sum) / row[i];
   }
   for (size_t i = n_; i-- > 0;) {
-    x[i] /= at(i, i);
-    for (size_t k = 0; k < i; ++k) x[k] -= at(i, k) * x[i];
+    const double* row = &lower_[i * n_];
+    const double own = y[i] /= row[i];
+#pragma omp simd
+    for (size_t k = 0; k < i; ++k) y[k] -= row[k] * own;
   }
   for (size_t i = 0; i < places_.size(); ++i) unordered[i] = x[places_[i]];
   if (!places_.empty()) x = unordered;
@@ -202,7 +201,7 @@ void Cholesky::solve(Vector& x) const {
 void Cholesky::invert() {
   inverse_.assign(n_ * n_, 0);
   for (size_t i = 0; i < n_; ++i) inverse_[i * n_ + i] = 1;
-  if (!is_large()) return invert_rows(0, n_, 0, n_);
+  if (!is_large()) return invert_small();
   const i64 n = as_signed(n_);
   for (size_t first = 0; first < n_; first += strip) {
     const size_t end = std::min(first + strip, n_);
@@ -218,23 +217,19 @@ void Cholesky::invert() {
                  false,
                  false,
                  true});
-    share_out(first / strip + 1, static_cast<double>(end * strip * strip) / 2,
-              [&](size_t k) { invert_rows(first, end, k * strip, (k + 1) * strip); });
+    substitute(first, end, &inverse_[first * n_], n_, 1, end);
   }
 }
 
-// Some columns of the inverse's rows, once the earlier rows have been taken from them.
-void Cholesky::invert_rows(size_t first, size_t end, size_t left, size_t right) {
-  for (size_t i = first; i < end; ++i) {
+void Cholesky::invert_small() {
+  for (size_t i = 0; i < n_; ++i) {
     double* row = &inverse_[i * n_];
-    for (size_t k = first; k < i; ++k) {
+    for (size_t k = 0; k < i; ++k) {
       const double factor = at(i, k);
-      const double* earlier = &inverse_[k * n_];
-      for (size_t j = left, last = std::min(right, k + 1); j < last; ++j)
-        row[j] -= factor * earlier[j];
+      for (size_t j = 0; j <= k; ++j) row[j] -= factor * inverse_[k * n_ + j];
     }
     const double reciprocal = 1 / at(i, i);
-    for (size_t j = left; j < std::min(right, i + 1); ++j) row[j] *= reciprocal;
+    for (size_t j = 0; j <= i; ++j) row[j] *= reciprocal;
   }
 }
 

@@ -56,9 +56,10 @@ class Cholesky {
   size_t place_of(size_t i) const { return places_.empty() ? i : places_[i]; }
   bool is_large() const { return may_use_threads_ && n_ > 64; }
   bool factor_corner(size_t first, size_t end);
-  void solve_below(size_t first, size_t end);
+  void substitute(size_t first, size_t end, double* b, size_t down, size_t across,
+                  size_t columns) const;
   void find_negative_mix(const Vector& rest);
-  void invert_rows(size_t first, size_t end, size_t left, size_t right);
+  void invert_small();
 
   bool may_use_threads_;
   size_t n_ = 0;

@@ -2,9 +2,9 @@
 
 #include "compiler/interpret/interpret.h"
 #include "compiler/ir/arrays.h"
-#include "compiler/ir/rewrite.h"
 #include "compiler/ir/scopes.h"
 #include "compiler/ir/terms.h"
+#include "compiler/passes/closed_forms.h"
 
 namespace rcudaenv::compiler {
 namespace {
@@ -34,24 +34,7 @@ bool is_long_sum(Term x) {
          slice_of(loop, {inner_term(x)}).variables.empty() && suits_row(inner_term(x));
 }
 
-// What a long sum adds at the step `row`. That is a real, so arithmetic on indices becomes real
-// too.
-Term step_at(Term sum, Term row) {
-  const Scope& loop = scope_of(sum);
-  const auto keep = [&](Term x) {
-    return x == loop.counter ? row : (x->scope < loop.id ? x : Term());
-  };
-  Rewriter copy(keep, [](Term x, Terms args) {
-    if (x.is(Op::to_real)) return to_real(args[0]);
-    const auto is_real = [](Term y) { return y->type == Type::real; };
-    if (x->type != Type::index || !any_of(args, is_real)) return Term();
-    for (Term& y : args) y = y->type == Type::index ? to_real(y) : y;
-    if (x.is(Op::quotient)) return quotient(args[0], args[1]);
-    return x.is(Op::remainder) ? remainder(args[0], args[1]) : x->ir->make(x->op, args);
-  });
-  copy.move_steps(loop, sum->ir->scope(0));
-  return copy(inner_term(sum));
-}
+Term step_at(Term sum, Term row) { return in_step(scope_of(sum), inner_term(sum), row); }
 
 class Splitter {
  public:
@@ -131,6 +114,9 @@ class Splitter {
 
 }  // namespace
 
-PriorParts find_long_sums(PriorPart whole, Term row) { return Splitter(whole, row).parts; }
+PriorParts find_long_sums(PriorPart whole, Term row) {
+  const Terms direct = with_closed_forms({whole.value, whole.failed});
+  return Splitter({direct[0], direct[1]}, row).parts;
+}
 
 }  // namespace rcudaenv::compiler
