@@ -116,7 +116,10 @@ r2.cuda_glmm <- function(model, ...) performance::r2_nakagawa(model, ...)
 
 #' @exportS3Method performance::model_performance
 model_performance.cuda_glmm <- function(model, ...) {
-  method_for("glmmTMB", "model_performance", "performance")(as_if_glmmtmb(model), ...)
+  # For its scores, performance would take a variance for a negative binomial's
+  # theta.
+  if (model$spec$name != "negbin") model <- as_if_glmmtmb(model)
+  method_for("glmmTMB", "model_performance", "performance")(model, ...)
 }
 
 #' @exportS3Method performance::check_overdispersion
