@@ -75,9 +75,16 @@ mixed_start <- function(problem) {
   Filter(length, par[order(names(par) != "beta_cond")])
 }
 
+most_guessed_rows <- 1e6
+
 # By the method of moments, from each cell's regression of the `residuals` on
 # one column at a time. It is in the term's basis, and keeps away from zero.
 guess_sds <- function(term, design, residuals, variance, unit) {
+  if (length(residuals) > most_guessed_rows) {
+    rows <- across(length(residuals), most_guessed_rows)
+    residuals <- residuals[rows]
+    design <- lapply(design, take_rows, rows)
+  }
   z <- if (is.null(design$z)) unit else design$z %*% term$basis
   sums <- rowsum(z * residuals, design$cell)
   squares <- if (is.null(design$z)) {

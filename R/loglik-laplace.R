@@ -39,7 +39,7 @@ new_marginal <- function(model) {
   effects <- unlist(start[is_random], use.names = FALSE)
   is_gpu <- model$data$store$device != "cpu"
   least_tail <- the$least_tail %||% # NULL, except in tests
-    if (is_gpu) least_gpu_tail else .Machine$integer.max
+    if (is_gpu) least_gpu_tail else 0L
   pointer <- cpp_laplace(model$pointer, model$prior$pointer, effects, least_tail)
   explain <- function(par) {
     outcome <- cpp_laplace_evaluate(pointer, par, 0L)

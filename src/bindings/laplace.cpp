@@ -77,14 +77,15 @@ Rcpp::RObject cpp_prior_evaluate(SEXP pointer, const std::vector<double>& par, i
   });
 }
 
-// `prior` may be NULL. A factor's tail of at least `least_tail` rows goes to the model's device.
+// `prior` may be NULL. A factor's tail of at least `least_tail` rows goes to the model's device,
+// unless that is 0.
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_laplace(SEXP model, SEXP prior, const std::vector<double>& start,
                           int least_tail) {
   return guarded([&] {
     std::vector<Model*> terms{&model_at(model)};
     if (prior != R_NilValue) append(terms, handle_of<PriorHandle>(prior).prior.terms());
-    const inference::TailPlacement placement{&terms[0]->device(),
+    const inference::TailPlacement placement{least_tail > 0 ? &terms[0]->device() : nullptr,
                                              static_cast<std::size_t>(least_tail)};
     const Rcpp::List kept = Rcpp::List::create(model, prior);
     return make_handle(new LaplaceHandle(terms, start, placement), kept);

@@ -10,33 +10,33 @@ namespace rcudaenv::inference {
 DeviceTail::DeviceTail(Device& device, std::shared_ptr<const Pattern> pattern)
     : device_(&device),
       pattern_(std::move(pattern)),
-      side_(static_cast<int>(pattern_->elimination().tail())),
-      elements_(count_of(pattern_->elimination().below.items)) {
+      plan_(pattern_->elimination(TailCost::cheap)),
+      side_(static_cast<int>(plan_.tail())),
+      elements_(count_of(plan_.below.items)) {
   square_ = device.allocate(doubles(i64{side_} * side_));
-  const Elimination& plan = pattern_->elimination();
-  const size_t in_head = plan.below.items.size() + plan.head();
+  const size_t in_head = plan_.below.items.size() + plan_.head();
   std::vector<i64> places;
-  for (size_t e = 0; e < plan.slots.size(); ++e) {
-    if (plan.slots[e] < in_head) continue;
-    const auto upper = static_cast<i64>(plan.slots[e] - in_head);
+  for (size_t e = 0; e < plan_.slots.size(); ++e) {
+    if (plan_.slots[e] < in_head) continue;
+    const auto upper = static_cast<i64>(plan_.slots[e] - in_head);
     own_.push_back(e);
     places.push_back(upper % side_ * side_ + upper / side_);
   }
   own_places_ = device.allocate_copy(places);
-  places.resize(plan.tail());
+  places.resize(plan_.tail());
   for (i64 i = 0; i < side_; ++i) item(places, i) = i * (side_ + 1);
   diagonal_places_ = device.allocate_copy(places);
 
-  const auto head = static_cast<int>(plan.head());
+  const auto head = static_cast<int>(plan_.head());
   const std::vector<int> rows =
-      transformed(plan.below.items, [&](unsigned i) { return static_cast<int>(i) - head; });
+      transformed(plan_.below.items, [&](unsigned i) { return static_cast<int>(i) - head; });
   std::vector<int> columns(rows.size());
-  std::vector<int> firsts(plan.head());
-  std::vector<int> ends(plan.head());
-  for (size_t j = 0; j < plan.head(); ++j) {
-    std::fill_n(columns.data() + plan.below.begin(j), plan.below.length(j), j);
-    firsts[j] = static_cast<int>(plan.below.find(j, plan.head()));
-    ends[j] = static_cast<int>(plan.below.end(j));
+  std::vector<int> firsts(plan_.head());
+  std::vector<int> ends(plan_.head());
+  for (size_t j = 0; j < plan_.head(); ++j) {
+    std::fill_n(columns.data() + plan_.below.begin(j), plan_.below.length(j), j);
+    firsts[j] = static_cast<int>(plan_.below.find(j, plan_.head()));
+    ends[j] = static_cast<int>(plan_.below.end(j));
   }
   const auto each_in_tail = [&](const auto& use) {
     for (int e = 0; e < elements_; ++e) {
@@ -92,7 +92,7 @@ bool DeviceTail::factor(const Symmetric& matrix, const Vector& head) {
                       row_elements_.as<const int>(),
                       square_.as<double>(),
                       side_},
-         {side_, SubtractHead::max_threads}, 50 * pattern_->elimination().work / side_);
+         {side_, SubtractHead::max_threads}, 50 * plan_.work / side_);
   if (device_->algebra().factor_cholesky(square_of(square_)) != 0) return false;
   log_determinant_ = 0;
   for (const double root : read(square_, diagonal_places_, static_cast<size_t>(side_)))

@@ -32,6 +32,7 @@ class DeviceTail {
 
   Device* device_;
   std::shared_ptr<const Pattern> pattern_;
+  const Elimination& plan_;
   int side_;
   int elements_;
   std::vector<size_t> own_;  // the matrix's elements in the tail

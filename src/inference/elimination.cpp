@@ -14,6 +14,10 @@ using Nodes = std::vector<unsigned>;
 // remaining rows may as well have them all.
 constexpr double dense_fraction = 0.25;
 
+// A round takes a pass over all the links. Where the tail is cheap, one that takes less than this
+// fraction of the variables is worth that only while they have under this fraction of all links.
+constexpr double slight_fraction = 0.05;
+
 // A search holds about so many squares of the tail's size at once.
 constexpr double tail_copies = 5;
 
@@ -37,7 +41,7 @@ class Graph {
 
   // The next round, which is empty if the rest should be dense. One that takes a good part of the
   // variables is worth while at any density.
-  Nodes choose_round() {
+  Nodes choose_round(TailCost cost) {
     if (count_links() > most_links_) return {};
     Nodes candidates = remaining;
     std::sort(candidates.begin(), candidates.end(), [&](unsigned a, unsigned b) {
@@ -57,7 +61,10 @@ class Graph {
     }
     const double typical = degree(round[round.size() / 2]);
     const bool is_large = static_cast<double>(round.size()) > dense_fraction * count;
-    if (!is_large && typical > dense_fraction * count) round.clear();
+    const bool is_slight =
+        cost == TailCost::cheap && static_cast<double>(round.size()) < slight_fraction * count;
+    if (!is_large && typical > (is_slight ? slight_fraction : dense_fraction) * count)
+      round.clear();
     std::sort(round.begin(), round.end());
     return round;
   }
@@ -133,8 +140,8 @@ void check_tail(size_t tail) {
 
 }  // namespace
 
-Elimination::Elimination(const Lists& lower) : places(lower.size()) {
-  choose_order(lower);
+Elimination::Elimination(const Lists& lower, TailCost cost) : places(lower.size()) {
+  choose_order(lower, cost);
   link_rows();
   slots.resize(lower.items.size());
   share_out(lower.size(), 10.0 * static_cast<double>(slots.size()), [&](size_t i) {
@@ -143,10 +150,10 @@ Elimination::Elimination(const Lists& lower) : places(lower.size()) {
   });
 }
 
-void Elimination::choose_order(const Lists& lower) {
+void Elimination::choose_order(const Lists& lower, TailCost tail_cost) {
   Graph graph(lower);
   while (!graph.remaining.empty()) {
-    const Nodes round = graph.choose_round();
+    const Nodes round = graph.choose_round(tail_cost);
     if (round.empty()) break;
     double cost = 0;
     for (const unsigned i : round) cost += squared(1 + graph.links[i].size());

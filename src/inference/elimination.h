@@ -9,10 +9,13 @@
 
 namespace rcudaenv::inference {
 
+// A dense tail is cheap if a GPU factors it.
+enum class TailCost { ordinary, cheap };
+
 // Everything but `order` and `places` numbers the variables by their places.
 struct Elimination {
   // For the pattern of a `lower` part. Throws if the factor wouldn't fit in memory.
-  explicit Elimination(const Lists& lower);
+  Elimination(const Lists& lower, TailCost cost);
 
   size_t head() const { return below.size(); }
   size_t tail() const { return order.size() - head(); }
@@ -46,7 +49,7 @@ struct Elimination {
   std::vector<size_t> slots;  // of the matrix's own elements
 
  private:
-  void choose_order(const Lists& lower);
+  void choose_order(const Lists& lower, TailCost cost);
   void link_rows();
 };
 

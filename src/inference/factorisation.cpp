@@ -1,15 +1,12 @@
 #include "inference/factorisation.h"
 
 #include <cmath>
-#include <random>
 
 #include "inference/device_tail.h"
 #include "inference/product.h"
 
 namespace rcudaenv::inference {
 namespace {
-
-constexpr size_t most_open_axes = 8;
 
 // What a pivot is compared with.
 double unit_of(double diagonal) { return std::abs(diagonal) < 1e-200 ? 1 : std::abs(diagonal); }
@@ -295,111 +292,6 @@ void Factorisation::invert_column(size_t j) {
 double Factorisation::inverse_at(size_t i, size_t j) const {
   const size_t slot = plan().slot(plan().places[i], plan().places[j]);
   return slot < inverse_.size() ? inverse_[slot] : tail_inverse_[slot - inverse_.size()];
-}
-
-// Puts x in order, and solves with the head's L.
-Vector Factorisation::forward(const Vector& x) const {
-  const Elimination& order = plan();
-  Vector placed(x.size());
-  for (size_t i = 0; i < x.size(); ++i) placed[order.places[i]] = x[i];
-  for (size_t j = 0; j < order.head(); ++j) {
-    const double own = placed[j];
-    if (own == 0) continue;
-    for (size_t e = order.below.begin(j); e < order.below.end(j); ++e)
-      placed[order.below.items[e]] -= numbers_[e] * own;
-  }
-  return placed;
-}
-
-// Solves with the transpose of that, and undoes the order.
-Vector Factorisation::backward(Vector placed) const {
-  const Elimination& order = plan();
-  for (size_t j = order.head(); j-- > 0;) {
-    double sum = 0;
-    for (size_t e = order.below.begin(j); e < order.below.end(j); ++e)
-      sum += numbers_[e] * placed[order.below.items[e]];
-    placed[j] -= sum;
-  }
-  Vector x(placed.size());
-  for (size_t i = 0; i < x.size(); ++i) x[i] = placed[order.places[i]];
-  return x;
-}
-
-void Factorisation::solve(Vector& x) const {
-  if (!pattern_) return tail_.solve(x);
-  Vector placed = forward(x);
-  for (size_t j = 0; j < plan().head(); ++j) placed[j] /= pivot(j);
-  double* last = placed.data() + plan().head();
-  Vector rest(last, last + plan().tail());
-  device_tail_ ? device_tail_->solve(rest) : tail_.solve(rest);
-  std::copy(rest.begin(), rest.end(), last);
-  x = backward(std::move(placed));
-}
-
-Vector Factorisation::times_inverse(Vector x) const {
-  if (!pattern_) return tail_.times_inverse(x);
-  const size_t head = plan().head();
-  const size_t m = plan().tail();
-  x = forward(x);
-  Vector placed(x.size());
-  for (size_t j = 0; j < head; ++j) placed[j] = x[j] * inverse_pivot(j);
-  for (size_t i = 0; i < m; ++i) {
-    const double own = x[head + i];
-    for (size_t k = 0; k < m && own != 0; ++k) placed[head + k] += own * tail_inverse_[i * m + k];
-  }
-  return backward(std::move(placed));
-}
-
-// The sum of the open axes with these weights: first the head's, and then the tail's.
-Vector Factorisation::open_mix(const Vector& weights) const {
-  const size_t head = pattern_ ? plan().head() : 0;
-  Vector placed(head + tail_.size());
-  for (size_t k = 0; k < open_.size(); ++k)
-    placed[open_[k]] = weights[k] / std::sqrt(pivot(open_[k]));
-  for (size_t k = open_.size(); k < weights.size(); ++k) {
-    for (size_t i = 0; i < tail_.size() && weights[k] != 0; ++i)
-      placed[head + i] += weights[k] * tail_.axis(tail_.rank() + k - open_.size(), i);
-  }
-  return pattern_ ? backward(std::move(placed)) : placed;
-}
-
-Vector Factorisation::open_axis(size_t k) const {
-  Vector weights(open_count());
-  weights[k] = 1;
-  return open_mix(weights);
-}
-
-std::vector<Vector> Factorisation::open_axes() const {
-  std::vector<Vector> axes;
-  if (!pattern_ || open_count() <= most_open_axes) {
-    for (size_t k = 0; k < open_count(); ++k) axes.push_back(open_axis(k));
-    return axes;
-  }
-  std::minstd_rand draw;  // NOLINT(bugprone-random-generator-seed): the same on every run
-  Vector weights(open_count());
-  while (axes.size() < most_open_axes) {
-    for (double& weight : weights) {
-      const double uniform = static_cast<double>(draw()) / std::minstd_rand::max() - 0.5;
-      weight = uniform + std::copysign(1, uniform);
-    }
-    axes.push_back(open_mix(weights));
-  }
-  return axes;
-}
-
-Vector Factorisation::negative_direction() const {
-  if (steepest_.curvature < 0) {
-    Vector placed(diagonal_.size());
-    placed[steepest_.column] = 1;
-    Vector direction = backward(std::move(placed));
-    direction[plan().order[steepest_.partner]] += steepest_.amount;
-    return direction;
-  }
-  const Vector& mix = tail_.negative_mix();
-  if (mix.empty()) return {};
-  Vector weights(open_.size());
-  weights.insert(weights.end(), mix.begin(), mix.end());
-  return open_mix(weights);
 }
 
 }  // namespace rcudaenv::inference

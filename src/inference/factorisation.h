@@ -78,7 +78,10 @@ class Factorisation {
   const Cholesky& dense() const { return tail_; }
 
  private:
-  const Elimination& plan() const { return pattern_->elimination(); }
+  const Elimination& plan() const {
+    return pattern_->elimination(placement_.device != nullptr ? TailCost::cheap
+                                                              : TailCost::ordinary);
+  }
   double& pivot(size_t j) { return numbers_[plan().below.items.size() + j]; }
   double pivot(size_t j) const { return numbers_[plan().below.items.size() + j]; }
   double inverse_pivot(size_t j) const { return is_open_[j] != 0 ? 0 : 1 / pivot(j); }
@@ -96,8 +99,9 @@ class Factorisation {
   void invert_head();
   void invert_column(size_t j);
 
-  Vector forward(const Vector& x) const;
-  Vector backward(Vector placed) const;
+  // factorisation_solve.cpp. Only the main thread `may_share` the work.
+  Vector forward(const Vector& x, bool may_share = false) const;
+  Vector backward(Vector placed, bool may_share = false) const;
   Vector open_mix(const Vector& weights) const;
 
   std::shared_ptr<const Pattern> pattern_;

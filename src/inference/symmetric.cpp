@@ -16,9 +16,10 @@ std::shared_ptr<const Pattern> Pattern::of(Lists lower) {
   return pattern;
 }
 
-const Elimination& Pattern::elimination() const {
-  if (!elimination_) elimination_.emplace(lower_);
-  return *elimination_;
+const Elimination& Pattern::elimination(TailCost cost) const {
+  std::optional<Elimination>& known = eliminations_.at(static_cast<size_t>(cost));
+  if (!known) known.emplace(lower_, cost);
+  return *known;
 }
 
 Symmetric Symmetric::from_lower(Sparse lower) {

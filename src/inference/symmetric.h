@@ -2,6 +2,7 @@
 // that is sparse.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 
@@ -19,11 +20,11 @@ class Pattern {
   explicit Pattern(Lists lower) : lower_(std::move(lower)) {}
 
   const Lists& lower() const { return lower_; }
-  const Elimination& elimination() const;
+  const Elimination& elimination(TailCost cost = TailCost::ordinary) const;
 
  private:
   Lists lower_;
-  mutable std::optional<Elimination> elimination_;
+  mutable std::array<std::optional<Elimination>, 2> eliminations_;  // by TailCost
 };
 
 struct Symmetric {

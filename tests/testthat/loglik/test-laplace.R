@@ -189,7 +189,7 @@ test_on_devices("a factor's tail gives the same on a device as on the host", {
     y = rbinom(3000, 1, 0.4), a = sample(400, 3000, TRUE),
     b = sample(90, 3000, TRUE)
   ))
-  both <- lapply(c(1L, 1000L), function(least) {
+  both <- lapply(1:0, function(least) {
     the$least_tail <- least
     on.exit(the$least_tail <- NULL)
     cuda_loglik(
