@@ -97,9 +97,16 @@ substitute_in <- function(m, x, is_upper, has_diagonal = TRUE) {
   x
 }
 
+# A prior solves for many right sides `b` by the inverse of `a`, which keeps
+# their derivatives apart.
+is_wide <- function(b, a) is_huge(b) && ncol(b) > nrow(a)
+
 solve_triangle <- function(m, b, is_upper) {
   if (is_huge(m)) {
     return(huge_product(huge_triangle_inverse(m, is_upper), b))
+  }
+  if (is_wide(b, m)) {
+    return(solve_triangle(m, diag(nrow(m)), is_upper) %*% b)
   }
   by_size(m, substitute_in, pull_back_triangle, m, b, is_upper)
 }
@@ -188,6 +195,9 @@ lib_solve <- function(a, b, tol = 2^-52) {
     condition <- max(colSums(abs(square))) * max(colSums(abs(inverse)))
     if (!isTRUE(condition * tol <= 1)) stop("The matrix is singular.")
     return(if (missing(b)) inverse else as_solution(inverse %*% right, b))
+  }
+  if (is_wide(right, square)) {
+    return(solve(square, tol = tol) %*% right)
   }
   lu <- lu_factors(square)
   is_padding <- seq_len(n) > NROW(a)
