@@ -16,7 +16,8 @@ read_design <- function(model, frame, contrasts) {
     part <- model$parts[[name]]
     x <- coded_matrix(part$fixed, frame, contrasts)
     check_width(ncol(x))
-    model$parts[[name]] <- c(part, coding_of(x), list(assign = attr(x, "assign")))
+    coding <- c(coding_of(x), list(assign = attr(x, "assign")))
+    model$parts[[name]] <- c(part, coding)
     design$parts[[name]] <- list(x = x)
   }
   indices <- list()
@@ -32,7 +33,8 @@ read_design <- function(model, frame, contrasts) {
     } else if (identical(term$coefficients, 1)) {
       term$columns <- "(Intercept)"
     } else {
-      term <- c(term, coding_of(coded_matrix(term$coefficients, frame, contrasts)))
+      z <- coded_matrix(term$coefficients, frame, contrasts)
+      term <- c(term, coding_of(z))
     }
     term$size <- if (term$structure == "ar1") 1L else length(term$columns)
     check_term_size(term)
@@ -50,7 +52,8 @@ coded_matrix <- function(code, frame, contrasts) {
   names <- variable_names(variables_in(code))
   own <- structure(frame[names], terms = terms)
   contrasts <- contrasts[intersect(names(contrasts), names)]
-  building("the model matrix", frame_matrix(own, if (length(contrasts)) contrasts))
+  if (length(contrasts) == 0) contrasts <- NULL
+  building("the model matrix", frame_matrix(own, contrasts))
 }
 
 coding_of <- function(x) {
@@ -67,7 +70,8 @@ time_coding <- function(term, frame) {
       i = "The factor's levels are the times, which are one step apart."
     ))
   }
-  list(columns = paste0(name, levels(times)), times = levels(times), time = name)
+  times <- levels(times)
+  list(columns = paste0(name, times), times = times, time = name)
 }
 
 # A term of more would take minutes to compile.
@@ -96,7 +100,8 @@ new_group <- function(variables, name) {
   }
   distinct <- function(x) {
     values <- if (is.factor(x)) levels(x) else sort(unique(x))
-    list(values = values, index = if (is.factor(x)) as.integer(x) else match(x, values))
+    index <- if (is.factor(x)) as.integer(x) else match(x, values)
+    list(values = values, index = index)
   }
   each <- lapply(variables, distinct)
   index <- Reduce(init = each[[1]]$index, x = each[-1], function(index, x) {
@@ -134,7 +139,8 @@ term_design <- function(term, frame, level) {
   } else if (identical(term$columns, "(Intercept)")) {
     list(cell = level)
   } else {
-    list(cell = level, z = coded_matrix(term$coefficients, frame, term$contrasts))
+    z <- coded_matrix(term$coefficients, frame, term$contrasts)
+    list(cell = level, z = z)
   }
 }
 
@@ -162,7 +168,8 @@ with_offsets <- function(design, model, frame) {
   for (name in names(model$parts)) {
     offset <- part_offset(model$parts[[name]], frame)
     given <- if (name == "cond") frame[["(offset)"]]
-    design$parts[[name]]$offset <- Reduce(`+`, Filter(length, list(offset, given)))
+    offsets <- Filter(length, list(offset, given))
+    design$parts[[name]]$offset <- Reduce(`+`, offsets)
   }
   design
 }

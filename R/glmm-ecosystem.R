@@ -48,7 +48,9 @@ tidy.cuda_glmm <- function(x, effects = c("fixed", "ran_pars"),
   check_flag(conf.int, "conf.int")
   check_fraction(conf.level, "conf.level")
   check_flag(exponentiate, "exponentiate")
-  tidiers <- list(fixed = tidy_fixed, ran_pars = tidy_variances, ran_vals = tidy_effects)
+  tidiers <- list(
+    fixed = tidy_fixed, ran_pars = tidy_variances, ran_vals = tidy_effects
+  )
   effects <- vapply(effects, check_choice, "", names(tidiers), "effects")
   parts <- intersect(names(check_format(x)$model$parts), component)
   tables <- list()
@@ -65,7 +67,7 @@ tidy.cuda_glmm <- function(x, effects = c("fixed", "ran_pars"),
         table[c("conf.low", "conf.high")] <- unname(limits)
       }
       if (exponentiate && effect == "fixed") {
-        scaled <- intersect(c("estimate", "conf.low", "conf.high"), names(table))
+        scaled <- names(table) %in% c("estimate", "conf.low", "conf.high")
         table[scaled] <- exp(table[scaled])
         table$std.error <- table$std.error * table$estimate
       }
@@ -132,9 +134,12 @@ augment.cuda_glmm <- function(x, data = stats::model.frame(x), newdata = NULL,
     added$.resid <- stats::residuals(x)
     if (length(x$na.action) > 0) {
       # Either may or may not have the rows that were dropped.
-      kept <- function(x, na) if (NROW(x) > nrow(na)) take_rows(x, -attr(na, "na.action")) else x
-      added <- lapply(added, kept, x$frame)
-      data <- kept(data, x$frame)
+      kept <- function(column) {
+        is_whole <- NROW(column) > nrow(x$frame)
+        if (is_whole) take_rows(column, -x$na.action) else column
+      }
+      added <- lapply(added, kept)
+      data <- kept(data)
     }
   }
   table <- `attr<-`(as.data.frame(newdata %||% data), "terms", NULL)
@@ -159,8 +164,9 @@ model.matrix.rcudaenv_wald <- function(object, ...) object$x
 Anova.cuda_glmm <- function(mod, type = "II", test.statistic = "Chisq",
                             component = "cond", ...) {
   check_choice(test.statistic, "Chisq", "test.statistic")
+  model <- as_wald_model(mod, component)
   table <- with_classed_errors(
-    car::Anova(as_wald_model(mod, component), type = type, test.statistic = "Chisq", ...),
+    car::Anova(model, type = type, test.statistic = "Chisq", ...),
     "Can't test the terms."
   )
   wald_table(table$Chisq, table$Df, rownames(table), attr(table, "heading"))
@@ -182,12 +188,14 @@ linearHypothesis.cuda_glmm <- function(model, ..., vcov. = NULL,
 
 #' @exportS3Method car::vif
 vif.cuda_glmm <- function(mod, component = "cond", ...) {
-  with_classed_errors(car::vif(as_wald_model(mod, component), ...), "Can't read the fit.")
+  model <- as_wald_model(mod, component)
+  with_classed_errors(car::vif(model, ...), "Can't read the fit.")
 }
 
 #' @exportS3Method lmtest::lrtest
 lrtest.cuda_glmm <- function(object, ...) {
-  check_comparable(Filter(function(x) inherits(x, c("cuda_glmm", "lm")), list(object, ...)))
+  is_fit <- function(x) inherits(x, c("cuda_glmm", "lm"))
+  check_comparable(Filter(is_fit, list(object, ...)))
   with_classed_errors(NextMethod(), "Can't compare the fits.")
 }
 

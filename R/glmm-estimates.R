@@ -121,10 +121,17 @@ ranef.cuda_glmm <- function(object, component = "cond", condVar = TRUE, ...) {
 term_coefficients <- function(term, fit, has_errors) {
   cell <- rep(seq_len(term$cells), each = term$size)
   z <- diag(term$size)[rep(seq_len(term$size), term$cells), , drop = FALSE]
-  form <- add_random(empty_form(fit, length(cell), has_errors), fit, term, z, cell)
-  names <- list(fit$model$groups[[term$group]]$levels, term$columns)
-  shaped <- function(x) matrix(x, length(names[[1]]), byrow = TRUE, dimnames = names)
-  list(value = shaped(form$value), error = if (has_errors) shaped(form_errors(form, fit)))
+  form <- empty_form(fit, length(cell), has_errors)
+  form <- add_random(form, fit, term, z, cell)
+  levels <- fit$model$groups[[term$group]]$levels
+  names <- list(levels, term$columns)
+  shaped <- function(x) {
+    matrix(x, length(levels), byrow = TRUE, dimnames = names)
+  }
+  list(
+    value = shaped(form$value),
+    error = if (has_errors) shaped(form_errors(form, fit))
+  )
 }
 
 #' @export
@@ -135,7 +142,8 @@ print.cuda_ranef <- function(x, ...) {
 
 #' @rdname cuda_glmm-methods
 #' @export
-as.data.frame.cuda_ranef <- function(x, row.names = NULL, optional = FALSE, ...) {
+as.data.frame.cuda_ranef <- function(x, row.names = NULL, optional = FALSE,
+                                     ...) {
   tables <- Map(names(x), x, f = function(group, table) {
     data.frame(
       grpvar = group, term = rep(names(table), each = nrow(table)),
@@ -153,7 +161,10 @@ coef.cuda_glmm <- function(object, component = "cond", ...) {
   lapply(unclass(ranef(object, component, condVar = FALSE)), function(random) {
     names <- union(names(fixed), names(random))
     values <- c(fixed, numeric(length(names) - length(fixed)))
-    whole <- matrix(values, nrow(random), length(names), TRUE, list(rownames(random), names))
+    whole <- matrix(
+      values, nrow(random), length(names),
+      byrow = TRUE, dimnames = list(rownames(random), names)
+    )
     whole <- whole + as.matrix(random) %*% outer(names(random), names, "==")
     as.data.frame(whole, optional = TRUE)
   })
@@ -195,7 +206,8 @@ VarCorr.cuda_glmm <- function(x, sigma = 1, component = "cond", ...) {
 
 # lme4's table. A series has one variance and one correlation.
 #' @export
-as.data.frame.cuda_varcorr <- function(x, row.names = NULL, optional = FALSE, ...) {
+as.data.frame.cuda_varcorr <- function(x, row.names = NULL, optional = FALSE,
+                                       ...) {
   one <- function(group, covariance, structure) {
     k <- if (structure == "ar1") 2 else nrow(covariance)
     pairs <- which(lower.tri(diag(k)) & structure != "diag", arr.ind = TRUE)
@@ -205,7 +217,9 @@ as.data.frame.cuda_varcorr <- function(x, row.names = NULL, optional = FALSE, ..
       grp = group, var1 = names[c(own, pairs[, 2])],
       var2 = c(rep(NA_character_, length(own)), names[pairs[, 1]]),
       vcov = c(diag(covariance)[own], covariance[pairs]),
-      sdcor = c(attr(covariance, "stddev")[own], attr(covariance, "correlation")[pairs]),
+      sdcor = c(
+        attr(covariance, "stddev")[own], attr(covariance, "correlation")[pairs]
+      ),
       row.names = NULL
     )
   }
@@ -218,15 +232,18 @@ as.data.frame.cuda_varcorr <- function(x, row.names = NULL, optional = FALSE, ..
 }
 
 #' @export
-print.cuda_varcorr <- function(x, digits = max(3, getOption("digits") - 3), ...) {
+print.cuda_varcorr <- function(x, digits = max(3, getOption("digits") - 3),
+                               ...) {
   check_digits(digits)
   table <- as.data.frame(x)
   sds <- table[is.na(table$var2), ]
   pairs <- table[!is.na(table$var2), ]
   is_series <- sds$grp %in% names(x)[attr(x, "structures") == "ar1"]
   correlations <- vapply(seq_len(nrow(sds)), FUN.VALUE = "", function(i) {
-    is_own <- pairs$grp == sds$grp[i] & (is_series[i] | pairs$var2 %in% sds$var1[i])
-    paste(c(sprintf("%5.2f", pairs$sdcor[is_own]), if (is_series[i]) "(ar1)"), collapse = " ")
+    is_own <- pairs$grp == sds$grp[i] &
+      (is_series[i] | pairs$var2 %in% sds$var1[i])
+    numbers <- sprintf("%5.2f", pairs$sdcor[is_own])
+    paste(c(numbers, if (is_series[i]) "(ar1)"), collapse = " ")
   })
   shown <- cbind(
     Groups = ifelse(duplicated(sds$grp), "", sds$grp),

@@ -24,7 +24,8 @@ fit_mixed <- function(problem, control) {
   objective <- as_objective(ll)
   search <- function(par, is_free) {
     basis <- users_basis(model, ll$start)[is_free, is_free, drop = FALSE]
-    maximise(objective, new_space(par, is_free = is_free), control, basis = basis)
+    space <- new_space(par, is_free = is_free)
+    maximise(objective, space, control, basis = basis)
   }
   found <- search(objective$parameters$flat, TRUE)
   edge <- zero_variances(model, found, ll$start)
@@ -86,7 +87,8 @@ lag_label <- function(term) {
 }
 
 search_labels <- function(model, par) {
-  labels <- lapply(rlang::set_names(names(model$parts), beta_name), coefficient_labels, model = model)
+  parts <- rlang::set_names(names(model$parts), beta_name)
+  labels <- lapply(parts, coefficient_labels, model = model)
   labels$theta <- unlist(lapply(model$terms, covariance_labels))
   series <- Filter(function(term) !is.null(term$lag), model$terms)
   labels$lag <- vapply(series, lag_label, "")

@@ -19,7 +19,8 @@ read_mixed_formulas <- function(formulas, data) {
     if (is_empty && part != "cond") next
     names <- make.unique(vapply(terms, `[[`, "", "group"))
     model$parts[[part]] <- list(fixed = fixed)
-    model$terms <- c(model$terms, Map(c, terms, name = names, USE.NAMES = FALSE))
+    terms <- Map(c, terms, name = names, USE.NAMES = FALSE)
+    model$terms <- c(model$terms, terms)
   }
   model
 }
@@ -137,11 +138,13 @@ model_variables <- function(parts, terms) {
   codes <- c(lapply(parts, `[[`, "fixed"), lapply(terms, `[[`, "coefficients"))
   coded <- unique(unlist(lapply(unname(codes), variables_in)))
   all <- unique(c(coded, unlist(lapply(terms, `[[`, "variables"))))
-  list(all = all, grouping = setdiff(variable_names(all), variable_names(coded)))
+  grouping <- setdiff(variable_names(all), variable_names(coded))
+  list(all = all, grouping = grouping)
 }
 
 # A formula of just these variables.
 formula_of_variables <- function(variables, env, response = NULL) {
   add <- function(sum, x) call("+", sum, x)
-  stats::as.formula(as.call(c(quote(`~`), response, Reduce(add, variables, 1))), env)
+  sides <- c(response, Reduce(add, variables, 1))
+  stats::as.formula(as.call(c(quote(`~`), sides)), env)
 }

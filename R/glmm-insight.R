@@ -14,21 +14,27 @@ as_if_glmmtmb <- function(fit) {
   structure(fit, class = union(class(fit), "glmmTMB"))
 }
 
-insight_parts <- c(conditional = "cond", zero_inflated = "zi", dispersion = "disp")
+insight_parts <- c(
+  conditional = "cond", zero_inflated = "zi", dispersion = "disp"
+)
 
 # The parts that have coefficients to show, by insight's names.
 shown_parts <- function(fit, component = "all") {
   parts <- insight_parts[insight_parts %in% names(fit$model$parts)]
   if (has_one_dispersion(fit)) parts <- parts[parts != "disp"]
-  parts[component[1] == "all" | names(parts) == component[1] | parts == component[1]]
+  component <- component[1]
+  parts[component == "all" | names(parts) == component | parts == component]
 }
 
 #' @exportS3Method insight::find_formula
 find_formula.cuda_glmm <- function(x, ...) {
-  as_formula <- function(...) stats::as.formula(as.call(c(quote(`~`), ...)), environment(x$formula))
+  as_formula <- function(...) {
+    stats::as.formula(as.call(c(quote(`~`), ...)), environment(x$formula))
+  }
   random <- function(part) {
     bars <- lapply(terms_in(x, part), function(term) {
-      as_formula(call(if (term$structure == "diag") "||" else "|", term$coefficients, str2lang(term$group)))
+      bar <- if (term$structure == "diag") "||" else "|"
+      as_formula(call(bar, term$coefficients, str2lang(term$group)))
     })
     if (length(bars) == 1) bars[[1]] else bars
   }
@@ -64,7 +70,10 @@ find_parameters.cuda_glmm <- function(x, effects = "all", component = "all",
   fixed <- lapply(parts, function(part) names(fixef(x, part)))
   random <- lapply(parts, function(part) lapply(ranef(x, part, FALSE), names))
   names(random) <- sub("conditional_", "", paste0(names(parts), "_random"))
-  all <- Filter(length, c(if (effects[1] != "random") fixed, if (effects[1] != "fixed") random))
+  all <- Filter(length, c(
+    if (effects[1] != "random") fixed,
+    if (effects[1] != "fixed") random
+  ))
   if (flatten) unique(unlist(all, use.names = FALSE)) else all
 }
 

@@ -35,7 +35,10 @@ interval_targets <- function(fit) {
     estimates <- fixef(fit, name)
     errors <- sqrt(diag(vcov(fit, name)))
     targets <- lapply(seq_along(estimates), function(j) {
-      list(estimate = estimates[[j]], error = errors[[j]], back = identity, part = name, column = j)
+      list(
+        estimate = estimates[[j]], error = errors[[j]], back = identity,
+        part = name, column = j
+      )
     })
     stats::setNames(targets, coefficient_labels(fit$model, name))
   })
@@ -58,19 +61,24 @@ term_targets <- function(k, fit) {
   covariance <- base::tcrossprod(root)
   # The gradient in theta of an element of the covariance.
   slope <- function(i, j) {
-    half <- function(i, j) term$basis[i, term$elements[, 1]] * root[j, term$elements[, 2]]
+    half <- function(i, j) {
+      term$basis[i, term$elements[, 1]] * root[j, term$elements[, 2]]
+    }
     half(i, j) + half(j, i)
   }
   target <- function(estimate, gradient, back, ...) {
     error <- sqrt(sum(gradient * (fit$vcov[at, at] %*% gradient)))
-    list(estimate = estimate, error = if (is.finite(estimate)) error else NA, back = back, ...)
+    if (!is.finite(estimate)) error <- NA
+    list(estimate = estimate, error = error, back = back, ...)
   }
   log_sd_slope <- function(i) slope(i, i) / (2 * covariance[i, i])
-  pairs <- term$elements[order(term$elements[, 1] != term$elements[, 2]), , drop = FALSE]
+  is_correlation <- term$elements[, 1] != term$elements[, 2]
+  pairs <- term$elements[order(is_correlation), , drop = FALSE]
   is_singular <- !all(fit$is_free[at])
   targets <- Map(pairs[, 1], pairs[, 2], f = function(i, j) {
     if (i == j) {
-      return(target(log(covariance[i, i]) / 2, log_sd_slope(i), exp, term = k, column = i))
+      log_sd <- log(covariance[i, i]) / 2
+      return(target(log_sd, log_sd_slope(i), exp, term = k, column = i))
     }
     size <- sqrt(covariance[i, i] * covariance[j, j])
     r <- covariance[i, j] / size
@@ -97,7 +105,9 @@ profile_target <- function(fit, target, level) {
   par <- c(fit$par, fit$effects$modes["beta_cond"])
   par <- Filter(length, par[order(names(par) != "beta_cond")])
   aimed <- if (!is.null(target$lag)) {
-    list(problem = problem, par = par, name = "lag", at = target$lag, back = tanh)
+    list(
+      problem = problem, par = par, name = "lag", at = target$lag, back = tanh
+    )
   } else if (is.null(target$term)) {
     aim_at_coefficient(problem, par, target)
   } else {
@@ -113,9 +123,8 @@ profile_target <- function(fit, target, level) {
     space$lower[j] <- 0
     space$start[j] <- abs(found$par[j])
   }
-  maximum <- new_maximum(
-    objective, space, found$value, found$vcov, search_labels(fit$model, ll$start)
-  )
+  labels <- search_labels(fit$model, ll$start)
+  maximum <- new_maximum(objective, space, found$value, found$vcov, labels)
   aimed$back(c(profile_limits(maximum, j, level, fit$control)))
 }
 
@@ -140,7 +149,8 @@ aim_at_deviation <- function(problem, par, target) {
   if (term$structure == "us" && term$size > 1) {
     z <- problem$design$terms[[target$term]]$z
     unit <- if (term$part == "cond") problem$unit else 1
-    basis <- search_basis(z, problem$is_counted, unit, place)$basis[, term$size:1]
+    basis <- search_basis(z, problem$is_counted, unit, place)$basis
+    basis <- basis[, rev(seq_len(term$size))]
     place <- 1
   }
   root <- lower_root(solve(basis, term$basis %*% term_root(term, par), tol = 0))

@@ -68,7 +68,9 @@ mixed_columns <- function(model, design, rows) {
     own <- design$terms[[k]]
     before <- if (term$home == "u") term$before else 0
     columns[[paste0("g", k)]] <- before + (own$cell - 1) * term$size + 1
-    if (!is.null(own$z)) columns[[paste0("z", k)]] <- unname(own$z %*% term$basis)
+    if (!is.null(own$z)) {
+      columns[[paste0("z", k)]] <- unname(own$z %*% term$basis)
+    }
   }
   Filter(length, columns)
 }
@@ -136,7 +138,8 @@ ar1_density <- function(v, lag) {
 
 # A row function with this `body`, whose free variables are the `values`.
 generated_function <- function(arguments, body, values, key = NULL) {
-  key <- paste(c(key, arguments, deparse(body, control = "exact")), collapse = " ")
+  code <- deparse(body, control = "exact")
+  key <- paste(c(key, arguments, code), collapse = " ")
   rlang::env_cache(row_functions, key, {
     home <- list2env(values, parent = asNamespace("stats"))
     formals <- rlang::rep_named(arguments, list(rlang::missing_arg()))

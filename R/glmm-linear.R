@@ -13,7 +13,8 @@ search_beta <- function(fit, name) {
 # A matrix with a row of effects for each of the term's cells.
 term_effects <- function(fit, term) {
   modes <- fit$effects$modes[[term$home]]
-  at <- seq_len(term$size * term$cells) + if (term$home == "u") term$before else 0
+  before <- if (term$home == "u") term$before else 0
+  at <- before + seq_len(term$size * term$cells)
   matrix(modes[at], ncol = term$size, byrow = TRUE)
 }
 
@@ -79,7 +80,8 @@ combine_forms <- function(value, forms, slopes) {
     whole$outer <- (whole$outer %||% 0) + slope * form$outer
     whole$extra <- whole$extra + slope^2 * form$extra
     inner <- form$inner
-    whole <- add_inner(whole, inner$rows, inner$columns, slope[inner$rows] * inner$values)
+    values <- slope[inner$rows] * inner$values
+    whole <- add_inner(whole, inner$rows, inner$columns, values)
   }
   whole
 }
@@ -87,7 +89,8 @@ combine_forms <- function(value, forms, slopes) {
 inner_matrix <- function(form, fit) {
   inner <- form$inner
   dim <- c(length(form$value), sum(lengths(fit$effects$modes)))
-  sparse_from(inner$rows, inner$columns, replace(inner$values, is.na(inner$values), 0), dim)
+  values <- replace(inner$values, is.na(inner$values), 0)
+  sparse_from(inner$rows, inner$columns, values, dim)
 }
 
 # These include the uncertainty of all the parameters (Kass and Steffey, 1989).
@@ -114,7 +117,8 @@ part_covariance <- function(fit, name) {
   vcov <- if (is.null(at) && length(part$kept) > 0) {
     at <- parameter_places(fit$effects$modes)$beta_cond
     slopes <- fit$effects$slopes[at, , drop = FALSE]
-    covariance_matrix(fit$effects$covariance, at) + slopes %*% fit$vcov %*% t(slopes)
+    given <- covariance_matrix(fit$effects$covariance, at)
+    given + slopes %*% fit$vcov %*% t(slopes)
   } else {
     fit$vcov[at, at, drop = FALSE]
   }

@@ -19,17 +19,19 @@ problem_of <- function(fit) {
 }
 
 mixed_digest <- function(frame, rows, most = digest_rows) {
-  frame_digest(frame, rows$y, (rows$weights %||% 1) * (rows$n %||% rep(1, nrow(frame))), most)
+  weights <- (rows$weights %||% 1) * (rows$n %||% rep(1, nrow(frame)))
+  frame_digest(frame, rows$y, weights, most)
 }
 
 #' @export
-fit_digest.cuda_glmm <- function(fit, most) {
+fit_digest.cuda_glmm <- function(fit, most) { # nolint: object_name_linter.
   stored_digest(fit) %||% mixed_digest(fit$frame, rows_of(fit), most)
 }
 
 #' @export
 logLik.cuda_glmm <- function(object, ...) {
-  df <- length(check_format(object)$is_free) + length(object$effects$modes$beta_cond)
+  check_format(object)
+  df <- length(object$is_free) + length(object$effects$modes$beta_cond)
   structure(object$loglik, df = df, nobs = object$nobs, class = "logLik")
 }
 

@@ -1,5 +1,7 @@
 # Predictions, residuals and simulations from a mixed model.
 
+# nolint start: object_name_linter.
+
 #' Predict and simulate from a mixed model
 #'
 #' Predictions use the modes of the random effects. Their standard errors
@@ -45,8 +47,8 @@
 #' @importFrom stats predict
 #' @export
 predict.cuda_glmm <- function(object, newdata = NULL, type = "link",
-                              se.fit = FALSE, # nolint start: object_name_linter.
-                              re.form = NULL, allow.new.levels = FALSE, ...) { # nolint end
+                              se.fit = FALSE, re.form = NULL,
+                              allow.new.levels = FALSE, ...) {
   check_no_dots(...)
   check_flag(se.fit, "se.fit")
   check_flag(allow.new.levels, "allow.new.levels")
@@ -58,7 +60,11 @@ predict.cuda_glmm <- function(object, newdata = NULL, type = "link",
   model <- check_format(object)$model
   model$parts <- model$parts[intersect(needs[[type]], names(model$parts))]
   chosen <- chosen_terms(model, re.form)
-  frame <- if (is.null(newdata)) mixed_frame(object) else new_frame(object, model, chosen, newdata)
+  frame <- if (is.null(newdata)) {
+    mixed_frame(object)
+  } else {
+    new_frame(object, model, chosen, newdata)
+  }
   design <- design_for(model, frame, chosen)
   forms <- lapply(rlang::set_names(names(model$parts)), function(name) {
     part_form(object, name, design, se.fit)
@@ -80,7 +86,7 @@ predict.cuda_glmm <- function(object, newdata = NULL, type = "link",
 
 # The numbers of the terms that `re.form` chooses, among the model's parts.
 chosen_terms <- function(model, re_form) {
-  is_present <- vapply(model$terms, function(x) x$part %in% names(model$parts), NA)
+  is_present <- vapply(model$terms, `[[`, "", "part") %in% names(model$parts)
   if (is.null(re_form)) {
     return(which(is_present))
   }
@@ -122,7 +128,8 @@ new_frame <- function(fit, model, chosen, newdata) {
   recipe$contrasts <- list() # The parts and terms have their own.
   frame <- new_rows(recipe, newdata, build = function(...) NULL)$frame
   if (!is.null(fit$call$offset) && !is.null(model$parts$cond)) {
-    frame[["(offset)"]] <- new_offset(recipe, fit$call$offset, newdata, nrow(frame))
+    frame[["(offset)"]] <-
+      new_offset(recipe, fit$call$offset, newdata, nrow(frame))
   }
   frame
 }
@@ -133,14 +140,17 @@ has_missing_level <- function(model, chosen, design, frame) {
   for (k in chosen) {
     term <- model$terms[[k]]
     values <- frame[variable_names(term$variables)]
-    is_complete <- stats::complete.cases(frame[c(names(values), term[["time"]])])
+    needed <- frame[c(names(values), term[["time"]])]
+    is_complete <- stats::complete.cases(needed)
     is_new <- is.na(design$terms[[k]]$cell) & is_complete
     if (any(is_new)) {
-      levels <- unique(do.call(paste, c(unname(values[is_new, , drop = FALSE]), sep = ":"))) # nolint
+      new <- unname(values[is_new, , drop = FALSE])
+      levels <- unique(do.call(paste, c(new, sep = ":"))) # nolint
       abort_argument(c(
         "{.code {term$group}} has {cli::qty(levels)}{?a/} new level{?s} in
          {.arg newdata}: {.val {levels}}.",
-        i = "{.code allow.new.levels = TRUE} gives new levels an effect of zero."
+        i = "{.code allow.new.levels = TRUE} gives new levels an effect of
+             zero."
       ))
     }
     is_missing <- is_missing | !is_complete
@@ -183,14 +193,17 @@ form_of_type <- function(fit, type, forms, count) {
     return(combine_forms(mean, forms, list(slope)))
   }
   rest <- stats::plogis(-forms$zi$value)
-  combine_forms(mean * rest, forms, list(slope * rest, -mean * rest * (1 - rest)))
+  slopes <- list(slope * rest, -mean * rest * (1 - rest))
+  combine_forms(mean * rest, forms, slopes)
 }
 
 # Each row's conditional mean `mu`, dispersion `phi` and probability of an extra
 # `zero`. The dots are for part_form().
 row_distributions <- function(fit, design, ...) {
   eta <- function(name) {
-    if (!is.null(fit$model$parts[[name]])) part_form(fit, name, design, ...)$value
+    if (!is.null(fit$model$parts[[name]])) {
+      part_form(fit, name, design, ...)$value
+    }
   }
   list(
     mu = glm_links()[[fit$spec$link]]$mean(eta("cond")),
@@ -219,13 +232,14 @@ residuals.cuda_glmm <- function(object, type = "response", ...) {
     residuals <- residuals * sqrt(rows$weights %||% 1) /
       sqrt((1 - at$zero) * (variance + at$zero * at$mu^2))
   }
-  stats::naresid(omitted_rows(object), stats::setNames(residuals, row.names(frame)))
+  names(residuals) <- row.names(frame)
+  stats::naresid(omitted_rows(object), residuals)
 }
 
 #' @rdname predict.cuda_glmm
 #' @export
-simulate.cuda_glmm <- function(object, nsim = 1, seed = NULL,
-                               re.form = NA, ...) { # nolint: object_name_linter.
+simulate.cuda_glmm <- function(object, nsim = 1, seed = NULL, re.form = NA,
+                               ...) {
   check_no_dots(...)
   check_size(nsim, "nsim", 1e7)
   frame <- mixed_frame(object)
@@ -233,19 +247,27 @@ simulate.cuda_glmm <- function(object, nsim = 1, seed = NULL,
   design <- design_for(object$model, frame)
   n <- rows_of(object)$n %||% 1
   effects_of <- function(k, term) {
-    if (k %in% given) term_effects(object, term) else draw_effects(term, object$par)
+    if (k %in% given) {
+      term_effects(object, term)
+    } else {
+      draw_effects(term, object$par)
+    }
   }
   one <- function(i) {
     at <- row_distributions(object, design, effects_of = effects_of)
     y <- mixed_families[[object$spec$name]]$draw(at$mu, at$phi, n)
-    if (!is.null(object$model$parts$zi)) y <- y * (stats::runif(length(y)) >= at$zero)
+    if (!is.null(object$model$parts$zi)) {
+      y <- y * (stats::runif(length(y)) >= at$zero)
+    }
     stats::napredict(object$na.action, like_response(y, frame[[1]], n))
   }
-  with_simulation_seed(seed, {
-    draws <- stats::setNames(lapply(seq_len(nsim), one), paste0("sim_", seq_len(nsim)))
-    names <- names(stats::napredict(omitted_rows(object), rlang::set_names(row.names(frame))))
-    structure(draws, row.names = names, class = "data.frame")
-  })
+  rows <- rlang::set_names(row.names(frame))
+  rows <- names(stats::napredict(omitted_rows(object), rows))
+  with_simulation_seed(seed, structure(
+    lapply(seq_len(nsim), one),
+    names = paste0("sim_", seq_len(nsim)), row.names = rows,
+    class = "data.frame"
+  ))
 }
 
 draw_effects <- function(term, par) {
@@ -277,7 +299,9 @@ with_simulation_seed <- function(seed, code) {
   if (is.null(seed)) {
     return(structure(code, seed = state))
   }
-  on.exit(assign(".Random.seed", state, globalenv())) # nolint: object_name_linter.
+  on.exit(rlang::env_poke(globalenv(), ".Random.seed", state))
   with_classed_errors(set.seed(seed), "{.arg seed} must be a whole number.")
   structure(code, seed = structure(seed, kind = as.list(RNGkind())))
 }
+
+# nolint end

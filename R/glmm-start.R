@@ -67,8 +67,10 @@ mixed_start <- function(problem) {
     y <- problem$rows$y
     is_linear <- spec$name == "gaussian" && spec$link == "identity"
     left <- max(variance - sum(par$theta^2) * unit^2, variance / 10)
-    phi <- mixed_families[[spec$name]]$guess(mean(y), if (is_linear) left else stats::var(y))
-    par$beta_disp <- regress("disp", if (is.finite(log(phi))) log(phi) else 0)$beta
+    spread <- if (is_linear) left else stats::var(y)
+    log_phi <- log(mixed_families[[spec$name]]$guess(mean(y), spread))
+    if (!is.finite(log_phi)) log_phi <- 0
+    par$beta_disp <- regress("disp", log_phi)$beta
   }
   par$lag <- rep(0.3, sum(lengths(lapply(model$terms, `[[`, "lag"))))
   # Differences in the first coefficients leave a Gaussian's factor as it is.

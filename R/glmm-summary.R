@@ -1,7 +1,8 @@
 # Printing and plotting a mixed model.
 
 part_titles <- c(
-  cond = "Fixed effects", zi = "Zero inflation (logit)", disp = "Dispersion (log)"
+  cond = "Fixed effects", zi = "Zero inflation (logit)",
+  disp = "Dispersion (log)"
 )
 
 #' @export
@@ -13,7 +14,10 @@ summary.cuda_glmm <- function(object, ...) {
   if (has_one_dispersion(object)) tables$disp <- NULL
   groups <- object$model$groups
   structure(class = "summary.cuda_glmm", c(
-    object[c("call", "REML", "nobs", "na.action", "converged", "problems", "iterations", "device")],
+    object[c(
+      "call", "REML", "nobs", "na.action", "converged", "problems",
+      "iterations", "device"
+    )],
     list(
       family = object$spec$name, link = object$spec$link,
       logLik = logLik(object), coefficients = tables$cond,
@@ -62,8 +66,10 @@ print_mixed <- function(x, digits, print_table) {
     writeLines(c("", paste0(part_titles[[name]], ":")))
     print_table(tables[[name]])
   }
-  if (!is.null(x$sigma) && (x$family != "gaussian" || length(x$varcor$cond) == 0)) {
-    writeLines(c("", paste("Dispersion, as sigma():", format(x$sigma, digits = digits))))
+  is_shown <- x$family == "gaussian" && length(x$varcor$cond) > 0
+  if (!is.null(x$sigma) && !is_shown) {
+    sigma <- format(x$sigma, digits = digits)
+    writeLines(c("", paste("Dispersion, as sigma():", sigma)))
   }
   x$loglik <- c(x$logLik)
   print_footing(x, digits, attr(x$logLik, "df"), if (length(x$ngrps) > 0) {
@@ -83,10 +89,10 @@ plot.cuda_glmm <- function(x, ...) {
   shown <- which(is.finite(residuals))
   shown <- shown[across(length(shown), min(length(shown), most_points))]
   local_panels(2, "Scaled residuals")
-  colour <- grDevices::adjustcolor(two_colours[2], if (length(shown) > 500) 0.3 else 0.8)
+  opacity <- if (length(shown) > 500) 0.3 else 0.8
+  colour <- grDevices::adjustcolor(two_colours[2], opacity)
   points <- function(x, y) {
-    style <- utils::modifyList(list(pch = 16, cex = 0.6, col = colour), list(...))
-    do.call(graphics::points, c(list(x, y), style))
+    draw_points(x, y, list(pch = 16, cex = 0.6, col = colour), list(...))
   }
   new_panel(fitted, residuals, "Fitted value", "Residual")
   graphics::abline(h = 0, lty = 2, col = "grey50")
@@ -126,14 +132,24 @@ plot_effects <- function(.values, .errors, .name, .group, ...) {
   limits <- wald_limits(.values[shown], .errors[shown], 0.95)
   has_labels <- length(shown) <= 30
   new_panel(
-    c(limits, 0), ranks, .name, if (has_labels) .group else paste("Rank of", .group),
+    c(limits, 0), ranks, .name,
+    if (has_labels) .group else paste("Rank of", .group),
     yaxt = if (has_labels) "n" else "s"
   )
   if (has_labels) {
-    graphics::axis(2, ranks, names(.values)[shown], las = 1, cex.axis = 0.7, gap.axis = 0.1)
+    graphics::axis(
+      2, ranks, names(.values)[shown],
+      las = 1, cex.axis = 0.7, gap.axis = 0.1
+    )
   }
   graphics::abline(v = 0, lty = 2, col = "grey50")
   graphics::segments(limits[, 1], ranks, limits[, 2], col = "grey65")
-  style <- list(pch = 16, cex = if (has_labels) 1 else 0.4, col = two_colours[2])
-  do.call(graphics::points, c(list(.values[shown], ranks), utils::modifyList(style, list(...))))
+  size <- if (has_labels) 1 else 0.4
+  style <- list(pch = 16, cex = size, col = two_colours[2])
+  draw_points(.values[shown], ranks, style, list(...))
+}
+
+# The user's graphical parameters, which are `given`, replace those of `style`.
+draw_points <- function(x, y, style, given) {
+  do.call(graphics::points, c(list(x, y), utils::modifyList(style, given)))
 }

@@ -112,7 +112,9 @@ cuda_glmm <- function(formula, family = "gaussian", data = NULL, ziformula = ~0,
   )
   frame_numbers(inputs, "offset") # which checks them
   read <- read_design(model, inputs$frame, inputs$contrasts)
-  problem <- new_mixed_problem(read$model, read$design, inputs, spec, REML, device)
+  problem <- new_mixed_problem(
+    read$model, read$design, inputs, spec, REML, device
+  )
   problem$model <- with_places(
     with_bases(read$model, read$design, problem$is_counted, problem$unit)
   )
@@ -122,13 +124,15 @@ cuda_glmm <- function(formula, family = "gaussian", data = NULL, ziformula = ~0,
   inputs$recipe <- new_recipe(inputs$frame, NULL, data, inputs$extras$offset)
   inputs$recipe$levels[variables$grouping] <- NULL
   kept <- keep_formula(inputs, data, call, keep_data)
+  formula <- rlang::zap_srcref(formula)
+  environment(formula) <- environment(kept$terms)
   rows <- problem$rows
   fit <- structure(class = "cuda_glmm", c(fit, list(
     format_version = fit_format,
     # readRDS() then loads the package, and with it the methods.
     namespace = topenv(),
     call = compact_call(call, "cuda_glmm", keep_data),
-    formula = `environment<-`(rlang::zap_srcref(formula), environment(kept$terms)),
+    formula = formula,
     model = problem$model, spec = spec, REML = REML, unit = problem$unit,
     nobs = sum(problem$is_counted %||% length(rows$y)), control = control,
     recipe = kept$recipe, frame = kept$frame, na.action = kept$omitted,
@@ -144,7 +148,8 @@ mixed_formulas <- function(formula, ziformula, dispformula, spec) {
   others <- list(zi = ziformula, disp = dispformula)
   for (name in names(others)) {
     if (!inherits(others[[name]], "formula") || length(others[[name]]) != 2) {
-      abort_must_be(others[[name]], paste0(name, "formula"), "a one-sided formula")
+      arg <- paste0(name, "formula")
+      abort_must_be(others[[name]], arg, "a one-sided formula")
     }
     if ("." %in% all.vars(others[[name]])) {
       others[[name]] <- stats::update(formula, others[[name]])[-2]
@@ -157,7 +162,7 @@ mixed_formulas <- function(formula, ziformula, dispformula, spec) {
        no {.arg dispformula}."
     )
   }
-  if (is_free && (identical(dispformula[[2]], 0) || identical(dispformula[[2]], quote(-1)))) {
+  if (is_free && deparse1(dispformula[[2]]) %in% c("0", "-1")) {
     abort_argument("{.arg dispformula} must have an intercept or a term.")
   }
   c(list(cond = formula), others[c(TRUE, is_free)])
@@ -166,11 +171,13 @@ mixed_formulas <- function(formula, ziformula, dispformula, spec) {
 # The factors of any ar1(), whose unused levels are steps in time.
 time_variables <- function(model) {
   series <- Filter(function(term) term$structure == "ar1", model$terms)
-  variable_names(unlist(lapply(series, function(x) variables_in(x$coefficients))))
+  codes <- lapply(series, `[[`, "coefficients")
+  variable_names(unlist(lapply(codes, variables_in)))
 }
 
 inform_aliased <- function(model) {
-  dropped <- unlist(Map(names(model$parts), model$parts, f = function(name, part) {
+  dropped <- unlist(lapply(names(model$parts), function(name) {
+    part <- model$parts[[name]]
     is_kept <- seq_along(part$columns) %in% part$kept
     sprintf("%s%s", part_prefix(name), part$columns[!is_kept])
   }))
