@@ -15,7 +15,7 @@ navbar:
 articles:
   - title: Likelihoods and fits
     navbar: Likelihoods and fits
-    contents: [fitting, likelihoods, subjects, scale]
+    contents: [fitting, likelihoods, subjects, mixed, scale]
   - title: Arrays and kernels
     navbar: Arrays and kernels
     contents: [rcudaenv, matmul, kernels, streams]
@@ -44,6 +44,9 @@ reference:
       - cuda_glm
       - cuda_multinom
       - cuda_mixture
+  - title: Fit a mixed model
+    desc: Fit random effects from one of lme4's formulas, or get those of your own likelihood.
+    contents: [cuda_glmm, cuda_glmm-methods, predict.cuda_glmm, ranef.cuda_mle]
   - title: Fit many models, or use a cluster
     desc: Fit one model to many data sets or bootstrap resamples, or divide its rows among workers.
     contents: [cuda_mle_many, cuda_boot, cuda_boot-methods, cuda_workers, cuda_shards]

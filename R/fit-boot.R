@@ -27,7 +27,7 @@
 #'
 #' @param fit A fit from [cuda_mle()], [cuda_glm()], [cuda_multinom()] or
 #'   [cuda_mixture()]. It must have kept its data, and have at most 1,000
-#'   parameters.
+#'   parameters and no `random` effects.
 #' @param R The number of resamples.
 #' @param cluster For a cluster bootstrap, the name of a column of the data, or
 #'   a vector with an element for each row. Rows with the same value are drawn

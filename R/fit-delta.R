@@ -15,6 +15,9 @@
 #'   is the matrix `beta`, which is the transpose of `coef()`, so that
 #'   `x %*% beta` gives the log odds. For [cuda_mixture()], the parameters are
 #'   `proportion`, `mean` and `sd`, each with an element for every component.
+#' * A random effect, if the likelihood has `random` ones. Its estimate is its
+#'   mode. The function may use both kinds of parameter, and the standard error
+#'   allows for the uncertainty of both and for their covariance.
 #' * A matrix of the likelihood's `design`, which is built from `newdata`. For
 #'   `cuda_glm()` and `cuda_multinom()`, the model matrix is called `x`.
 #'   However, if `newdata` has a column `x` and the function has no argument

@@ -14,6 +14,18 @@
 #' several groups, but no more groups than parameters, its sample size is
 #' unclear, and `BIC()` gives an error.
 #'
+#' @section Priors and random effects:
+#' For a penalised fit, which has a `prior` but no `random` effects, `logLik()`
+#' is the log-likelihood of the data alone, and its degrees of freedom are NA.
+#' `AIC()`, `BIC()`, `anova()` and `lmtest::lrtest()` give errors, because the
+#' estimates don't maximise the likelihood and the prior leaves fewer degrees of
+#' freedom than parameters. `vcov()` and profiles include the prior.
+#'
+#' With `random` effects, `logLik()` is the marginal log-likelihood, and its
+#' degrees of freedom don't count the effects. [ranef()][ranef.cuda_mle] gives
+#' their modes. [cuda_boot()] and sandwich's estimators give errors, because
+#' they need independent rows. Use a profile instead.
+#'
 #' @section Other packages:
 #' * From sandwich, you can use `sandwich()`, `vcovOPG()` and `vcovCL()`. Give
 #'   `cluster` as a vector. The results are NA unless there are more rows or

@@ -57,6 +57,21 @@
 #' fit has no standard errors, and `converged` is either NA or `FALSE`. The
 #' parameters should then be on similar scales.
 #'
+#' @section Priors and random effects:
+#' If the likelihood has a `prior` and no `random` effects, the fit is
+#' *penalised*: it maximises the log-likelihood plus the prior. Standard errors
+#' and profiles come from that sum. `logLik()` leaves the prior out, and
+#' `fit$log_prior` has its value.
+#'
+#' With `random` effects, the fit maximises Laplace's approximation to the
+#' marginal likelihood. Its coefficients are the other parameters, and only
+#' those can be given in `start`, `lower`, `upper`, `fixed` and `starts`.
+#' [ranef()][ranef.cuda_mle] gives the effects. The Hessian comes from
+#' differences of the exact gradient, which takes at least one gradient for each
+#' coefficient.
+#'
+#' [cuda_mle-methods] says which methods these two kinds of fit lack.
+#'
 #' @section Many starts:
 #' If you give `starts`, the searches from all of them run together, and the fit
 #' is the highest maximum that they find. `fit$maxima` is a data frame of the
@@ -116,8 +131,9 @@
 #'   [cuda_delta()]. Its element `par` has the estimates, as a list like
 #'   `start`. It also has the elements `converged`, `problems`, `iterations` and
 #'   `device`.
-#' @seealso [cuda_glm()], [cuda_multinom()] and [cuda_mixture()] fit ready-made
-#'   models. [cuda_mle_many()] and [cuda_boot()] make many fits at once.
+#' @seealso [cuda_glm()], [cuda_glmm()], [cuda_multinom()] and [cuda_mixture()]
+#'   fit ready-made models. [cuda_mle_many()] and [cuda_boot()] make many fits
+#'   at once.
 #' @examples
 #' ll <- cuda_loglik(
 #'   function(dist, x, beta, shape) {

@@ -190,6 +190,39 @@
 #' subscripts of such a vector always take time proportional to the square of
 #' its length.
 #'
+#' @section Sparse matrices:
+#' A function can read a sparse matrix from the Matrix package, or make one with
+#' `Matrix::Diagonal`. The positions of its elements are constant, but their
+#' values may depend on the parameters, as in `tau * (D - rho * W)`. These
+#' operations use only the elements that are stored:
+#'
+#' * Multiplying or dividing by a number, and adding or subtracting another
+#'   sparse matrix.
+#' * `%*%`, `crossprod` and `tcrossprod`. The result is sparse if both factors
+#'   are, and is otherwise an ordinary matrix.
+#' * `t`, `diag`, `dim`, `nrow` and `ncol`.
+#'
+#' Other functions convert the matrix to an ordinary one, which may have up to 4
+#' million elements. To subscript it, call `as.matrix` first.
+#'
+#' @section Only in a prior:
+#' The `prior` of a [cuda_loglik()] runs once and not for each row, so it can
+#' use larger matrices.
+#'
+#' * `solve`, `backsolve`, `forwardsolve`, `chol`, `chol2inv`, `det` and
+#'   `determinant` take matrices of more than 64 rows, and so do
+#'   `mvtnorm::dmvnorm` and `mvtnorm::dmvt`. The CPU factors them, even if the
+#'   rows of the data are on a GPU.
+#' * `Matrix::determinant` of a sparse matrix with over 100 rows uses a sparse
+#'   factorisation, and the matrix must be symmetric and positive definite. The
+#'   result has no second derivatives. To fit such a model, the likelihood must
+#'   therefore have `random` effects, and the matrix can't depend on them.
+#'   Otherwise, take the determinant of `as.matrix()` of it.
+#'
+#' A sum of 256 or more terms that don't depend on each other, such as
+#' `sum(dnorm(u, log = TRUE))`, runs in parallel on the likelihood's device. A
+#' recursion whose steps depend on earlier results runs on one CPU thread.
+#'
 #' @section Only in `cuda_kernel()`:
 #' * Assigning to the elements of an argument, which changes it in place.
 #' * The functions of [cuda_threads]: `thread_idx`, `block_idx`, `block_dim`,

@@ -41,7 +41,7 @@
 #' * A summary or lag of a column, as in `pop / mean(pop)` or `y[-1]`. Compute
 #'   it beforehand, or use `group`.
 #' * A sum over the rows that is combined with further terms, such as a penalty,
-#'   or with the number of rows as a constant.
+#'   or with the number of rows as a constant. Put a penalty in `prior`.
 #' * A sum over a column that is read from outside the function, instead of
 #'   being one of its arguments.
 #'
@@ -68,6 +68,47 @@
 #' On a GPU, many threads work together on the sums within a large group, and on
 #' sums over draws or quadrature nodes. A recursion has to run in a single
 #' thread. See `vignette("subjects")`.
+#'
+#' @section Priors:
+#' `prior` is a function that returns one number, such as a log density or the
+#' negative of a penalty. It is added once to the sum over the rows, whatever
+#' their weights are. Its arguments are matched by name to `start`, and a
+#' parameter may appear in it alone. It takes no columns, but can read constants
+#' from its environment. It is compiled, differentiated and checked as `fn` is,
+#' and can also use larger matrices: see [cuda_language].
+#'
+#' Without `random`, the value, gradient and Hessian include the prior, so
+#' [cuda_mle()] gives a penalised fit or a posterior mode. `ll$rows()` and
+#' `ll$scores()` leave the prior out.
+#'
+#' @section Random effects:
+#' The parameters that `random` names are integrated out by Laplace's method, as
+#' in TMB. `fn` then gives the log density of a row given the effects, and
+#' `prior` gives that of the effects, including any normalising term that
+#' depends on a parameter. Every effect needs a density in `prior`, unless the
+#' data alone determine it. [cuda_glmm()] writes the usual models for you, and
+#' `vignette("mixed")` has examples of both ways.
+#'
+#' * `ll$start` and `par` have only the other parameters. The effects' values in
+#'   `start` give their shapes, and begin the first search for their mode.
+#' * `ll$value()` is the approximate marginal log-likelihood, and
+#'   `ll$gradient()` is its exact gradient. They are NaN where the effects have
+#'   no mode.
+#' * `ll$hessian()` takes differences of that gradient. It has about seven
+#'   digits, and costs at least three gradients for each parameter.
+#' * `ll$rows()` gives each row's log density with the effects at their mode.
+#'   These don't add up to the value.
+#' * `workers` is refused. So is `ll$scores()`, because rows that share effects
+#'   aren't independent.
+#'
+#' Each search for the mode starts from the previous one, so the last digits of
+#' a result can depend on the calls before it.
+#'
+#' The compiler finds from your code which effects appear together, and their
+#' Hessian is stored and factored by that pattern. It is sparse for crossed and
+#' nested factors, autoregressions, random walks and sparse precision matrices.
+#' However, two factors that are looked up within the rows of a `group` give a
+#' dense block, so write crossed effects without `group`.
 #'
 #' @section Data larger than the device:
 #' If the data would leave less than 2 GB of a GPU's memory free, they stay in
@@ -162,6 +203,11 @@
 #'   groups, such as subjects. See "Groups".
 #' @param workers A cluster from [parallel::makeCluster()], among whose
 #'   processes the rows are divided. See [cuda_workers].
+#' @param prior A function of the parameters, whose value is added once to the
+#'   log-likelihood. See "Priors".
+#' @param random The names of the elements of `start` that are random effects,
+#'   and are to be integrated out. At least one parameter must remain. See
+#'   "Random effects".
 #' @returns An object of class `cuda_loglik`, which is described under "The
 #'   result".
 #' @seealso [cuda_mle()] maximises the likelihood.
@@ -175,6 +221,15 @@
 #' sqrt(diag(solve(ll$hessian(fit$par, negate = TRUE))))
 #'
 #' update(ll, data = mtcars[1:10, ])$value(fit$par)
+#'
+#' # A Poisson model with a random intercept for each spray.
+#' mixed <- cuda_loglik(
+#'   function(count, spray, mu, u) dpois(count, exp(mu + u[spray]), log = TRUE),
+#'   InsectSprays, list(mu = 2, log_sd = 0, u = numeric(6)),
+#'   prior = function(u, log_sd) sum(dnorm(u, 0, exp(log_sd), log = TRUE)),
+#'   random = "u"
+#' )
+#' mixed$gradient(c(mu = 2, log_sd = -0.2))
 #' @export
 cuda_loglik <- function(fn, data, start, design = NULL, weights = NULL,
                         na.action = NULL, check = TRUE, device = NULL,

@@ -58,6 +58,16 @@
 #' A GPU sets a row's memory aside for every thread that it can hold, which on
 #' an H100 comes to 270 MB for each kB.
 #'
+#' A `prior` can factor matrices of more than 64 rows, and keep ones of up to
+#' 1e7 elements. However, `diag(n)` can make at most 200,000 elements, so create
+#' a larger identity matrix outside the function. These limits apply to sparse
+#' matrices from the Matrix package:
+#'
+#' | Quantity | At most |
+#' |---|---|
+#' | Elements, with the zeros, of one that is used as an ordinary matrix | 4e6 |
+#' | Elements of a product, times the most terms that any of them has | 1e7 |
+#'
 #' @section Likelihoods and fits:
 #' | Quantity | At most |
 #' |---|---|
@@ -81,6 +91,13 @@
 #' need up to 12 bytes for each row and index, and a Hessian as much for each
 #' pair of indices. Within a loop over a group's rows, they need 624 bytes for
 #' each derivative instead, and the Hessian in two such vectors is dense.
+#'
+#' Random effects don't count towards the limits on parameters. Their number is
+#' limited by the memory for the Cholesky factor of their Hessian, and a model
+#' whose factor wouldn't fit is refused, with its size. With crossed factors,
+#' that memory grows as the square of the number of levels outside the largest
+#' factor, and the time as the cube. A likelihood with `random` effects can't
+#' use `workers`. A term of [cuda_glmm()] can have up to 20 coefficients.
 #'
 #' A cluster's workers have 300 seconds to answer, unless you change the option
 #' `rcudaenv.worker_timeout`. R 4.2 has enough sockets for 125 workers.

@@ -9,7 +9,7 @@ cuda_boot(fit, R = 1000, cluster = NULL, control = list())
 \arguments{
 \item{fit}{A fit from \code{\link[=cuda_mle]{cuda_mle()}}, \code{\link[=cuda_glm]{cuda_glm()}}, \code{\link[=cuda_multinom]{cuda_multinom()}} or
 \code{\link[=cuda_mixture]{cuda_mixture()}}. It must have kept its data, and have at most 1,000
-parameters.}
+parameters and no \code{random} effects.}
 
 \item{R}{The number of resamples.}
 

@@ -39,6 +39,9 @@ with no match takes its default value.
 is the matrix \code{beta}, which is the transpose of \code{coef()}, so that
 \code{x \%*\% beta} gives the log odds. For \code{\link[=cuda_mixture]{cuda_mixture()}}, the parameters are
 \code{proportion}, \code{mean} and \code{sd}, each with an element for every component.
+\item A random effect, if the likelihood has \code{random} ones. Its estimate is its
+mode. The function may use both kinds of parameter, and the standard error
+allows for the uncertainty of both and for their covariance.
 \item A matrix of the likelihood's \code{design}, which is built from \code{newdata}. For
 \code{cuda_glm()} and \code{cuda_multinom()}, the model matrix is called \code{x}.
 However, if \code{newdata} has a column \code{x} and the function has no argument

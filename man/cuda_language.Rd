@@ -215,6 +215,45 @@ subscripts of such a vector always take time proportional to the square of
 its length.
 }
 
+\section{Sparse matrices}{
+
+A function can read a sparse matrix from the Matrix package, or make one with
+\code{Matrix::Diagonal}. The positions of its elements are constant, but their
+values may depend on the parameters, as in \code{tau * (D - rho * W)}. These
+operations use only the elements that are stored:
+\itemize{
+\item Multiplying or dividing by a number, and adding or subtracting another
+sparse matrix.
+\item \code{\%*\%}, \code{crossprod} and \code{tcrossprod}. The result is sparse if both factors
+are, and is otherwise an ordinary matrix.
+\item \code{t}, \code{diag}, \code{dim}, \code{nrow} and \code{ncol}.
+}
+
+Other functions convert the matrix to an ordinary one, which may have up to 4
+million elements. To subscript it, call \code{as.matrix} first.
+}
+
+\section{Only in a prior}{
+
+The \code{prior} of a \code{\link[=cuda_loglik]{cuda_loglik()}} runs once and not for each row, so it can
+use larger matrices.
+\itemize{
+\item \code{solve}, \code{backsolve}, \code{forwardsolve}, \code{chol}, \code{chol2inv}, \code{det} and
+\code{determinant} take matrices of more than 64 rows, and so do
+\code{mvtnorm::dmvnorm} and \code{mvtnorm::dmvt}. The CPU factors them, even if the
+rows of the data are on a GPU.
+\item \code{Matrix::determinant} of a sparse matrix with over 100 rows uses a sparse
+factorisation, and the matrix must be symmetric and positive definite. The
+result has no second derivatives. To fit such a model, the likelihood must
+therefore have \code{random} effects, and the matrix can't depend on them.
+Otherwise, take the determinant of \code{as.matrix()} of it.
+}
+
+A sum of 256 or more terms that don't depend on each other, such as
+\code{sum(dnorm(u, log = TRUE))}, runs in parallel on the likelihood's device. A
+recursion whose steps depend on earlier results runs on one CPU thread.
+}
+
 \section{Only in \code{cuda_kernel()}}{
 
 \itemize{

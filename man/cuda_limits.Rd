@@ -63,6 +63,15 @@ that such a matrix can have:\tabular{lll}{
 
 A GPU sets a row's memory aside for every thread that it can hold, which on
 an H100 comes to 270 MB for each kB.
+
+A \code{prior} can factor matrices of more than 64 rows, and keep ones of up to
+1e7 elements. However, \code{diag(n)} can make at most 200,000 elements, so create
+a larger identity matrix outside the function. These limits apply to sparse
+matrices from the Matrix package:\tabular{ll}{
+   Quantity \tab At most \cr
+   Elements, with the zeros, of one that is used as an ordinary matrix \tab 4e6 \cr
+   Elements of a product, times the most terms that any of them has \tab 1e7 \cr
+}
 }
 
 \section{Likelihoods and fits}{
@@ -90,6 +99,13 @@ If the data index a vector of parameters, as in \code{alpha[g]}, the derivatives
 need up to 12 bytes for each row and index, and a Hessian as much for each
 pair of indices. Within a loop over a group's rows, they need 624 bytes for
 each derivative instead, and the Hessian in two such vectors is dense.
+
+Random effects don't count towards the limits on parameters. Their number is
+limited by the memory for the Cholesky factor of their Hessian, and a model
+whose factor wouldn't fit is refused, with its size. With crossed factors,
+that memory grows as the square of the number of levels outside the largest
+factor, and the time as the cube. A likelihood with \code{random} effects can't
+use \code{workers}. A term of \code{\link[=cuda_glmm]{cuda_glmm()}} can have up to 20 coefficients.
 
 A cluster's workers have 300 seconds to answer, unless you change the option
 \code{rcudaenv.worker_timeout}. R 4.2 has enough sockets for 125 workers.

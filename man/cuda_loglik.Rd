@@ -61,6 +61,13 @@ groups, such as subjects. See "Groups".}
 
 \item{workers}{A cluster from \code{\link[parallel:makeCluster]{parallel::makeCluster()}}, among whose
 processes the rows are divided. See \link{cuda_workers}.}
+
+\item{prior}{A function of the parameters, whose value is added once to the
+log-likelihood. See "Priors".}
+
+\item{random}{The names of the elements of \code{start} that are random effects,
+and are to be integrated out. At least one parameter must remain. See
+"Random effects".}
 }
 \value{
 An object of class \code{cuda_loglik}, which is described under "The
@@ -109,7 +116,7 @@ the case if it contains:
 \item A summary or lag of a column, as in \code{pop / mean(pop)} or \code{y[-1]}. Compute
 it beforehand, or use \code{group}.
 \item A sum over the rows that is combined with further terms, such as a penalty,
-or with the number of rows as a constant.
+or with the number of rows as a constant. Put a penalty in \code{prior}.
 \item A sum over a column that is read from outside the function, instead of
 being one of its arguments.
 }
@@ -139,6 +146,52 @@ error, unless \code{na.omit} drops it.
 On a GPU, many threads work together on the sums within a large group, and on
 sums over draws or quadrature nodes. A recursion has to run in a single
 thread. See \code{vignette("subjects")}.
+}
+
+\section{Priors}{
+
+\code{prior} is a function that returns one number, such as a log density or the
+negative of a penalty. It is added once to the sum over the rows, whatever
+their weights are. Its arguments are matched by name to \code{start}, and a
+parameter may appear in it alone. It takes no columns, but can read constants
+from its environment. It is compiled, differentiated and checked as \code{fn} is,
+and can also use larger matrices: see \link{cuda_language}.
+
+Without \code{random}, the value, gradient and Hessian include the prior, so
+\code{\link[=cuda_mle]{cuda_mle()}} gives a penalised fit or a posterior mode. \code{ll$rows()} and
+\code{ll$scores()} leave the prior out.
+}
+
+\section{Random effects}{
+
+The parameters that \code{random} names are integrated out by Laplace's method, as
+in TMB. \code{fn} then gives the log density of a row given the effects, and
+\code{prior} gives that of the effects, including any normalising term that
+depends on a parameter. Every effect needs a density in \code{prior}, unless the
+data alone determine it. \code{\link[=cuda_glmm]{cuda_glmm()}} writes the usual models for you, and
+\code{vignette("mixed")} has examples of both ways.
+\itemize{
+\item \code{ll$start} and \code{par} have only the other parameters. The effects' values in
+\code{start} give their shapes, and begin the first search for their mode.
+\item \code{ll$value()} is the approximate marginal log-likelihood, and
+\code{ll$gradient()} is its exact gradient. They are NaN where the effects have
+no mode.
+\item \code{ll$hessian()} takes differences of that gradient. It has about seven
+digits, and costs at least three gradients for each parameter.
+\item \code{ll$rows()} gives each row's log density with the effects at their mode.
+These don't add up to the value.
+\item \code{workers} is refused. So is \code{ll$scores()}, because rows that share effects
+aren't independent.
+}
+
+Each search for the mode starts from the previous one, so the last digits of
+a result can depend on the calls before it.
+
+The compiler finds from your code which effects appear together, and their
+Hessian is stored and factored by that pattern. It is sparse for crossed and
+nested factors, autoregressions, random walks and sparse precision matrices.
+However, two factors that are looked up within the rows of a \code{group} give a
+dense block, so write crossed effects without \code{group}.
 }
 
 \section{Data larger than the device}{
@@ -219,6 +272,15 @@ fit$par
 sqrt(diag(solve(ll$hessian(fit$par, negate = TRUE))))
 
 update(ll, data = mtcars[1:10, ])$value(fit$par)
+
+# A Poisson model with a random intercept for each spray.
+mixed <- cuda_loglik(
+  function(count, spray, mu, u) dpois(count, exp(mu + u[spray]), log = TRUE),
+  InsectSprays, list(mu = 2, log_sd = 0, u = numeric(6)),
+  prior = function(u, log_sd) sum(dnorm(u, 0, exp(log_sd), log = TRUE)),
+  random = "u"
+)
+mixed$gradient(c(mu = 2, log_sd = -0.2))
 }
 \seealso{
 \code{\link[=cuda_mle]{cuda_mle()}} maximises the likelihood.

@@ -51,6 +51,20 @@ single group, such as one time series, it counts the rows. If a fit has
 several groups, but no more groups than parameters, its sample size is
 unclear, and \code{BIC()} gives an error.
 }
+\section{Priors and random effects}{
+
+For a penalised fit, which has a \code{prior} but no \code{random} effects, \code{logLik()}
+is the log-likelihood of the data alone, and its degrees of freedom are NA.
+\code{AIC()}, \code{BIC()}, \code{anova()} and \code{lmtest::lrtest()} give errors, because the
+estimates don't maximise the likelihood and the prior leaves fewer degrees of
+freedom than parameters. \code{vcov()} and profiles include the prior.
+
+With \code{random} effects, \code{logLik()} is the marginal log-likelihood, and its
+degrees of freedom don't count the effects. \link[=ranef.cuda_mle]{ranef()} gives
+their modes. \code{\link[=cuda_boot]{cuda_boot()}} and sandwich's estimators give errors, because
+they need independent rows. Use a profile instead.
+}
+
 \section{Other packages}{
 
 \itemize{

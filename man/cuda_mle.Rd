@@ -117,6 +117,23 @@ fit has no standard errors, and \code{converged} is either NA or \code{FALSE}. T
 parameters should then be on similar scales.
 }
 
+\section{Priors and random effects}{
+
+If the likelihood has a \code{prior} and no \code{random} effects, the fit is
+\emph{penalised}: it maximises the log-likelihood plus the prior. Standard errors
+and profiles come from that sum. \code{logLik()} leaves the prior out, and
+\code{fit$log_prior} has its value.
+
+With \code{random} effects, the fit maximises Laplace's approximation to the
+marginal likelihood. Its coefficients are the other parameters, and only
+those can be given in \code{start}, \code{lower}, \code{upper}, \code{fixed} and \code{starts}.
+\link[=ranef.cuda_mle]{ranef()} gives the effects. The Hessian comes from
+differences of the exact gradient, which takes at least one gradient for each
+coefficient.
+
+\link{cuda_mle-methods} says which methods these two kinds of fit lack.
+}
+
 \section{Many starts}{
 
 If you give \code{starts}, the searches from all of them run together, and the fit
@@ -165,6 +182,7 @@ summary(fit)
 anova(update(fit, fixed = list(beta = c(NA, 2))), fit)
 }
 \seealso{
-\code{\link[=cuda_glm]{cuda_glm()}}, \code{\link[=cuda_multinom]{cuda_multinom()}} and \code{\link[=cuda_mixture]{cuda_mixture()}} fit ready-made
-models. \code{\link[=cuda_mle_many]{cuda_mle_many()}} and \code{\link[=cuda_boot]{cuda_boot()}} make many fits at once.
+\code{\link[=cuda_glm]{cuda_glm()}}, \code{\link[=cuda_glmm]{cuda_glmm()}}, \code{\link[=cuda_multinom]{cuda_multinom()}} and \code{\link[=cuda_mixture]{cuda_mixture()}}
+fit ready-made models. \code{\link[=cuda_mle_many]{cuda_mle_many()}} and \code{\link[=cuda_boot]{cuda_boot()}} make many fits
+at once.
 }

@@ -17,7 +17,7 @@
   ...
 )
 
-\method{residuals}{cuda_glmm}(object, type = c("response", "pearson"), ...)
+\method{residuals}{cuda_glmm}(object, type = "response", ...)
 
 \method{simulate}{cuda_glmm}(object, nsim = 1, seed = NULL, re.form = NA, ...)
 
@@ -39,7 +39,9 @@ variables of the terms that are used.}
 }
 
 For \code{residuals()}, \code{"response"} is the response minus its mean, and
-\code{"pearson"} divides that by its standard deviation, given the effects.}
+\code{"scaled"} divides that by its standard deviation, given the effects.
+\code{"pearson"} is the same, except that as in \code{glm()} it doesn't divide by a
+constant factor of dispersion, such as a Gaussian's \code{sigma}.}
 
 \item{se.fit}{Whether to give standard errors.}
 
@@ -67,7 +69,7 @@ glmmTMB's do. A new level has an effect of zero, and adds its variance to the
 standard error.
 }
 \details{
-\code{plot()} draws the Pearson residuals against the fitted values, and against
+\code{plot()} draws the scaled residuals against the fitted values, and against
 normal quantiles. It shows at most 20,000 rows, which are evenly spaced.
 }
 \examples{
