@@ -90,15 +90,35 @@ as_mixed_spec <- function(family, link) {
     link <- check_choice(link %||% "logit", binary_links, "link")
     return(list(name = "beta", link = link, has_free_theta = FALSE))
   }
-  spec <- as_family_spec(family, link)
-  if (!spec$name %in% names(mixed_families)) {
+  check_mixed_family(family, link)
+  as_family_spec(family, link)
+}
+
+check_mixed_family <- function(family, link) {
+  name <- if (inherits(family, "family")) family$family else family
+  if (!is_string(name)) name <- ""
+  if (name %in% c("quasi", "quasibinomial", "quasipoisson")) {
     abort_argument(c(
-      "The family {.val {spec$name}} has no likelihood to integrate.",
+      "The family {.val {name}} has no likelihood to integrate.",
       i = "For extra variation, use {.val negbin}, or a random effect with a
            level for each row."
     ))
   }
-  spec
+  is_object <- inherits(family, "family")
+  is_mass <- is_object && startsWith(name, "Negative Binomial(")
+  if (!name %in% names(mixed_families) && !is_mass) {
+    abort_argument(c(
+      "{.arg family} must be one of R's, {.val negbin} or {.val beta}, not
+       {if (is_object) name else describe(family)}.",
+      i = "Write any other likelihood with {.fn cuda_loglik}."
+    ))
+  }
+  if (!is.null(link) && !identical(family, "negbin")) {
+    abort_argument(
+      "{.arg link} is for {.val negbin} and {.val beta}. Give others in
+       {.arg family}."
+    )
+  }
 }
 
 has_free_dispersion <- function(spec) {

@@ -18,6 +18,7 @@ new_mixed_problem <- function(model, design, inputs, spec, is_reml, device) {
 fit_mixed <- function(problem, control) {
   model <- problem$model
   start <- mixed_start(problem)
+  check_repeated_levels(problem)
   if (length(start) == 0) abort_argument("The model has nothing to estimate.")
   likelihood <- mixed_loglik(problem, start)
   ll <- likelihood$ll
@@ -45,6 +46,32 @@ fit_mixed <- function(problem, control) {
     problems = name_problems(found, labels[found$is_free]),
     iterations = found$iterations, device = ll$device
   )
+}
+
+# In a linear model, an intercept for each row is just a second residual. Rows
+# whose variances differ by known factors tell the two apart.
+check_repeated_levels <- function(problem) {
+  spec <- problem$spec
+  is_linear <- spec$name == "gaussian" && spec$link == "identity"
+  if (!is_linear || !has_one_dispersion(problem)) {
+    return()
+  }
+  counted <- function(x) x[problem$is_counted %||% TRUE]
+  if (length(unique(counted(problem$rows$n))) > 1) {
+    return()
+  }
+  for (k in seq_along(problem$model$terms)) {
+    term <- problem$model$terms[[k]]
+    is_residual <- term$part == "cond" && "(Intercept)" %in% term$columns &&
+      !anyDuplicated(counted(problem$design$terms[[k]]$cell))
+    if (is_residual) {
+      abort_argument(c(
+        "Each level of {.code {term$group}} has one row, so its variance can't
+         be told from that of the residuals.",
+        i = "Remove the term {.code ({describe_term(term)})}."
+      ))
+    }
+  }
 }
 
 # The positions of each of the parameters, in their flat vector.

@@ -34,7 +34,8 @@ find_formula.cuda_glmm <- function(x, ...) {
   random <- function(part) {
     bars <- lapply(terms_in(x, part), function(term) {
       bar <- if (term$structure == "diag") "||" else "|"
-      as_formula(call(bar, term$coefficients, str2lang(term$group)))
+      group <- Reduce(function(a, b) call(":", a, b), term$variables)
+      as_formula(call(bar, term$coefficients, group))
     })
     if (length(bars) == 1) bars[[1]] else bars
   }

@@ -67,6 +67,7 @@ mixed_start <- function(problem) {
     y <- problem$rows$y
     is_linear <- spec$name == "gaussian" && spec$link == "identity"
     left <- max(variance - sum(par$theta^2) * unit^2, variance / 10)
+    check_has_spread(problem, if (is_linear) variance)
     spread <- if (is_linear) left else stats::var(y)
     log_phi <- log(mixed_families[[spec$name]]$guess(mean(y), spread))
     if (!is.finite(log_phi)) log_phi <- 0
@@ -75,6 +76,24 @@ mixed_start <- function(problem) {
   par$lag <- rep(0.3, sum(lengths(lapply(model$terms, `[[`, "lag"))))
   # Differences in the first coefficients leave a Gaussian's factor as it is.
   Filter(length, par[order(names(par) != "beta_cond")])
+}
+
+# A continuous response that is fitted exactly has an unbounded likelihood. A
+# linear model has the `variance` of its residuals from the fixed effects.
+check_has_spread <- function(problem, variance) {
+  y <- problem$rows$y[problem$is_counted %||% TRUE]
+  is_exact <- if (is.null(variance)) {
+    all(y == y[1]) && is.null(problem$design$parts$cond$offset)
+  } else {
+    variance <= 1e-28 * mean(y^2)
+  }
+  is_discrete <- isTRUE(mixed_families[[problem$spec$name]]$is_discrete)
+  if (is_exact && !is_discrete && length(problem$model$parts$disp$kept) > 0) {
+    abort_argument(
+      "The response is constant, or the fixed effects fit it exactly, so there
+       is no variation left to model."
+    )
+  }
 }
 
 most_guessed_rows <- 1e6

@@ -103,6 +103,9 @@ cuda_glmm <- function(formula, family = "gaussian", data = NULL, ziformula = ~0,
   check_model_data(data)
   formulas <- mixed_formulas(formula, ziformula, dispformula, spec)
   model <- read_mixed_formulas(formulas, data)
+  if (has_free_dispersion(spec) && is.null(model$parts$disp)) {
+    abort_argument("{.arg dispformula} must have an intercept or a term.")
+  }
 
   variables <- model_variables(model$parts, model$terms)
   inputs <- read_formula(
@@ -161,9 +164,6 @@ mixed_formulas <- function(formula, ziformula, dispformula, spec) {
       "The family {.val {spec$name}} has no dispersion to estimate, so it takes
        no {.arg dispformula}."
     )
-  }
-  if (is_free && deparse1(dispformula[[2]]) %in% c("0", "-1")) {
-    abort_argument("{.arg dispformula} must have an intercept or a term.")
   }
   c(list(cond = formula), others[c(TRUE, is_free)])
 }
