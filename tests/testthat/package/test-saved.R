@@ -108,6 +108,36 @@ for (path in paths) { # nolint: cyclocomp_linter.
     for (method in c(coef, vcov, hatvalues)) same(method(fit), method(wanted))
   })
 
+  test_that(of_file("fits with priors and random effects open whole"), {
+    fits <- saved$fits
+    skip_if(is.null(fits$glmm), "this version had none")
+    loglik <- function(p) {
+      sum(dbinom(mtcars$am, 1, plogis(p[1] + p[2] * (mtcars$wt - 3)), TRUE))
+    }
+    best <- optim(
+      c(0, 0), function(p) loglik(p) + dnorm(p[2], 0, 2, log = TRUE),
+      control = list(fnscale = -1, reltol = 1e-14)
+    )$par
+    for (fit in list(fits$penalised, update(fits$penalised))) {
+      same(coef(fit), best, 1e-5)
+      same(logLik(fit), loglik(best), 1e-5)
+    }
+
+    wanted <- nlme::lme(extra ~ 1, sleep, ~ 1 | ID, method = "ML")
+    for (fit in list(fits$latent, update(fits$latent))) {
+      same(logLik(fit), logLik(wanted))
+      same(c(ranef(fit)$u), ranef(wanted)[[1]], 1e-4)
+    }
+
+    wanted <- nlme::lme(extra ~ group, sleep, ~ 1 | ID)
+    for (method in c(fixef, vcov, sigma, logLik, fitted, residuals)) {
+      same(method(fits$glmm), method(wanted), 1e-4)
+    }
+    same(predict(fits$glmm, sleep), fitted(wanted), 1e-4)
+    same(ranef(fits$glmm)$ID[[1]], ranef(wanted)[[1]], 1e-4)
+    same(logLik(update(fits$glmm)), logLik(wanted))
+  })
+
   test_that(of_file("what was computed from fits opens"), {
     results <- saved$results
     for (result in results) expect_output(print(result))
@@ -206,6 +236,15 @@ for (path in dir(fixture(), "^references-", full.names = TRUE)) {
     wanted <- tight_glm(dist ~ speed, poisson, cars)
     same(predict(saved$fits$mapped, rows), predict(wanted, rows))
     expect_output(print(saved$fits$wald), "inverse.gaussian")
+  })
+
+  test_that(of_file("priors and mixed models call this version's functions"), {
+    fits <- saved$fits
+    skip_if(is.null(fits$glmm), "this version had none")
+    rows <- cars[1:20, ]
+    same(coef(update(fits$penalised, data = rows)), sum(rows$dist) / 21)
+    means <- predict(fits$glmm, data.frame(dose = 1:2), re.form = NA)
+    same(means, c(tapply(sleep$extra, sleep$group, mean)))
   })
 
   test_that(of_file("variables that weren't saved are found or refused"), {
