@@ -64,3 +64,23 @@ test_that("the inverse Gaussian fit maximises Laplace's approximation", {
     expect_lt(max(laplace(best + step), laplace(best - step)), c(logLik(fit)))
   }
 })
+
+test_that("extra zeros may have random effects of their own", {
+  rows <- withr::with_seed(4, {
+    transform(plots, count = count * (runif(240) > plogis(rnorm(5, -1)[b])))
+  })
+  fit <- cuda_glmm(count ~ x + (1 | a), poisson, rows, ziformula = ~ (1 | b))
+  peer <- by_tmb(fit)
+  expect_like_peer(fit, peer)
+  expect_like_peer(fit, peer, "zi")
+  expect_near(ranef(fit, "zi")$b, ranef(peer)$zi$b)
+  expect_near(
+    unlist(predict(fit, type = "response", se.fit = TRUE)),
+    unlist(predict(peer, type = "response", se.fit = TRUE))
+  )
+})
+
+test_that("REML for counts is glmmTMB's", {
+  fit <- update(counted, REML = TRUE)
+  expect_like_peer(fit, by_tmb(fit))
+})

@@ -83,3 +83,8 @@ test_that("weights, offsets and a subset are lme4's", {
   expect_near(weights(fit), weights(peer))
   expect_near(residuals(fit, "pearson"), residuals(peer, "pearson"))
 })
+
+test_that("a row with no weight is left out", {
+  fit <- update(simple, weights = as.numeric(b != 2))
+  expect_like_peer(fit, by_lmer(simple, subset = quote(b != 2)))
+})
