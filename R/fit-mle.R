@@ -160,6 +160,9 @@ cuda_mle <- function(ll, start = NULL, lower = NULL, upper = NULL, fixed = NULL,
   size <- objective$size()
   if (size == 0) abort_argument("All the {.arg weights} are zero.")
   names <- coefficient_names(ll)
+  check_not_random(
+    ll, list(start = start, lower = lower, upper = upper, fixed = fixed)
+  )
   space <- as_space(parameters, names, start, lower, upper, fixed)
 
   tried <- if (!is.null(starts)) {

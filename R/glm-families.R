@@ -97,16 +97,12 @@ negbin_family <- function(theta, link) {
   utils::modifyList(do.call(stats::poisson, list(link)), own)
 }
 
-# R's own function needs the package SuppDists.
+# Draws from the inverse Gaussian, by the method of Michael, Schucany and Haas
+# (1976). R's own function needs the package SuppDists.
 simulate_wald <- function(object, nsim) {
   mu <- rep(stats::fitted(object), nsim)
-  draw_wald(mu, object$dispersion / stats::weights(object))
-}
-
-# Draws from the inverse Gaussian, by the method of Michael, Schucany and Haas
-# (1976).
-draw_wald <- function(mu, dispersion) {
-  spread <- mu * stats::rnorm(length(mu))^2 * dispersion / 2
+  spread <- mu * stats::rnorm(length(mu))^2 * object$dispersion /
+    (2 * stats::weights(object))
   ratio <- 1 + spread + sqrt(spread * (2 + spread))
   mu * ifelse(stats::runif(length(mu)) * (1 + ratio) <= ratio, 1 / ratio, ratio)
 }

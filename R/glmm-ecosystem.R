@@ -129,6 +129,9 @@ glance.cuda_glmm <- function(x, ...) {
 augment.cuda_glmm <- function(x, data = stats::model.frame(x), newdata = NULL,
                               ...) {
   predicted <- predict(x, newdata, se.fit = TRUE, ...)
+  if (is.null(newdata) && !is.list(data)) {
+    abort_must_be(data, "data", "a data frame")
+  }
   added <- list(.fitted = predicted$fit, .se.fit = predicted$se.fit)
   if (is.null(newdata)) {
     added$.resid <- stats::residuals(x)

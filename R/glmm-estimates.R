@@ -98,6 +98,12 @@ fixef.cuda_glmm <- function(object, component = "cond", ...) {
 #' @rdname cuda_glmm-methods
 #' @export
 vcov.cuda_glmm <- function(object, component = "cond", ...) {
+  if (isTRUE(list(...)$full)) {
+    abort_argument(c(
+      "{.fn vcov} covers the fixed effects of one {.arg component}.",
+      i = "{.fn confint} gives intervals for the other parameters."
+    ))
+  }
   part_covariance(object, check_component(object, component))
 }
 

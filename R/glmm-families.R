@@ -57,7 +57,9 @@ mixed_families <- list(
       -0.5 * (gap^2 / y + log(2 * pi * y^3)) - log(phi)
     },
     variance = function(mu, phi, n) phi^2 * mu^3,
-    draw = function(mu, phi, n) draw_wald(mu, phi^2),
+    draw = function(mu, phi, n) {
+      simulate_wald(list(fitted = mu, dispersion = phi^2, weights = 1), 1)
+    },
     sigma = identity, neutral = 1,
     guess = function(mean, variance) sqrt(variance / mean^3)
   ),

@@ -90,7 +90,9 @@ get_parameters.cuda_glmm <- function(x, component = "all", ...) {
 
 #' @exportS3Method insight::get_varcov
 get_varcov.cuda_glmm <- function(x, component = "conditional", ...) {
-  vcov(x, shown_parts(x, component)[[1]])
+  parts <- shown_parts(x, component)
+  if (length(parts) == 0) abort_must_be(component, "component", "in the model")
+  vcov(x, parts[[1]])
 }
 
 #' @exportS3Method insight::get_loglikelihood
@@ -104,6 +106,7 @@ is_converged.cuda_glmm <- function(x, ...) x$converged
 
 #' @exportS3Method lme4::getME
 getME.cuda_glmm <- function(object, name, ...) {
+  check_required(name)
   check_choice(name, "X", "name")
   model.matrix(object)
 }

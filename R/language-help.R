@@ -203,7 +203,7 @@
 #' * `t`, `diag`, `dim`, `nrow` and `ncol`.
 #'
 #' Other functions convert the matrix to an ordinary one, which may have up to 4
-#' million elements. To subscript it, call `as.matrix` first.
+#' million elements. So does a subscript.
 #'
 #' @section Only in a prior:
 #' The `prior` of a [cuda_loglik()] runs once and not for each row, so it can

@@ -115,7 +115,7 @@ lib_diag <- function(x = 1, nrow, ncol) {
 }
 
 `lib_diag<-` <- function(x, value) { # nolint: object_name_linter.
-  if (all(is_constant(dim(x)))) {
+  if (all(is_constant(dim(x))) && !is_huge(x)) {
     x[diagonal_of(x)] <- value
     return(x)
   }

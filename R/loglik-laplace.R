@@ -110,6 +110,20 @@ marginal_objective <- function(ll) {
   )
 }
 
+# Stops if one of a search's `arguments` names a random effect.
+check_not_random <- function(ll, arguments) {
+  for (arg in names(arguments)) {
+    named <- sub("\\[.*", "", names(arguments[[arg]]))
+    random <- intersect(named, model_of(ll)$parameters$random)
+    if (length(random) > 0) {
+      abort_argument(
+        "{.arg {arg}} has {.code {random[1]}}, which is {.arg random}, and so is
+         integrated out and not searched for."
+      )
+    }
+  }
+}
+
 abort_has_random <- function(what) {
   abort_argument(c(
     "{what} needs independent rows, and rows that share {.arg random} effects

@@ -59,9 +59,7 @@
 #' an H100 comes to 270 MB for each kB.
 #'
 #' A `prior` can factor matrices of more than 64 rows, and keep ones of up to
-#' 1e7 elements. However, `diag(n)` can make at most 200,000 elements, so create
-#' a larger identity matrix outside the function. These limits apply to sparse
-#' matrices from the Matrix package:
+#' 1e7 elements. These limits apply to sparse matrices from the Matrix package:
 #'
 #' | Quantity | At most |
 #' |---|---|

@@ -54,7 +54,8 @@ peers <- list(
   glmmTMB = function(x) {
     control <- glmmTMB::glmmTMBControl(parallel = n_cores())
     function() {
-      c(logLik(glmmTMB::glmmTMB(x$formula, x$data, x$family, control = control)))
+      fit <- glmmTMB::glmmTMB(x$formula, x$data, x$family, control = control)
+      c(logLik(fit))
     }
   },
   TMB = function(x) {

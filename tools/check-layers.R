@@ -19,7 +19,7 @@ layers <- list(
     "likelihood linalg agents learn", "bindings"
   ),
   "src/compiler" = c(
-    "ir", "analysis interpret autodiff", "passes", "frontend codegen", "."
+    "ir", "analysis interpret", "autodiff", "passes", "frontend codegen", "."
   ),
   "src/compiler/frontend" = c(".", "numerics", "core", "builtins", "programs"),
   "src/likelihood" = c("staged", "."),

@@ -19,6 +19,14 @@ object_recipes <- alist(
   boot = cuda_boot(fit, 50),
   glm = cuda_glm(y ~ z, "poisson", rows),
   multinom = cuda_multinom(g ~ z, rows),
+  clustered = transform(rows, g = gl(4, 2)),
+  glmm = cuda_glmm(y ~ 1 + (1 | g), "poisson", clustered),
+  sloped = cuda_glmm(y ~ z + I(z^2) + (1 | g), "poisson", clustered),
+  prior = function(mu) -mu^2,
+  latent = cuda_mle(cuda_loglik(
+    function(y, mu, a) -(y - mu - a)^2, rows, c(mu = 1, a = 0),
+    prior = prior, random = "mu"
+  )),
   mixture = cuda_mixture(rows$y, 2, "poisson", starts = 2),
   mapped = cuda_vectorize(twice),
   kernel = cuda_kernel(function(x, by) {
@@ -116,6 +124,19 @@ fit_calls <- alist(
   summary(glm)[["deviance"]]
 )
 
+mixed_calls <- alist(
+  cuda_loglik(row, rows, c(mu = 1), prior = prior), ranef(latent), AIC(latent),
+  cuda_glmm(y ~ 1 + (1 | g), "poisson", clustered), fixef(glmm), ranef(glmm),
+  VarCorr(glmm), coef(glmm), vcov(glmm), sigma(glmm), confint(glmm),
+  logLik(glmm), nobs(glmm), deviance(glmm), df.residual(glmm), extractAIC(glmm),
+  anova(glmm, glmm), update(glmm, y ~ (1 | g)), formula(glmm), terms(glmm),
+  family(glmm), weights(glmm), model.frame(glmm), model.matrix(glmm),
+  predict(glmm), fitted(glmm), residuals(glmm), simulate(glmm), summary(glmm),
+  print(glmm), print(summary(glmm)), plot(glmm), print(ranef(glmm)),
+  plot(ranef(glmm)), as.data.frame(ranef(glmm)), print(VarCorr(glmm)),
+  as.data.frame(VarCorr(glmm))
+)
+
 env_calls <- alist(
   discrete_actions(2), continuous_actions(-1, 1), format(discrete_actions(2)),
   print(discrete_actions(2)), per_agent(twice), per_cell(twice), per_env(twice),
@@ -144,7 +165,16 @@ suggested_calls <- alist(
   insight::get_predicted_ci(glm, 1:2, ci = NULL), performance::r2(glm),
   parameters::degrees_of_freedom(glm), parameters::ci(glm, method = "wald"),
   parameters::model_parameters(glm, ci = NULL), sandwich::estfun(glm),
-  sandwich::vcovHC(glm)
+  sandwich::vcovHC(glm), generics::tidy(glmm), generics::glance(glmm),
+  generics::augment(glmm), lmtest::lrtest(glmm, glmm), lme4::getME(glmm, "X"),
+  car::Anova(sloped), car::vif(sloped),
+  car::linearHypothesis(sloped, "z = 0"), insight::find_formula(glmm),
+  insight::model_info(glmm), insight::get_data(glmm), insight::get_varcov(glmm),
+  insight::get_parameters(glmm), insight::get_loglikelihood(glmm),
+  insight::get_deviance(glmm), insight::is_converged(glmm),
+  insight::get_variance(glmm), performance::check_singularity(glmm),
+  performance::check_convergence(glmm), performance::check_overdispersion(glmm),
+  performance::r2(glmm), performance::model_performance(glmm)
 )
 
 # These work only inside compiled code, or never.
@@ -184,5 +214,5 @@ nested_calls <- alist(
 )
 
 working_calls <- c(
-  array_calls, runtime_calls, fit_calls, env_calls, nested_calls
+  array_calls, runtime_calls, fit_calls, mixed_calls, env_calls, nested_calls
 )

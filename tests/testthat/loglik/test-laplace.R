@@ -257,3 +257,29 @@ test_that("mistakes with random effects are named", {
   )
   expect_error(cuda_mle(unused), "`u` have no mode", class = "rcudaenv_error_row")
 })
+
+test_that("a search can't be told where a random effect is", {
+  ll <- poisson_intercepts(normal_prior)
+  expect_argument_error(cuda_mle(ll, list(u = 1)), "`start` has `u`.*`random`")
+  expect_argument_error(cuda_mle(ll, fixed = c(`u[2]` = 0)), "`fixed` has `u`")
+})
+
+test_that("the rows of a matrix of effects stay apart in dmvnorm()", {
+  skip_if_not_installed("mvtnorm")
+  withr::local_seed(1)
+  y <- matrix(rnorm(4000), 2000)
+  covariance <- function(a) matrix(c(1, a, a, 2), 2)
+  ll <- cuda_loglik(
+    function(y, at, u) dnorm(y, u[at], log = TRUE),
+    list(y = c(y), at = seq_along(y)), list(a = 0.3, u = 0 * y),
+    prior = function(u, a) {
+      sum(mvtnorm::dmvnorm(u, sigma = covariance(a), log = TRUE))
+    },
+    random = "u"
+  )
+  exact <- function(a) {
+    sum(mvtnorm::dmvnorm(y, sigma = covariance(a) + diag(2), log = TRUE))
+  }
+  expect_equal(ll$value(), exact(0.3))
+  expect_equal(unname(ll$gradient()), numDeriv::grad(exact, 0.3))
+})

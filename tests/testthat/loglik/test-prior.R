@@ -72,3 +72,19 @@ test_that("a prior's mistakes are named", {
   expect_error(with_prior(\(beta) -beta^2), "`prior` must be one number")
   expect_error(with_prior(\(beta) log(-beta[1])), "`prior` is NaN at `start`")
 })
+
+test_that("a prior makes large diagonal matrices, and subscripts sparse ones", {
+  links <- Matrix::bandSparse(150, k = 1, symmetric = TRUE) * 1
+  prior <- function(a) sum(diag(a, 500)^2) + sum(a * links[2, ])
+  ll <- cuda_loglik(\(y, a) y * a, list(y = 1), c(a = 3), prior = prior)
+  expect_equal(ll$value(2), 2 + prior(2))
+  expect_equal(unname(ll$gradient(2)), 1 + 1000 * 2 + 2)
+})
+
+test_that("a row can't take the determinant of a large sparse matrix", {
+  row <- function(y, a) y * Matrix::determinant(Matrix::Diagonal(150, a))$modulus
+  expect_error(
+    cuda_loglik(row, list(y = 1), c(a = 3)), "Only a `prior`",
+    class = "rcudaenv_error_compile"
+  )
+})

@@ -83,6 +83,7 @@ bool suits_routine(const Value& x, const Value& y, const Terms& left, const Term
 // routine(name, rows, columns, ...), which must be the whole body of an outlined function.
 Value call_routine(const Call& call) {
   Lowering& lowering = call.lowering;
+  if (!call.ir.is_prior()) lowering.refuse("Only a `prior` can factor a matrix this large.");
   const auto rows = static_cast<int>(lowering.constant(call[1], "`rows`"));
   const auto columns = static_cast<int>(lowering.constant(call[2], "`columns`"));
   const int length = rows * columns;

@@ -77,6 +77,8 @@ Value Lowering::call(const Value& function, Arguments arguments) {
   }
   const std::string name =
       function->builtin != nullptr ? function->builtin->name : function->frame->closure->name;
+  if (name == "[" && !arguments.empty() && is_sparse(arguments[0]))
+    arguments[0].value = call_code(library_function("as_ordinary"), {{"", arguments[0].value}});
   if (any_of(arguments, is_sparse) &&
       !is_one_of(name, {"", "(", "holds_sparse", "identity", "is.null", "list"}) &&
       (function->builtin != nullptr || function->frame->function == nullptr)) {
