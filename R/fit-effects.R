@@ -28,7 +28,8 @@ ranef.cuda_mle <- function(object, ...) {
   check_no_dots(...)
   effects <- check_format(object)$effects %||%
     abort_argument("The likelihood of this fit has no {.arg random} effects.")
-  errors <- effect_errors(effects, spread_covariance(object$vcov, object$is_free))
+  covariance <- spread_covariance(object$vcov, object$is_free)
+  errors <- effect_errors(effects, covariance)
   structure(effects$modes, std.error = relist_like(errors, effects$modes))
 }
 

@@ -114,7 +114,9 @@ logLik.cuda_mle <- function(object, ...) {
   )
 }
 
-is_penalised <- function(fit) is.list(fit) && !is.null(.subset2(fit, "log_prior"))
+is_penalised <- function(fit) {
+  is.list(fit) && !is.null(.subset2(fit, "log_prior"))
+}
 
 check_not_penalised <- function(fits, what) {
   if (any(vapply(fits, is_penalised, NA))) {

@@ -50,7 +50,8 @@ plan_sum <- function(first, second) {
 plan_lower_part <- function(pattern) {
   if (pattern$dim[1] != pattern$dim[2]) stop("The matrix must be square.")
   turned <- turned_pattern(pattern)
-  all <- lapply(list(pattern, turned, diagonal_pattern(turned$dim[1])), cells_of)
+  diagonal <- diagonal_pattern(turned$dim[1])
+  all <- lapply(list(pattern, turned, diagonal), cells_of)
   whole <- pattern_of(sort(unique(unlist(all))), pattern$dim)
   cells <- cells_of(whole)[whole$j <= whole$i]
   c(pattern_of(cells, pattern$dim), list(

@@ -20,7 +20,9 @@ check_random <- function(random, start) {
     abort_argument("The elements of {.arg random} have no numbers.")
   }
   if (sum(lengths(start[!is_random])) == 0) {
-    abort_argument("{.arg random} must leave at least one parameter to estimate.")
+    abort_argument(
+      "{.arg random} must leave at least one parameter to estimate."
+    )
   }
 }
 
@@ -40,7 +42,9 @@ new_marginal <- function(model) {
   is_gpu <- model$data$store$device != "cpu"
   least_tail <- the$least_tail %||% # NULL, except in tests
     if (is_gpu) least_gpu_tail else 0L
-  pointer <- cpp_laplace(model$pointer, model$prior$pointer, effects, least_tail)
+  pointer <- cpp_laplace(
+    model$pointer, model$prior$pointer, effects, least_tail
+  )
   explain <- function(par) {
     outcome <- cpp_laplace_evaluate(pointer, par, 0L)
     if (!is.list(outcome)) {

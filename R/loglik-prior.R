@@ -125,7 +125,8 @@ penalised_evaluator <- function(model) {
     tasks = function(tasks, drawn) {
       has_prior <- tasks$end > last
       tasks$end <- pmin(tasks$end, last)
-      add_to_each(rows$tasks(tasks, drawn), tasks$par, has_prior, function(...) {
+      results <- rows$tasks(tasks, drawn)
+      add_to_each(results, tasks$par, has_prior, function(...) {
         unless_undefined(dense_prior(...)) %||% list(NaN, NaN, NaN)
       })
     },

@@ -300,7 +300,7 @@ users_model <- function(fn, data, start, design = NULL, weights = NULL,
 
 # For a function and columns that are known to be sound. No kernel runs. The
 # `weights` are borrowed, and `omitted` has the numbers of any rows that were
-# dropped beforehand. `fn` may be from new_row_function(), and a `prior` must be.
+# dropped beforehand. `fn` may be from new_row_function(). A `prior` must be.
 unchecked_loglik <- function(fn, columns, start, weights, device,
                              omitted = NULL, prior = NULL, random = NULL) {
   parameters <- model_parameters(start, prior$closure, random)

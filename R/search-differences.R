@@ -27,21 +27,23 @@ differenced_objective <- function(evaluate, parameters, watch, ...) {
         return(results)
       }
       is_defined <- all(is.finite(unlist(results)))
-      c(results, list(if (is_defined) hessian_at(par, results) else NaN * par %o% par))
+      hessian <- if (is_defined) hessian_at(par, results) else NaN * par %o% par
+      c(results, list(hessian))
     }
   }
   sketch <- function() {
     best <- NULL
     steps <- 0
     with_hessian(function(par, results) {
-      point <- list(par = par, value = results[[1]], gradient = results[[2]])
+      gradient <- results[[2]]
+      point <- list(par = par, value = results[[1]], gradient = gradient)
       is_higher <- is.null(best) ||
         point$value >= best$value - 1e-10 * abs(best$value)
       steps <<- steps + is_higher
       known <- (secant %||% exact)$hessian
       is_due <- is_higher && steps %% (2 * length(par) + 10) == 0
       point$hessian <- if (is.null(known) || is_due) {
-        take_differences(evaluate, par, point$gradient, known, slack = 1e3)$hessian
+        take_differences(evaluate, par, gradient, known, slack = 1e3)$hessian
       } else if (is.null(best)) {
         known
       } else {
@@ -76,7 +78,7 @@ secant_update <- function(from, to) {
   along <- sum(miss * step)
   scale <- sqrt(abs(diag(from$hessian))) + 1e-150
   size <- sqrt(sum((miss / scale)^2) * sum((step * scale)^2))
-  if (abs(along) > 1e-3 * size) from$hessian + miss %o% miss / along else from$hessian
+  from$hessian + if (abs(along) > 1e-3 * size) miss %o% miss / along else 0
 }
 
 # Axes along which a Hessian like this `guess` is the identity, so that errors

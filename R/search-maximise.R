@@ -45,7 +45,8 @@ maximise_sketched <- function(search, x, wants_errors) {
   search$objective$evaluate <- objective$sketch()
   rough <- ascend(search, x, rough = 1e-7)
   search$objective <- objective
-  if (wants_errors || has_failed(rough$problems)) ascend(search, rough$x) else rough
+  needs_verdict <- wants_errors || has_failed(rough$problems)
+  if (needs_verdict) ascend(search, rough$x) else rough
 }
 
 has_failed <- function(problems) {

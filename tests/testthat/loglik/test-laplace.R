@@ -20,7 +20,7 @@ test_on_devices("crossed effects have plain R's Laplace approximation", {
   )
 })
 
-test_on_devices("effects may be transformed, multiplied or shared by all rows", {
+test_on_devices("effects may be transformed, multiplied or shared by all", {
   expect_plain_laplace(
     function(y, x, a, b, scale, size, u, w, shift) {
       mu <- exp(shift + exp(scale * w)[b] * c(-sum(u), u)[a] + x * cumsum(u)[b])
@@ -243,19 +243,24 @@ test_that("the likelihood's functions take the other parameters", {
 
 test_that("mistakes with random effects are named", {
   with_random <- function(random) {
-    cuda_loglik(\(y, mu, u) y * mu * u, counts, c(mu = 1, u = 1), random = random)
+    row <- function(y, mu, u) y * mu * u
+    cuda_loglik(row, counts, c(mu = 1, u = 1), random = random)
   }
   expect_argument_error(with_random("v"), "`start` has no `v`")
   expect_argument_error(with_random(2), "`random` must be the names")
   expect_argument_error(with_random(c("mu", "u")), "leave at least one")
-  expect_argument_error(poisson_intercepts(normal_prior)$scores(), "independent")
+  ll <- poisson_intercepts(normal_prior)
+  expect_argument_error(ll$scores(), "independent")
 
   unused <- cuda_loglik(
     function(y, a, mu, u) dpois(y, exp(mu + u[a]), log = TRUE), counts,
     list(mu = 1, sd = 1, u = numeric(6)),
     prior = function(u, sd) sum(dnorm(u[1:5], 0, sd, log = TRUE)), random = "u"
   )
-  expect_error(cuda_mle(unused), "`u` have no mode", class = "rcudaenv_error_row")
+  expect_error(
+    cuda_mle(unused), "`u` have no mode",
+    class = "rcudaenv_error_row"
+  )
 })
 
 test_that("a search can't be told where a random effect is", {

@@ -21,7 +21,9 @@ test_on_devices("a prior is added once, with its derivatives", {
   sets <- unname(rbind(par, par + 1))
   expect_equal(ll$value(sets), apply(sets, 1, joint))
   expect_equal(ll$gradient(sets), t(apply(sets, 1, ll$gradient)))
-  expect_equal(update(ll, cars[1:5, ])$value(), sum(ll$rows()[1:5]) + prior(c(1, 3), 2))
+  expect_equal(
+    update(ll, cars[1:5, ])$value(), sum(ll$rows()[1:5]) + prior(c(1, 3), 2)
+  )
 })
 
 test_on_devices("long sums in a prior keep their factors and guards", {
@@ -59,7 +61,10 @@ test_on_devices("an error in a prior is R's, in a long loop too", {
   start <- list(beta = c(1, 3), u = numeric(400))
   ll <- cuda_loglik(cars_row, cars, start, prior = prior, device = device)
   start$u[77] <- 6
-  expect_error(ll$value(start), "`prior`.*Too high", class = "rcudaenv_error_row")
+  expect_error(
+    ll$value(start), "`prior`.*Too high",
+    class = "rcudaenv_error_row"
+  )
 })
 
 test_that("a prior's mistakes are named", {
@@ -67,7 +72,9 @@ test_that("a prior's mistakes are named", {
     cuda_loglik(cars_row, cars, start, prior = prior)
   }
   expect_argument_error(with_prior("normal"), "`prior` must be a function")
-  expect_argument_error(with_prior(\(beta, speed) 1), "`speed` of `prior` is not in")
+  expect_argument_error(
+    with_prior(\(beta, speed) 1), "`speed` of `prior` is not in"
+  )
   expect_argument_error(with_prior(\(beta) 1, list(beta = 1:2, b = 1)), "`b`")
   expect_error(with_prior(\(beta) -beta^2), "`prior` must be one number")
   expect_error(with_prior(\(beta) log(-beta[1])), "`prior` is NaN at `start`")
@@ -82,7 +89,7 @@ test_that("a prior makes large diagonal matrices, and subscripts sparse ones", {
 })
 
 test_that("a row can't take the determinant of a large sparse matrix", {
-  row <- function(y, a) y * Matrix::determinant(Matrix::Diagonal(150, a))$modulus
+  row <- \(y, a) y * Matrix::determinant(Matrix::Diagonal(150, a))$modulus
   expect_error(
     cuda_loglik(row, list(y = 1), c(a = 3)), "Only a `prior`",
     class = "rcudaenv_error_compile"
