@@ -26,6 +26,11 @@ observation_scores <- function(fit, caller) {
   weights <- record$weights %||% copies
   scores <- loglik_of(fit, record)$scores(fit$par)[, fit$is_free, drop = FALSE]
   colnames(scores) <- names(fit$coefficients)[fit$is_free]
+  if (is_penalised(fit)) {
+    # Each observation bears its share of the prior, which centres the scores.
+    sums <- colSums(replace(scores * weights, weights == 0, 0))
+    scores <- sweep(scores, 2, sums / sum(weights))
+  }
   if (!has_enough_scores(fit, sum(weights > 0))) scores[] <- NA
   if (is.null(record$weights)) {
     return(scores)

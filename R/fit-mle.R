@@ -80,6 +80,7 @@
 #' switching the labels of mixture components count as distinct. `fit$starts`
 #' has the log-likelihood that each start reached, or NA if it found no maximum.
 #' There is a warning if such a start reached a higher value than every maximum.
+#' For a penalised fit, these values include the prior.
 #'
 #' @section Names:
 #' Parameters are labelled as in [cuda_loglik()]. However, parameters that

@@ -93,7 +93,7 @@ negbin_family <- function(theta, link) {
       stats::rnbinom(nsim * length(mu), theta, mu = mu)
     }
   )
-  if (theta == Inf) own <- own["family"]
+  if (all(theta == Inf)) own <- own["family"]
   utils::modifyList(do.call(stats::poisson, list(link)), own)
 }
 

@@ -90,7 +90,8 @@ check_term_size <- function(term) {
 }
 
 describe_term <- function(term) {
-  paste(deparse1(term$coefficients), "|", term$group)
+  bar <- if (term$structure == "diag") "||" else "|"
+  paste(deparse1(term$coefficients), bar, term$group)
 }
 
 # The combinations of the `variables` that occur, in the order of `a:b`.
@@ -112,8 +113,15 @@ new_group <- function(variables, name) {
     rows <- match(seq_len(max(index)), index)
     values <- lapply(each, function(x) x$values[x$index[rows]])
   }
-  labels <- do.call(paste, c(unname(values), sep = ":"))
+  labels <- do.call(paste, c(lapply(unname(values), as_labels), sep = ":"))
   list(index = index, levels = make.unique(labels), values = values)
+}
+
+# As factor() labels them, unless numbers need more digits to differ.
+as_labels <- function(x) {
+  is_vague <- is.double(x) && !is.object(x) &&
+    anyDuplicated(as.character(unique(x))) > 0
+  if (is_vague) sprintf("%.17g", x) else as.character(x)
 }
 
 # The level of each row of the `frame`, or NA.

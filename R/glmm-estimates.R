@@ -21,7 +21,8 @@
 #' @section Other packages:
 #' These give what they give for a fit by glmmTMB:
 #'
-#' * emmeans, whose argument `component` chooses the part.
+#' * emmeans, whose argument `component` chooses the part. It averages an offset
+#'   as it does for `glm()`.
 #' * broom.mixed's `tidy()`, `glance()` and `augment()`.
 #' * car's `Anova()`, `linearHypothesis()` and `vif()`.
 #' * performance's `r2()`, `icc()`, `model_performance()`,

@@ -112,6 +112,7 @@ check_mixed_family <- function(family, link) {
     abort_argument(c(
       "{.arg family} must be one of R's, {.val negbin} or {.val beta}, not
        {if (is_object) name else describe(family)}.",
+      i = if (is.data.frame(family)) "Name the data, as in {.code data = d}.",
       i = "Write any other likelihood with {.fn cuda_loglik}."
     ))
   }

@@ -29,8 +29,9 @@ fit_mixed <- function(problem, control) {
     maximise(objective, space, control, basis = basis)
   }
   found <- search(objective$parameters$flat, TRUE)
-  edge <- zero_variances(model, found, ll$start)
-  if (!all(edge$is_free)) {
+  repeat {
+    edge <- next_edge(problem, found, ll$start)
+    if (all(edge$is_free == found$is_free)) break
     before <- found$iterations
     found <- search(edge$par, edge$is_free)
     found$iterations <- found$iterations + before
@@ -48,12 +49,12 @@ fit_mixed <- function(problem, control) {
   )
 }
 
+is_linear <- function(spec) spec$name == "gaussian" && spec$link == "identity"
+
 # In a linear model, an intercept for each row is just a second residual. Rows
 # whose variances differ by known factors tell the two apart.
 check_repeated_levels <- function(problem) {
-  spec <- problem$spec
-  is_linear <- spec$name == "gaussian" && spec$link == "identity"
-  if (!is_linear || !has_one_dispersion(problem)) {
+  if (!is_linear(problem$spec) || !has_one_dispersion(problem)) {
     return()
   }
   counted <- function(x) x[problem$is_counted %||% TRUE]
@@ -120,68 +121,4 @@ search_labels <- function(model, par) {
   series <- Filter(function(term) !is.null(term$lag), model$terms)
   labels$lag <- vapply(series, lag_label, "")
   unlist(labels[names(par)], use.names = FALSE)
-}
-
-# Where a root's diagonal is zero, the rest of that column can be turned into
-# the later ones, and a series has no correlation. This gives `par` with all of
-# those at zero, and says which others are still free.
-zero_variances <- function(model, found, start) {
-  places <- parameter_places(start)
-  par <- relist_like(found$par, start)
-  curvatures <- abs(symmetric_diagonal(found$information))
-  is_zero <- found$par^2 * curvatures < 1e-6 & abs(found$par) < 1e-2
-  is_free <- found$is_free
-  for (term in model$terms) {
-    root <- term_root(term, par)
-    at <- places$theta[term$theta]
-    columns <- term$elements[, 2]
-    for (j in which(is_zero[at[term$elements[, 1] == columns]])) {
-      later <- seq_len(term$size)[-(1:j)]
-      root[later, later] <- lower_root(root[later, c(j, later), drop = FALSE])
-      root[, j] <- 0
-      is_free[c(at[columns == j], places$lag[term$lag])] <- FALSE
-    }
-    par$theta[term$theta] <- root[term$elements]
-  }
-  list(par = unlist(par, use.names = FALSE) * is_free, is_free = is_free)
-}
-
-# The lower triangular matrix whose tcrossprod() is that of `x`.
-lower_root <- function(x) {
-  if (nrow(x) == 0) {
-    return(diag(0))
-  }
-  upper <- qr.R(qr(t(x), tol = 0))
-  t(upper * ifelse(diag(upper) < 0, -1, 1))
-}
-
-# The terms whose covariance matrices are singular.
-singular_terms <- function(fit) {
-  places <- parameter_places(fit$par)$theta
-  Filter(function(term) !all(fit$is_free[places[term$theta]]), fit$model$terms)
-}
-
-singular_text <- function(fit) {
-  vapply(singular_terms(fit), FUN.VALUE = "", function(term) {
-    is_zero <- rowSums(abs(term$basis %*% term_root(term, fit$par))) == 0
-    text <- if (all(is_zero)) {
-      "The variance of ({describe_term(term)}) is estimated as zero."
-    } else if (any(is_zero)) {
-      "In ({describe_term(term)}), the variance of {term$columns[is_zero]} is
-       estimated as zero."
-    } else {
-      "The coefficients of ({describe_term(term)}) are estimated as perfectly
-       correlated, so a combination of them has a variance of zero."
-    }
-    gsub("\\s+", " ", cli::format_inline(text))
-  })
-}
-
-warn_of_singular <- function(fit) {
-  for (text in singular_text(fit)) {
-    rlang::warn(
-      c(text, i = "The other estimates and their standard errors hold."),
-      class = c("rcudaenv_warning_bound", "rcudaenv_warning_fit")
-    )
-  }
 }

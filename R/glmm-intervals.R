@@ -88,7 +88,7 @@ term_targets <- function(k, fit) {
   names(targets) <- covariance_labels(term, pairs)
   if (!is.null(term$lag)) {
     at <- places$lag[term$lag]
-    estimate <- if (is_singular) NA_real_ else fit$par$lag[term$lag]
+    estimate <- if (fit$is_free[at]) fit$par$lag[term$lag] else NA_real_
     targets[[lag_label(term)]] <- target(estimate, 1, tanh, lag = term$lag)
   }
   targets

@@ -124,6 +124,7 @@ part_covariance <- function(fit, name) {
   }
   vcov <- part$basis %*% vcov %*% t(part$basis)
   is_unknown <- coefficient_labels(fit$model, name) %in% fit$problems$singular
+  if (name == "disp") is_unknown <- is_unknown | !fit$is_free[at]
   vcov[is_unknown, ] <- vcov[, is_unknown] <- NA
   name_covariance((vcov + t(vcov)) / 2, part$columns[part$kept])
 }

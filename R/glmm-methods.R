@@ -138,13 +138,21 @@ abort_restricted <- function() {
 #' @rdname cuda_glmm-methods
 #' @export
 anova.cuda_glmm <- function(object, ..., test = "Chisq") {
-  fits <- list(check_format(object), ...)
-  if (length(fits) == 1) {
-    check_choice(test, c("Chisq", "LRT"), "test")
-    return(sequential_tests(object))
+  check_format(object)
+  if (...length() > 0) {
+    return(compare_with_mixed(object, ..., test = test))
   }
+  check_choice(test, c("Chisq", "LRT"), "test")
+  sequential_tests(object)
+}
+
+compare_with_mixed <- function(..., test = "Chisq") {
+  fits <- list(...)
   if (!all(vapply(fits, inherits, NA, c("cuda_glmm", "lm")))) {
-    abort_argument("{.fn anova} compares mixed models, and linear models.")
+    abort_argument(
+      "{.fn anova} compares a {.fn cuda_glmm} fit with others of its kind, or
+       with those of {.fn cuda_glm}, {.fn glm} or {.fn lm}."
+    )
   }
   check_comparable(fits)
   ratio_tests(fits, test)

@@ -26,6 +26,8 @@
 #'   `"scaled"` divides that by its standard deviation, given the effects.
 #'   `"pearson"` is the same, except that as in `glm()` it doesn't divide by a
 #'   constant factor of dispersion, such as a Gaussian's `sigma`.
+#'   `"deviance"` is as in `glm()`, for any model that isn't beta or
+#'   zero-inflated.
 #' @param se.fit Whether to give standard errors.
 #' @param re.form The random terms to condition on: `NULL` for all, `NA` or `~0`
 #'   for none, or a formula of some, such as `~ (1 | g)`. `predict()` sets the
@@ -218,12 +220,15 @@ fitted.cuda_glmm <- function(object, ...) predict(object, type = "response")
 #' @rdname predict.cuda_glmm
 #' @export
 residuals.cuda_glmm <- function(object, type = "response", ...) {
-  type <- check_choice(type, c("response", "pearson", "scaled"), "type")
+  types <- c("response", "pearson", "scaled", "deviance")
+  type <- check_choice(type, types, "type")
   frame <- mixed_frame(object)
   rows <- rows_of(object)
   at <- row_distributions(object, design_for(object$model, frame))
   residuals <- rows$y - (1 - at$zero) * at$mu
-  if (type != "response") {
+  if (type == "deviance") {
+    residuals <- sign(residuals) * sqrt(row_deviances(object, rows, at))
+  } else if (type != "response") {
     family <- mixed_families[[object$spec$name]]
     is_unscaled <- type == "pearson" && has_one_dispersion(object) &&
       is.null(object$model$parts$zi)
@@ -234,6 +239,20 @@ residuals.cuda_glmm <- function(object, type = "response", ...) {
   }
   names(residuals) <- row.names(frame)
   stats::naresid(omitted_rows(object), residuals)
+}
+
+row_deviances <- function(fit, rows, at) {
+  spec <- fit$spec
+  if (spec$name == "beta" || !is.null(fit$model$parts$zi)) {
+    abort_argument("A beta or zero-inflated model has no deviance residuals.")
+  }
+  family <- if (spec$name == "negbin") {
+    negbin_family(at$phi, spec$link)
+  } else {
+    as_family(spec)
+  }
+  weights <- (rows$weights %||% 1) * (rows$n %||% 1)
+  pmax(family$dev.resids(rows$y, at$mu, rep_len(weights, length(at$mu))), 0)
 }
 
 #' @rdname predict.cuda_glmm

@@ -19,7 +19,7 @@ working_response <- function(rows, spec) {
   if (spec$link %in% binary_links) {
     eta <- link$linkfun((sum(y) + 0.5) / (length(y) + 1))
     eta + (y - link$linkinv(eta)) / link$mu.eta(eta)
-  } else if (spec$link == "identity" && spec$name == "gaussian") {
+  } else if (is_linear(spec)) {
     y
   } else if (spec$link == "log" && spec$name %in% c("poisson", "negbin")) {
     log(y + 0.5)
@@ -44,6 +44,8 @@ mixed_start <- function(problem) {
     y <- counted(rep_len(y - (design$parts[[name]]$offset %||% 0), nrow(x)))
     beta <- c(c(y %*% x)[part$kept] %*% part$basis) / (count * unit^2)
     whole <- replace(numeric(ncol(x)), part$kept, part$basis %*% beta)
+    # A search takes a start that isn't zero for a sign of the parameter's size.
+    beta[abs(beta) < 1e-8] <- 0
     list(beta = beta, residuals = y - counted(c(x %*% whole)))
   }
 
@@ -65,10 +67,9 @@ mixed_start <- function(problem) {
   if (!is.null(model$parts$zi)) par$beta_zi <- regress("zi", -1.5)$beta
   if (!is.null(model$parts$disp)) {
     y <- problem$rows$y
-    is_linear <- spec$name == "gaussian" && spec$link == "identity"
     left <- max(variance - sum(par$theta^2) * unit^2, variance / 10)
-    check_has_spread(problem, if (is_linear) variance)
-    spread <- if (is_linear) left else stats::var(y)
+    check_has_spread(problem, if (is_linear(spec)) variance)
+    spread <- if (is_linear(spec)) left else stats::var(y)
     log_phi <- log(mixed_families[[spec$name]]$guess(mean(y), spread))
     if (!is.finite(log_phi)) log_phi <- 0
     par$beta_disp <- regress("disp", log_phi)$beta

@@ -50,6 +50,11 @@
 #' `rcudaenv_warning_bound`. The other standard errors hold. Other problems give
 #' the warnings that [cuda_mle()] describes.
 #'
+#' The same holds if an `ar1()` has a correlation of 1 or -1, or leaves a linear
+#' model no residual variance. The innovations or residuals then keep a
+#' millionth of the series' variance. So glmmTMB's `dispformula = ~0` isn't
+#' needed.
+#'
 #' @section Size:
 #' The factor with the most levels may have millions. The time grows as the cube
 #' of the number of effects that are crossed with it, and the memory as the
@@ -114,6 +119,7 @@ cuda_glmm <- function(formula, family = "gaussian", data = NULL, ziformula = ~0,
     whole = time_variables(model)
   )
   frame_numbers(inputs, "offset") # which checks them
+  inputs$frame <- without_outer_times(inputs$frame, model)
   read <- read_design(model, inputs$frame, inputs$contrasts)
   problem <- new_mixed_problem(
     read$model, read$design, inputs, spec, REML, device
@@ -173,6 +179,22 @@ time_variables <- function(model) {
   series <- Filter(function(term) term$structure == "ar1", model$terms)
   codes <- lapply(series, `[[`, "coefficients")
   variable_names(unlist(lapply(codes, variables_in)))
+}
+
+# Where a series' times are fixed effects too, those before the first row and
+# after the last are dropped like other unused levels. That changes no series.
+without_outer_times <- function(frame, model) {
+  codes <- lapply(unname(model$parts), `[[`, "fixed")
+  fixed <- unlist(lapply(codes, variables_in))
+  for (name in intersect(time_variables(model), variable_names(fixed))) {
+    times <- frame[[name]]
+    if (!is.factor(times)) next
+    used <- do.call(seq, as.list(range(as.integer(times))))
+    if (length(used) < nlevels(times)) {
+      frame[[name]] <- factor(times, levels(times)[used])
+    }
+  }
+  frame
 }
 
 inform_aliased <- function(model) {

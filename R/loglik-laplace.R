@@ -81,10 +81,12 @@ abort_no_laplace <- function(model, all, failure) {
   ))
 }
 
-# What a cuda_loglik's functions ask of an evaluator.
-marginal_evaluator <- function(marginal) {
+# What a cuda_loglik's functions ask of an evaluator. That of the `rows` raises
+# any error in them.
+marginal_evaluator <- function(marginal, rows) {
   sums <- function(par, order) {
     results <- marginal$evaluate(par, min(order, 1L))
+    if (is.nan(results[[1]])) rows$sums(c(unlist(marginal$effects), par), 0L)
     if (order == 2) {
       results[[3]] <- c(central_hessian(marginal$evaluate, par, results[[2]]))
     }

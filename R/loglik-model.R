@@ -17,7 +17,7 @@ new_model <- function(fn, parameters, data, is_checked = FALSE, prior = NULL) {
   )
   if (!is.null(parameters$random)) {
     model$marginal <- new_marginal(model)
-    model$whole <- marginal_evaluator(model$marginal)
+    model$whole <- marginal_evaluator(model$marginal, model$evaluator)
   } else if (!is.null(prior)) {
     model$whole <- penalised_evaluator(model)
   } else {

@@ -33,10 +33,19 @@ model_parameters <- function(start, prior = NULL, random = NULL) {
 # compiler's `warnings`. It runs in this process, wherever the rows are.
 compile_prior <- function(fn, parameters, store) {
   device <- if (is.null(store$cluster)) store$device else "cpu"
-  c(list(fn = fn), cpp_prior(
+  c(list(fn = fn), blaming_prior(cpp_prior(
     fn$reader, fn$source, compiler_parameters(parameters, fn$closure), device,
     working_bytes(device)
-  ))
+  )))
+}
+
+# The compiler calls any function that it is given `fn`.
+blaming_prior <- function(code) {
+  tryCatch(code, rcudaenv_error_compile = function(error) {
+    error$message[] <- gsub("`fn`", "`prior`", error$message, fixed = TRUE)
+    error$body[] <- gsub("`fn`", "`prior`", error$body, fixed = TRUE)
+    stop(error)
+  })
 }
 
 prior_value <- function(model, par) {
@@ -76,7 +85,7 @@ penalised_evaluator <- function(model) {
   last <- model$data$layout$rows
   p <- length(model$parameters$flat)
   prior_at <- function(par, order) {
-    cpp_prior_evaluate(model$prior$pointer, par, order)
+    blaming_prior(cpp_prior_evaluate(model$prior$pointer, par, order))
   }
   dense_prior <- function(par, order) {
     results <- prior_at(par, order)

@@ -77,6 +77,8 @@ check_outside_sample <- function(journal, layout, signs) {
        outside {.arg fn}, so it would count once for each {row_noun(layout)}.",
       i = "{.arg fn} gives one {row_noun(layout)}'s log-likelihood. Put each
            column that it needs in {.arg data}, and make it an argument.",
+      i = "A parameter with an element for each {row_noun(layout)} needs a
+           column to index it, as in {.code u[t]}.",
       i = "If that is what you mean, {.code check = FALSE} accepts it."
     ))
   }

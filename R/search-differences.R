@@ -12,10 +12,15 @@ difference_step <- 2e-5
 differenced_objective <- function(evaluate, parameters, watch, ...) {
   exact <- NULL # the last differences
   secant <- NULL # the best point of a rough search, with its Hessian
+  moves <- rep(TRUE, length(parameters$flat))
+  move_only <- function(is_free) {
+    if (any(is_free & !moves)) exact <<- secant <<- NULL
+    moves <<- is_free
+  }
+  differences <- function(...) differences_in(moves, evaluate, ...)
   differences_at <- function(par, gradient = evaluate(par, 1L)[[2]]) {
     if (is.null(exact) || !is_beside(par, exact)) {
-      guess <- (secant %||% exact)$hessian
-      exact <<- take_differences(evaluate, par, gradient, guess, watch)
+      exact <<- differences(par, gradient, (secant %||% exact)$hessian, watch)
       secant <<- NULL
     }
     exact
@@ -26,6 +31,7 @@ differenced_objective <- function(evaluate, parameters, watch, ...) {
       if (order < 2) {
         return(results)
       }
+      results[[2]][!moves & !is.finite(results[[2]])] <- 0
       is_defined <- all(is.finite(unlist(results)))
       hessian <- if (is_defined) hessian_at(par, results) else NaN * par %o% par
       c(results, list(hessian))
@@ -43,7 +49,7 @@ differenced_objective <- function(evaluate, parameters, watch, ...) {
       known <- (secant %||% exact)$hessian
       is_due <- is_higher && steps %% (2 * length(par) + 10) == 0
       point$hessian <- if (is.null(known) || is_due) {
-        take_differences(evaluate, par, gradient, known, slack = 1e3)$hessian
+        differences(par, gradient, known, slack = 1e3)$hessian
       } else if (is.null(best)) {
         known
       } else {
@@ -58,7 +64,7 @@ differenced_objective <- function(evaluate, parameters, watch, ...) {
       differences_at(par, results[[2]])$hessian
     }),
     parameters,
-    sketch = sketch, ...
+    sketch = sketch, move_only = move_only, ...
   )
   objective$slopes <- function(par) differences_at(par)$slopes
   objective
@@ -93,6 +99,30 @@ conjugate_axes <- function(guess, p) {
   root <- unless_failing(chol(-guess / (scale %o% scale)))
   if (is.null(root) || min(diag(root)) < 1e-6) root <- diag(p)
   backsolve(root, diag(p)) / scale
+}
+
+# take_differences() in the parameters that it `moves`, with zeros elsewhere.
+differences_in <- function(moves, evaluate, par, gradient, guess,
+                           watch = function(par) numeric(), ...) {
+  whole <- function(x) replace(par, moves, x)
+  part <- function(x, order) {
+    results <- evaluate(whole(x), order)
+    if (order == 1) results[[2]] <- results[[2]][moves]
+    results
+  }
+  spread <- diag(length(par))[moves, , drop = FALSE]
+  found <- if (any(moves)) {
+    take_differences(
+      part, par[moves], gradient[moves], guess[moves, moves, drop = FALSE],
+      function(x) watch(whole(x)), ...
+    )
+  } else {
+    list(hessian = diag(0), slopes = matrix(0, length(watch(par)), 0))
+  }
+  list(
+    par = par, hessian = t(spread) %*% found$hessian %*% spread,
+    slopes = if (!is.null(found$slopes)) found$slopes %*% spread
+  )
 }
 
 # The `hessian` at `par` by forward differences, or backward ones for a `side`

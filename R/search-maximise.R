@@ -13,15 +13,8 @@
 maximise <- function(objective, space, control, start = space$start, unit = 1,
                      basis = NULL, wants_errors = TRUE) {
   is_free <- space$is_free
-  # The search's state. It moves only the free parameters, so `lower` and
-  # `upper` are for those, while `par` has all.
-  search <- list2env(parent = emptyenv(), list(
-    objective = objective, par = as.double(start), is_free = is_free,
-    lower = space$lower[is_free], upper = space$upper[is_free],
-    control = control, unit = unit, basis = basis, iterations = 0,
-    take_free = part_taker(is_free),
-    frame = environment(), began = proc.time()[[3]]
-  ))
+  space$start <- as.double(start)
+  search <- new_search(objective, space, control, unit, basis)
   x <- search$par[is_free]
   found <- if (!is.null(objective$sketch)) {
     maximise_sketched(search, x, wants_errors)
@@ -39,14 +32,18 @@ maximise <- function(objective, space, control, start = space$start, unit = 1,
   )
 }
 
-# Climbs on approximate Hessians, and leaves the verdict to exact ones.
-maximise_sketched <- function(search, x, wants_errors) {
-  objective <- search$objective
-  search$objective$evaluate <- objective$sketch()
-  rough <- ascend(search, x, rough = 1e-7)
-  search$objective <- objective
-  needs_verdict <- wants_errors || has_failed(rough$problems)
-  if (needs_verdict) ascend(search, rough$x) else rough
+# A search's state. It moves only the free parameters, so `lower` and `upper`
+# are for those, while `par` has all. Its progress bar ends with the caller.
+new_search <- function(objective, space, control, unit, basis = NULL) {
+  is_free <- space$is_free
+  objective$move_only(is_free)
+  list2env(parent = emptyenv(), list(
+    objective = objective, par = space$start, is_free = is_free,
+    lower = space$lower[is_free], upper = space$upper[is_free],
+    control = control, unit = unit, basis = basis, iterations = 0,
+    take_free = part_taker(is_free),
+    frame = parent.frame(), began = proc.time()[[3]]
+  ))
 }
 
 has_failed <- function(problems) {

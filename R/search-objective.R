@@ -37,6 +37,8 @@
 #   returns new_resamples(). See resample_model() for its arguments.
 # - `sketch()` is for an objective whose Hessian is costly. It gives a function
 #   like `evaluate()` for one search, whose Hessians are cheap and approximate.
+# - `move_only(is_free)` says which parameters the searches to come will move.
+#   Derivatives in the others may then be given as zero.
 # - `device` is where it runs, and `origin` is what it was made from. No search
 #   reads these.
 new_objective <- function(evaluate, parameters, size = function() 1,
@@ -45,7 +47,7 @@ new_objective <- function(evaluate, parameters, size = function() 1,
                           evaluate_rows = as_one_task(evaluate_tasks),
                           is_sparse = FALSE, max_tasks = 2^11, pointer = NULL,
                           quadrature = NULL, resample = NULL, sketch = NULL,
-                          device = "cpu", origin = NULL) {
+                          move_only = identity, device = "cpu", origin = NULL) {
   as.list(environment())
 }
 

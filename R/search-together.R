@@ -15,6 +15,7 @@ maximise_together <- function(objective, space, control, starts, first = 0,
   p <- nrow(starts)
   count <- ncol(starts)
   check_dense(p)
+  objective$move_only(space$is_free)
   first <- rep_len(as.double(first), count)
   end <- rep_len(as.double(end), count)
   bounds <- lapply(space[c("lower", "upper")], function(bound) {

@@ -100,7 +100,8 @@ has a variance of zero, the p-value is about twice too large. For one fit,
 
 These give what they give for a fit by glmmTMB:
 \itemize{
-\item emmeans, whose argument \code{component} chooses the part.
+\item emmeans, whose argument \code{component} chooses the part. It averages an offset
+as it does for \code{glm()}.
 \item broom.mixed's \code{tidy()}, \code{glance()} and \code{augment()}.
 \item car's \code{Anova()}, \code{linearHypothesis()} and \code{vif()}.
 \item performance's \code{r2()}, \code{icc()}, \code{model_performance()},

@@ -126,6 +126,11 @@ If a variance is estimated as zero, or some coefficients as perfectly
 correlated, the fit has converged and gives a warning of class
 \code{rcudaenv_warning_bound}. The other standard errors hold. Other problems give
 the warnings that \code{\link[=cuda_mle]{cuda_mle()}} describes.
+
+The same holds if an \code{ar1()} has a correlation of 1 or -1, or leaves a linear
+model no residual variance. The innovations or residuals then keep a
+millionth of the series' variance. So glmmTMB's \code{dispformula = ~0} isn't
+needed.
 }
 
 \section{Size}{

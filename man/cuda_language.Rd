@@ -230,7 +230,7 @@ are, and is otherwise an ordinary matrix.
 }
 
 Other functions convert the matrix to an ordinary one, which may have up to 4
-million elements. To subscript it, call \code{as.matrix} first.
+million elements. So does a subscript.
 }
 
 \section{Only in a prior}{

@@ -65,9 +65,7 @@ A GPU sets a row's memory aside for every thread that it can hold, which on
 an H100 comes to 270 MB for each kB.
 
 A \code{prior} can factor matrices of more than 64 rows, and keep ones of up to
-1e7 elements. However, \code{diag(n)} can make at most 200,000 elements, so create
-a larger identity matrix outside the function. These limits apply to sparse
-matrices from the Matrix package:\tabular{ll}{
+1e7 elements. These limits apply to sparse matrices from the Matrix package:\tabular{ll}{
    Quantity \tab At most \cr
    Elements, with the zeros, of one that is used as an ordinary matrix \tab 4e6 \cr
    Elements of a product, times the most terms that any of them has \tab 1e7 \cr

@@ -185,13 +185,17 @@ aren't independent.
 }
 
 Each search for the mode starts from the previous one, so the last digits of
-a result can depend on the calls before it.
+a result can depend on the calls before it. If the effects have several
+modes, then which one is found can too. Once the search has met a density
+that isn't concave, it also tries from \code{start}, and keeps the higher mode.
 
 The compiler finds from your code which effects appear together, and their
 Hessian is stored and factored by that pattern. It is sparse for crossed and
 nested factors, autoregressions, random walks and sparse precision matrices.
 However, two factors that are looked up within the rows of a \code{group} give a
-dense block, so write crossed effects without \code{group}.
+dense block, so write crossed effects without \code{group}. So does a density of
+\code{sum(u)}, which links all of \code{u}. For more than about a thousand effects,
+drop the intercept in place of such a constraint.
 }
 
 \section{Data larger than the device}{

@@ -143,6 +143,7 @@ of \code{starts} that reached it, and the parameters. Maxima that differ only by
 switching the labels of mixture components count as distinct. \code{fit$starts}
 has the log-likelihood that each start reached, or NA if it found no maximum.
 There is a warning if such a start reached a higher value than every maximum.
+For a penalised fit, these values include the prior.
 }
 
 \section{Names}{

@@ -41,7 +41,9 @@ variables of the terms that are used.}
 For \code{residuals()}, \code{"response"} is the response minus its mean, and
 \code{"scaled"} divides that by its standard deviation, given the effects.
 \code{"pearson"} is the same, except that as in \code{glm()} it doesn't divide by a
-constant factor of dispersion, such as a Gaussian's \code{sigma}.}
+constant factor of dispersion, such as a Gaussian's \code{sigma}.
+\code{"deviance"} is as in \code{glm()}, for any model that isn't beta or
+zero-inflated.}
 
 \item{se.fit}{Whether to give standard errors.}
 

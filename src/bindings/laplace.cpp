@@ -25,7 +25,7 @@ struct PriorHandle {
 };
 
 struct LaplaceHandle {
-  static constexpr const char* r_class = "rcudaenv_laplace";
+  static constexpr const char* r_class = "cuda_loglik";
 
   LaplaceHandle(const std::vector<Model*>& terms, const Vector& start,
                 inference::TailPlacement placement)

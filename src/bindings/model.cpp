@@ -61,6 +61,7 @@ auto compile(SEXP pointer, int order, bool is_exact, bool is_for_gpu) {
 compiler::Signature bindings::read_signature(SEXP reader, SEXP fn, SEXP arguments, Data& data) {
   SourceReader& source = *Rcpp::XPtr<SourceReader>(reader);
   compiler::Signature signature{source.read_object(fn).closure, {}, {}, 0};
+  signature.rows = static_cast<double>(data.rows);
   const auto add_column = [&](const std::string& name, SEXP pointer) {
     data.columns.emplace_back(&array_at(pointer));
     signature.columns.push_back({name, compiler::c_name_of(array_at(pointer).type())});

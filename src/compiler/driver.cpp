@@ -100,9 +100,11 @@ std::unique_ptr<CompiledLikelihood> compile_as_asked(const Signature& signature,
   // The parts of a prior must all come from the same loops.
   if (signature.prior) return build(Attempt{most_unrolled, false});
   return best_unrolled(build, [&](const CompiledLikelihood& program) {
-    // The host's compiler is slow over each of the skeleton's outputs.
-    const std::size_t steps =
+    // The host's compiler is slow over each of the skeleton's outputs, and a pair's weight takes a
+    // search.
+    std::size_t steps =
         program.row.steps + (purpose.is_for_gpu ? 0 : 3 * program.unit.layout.outputs.size());
+    for (const Node& x : program.unit.ir.nodes()) steps += x.op == Op::pair_weight ? 60 : 0;
     // Within a loop over a group's rows, a loop over parameters has to scatter their derivatives.
     return signature.largest_group > 0 && program.row.has_scatter ? 16 * steps : steps;
   });

@@ -100,7 +100,10 @@ void Factorisation::eliminate_head(const Symmetric& matrix, double shift, double
   const Elimination& order = plan();
   const size_t head = order.head();
   const size_t in_head = order.below.items.size() + head;
-  numbers_.assign(in_head, 0);
+  numbers_.resize(in_head);
+  parallel_for(count_of(numbers_), 1 << 19, [&](i64 first, i64 end) {
+    std::fill(numbers_.begin() + first, numbers_.begin() + end, 0);
+  });
   diagonal_.resize(matrix.size);
   matrix.each_row([&](size_t i) {
     matrix.each_in_row(i, [&](size_t j, size_t e) {

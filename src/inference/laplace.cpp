@@ -24,6 +24,7 @@ Laplace::Laplace(JointDensity& density, Vector start, TailPlacement placement)
 void Laplace::restart(Vector start) {
   last_mode_ = start_ = std::move(start);
   is_at_mode_ = is_quadratic_ = false;
+  is_concave_ = true;
   factored_ = {};
 }
 
@@ -32,7 +33,14 @@ Laplace::Failure Laplace::move_to(const Vector& parameters) {
     return Failure::none;
   is_at_mode_ = false;
   Failure failure = find_mode(last_mode_, parameters);
-  if (failure != Failure::none && last_mode_ != start_) failure = find_mode(start_, parameters);
+  if (last_mode_ != start_ && failure != Failure::none) {
+    failure = find_mode(start_, parameters);
+  } else if (last_mode_ != start_ && may_have_changed_mode_) {
+    const Vector found = mode();
+    const double height = here_.value;
+    if (find_mode(start_, parameters) != Failure::none || here_.value < height)
+      failure = find_mode(found, parameters);
+  }
   is_at_mode_ = failure == Failure::none;
   if (is_at_mode_) last_mode_ = mode();
   return failure;
@@ -43,7 +51,13 @@ Laplace::Failure Laplace::find_mode(const Vector& from, const Vector& parameters
   append(here_.x, parameters);
   density_->look(here_);
   if (!std::isfinite(here_.value)) return Failure::undefined;
-  return follow() || (search() && follow()) ? Failure::none : Failure::no_mode;
+  const double before = here_.value;
+  if (!follow()) {
+    is_concave_ = false;
+    if (!search() || !follow()) return Failure::no_mode;
+  }
+  may_have_changed_mode_ = !is_concave_ && here_.value > before + 1;
+  return Failure::none;
 }
 
 // Newton's steps, for as long as the density is concave. Near the last mode, its factor serves too.

@@ -66,7 +66,9 @@ class Laplace : NonCopyable {
   Point here_;
   Point trial_;
   bool is_at_mode_ = false;
-  bool is_quadratic_ = false;  // a step has left the information as it was
+  bool is_quadratic_ = false;           // a step has left the information as it was
+  bool is_concave_ = true;              // wherever it has been seen
+  bool may_have_changed_mode_ = false;  // the last search climbed far, and there may be several
 
   Factorisation factor_{true};
   Symmetric factored_;  // or empty

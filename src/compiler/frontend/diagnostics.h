@@ -26,6 +26,7 @@ enum class Sign {
 };
 
 struct SampleSigns {
+  double rows = 0;  // of the sample, or 0 if that isn't known
   std::vector<std::pair<const void*, Sign>> found;
   bool is_for_one_row = false;  // some call makes no sense on whole columns
   bool reads_row = true;        // the result depends on the row

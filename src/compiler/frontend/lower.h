@@ -38,6 +38,7 @@ struct Signature {
   int largest_group = 0;  // 0 without groups. It matters only to the size of a small matrix
   int random = 0;         // so many of the first parameters are random effects
   std::optional<PriorChoice> prior{};
+  double rows = 0;  // only for the signs of a function that is written for all of them
 };
 
 struct Result {

@@ -70,9 +70,9 @@ std::vector<std::optional<Segments>> sort_families(const Members& members,
   if (is_frugal && items > 1e7 && members.size() > families_per_key * keys.size())
     throw TooManyKeys{bytes_per_item * items};
   check_host_memory(bytes_per_item * items);
-  const bool is_long = items > 2e7;
-  const bool is_short = items < 1e5;
   const i64 count = count_of(members);
+  const bool is_long = items > 2e7 * static_cast<double>(std::min<i64>(count, thread_count()));
+  const bool is_short = items < 1e5;
   parallel_for(count, is_long || is_short ? count : 1, [&](i64 begin, i64 end) {
     for (i64 i = begin; i < end; ++i) {
       const auto [first, second] = item(members, i).first;

@@ -61,7 +61,7 @@ test_that("fits that can't be compared are refused", {
   expect_argument_error(drop1(restricted), "REML")
   fewer <- update(simple, subset = -1)
   expect_error(anova(simple, fewer), class = "rcudaenv_error")
-  expect_argument_error(anova(simple, 1), "compares mixed models")
+  expect_argument_error(anova(simple, 1), "others of its kind")
 })
 
 test_that("update() changes the terms, the data and the method", {

@@ -95,3 +95,15 @@ test_that("a row can't take the determinant of a large sparse matrix", {
     class = "rcudaenv_error_compile"
   )
 })
+
+test_that("a penalised fit's sandwich has the spread of its estimates", {
+  skip_if_not_installed("sandwich")
+  withr::local_seed(1)
+  y <- rnorm(100, 5)
+  fit <- cuda_mle(cuda_loglik(
+    function(y, mu) dnorm(y, mu, log = TRUE), list(y = y), c(mu = 0),
+    prior = function(mu) dnorm(mu, 0, 0.05, log = TRUE)
+  ))
+  # The estimate is sum(y) / 500.
+  expect_equal(c(sandwich::sandwich(fit)), sum((y - mean(y))^2) / 500^2)
+})

@@ -66,6 +66,7 @@ RowDialect::RowDialect(Precision precision, Ties* ties) : Dialect(row_policy(pre
 Lowered RowDialect::lower(Unit& unit, const Signature& signature) {
   unit.columns = signature.columns;
   unit.parameters = signature.parameters;
+  signs_.rows = signature.rows;
   unit.names.clear();
   Lowering lowering(unit.ir, *signature.function, *this);
   Arguments values;

@@ -118,6 +118,13 @@ bool note_meeting(const Value& x, const std::vector<Value>& operands, SampleSign
   return is_normalised;
 }
 
+// So is a parameter with an effect for each row, some of which may have been dropped as missing.
+bool is_as_long_as_sample(const Value& x, const SampleSigns& signs) {
+  constexpr double least_rows = 20;
+  return signs.rows >= least_rows && x->has_fixed_length() && x->size() >= signs.rows &&
+         x->size() <= 2 * signs.rows;
+}
+
 SampleShape elementwise(const NotedCall& call, const std::vector<Value>& operands,
                         SampleShape widest, const Value& result, SampleSigns& signs) {
   const auto row = std::find_if(operands.begin(), operands.end(), is_of_row);
@@ -125,7 +132,11 @@ SampleShape elementwise(const NotedCall& call, const std::vector<Value>& operand
   if (has_row && note_meeting(*row, operands, signs)) return {Of::column};
   const bool is_selection = any_of(
       operands, [](const Value& x) { return x->sample_shape.of == Of::column && !x->is_scalar(); });
-  if (widest.of == Of::column && !result->is_scalar() && !is_selection) return {Of::own};
+  if (widest.of == Of::column && !result->is_scalar() && !is_selection) {
+    return is_as_long_as_sample(result, signs)
+               ? SampleShape{Of::outside, nullptr, Likeness::as_long}
+               : SampleShape{Of::own};
+  }
 
   const bool is_same = is_one_of(call.name, {"+", "-", "as.numeric", "as.vector", "c", "drop",
                                              "identity", "normal_expectation", "unname"});
