@@ -21,7 +21,9 @@ object_recipes <- alist(
   multinom = cuda_multinom(g ~ z, rows),
   clustered = transform(rows, g = gl(4, 2)),
   glmm = cuda_glmm(y ~ 1 + (1 | g), "poisson", clustered),
-  sloped = cuda_glmm(y ~ z + I(z^2) + (1 | g), "poisson", clustered),
+  sloped = suppressWarnings(
+    cuda_glmm(y ~ z + I(z^2) + (1 | g), "poisson", clustered)
+  ),
   prior = function(mu) -mu^2,
   latent = cuda_mle(cuda_loglik(
     function(y, mu, a) -(y - mu - a)^2, rows, c(mu = 1, a = 0),

@@ -94,6 +94,12 @@ test_that("an effect for each row needs an index", {
   row <- function(y, u) sum(dnorm(y, u[g], 100, log = TRUE))
   expect_error(cuda_loglik(row, rows, list(u = numeric(4))), "whole sample")
 
+  # A quadrature may have a node for each row.
+  nodes <- qnorm(ppoints(101))
+  row <- function(y, mu) mean(dnorm(y, mu + nodes, 100, log = TRUE))
+  ll <- cuda_loglik(row, rows, c(mu = 900))
+  expect_equal(ll$value(), sum(sapply(rows$y, row, 900)))
+
   # A mixture may have a component for each row.
   row <- function(y, u) log(mean(dnorm(y, u, 100)))
   ll <- cuda_loglik(row, rows, list(u = c(Nile)))

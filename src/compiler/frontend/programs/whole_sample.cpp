@@ -1,5 +1,6 @@
 #include "compiler/frontend/programs/whole_sample.h"
 
+#include "compiler/analysis/dependence.h"
 #include "compiler/ir/scopes.h"
 #include "compiler/ir/terms.h"
 
@@ -118,11 +119,21 @@ bool note_meeting(const Value& x, const std::vector<Value>& operands, SampleSign
   return is_normalised;
 }
 
-// So is a parameter with an effect for each row, some of which may have been dropped as missing.
-bool is_as_long_as_sample(const Value& x, const SampleSigns& signs) {
+std::vector<int> inputs_of(Term x) {
+  std::vector<int> inputs;
+  inputs_read(all_terms({x})).for_each([&](int input, int) { inputs.push_back(input); });
+  return inputs;
+}
+
+// Whether `x` has an effect for each row, though some rows may have been dropped as missing. The
+// nodes of a quadrature may be as many, but they all read the same parameters.
+bool has_effect_for_each_row(const Value& x, double rows) {
   constexpr double least_rows = 20;
-  return signs.rows >= least_rows && x->has_fixed_length() && x->size() >= signs.rows &&
-         x->size() <= 2 * signs.rows;
+  if (rows < least_rows || !x->has_fixed_length() || x->size() < rows || x->size() > 2 * rows)
+    return false;
+  const std::vector<int> first = inputs_of(x->at(0));
+  const auto differs = [&](int i) { return inputs_of(x->at(i)) != first; };
+  return differs(1) || differs(x->size() / 2) || differs(x->size() - 1);
 }
 
 SampleShape elementwise(const NotedCall& call, const std::vector<Value>& operands,
@@ -133,9 +144,9 @@ SampleShape elementwise(const NotedCall& call, const std::vector<Value>& operand
   const bool is_selection = any_of(
       operands, [](const Value& x) { return x->sample_shape.of == Of::column && !x->is_scalar(); });
   if (widest.of == Of::column && !result->is_scalar() && !is_selection) {
-    return is_as_long_as_sample(result, signs)
-               ? SampleShape{Of::outside, nullptr, Likeness::as_long}
-               : SampleShape{Of::own};
+    const auto is_sample = [&](const Value& x) { return has_effect_for_each_row(x, signs.rows); };
+    if (any_of(operands, is_sample)) return {Of::outside, nullptr, Likeness::as_long};
+    return {Of::own};
   }
 
   const bool is_same = is_one_of(call.name, {"+", "-", "as.numeric", "as.vector", "c", "drop",
