@@ -79,7 +79,7 @@ confint.cuda_glm <- function(object, parm = NULL, level = 0.95,
 #' @export
 anova.cuda_glm <- function(object, ...) {
   if (any(vapply(list(...), inherits, NA, "cuda_glmm"))) {
-    return(compare_with_mixed(object, ...))
+    return(utils::getS3method("anova", "cuda_glmm")(object, ...))
   }
   fits <- Filter(function(x) inherits(x, "glm"), list(object, ...))
   has_theta <- vapply(fits, function(fit) !is.null(fit$theta), NA)

@@ -138,16 +138,11 @@ abort_restricted <- function() {
 #' @rdname cuda_glmm-methods
 #' @export
 anova.cuda_glmm <- function(object, ..., test = "Chisq") {
-  check_format(object)
-  if (...length() > 0) {
-    return(compare_with_mixed(object, ..., test = test))
+  fits <- list(check_format(object), ...)
+  if (length(fits) == 1) {
+    check_choice(test, c("Chisq", "LRT"), "test")
+    return(sequential_tests(object))
   }
-  check_choice(test, c("Chisq", "LRT"), "test")
-  sequential_tests(object)
-}
-
-compare_with_mixed <- function(..., test = "Chisq") {
-  fits <- list(...)
   if (!all(vapply(fits, inherits, NA, c("cuda_glmm", "lm")))) {
     abort_argument(
       "{.fn anova} compares a {.fn cuda_glmm} fit with others of its kind, or

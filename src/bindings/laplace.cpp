@@ -58,7 +58,7 @@ Rcpp::List cpp_prior(SEXP reader, SEXP fn, SEXP arguments, const std::string& de
 // [[Rcpp::export(rng = false)]]
 Rcpp::RObject cpp_prior_evaluate(SEXP pointer, const std::vector<double>& par, int order) {
   return with_model(R_NilValue, [&] {
-    PriorHandle& handle = handle_of<PriorHandle>(pointer);
+    auto& handle = handle_of<PriorHandle>(pointer);
     inference::Point point;
     point.x = par;
     handle.sum.evaluate(point, order);

@@ -104,7 +104,7 @@ bool Laplace::advance(const Vector& step) {
 bool Laplace::search() {
   const size_t q = start_.size();
   const SearchSettings settings{
-      Vector(q, -INFINITY), Vector(q, INFINITY), {}, 200, 1e-10, 0, 1, true, 1e-6};
+      Vector(q, -HUGE_VAL), Vector(q, HUGE_VAL), {}, 200, 1e-10, 0, 1, true, 1e-6};
   Ascent ascent(settings, here_.x.data(), 1);
   const auto look_at = [&](const Vector& effects) {
     std::copy(effects.begin(), effects.end(), here_.x.begin());

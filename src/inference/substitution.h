@@ -20,9 +20,10 @@ struct Substitute : BlockDefaults {
   i64 columns;
 
   RCUDAENV_INLINE void operator()(ThreadBlock block) const {
+    constexpr i64 width = i64{vectors} * lanes;
     const i64 end = lesser((block.index + 1) * block_columns, columns);
-    for (i64 left = block.index * block_columns; left < end; left += vectors * lanes)
-      solve(b + left * across, static_cast<int>(lesser<i64>(vectors * lanes, end - left)));
+    for (i64 left = block.index * block_columns; left < end; left += width)
+      solve(b + left * across, static_cast<int>(lesser(width, end - left)));
   }
 
  private:

@@ -110,7 +110,7 @@ Routine on_sparse(bool gives_inverse) {
 }
 
 // A search for the random effects' mode factors the same few matrices again and again.
-Routine remembering(Routine routine, int length) {
+Routine remembering(const Routine& routine, int length) {
   constexpr std::size_t most = 3;
   using Call = std::pair<Vector, Vector>;  // the arguments, and the result
   return [=, calls = std::deque<Call>()](const Arguments& x, double* out) mutable {
