@@ -103,7 +103,7 @@ Value Lowering::generate(Term length, Kind kind, const Generator& generator, Wor
 
 Value Lowering::generate_lazily(Term length, Kind kind, const Generator& generator, Work work) {
   // The first element shows what the work is like, and whether it compiles.
-  const Value lazy = make_view(length, kind, deferred(length, generator, work));
+  Value lazy = make_view(length, kind, deferred(length, generator, work));
   const std::size_t before = ir.size();
   const Term first = lazy->at(0);
   const Terms made = post_order({first}, [&](Term x) {
