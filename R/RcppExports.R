@@ -389,6 +389,54 @@ cpp_get_variable <- function(image, name) {
     .Call(`_rcudaenv_cpp_get_variable`, image, name)
 }
 
+cpp_sampler <- function(target, space, chains, max_depth, key) {
+    .Call(`_rcudaenv_cpp_sampler`, target, space, chains, max_depth, key)
+}
+
+cpp_sampler_free <- function(pointer) {
+    invisible(.Call(`_rcudaenv_cpp_sampler_free`, pointer))
+}
+
+cpp_sampler_is_resident <- function(pointer) {
+    .Call(`_rcudaenv_cpp_sampler_is_resident`, pointer)
+}
+
+cpp_model_gradient_cost <- function(pointer) {
+    .Call(`_rcudaenv_cpp_model_gradient_cost`, pointer)
+}
+
+cpp_sampler_place <- function(pointer, positions) {
+    .Call(`_rcudaenv_cpp_sampler_place`, pointer, positions)
+}
+
+cpp_warmup_start <- function(pointer, settings) {
+    invisible(.Call(`_rcudaenv_cpp_warmup_start`, pointer, settings))
+}
+
+cpp_warmup_advance <- function(pointer) {
+    .Call(`_rcudaenv_cpp_warmup_advance`, pointer)
+}
+
+cpp_sampler_room <- function(pointer, iterations, places) {
+    .Call(`_rcudaenv_cpp_sampler_room`, pointer, iterations, places)
+}
+
+cpp_sampler_start <- function(pointer, tuning, iterations) {
+    invisible(.Call(`_rcudaenv_cpp_sampler_start`, pointer, tuning, iterations))
+}
+
+cpp_sampler_advance <- function(pointer) {
+    .Call(`_rcudaenv_cpp_sampler_advance`, pointer)
+}
+
+cpp_sampler_finish <- function(pointer) {
+    .Call(`_rcudaenv_cpp_sampler_finish`, pointer)
+}
+
+cpp_screen_draws <- function(draws) {
+    .Call(`_rcudaenv_cpp_screen_draws`, draws)
+}
+
 cpp_ascend <- function(start, rows, evaluate, report, settings) {
     .Call(`_rcudaenv_cpp_ascend`, start, rows, evaluate, report, settings)
 }

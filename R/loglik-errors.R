@@ -1,14 +1,18 @@
 # Errors that name a row of the `data`, and show its values.
 
 # The back end calls this, from beneath one of the `cpp_*()` functions. A prior
-# has no `data`.
-abort_row <- function(problem, boxed, detail, row, set, data) {
+# has no `data`. A failure `is_mistake` unless other parameters may avoid it.
+abort_row <- function(problem, boxed, detail, row, set, data,
+                      is_mistake = TRUE) {
   if (is.null(data) && row > 0) {
     heading <- paste(quote_code(boxed), "fails in `prior`.")
-    abort_with_text("row", c(heading, x = with_detail(problem, detail)))
+    abort_with_text(
+      "row", c(heading, x = with_detail(problem, detail)),
+      is_mistake = is_mistake
+    )
   }
   number <- if (row > 0) original_row(data$layout, row)
-  abort_with_text("row", row = number, c(
+  abort_with_text("row", row = number, is_mistake = is_mistake, c(
     paste0(
       quote_code(boxed), " fails",
       if (row > 0) paste(" in", name_row(data$layout, row)),
@@ -21,20 +25,23 @@ abort_row <- function(problem, boxed, detail, row, set, data) {
   ))
 }
 
-# Says which term of the model isn't finite at `par`.
-abort_infinite_term <- function(model, par) {
+# Says which term of the model isn't finite at `par`, which is `where`.
+abort_infinite_term <- function(model, par, where = "`start`") {
   value <- if (!is.null(model$prior)) prior_value(model, par) else 0
-  if (!is.finite(value)) abort_rows("{.arg prior} is {value} at {.arg start}.")
+  if (!is.finite(value)) abort_rows("{.arg prior} is {value} at {where}.")
   values <- model$evaluator$values(par)
-  abort_missing(model$data, values, !is.finite(values) & has_weight(model$data))
+  bad <- !is.finite(values) & has_weight(model$data)
+  if (!any(bad)) abort_rows("The log-likelihood overflows at {where}.")
+  abort_missing(model$data, values, bad, where = where)
 }
 
-# For the rows whose `values` at the start are `bad`.
-abort_missing <- function(data, values, bad, is_missing = FALSE) {
+# For the rows whose `values` are `bad`.
+abort_missing <- function(data, values, bad, is_missing = FALSE,
+                          where = "`start`") {
   layout <- data$layout
   first <- which.max(bad)
   abort_rows(row = original_row(layout, first), c(
-    "The log-likelihood is {values[first]} at {.arg start} in
+    "The log-likelihood is {values[first]} at {where} in
      {format_count(sum(bad))} of {format_count(layout$rows)}
      {row_noun(layout)}s.",
     i = paste0(

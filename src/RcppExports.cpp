@@ -1125,6 +1125,133 @@ BEGIN_RCPP
     return rcpp_result_gen;
 END_RCPP
 }
+// cpp_sampler
+Rcpp::RObject cpp_sampler(SEXP target, SEXP space, int chains, int max_depth, const std::vector<double>& key);
+RcppExport SEXP _rcudaenv_cpp_sampler(SEXP targetSEXP, SEXP spaceSEXP, SEXP chainsSEXP, SEXP max_depthSEXP, SEXP keySEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type target(targetSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type space(spaceSEXP);
+    Rcpp::traits::input_parameter< int >::type chains(chainsSEXP);
+    Rcpp::traits::input_parameter< int >::type max_depth(max_depthSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type key(keySEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sampler(target, space, chains, max_depth, key));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sampler_free
+void cpp_sampler_free(SEXP pointer);
+RcppExport SEXP _rcudaenv_cpp_sampler_free(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    cpp_sampler_free(pointer);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_sampler_is_resident
+bool cpp_sampler_is_resident(SEXP pointer);
+RcppExport SEXP _rcudaenv_cpp_sampler_is_resident(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sampler_is_resident(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_model_gradient_cost
+double cpp_model_gradient_cost(SEXP pointer);
+RcppExport SEXP _rcudaenv_cpp_model_gradient_cost(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_model_gradient_cost(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sampler_place
+Rcpp::List cpp_sampler_place(SEXP pointer, const std::vector<double>& positions);
+RcppExport SEXP _rcudaenv_cpp_sampler_place(SEXP pointerSEXP, SEXP positionsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< const std::vector<double>& >::type positions(positionsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sampler_place(pointer, positions));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_warmup_start
+void cpp_warmup_start(SEXP pointer, SEXP settings);
+RcppExport SEXP _rcudaenv_cpp_warmup_start(SEXP pointerSEXP, SEXP settingsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type settings(settingsSEXP);
+    cpp_warmup_start(pointer, settings);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_warmup_advance
+Rcpp::List cpp_warmup_advance(SEXP pointer);
+RcppExport SEXP _rcudaenv_cpp_warmup_advance(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_warmup_advance(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sampler_room
+Rcpp::RObject cpp_sampler_room(SEXP pointer, int iterations, SEXP places);
+RcppExport SEXP _rcudaenv_cpp_sampler_room(SEXP pointerSEXP, SEXP iterationsSEXP, SEXP placesSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< int >::type iterations(iterationsSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type places(placesSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sampler_room(pointer, iterations, places));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sampler_start
+void cpp_sampler_start(SEXP pointer, SEXP tuning, int iterations);
+RcppExport SEXP _rcudaenv_cpp_sampler_start(SEXP pointerSEXP, SEXP tuningSEXP, SEXP iterationsSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    Rcpp::traits::input_parameter< SEXP >::type tuning(tuningSEXP);
+    Rcpp::traits::input_parameter< int >::type iterations(iterationsSEXP);
+    cpp_sampler_start(pointer, tuning, iterations);
+    return R_NilValue;
+END_RCPP
+}
+// cpp_sampler_advance
+int cpp_sampler_advance(SEXP pointer);
+RcppExport SEXP _rcudaenv_cpp_sampler_advance(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sampler_advance(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_sampler_finish
+Rcpp::List cpp_sampler_finish(SEXP pointer);
+RcppExport SEXP _rcudaenv_cpp_sampler_finish(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_sampler_finish(pointer));
+    return rcpp_result_gen;
+END_RCPP
+}
+// cpp_screen_draws
+Rcpp::List cpp_screen_draws(SEXP draws);
+RcppExport SEXP _rcudaenv_cpp_screen_draws(SEXP drawsSEXP) {
+BEGIN_RCPP
+    Rcpp::RObject rcpp_result_gen;
+    Rcpp::traits::input_parameter< SEXP >::type draws(drawsSEXP);
+    rcpp_result_gen = Rcpp::wrap(cpp_screen_draws(draws));
+    return rcpp_result_gen;
+END_RCPP
+}
 // cpp_ascend
 Rcpp::List cpp_ascend(const std::vector<double>& start, double rows, const Rcpp::Function& evaluate, const Rcpp::Function& report, SEXP settings);
 RcppExport SEXP _rcudaenv_cpp_ascend(SEXP startSEXP, SEXP rowsSEXP, SEXP evaluateSEXP, SEXP reportSEXP, SEXP settingsSEXP) {
@@ -1669,6 +1796,18 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_set_variable", (DL_FUNC) &_rcudaenv_cpp_set_variable, 3},
     {"_rcudaenv_cpp_fill_image", (DL_FUNC) &_rcudaenv_cpp_fill_image, 3},
     {"_rcudaenv_cpp_get_variable", (DL_FUNC) &_rcudaenv_cpp_get_variable, 2},
+    {"_rcudaenv_cpp_sampler", (DL_FUNC) &_rcudaenv_cpp_sampler, 5},
+    {"_rcudaenv_cpp_sampler_free", (DL_FUNC) &_rcudaenv_cpp_sampler_free, 1},
+    {"_rcudaenv_cpp_sampler_is_resident", (DL_FUNC) &_rcudaenv_cpp_sampler_is_resident, 1},
+    {"_rcudaenv_cpp_model_gradient_cost", (DL_FUNC) &_rcudaenv_cpp_model_gradient_cost, 1},
+    {"_rcudaenv_cpp_sampler_place", (DL_FUNC) &_rcudaenv_cpp_sampler_place, 2},
+    {"_rcudaenv_cpp_warmup_start", (DL_FUNC) &_rcudaenv_cpp_warmup_start, 2},
+    {"_rcudaenv_cpp_warmup_advance", (DL_FUNC) &_rcudaenv_cpp_warmup_advance, 1},
+    {"_rcudaenv_cpp_sampler_room", (DL_FUNC) &_rcudaenv_cpp_sampler_room, 3},
+    {"_rcudaenv_cpp_sampler_start", (DL_FUNC) &_rcudaenv_cpp_sampler_start, 3},
+    {"_rcudaenv_cpp_sampler_advance", (DL_FUNC) &_rcudaenv_cpp_sampler_advance, 1},
+    {"_rcudaenv_cpp_sampler_finish", (DL_FUNC) &_rcudaenv_cpp_sampler_finish, 1},
+    {"_rcudaenv_cpp_screen_draws", (DL_FUNC) &_rcudaenv_cpp_screen_draws, 1},
     {"_rcudaenv_cpp_ascend", (DL_FUNC) &_rcudaenv_cpp_ascend, 5},
     {"_rcudaenv_cpp_sparse_subset", (DL_FUNC) &_rcudaenv_cpp_sparse_subset, 2},
     {"_rcudaenv_cpp_sparse_transposed", (DL_FUNC) &_rcudaenv_cpp_sparse_transposed, 1},

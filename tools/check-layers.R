@@ -9,7 +9,7 @@ layers <- list(
   "R" = c(
     "RcppExports", "utils", "device", "library", "language",
     "cluster array", "kernel search", "env frame", "train loglik", "fit",
-    "glm mixture", "glmm", "rcudaenv"
+    "glm mixture", "glmm", "mcmc", "rcudaenv"
   ),
   "inst/include/rcudaenv" = c(
     "core", "math", "reduce map kernel", "cuda_c agents", "learn"
@@ -22,6 +22,7 @@ layers <- list(
     "ir", "analysis interpret", "autodiff", "passes", "frontend codegen", "."
   ),
   "src/compiler/frontend" = c(".", "numerics", "core", "builtins", "programs"),
+  "src/inference" = "sampling .",
   "src/likelihood" = c("staged", "."),
   "src/runtime" = c(
     "platform", "jit", "streams", "device", "cpu cuda", "memory"

@@ -1,9 +1,8 @@
 // A likelihood's prior, and the Laplace approximation that integrates out its random effects.
 #include "bindings/handles.h"
 #include "bindings/model.h"
+#include "bindings/prior.h"
 #include "bindings/sparse.h"
-#include "likelihood/prior.h"
-#include "likelihood/term_sum.h"
 
 using namespace rcudaenv;
 using namespace rcudaenv::bindings;
@@ -12,17 +11,6 @@ using inference::Vector;
 using Rcpp::Named;
 
 namespace {
-
-struct PriorHandle {
-  static constexpr const char* r_class = "cuda_loglik";
-
-  PriorHandle(const compiler::Signature& signature, const Data& data)
-      : prior(signature, *data.device, data.working_bytes),
-        sum(prior.terms(), Role::whole, signature.parameters) {}
-
-  Prior prior;
-  TermSum sum;
-};
 
 struct LaplaceHandle {
   static constexpr const char* r_class = "cuda_loglik";

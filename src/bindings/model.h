@@ -31,7 +31,8 @@ auto with_model(SEXP pointer, const Body& body) {
       call_package("abort_row", Rcpp::String(failure.site.message, CE_UTF8),
                    quoted(failure.site.origin), failure.detail,
                    static_cast<double>(failure.row + 1), static_cast<double>(failure.set + 1),
-                   pointer != R_NilValue ? R_ExternalPtrProtected(pointer) : R_NilValue);
+                   pointer != R_NilValue ? R_ExternalPtrProtected(pointer) : R_NilValue,
+                   failure.is_mistake());
       throw;
     }
   });

@@ -18,6 +18,11 @@ int copies_in_block(const Device& device) {
   return device.is_gpu() ? gpu_block_threads / warp_threads : 1;
 }
 
+void download(Device& device, const Buffer& from, std::vector<double>& to) {
+  to.resize(from.bytes() / sizeof(double));
+  if (from) device.download(to.data(), from.get(), from.bytes());
+}
+
 }  // namespace
 
 LoadedProgram::LoadedProgram(std::unique_ptr<compiler::CompiledLikelihood> program,
@@ -61,10 +66,9 @@ int LoadedProgram::most_accumulator_blocks(int tasks) const {
 }
 
 // A task's accumulators need a few copies, so that none adds up a long run of rows.
-int LoadedProgram::most_tasks() const {
+int LoadedProgram::most_tasks(int limit) const {
   constexpr int few_blocks = 4;
-  int most = max_tasks(*data_->device, row_->kernels(), program_->row.parameters);
-  if (stages_) most = std::min(most, stages_->max_tasks());
+  const int most = stages_ ? std::min(limit, stages_->max_tasks()) : limit;
   if (collected_count() == 0) return most;
   const std::size_t bytes =
       doubles(i64{layout().accumulator_slots} * copies_in_block(*data_->device) * few_blocks) +
@@ -73,22 +77,25 @@ int LoadedProgram::most_tasks() const {
   return static_cast<int>(std::clamp<i64>(static_cast<i64>(budget / bytes), 1, most));
 }
 
-void LoadedProgram::run(const RowMemory& memory, const Batch& batch, int accumulator_blocks) {
+int LoadedProgram::size_of(SumArea area) {
+  if (area == SumArea::outputs) return count_of(layout().outputs);
+  return area == SumArea::collected ? collected_count() : staged_count();
+}
+
+void LoadedProgram::run_stages(const RowMemory& memory, const Batch& batch,
+                               const StageRunner::Arrays& staging, int accumulator_blocks) {
   const auto run_rows = [&](const RowMemory& with_tile, const Window& window) {
     row_->run(with_tile, window, batch, accumulator_blocks, outputs_);
   };
   outputs_.clear();
-  if (stages_) {
-    staged_.resize(batch.tasks.size() * static_cast<std::size_t>(staged_count()));
-    stages_->sum(memory, batch.span(), count_of(batch.tasks), coefficients_, run_rows,
-                 staged_.data());
-  } else {
-    for_each_window(*data_, batch.span(), [&](const Window& window) { run_rows(memory, window); });
-  }
-  outputs_.resize(batch.tasks.size() * layout().outputs.size());  // if none ran
+  if (stages_) return stages_->sum(memory, batch.span(), count_of(batch.tasks), staging, run_rows);
+  for_each_window(*data_, batch.span(), [&](const Window& window) { run_rows(memory, window); });
 }
 
-void LoadedProgram::run_collecting(RowMemory memory, const Batch& batch) {
+void LoadedProgram::run(const RowMemory& given, const Batch& batch,
+                        const StageRunner::Arrays& staging, double* collected) {
+  if (collected_count() == 0) return run_stages(given, batch, staging, 0);
+  RowMemory memory = given;
   Device& device = *data_->device;
   const int tasks = count_of(batch.tasks);
   memory.accumulator_slots = layout().accumulator_slots;
@@ -106,17 +113,14 @@ void LoadedProgram::run_collecting(RowMemory memory, const Batch& batch) {
       device.allocate_zeros(doubles(i64{tasks} * memory.copies * memory.accumulator_slots));
   const Buffer scattered = device.allocate_zeros(
       sizeof(ExactSum) * static_cast<std::size_t>(i64{tasks} * memory.scatter_slots));
-  const Buffer results = device.allocate(doubles(count));
   memory.accumulators = accumulators.as<double>();
   memory.scattered = scattered.as<ExactSum>();
-  run(memory, batch, blocks);
+  run_stages(memory, batch, staging, blocks);
 
   const bool shares = device.is_gpu() && memory.copies > 32;
-  launch(device, Collect{{}, memory, results.as<double>(), count},
+  launch(device, Collect{{}, memory, collected, count},
          {divide_up(count, Collect::per_block), shares ? Collect::max_threads : Collect::per_block},
          Collect::per_block * (1000.0 + 20 * memory.copies));
-  collected_.resize(static_cast<std::size_t>(count));
-  device.download(collected_.data(), results.get(), doubles(count));
 }
 
 // The work on parameters takes microseconds a task, so for thousands of tasks it would take
@@ -158,18 +162,12 @@ void LoadedProgram::pack(Batch& batch) {
 TaskSums LoadedProgram::gather(i64 task, double* sums) {
   std::fill_n(sums, program_->unit.slots, 0.0);
   const Sum* outputs = outputs_.data() + task * count_of(layout().outputs);
-  for (const int slot : layout().outputs) sums[slot] += outputs++->value();
-
   const double* collected = collected_.data() + task * collected_count();
-  layout().accumulated.for_each([&](int slot, int at) { sums[slot] += collected[at]; });
-  for (const auto& [slot, at] : layout().from_products) sums[slot] += collected[at];
-  layout().scattered.for_each(
-      [&](int slot, int at) { sums[slot] += collected[layout().accumulator_slots + at]; });
-
-  if (!stages_) return {sums, nullptr};
-  const double* staged = staged_.data() + task * staged_count();
-  for (const compiler::HessianEntry& x : stages_->layout().gradient)
-    sums[compiler::derivatives_slot + x.row] += staged[x.slot];
+  const double* staged = stages_ ? staged_.data() + task * staged_count() : nullptr;
+  for_each_addend([&](int slot, SumArea area, int at) {
+    sums[slot] += area == SumArea::outputs ? outputs[at].value()
+                                           : (area == SumArea::collected ? collected : staged)[at];
+  });
   return {sums, staged};
 }
 
@@ -178,13 +176,20 @@ void LoadedProgram::sum_batch(const Batch& batch, const Resamples& resamples, co
   if (resamples.draws != nullptr) memory.draws = resamples.draws->read<int>();
   if (resamples.units != nullptr) memory.units = resamples.units->read<int>();
   memory.unit_count = resamples.unit_count;
-  if (collected_count() > 0) {
-    run_collecting(memory, batch);
-  } else {
-    run(memory, batch, 0);
-  }
 
-  for_each_range(count_of(batch.tasks), [&](i64 first, i64 end, HostWork& work) {
+  Device& device = *data_->device;
+  const i64 tasks = count_of(batch.tasks);
+  const Buffer coefficients = device.allocate_copy(coefficients_);
+  const Buffer collected = device.allocate(doubles(tasks * collected_count()));
+  const Buffer staged = device.allocate(doubles(tasks * staged_count()));
+  Buffer tile;
+  run(memory, batch, {coefficients.as<const double>(), staged.as<double>(), tile},
+      collected.as<double>());
+  outputs_.resize(batch.tasks.size() * layout().outputs.size());  // if no rows ran
+  download(device, staged, staged_);
+  download(device, collected, collected_);
+
+  for_each_range(tasks, [&](i64 first, i64 end, HostWork& work) {
     std::vector<double> sums(static_cast<std::size_t>(program_->unit.slots));
     for (i64 i = first; i < end; ++i)
       use(static_cast<std::size_t>(i), gather(i, sums.data()), work);
@@ -211,7 +216,8 @@ void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resampl
       use(i, {interpret(tasks[i].parameters).data(), nullptr}, program_->host_work.value());
     return;
   }
-  const auto most = static_cast<std::size_t>(most_tasks());
+  const auto most = static_cast<std::size_t>(
+      most_tasks(max_tasks(*data_->device, row_->kernels(), program_->row.parameters)));
   const auto length = [&](std::size_t i) { return length_of(tasks[i].places); };
   const auto can_join = [&](std::size_t i, std::size_t longest) {
     if (!stages_) return 4 * length(i) >= length(longest);
@@ -233,6 +239,32 @@ void LoadedProgram::sum(const std::vector<Task>& tasks, const Resamples& resampl
     });
   }
   batch.on_device.reset();
+}
+
+void LoadedProgram::queue_sums(const ResidentArrays& arrays) {
+  const i64 batches = divide_up(arrays.tasks, most_tasks(arrays.tasks));
+  const i64 most = divide_up(arrays.tasks, batches);
+  const int outputs = size_of(SumArea::outputs);
+  const int coefficients = stages_ ? stages_->coefficients() : 0;
+  ResidentTasks resident(*data_->device, static_cast<int>(most), outputs);
+  Buffer tile;
+  for (i64 first = 0; first < arrays.tasks; first += most) {
+    resident.count = static_cast<int>(std::min(most, arrays.tasks - first));
+    resident.parameters = arrays.packed + first * program_->row.parameters;
+    resident.wanted = arrays.wanted + first;
+    resident.totals = arrays.outputs + first * outputs;
+    resident.has_totals = false;
+    Batch batch{{}, {}, {}, &resident};
+    batch.tasks.assign(static_cast<std::size_t>(resident.count), {nullptr, {0, data_->rows}});
+
+    RowMemory memory = row_->memory();
+    memory.watch = arrays.watch;
+    memory.watch.signals += first;
+    memory.has_signals_by_task = true;
+    run(memory, batch,
+        {arrays.coefficients + first * coefficients, arrays.staged + first * staged_count(), tile},
+        arrays.collected + first * collected_count());
+  }
 }
 
 void LoadedProgram::by_row(const double* parameters, RowRange places,

@@ -13,6 +13,21 @@ struct Resamples {
   i64 unit_count = 0;
 };
 
+// Where a program keeps a task's sums, before they are added up by slot.
+enum class SumArea { outputs, collected, staged };
+
+// The arrays of tasks that stay on the device. Each is by task.
+struct ResidentArrays {
+  int tasks;
+  const int* wanted;  // as in a ReducePlan
+  Watch watch;        // with signals for each task
+  const double* packed;
+  const double* coefficients;
+  Sum* outputs;
+  double* collected;
+  double* staged;
+};
+
 class LoadedProgram : NonCopyable {
  public:
   // If it `is_frugal`, it may throw TooManyKeys.
@@ -31,17 +46,27 @@ class LoadedProgram : NonCopyable {
   using UseSums = std::function<void(std::size_t task, TaskSums sums, compiler::HostWork& work)>;
   void sum(const std::vector<Task>& tasks, const Resamples& resamples, const UseSums& use);
 
+  // Queues the same sums over all rows, and waits for nothing. The data must not be streamed.
+  void queue_sums(const ResidentArrays& arrays);
+
+  // How many numbers a task has in an area, and f(slot, area, position) for each that a slot needs.
+  int size_of(SumArea area);
+  template <class F>
+  void for_each_addend(const F& f);
+
   // The results are packed as the unit's `layout.stored` says.
   void by_row(const double* parameters, RowRange places, const LoadedRow::UseChunk& use);
 
  private:
   std::size_t accumulator_budget() const;
   int most_accumulator_blocks(int tasks) const;
-  int most_tasks() const;
+  int most_tasks(int limit) const;
 
-  // These fill in `outputs_`, `collected_` and `staged_`.
-  void run(const RowMemory& memory, const Batch& batch, int accumulator_blocks);
-  void run_collecting(RowMemory memory, const Batch& batch);
+  // These fill in `outputs_`, unless the batch is resident. `collected` is on the device.
+  void run(const RowMemory& memory, const Batch& batch, const StageRunner::Arrays& staging,
+           double* collected);
+  void run_stages(const RowMemory& memory, const Batch& batch, const StageRunner::Arrays& staging,
+                  int accumulator_blocks);
 
   std::vector<double> interpret(const double* parameters);
   void pack(Batch& batch);
@@ -67,5 +92,19 @@ class LoadedProgram : NonCopyable {
   std::vector<double> collected_;
   std::vector<double> staged_;
 };
+
+template <class F>
+void LoadedProgram::for_each_addend(const F& f) {
+  const compiler::SumLayout& sinks = layout();
+  for (int at = 0; at < count_of(sinks.outputs); ++at)
+    f(item(sinks.outputs, at), SumArea::outputs, at);
+  sinks.accumulated.for_each([&](int slot, int at) { f(slot, SumArea::collected, at); });
+  for (const auto& [slot, at] : sinks.from_products) f(slot, SumArea::collected, at);
+  sinks.scattered.for_each(
+      [&](int slot, int at) { f(slot, SumArea::collected, sinks.accumulator_slots + at); });
+  if (!stages_) return;
+  for (const compiler::HessianEntry& x : stages_->layout().gradient)
+    f(compiler::derivatives_slot + x.row, SumArea::staged, x.slot);
+}
 
 }  // namespace rcudaenv

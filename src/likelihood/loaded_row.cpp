@@ -126,9 +126,20 @@ void LoadedRow::run(RowMemory memory, const Window& window, const Batch& batch,
     memory.team = band.team;
     std::memcpy(row.data(), &memory, sizeof memory);
 
-    reduce(*data_->device,
-           {kernels_, row.data(), rows.first, rows.end, band.cost, accumulator_blocks,
-            row_->has_watched_loops, team_blocks},
+    const Reduction reduction{kernels_,
+                              row.data(),
+                              rows.first,
+                              rows.end,
+                              band.cost,
+                              accumulator_blocks,
+                              row_->has_watched_loops,
+                              team_blocks};
+    if (batch.resident != nullptr) {
+      queue_reduction(*data_->device, reduction, row.size() * sizeof(void*), row_->parameters,
+                      *batch.resident);
+      continue;
+    }
+    reduce(*data_->device, reduction,
            {batch.packed.data(), row_->parameters, count_of(batch.tasks),
             has_separate_tasks_ ? own.data() : nullptr, batch.on_device.as<const double>()},
            outputs);

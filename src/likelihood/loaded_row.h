@@ -22,6 +22,9 @@ struct Batch {
   std::vector<double> packed;
   Buffer on_device{};  // a copy of those for several launches, or none
 
+  // If it is set, the tasks have no parameters here, and their sums stay on the device.
+  ResidentTasks* resident = nullptr;
+
   RowRange span() const;
 };
 

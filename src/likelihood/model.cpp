@@ -68,6 +68,13 @@ void make_symmetric(double* matrix, i64 p) {
   }
 }
 
+double cost_of_rows(const compiler::RowFunction& row, const Data& data) {
+  const auto rows = static_cast<double>(data.rows);
+  if (!data.groups) return row.cost * rows;
+  const double size = static_cast<double>(data.groups->data_rows()) / rows;
+  return row.group_cost.for_each_thread(size, {1, 1}) * rows;
+}
+
 template <class Compile>
 std::unique_ptr<CompiledLikelihood> unless_too_large(const Compile& compile) {
   try {
@@ -85,6 +92,7 @@ Model::Model(Signature signature, Data data)
     const auto program = compile_likelihood(signature_, purpose_for(0, false, Precision::quick));
     warnings_ = program->lowered.warnings;
     long_sums_ = program->lowered.long_sums;
+    gradient_cost_ = 2 * cost_of_rows(program->row, data_);
     if (signature_.prior) return;
     coefficients_ = find_coefficients(program->lowered.value());
     has_little_to_hoist_ = has_little_to_hoist(program->lowered.value());
@@ -287,17 +295,22 @@ std::optional<std::size_t> Model::sum_by_columns(const Request& request, Results
   return failed;
 }
 
+Model::Request Model::request_for(int sets) {
+  Request request{{}, Tasking::several};
+  request.has_many_sets = sets >= 8;
+  return request;
+}
+
 void Model::evaluate(const std::vector<const double*>& sets, RowRange places, Results results) {
-  Request request{{}, sets.size() == 1 ? Tasking::one : Tasking::several};
-  request.has_many_sets = sets.size() >= 8;
+  Request request = request_for(count_of(sets));
+  if (sets.size() == 1) request.tasking = Tasking::one;
   for (const double* set : sets) request.tasks.push_back({set, places});
   std::size_t blamed = 0;
   try {
     const std::optional<std::size_t> failed = sum(request, results);
     if (!failed) return;
     blamed = *failed;
-    by_row(loaded(purpose_for(0, true, Precision::exact)), sets[blamed], places, false,
-           [](RowRange, const double*) {});
+    check(sets[blamed], places);
   } catch (RowFailure& failure) {
     failure.set = blamed;
     // An endless loop stops the whole launch, so its set has to be looked for.
@@ -329,16 +342,37 @@ void Model::evaluate_separately(const std::vector<Task>& tasks, const Resamples&
     separate_ = {!has_little_to_hoist_ || data_.groups || rows > few_rows * count_of(tasks),
                  stages};
   }
+  sum_despite_loops({tasks, Tasking::separate, resamples, false, true}, results);
+}
+
+void Model::sum_despite_loops(Request request, Results results) {
   try {
-    sum({tasks, Tasking::separate, resamples, false, true}, results);
+    sum(request, results);
   } catch (const RowFailure&) {
     // An endless loop, which is in one half or both.
+    const std::vector<Task> tasks = std::move(request.tasks);
     if (tasks.size() == 1) return fill_one(results, parameters(), NAN);
     const i64 half = count_of(tasks) / 2;
-    evaluate_separately({tasks.begin(), tasks.begin() + half}, resamples, results);
-    evaluate_separately({tasks.begin() + half, tasks.end()}, resamples,
-                        from_task(results, half, parameters()));
+    request.tasks.assign(tasks.begin(), tasks.begin() + half);
+    sum_despite_loops(request, results);
+    request.tasks.assign(tasks.begin() + half, tasks.end());
+    sum_despite_loops(request, from_task(results, half, parameters()));
   }
+}
+
+void Model::evaluate_gradients(const std::vector<const double*>& sets, int total, Results results) {
+  Request request = request_for(total);
+  for (const double* set : sets) request.tasks.push_back({set, {0, rows()}});
+  sum_despite_loops(std::move(request), results);
+}
+
+LoadedProgram& Model::gradient_program(int total, Precision precision) {
+  return loaded(purpose_for(request_for(total), 1, precision));
+}
+
+bool Model::streams() const {
+  return any_of(data_.columns, [](const DataColumn& x) { return x.streams; }) ||
+         (data_.weights != nullptr && data_.weights->is_pinned());
 }
 
 void Model::evaluate_term(const double* inputs, compiler::Role role, const PairWeights* pairs,
@@ -370,6 +404,11 @@ void Model::by_row(LoadedProgram& kernel, const double* parameters, RowRange pla
       use(chunk, results);
     });
   });
+}
+
+void Model::check(const double* parameters, RowRange places) {
+  by_row(loaded(purpose_for(0, true, Precision::exact)), parameters, places, false,
+         [](RowRange, const double*) {});
 }
 
 void Model::row_values(const double* parameters, RowRange places, Precision precision,

@@ -13,6 +13,10 @@ struct RowFailure {
   compiler::FailureSite site;
   double detail;
   bool is_endless = false;
+
+  // A `stop()` or a missing value may only mean that the parameters are impossible. An index out of
+  // bounds, or any other failure, is wrong whatever they are.
+  bool is_mistake() const { return !site.is_raised && !site.is_from_missing && !is_endless; }
 };
 
 class Model : NonCopyable {
@@ -51,7 +55,21 @@ class Model : NonCopyable {
   void evaluate_separately(const std::vector<Task>& tasks, const Resamples& resamples,
                            Results results);
 
-  // The same for all the rows, as a term of a larger sum. The role `adjoint` needs the `pairs`.
+  // The same for gradients over all the rows. The sets are some of a `total`, which decides the
+  // kernel. Where the R code would stop, the value is NA.
+  void evaluate_gradients(const std::vector<const double*>& sets, int total, Results results);
+
+  // The program that those take first, or else the exact one.
+  LoadedProgram& gradient_program(int total, compiler::Precision precision);
+  bool streams() const;
+
+  // Roughly, for one set and all the rows, in multiply-adds.
+  double gradient_cost() const { return gradient_cost_; }
+
+  // Throws RowFailure if the R code would stop in any of the `places`.
+  void check(const double* parameters, RowRange places);
+
+  // One set, as a term of a larger sum. The role `adjoint` needs the `pairs`.
   void evaluate_term(const double* inputs, compiler::Role role, const PairWeights* pairs,
                      Results results);
 
@@ -82,6 +100,9 @@ class Model : NonCopyable {
   std::optional<std::size_t> sum_directly(const Request& request, Results results);
   std::optional<std::size_t> sum_by_columns(const Request& request, Results results);
 
+  void sum_despite_loops(Request request, Results results);
+  static Request request_for(int sets);
+
   compiler::Purpose purpose_for(int order, bool is_by_row, compiler::Precision precision,
                                 compiler::Tasking tasking = compiler::Tasking::one) const;
   compiler::Purpose purpose_for(const Request& request, int order,
@@ -103,6 +124,7 @@ class Model : NonCopyable {
   std::map<compiler::Tasking, bool> prefers_columns_;
   bool has_little_to_hoist_ = false;
   std::size_t value_steps_ = 0;
+  double gradient_cost_ = 0;
   bool has_linear_forms_ = false;
   std::optional<bool> is_sparse_;
   std::unique_ptr<compiler::CompiledLikelihood> unloaded_;  // compiled to answer a question

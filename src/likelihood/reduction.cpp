@@ -48,8 +48,13 @@ Layout gpu_layout(const Reduction& reduction, i64 rows, int tasks, int multiproc
   return {wide, team_size, std::min(tiles, blocks / tasks)};
 }
 
-// Runs rows [plan.first_row, plan.end_row), and leaves their sums in plan.totals.
-void run_slice(Device& device, const Reduction& reduction, ReducePlan& plan) {
+struct Launch {
+  Kernel kernel;
+  Grid grid;
+};
+
+// Completes the plan for its rows.
+Launch plan_slice(const Device& device, const Reduction& reduction, ReducePlan& plan) {
   const i64 rows = plan.end_row - plan.first_row;
   const Layout layout = device.is_gpu()
                             ? gpu_layout(reduction, rows, plan.tasks, device.info().multiprocessors)
@@ -66,10 +71,15 @@ void run_slice(Device& device, const Reduction& reduction, ReducePlan& plan) {
 
   const int threads = device.is_gpu() ? gpu_block_threads : 1;
   const i64 blocks = divide_up(plan.tasks, threads / plan.team_size) * plan.parts;
-  const Kernel kernel = layout.wide ? reduction.kernels.wide : reduction.kernels.narrow;
-  const void* const arguments[] = {&plan, reduction.row_function};
   Grid grid = LaunchShape{blocks, threads}.grid();
   grid.is_cooperative = together > 1;
+  return {layout.wide ? reduction.kernels.wide : reduction.kernels.narrow, grid};
+}
+
+// Runs rows [plan.first_row, plan.end_row), and leaves their sums in plan.totals.
+void run_slice(Device& device, const Reduction& reduction, ReducePlan& plan) {
+  const auto [kernel, grid] = plan_slice(device, reduction, plan);
+  const void* const arguments[] = {&plan, reduction.row_function};
   if (reduction.is_watched) return run_watched(device, kernel, grid, arguments);
   device.launch(kernel, grid, {arguments});
   device.synchronize();
@@ -145,6 +155,35 @@ void reduce(Device& device, const Reduction& reduction, const Tasks& tasks,
     if (sums.empty()) sums.assign(plan.totals, plan.totals + count);
   }
   sums.resize(count);  // if there were no rows
+}
+
+ResidentTasks::ResidentTasks(Device& device, int tasks, int outputs)
+    : count(tasks),
+      partials(device.allocate(
+          std::max(Scratch::bytes, sizeof(Sum) * static_cast<std::size_t>(i64{tasks} * outputs)))),
+      tickets(device.allocate_copy(std::vector<unsigned>(static_cast<std::size_t>(tasks)))) {}
+
+void queue_reduction(Device& device, const Reduction& reduction, std::size_t bytes,
+                     int parameters_per_task, ResidentTasks& tasks) {
+  ReducePlan plan{};
+  plan.tasks = tasks.count;
+  plan.parameters_per_task = parameters_per_task;
+  plan.parameters = tasks.parameters;
+  plan.partials = tasks.partials.as<Sum>();
+  plan.tickets = tasks.tickets.as<unsigned>();
+  plan.totals = tasks.totals;
+  plan.wanted = tasks.wanted;
+
+  const void* const arguments[] = {&plan, reduction.row_function};
+  const std::size_t sizes[] = {sizeof plan, bytes};
+  const i64 step = rows_per_slice(device, reduction, tasks.count);
+  for (plan.first_row = reduction.first_row; plan.first_row < reduction.end_row;
+       plan.first_row += step) {
+    plan.end_row = std::min(plan.first_row + step, reduction.end_row);
+    plan.adds_to_totals = std::exchange(tasks.has_totals, true);
+    const auto [kernel, grid] = plan_slice(device, reduction, plan);
+    device.launch(kernel, grid, {arguments, sizes, 2});
+  }
 }
 
 }  // namespace rcudaenv

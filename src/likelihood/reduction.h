@@ -46,4 +46,23 @@ int max_team_blocks(const Device& device, const RowKernels& kernels, int tasks);
 // Adds the sums over all rows to `sums`, which is [task][output] or else empty.
 void reduce(Device& device, const Reduction& reduction, const Tasks& tasks, std::vector<Sum>& sums);
 
+// Tasks whose parameters and sums stay on the device.
+struct ResidentTasks {
+  ResidentTasks(Device& device, int tasks, int outputs);
+
+  int count;
+  const double* parameters = nullptr;  // [task][parameter]
+  const int* wanted = nullptr;         // as in a ReducePlan
+  Sum* totals = nullptr;               // [task][output]
+  bool has_totals = false;             // of earlier rows
+
+  Buffer partials;
+  Buffer tickets;
+};
+
+// The same as reduce(), but it waits for nothing, so it can be captured. The row function has so
+// many `bytes`.
+void queue_reduction(Device& device, const Reduction& reduction, std::size_t bytes,
+                     int parameters_per_task, ResidentTasks& tasks);
+
 }  // namespace rcudaenv

@@ -124,29 +124,36 @@ Buffer StageRunner::addresses_in(const Window& window) const {
 void StageRunner::prepare(RowMemory memory, const Window& window, const Tile& tile) const {
   if (!preparation_ || !program_->preparation) return;
   memory.tile = tile.values + StageLayout::prepared_column(0) * tile.stride;
+  Batch batch{{{nullptr, window.places}}, program_->preparation->invariants};
   std::vector<Sum> unused;
-  preparation_->run(memory, window, {{{nullptr, window.places}}, program_->preparation->invariants},
-                    0, unused);
+  Device& device = *data_->device;
+  if (device.capture() == nullptr) return preparation_->run(memory, window, batch, 0, unused);
+
+  // The capture keeps these buffers.
+  ResidentTasks task(device, 1, 1);
+  task.parameters = device.allocate_copy(batch.packed).as<const double>();
+  task.totals = device.allocate(sizeof(Sum)).as<Sum>();
+  batch.resident = &task;
+  preparation_->run(memory, window, batch, 0, unused);
 }
 
-void StageRunner::sum(RowMemory memory, RowRange places, int tasks,
-                      const std::vector<double>& coefficients, const RunRows& run_rows,
-                      double* results) {
+void StageRunner::sum(RowMemory memory, RowRange places, int tasks, const Arrays& arrays,
+                      const RunRows& run_rows) {
   Device& device = *data_->device;
   const i64 count = i64{tasks} * layout_.results();
-  if (length_of(places) == 0) return std::fill(results, results + count, 0.0);
+  if (length_of(places) == 0 || keyed_) device.fill_zero(arrays.results, doubles(count));
+  if (length_of(places) == 0) return;
   if (!products_ || products_->tasks() != tasks)
     products_.emplace(device, layout_, product_sums_, tasks);
   std::vector<CrossProduct>& cross_products = products_->cross_products();
 
   const Tiling tiling = tiling_for(length_of(places), tasks);
   const i64 origin = keyed_ ? 0 : places.first;
-  const Buffer values = device.allocate(doubles(tiling.stride() * layout_.slot_column(tasks, 0)));
+  Buffer& values = arrays.tile;
+  const std::size_t bytes = doubles(tiling.stride() * layout_.slot_column(tasks, 0));
+  if (values.bytes() < bytes) values = device.allocate(bytes);
   if (products_->reads_ones())
     for_each_index(device, tiling.stride(), FillOnes{values.as<double>()});
-  const Buffer factors = device.allocate_copy(coefficients);
-  const Buffer sums =
-      keyed_ ? device.allocate_zeros(doubles(count)) : device.allocate(doubles(count));
   for (CrossProduct& x : cross_products) x.start(tiling.rows, doubles(tile_numbers(false)));
   memory.tile_slots = layout_.stages().slots;
   memory.tile_stride = tiling.stride();
@@ -169,18 +176,17 @@ void StageRunner::sum(RowMemory memory, RowRange places, int tasks,
       if (layout_.stages().needs_zeros)
         device.fill_zero(memory.tile, doubles(tile.stride * tasks * memory.tile_slots));
       prepare(memory, part, tile);
-      products_->predict(tile, factors.as<const double>());
+      products_->predict(tile, arrays.coefficients);
       run_rows(memory, part);
       for (CrossProduct& x : cross_products) x.add(tile);
       if (keyed_)
         keyed_->add(layout_, tile, length_of(part.places) == length_of(whole), tasks,
-                    sums.as<double>());
+                    arrays.results);
     }
     if (window.places.end < places.end) device.wait();  // before the window's memory is reused
   });
 
-  for (CrossProduct& x : cross_products) x.finish(sums.as<double>());
-  if (count > 0) device.download(results, sums.get(), doubles(count));
+  for (CrossProduct& x : cross_products) x.finish(arrays.results);
 }
 
 }  // namespace rcudaenv

@@ -22,11 +22,17 @@ class StageRunner : NonCopyable {
   int coefficients() const { return coefficients_; }  // of a task
   int max_tasks() const;
 
-  // Calls `run_rows` for each tile of `places`, and writes the results as [task][place]. The
-  // coefficients are [task][predictor][column].
+  // All but the last are on the device.
+  struct Arrays {
+    const double* coefficients;  // [task][predictor][column]
+    double* results;             // [task][place]
+    Buffer& tile;                // made if it is too small
+  };
+
+  // Calls `run_rows` for each tile of `places`. It waits only if the data are streamed.
   using RunRows = std::function<void(const RowMemory& memory, const Window& window)>;
-  void sum(RowMemory memory, RowRange places, int tasks, const std::vector<double>& coefficients,
-           const RunRows& run_rows, double* results);
+  void sum(RowMemory memory, RowRange places, int tasks, const Arrays& arrays,
+           const RunRows& run_rows);
 
  private:
   std::vector<KeyValues> read_keys() const;

@@ -12,11 +12,12 @@ namespace {
 using std::string;
 using std::to_string;
 
-class RowEmitter final : StepWriter {
+class RowEmitter : protected StepWriter {
  public:
-  RowEmitter(const Unit& unit, Schedule schedule)
-      : StepWriter(unit.ir, std::move(schedule)), unit_(unit) {
-    for (const Effect& effect : unit.effects) {
+  RowEmitter(const Unit& unit, const std::vector<Effect>& effects, Schedule schedule,
+             bool has_groups)
+      : StepWriter(unit.ir, std::move(schedule)), unit_(unit), has_groups_(has_groups) {
+    for (const Effect& effect : effects) {
       row_.outputs += effect.sink == Sink::output ? 1 : 0;
       row_.has_accumulator =
           row_.has_accumulator || effect.sink == Sink::accumulator || effect.sink == Sink::outer;
@@ -27,17 +28,22 @@ class RowEmitter final : StepWriter {
 
   RowFunction run() {
     const string functions = take_functions(1);
-    write_row();
+    write_head();
+    declare(schedule_.buffers);
+    write(schedule_.main);
+    write_run();
+    code_.close();
+    place_tables();
     row_.helpers = tables_.text() + functions;
     row_.members = code_.text();
     row_.steps = schedule_.size;
     row_.cost = 1 + cost_of(schedule_.main, schedule_);
-    if (ir_.has_groups()) row_.group_cost = GroupCost(schedule_);
+    if (has_groups_) row_.group_cost = GroupCost(schedule_);
     return std::move(row_);
   }
 
- private:
-  void write_row() {
+ protected:
+  virtual void write_head() {
     code_.line("static constexpr int outputs = " + to_string(row_.outputs) + ";");
     code_.line("");
     code_.open("RCUDAENV_INLINE void operator()(const double* invariants, const Rows& " +
@@ -49,11 +55,9 @@ class RowEmitter final : StepWriter {
     }
     if (row_.has_accumulator) code_.line("Accumulator sums(memory.accumulators);");
     if (factors_ > 0) code_.line("Real factors[" + to_string(factors_) + "];");
-    declare(schedule_.buffers);
-    write(schedule_.main);
-    write_run();
-    code_.close();
+  }
 
+  void place_tables() {
     code_.line("");
     row_.parameters = count_of(row_.invariants);
     for (std::size_t i = 0; i < row_.tables.size(); ++i) {
@@ -96,8 +100,7 @@ class RowEmitter final : StepWriter {
       const string first = to_string(ir_.table(x->owner).first - first_predictor);
       define(x, "predictor(" + first + " + " + name(x.arg(0)) + ", rows)");
     } else if (x.is(Op::lookup)) {
-      const int position = find_or_add(row_.tables, x->owner);
-      define(x, "lookup(invariants + table" + to_string(position) + ", " + name(x.arg(0)) + ")");
+      write_lookup(x, "invariants");
     } else if (x.is(Op::pick) && !picks_constants(x) && !is_in_function_ &&
                all_of(choices_of(x), is_invariant)) {
       const string place = name(x.arg(0));
@@ -105,6 +108,11 @@ class RowEmitter final : StepWriter {
     } else {
       write_operation(x);
     }
+  }
+
+  void write_lookup(Term x, const string& tables) {
+    const int position = find_or_add(row_.tables, x->owner);
+    define(x, "lookup(" + tables + " + table" + to_string(position) + ", " + name(x.arg(0)) + ")");
   }
 
   // The part of a team that works together here.
@@ -222,7 +230,7 @@ class RowEmitter final : StepWriter {
     return !has_teams() || !has_team_reductions(block, split_, schedule_);
   }
 
-  bool has_teams() const { return ir_.has_groups() && !is_in_function_; }
+  bool has_teams() const { return has_groups_ && !is_in_function_; }
 
   // Where several of a team's threads have the same value, this condition holds in one of them.
   string leads() const {
@@ -246,8 +254,7 @@ class RowEmitter final : StepWriter {
     const string slot = name(effect.slot);
     const bool is_by_memory =
         effect.sink == Sink::scatter || effect.sink == Sink::store || effect.sink == Sink::stage;
-    string value = is_by_memory ? name(effect.value) : counted(effect.value);
-    if (!running_.empty()) value = "select(" + running_ + ", " + value + ", real(0))";
+    const string value = if_running(is_by_memory ? name(effect.value) : counted(effect.value));
     if (effect.sink == Sink::output) {
       code_.line("put(out[" + slot + "], " + value + ");");
     } else if (effect.sink == Sink::factor) {
@@ -273,7 +280,14 @@ class RowEmitter final : StepWriter {
     }
   }
 
+  // The value of an effect, in the lanes that are running.
+  string if_running(const string& value) const {
+    return running_.empty() ? value : "select(" + running_ + ", " + value + ", real(0))";
+  }
+
+ private:
   const Unit& unit_;
+  bool has_groups_;
   RowFunction row_;
   std::map<Terms, std::size_t> invariants_at_;
   Terms run_;  // the values of accumulators in neighbouring slots, yet to be written
@@ -282,10 +296,44 @@ class RowEmitter final : StepWriter {
   int factors_ = 0;  // how many the largest outer product has
 };
 
+class SetEmitter final : public RowEmitter {
+ public:
+  SetEmitter(const Unit& unit, const std::vector<Effect>& effects)
+      : RowEmitter(unit, effects, make_schedule(effects), false) {}
+
+ private:
+  void write_head() override {
+    code_.line("using SetFunction::SetFunction;");
+    code_.line("");
+    code_.open("RCUDAENV_INLINE void operator()(const Rows& rows)");
+  }
+
+  void write_term(Term x) override {
+    if (x.is(Op::input) || x.is(Op::seed)) {
+      define(x, (x.is(Op::input) ? "input(" : "seed(") + to_string(x->position) + ")");
+    } else if (!x.is(Op::lookup)) {
+      write_operation(x);
+    } else if (const Table& table = ir_.table(x->owner); table.constants.empty()) {
+      define(x, "lookup(inputs_from(" + to_string(table.first) + "), " + name(x.arg(0)) + ")");
+    } else {
+      write_lookup(x, "constants");
+    }
+  }
+
+  void write_effect(const Effect& effect) override {
+    code_.line((effect.sink == Sink::output ? "set(" : "add(") + name(effect.slot) + ", " +
+               if_running(name(effect.value)) + ");");
+  }
+};
+
 }  // namespace
 
 RowFunction emit_row(const Unit& unit, Schedule schedule) {
-  return RowEmitter(unit, std::move(schedule)).run();
+  return RowEmitter(unit, unit.effects, std::move(schedule), unit.ir.has_groups()).run();
+}
+
+RowFunction emit_set_function(const Unit& unit, const std::vector<Effect>& effects) {
+  return SetEmitter(unit, effects).run();
 }
 
 }  // namespace rcudaenv::compiler

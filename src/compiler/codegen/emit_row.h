@@ -26,4 +26,8 @@ struct RowFunction {
 
 RowFunction emit_row(const Unit& unit, Schedule schedule);
 
+// Work on the parameters alone, for a SetFunction (rcudaenv/reduce/sets.h). An output is set, and
+// any other effect adds. It has no `invariants`, and its `tables` are those of constants.
+RowFunction emit_set_function(const Unit& unit, const std::vector<Effect>& effects);
+
 }  // namespace rcudaenv::compiler

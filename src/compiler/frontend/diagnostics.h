@@ -15,7 +15,8 @@ namespace rcudaenv::compiler {
 struct FailureSite {
   const void* origin;
   std::string message;
-  bool is_from_missing;  // it is a missing value that causes it
+  bool is_from_missing;    // it is a missing value that causes it
+  bool is_raised = false;  // by `stop()` or `stopifnot()`, in the user's code or the library's
 };
 
 // Ways in which a call suggests that the function was written for the whole sample.

@@ -5,14 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-// Armadillo without Rcpp, for its interface to the BLAS and LAPACK that R was linked with.
-#define ARMA_DONT_USE_WRAPPER
-#define ARMA_DONT_USE_OPENMP
-#define ARMA_USE_BLAS
-#define ARMA_USE_LAPACK
-#include <armadillo>
-
 #include "runtime/platform/library.h"
+#include "support/armadillo.h"
 #include "support/host.h"
 
 namespace rcudaenv::cpu {

@@ -45,6 +45,7 @@ class Buffer {
   explicit Buffer(std::shared_ptr<Allocation> allocation) : allocation_(std::move(allocation)) {}
 
   explicit operator bool() const { return allocation_ != nullptr; }
+  std::size_t bytes() const { return allocation_ ? allocation_->bytes : 0; }
   bool is_pinned() const { return allocation_ && allocation_->memory == Memory::pinned; }
   bool is_shared() const { return allocation_ && allocation_->is_lent; }
   u64 writes() const { return allocation_ ? allocation_->writes : 0; }

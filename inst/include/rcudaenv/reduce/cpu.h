@@ -69,7 +69,7 @@ static void reduce_rows(const void* const* arguments, i64 block) {
   for (int output = 0; output < Row::outputs; ++output) {
     Sum total{};
     for (int i = 0; i < plan.parts; ++i) total.add(partials[output * plan.parts + i]);
-    plan.totals[task * Row::outputs + output] = total;
+    plan.finish(task * Row::outputs + output, total);
   }
 }
 

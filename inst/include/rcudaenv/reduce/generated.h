@@ -30,6 +30,7 @@ struct GeneratedRow : RowDefaults {
   RCUDAENV_INLINE void start(int task, int worker) {
     memory.accumulators += (i64{task} * memory.copies + worker) * memory.accumulator_slots;
     memory.scattered += i64{task} * memory.scatter_slots;
+    if (memory.has_signals_by_task) memory.watch.signals += task;
     // It moves to where row 0 would be, as the columns are.
     const i64 shift = i64{task} * memory.tile_slots * memory.tile_stride - memory.tile_start;
     memory.tile = bit_cast<double*>(bit_cast<i64>(memory.tile) + shift * i64{sizeof(double)});

@@ -73,11 +73,14 @@ RCUDAENV_INLINE void sum_warps(const ReducePlan& plan, int task, int part,
 
   const int warps = plan.team_size / warp_threads;
   const int first_warp = threadIdx.x / plan.team_size * warps;
-  Sum* out = plan.parts > 1 ? plan.partials : plan.totals;
   for (int output = threadIdx.x % plan.team_size; output < Outputs; output += plan.team_size) {
     Sum sum = warp_sums[first_warp][output];
     for (int warp = 1; warp < warps; ++warp) sum.add(warp_sums[first_warp + warp][output]);
-    out[(task * Outputs + output) * plan.parts + part] = sum;
+    if (plan.parts > 1) {
+      plan.partials[(task * Outputs + output) * plan.parts + part] = sum;
+    } else {
+      plan.finish(task * Outputs + output, sum);
+    }
   }
 }
 
@@ -108,7 +111,7 @@ RCUDAENV_INLINE void sum_parts(const ReducePlan& plan, int task) {
       sum[0].add(bit_cast<Sum>(__ldcg(reinterpret_cast<const double2*>(partials + part))));
     }
     sum_lanes(sum, width);
-    if (parts > 0 && threadIdx.x % width == 0) plan.totals[task * Outputs + output] = sum[0];
+    if (parts > 0 && threadIdx.x % width == 0) plan.finish(task * Outputs + output, sum[0]);
   }
 }
 
@@ -129,7 +132,7 @@ RCUDAENV_INLINE void reduce_block(const ReducePlan& plan, const Row& row) {
   } else if (task < plan.tasks && threadIdx.x % plan.team_size == 0) {
     RCUDAENV_UNROLL
     for (int output = 0; output < Row::outputs; ++output) {
-      plan.totals[task * Row::outputs + output] = sums[output];
+      plan.finish(task * Row::outputs + output, sums[output]);
     }
   }
 }

@@ -66,6 +66,10 @@ struct ReducePlan {
   unsigned* tickets;  // [task]: the parts finished so far, and zero between launches
   Sum* totals;        // [task][output]
 
+  // For work that the host doesn't wait for.
+  const int* wanted;    // [task], or null. A task has no rows unless this is 1
+  bool adds_to_totals;  // an earlier launch has taken other rows
+
   // A few parameters travel with the launch, which saves a copy to the device.
   alignas(16) double inline_parameters[max_inline_parameters];
 
@@ -74,9 +78,15 @@ struct ReducePlan {
            i64{task} * parameters_per_task;
   }
 
+  RCUDAENV_INLINE void finish(int total, Sum sum) const {
+    if (adds_to_totals) sum.add(totals[total]);
+    totals[total] = sum;
+  }
+
   // Tells `row` of the task, and returns the rows that this launch takes of it.
   template <class Row>
   RCUDAENV_INLINE RowRange assign(int task, Row& row) const {
+    if (wanted != nullptr && wanted[task] != 1) return {first_row, first_row};
     if constexpr (Row::has_separate_tasks) {
       const TaskRows own = task_rows[task];
       row.choose_resample(own.resample);

@@ -28,6 +28,7 @@ struct RowMemory {
   i64 rows;               // of each column of a matrix
   const double* weights;  // or null
   Watch watch;
+  bool has_signals_by_task;  // so that an endless loop stops only its own task
 
   // With groups, a row function's "rows" are places in `order`.
   const int* order;         // [place]: a group. Null without groups

@@ -188,7 +188,7 @@ Value stop_if_not(Lowering& lowering, const Expr& call) {
       const std::string problem = arg.name.empty() ? "A condition is not TRUE." : arg.name;
       if (all.equals(0)) lowering.stop(problem);
       lowering.fail(is_missing(all), "A condition is NA.", {}, true);
-      lowering.fail(~is_true(all), problem);
+      lowering.raise(~is_true(all), problem);
     }
   }
   return lowering.null();

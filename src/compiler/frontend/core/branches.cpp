@@ -35,7 +35,7 @@ void Lowering::jump(Jump kind, const Value& value) {
 }
 
 void Lowering::stop(const std::string& message) {
-  fail(ir.mask(true), message);
+  raise(ir.mask(true), message);
   throw Abandoned();
 }
 

@@ -49,6 +49,12 @@ void Lowering::fail(Term condition, const std::string& message, Term detail, boo
       {fails, ir.number(site_for(message, is_from_missing) + 1), apply(Op::stop_gradient, detail)});
 }
 
+void Lowering::raise(Term condition, const std::string& message) {
+  if ((mask() & condition).equals(0)) return;
+  fail(condition, message);
+  item(diagnostics.sites, site_for(message)).is_raised = true;
+}
+
 // Only for a program with effects. It stops at a failed check, so later code needn't know of it.
 void Lowering::add_check(Term condition, const std::string& message, Term detail,
                          Term second_detail) {

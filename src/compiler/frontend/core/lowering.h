@@ -110,6 +110,7 @@ class Lowering {
   [[noreturn]] void refuse_size(const std::string& problem) const;
   void fail(Term condition, const std::string& message, Term detail = {},
             bool is_from_missing = false);
+  void raise(Term condition, const std::string& message);  // a failure that the code asks for
   void add_check(Term condition, const std::string& message, Term detail, Term second_detail);
   int site_for(const std::string& message, bool is_from_missing = false);  // from 0
   const Failure& failure() const { return state_.failure; }

@@ -1,0 +1,80 @@
+# What a sampler may ask of a cuda_loglik: the density of all its parameters,
+# random ones included, which is the rows' likelihood times the prior.
+
+# The result has the `parameters`, the `names` that users may call them by, which
+# of them are `is_random`, the `device` for the chains, and the `cost` of a
+# gradient in multiply-adds.
+# - `pointer` and `prior` are the C++ objects. For rows on workers,
+#   `evaluate(sets)` gives the values and gradients in their place.
+# - `explain(par, where, steep)` stops with the reason why the density isn't
+#   finite, or else its derivatives in the parameters that are `steep`.
+# - `blame(par)` stops with a mistake in the code that shows there.
+sampling_target <- function(ll) {
+  model <- model_of(ll)
+  check_not_stale(model$pointer)
+  parameters <- model$parameters
+  start <- parameters$start
+  is_random <- rep(names(start) %in% parameters$random, lengths(start))
+  is_remote <- !is.null(model$data$store$cluster)
+  explain <- function(par, where, steep = NULL) {
+    is_finite <- length(steep) > 0 && is.finite(
+      model$evaluator$sums(par, 0L)[[1]] +
+        if (is.null(model$prior)) 0 else prior_value(model, par)
+    )
+    if (!is_finite) abort_infinite_term(model, par, where)
+    abort_infinite_gradient(model, par, where, steep)
+  }
+  list(
+    parameters = parameters, is_random = is_random,
+    names = c(parameters$labels[is_random], coefficient_names(ll)),
+    device = if (is_remote) "cpu" else ll$device,
+    cost = cpp_model_gradient_cost(model$pointer),
+    pointer = model$pointer, prior = model$prior$pointer,
+    evaluate = if (is_remote) function(sets) remote_gradients(model, sets),
+    explain = explain,
+    blame = function(par) {
+      rlang::try_fetch(
+        explain(par, "a proposal"),
+        rcudaenv_error_row = function(error) {
+          point <- describe_point(par, parameters)
+          error$body <- c(error$body, i = paste0("A chain had ", point, "."))
+          stop(error)
+        }
+      )
+    }
+  )
+}
+
+abort_infinite_gradient <- function(model, par, where, steep) {
+  in_rows <- model$evaluator$sums(par, 1L)[[2]]
+  in_prior <- all(is.finite(in_rows)) && !is.null(model$prior)
+  term <- if (in_prior) "`prior`" else "the log-likelihood" # nolint
+  abort_rows(
+    "The derivative of {term} in {.code {steep}} isn't finite at {where}."
+  )
+}
+
+# "`mu = 0.3` and `b[1] = 2`", for the first few parameters that aren't random.
+describe_point <- function(par, parameters) {
+  start <- parameters$start
+  is_random <- rep(names(start) %in% parameters$random, lengths(start))
+  shown <- utils::head(order(is_random), 6)
+  texts <- sprintf("`%s = %s`", parameters$labels[shown], signif(par[shown], 4))
+  more <- length(par) - length(shown)
+  if (more > 0) texts <- c(texts, paste(format_count(more), "more"))
+  sub("(.*), ", "\\1 and ", toString(texts))
+}
+
+# The `sets` and their gradients are one after another. A set at which the code
+# stops has the value NaN, unless that is a mistake.
+remote_gradients <- function(model, sets) {
+  sets <- matrix(sets, length(model$parameters$flat))
+  tryCatch(model$whole$sums(c(sets), 1L), rcudaenv_error_row = function(error) {
+    if (isTRUE(error$is_mistake)) stop(error)
+    if (ncol(sets) == 1) {
+      return(list(NaN, c(sets) * NaN))
+    }
+    each <- apply(sets, 2, remote_gradients, model = model)
+    lapply(1:2, function(k) unlist(lapply(each, `[[`, k)))
+  })
+}

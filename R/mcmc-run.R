@@ -1,0 +1,104 @@
+# Running chains: starting them, warming them up and drawing from them.
+
+# The chains for a sampling_target() in a sampling_space(), as a list with their
+# `pointer`. They are freed when the frame `env` ends.
+open_chains <- function(target, space, count, max_depth, env = parent.frame()) {
+  pointer <- cpp_sampler(target, space, count, max_depth, new_key())
+  free <- as.call(list(function() cpp_sampler_free(pointer)))
+  do.call(on.exit, list(free, add = TRUE), envir = env)
+  list(pointer = pointer, target = target, space = space, count = count)
+}
+
+# Puts the chains at `positions`, which has a column for each. `starts` has the
+# parameters there, for an error.
+place_chains <- function(chains, positions, starts) {
+  target <- chains$target
+  found <- cpp_sampler_place(chains$pointer, positions)
+  failed <- which(is.na(found$values))[1]
+  if (is.na(failed)) {
+    return(invisible())
+  }
+  is_alone <- all(starts == starts[, 1])
+  where <- if (is_alone) "`start`" else paste("the start of chain", failed)
+  gradient <- matrix(found$gradients, chains$space$size)[, failed]
+  labels <- position_labels(chains$space, target$parameters$labels)
+  target$explain(starts[, failed], where, unique(labels[!is.finite(gradient)]))
+}
+
+# Gives the `tuning`, the iterations `finished`, and what the chains met.
+warm_up <- function(chains, plan, control) {
+  cpp_warmup_start(chains$pointer, list(
+    iterations = plan$warmup, may_last_longer = plan$chooses_warmup,
+    scatters = plan$scatters, target = control$adapt_delta %||% 0.8,
+    may_raise_target = is.null(control$adapt_delta),
+    max_depth = control$max_treedepth, metric = match(control$metric, metrics)
+  ))
+  if (control$progress) cli::cli_progress_bar("Warming up", total = plan$warmup)
+  repeat {
+    status <- cpp_warmup_advance(chains$pointer)
+    if (!is.null(status$tuning)) break
+    if (control$progress) {
+      cli::cli_progress_update(set = status$finished, total = status$planned)
+    }
+  }
+  labels <- position_labels(chains$space, chains$target$parameters$labels)
+  status$runaways <- unique(labels[status$runaways + 1])
+  status
+}
+
+# In the order of `DrawArrays` in C++.
+sampler_fields <- c(
+  "lp", "accept_stat", "energy", "treedepth", "n_leapfrog", "divergent"
+)
+
+# So many more `draws` of the parameters at the named `places`, with the
+# `sampler`'s diagnostics, or fewer if the user interrupts. The result also has
+# the chains' last `positions`, and their `rejections`.
+draw_from <- function(chains, tuning, draws, places, progress) {
+  arrays <- cpp_sampler_room(chains$pointer, draws, places)
+  cpp_sampler_start(chains$pointer, tuning, draws)
+  if (progress) bar <- cli::cli_progress_bar("Sampling", total = draws)
+  is_interrupted <- tryCatch(interrupt = function(condition) TRUE, {
+    while ((finished <- cpp_sampler_advance(chains$pointer)) < draws) {
+      if (progress) cli::cli_progress_update(set = finished, id = bar)
+    }
+    FALSE
+  })
+  run <- suspendInterrupts(cpp_sampler_finish(chains$pointer))
+  run$draws <- arrays[[1]]
+  run$sampler <- stats::setNames(arrays[-1], sampler_fields)
+  if (run$finished < draws) {
+    kept <- seq_len(run$finished)
+    run$draws <- run$draws[kept, , , drop = FALSE]
+    run$sampler <- lapply(run$sampler, function(x) x[kept, , drop = FALSE])
+  }
+  c(run, is_interrupted = is_interrupted)
+}
+
+# Why the density is undefined at `par`, as text, or NULL if `par` is empty.
+rejection_cause <- function(target, par) {
+  if (length(par) == 0) {
+    return(NULL)
+  }
+  error <- rlang::catch_cnd(target$explain(par, "a proposal"), "rcudaenv_error")
+  lines <- cli::ansi_strip(c(error$message, error$body))
+  point <- describe_point(par, target$parameters)
+  gsub("\\s+", " ", paste(c(lines, paste0("The chain had ", point, ".")),
+                          collapse = " "))
+}
+
+# Stops unless the `draws` fit on the `device`, and so many `copies` in R.
+check_room_for_draws <- function(chains, draws, variables, device, copies) {
+  each <- chains * (8 * variables + 36) # with the diagnostics
+  what <- sprintf(
+    "Keeping %s draws of %s variables from each of %s chains",
+    format_count(draws), format_count(variables), format_count(chains)
+  )
+  check <- function(device, each) {
+    check_room(what, draws * each, device, function(room) {
+      sprintf("There is room for %s draws.", format_count(room %/% each))
+    })
+  }
+  check("cpu", copies * each)
+  if (device != "cpu") check(device, each)
+}

@@ -1,0 +1,185 @@
+// For a Gaussian, the covariance of the draws and the inverse covariance of their gradients are
+// both right in the long run. Their geometric mean is right for any draws that span the space, and
+// for other densities it minimises a Fisher divergence (Seyboldt, Carlson and Carpenter, nutpie).
+#include "inference/sampling/metric.h"
+
+#include <cmath>
+
+#include "support/armadillo.h"
+
+namespace rcudaenv::inference {
+namespace {
+
+using arma::mat;
+using arma::uword;
+using arma::vec;
+
+constexpr uword largest_dense = 150;
+constexpr uword lanczos_steps = 48;
+constexpr uword most_anchors = 16;
+
+// Bounds the ratio of two variances, after scaling.
+constexpr double widest_ratio = 1e10;
+
+// Variances along orthonormal directions.
+struct Spectrum {
+  vec variances;
+  mat directions;
+};
+
+// A matrix that isn't finite counts as the identity.
+Spectrum decompose(const mat& symmetric) {
+  Spectrum found;
+  if (symmetric.is_finite() &&
+      arma::eig_sym(found.variances, found.directions, mat((symmetric + symmetric.t()) / 2)))
+    return found;
+  return {arma::ones(symmetric.n_rows), arma::eye(arma::size(symmetric))};
+}
+
+mat power(const Spectrum& x, double exponent) {
+  const double least = 1 / (widest_ratio * widest_ratio);
+  const vec powers = arma::pow(arma::clamp(x.variances, least, HUGE_VAL), exponent);
+  return x.directions * arma::diagmat(powers) * x.directions.t();
+}
+
+// Keeps the directions whose variance is further from 1 than this `factor`.
+Spectrum without_ordinary(const Spectrum& x, double factor) {
+  const arma::uvec kept = arma::find(arma::abs(arma::log(x.variances)) > std::log(factor));
+  return {x.variances(kept), x.directions.cols(kept)};
+}
+
+// The negative Hessian in scaled coordinates, averaged over a few of the draws. Its products are
+// central differences of exact gradients, so they need no kernel of their own.
+class Curvature {
+ public:
+  Curvature(const mat& positions, const vec& scales, const Probe& probe)
+      : scales_(scales), probe_(probe) {
+    const uword count = std::min(most_anchors, positions.n_cols);
+    anchors_ =
+        positions.cols(arma::regspace<arma::uvec>(0, count - 1) * (positions.n_cols / count));
+  }
+
+  mat times(const mat& vectors) const {
+    constexpr double step = 1e-4;
+    Vector all;
+    for (uword k = 0; k < vectors.n_cols; ++k) {
+      for (const double side : {-step, step}) {
+        const mat moved = anchors_.each_col() + side * (scales_ % vectors.col(k));
+        all.insert(all.end(), moved.begin(), moved.end());
+      }
+    }
+    const Points found = probe_(std::move(all));
+    const mat gradients(found.gradients.data(), found.size, found.count());
+
+    const uword count = anchors_.n_cols;
+    mat products(arma::size(vectors), arma::fill::zeros);
+    for (uword k = 0; k < vectors.n_cols; ++k) {
+      double used = 0;
+      for (uword below = 2 * k * count; below < (2 * k + 1) * count; ++below) {
+        if (std::isnan(found.values[below] + found.values[below + count])) continue;
+        products.col(k) += gradients.col(below) - gradients.col(below + count);
+        ++used;
+      }
+      products.col(k) %= scales_ / (2 * step * used);
+    }
+    return products;
+  }
+
+ private:
+  mat anchors_;
+  vec scales_;
+  const Probe& probe_;
+};
+
+// The inverse of the curvature within the span of `basis`, where it has these `products`. Away from
+// the mode a curvature may be negative, but its size still gives the scale.
+Spectrum invert(const mat& basis, const mat& products) {
+  const Spectrum found = decompose(basis.t() * products);
+  return {1 / arma::clamp(arma::abs(found.variances), 1 / widest_ratio, widest_ratio),
+          basis * found.directions};
+}
+
+// The Lanczos iteration finds both ends of the spectrum first, and only those matter.
+Spectrum extreme_directions(const Curvature& curvature, vec next) {
+  mat basis(next.n_elem, 0);
+  mat products(next.n_elem, 0);
+  while (basis.n_cols < lanczos_steps) {
+    const double length = arma::norm(next);
+    for (int pass = 0; pass < 2 && !basis.empty(); ++pass) next -= basis * (basis.t() * next);
+    if (!(arma::norm(next) > 1e-6 * length)) break;
+    basis.insert_cols(basis.n_cols, arma::normalise(next));
+    next = curvature.times(basis.tail_cols(1));
+    products.insert_cols(products.n_cols, next);
+  }
+  return without_ordinary(invert(basis, products), 2);
+}
+
+// The solution S of S A S = B, for the covariance A of the gradients and B of the positions.
+Spectrum geometric_mean(const mat& positions, const mat& gradients) {
+  const auto covariance = [](const mat& x) -> mat {
+    return x * x.t() / static_cast<double>(x.n_cols) + arma::eye(x.n_rows, x.n_rows) / widest_ratio;
+  };
+  const Spectrum stiffness = decompose(covariance(gradients));
+  const mat root = power(stiffness, 0.5);
+  const mat inverse_root = power(stiffness, -0.5);
+  const mat middle = power(decompose(root * covariance(positions) * root), 0.5);
+  Spectrum mean = decompose(inverse_root * middle * inverse_root);
+  mean.variances.clamp(1 / widest_ratio, widest_ratio);
+  return mean;
+}
+
+vec scales_of(const mat& positions, const mat& gradients, const Vector& before) {
+  const vec spread = arma::stddev(positions, 1, 1);
+  vec scales = arma::sqrt(spread / arma::stddev(gradients, 1, 1));
+  for (uword i = 0; i < scales.n_elem; ++i) {
+    // The gradient is constant where the density is flat or exponential.
+    if (!(scales[i] < widest_ratio * spread[i])) scales[i] = spread[i];
+    if (!(scales[i] > 0 && std::isfinite(scales[i]))) scales[i] = before[i];
+  }
+  return scales;
+}
+
+}  // namespace
+
+Metric estimate_metric(const Points& draws, const Metric& before, MetricKind kind, bool is_first,
+                       const Probe& probe) {
+  mat positions(draws.positions.data(), draws.size, draws.count());
+  mat gradients(draws.gradients.data(), draws.size, draws.count());
+  const vec scales = scales_of(positions, gradients, before.scales);
+  Metric metric{{scales.begin(), scales.end()}};
+  const uword size = scales.n_elem;
+  if (kind == MetricKind::diagonal || size == 1) return metric;
+
+  const Curvature curvature(positions, scales, probe);
+  positions.each_col() -= arma::mean(positions, 1);
+  positions.each_col() /= scales;
+  gradients.each_col() -= arma::mean(gradients, 1);
+  gradients.each_col() %= scales;
+  const auto draws_suffice = [&](uword directions) {
+    return !is_first && positions.n_cols >= 4 * directions + 10;
+  };
+
+  Spectrum found;
+  if (kind == MetricKind::dense || size <= largest_dense) {
+    const mat all = arma::eye(size, size);
+    found = draws_suffice(size) ? geometric_mean(positions, gradients)
+                                : invert(all, curvature.times(all));
+  } else {
+    // A draw has some of each long direction, and its gradient some of each stiff one.
+    found = extreme_directions(curvature, positions.col(0) + gradients.tail_cols(1));
+    if (!found.variances.empty() && draws_suffice(found.variances.n_elem)) {
+      const mat basis = found.directions;
+      found = geometric_mean(basis.t() * positions, basis.t() * gradients);
+      found.directions = basis * found.directions;
+    }
+  }
+
+  // A direction costs time at every step, and the estimate of a slight one is mostly noise.
+  found = without_ordinary(found, 1.25);
+  const vec stretches = arma::sqrt(found.variances) - 1;
+  metric.directions.assign(found.directions.begin(), found.directions.end());
+  metric.stretches.assign(stretches.begin(), stretches.end());
+  return metric;
+}
+
+}  // namespace rcudaenv::inference

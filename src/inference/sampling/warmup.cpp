@@ -1,0 +1,207 @@
+#include "inference/sampling/warmup.h"
+
+#include <array>
+#include <cmath>
+
+namespace rcudaenv::inference {
+namespace {
+
+// Where the windows end, as fractions of the warm-up. The last few only tune the step size.
+constexpr std::array window_ends{0.05, 0.1, 0.18, 0.3, 0.5, 0.79, 0.86, 0.93, 1.0};
+constexpr size_t metric_windows = 6;
+constexpr int least_for_metric = 20;  // iterations
+
+// A poor metric makes trees deep, and the next metric is soon ready.
+constexpr std::array early_depths{5, 6, 7, 8};
+
+constexpr int most_repeats = 40;
+constexpr double careful_target = 0.95;
+
+// It suits a standard normal density.
+double natural_step(size_t size) { return std::pow(static_cast<double>(size), -0.25); }
+
+// Where the gradient is steep, the density is narrow.
+Metric first_metric(const Points& starts) {
+  Vector scales(starts.size);
+  for (size_t i = 0; i < starts.gradients.size(); ++i)
+    scales[i % starts.size] += std::abs(starts.gradients[i]) / static_cast<double>(starts.count());
+  for (double& x : scales) x = 1 / std::sqrt(std::max(x, 1.0));
+  return {scales};
+}
+
+}  // namespace
+
+// A start may lie towards one mode on purpose, so a move that lowers the density much is shortened.
+void scatter(Chains& chains, Points& starts) {
+  const Points given = starts;
+  const double allowed = 10 + static_cast<double>(starts.size);
+  std::vector<size_t> waiting(starts.count());
+  std::iota(waiting.begin(), waiting.end(), 0);
+  for (unsigned attempt = 0; attempt < 12 && !waiting.empty(); ++attempt) {
+    const double width = 2 * std::pow(0.25, attempt);
+    Vector moved;
+    for (const size_t chain : waiting) {
+      for (size_t i = 0; i < starts.size; ++i) {
+        const Words bits = philox(
+            {{static_cast<unsigned>(chain), attempt, static_cast<unsigned>(i), ~0U}}, chains.key());
+        moved.push_back(given.positions[chain * starts.size + i] +
+                        width * (uniform_from(bits.at[0], bits.at[1]) - 0.5));
+      }
+    }
+    const Points found = chains.probe(std::move(moved));
+    std::vector<size_t> failed;
+    for (size_t k = 0; k < waiting.size(); ++k) {
+      if (found.values[k] > given.values[waiting[k]] - allowed) {
+        starts.copy(waiting[k], found, k);
+      } else {
+        failed.push_back(waiting[k]);
+      }
+    }
+    waiting = std::move(failed);
+  }
+}
+
+Warmup::Warmup(Chains& chains, Points starts, const WarmupSettings& settings)
+    : chains_(&chains),
+      settings_(settings),
+      points_(std::move(starts)),
+      tuning_{first_metric(points_), natural_step(points_.size) / 4, settings.target,
+              settings.max_depth},
+      planned_(settings.iterations),
+      growths_(points_.size) {
+  int start = 0;
+  for (size_t i = 0; i < window_ends.size(); ++i) {
+    const auto end = static_cast<int>(std::lround(window_ends.at(i) * settings.iterations));
+    const bool finds_metric = i < metric_windows && settings.iterations >= least_for_metric;
+    if (end - start < (finds_metric ? 3 : 1)) continue;
+    stages_.push_back({end - start, finds_metric});
+    start = end;
+  }
+}
+
+bool Warmup::advance() {
+  if (stage_ == stages_.size()) return false;
+  if (!std::exchange(is_open_, true)) open_window();
+  if (!chains_->advance()) close_window();
+  return stage_ < stages_.size();
+}
+
+void Warmup::open_window() {
+  const auto [iterations, finds_metric] = stages_[stage_];
+  window_ = {iterations, tuning_.max_depth};
+  if (finds_metric || settings_.iterations < least_for_metric) {
+    window_.gain = stage_ < 3 ? 2 : 1;
+    window_.target = std::min(tuning_.target, 0.9);
+  }
+  if (finds_metric) {
+    if (stage_ < early_depths.size())
+      window_.max_depth = std::min(window_.max_depth, early_depths.at(stage_));
+    // More draws would add little but the time to read them.
+    const int wanted = std::clamp(1000000 / static_cast<int>(points_.size), 100, 2000);
+    const int usable = stage_ < 3 ? (iterations + 1) / 2 : iterations;
+    window_.keeping_chains = std::min(chains_->count(), wanted);
+    window_.kept = std::min(usable, wanted / window_.keeping_chains);
+    window_.thinning = usable / window_.kept;
+  }
+  chains_->open(window_, points_, tuning_.metric, tuning_.step);
+}
+
+// Two chains that have reached the posterior rarely differ by this much in log-density.
+double Warmup::typical_gap() const { return 20 + 6 * std::sqrt(static_cast<double>(points_.size)); }
+
+void Warmup::close_window() {
+  is_open_ = false;
+  finished_ += window_.iterations;
+  const double level = quantile(points_.values, 0.5);
+  points_ = chains_->points();
+  const std::vector<Tally> tallies = chains_->tallies();
+  for (const Tally& tally : tallies) rejections_ += tally.rejections;
+  tune_step(tallies);
+  if (!stages_[stage_].finds_metric) return static_cast<void>(++stage_);
+
+  const bool climbs = quantile(points_.values, 0.5) > level + typical_gap();
+  Points draws = chains_->kept();
+  const std::vector<bool> is_stray = stage_ >= 2 ? replace_strays() : std::vector<bool>();
+  size_t count = 0;
+  for (size_t i = 0; i < draws.count(); ++i) {
+    if (is_stray.empty() || !is_stray[i / static_cast<size_t>(window_.kept)])
+      draws.copy(count++, draws, i);
+  }
+  draws.positions.resize(count * draws.size);
+  draws.gradients.resize(count * draws.size);
+
+  if (count > 0) {
+    if (!climbs) note_spreads(draws);
+    tuning_.metric = estimate_metric(draws, tuning_.metric, settings_.metric, stage_ == 0,
+                                     [&](Vector x) { return chains_->probe(std::move(x)); });
+  }
+  if (stage_ < 2) tuning_.step = std::max(tuning_.step, natural_step(points_.size) / 2);
+  if (climbs && stage_ > 0 && settings_.may_last_longer && repeats_++ < most_repeats) {
+    planned_ += window_.iterations;
+  } else {
+    ++stage_;
+  }
+}
+
+// A chain far below the others is slow to arrive, or caught in a mode of no weight. It would spoil
+// the pooled estimates, so it goes on from where one of the others is.
+std::vector<bool> Warmup::replace_strays() {
+  const double least = quantile(points_.values, 0.75) - 2 * typical_gap();
+  std::vector<bool> is_stray;
+  for (const double value : points_.values) is_stray.push_back(value < least);
+  for (size_t chain = 0, other = 0; chain < is_stray.size(); ++chain) {
+    if (!is_stray[chain]) continue;
+    do {
+      other = (other + 1) % is_stray.size();
+    } while (is_stray[other]);
+    points_.copy(chain, points_, other);
+  }
+  return is_stray;
+}
+
+void Warmup::note_spreads(const Points& draws) {
+  const size_t count = std::min<size_t>(draws.count(), 200);
+  spreads_.resize(draws.size, HUGE_VAL);
+  Vector x(count);
+  for (size_t i = 0; i < draws.size; ++i) {
+    for (size_t k = 0; k < count; ++k)
+      x[k] = draws.positions[k * draws.count() / count * draws.size + i];
+    const double spread = quantile(x, 0.75) - quantile(x, 0.25);
+    // Once it is called a runaway it stays one, since only rounding or overflow can stop it.
+    if (growths_[i] < 3) growths_[i] = spread > 5 * spreads_[i] ? growths_[i] + 1 : 0;
+    spreads_[i] = spread;
+  }
+}
+
+std::vector<int> Warmup::runaways() const {
+  std::vector<int> elements;
+  for (int i = 0; i < count_of(growths_); ++i) {
+    if (item(growths_, i) >= 3) elements.push_back(i);
+  }
+  return elements;
+}
+
+void Warmup::tune_step(const std::vector<Tally>& tallies) {
+  if (window_.gain > 0) {
+    const int counted = window_.iterations - window_.iterations / 2;
+    tuning_.step = std::exp(quantile(transformed(tallies, &Tally::log_step), 0.5) / counted);
+    return;
+  }
+  double acceptance = 0;
+  double divergences = 0;
+  const double transitions = 1.0 * chains_->count() * window_.iterations;
+  for (const Tally& tally : tallies) {
+    acceptance += tally.acceptance / transitions;
+    divergences += tally.divergences;
+  }
+  // The first of these windows may have a step that suited the metric before.
+  const bool is_tuned = acceptance > tuning_.target - 0.1;
+  if (settings_.may_raise_target && is_tuned && divergences > 1e-4 * transitions)
+    tuning_.target = std::max(tuning_.target, careful_target);
+
+  // The error in the energy grows about as the square of the step, and faster near instability.
+  const double change = std::pow((1 - tuning_.target) / (1 - acceptance + 1e-9), 0.4);
+  tuning_.step *= std::clamp(change, 0.3, stage_ + 1 < stages_.size() ? 1.5 : 1.1);
+}
+
+}  // namespace rcudaenv::inference
