@@ -2,10 +2,23 @@
 # against bench/targets.csv. Usage: report.R SUITE CSV...
 suite <- commandArgs(TRUE)[1]
 lines <- unlist(lapply(commandArgs(TRUE)[-1], readLines))
+is_sampling <- startsWith(suite, "sampling")
 results <- read.csv(
-  text = lines, comment.char = "#",
-  header = FALSE, col.names = c("workload", "what", "who", "value")
+  text = lines, comment.char = "#", header = FALSE,
+  col.names = c(
+    "workload", "what", "who", "value",
+    if (is_sampling) c("chains", "metric", "seconds", "ess", "rhat", "diverged")
+  )
 )
+
+# A sampler is judged by the best of the settings that it was run with.
+best_runs <- function(runs) {
+  runs <- runs[order(runs$value), ]
+  runs <- runs[!duplicated(runs[c("workload", "what", "who")]), ]
+  in_turn <- function(name) match(runs[[name]], results[[name]])
+  runs[order(in_turn("what"), in_turn("workload"), runs$who == "rcudaenv"), ]
+}
+if (is_sampling) results <- best_runs(results)
 ours <- results[results$who == "rcudaenv", ]
 theirs <- results[results$who != "rcudaenv", ]
 
@@ -85,6 +98,24 @@ peer_fits_table <- function() {
   ))
 }
 
+sampling_table <- function() {
+  peer <- mapply(\(...) peers_of(...)$value[1], results$workload, results$what)
+  ratio <- figure(peer / results$value, 2)
+  has_ratio <- results$who == "rcudaenv" & !is.na(peer)
+  markdown_table(n_text = 3, list(
+    Workload = paste(code(results$workload), results$what),
+    Sampler = results$who,
+    Metric = results$metric,
+    Chains = figure(results$chains, 7),
+    "Time, s" = figure(results$seconds),
+    ESS = figure(results$ess),
+    "ESS a second" = figure(results$ess / results$seconds),
+    "R-hat" = sprintf("%.3f", results$rhat),
+    Divergences = figure(results$diverged, 7),
+    Ratio = ifelse(has_ratio, paste0("**", ratio, "**"), "")
+  ))
+}
+
 # A target is a time in ms to stay under, or a ratio to a peer's time to reach.
 standing <- function(workload, what, against, goal) {
   time <- our_time(workload, what)
@@ -104,10 +135,12 @@ standing <- function(workload, what, against, goal) {
 
 tables <- if (suite == "fits") {
   c(our_fits_table(), peer_fits_table())
+} else if (is_sampling) {
+  sampling_table()
 } else {
   comparison_table()
 }
-notes <- sub("^# ", "", grep("^# ", lines, value = TRUE))
+notes <- unique(sub("^# ", "", grep("^# ", lines, value = TRUE)))
 block <- c(tables, strwrap(paste(notes, collapse = " "), 110))
 writeLines(c(above, block, page[markers[2]:length(page)]), "docs/benchmarks.md")
 
