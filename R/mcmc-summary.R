@@ -157,7 +157,7 @@ run_lines <- function(fit) {
       count_of(sum(fit$sampler$divergent), "divergence")
     ),
     labelled_lines("Priors", fit$priors),
-    labelled_lines("Rejected", rejection_lines(fit$rejections))
+    labelled_lines("Rejected", rejection_lines(fit))
   )
 }
 
@@ -173,14 +173,16 @@ labelled_lines <- function(label, texts) {
   }
 }
 
-rejection_lines <- function(rejections) {
+rejection_lines <- function(fit) {
+  rejections <- fit$rejections
+  cause_follows <- "rejections" %in% names(fit$problems)
   if (rejections$warmup + rejections$sampling > 0) {
     c(
       paste0(
         count_of(rejections$warmup, "proposal"), " in warm-up and ",
         format_count(rejections$sampling), " after it, for a NaN or an error"
       ),
-      sprintf("First cause: %s", rejections$cause)
+      if (!cause_follows) sprintf("First cause: %s", rejections$cause)
     )
   }
 }
