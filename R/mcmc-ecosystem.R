@@ -55,7 +55,8 @@ NULL
 # nolint start: object_name_linter.
 
 #' @rdname cuda_mcmc-ecosystem
-#' @exportS3Method posterior::as_draws
+#' @method as_draws cuda_mcmc
+#' @exportS3Method posterior::as_draws cuda_mcmc
 as_draws.cuda_mcmc <- function(x, variables = NULL, ...) {
   check_no_dots(...)
   chosen <- chosen_variables(x, variables, with_log_density(all_variables(x)))
@@ -91,7 +92,8 @@ as_draws_rvars.cuda_mcmc <- function(x, ...) {
 }
 
 #' @rdname cuda_mcmc-ecosystem
-#' @exportS3Method bayesplot::nuts_params
+#' @method nuts_params cuda_mcmc
+#' @exportS3Method bayesplot::nuts_params cuda_mcmc
 nuts_params.cuda_mcmc <- function(object, pars = NULL, ...) {
   check_no_dots(...)
   sampler <- check_mcmc(object)$sampler
@@ -113,28 +115,32 @@ nuts_params.cuda_mcmc <- function(object, pars = NULL, ...) {
 }
 
 #' @rdname cuda_mcmc-ecosystem
-#' @exportS3Method bayesplot::log_posterior
+#' @method log_posterior cuda_mcmc
+#' @exportS3Method bayesplot::log_posterior cuda_mcmc
 log_posterior.cuda_mcmc <- function(object, ...) {
   check_no_dots(...)
   data.frame(draw_numbers(check_mcmc(object)), Value = c(object$sampler$lp))
 }
 
 #' @rdname cuda_mcmc-ecosystem
-#' @exportS3Method bayesplot::rhat
+#' @method rhat cuda_mcmc
+#' @exportS3Method bayesplot::rhat cuda_mcmc
 rhat.cuda_mcmc <- function(object, pars = NULL, ...) {
   check_no_dots(...)
   measure_variables(object, pars, "rhat")
 }
 
 #' @rdname cuda_mcmc-ecosystem
-#' @exportS3Method bayesplot::neff_ratio
+#' @method neff_ratio cuda_mcmc
+#' @exportS3Method bayesplot::neff_ratio cuda_mcmc
 neff_ratio.cuda_mcmc <- function(object, pars = NULL, ...) {
   check_no_dots(...)
   measure_variables(object, pars, "ess_bulk") / count_draws(object)
 }
 
 #' @rdname cuda_mcmc-ecosystem
-#' @exportS3Method generics::tidy
+#' @method tidy cuda_mcmc
+#' @exportS3Method generics::tidy cuda_mcmc
 tidy.cuda_mcmc <- function(x, conf.int = FALSE, conf.level = 0.95,
                            exponentiate = FALSE, variables = NULL, ...) {
   check_no_dots(...)
@@ -155,7 +161,8 @@ tidy.cuda_mcmc <- function(x, conf.int = FALSE, conf.level = 0.95,
 }
 
 #' @rdname cuda_mcmc-ecosystem
-#' @exportS3Method generics::glance
+#' @method glance cuda_mcmc
+#' @exportS3Method generics::glance cuda_mcmc
 glance.cuda_mcmc <- function(x, ...) {
   check_no_dots(...)
   check_mcmc(x)

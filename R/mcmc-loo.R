@@ -59,7 +59,8 @@
 #' loo::loo_compare(
 #'   list(linear = braking(~speed), square = braking(~ I(speed^2)))
 #' )
-#' @exportS3Method loo::loo
+#' @method loo cuda_mcmc
+#' @exportS3Method loo::loo cuda_mcmc
 loo.cuda_mcmc <- function(x, ..., max_draws = 10000,
                           cores = getOption("mc.cores", 1)) {
   check_no_dots(...)
@@ -76,7 +77,8 @@ loo.cuda_mcmc <- function(x, ..., max_draws = 10000,
 }
 
 #' @rdname loo.cuda_mcmc
-#' @exportS3Method loo::waic
+#' @method waic cuda_mcmc
+#' @exportS3Method loo::waic cuda_mcmc
 waic.cuda_mcmc <- function(x, ..., max_draws = 10000) {
   check_no_dots(...)
   result <- estimate_by_blocks(x, max_draws, loo::waic)

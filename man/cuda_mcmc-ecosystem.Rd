@@ -11,17 +11,17 @@
 \alias{glance.cuda_mcmc}
 \title{Use a posterior with other packages}
 \usage{
-as_draws.cuda_mcmc(x, variables = NULL, ...)
+\method{as_draws}{cuda_mcmc}(x, variables = NULL, ...)
 
-nuts_params.cuda_mcmc(object, pars = NULL, ...)
+\method{nuts_params}{cuda_mcmc}(object, pars = NULL, ...)
 
-log_posterior.cuda_mcmc(object, ...)
+\method{log_posterior}{cuda_mcmc}(object, ...)
 
-rhat.cuda_mcmc(object, pars = NULL, ...)
+\method{rhat}{cuda_mcmc}(object, pars = NULL, ...)
 
-neff_ratio.cuda_mcmc(object, pars = NULL, ...)
+\method{neff_ratio}{cuda_mcmc}(object, pars = NULL, ...)
 
-tidy.cuda_mcmc(
+\method{tidy}{cuda_mcmc}(
   x,
   conf.int = FALSE,
   conf.level = 0.95,
@@ -30,7 +30,7 @@ tidy.cuda_mcmc(
   ...
 )
 
-glance.cuda_mcmc(x, ...)
+\method{glance}{cuda_mcmc}(x, ...)
 }
 \arguments{
 \item{x, object}{A \code{cuda_mcmc}.}

@@ -5,9 +5,9 @@
 \alias{waic.cuda_mcmc}
 \title{Cross-validate a posterior}
 \usage{
-loo.cuda_mcmc(x, ..., max_draws = 10000, cores = getOption("mc.cores", 1))
+\method{loo}{cuda_mcmc}(x, ..., max_draws = 10000, cores = getOption("mc.cores", 1))
 
-waic.cuda_mcmc(x, ..., max_draws = 10000)
+\method{waic}{cuda_mcmc}(x, ..., max_draws = 10000)
 }
 \arguments{
 \item{x}{A \code{cuda_mcmc}.}
