@@ -4,7 +4,7 @@
 #'
 #' Refits a model to each of `R` resamples of its rows, or of clusters of rows.
 #' The refits run together. Each starts from the original estimates, and uses
-#' the original bounds and fixed values.
+#' the original bounds, fixed values and constraints.
 #'
 #' Each resample draws as many units as the data have, with replacement. The
 #' data are not copied. Instead, the device counts how often each unit was
@@ -77,7 +77,7 @@ cuda_boot <- function(fit, R = 1000, # nolint: object_name_linter.
   )
 
   space <- problem$space
-  found <- maximise_together(
+  found <- maximise_together_inside(
     resamples$objective, space, control,
     matrix(space$start, length(space$start), R),
     resamples = resamples, basis = problem$basis
@@ -130,9 +130,13 @@ refit_problem.default <- function(fit, by_case) {
 #' @export
 refit_problem.cuda_mle <- function(fit, by_case) {
   ll <- loglik_of(fit, likelihood_of(fit, by_case))
-  new_refit_problem(as_objective(ll), space_of(fit), fit$vcov, function(x) {
+  column <- function(x) {
     if (is.null(fit$terms)) loglik_column(ll, x) else called_column(fit, x)
-  })
+  }
+  if (!is.null(fit$constraints)) {
+    return(constrained_refit(fit, as_objective(ll), column))
+  }
+  new_refit_problem(as_objective(ll), space_of(fit), fit$vcov, column)
 }
 
 warn_of_refits <- function(outcomes, count, lost) {

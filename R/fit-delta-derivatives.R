@@ -54,8 +54,9 @@ numerical_gradients <- function(fn, arguments, first) {
   errors <- arguments$errors[arguments$places]
   steps <- 1e-4 * ifelse(errors %in% c(0, NA), pmax(abs(par), 1e-3), errors)
   values <- all_rows(par)
+  direction <- constrained_directions(arguments, par)
   gradients <- vapply(seq_along(par), FUN.VALUE = values, function(j) {
-    step <- replace(0 * par, j, steps[j])
+    step <- direction(j) * steps[j]
     (all_rows(par + step) - all_rows(par - step)) / (2 * steps[j])
   })
   dim(gradients) <- c(length(values), length(par))
@@ -63,4 +64,18 @@ numerical_gradients <- function(fn, arguments, first) {
     own <- seq(element, length(values), by = length(first))
     list(values = values[own], gradients = gradients[own, , drop = FALSE])
   })
+}
+
+# A function that gives the change in `par` for a step in its element `j`. The
+# user's function may insist on a simplex or a correlation matrix, so other
+# elements make up for the step. Those have no step of their own.
+constrained_directions <- function(arguments, par) {
+  blocks <- lapply(equalities(arguments$constraints), function(block) {
+    replace(block, "places", list(match(block$places, arguments$places)))
+  })
+  coordinates <- new_coordinates(blocks, new_space(par))
+  function(j) {
+    step <- replace(0 * par, j, coordinates$space$is_free[j])
+    sparse_times(coordinates$map, step)
+  }
 }

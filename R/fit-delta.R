@@ -112,6 +112,7 @@ estimates_of.cuda_mle <- function(fit, vcov) {
     fit, vcov %||% stored_covariance(fit), fit$par, fit$is_free, record$design,
     record$columns
   )
+  known$constraints <- fit$constraints
   if (is.null(fit$effects)) known else with_effects(known, fit$effects)
 }
 
@@ -185,7 +186,8 @@ delta_arguments <- function(fn, known, newdata) {
   list(
     start = lapply(places, function(at) replace(at, TRUE, par[c(at)])),
     data = data, rows = count_rows(data), places = unlist(places, FALSE, FALSE),
-    errors = known$errors
+    errors = known$errors,
+    constraints = Filter(\(block) block$name %in% whole, known$constraints)
   )
 }
 

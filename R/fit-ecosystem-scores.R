@@ -24,7 +24,8 @@ observation_scores <- function(fit, caller) {
   record <- likelihood_of(fit, by_case = TRUE)
   copies <- score_copies(fit, record)
   weights <- record$weights %||% copies
-  scores <- loglik_of(fit, record)$scores(fit$par)[, fit$is_free, drop = FALSE]
+  scores <- loglik_of(fit, record)$scores(fit$par)
+  scores <- constrained_scores(fit, scores, caller)[, fit$is_free, drop = FALSE]
   colnames(scores) <- names(fit$coefficients)[fit$is_free]
   if (is_penalised(fit)) {
     # Each observation bears its share of the prior, which centres the scores.
@@ -52,7 +53,7 @@ observation_scores <- function(fit, caller) {
 # `count`. With too few, some robust errors would be 0. Like other errors that
 # the data don't determine, they are NA.
 has_enough_scores <- function(fit, count) {
-  parameters <- sum(fit$is_free)
+  parameters <- count_estimated(fit)
   if (count <= parameters) {
     warn_of_fit(c(
       "There are no robust errors. They need more {row_noun_of(fit)}s than

@@ -32,7 +32,9 @@
 #'   groups than parameters. Weights that are whole numbers, and the counts of a
 #'   multinomial model, are treated as repeated observations. Other weights
 #'   multiply the scores of their rows, as sampling weights do. To treat whole
-#'   numbers as sampling weights, make each row its own cluster.
+#'   numbers as sampling weights, make each row its own cluster. With a
+#'   simplex or a correlation matrix, `vcovOPG()` gives an error, and sandwich's
+#'   optional corrections for small samples count every element as a parameter.
 #' * From lmtest, you can use `coeftest()` and `lrtest()`.
 #' * From car, you can use `linearHypothesis()`.
 #' * From broom, you can use `glance()`, and `tidy()` with its arguments
@@ -109,7 +111,7 @@ nobs.cuda_mle <- function(object, ...) check_format(object)$nobs
 logLik.cuda_mle <- function(object, ...) {
   structure(
     check_format(object)$loglik,
-    df = if (is_penalised(object)) NA_integer_ else sum(object$is_free),
+    df = if (is_penalised(object)) NA_integer_ else count_estimated(object),
     nobs = object$nobs, class = "logLik"
   )
 }
@@ -145,7 +147,7 @@ BIC.cuda_mle <- function(object, ...) { # nolint: object_name_linter.
     abort_argument(c(
       "BIC needs a number of observations, and this fit has only
        {nobs(fit)} {row_noun_of(fit)}{cli::qty(nobs(fit))}{?s} for
-       {sum(fit$is_free)} parameter{?s}.",
+       {count_estimated(fit)} parameter{?s}.",
       i = "Choose {.code n}, such as the rows in all groups, and use
            {.code AIC(fit, k = log(n))}."
     ))
@@ -157,7 +159,7 @@ BIC.cuda_mle <- function(object, ...) { # nolint: object_name_linter.
 # the observations.
 lacks_sample_size <- function(fit) {
   inherits(fit, "cuda_mle") &&
-    nobs(fit) <= if (row_noun_of(fit) == "group") sum(fit$is_free) else 1
+    nobs(fit) <= if (row_noun_of(fit) == "group") count_estimated(fit) else 1
 }
 
 #' @export
@@ -263,7 +265,7 @@ print_heading <- function(fit, title = "Coefficients") {
 }
 
 # `more` is any further line about the observations.
-print_footing <- function(fit, digits, df = sum(fit$is_free), more = NULL) {
+print_footing <- function(fit, digits, df = count_estimated(fit), more = NULL) {
   number <- function(x) format(round(x, 2), digits = digits + 3, nsmall = 2)
   dropped <- length(fit$na.action)
   verdict <- if (isFALSE(fit$converged)) "NOT converged" else "Converged"
@@ -281,6 +283,12 @@ print_footing <- function(fit, digits, df = sum(fit$is_free), more = NULL) {
         "Log-likelihood: %s (df = %d),  AIC: %s",
         number(fit$loglik), df, number(2 * (df - fit$loglik))
       )
+    },
+    if (!is.null(fit$constraints)) {
+      kinds <- vapply(fit$constraints, FUN.VALUE = "", function(block) {
+        paste0(block$name, " (", block$kind, ")")
+      })
+      paste("Constraints:", toString(unique(kinds), 200))
     },
     if (!is.null(fit$effects)) {
       sizes <- lengths(fit$effects$modes)

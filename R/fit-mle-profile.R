@@ -49,7 +49,7 @@ maximum_of <- function(fit) {
   new_maximum(
     as_objective(loglik_of(fit, record)), space_of(fit),
     fit$loglik + (fit$log_prior %||% 0), fit$vcov, names(fit$coefficients),
-    fit$problems$separation
+    fit$problems$separation, fit$constraints
   )
 }
 

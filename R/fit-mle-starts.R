@@ -2,8 +2,12 @@
 
 # The `best` start for maximise(), the distinct `maxima`, and what each start
 # `reached`.
-try_starts <- function(objective, space, control, starts, names) {
-  found <- maximise_together(objective, space, control, starts)
+try_starts <- function(objective, space, control, starts, names, constraints) {
+  found <- if (length(constraints) == 0) {
+    maximise_together(objective, space, control, starts)
+  } else {
+    constrained_starts(objective, space, control, starts, constraints)
+  }
   is_maximum <- found$outcome == "converged"
   ranking <- order(!is_maximum, -found$value)
   best <- ranking[1]

@@ -46,6 +46,33 @@
 #' deviations, is reported as a failure. So is a covariate whose spread is less
 #' than about a millionth of its mean. Centring the covariate solves that.
 #'
+#' @section Constraints:
+#' `constraints` names parameters whose elements are tied together, as in
+#' `list(p = "simplex")`.
+#'
+#' | Constraint | The parameter is | Degrees of freedom |
+#' |---|---|---|
+#' | `"simplex"` | \eqn{K} numbers from 0 up that add up to 1 | \eqn{K - 1} |
+#' | `"ordered"` | \eqn{K} numbers that never decrease | \eqn{K} |
+#' | `"positive_ordered"` | The same, and none is negative | \eqn{K} |
+#' | `"correlation"` | A correlation matrix with \eqn{K} rows | \eqn{K(K-1)/2} |
+#'
+#' If a simplex is a matrix, each of its rows is one. The start must satisfy the
+#' constraint. A constrained parameter can't have bounds too, and can be fixed
+#' only as a whole.
+#'
+#' Your function gets the parameter in its usual form, and the fit reports every
+#' element of it. No Jacobian is added, so the estimates maximise the likelihood
+#' itself. The covariance matrix of a simplex or a correlation is singular, and
+#' the ones on a correlation's diagonal count as fixed. Profiles and
+#' [cuda_boot()] keep to the constraints, but a Wald interval may cross them.
+#'
+#' The maximum may be on the boundary, which gives the `bound` warning. An
+#' element that is zero then has no standard error, and elements that are tied
+#' have that of their common value. If the likelihood is highest at a singular
+#' correlation matrix, the estimate is a positive definite one just beside it.
+#' The degrees of freedom stay as in the table.
+#'
 #' @section Many parameters:
 #' Where each row uses only a few of the parameters, as with `alpha[g]`, the
 #' Hessian is stored and factored by its pattern, and there may be any number of
@@ -65,10 +92,10 @@
 #'
 #' With `random` effects, the fit maximises Laplace's approximation to the
 #' marginal likelihood. Its coefficients are the other parameters, and only
-#' those can be given in `start`, `lower`, `upper`, `fixed` and `starts`.
-#' [ranef()][ranef.cuda_mle] gives the effects. The Hessian comes from
-#' differences of the exact gradient, which takes at least one gradient for each
-#' coefficient.
+#' those can be given in `start`, `lower`, `upper`, `fixed`, `starts` and
+#' `constraints`. [ranef()][ranef.cuda_mle] gives the effects. The Hessian comes
+#' from differences of the exact gradient, which takes at least one gradient for
+#' each coefficient.
 #'
 #' [cuda_mle-methods] says which methods these two kinds of fit lack.
 #'
@@ -128,6 +155,11 @@
 #'   parameter with two finite bounds is drawn uniformly between them. Any other
 #'   is drawn from a normal distribution centred on `start`, whose standard
 #'   deviation is the larger of 1 and the absolute starting value.
+#'   Ordered elements are then sorted, and simplexes and correlation matrices
+#'   are uniform.
+#' @param constraints A named list or vector that makes parameters a
+#'   `"simplex"`, `"ordered"`, `"positive_ordered"` or a `"correlation"` matrix.
+#'   See "Constraints" in [cuda_mle()].
 #' @returns An object of class `cuda_mle`, for use with [cuda_mle-methods] and
 #'   [cuda_delta()]. Its element `par` has the estimates, as a list like
 #'   `start`. It also has the elements `converged`, `problems`, `iterations` and
@@ -148,9 +180,16 @@
 #'
 #' # Is distance proportional to the square of speed?
 #' anova(update(fit, fixed = list(beta = c(NA, 2))), fit)
+#'
+#' # Proportions that add up to 1
+#' ll <- cuda_loglik(
+#'   function(feed, p) log(p[feed]), chickwts, list(p = rep(1, 6) / 6)
+#' )
+#' confint(cuda_mle(ll, constraints = c(p = "simplex")), method = "profile")
 #' @export
 cuda_mle <- function(ll, start = NULL, lower = NULL, upper = NULL, fixed = NULL,
-                     keep_data = TRUE, control = list(), starts = NULL) {
+                     keep_data = TRUE, control = list(), starts = NULL,
+                     constraints = NULL) {
   if (missing(ll) || !inherits(ll, "cuda_loglik")) {
     abort_must_be(ll, "ll", "from {.fn cuda_loglik}")
   }
@@ -161,22 +200,26 @@ cuda_mle <- function(ll, start = NULL, lower = NULL, upper = NULL, fixed = NULL,
   size <- objective$size()
   if (size == 0) abort_argument("All the {.arg weights} are zero.")
   names <- coefficient_names(ll)
-  check_not_random(
-    ll, list(start = start, lower = lower, upper = upper, fixed = fixed)
-  )
+  check_not_random(ll, list(
+    start = start, lower = lower, upper = upper, fixed = fixed,
+    constraints = constraints
+  ))
   space <- as_space(parameters, names, start, lower, upper, fixed)
+  blocks <- as_constraints(constraints, parameters, space, TRUE)
 
   tried <- if (!is.null(starts)) {
-    columns <- as_starts(starts, parameters, names, space)
-    try_starts(objective, space, control, columns, names)
+    columns <- as_starts(starts, parameters, names, space, blocks)
+    try_starts(objective, space, control, columns, names, blocks)
   }
-  final <- settle_nodes(objective, function(objective, before) {
-    start <- before$par %||% tried$best %||% space$start
-    found <- maximise(objective, space, control, start)
-    found$iterations <- sum(found$iterations, (before %||% tried)$iterations)
-    found
-  })
+  from <- replace(space, "start", list(tried$best %||% space$start))
+  final <- if (length(blocks) == 0) {
+    search_from(objective, from, control)
+  } else {
+    constrained_search(objective, from, control, blocks)
+  }
   found <- final$found
+  found$iterations <- sum(found$iterations, tried$iterations)
+  space$is_free <- found$is_free
   effects <- if (has_random_effects(ll)) effects_at(final$objective, found$par)
   # A penalty within `fn` may be zero at `start`.
   check_is_for_rows(ll, c(unlist(effects$modes, use.names = FALSE), found$par))
@@ -191,6 +234,8 @@ cuda_mle <- function(ll, start = NULL, lower = NULL, upper = NULL, fixed = NULL,
   fit$call <- compact_call(match.call(), "cuda_mle", keep_data)
   fit$settings <- list(lower = lower, upper = upper, fixed = fixed)
   fit$settings$starts <- starts
+  fit$settings$constraints <- constraints
+  fit$constraints <- if (length(blocks) > 0) blocks
   fit$maxima <- tried$maxima
   fit$starts <- tried$reached
   fit$quadrature <- final$report
@@ -203,6 +248,16 @@ cuda_mle <- function(ll, start = NULL, lower = NULL, upper = NULL, fixed = NULL,
     )
   }
   fit
+}
+
+# The search from the start of the `space`, as settle_nodes() gives it.
+search_from <- function(objective, space, control) {
+  settle_nodes(objective, function(objective, before) {
+    start <- before$par %||% space$start
+    found <- maximise_inside(objective, space, control, start)
+    found$iterations <- sum(found$iterations, before$iterations)
+    found
+  })
 }
 
 # Hardly any density is as high as exp(30) at an average observation.
@@ -242,7 +297,7 @@ new_mle <- function(found, names, likelihood, space, size, device, control) {
 #'
 #' The new search begins at the same starting values as the original one. Any
 #' argument that you don't give keeps its old value. To remove bounds, fixed
-#' values or weights, set them to `NULL`.
+#' values, constraints or weights, set them to `NULL`.
 #'
 #' @param object A fit from [cuda_mle()].
 #' @param ... Any of the arguments of [cuda_mle()], or `data` and `weights` as

@@ -2,7 +2,7 @@
 
 # Raise it when a stored field changes its meaning, and add a migration for the
 # older fits to rcudaenv-released.R.
-fit_format <- 4L
+fit_format <- 5L
 
 # Every fit has a version, but add1() gives a fit's class to a list of its own.
 check_format <- function(fit) {
@@ -182,6 +182,15 @@ mle_errors <- function(fit) {
   errors <- rep(NA_real_, length(fit$coefficients))
   if (!is.null(fit$vcov)) errors[fit$is_free] <- sqrt(variances_of(fit$vcov))
   errors
+}
+
+# How many parameters were estimated. Constraints determine some elements.
+count_estimated <- function(fit) {
+  determined <- vapply(fit$constraints, FUN.VALUE = 0, function(block) {
+    varying <- sum(fit$is_free[block$places])
+    switch(block$kind, simplex = min(varying, 1), correlation = varying / 2, 0)
+  })
+  sum(fit$is_free) - as.integer(sum(determined))
 }
 
 # Where a fit ended, as the start of another search.

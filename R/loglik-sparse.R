@@ -35,36 +35,6 @@ distributed_sparse_sums <- function(partitions, labels) {
   }
 }
 
-# A function that adds up a list of results of `sparse_sums()`. It remembers the
-# union of their patterns.
-sparse_sum_adder <- function() {
-  union <- NULL
-  function(parts) {
-    hessians <- lapply(parts, `[[`, 3)
-    patterns <- lapply(hessians, `[`, c("p", "i"))
-    if (!identical(patterns, union$patterns)) union <<- join_patterns(patterns)
-    x <- numeric(length(union$i))
-    for (k in seq_along(hessians)) {
-      places <- union$places[[k]]
-      x[places] <- x[places] + hessians[[k]]$x
-    }
-    total <- function(k) Reduce(`+`, lapply(parts, `[[`, k))
-    list(total(1), total(2), new_sparse(union$p, union$i, x, hessians[[1]]$n))
-  }
-}
-
-# The `p` and `i` of the union of some `patterns`, and the `places` in it of
-# each one's entries.
-join_patterns <- function(patterns) {
-  n <- length(patterns[[1]]$p) - 1
-  cells <- lapply(patterns, function(x) (sparse_rows(x) - 1) * n + x$i)
-  all <- sort(unique(unlist(cells)))
-  list(
-    patterns = patterns, places = lapply(cells, findInterval, all),
-    p = c(0L, cumsum(tabulate(all %/% n + 1, n))), i = as.integer(all %% n)
-  )
-}
-
 # What users get where an ordinary matrix would be too large.
 as_sparse_matrix <- function(hessian, labels) {
   rlang::check_installed("Matrix", "for a Hessian of over 5,000 parameters.")

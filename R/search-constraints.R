@@ -5,8 +5,10 @@ constraint_kinds <- c("simplex", "ordered", "positive_ordered", "correlation")
 # Checks the user's `constraints` against the `space`, and gives a list of
 # blocks. Each has the `name` of its parameter, its `kind`, and the `places` of
 # its elements in the flat vector, which are evenly spaced. Each row of a matrix
-# is a simplex of its own. A parameter that is fixed has no block.
-as_constraints <- function(constraints, parameters, space) {
+# is a simplex of its own. A parameter that is fixed has no block. With
+# `allows_boundary`, the start may have zeros and ties, as an estimate can.
+as_constraints <- function(constraints, parameters, space,
+                           allows_boundary = FALSE) {
   if (length(constraints) == 0) {
     return(list())
   }
@@ -28,13 +30,13 @@ as_constraints <- function(constraints, parameters, space) {
          {.or {.val {constraint_kinds}}}, not {describe(kind)}."
       )
     }
-    blocks_of(name, kind, places[[name]], space)
+    blocks_of(name, kind, places[[name]], space, allows_boundary)
   })
   unlist(blocks, recursive = FALSE, use.names = FALSE)
 }
 
 # `places` has the shape of the parameter.
-blocks_of <- function(name, kind, places, space) {
+blocks_of <- function(name, kind, places, space, allows_boundary) {
   is_table <- sum(dim(places) > 1) > 1
   fits <- switch(kind,
     simplex = length(dim(places)) <= 2,
@@ -60,7 +62,7 @@ blocks_of <- function(name, kind, places, space) {
   blocks <- lapply(unname(rows) %||% list(all), function(at) {
     list(name = name, kind = kind, places = at)
   })
-  for (block in blocks) check_constraint(block, space$start)
+  for (block in blocks) check_constraint(block, space$start, allows_boundary)
   if (any(is_free)) blocks
 }
 
@@ -78,29 +80,60 @@ check_implied_bounds <- function(name, kind, places, space) {
   }
 }
 
-# Stops unless the flat vector `start` lies strictly inside the block's
-# constraint. Sums and diagonals may be off by the rounding of typed numbers.
-check_constraint <- function(block, start) {
+# Stops unless the flat vector `start`, from the argument `arg`, satisfies the
+# block's constraint. Sums and diagonals may be off by the rounding of typed
+# numbers.
+check_constraint <- function(block, start, allows_boundary = FALSE,
+                             arg = "start") {
   x <- start[block$places]
+  is_positive <- function(x) all(if (allows_boundary) x > -1e-12 else x > 0)
   is_near <- function(x, y) all(abs(x - y) < 1e-6)
   is_correlation <- function(x) {
     is_near(diag(x), 1) && is_near(x, t(x)) &&
-      min(eigen(x, symmetric = TRUE, only.values = TRUE)$values) > 0
+      is_positive(least_eigenvalue(x))
   }
   problem <- switch(block$kind,
-    simplex = if (any(x <= 0) || !is_near(sum(x), 1)) {
+    simplex = if (!is_positive(x) || !is_near(sum(x), 1)) {
       "be positive and add up to 1 (in each row, if it is a matrix)"
     },
-    ordered = if (any(diff(x) <= 0)) "increase",
-    positive_ordered = if (any(diff(c(0, x)) <= 0)) "be positive and increase",
+    ordered = if (!is_positive(diff(x))) "increase",
+    positive_ordered = if (!is_positive(diff(c(0, x)))) {
+      "be positive and increase"
+    },
     correlation = if (!is_correlation(matrix(x, sqrt(length(x))))) {
       "be symmetric and positive definite, with ones on its diagonal"
     }
   )
   if (!is.null(problem)) {
     abort_argument(
-      "{.code {block$name}} is {.val {block$kind}}, so at {.arg start} it must
+      "{.code {block$name}} is {.val {block$kind}}, so at {.arg {arg}} it must
        {problem}."
     )
   }
+}
+
+# `x` is a symmetric matrix, which needn't have its `dim`.
+least_eigenvalue <- function(x) {
+  x <- matrix(x, sqrt(length(x)))
+  min(eigen(x, symmetric = TRUE, only.values = TRUE)$values)
+}
+
+# The columns of `starts`, each with random values that satisfy the
+# `constraints`. Simplexes and correlations are uniform.
+redraw_within <- function(constraints, starts) {
+  for (block in constraints) {
+    for (j in seq_len(ncol(starts))) {
+      x <- starts[block$places, j]
+      starts[block$places, j] <- switch(block$kind,
+        simplex = proportions(stats::rexp(length(x))),
+        ordered = sort(x),
+        positive_ordered = sort(abs(x)),
+        correlation = {
+          k <- sqrt(length(x))
+          stats::cov2cor(crossprod(matrix(stats::rnorm(k * (k + 1)), k + 1)))
+        }
+      )
+    }
+  }
+  starts
 }

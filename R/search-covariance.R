@@ -37,6 +37,27 @@ variances_of <- function(vcov) {
   if (is_implied(vcov)) vcov$variances else diag(vcov)
 }
 
+# The covariance of the sparse `map` times the parameters. A parameter with no
+# variance counts as fixed, and the results that `is_unknown` marks are NA.
+mapped_covariance <- function(vcov, map, is_unknown = FALSE) {
+  if (!is_implied(vcov)) {
+    known <- replace(unname(vcov), is.na(vcov), 0)
+    whole <- sparse_times(map, t(sparse_times(map, known)))
+    whole <- (whole + t(whole)) / 2
+    diag(whole) <- pmax(diag(whole), 0)
+    whole[is_unknown, ] <- whole[, is_unknown] <- NA
+    return(whole)
+  }
+  map$x[is.na(vcov$variances)[map$i + 1L]] <- 0
+  variances <- combination_variances(vcov, map)
+  vcov$basis <- if (is.null(vcov$basis)) map else sparse_times(map, vcov$basis)
+  for (normal in vcov$normals) {
+    variances <- variances - vcov$scale * sparse_times(vcov$basis, c(normal))^2
+  }
+  vcov$variances <- replace(pmax(variances, 0), is_unknown, NA)
+  vcov
+}
+
 # A function that multiplies the covariance by a matrix. Unknown elements count
 # as any finite number.
 covariance_multiplier <- function(vcov) {

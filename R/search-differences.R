@@ -66,6 +66,7 @@ differenced_objective <- function(evaluate, parameters, watch, ...) {
     parameters,
     sketch = sketch, move_only = move_only, ...
   )
+  objective$watch <- watch
   objective$slopes <- function(par) differences_at(par)$slopes
   objective
 }

@@ -63,7 +63,7 @@ maximise_from_best <- function(objective, space, control, starts) {
   if (any(is.finite(values))) {
     best <- starts[which.max(values), ]
     unless_undefined(
-      maximise(objective, space, control, best, wants_errors = FALSE)
+      maximise_inside(objective, space, control, best, wants_errors = FALSE)
     )
   }
 }

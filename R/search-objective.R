@@ -39,6 +39,7 @@
 #   like `evaluate()` for one search, whose Hessians are cheap and approximate.
 # - `move_only(is_free)` says which parameters the searches to come will move.
 #   Derivatives in the others may then be given as zero.
+# - `walls` are where constraints end its domain. with_walls() sets them.
 # - `device` is where it runs, and `origin` is what it was made from. No search
 #   reads these.
 new_objective <- function(evaluate, parameters, size = function() 1,
@@ -47,7 +48,8 @@ new_objective <- function(evaluate, parameters, size = function() 1,
                           evaluate_rows = as_one_task(evaluate_tasks),
                           is_sparse = FALSE, max_tasks = 2^11, pointer = NULL,
                           quadrature = NULL, resample = NULL, sketch = NULL,
-                          move_only = identity, device = "cpu", origin = NULL) {
+                          move_only = identity, walls = NULL, device = "cpu",
+                          origin = NULL) {
   as.list(environment())
 }
 

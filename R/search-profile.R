@@ -6,9 +6,10 @@
 
 # The maximum that a profile starts from. The `space` starts at the estimates,
 # and `vcov` is for those that are free. `runs_off` has the `names` of any that
-# have no finite estimate.
+# have no finite estimate, and any `constraints` are from as_constraints().
 new_maximum <- function(objective, space, value, vcov,
-                        names = objective$parameters$labels, runs_off = NULL) {
+                        names = objective$parameters$labels, runs_off = NULL,
+                        constraints = NULL) {
   as.list(environment())
 }
 
@@ -74,8 +75,10 @@ with_profilers <- function(maximum, chosen, control, use) {
 # and `edge(side)` is a bound. `report()` warns of what the searches met.
 new_profiler <- function(maximum, j, control) {
   name <- maximum$names[j]
+  if (length(maximum$constraints) > 0) maximum <- in_coordinates(maximum, j)
   space <- maximum$space
   estimate <- space$start
+  walls <- maximum$objective$walls
   held <- space
   held$is_free[j] <- FALSE
   search <- function(starts) {
@@ -90,6 +93,9 @@ new_profiler <- function(maximum, j, control) {
     guess <- pmin(pmax(guess, space$lower), space$upper)
     starts <- rbind(guess, from$par, estimate)
     starts[, j] <- value
+    if (!is.null(walls)) {
+      starts <- rbind(starts, retreat(walls, starts[2, ], held$is_free))
+    }
     found <- search(starts) %||%
       search(rbind(pull_to(maximum, j, value, from$par, control)))
     if (is.null(found)) {
@@ -135,6 +141,18 @@ new_profiler <- function(maximum, j, control) {
   )
 }
 
+# A `maximum` with constraints, in coordinates of which number `j` is still that
+# parameter.
+in_coordinates <- function(maximum, j) {
+  coordinates <- new_coordinates(maximum$constraints, maximum$space, kept = j)
+  maximum$objective <- objective_in(coordinates, maximum$objective)
+  maximum$space <- coordinates$space
+  if (!is.null(maximum$vcov)) {
+    maximum$vcov <- covariance_in(coordinates, maximum$vcov)
+  }
+  maximum
+}
+
 # A start that has parameter `j` at `value`. Beside an edge of the objective's
 # domain, every extrapolated guess may be impossible. Adding a steep linear term
 # pulls the parameter there `from` a possible place, and the others follow.
@@ -152,7 +170,7 @@ pull_to <- function(maximum, j, value, from, control) {
   space <- maximum$space
   space$lower[j] <- min(value, from[j])
   space$upper[j] <- max(value, from[j])
-  found <- maximise(tilted, space, replace(control, "maxit", 100), from)
+  found <- maximise_inside(tilted, space, replace(control, "maxit", 100), from)
   replace(found$par, j, value)
 }
 

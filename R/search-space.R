@@ -100,11 +100,14 @@ in_order_of <- function(value, start, shown, name, arg) {
   as.double(value)
 }
 
-# cuda_mle()'s `starts`, as a matrix with a column for each, within the `space`.
-as_starts <- function(starts, parameters, names, space) {
+# cuda_mle()'s `starts`, as a matrix with a column for each, within the `space`
+# and the `constraints`.
+as_starts <- function(starts, parameters, names, space, constraints) {
   if (is_numbers(starts) && length(starts) == 1 && is.null(dim(starts))) {
     check_size(starts, "starts", 1e6)
-    return(random_starts(starts, space))
+    columns <- random_starts(starts, space)
+    columns[, -1] <- redraw_within(constraints, columns[, -1, drop = FALSE])
+    return(columns)
   }
   if (is.matrix(starts) || is.data.frame(starts)) {
     rows <- as.matrix(starts)
@@ -129,7 +132,12 @@ as_starts <- function(starts, parameters, names, space) {
     ifelse(is.na(given) | !space$is_free, space$start, given)
   })
   if (!all(is.finite(columns))) abort_argument("{.arg starts} must be finite.")
-  matrix(pmin(pmax(columns, space$lower), space$upper), length(names))
+  columns <- pmin(pmax(columns, space$lower), space$upper)
+  columns <- matrix(columns, length(names))
+  for (block in constraints) {
+    apply(columns, 2, check_constraint, block = block, TRUE, "starts")
+  }
+  columns
 }
 
 # The first start is the space's own. A draw beyond a bound is reflected in it.

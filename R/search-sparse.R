@@ -25,6 +25,16 @@ sparse_from <- function(rows, columns, values, dim) {
   )
 }
 
+# Elements for sparse_from_cells(), which rbind() joins. Arguments are recycled.
+cells_of <- function(rows, columns, values) {
+  if (length(rows) > 0 && length(columns) > 0) cbind(rows, columns, values)
+}
+
+# A square matrix with `n` rows.
+sparse_from_cells <- function(cells, n) {
+  sparse_from(cells[, 1], cells[, 2], cells[, 3], c(n, n))
+}
+
 sparse_height <- function(x) length(x$p) - 1L
 
 # The row of each element.
@@ -68,6 +78,11 @@ take_sparse_columns <- function(x, columns) {
   )
 }
 
+# The `rows` and `columns` are flags.
+sparse_part <- function(x, rows, columns) {
+  take_sparse_columns(take_sparse_rows(x, which(rows)), which(columns))
+}
+
 # The sparse `a` times a sparse matrix, a dense one or a vector, as the same.
 sparse_times <- function(a, b) {
   if (is_sparse(b) || is.matrix(b)) {
@@ -80,6 +95,36 @@ sparse_times <- function(a, b) {
 # Whether `x` is some columns of the identity, in any order, or zeros.
 is_selection <- function(x) {
   all(x$x == 1) && all(diff(x$p) <= 1) && !anyDuplicated(x$i)
+}
+
+# A function that adds up a list of results, each with a value, a gradient and a
+# sparse Hessian. It remembers the union of their patterns.
+sparse_sum_adder <- function() {
+  union <- NULL
+  function(parts) {
+    hessians <- lapply(parts, `[[`, 3)
+    patterns <- lapply(hessians, `[`, c("p", "i"))
+    if (!identical(patterns, union$patterns)) union <<- join_patterns(patterns)
+    x <- numeric(length(union$i))
+    for (k in seq_along(hessians)) {
+      places <- union$places[[k]]
+      x[places] <- x[places] + hessians[[k]]$x
+    }
+    total <- function(k) Reduce(`+`, lapply(parts, `[[`, k))
+    list(total(1), total(2), new_sparse(union$p, union$i, x, hessians[[1]]$n))
+  }
+}
+
+# The `p` and `i` of the union of some `patterns`, and the `places` in it of
+# each one's entries.
+join_patterns <- function(patterns) {
+  n <- length(patterns[[1]]$p) - 1
+  cells <- lapply(patterns, function(x) (sparse_rows(x) - 1) * n + x$i)
+  all <- sort(unique(unlist(cells)))
+  list(
+    patterns = patterns, places = lapply(cells, findInterval, all),
+    p = c(0L, cumsum(tabulate(all %/% n + 1, n))), i = as.integer(all %% n)
+  )
 }
 
 # The rest take a dense symmetric matrix too, which needn't have its `dim`.

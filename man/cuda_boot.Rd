@@ -43,7 +43,7 @@ resamples.
 \description{
 Refits a model to each of \code{R} resamples of its rows, or of clusters of rows.
 The refits run together. Each starts from the original estimates, and uses
-the original bounds and fixed values.
+the original bounds, fixed values and constraints.
 }
 \details{
 Each resample draws as many units as the data have, with replacement. The

@@ -73,7 +73,9 @@ they need independent rows. Use a profile instead.
 groups than parameters. Weights that are whole numbers, and the counts of a
 multinomial model, are treated as repeated observations. Other weights
 multiply the scores of their rows, as sampling weights do. To treat whole
-numbers as sampling weights, make each row its own cluster.
+numbers as sampling weights, make each row its own cluster. With a
+simplex or a correlation matrix, \code{vcovOPG()} gives an error, and sandwich's
+optional corrections for small samples count every element as a parameter.
 \item From lmtest, you can use \code{coeftest()} and \code{lrtest()}.
 \item From car, you can use \code{linearHypothesis()}.
 \item From broom, you can use \code{glance()}, and \code{tidy()} with its arguments

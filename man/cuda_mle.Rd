@@ -12,7 +12,8 @@ cuda_mle(
   fixed = NULL,
   keep_data = TRUE,
   control = list(),
-  starts = NULL
+  starts = NULL,
+  constraints = NULL
 )
 }
 \arguments{
@@ -49,7 +50,13 @@ whose elements are each like \code{start}. You can also give just their number.
 The first is then \code{start} and the others are random, so use \code{\link[=set.seed]{set.seed()}}. A
 parameter with two finite bounds is drawn uniformly between them. Any other
 is drawn from a normal distribution centred on \code{start}, whose standard
-deviation is the larger of 1 and the absolute starting value.}
+deviation is the larger of 1 and the absolute starting value.
+Ordered elements are then sorted, and simplexes and correlation matrices
+are uniform.}
+
+\item{constraints}{A named list or vector that makes parameters a
+\code{"simplex"}, \code{"ordered"}, \code{"positive_ordered"} or a \code{"correlation"} matrix.
+See "Constraints" in \code{\link[=cuda_mle]{cuda_mle()}}.}
 }
 \value{
 An object of class \code{cuda_mle}, for use with \link{cuda_mle-methods} and
@@ -104,6 +111,35 @@ deviations, is reported as a failure. So is a covariate whose spread is less
 than about a millionth of its mean. Centring the covariate solves that.
 }
 
+\section{Constraints}{
+
+\code{constraints} names parameters whose elements are tied together, as in
+\code{list(p = "simplex")}.\tabular{lll}{
+   Constraint \tab The parameter is \tab Degrees of freedom \cr
+   \code{"simplex"} \tab \eqn{K} numbers from 0 up that add up to 1 \tab \eqn{K - 1} \cr
+   \code{"ordered"} \tab \eqn{K} numbers that never decrease \tab \eqn{K} \cr
+   \code{"positive_ordered"} \tab The same, and none is negative \tab \eqn{K} \cr
+   \code{"correlation"} \tab A correlation matrix with \eqn{K} rows \tab \eqn{K(K-1)/2} \cr
+}
+
+
+If a simplex is a matrix, each of its rows is one. The start must satisfy the
+constraint. A constrained parameter can't have bounds too, and can be fixed
+only as a whole.
+
+Your function gets the parameter in its usual form, and the fit reports every
+element of it. No Jacobian is added, so the estimates maximise the likelihood
+itself. The covariance matrix of a simplex or a correlation is singular, and
+the ones on a correlation's diagonal count as fixed. Profiles and
+\code{\link[=cuda_boot]{cuda_boot()}} keep to the constraints, but a Wald interval may cross them.
+
+The maximum may be on the boundary, which gives the \code{bound} warning. An
+element that is zero then has no standard error, and elements that are tied
+have that of their common value. If the likelihood is highest at a singular
+correlation matrix, the estimate is a positive definite one just beside it.
+The degrees of freedom stay as in the table.
+}
+
 \section{Many parameters}{
 
 Where each row uses only a few of the parameters, as with \code{alpha[g]}, the
@@ -126,10 +162,10 @@ and profiles come from that sum. \code{logLik()} leaves the prior out, and
 
 With \code{random} effects, the fit maximises Laplace's approximation to the
 marginal likelihood. Its coefficients are the other parameters, and only
-those can be given in \code{start}, \code{lower}, \code{upper}, \code{fixed} and \code{starts}.
-\link[=ranef.cuda_mle]{ranef()} gives the effects. The Hessian comes from
-differences of the exact gradient, which takes at least one gradient for each
-coefficient.
+those can be given in \code{start}, \code{lower}, \code{upper}, \code{fixed}, \code{starts} and
+\code{constraints}. \link[=ranef.cuda_mle]{ranef()} gives the effects. The Hessian comes
+from differences of the exact gradient, which takes at least one gradient for
+each coefficient.
 
 \link{cuda_mle-methods} says which methods these two kinds of fit lack.
 }
@@ -181,6 +217,12 @@ summary(fit)
 
 # Is distance proportional to the square of speed?
 anova(update(fit, fixed = list(beta = c(NA, 2))), fit)
+
+# Proportions that add up to 1
+ll <- cuda_loglik(
+  function(feed, p) log(p[feed]), chickwts, list(p = rep(1, 6) / 6)
+)
+confint(cuda_mle(ll, constraints = c(p = "simplex")), method = "profile")
 }
 \seealso{
 \code{\link[=cuda_glm]{cuda_glm()}}, \code{\link[=cuda_glmm]{cuda_glmm()}}, \code{\link[=cuda_multinom]{cuda_multinom()}} and \code{\link[=cuda_mixture]{cuda_mixture()}}

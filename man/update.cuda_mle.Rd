@@ -18,7 +18,7 @@ A new fit.
 \description{
 The new search begins at the same starting values as the original one. Any
 argument that you don't give keeps its old value. To remove bounds, fixed
-values or weights, set them to \code{NULL}.
+values, constraints or weights, set them to \code{NULL}.
 }
 \examples{
 ll <- cuda_loglik(
