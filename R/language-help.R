@@ -91,6 +91,9 @@
 #' | Negative binomial | `dnbinom` | `pnbinom` | `qnbinom` |
 #' | Hypergeometric | `dhyper` | `phyper` | `qhyper` |
 #' | Multinomial | `dmultinom` | | |
+#' | Dirichlet | `ddirichlet` | | |
+#' | LKJ | `dlkj` | | |
+#' | Wishart | `dwishart` | | |
 #' | Multivariate normal | `mvtnorm::dmvnorm` | | |
 #' | Multivariate t | `mvtnorm::dmvt` | | |
 #'
@@ -211,8 +214,8 @@
 #'
 #' * `solve`, `backsolve`, `forwardsolve`, `chol`, `chol2inv`, `det` and
 #'   `determinant` take matrices of more than 64 rows, and so do
-#'   `mvtnorm::dmvnorm` and `mvtnorm::dmvt`. The CPU factors them, even if the
-#'   rows of the data are on a GPU.
+#'   `dlkj`, `dwishart`, `mvtnorm::dmvnorm` and `mvtnorm::dmvt`. The CPU factors
+#'   them, even if the rows of the data are on a GPU.
 #' * `Matrix::determinant` of a sparse matrix with over 100 rows uses a sparse
 #'   factorisation, and the matrix must be symmetric and positive definite. The
 #'   result has no second derivatives. To fit such a model, the likelihood must

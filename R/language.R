@@ -8,7 +8,10 @@ aliases <- c(
   logb = "log", prop.table = "proportions", rep.int = "rep", seq.int = "seq"
 )
 
-model_functions <- c("halton_normal", "matrix_exp", "normal_expectation")
+model_functions <- c(
+  "ddirichlet", "dlkj", "dwishart", "halton_normal", "matrix_exp",
+  "normal_expectation"
+)
 
 # Our exports that compiled code can call.
 own_functions <- function() c(model_functions, thread_functions)

@@ -103,6 +103,9 @@ parameters.\tabular{llll}{
    Negative binomial \tab \code{dnbinom} \tab \code{pnbinom} \tab \code{qnbinom} \cr
    Hypergeometric \tab \code{dhyper} \tab \code{phyper} \tab \code{qhyper} \cr
    Multinomial \tab \code{dmultinom} \tab  \tab  \cr
+   Dirichlet \tab \code{ddirichlet} \tab  \tab  \cr
+   LKJ \tab \code{dlkj} \tab  \tab  \cr
+   Wishart \tab \code{dwishart} \tab  \tab  \cr
    Multivariate normal \tab \code{mvtnorm::dmvnorm} \tab  \tab  \cr
    Multivariate t \tab \code{mvtnorm::dmvt} \tab  \tab  \cr
 }
@@ -240,8 +243,8 @@ use larger matrices.
 \itemize{
 \item \code{solve}, \code{backsolve}, \code{forwardsolve}, \code{chol}, \code{chol2inv}, \code{det} and
 \code{determinant} take matrices of more than 64 rows, and so do
-\code{mvtnorm::dmvnorm} and \code{mvtnorm::dmvt}. The CPU factors them, even if the
-rows of the data are on a GPU.
+\code{dlkj}, \code{dwishart}, \code{mvtnorm::dmvnorm} and \code{mvtnorm::dmvt}. The CPU factors
+them, even if the rows of the data are on a GPU.
 \item \code{Matrix::determinant} of a sparse matrix with over 100 rows uses a sparse
 factorisation, and the matrix must be symmetric and positive definite. The
 result has no second derivatives. To fit such a model, the likelihood must
