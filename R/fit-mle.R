@@ -71,7 +71,8 @@
 #' element that is zero then has no standard error, and elements that are tied
 #' have that of their common value. If the likelihood is highest at a singular
 #' correlation matrix, the estimate is a positive definite one just beside it.
-#' The degrees of freedom stay as in the table.
+#' The degrees of freedom stay as in the table. If the data don't determine an
+#' ordered element, others may be reported as `singular` with it.
 #'
 #' @section Many parameters:
 #' Where each row uses only a few of the parameters, as with `alpha[g]`, the

@@ -11,8 +11,11 @@ barrier_weights <- 10^-c(3, 5, 7, 9)
 # As maximise(), for an objective that may have `walls`.
 maximise_inside <- function(objective, space, control, start, ...) {
   walls <- objective$walls
+  if (is.null(walls)) {
+    return(maximise(objective, space, control, start, ...))
+  }
   space <- without_squeezed(walls, space, start)
-  found <- maximise(objective, space, control, start, ...)
+  found <- maximise_to_wall(objective, space, control, start, ...)
   if (!isFALSE(found$converged) || !any(is_at_wall(walls, found$par))) {
     return(found)
   }
@@ -31,11 +34,29 @@ maximise_inside <- function(objective, space, control, start, ...) {
   again$iterations <- iterations
   again$problems$bound <- again$problems$bound |
     is_at_wall(walls, again$par)[space$is_free]
-  if (again$converged || again$value > found$value) again else found
+  if (isTRUE(again$converged) || again$value > found$value) again else found
 }
 
-# The same for maximise_together(). The dots are its other arguments. A value
-# from a second search includes the last and least of the barriers.
+# A search may creep along a wall until its iterations are spent, so this looks
+# at where it is after every hundred.
+maximise_to_wall <- function(objective, space, control, start, ...) {
+  found <- list(par = start, iterations = 0)
+  repeat {
+    before <- found$iterations
+    limit <- min(before + 100, control$maxit)
+    leg <- replace(control, "maxit", limit - before)
+    found <- maximise(objective, space, leg, found$par, ...)
+    found$iterations <- before + found$iterations
+    goes_on <- any(found$problems$unfinished) && found$iterations >= limit &&
+      found$iterations < control$maxit
+    if (!goes_on || any(is_at_wall(objective$walls, found$par))) {
+      return(found)
+    }
+  }
+}
+
+# maximise_inside() for maximise_together(), whose other arguments are the dots.
+# A value from a second search includes the last and least of the barriers.
 maximise_together_inside <- function(objective, space, control, starts, ...) {
   walls <- objective$walls
   found <- maximise_together(objective, space, control, starts, ...)
@@ -109,7 +130,7 @@ barrier_at <- function(walls, par, is_free, is_sparse) {
   hessian <- if (is_sparse) {
     others <- setdiff(seq_len(p), rows)
     cells <- cbind(rows, columns, joined("hessian"))[rows >= columns, ]
-    sparse_from_cells(rbind(cells, cells_of(others, others, 0)), p)
+    from_triplets(rbind(cells, triplets(others, others, 0)), p)
   } else {
     replace(numeric(p^2), rows + p * (columns - 1), joined("hessian"))
   }
@@ -138,10 +159,10 @@ log_determinant <- function(places, par, is_free) {
   is_own <- is_free[places]
   i <- row(x)[is_own]
   j <- col(x)[is_own]
+  pairs <- inverse[i, i] * inverse[j, j] + inverse[i, j] * inverse[j, i]
   list(
     at = places[is_own],
     value = if (is.null(root)) -Inf else 2 * sum(log(diag(root))),
-    gradient = 2 * inverse[is_own],
-    hessian = -2 * (inverse[i, i] * inverse[j, j] + inverse[i, j] * inverse[j, i])
+    gradient = 2 * inverse[is_own], hessian = -2 * pairs
   )
 }

@@ -25,7 +25,7 @@ new_coordinates <- function(constraints, space, kept = 0) {
   each <- function(name) Filter(length, lapply(parts, `[[`, name))
   joined <- function(name) {
     cells <- do.call(rbind, each(name))
-    sparse_from_cells(rbind(cells, cells_of(others, others, 1)), p)
+    from_triplets(rbind(cells, triplets(others, others, 1)), p)
   }
   map <- joined("map")
   inverse <- joined("inverse")
@@ -41,9 +41,9 @@ new_coordinates <- function(constraints, space, kept = 0) {
   )
 }
 
-# The next three give the cells of a block's `map` and `inverse`, its bounds, and
-# the places of a `sum` or `correlation` that needs a wall. `x` has the block's
-# values, and `kept` is a position in it, or NA.
+# The next three give the triplets of a block's `map` and `inverse`, its bounds,
+# and the places of a `sum` or `correlation` that needs a wall. `x` has the
+# block's values, and `kept` is a position in it, or NA.
 
 # The total takes the place of the largest element, which is the least likely to
 # reach its wall at zero.
@@ -53,8 +53,8 @@ simplex_coordinates <- function(block, x, kept) {
   total <- at[is_total]
   rest <- at[!is_total]
   list(
-    map = rbind(cells_of(at, at, 1), cells_of(total, rest, -1)),
-    inverse = rbind(cells_of(at, at, 1), cells_of(total, rest, 1)),
+    map = rbind(triplets(at, at, 1), triplets(total, rest, -1)),
+    inverse = rbind(triplets(at, at, 1), triplets(total, rest, 1)),
     lower = as.double(is_total), upper = rep(1, length(x)),
     sum = c(total, rest)
   )
@@ -80,9 +80,9 @@ ordered_coordinates <- function(block, x, kept) {
   top <- i + (i >= split & i < anchor)
   is_gap <- i != anchor & top > 1
   list(
-    map = cells_of(at[used[, 1]], at[used[, 2]], weights[used]),
+    map = triplets(at[used[, 1]], at[used[, 2]], weights[used]),
     inverse = rbind(
-      cells_of(at, at[top], 1), cells_of(at[is_gap], at[top[is_gap] - 1], -1)
+      triplets(at, at[top], 1), triplets(at[is_gap], at[top[is_gap] - 1], -1)
     ),
     lower = ifelse(i == anchor & !is_positive, -Inf, 0),
     upper = rep(Inf, length(x)),
@@ -100,8 +100,8 @@ correlation_coordinates <- function(block, x, kept) {
   mirrored <- t(cells)[is_searched]
   ones <- diag(nrow(cells))
   list(
-    map = rbind(cells_of(at, at, 1), cells_of(mirrored, searched, 1)),
-    inverse = rbind(cells_of(at, at, 1), cells_of(mirrored, searched, -1)),
+    map = rbind(triplets(at, at, 1), triplets(mirrored, searched, 1)),
+    inverse = rbind(triplets(at, at, 1), triplets(mirrored, searched, -1)),
     lower = c(ones - is_searched), upper = c(ones + is_searched),
     correlation = at
   )
@@ -118,20 +118,21 @@ involves <- function(x, flags) {
 objective_in <- function(coordinates, objective) {
   map <- coordinates$map
   mapped <- mapped_objective(objective, map, stay_dense = !objective$is_sparse)
+  inner <- mapped
   if (!is.null(objective$watch)) {
     # Differences in the original parameters would break the constraints.
-    mapped <- differenced_objective(
+    inner <- differenced_objective(
       mapped$evaluate, mapped$parameters,
       watch = function(par) objective$watch(sparse_times(map, par)),
       size = mapped$size, explain = mapped$explain, device = mapped$device
     )
   }
-  walled <- with_walls(mapped, coordinates$walls)
+  walled <- with_walls(inner, coordinates$walls)
   walled$parameters$labels <- objective$parameters$labels
   walled$origin <- objective$origin
   walled$slopes <- if (!is.null(objective$slopes)) {
     function(par) {
-      slopes <- mapped$slopes(sparse_times(coordinates$inverse, par))
+      slopes <- inner$slopes(sparse_times(coordinates$inverse, par))
       t(sparse_times(cpp_sparse_transposed(coordinates$inverse), t(slopes)))
     }
   }
@@ -141,7 +142,7 @@ objective_in <- function(coordinates, objective) {
     }))
   }
   walled$resample <- function(...) {
-    resamples <- (mapped$resample %||% objective$resample)(...)
+    resamples <- mapped$resample(...)
     resamples$objective <- with_walls(resamples$objective, coordinates$walls)
     resamples
   }

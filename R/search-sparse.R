@@ -25,14 +25,14 @@ sparse_from <- function(rows, columns, values, dim) {
   )
 }
 
-# Elements for sparse_from_cells(), which rbind() joins. Arguments are recycled.
-cells_of <- function(rows, columns, values) {
+# Elements for from_triplets(), which rbind() joins. Arguments are recycled.
+triplets <- function(rows, columns, values) {
   if (length(rows) > 0 && length(columns) > 0) cbind(rows, columns, values)
 }
 
 # A square matrix with `n` rows.
-sparse_from_cells <- function(cells, n) {
-  sparse_from(cells[, 1], cells[, 2], cells[, 3], c(n, n))
+from_triplets <- function(x, n) {
+  sparse_from(x[, 1], x[, 2], x[, 3], c(n, n))
 }
 
 sparse_height <- function(x) length(x$p) - 1L

@@ -12,7 +12,8 @@ new_walls <- function(sums, correlations, p) {
   }
   signs <- ifelse(sequence(lengths(sums)) == 1, 1, -1)
   rows <- rep(seq_along(sums), lengths(sums))
-  normals <- sparse_from(rows, as.double(unlist(sums)), signs, c(length(sums), p))
+  columns <- as.integer(unlist(sums))
+  normals <- sparse_from(rows, columns, signs, c(length(sums), p))
   list(sums = sums, correlations = correlations, normals = normals)
 }
 
@@ -23,10 +24,10 @@ with_walls <- function(objective, walls) {
     return(objective)
   }
   p <- walls$normals$n
-  # Its value isn't 0, which would mark an edge that the search can follow.
+  # It has no gradient, which tells the search that there is no edge to follow.
   walls_row <- function(is_inside) {
     identity <- if (objective$is_sparse) sparse_identity(p) else diag(p)
-    list(if (is_inside) -1 else NaN, numeric(p), scaled_by(identity, 0))
+    list(if (is_inside) 0 else NaN, rep(NaN, p), scaled_by(identity, 0))
   }
   inside <- function(evaluate) {
     function(par, order) {
@@ -55,7 +56,7 @@ with_walls <- function(objective, walls) {
     sets <- matrix(tasks$par, p)
     is_inside <- tasks$first > 0 | are_inside(walls, sets)
     results <- list(
-      ifelse(is_inside, -1, NaN), matrix(0, p, ncol(sets)),
+      ifelse(is_inside, 0, NaN), matrix(NaN, p, ncol(sets)),
       matrix(0, p^2, ncol(sets))
     )
     own <- which(is_inside & tasks$end > 1)
@@ -96,8 +97,9 @@ correlation_from <- function(x) {
 is_at_wall <- function(walls, par) {
   is_full <- function(at) sum(par[at[-1]]) > (1 - 1e-4) * par[at[1]]
   is_singular <- function(at) least_eigenvalue(correlation_from(par[at])) < 1e-4
-  near <- c(Filter(is_full, walls$sums), Filter(is_singular, walls$correlations))
-  seq_along(par) %in% unlist(near)
+  seq_along(par) %in% unlist(c(
+    Filter(is_full, walls$sums), Filter(is_singular, walls$correlations)
+  ))
 }
 
 # A point near `par` that is clear of the walls, and differs only where it

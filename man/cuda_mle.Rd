@@ -137,7 +137,8 @@ The maximum may be on the boundary, which gives the \code{bound} warning. An
 element that is zero then has no standard error, and elements that are tied
 have that of their common value. If the likelihood is highest at a singular
 correlation matrix, the estimate is a positive definite one just beside it.
-The degrees of freedom stay as in the table.
+The degrees of freedom stay as in the table. If the data don't determine an
+ordered element, others may be reported as \code{singular} with it.
 }
 
 \section{Many parameters}{

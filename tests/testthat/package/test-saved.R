@@ -138,6 +138,16 @@ for (path in paths) { # nolint: cyclocomp_linter.
     same(logLik(update(fits$glmm)), logLik(wanted))
   })
 
+  test_that(of_file("a fit with constraints opens whole"), {
+    fit <- saved$fits$constrained
+    skip_if(is.null(fit), "this version had none")
+    p <- c(proportions(table(mtcars$gear)))
+    same(coef(update(fit)), p)
+    same(vcov(fit), (diag(p) - p %o% p) / 32)
+    same(attr(logLik(fit), "df"), 2)
+    same(rowSums(cuda_boot(fit, 5)$replicates), rep(1, 5))
+  })
+
   test_that(of_file("what was computed from fits opens"), {
     results <- saved$results
     for (result in results) expect_output(print(result))
