@@ -413,6 +413,10 @@ cpp_warmup_start <- function(pointer, settings) {
     invisible(.Call(`_rcudaenv_cpp_warmup_start`, pointer, settings))
 }
 
+cpp_warmup_resume <- function(pointer) {
+    invisible(.Call(`_rcudaenv_cpp_warmup_resume`, pointer))
+}
+
 cpp_warmup_advance <- function(pointer) {
     .Call(`_rcudaenv_cpp_warmup_advance`, pointer)
 }

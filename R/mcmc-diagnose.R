@@ -4,23 +4,41 @@
 most_rhat <- 1.01
 least_ess <- 400
 
-# The `fit` with its `problems`, which are named by their kinds.
+# No more draws will bring chains together that are this far apart.
+hopeless_rhat <- 1.5
+
+# As in src/inference/sampling/screen.cpp, so many chains stand for all.
+most_judged_chains <- 1024
+
+# The `fit` with its `problems`, which are named by their kinds, and whether it
+# `needs_more_draws`.
 diagnose <- function(fit) {
-  sampler <- fit$sampler
-  fit$problems <- if (length(fit$runaways) > 0) {
-    c(improper = improper_text(fit$runaways))
-  } else {
-    mixing <- worst_mixing(fit$draws)
-    c(
-      character(),
-      divergences = divergence_text(sampler$divergent, fit$adapt_delta),
-      rejections = rejection_text(fit$rejections, length(sampler$divergent)),
-      mixing = mixing_text(mixing, fit),
-      depth = depth_text(sampler$treedepth, fit$max_treedepth),
-      energy = energy_text(sampler$energy)
-    )
+  mixing <- worst_mixing(fit$draws)
+  is_apart <- any(mixing$rhat > 1.1, na.rm = TRUE)
+  if (length(fit$runaways) > 0 && is_apart) {
+    fit$problems <- c(improper = improper_text(fit$runaways))
+    fit$needs_more_draws <- FALSE
+    return(fit)
   }
+  sampler <- fit$sampler
+  fit$problems <- c(
+    character(),
+    divergences = divergence_text(sampler$divergent, fit$adapt_delta) %||%
+      funnel_text(fit, mixing$efficiency),
+    rejections = rejection_text(fit$rejections, length(sampler$divergent)),
+    mixing = mixing_text(mixing, fit$draws),
+    depth = depth_text(judged(sampler$treedepth), fit$max_treedepth),
+    energy = energy_text(judged(sampler$energy))
+  )
+  fit$needs_more_draws <- "mixing" %in% names(fit$problems) &&
+    !any(mixing$rhat > hopeless_rhat, na.rm = TRUE)
   fit
+}
+
+# The first chains of a matrix, or of the `variable` of an array.
+judged <- function(x, variable = 1) {
+  count <- nrow(x) * min(ncol(x), most_judged_chains)
+  matrix(x[(variable - 1) * nrow(x) * ncol(x) + seq_len(count)], nrow(x))
 }
 
 warn_of_sampling <- function(problems) {
@@ -63,6 +81,17 @@ divergence_text <- function(divergent, target) {
   )
 }
 
+# Smaller steps can hide the divergences in a funnel without reaching its neck.
+funnel_text <- function(fit, efficiency) {
+  if (fit$raised_delta && efficiency < 0.15) {
+    in_words(
+      "Divergences forced smaller steps, and the chains still move slowly, so
+       they may have missed part of the posterior. Write group effects in
+       non-centred form, as {.code mu + tau * z}."
+    )
+  }
+}
+
 rejection_text <- function(rejections, draws) {
   if (rejections$sampling == 0) {
     return(NULL)
@@ -75,8 +104,9 @@ rejection_text <- function(rejections, draws) {
   )
 }
 
-# A data frame of posterior's diagnostics, for the variables that a quick screen
-# finds most doubtful. Sorting the draws of all could take longer than sampling.
+# The `rhat` and `ess` that posterior gives for the `variables` that a quick
+# screen finds most doubtful, since sorting the draws of all could take longer
+# than sampling. The least `efficiency` of a draw is from the screen alone.
 worst_mixing <- function(draws) {
   screen <- cpp_screen_draws(draws)
   doubt <- pmax(
@@ -84,67 +114,51 @@ worst_mixing <- function(draws) {
   )
   count <- prod(dim(draws)[1:2])
   if (count < 2 * least_ess || nrow(draws) < 100) doubt[is.na(doubt)] <- 2
-  affordable <- max(1, min(12, 4e6 %/% count))
-  chosen <- utils::head(order(-doubt), min(affordable, sum(doubt > 1, na.rm = TRUE)))
+  affordable <- max(1, min(12, 5e5 %/% count))
+  chosen <- utils::head(order(-doubt), affordable)
+  chosen <- chosen[which(doubt[chosen] > 1)]
   figures <- vapply(chosen, FUN.VALUE = numeric(2), function(k) {
-    x <- matrix(draws[, , k], nrow(draws))
+    x <- judged(draws, k)
     ess <- suppressWarnings(c(posterior::ess_bulk(x), posterior::ess_tail(x)))
-    c(posterior::rhat(x), min(ess[!is.na(ess)], count * 10))
+    c(posterior::rhat(x), min(ess * count / length(x), Inf, na.rm = TRUE))
   })
   list(
-    names = dimnames(draws)[[3]][chosen], rhat = figures[1, ], ess = figures[2, ]
+    variables = chosen, names = dimnames(draws)[[3]][chosen],
+    rhat = figures[1, ], ess = figures[2, ],
+    efficiency = min(screen$ess / count, 1, na.rm = TRUE)
   )
 }
 
-mixing_text <- function(mixing, fit) {
-  apart <- which(mixing$rhat > most_rhat)
-  few <- which(mixing$ess < least_ess)
-  if (length(apart) > 0) {
-    worst <- apart[which.max(mixing$rhat[apart])]
-    paste(
+mixing_text <- function(mixing, draws) {
+  if (any(mixing$rhat > most_rhat, na.rm = TRUE)) {
+    worst <- which.max(mixing$rhat)
+    rhat <- mixing$rhat[worst]
+    odd <- if (rhat > 1.05) odd_chain(judged(draws, mixing$variables[worst]))
+    paste(collapse = " ", c(
       in_words(
-        "The chains haven't mixed: R-hat is
-         {sprintf('%.3f', mixing$rhat[worst])} for
+        "The chains haven't mixed: R-hat is {sprintf('%.3f', rhat)} for
          {.code {mixing$names[worst]}}, and should be at most {most_rhat}."
       ),
-      odd_chain_text(fit$draws[, , mixing$names[worst]], mixing$rhat[worst]),
+      sprintf("Chain %d differs most from the others.", odd),
       "Continue with `cuda_mcmc(fit)`. If that doesn't help, the posterior may",
-      "have several modes, be improper, or need another parameterisation.",
-      smaller_steps_text(fit)
-    ) |> gsub(pattern = " +", replacement = " ") |> trimws()
-  } else if (length(few) > 0) {
-    worst <- few[which.min(mixing$ess[few])]
-    trimws(paste(
-      in_words(
-        "The effective sample size is only {round(mixing$ess[worst])} for
-         {.code {mixing$names[worst]}}, and should be {least_ess} or more.
-         Continue with {.code cuda_mcmc(fit)}."
-      ),
-      smaller_steps_text(fit)
+      "have several modes, be improper, or need another parameterisation."
     ))
-  } else if (nrow(fit$draws) < 8) {
+  } else if (any(mixing$ess < least_ess)) {
+    worst <- which.min(mixing$ess)
+    in_words(
+      "The effective sample size is only {floor(mixing$ess[worst])} for
+       {.code {mixing$names[worst]}}, and should be {least_ess} or more.
+       Continue with {.code cuda_mcmc(fit)}."
+    )
+  } else if (nrow(draws) < 8) {
     "There are too few draws to tell whether the chains have mixed."
   }
 }
 
-# Names the chain that is furthest from the others, if they clearly disagree.
-odd_chain_text <- function(x, rhat) {
-  if (rhat < 1.05 || NCOL(x) < 3) {
-    return("")
-  }
+# The chain that is furthest from the others, if there are enough to tell.
+odd_chain <- function(x) {
   ranks <- colMeans(matrix(rank(x), nrow(x)))
-  odd <- which.max(abs(ranks - stats::median(ranks)))
-  sprintf("Chain %d differs most from the others.", odd)
-}
-
-smaller_steps_text <- function(fit) {
-  if (!isTRUE(fit$raised_delta)) {
-    return("")
-  }
-  paste(
-    "Divergences in the warm-up forced smaller steps, as happens when group",
-    "effects need the non-centred form."
-  )
+  if (ncol(x) > 2) which.max(abs(ranks - stats::median(ranks)))
 }
 
 depth_text <- function(depths, most) {
@@ -158,10 +172,8 @@ depth_text <- function(depths, most) {
   }
 }
 
-# The Bayesian fraction of missing information (Betancourt, 2016), pooled over
-# some of the chains.
+# The Bayesian fraction of missing information (Betancourt, 2016), pooled.
 energy_text <- function(energy) {
-  energy <- energy[, seq_len(min(ncol(energy), 64)), drop = FALSE]
   within <- sweep(energy, 2, colMeans(energy))
   fraction <- mean(diff(energy)^2) / mean(within^2)
   if (nrow(energy) >= 100 && isTRUE(fraction < 0.2)) {

@@ -1,5 +1,8 @@
 # Running chains: starting them, warming them up and drawing from them.
 
+# The mean probability of acceptance to aim at, until there are divergences.
+usual_delta <- 0.8
+
 # The chains for a sampling_target() in a sampling_space(), as a list with their
 # `pointer`. They are freed when the frame `env` ends.
 open_chains <- function(target, space, count, max_depth, env = parent.frame()) {
@@ -25,19 +28,22 @@ place_chains <- function(chains, positions, starts) {
   target$explain(starts[, failed], where, unique(labels[!is.finite(gradient)]))
 }
 
-# Gives the `tuning`, the iterations `finished`, and what the chains met.
-warm_up <- function(chains, plan, control) {
+start_warmup <- function(chains, plan, control) {
   cpp_warmup_start(chains$pointer, list(
     iterations = plan$warmup, may_last_longer = plan$chooses_warmup,
-    scatters = plan$scatters, target = control$adapt_delta %||% 0.8,
+    scatters = plan$scatters, target = control$adapt_delta %||% usual_delta,
     may_raise_target = is.null(control$adapt_delta),
     max_depth = control$max_treedepth, metric = match(control$metric, metrics)
   ))
-  if (control$progress) cli::cli_progress_bar("Warming up", total = plan$warmup)
+}
+
+# Gives the `tuning`, the iterations `finished`, and what the chains met.
+finish_warmup <- function(chains, progress) {
+  if (progress) cli::cli_progress_bar("Warming up")
   repeat {
     status <- cpp_warmup_advance(chains$pointer)
     if (!is.null(status$tuning)) break
-    if (control$progress) {
+    if (progress) {
       cli::cli_progress_update(set = status$finished, total = status$planned)
     }
   }
@@ -73,6 +79,18 @@ draw_from <- function(chains, tuning, draws, places, progress) {
     run$sampler <- lapply(run$sampler, function(x) x[kept, , drop = FALSE])
   }
   c(run, is_interrupted = is_interrupted)
+}
+
+# The parameters that a chain at these `positions` has taken beyond 1e100, or as
+# near to a bound, on a logarithmic scale.
+near_overflow <- function(chains, positions) {
+  space <- chains$space
+  is_plain <- is.infinite(space$lower) & is.infinite(space$upper)
+  limits <- rep(log(1e100), space$size)
+  limits[which(is_plain[space$places])] <- 1e100
+  for (tie in space$ties) if (tie$kind == "ordered") limits[tie$first] <- 1e100
+  is_far <- rowSums(matrix(abs(positions) > limits, space$size)) > 0
+  unique(position_labels(space, chains$target$parameters$labels)[is_far])
 }
 
 # Why the density is undefined at `par`, as text, or NULL if `par` is empty.

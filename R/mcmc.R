@@ -171,29 +171,48 @@ run_mcmc <- function(problem, count, draws, warmup, control, call) {
 
   plan <- plan_run(chains$count, draws, warmup)
   plan$scatters <- length(starts) == 1
-  fit <- with_warmup(fit, warm_up(chains, plan, control), target, control)
-  fit$seconds[["warmup"]] <- elapsed_seconds() - began - sum(fit$seconds)
-  fit <- sample_more(fit, chains, plan$draws, control$progress)
-  if (is.null(draws)) fit <- sample_until_mixed(fit, chains, control$progress)
+  start_warmup(chains, plan, control)
+  warm_and_sample <- function() {
+    warm <- with_warmup(fit, chains, control)
+    warm$seconds[["warmup"]] <- elapsed_seconds() - began - sum(fit$seconds)
+    sampled <- sample_more(warm, chains, plan$draws, control$progress)
+    if (!is.null(draws)) {
+      return(sampled)
+    }
+    sample_until_mixed(sampled, chains, control)
+  }
+  sampled <- warm_and_sample()
+  if (needs_smaller_steps(sampled, control)) {
+    sampled <- NULL
+    cpp_warmup_resume(chains$pointer)
+    sampled <- warm_and_sample()
+  }
+  fit <- sampled
   # A penalty within `fn` may be zero at `start`.
   check_is_for_rows(problem$ll, parameter_draws(fit, 1)[1, ])
   fit
 }
 
-with_warmup <- function(fit, warmed, target, control) {
+# The warm-up may have been too short to meet a divergence.
+needs_smaller_steps <- function(fit, control) {
+  is.null(control$adapt_delta) && !fit$raised_delta && fit$warmup > 0 &&
+    !fit$is_interrupted && "divergences" %in% names(fit$problems) &&
+    mean(fit$sampler$divergent) > 1e-4
+}
+
+with_warmup <- function(fit, chains, control) {
+  warmed <- finish_warmup(chains, control$progress)
   tuning <- warmed$tuning
-  # Such chains never turn back, so every tree would be as deep as it may.
-  if (length(warmed$runaways) > 0) tuning$max_depth <- min(tuning$max_depth, 4L)
   fit$metric <- tuning[c("scales", "directions", "stretches")]
   fit$step_size <- tuning$step
   fit$max_treedepth <- tuning$max_depth
   fit$adapt_delta <- tuning$target
-  fit$raised_delta <- tuning$target > (control$adapt_delta %||% 0.8)
+  fit$raised_delta <- tuning$target > (control$adapt_delta %||% usual_delta)
   fit$warmup <- warmed$finished
   fit$runaways <- warmed$runaways
   fit$rejections <- list(
     warmup = warmed$rejections, sampling = 0,
-    cause = rejection_cause(target, warmed$first_rejected)
+    cause = rejection_cause(chains$target, warmed$first_rejected)
   )
   fit
 }
@@ -214,7 +233,10 @@ sample_more <- function(fit, chains, draws, progress) {
   tuning <- c(fit$metric, step = fit$step_size, max_depth = fit$max_treedepth)
   run <- draw_from(chains, tuning, draws, fit$places, progress)
   if (run$finished == 0 && is.null(fit$draws)) rlang::interrupt()
-  if (run$finished > 0) fit <- diagnose(add_draws(fit, run, chains$target))
+  if (run$finished > 0) {
+    fit$runaways <- union(fit$runaways, near_overflow(chains, run$positions))
+    fit <- diagnose(add_draws(fit, run, chains$target))
+  }
   fit$seconds[["sampling"]] <- fit$seconds[["sampling"]] +
     elapsed_seconds() - began
   fit$is_interrupted <- run$is_interrupted
@@ -231,16 +253,18 @@ sample_more <- function(fit, chains, draws, progress) {
 }
 
 # Doubles the draws while they are too few to trust, up to eight times as many.
-sample_until_mixed <- function(fit, chains, progress) {
+sample_until_mixed <- function(fit, chains, control) {
   for (doubling in 1:3) {
-    if (fit$is_interrupted || !"mixing" %in% names(fit$problems)) break
+    is_worthwhile <- fit$needs_more_draws && !fit$is_interrupted &&
+      !needs_smaller_steps(fit, control)
+    if (!is_worthwhile) break
     draws <- nrow(fit$draws)
     lack <- rlang::catch_cnd(
       check_room_for_run(fit, chains$count, draws, chains$target),
       "rcudaenv_error_memory"
     )
     if (!is.null(lack)) break
-    fit <- sample_more(fit, chains, draws, progress)
+    fit <- sample_more(fit, chains, draws, control$progress)
   }
   fit
 }

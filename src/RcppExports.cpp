@@ -1189,6 +1189,15 @@ BEGIN_RCPP
     return R_NilValue;
 END_RCPP
 }
+// cpp_warmup_resume
+void cpp_warmup_resume(SEXP pointer);
+RcppExport SEXP _rcudaenv_cpp_warmup_resume(SEXP pointerSEXP) {
+BEGIN_RCPP
+    Rcpp::traits::input_parameter< SEXP >::type pointer(pointerSEXP);
+    cpp_warmup_resume(pointer);
+    return R_NilValue;
+END_RCPP
+}
 // cpp_warmup_advance
 Rcpp::List cpp_warmup_advance(SEXP pointer);
 RcppExport SEXP _rcudaenv_cpp_warmup_advance(SEXP pointerSEXP) {
@@ -1802,6 +1811,7 @@ static const R_CallMethodDef CallEntries[] = {
     {"_rcudaenv_cpp_model_gradient_cost", (DL_FUNC) &_rcudaenv_cpp_model_gradient_cost, 1},
     {"_rcudaenv_cpp_sampler_place", (DL_FUNC) &_rcudaenv_cpp_sampler_place, 2},
     {"_rcudaenv_cpp_warmup_start", (DL_FUNC) &_rcudaenv_cpp_warmup_start, 2},
+    {"_rcudaenv_cpp_warmup_resume", (DL_FUNC) &_rcudaenv_cpp_warmup_resume, 1},
     {"_rcudaenv_cpp_warmup_advance", (DL_FUNC) &_rcudaenv_cpp_warmup_advance, 1},
     {"_rcudaenv_cpp_sampler_room", (DL_FUNC) &_rcudaenv_cpp_sampler_room, 3},
     {"_rcudaenv_cpp_sampler_start", (DL_FUNC) &_rcudaenv_cpp_sampler_start, 3},

@@ -22,7 +22,7 @@ layers <- list(
     "ir", "analysis interpret", "autodiff", "passes", "frontend codegen", "."
   ),
   "src/compiler/frontend" = c(".", "numerics", "core", "builtins", "programs"),
-  "src/inference" = "sampling .",
+  "src/inference" = c(".", "sampling"),
   "src/likelihood" = c("staged", "."),
   "src/runtime" = c(
     "platform", "jit", "streams", "device", "cpu cuda", "memory"

@@ -168,6 +168,11 @@ void cpp_warmup_start(SEXP pointer, SEXP settings) {
   });
 }
 
+// [[Rcpp::export(rng = false)]]
+void cpp_warmup_resume(SEXP pointer) {
+  sampling(pointer, [](SamplerHandle& sampler) { sampler.warmup.value().resume(sampler.points); });
+}
+
 // Has the iterations that are `finished` and `planned`, and at the end the `tuning`.
 // [[Rcpp::export(rng = false)]]
 Rcpp::List cpp_warmup_advance(SEXP pointer) {

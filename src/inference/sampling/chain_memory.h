@@ -15,6 +15,7 @@ struct Tally {
   double log_step;  // over the second half
   int divergences;
   int rejections;
+  int cut_off;  // at the greatest depth
 };
 
 struct ChainState {

@@ -11,6 +11,11 @@ constexpr int largest_crew = 256;
 template <int Count>
 struct Totals {
   double at[Count];
+
+  RCUDAENV_INLINE void add(const Totals& more) {
+    RCUDAENV_UNROLL
+    for (int k = 0; k < Count; ++k) at[k] += more.at[k];
+  }
 };
 
 #ifdef __CUDACC__
@@ -28,11 +33,11 @@ struct Crew {
     for (int i = member(); i < count; i += size) f(i);
   }
 
-  // Calls f(i, totals) likewise, and gives every member the same bits of the sums.
+  // Likewise adds up the Totals that f(i) gives. Every member gets the same bits.
   template <int Count, class F>
   RCUDAENV_INLINE Totals<Count> sum(int count, const F& f) const {
     Totals<Count> totals{};
-    each(count, [&](int i) { f(i, totals.at); });
+    each(count, [&](int i) { totals.add(f(i)); });
     RCUDAENV_NO_UNROLL
     for (int distance = lesser(size, 32) / 2; distance > 0; distance /= 2) {
       RCUDAENV_UNROLL
@@ -45,10 +50,7 @@ struct Crew {
     if (threadIdx.x % 32 == 0) of_warps[threadIdx.x / 32] = totals;
     __syncthreads();
     totals = of_warps[0];
-    for (int warp = 1; warp < size / 32; ++warp) {
-      RCUDAENV_UNROLL
-      for (int k = 0; k < Count; ++k) totals.at[k] += of_warps[warp].at[k];
-    }
+    for (int warp = 1; warp < size / 32; ++warp) totals.add(of_warps[warp]);
     return totals;
   }
 
@@ -68,17 +70,38 @@ struct Crew {
 
   template <class F>
   static RCUDAENV_INLINE void each(int count, const F& f) {
+    RCUDAENV_EACH_LANE
     for (int i = 0; i < count; ++i) f(i);
   }
 
   template <int Count, class F>
   static RCUDAENV_INLINE Totals<Count> sum(int count, const F& f) {
     Totals<Count> totals{};
-    for (int i = 0; i < count; ++i) f(i, totals.at);
+    constexpr int width = 8;
+    const int whole = count / width * width;
+    if (whole > 0) {
+      double sums[Count][width] = {};
+      for (int first = 0; first < whole; first += width) {
+        RCUDAENV_EACH_LANE
+        for (int lane = 0; lane < width; ++lane) add_to_lane(sums, lane, f, first + lane);
+      }
+      for (int k = 0; k < Count * width; ++k) totals.at[k / width] += sums[k / width][k % width];
+    }
+    for (int i = whole; i < count; ++i) totals.add(f(i));
     return totals;
   }
 
   static RCUDAENV_INLINE void sync() {}
+
+ private:
+  // g++ doesn't vectorise a loop that declares a struct in its own body.
+  template <int Count, int Width, class F>
+  static RCUDAENV_INLINE void add_to_lane(double (&sums)[Count][Width], int lane, const F& f,
+                                          int i) {
+    const Totals<Count> own = f(i);
+    RCUDAENV_UNROLL
+    for (int k = 0; k < Count; ++k) sums[k][lane] += own.at[k];
+  }
 };
 
 #endif

@@ -4,7 +4,9 @@
 #include "inference/sampling/metric.h"
 
 #include <cmath>
+#include <memory>
 
+#include "runtime/platform/interrupts.h"
 #include "support/armadillo.h"
 
 namespace rcudaenv::inference {
@@ -14,7 +16,8 @@ using arma::mat;
 using arma::uword;
 using arma::vec;
 
-constexpr uword largest_dense = 150;
+constexpr uword always_dense = 150;  // elements
+constexpr uword sometimes_dense = 600;
 constexpr uword lanczos_steps = 48;
 constexpr uword most_anchors = 16;
 
@@ -91,12 +94,23 @@ class Curvature {
   const Probe& probe_;
 };
 
-// The inverse of the curvature within the span of `basis`, where it has these `products`. Away from
-// the mode a curvature may be negative, but its size still gives the scale.
-Spectrum invert(const mat& basis, const mat& products) {
-  const Spectrum found = decompose(basis.t() * products);
+// Away from the mode a curvature may be negative, but its size still gives the scale.
+Spectrum invert(const mat& curvature) {
+  const Spectrum found = decompose(curvature);
   return {1 / arma::clamp(arma::abs(found.variances), 1 / widest_ratio, widest_ratio),
-          basis * found.directions};
+          found.directions};
+}
+
+// `x` is in the coordinates of the `basis`.
+Spectrum within(const mat& basis, const Spectrum& x) { return {x.variances, basis * x.directions}; }
+
+// LAPACK can take seconds, and can't look for an interrupt. `find` must own what it reads.
+template <class Find>
+Spectrum interruptibly(Find find) {
+  const auto found = std::make_shared<Spectrum>();
+  interrupts::run_in_background(
+      [found, find = std::move(find)](auto& /*cancelled*/) { *found = find(); });
+  return *found;
 }
 
 // The Lanczos iteration finds both ends of the spectrum first, and only those matter.
@@ -111,7 +125,7 @@ Spectrum extreme_directions(const Curvature& curvature, vec next) {
     next = curvature.times(basis.tail_cols(1));
     products.insert_cols(products.n_cols, next);
   }
-  return without_ordinary(invert(basis, products), 2);
+  return without_ordinary(within(basis, invert(basis.t() * products)), 2);
 }
 
 // The solution S of S A S = B, for the covariance A of the gradients and B of the positions.
@@ -160,18 +174,21 @@ Metric estimate_metric(const Points& draws, const Metric& before, MetricKind kin
   };
 
   Spectrum found;
-  if (kind == MetricKind::dense || size <= largest_dense) {
-    const mat all = arma::eye(size, size);
-    found = draws_suffice(size) ? geometric_mean(positions, gradients)
-                                : invert(all, curvature.times(all));
-  } else {
+  bool is_dense = kind == MetricKind::dense || size <= always_dense;
+  if (!is_dense) {
     // A draw has some of each long direction, and its gradient some of each stiff one.
     found = extreme_directions(curvature, positions.col(0) + gradients.tail_cols(1));
-    if (!found.variances.empty() && draws_suffice(found.variances.n_elem)) {
-      const mat basis = found.directions;
-      found = geometric_mean(basis.t() * positions, basis.t() * gradients);
-      found.directions = basis * found.directions;
-    }
+    is_dense =
+        !is_first && size <= sometimes_dense && found.variances.n_elem > lanczos_steps * 2 / 3;
+  }
+  if (is_dense && draws_suffice(size)) {
+    found = interruptibly([=] { return geometric_mean(positions, gradients); });
+  } else if (is_dense) {
+    found = interruptibly(
+        [hessian = curvature.times(arma::eye(size, size))] { return invert(hessian); });
+  } else if (!found.variances.empty() && draws_suffice(found.variances.n_elem)) {
+    const mat basis = found.directions;
+    found = within(basis, geometric_mean(basis.t() * positions, basis.t() * gradients));
   }
 
   // A direction costs time at every step, and the estimate of a slight one is mostly noise.

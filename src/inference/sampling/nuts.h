@@ -106,12 +106,16 @@ class Chain {
     const i64 size = all_.size;
     for (int first = 0; first < metric.rank; first += batch) {
       const double* u = metric.directions + first * size;
-      Totals<batch> along = crew_.sum<batch>(all_.size, [&](int i, double* sums) RCUDAENV_LAMBDA {
-        for (int k = 0; k < batch; ++k) sums[k] = fused(u[k * size + i], x[i], sums[k]);
+      Totals<batch> along = crew_.sum<batch>(all_.size, [&](int i) RCUDAENV_LAMBDA {
+        Totals<batch> products{};
+        RCUDAENV_UNROLL
+        for (int k = 0; k < batch; ++k) products.at[k] = u[k * size + i] * x[i];
+        return products;
       });
       for (int k = 0; k < batch; ++k) along.at[k] *= metric.stretches[first + k];
       each([&](int i) RCUDAENV_LAMBDA {
         double sum = x[i];
+        RCUDAENV_UNROLL
         for (int k = 0; k < batch; ++k) sum = fused(u[k * size + i], along.at[k], sum);
         x[i] = sum;
       });
@@ -136,9 +140,10 @@ class Chain {
     double* pulled = at(tip_gradient);
     all_.transform.pull(crew_, at(tip), all_.sets.parameters + own_parameters(),
                         all_.roots + own_parameters(), gradient, pulled);
-    const auto add_zeros = [&](int i, double* zero) RCUDAENV_LAMBDA { *zero += pulled[i] * 0; };
+    const auto zero_if_finite = [&](int i) RCUDAENV_LAMBDA { return Totals<1>{{pulled[i] * 0}}; };
     const double given = all_.sets.values[number_];
-    const double value = given + state_.log_jacobian + crew_.sum<1>(all_.size, add_zeros).at[0];
+    const double value =
+        given + state_.log_jacobian + crew_.sum<1>(all_.size, zero_if_finite).at[0];
     if (need == Need::device && (!is_finite(value) || all_.sets.signals[number_].endless_row != 0))
       return Need::host;
 
@@ -168,13 +173,13 @@ class Chain {
   RCUDAENV_INLINE void start_iteration() {
     find_force(at(sample_gradient));
     const Span root = span(0);
-    const Totals<1> squares = crew_.sum<1>(all_.size, [&](int i, double* sum) RCUDAENV_LAMBDA {
+    const Totals<1> squares = crew_.sum<1>(all_.size, [&](int i) RCUDAENV_LAMBDA {
       const Pair u = uniforms(for_momentum, i);
       const double momentum = normals_from(u.first, u.second).first;
       at(tip)[i] = at(tail)[i] = at(sample)[i];
       at(tail_force)[i] = at(tip_force)[i];
       at(tip_momentum)[i] = root.first[i] = root.last[i] = root.sum[i] = momentum;
-      *sum += momentum * momentum;
+      return Totals<1>{{momentum * momentum}};
     });
     state_.phase = Phase::leap;
     state_.first_energy = state_.sample_energy = squares.at[0] / 2 - state_.sample_value;
@@ -205,10 +210,10 @@ class Chain {
     const double half_step = state_.step / 2;
     double* momentum = at(tip_momentum);
     const double* force = at(tip_force);
-    const Totals<1> squares = crew_.sum<1>(all_.size, [&](int i, double* sum) RCUDAENV_LAMBDA {
+    const Totals<1> squares = crew_.sum<1>(all_.size, [&](int i) RCUDAENV_LAMBDA {
       const double p = fused(half_step, force[i], momentum[i]);
       momentum[i] = joined.first[i] = joined.last[i] = joined.sum[i] = p;
-      *sum += p * p;
+      return Totals<1>{{p * p}};
     });
     const double energy = squares.at[0] / 2 - value;
     const double log_weight = state_.first_energy - energy;
@@ -252,7 +257,7 @@ class Chain {
   // Puts `earlier` in front of `later`. Each with the nearest point of the other is tested too,
   // since the whole may have come full circle.
   RCUDAENV_INLINE bool turns_on_joining(Span earlier, Span later) const {
-    const Totals<6> products = crew_.sum<6>(all_.size, [&](int i, double* sums) RCUDAENV_LAMBDA {
+    const Totals<6> products = crew_.sum<6>(all_.size, [&](int i) RCUDAENV_LAMBDA {
       const double a = earlier.first[i];
       const double b = earlier.last[i];
       const double c = later.first[i];
@@ -260,14 +265,9 @@ class Chain {
       const double whole = earlier.sum[i] + later.sum[i];
       const double to_c = earlier.sum[i] + c;
       const double from_b = later.sum[i] + b;
-      sums[0] += whole * a;
-      sums[1] += whole * d;
-      sums[2] += to_c * a;
-      sums[3] += to_c * c;
-      sums[4] += from_b * b;
-      sums[5] += from_b * d;
       later.first[i] = a;
       later.sum[i] = whole;
+      return Totals<6>{{whole * a, whole * d, to_c * a, to_c * c, from_b * b, from_b * d}};
     });
     bool turns = false;
     for (const double x : products.at) turns = turns || !(x > 0);
@@ -297,6 +297,7 @@ class Chain {
     tally.acceptance += acceptance;
     tally.divergences += outcome == Outcome::diverges ? 1 : 0;
     tally.rejections += outcome == Outcome::is_rejected ? 1 : 0;
+    tally.cut_off += state_.depth == window.max_depth ? 1 : 0;
     if (window.gain > 0) {  // Robbins and Monro (1951)
       const double gain = window.gain / RCUDAENV_LIBM(sqrt)(state_.iteration + 1.0);
       state_.step *= RCUDAENV_LIBM(exp)(gain * (acceptance - window.target));

@@ -166,11 +166,10 @@ struct Transform {
   // Returns the log-Jacobian, which isn't finite if a parameter overflows.
   RCUDAENV_INLINE double constrain(Crew crew, const double* u, double* x, double* roots) const {
     crew.sync();
-    const Totals<1> total =
-        crew.sum<1>(bounded_count + tie_count, [&](int i, double* sum) RCUDAENV_LAMBDA {
-          *sum += i < bounded_count ? bounded[i].constrain(u[i], x)
-                                    : ties[i - bounded_count].constrain(u, x, roots);
-        });
+    const Totals<1> total = crew.sum<1>(bounded_count + tie_count, [&](int i) RCUDAENV_LAMBDA {
+      return Totals<1>{{i < bounded_count ? bounded[i].constrain(u[i], x)
+                                          : ties[i - bounded_count].constrain(u, x, roots)}};
+    });
     crew.sync();
     return total.at[0];
   }

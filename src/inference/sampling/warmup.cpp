@@ -15,10 +15,17 @@ constexpr int least_for_metric = 20;  // iterations
 constexpr std::array early_depths{5, 6, 7, 8};
 
 constexpr int most_repeats = 40;
+constexpr int runaway_growths = 3;
+constexpr int runaway_depth = 5;
 constexpr double careful_target = 0.95;
 
 // It suits a standard normal density.
 double natural_step(size_t size) { return std::pow(static_cast<double>(size), -0.25); }
+
+// The error in the energy grows about as the square of the step, and faster near instability.
+double step_change(double acceptance, double target) {
+  return std::pow((1 - target) / (1 - acceptance + 1e-9), 0.4);
+}
 
 // Where the gradient is steep, the density is narrow.
 Metric first_metric(const Points& starts) {
@@ -86,6 +93,15 @@ bool Warmup::advance() {
   return stage_ < stages_.size();
 }
 
+void Warmup::resume(Points points) {
+  points_ = std::move(points);
+  tuning_.step *= step_change(tuning_.target, careful_target);
+  tuning_.target = careful_target;
+  const int iterations = 1 + settings_.iterations / 10;
+  stages_.insert(stages_.end(), 2, {iterations, false});
+  planned_ += 2 * iterations;
+}
+
 void Warmup::open_window() {
   const auto [iterations, finds_metric] = stages_[stage_];
   window_ = {iterations, tuning_.max_depth};
@@ -115,7 +131,15 @@ void Warmup::close_window() {
   const double level = quantile(points_.values, 0.5);
   points_ = chains_->points();
   const std::vector<Tally> tallies = chains_->tallies();
-  for (const Tally& tally : tallies) rejections_ += tally.rejections;
+  double cut_off = 0;
+  for (const Tally& tally : tallies) {
+    rejections_ += tally.rejections;
+    cut_off += tally.cut_off;
+  }
+  // Chains that run away never turn back, so deep trees would only waste time.
+  if (window_.max_depth >= std::min(early_depths.back(), tuning_.max_depth) &&
+      2 * cut_off > 1.0 * chains_->count() * window_.iterations && !runaways().empty())
+    tuning_.max_depth = std::min(tuning_.max_depth, runaway_depth);
   tune_step(tallies);
   if (!stages_[stage_].finds_metric) return static_cast<void>(++stage_);
 
@@ -159,16 +183,23 @@ std::vector<bool> Warmup::replace_strays() {
   return is_stray;
 }
 
+// Under an improper posterior an element spreads further in every window, until rounding stops it.
+// On a ridge that comes soon, when it has spread far beyond what the other elements allow.
 void Warmup::note_spreads(const Points& draws) {
+  constexpr double beyond_others = 1e7;
   const size_t count = std::min<size_t>(draws.count(), 200);
+  Vector some(count);
+  const auto spread_of = [&](const Vector& all, size_t i) {
+    for (size_t k = 0; k < count; ++k) some[k] = all[k * draws.count() / count * draws.size + i];
+    return quantile(some, 0.75) - quantile(some, 0.25);
+  };
   spreads_.resize(draws.size, HUGE_VAL);
-  Vector x(count);
   for (size_t i = 0; i < draws.size; ++i) {
-    for (size_t k = 0; k < count; ++k)
-      x[k] = draws.positions[k * draws.count() / count * draws.size + i];
-    const double spread = quantile(x, 0.75) - quantile(x, 0.25);
-    // Once it is called a runaway it stays one, since only rounding or overflow can stop it.
-    if (growths_[i] < 3) growths_[i] = spread > 5 * spreads_[i] ? growths_[i] + 1 : 0;
+    const double spread = spread_of(draws.positions, i);
+    int& growths = growths_[i];
+    if (growths < runaway_growths) growths = spread > 5 * spreads_[i] ? growths + 1 : 0;
+    if (stage_ >= 2 && spread * spread_of(draws.gradients, i) > beyond_others)
+      growths = runaway_growths;
     spreads_[i] = spread;
   }
 }
@@ -176,7 +207,7 @@ void Warmup::note_spreads(const Points& draws) {
 std::vector<int> Warmup::runaways() const {
   std::vector<int> elements;
   for (int i = 0; i < count_of(growths_); ++i) {
-    if (item(growths_, i) >= 3) elements.push_back(i);
+    if (item(growths_, i) == runaway_growths) elements.push_back(i);
   }
   return elements;
 }
@@ -199,8 +230,7 @@ void Warmup::tune_step(const std::vector<Tally>& tallies) {
   if (settings_.may_raise_target && is_tuned && divergences > 1e-4 * transitions)
     tuning_.target = std::max(tuning_.target, careful_target);
 
-  // The error in the energy grows about as the square of the step, and faster near instability.
-  const double change = std::pow((1 - tuning_.target) / (1 - acceptance + 1e-9), 0.4);
+  const double change = step_change(acceptance, tuning_.target);
   tuning_.step *= std::clamp(change, 0.3, stage_ + 1 < stages_.size() ? 1.5 : 1.1);
 }
 

@@ -33,6 +33,9 @@ class Warmup {
   // As Chains::advance().
   bool advance();
 
+  // Goes on from `points` after divergences, to tune a smaller step.
+  void resume(Points points);
+
   int finished() const { return finished_ + (is_open_ ? chains_->progress() : 0); }
   int planned() const { return planned_; }
 
@@ -40,7 +43,7 @@ class Warmup {
   const Tuning& tuning() const { return tuning_; }
   double rejections() const { return rejections_; }
 
-  // The elements of the position that spread without end, as under an improper posterior.
+  // The elements of the position that seem to spread without end, as under an improper posterior.
   std::vector<int> runaways() const;
 
  private:
