@@ -117,7 +117,7 @@ default_chains <- function(target, size) {
 plan_run <- function(chains, draws, warmup) {
   list(
     draws = draws %||% max(500, ceiling(4000 / chains)),
-    warmup = warmup %||% min(1000, 150 + 2000 %/% chains),
+    warmup = warmup %||% min(1000, 150 + 1400 %/% chains),
     chooses_warmup = is.null(warmup)
   )
 }

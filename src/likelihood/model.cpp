@@ -295,9 +295,9 @@ std::optional<std::size_t> Model::sum_by_columns(const Request& request, Results
   return failed;
 }
 
-Model::Request Model::request_for(int sets) {
+Model::Request Model::request_for(int sets) const {
   Request request{{}, Tasking::several};
-  request.has_many_sets = sets >= 8;
+  request.has_many_sets = sets >= (data_.device->is_gpu() ? 8 : 4);
   return request;
 }
 

@@ -101,7 +101,7 @@ class Model : NonCopyable {
   std::optional<std::size_t> sum_by_columns(const Request& request, Results results);
 
   void sum_despite_loops(Request request, Results results);
-  static Request request_for(int sets);
+  Request request_for(int sets) const;
 
   compiler::Purpose purpose_for(int order, bool is_by_row, compiler::Precision precision,
                                 compiler::Tasking tasking = compiler::Tasking::one) const;

@@ -19,7 +19,6 @@ using arma::vec;
 constexpr uword always_dense = 150;  // elements
 constexpr uword sometimes_dense = 600;
 constexpr uword lanczos_steps = 48;
-constexpr uword most_anchors = 16;
 
 // Bounds the ratio of two variances, after scaling.
 constexpr double widest_ratio = 1e10;
@@ -57,7 +56,7 @@ class Curvature {
  public:
   Curvature(const mat& positions, const vec& scales, const Probe& probe)
       : scales_(scales), probe_(probe) {
-    const uword count = std::min(most_anchors, positions.n_cols);
+    const uword count = std::min(static_cast<uword>(std::clamp(probe.at_once, 4, 16)), positions.n_cols);
     anchors_ =
         positions.cols(arma::regspace<arma::uvec>(0, count - 1) * (positions.n_cols / count));
   }
@@ -71,7 +70,7 @@ class Curvature {
         all.insert(all.end(), moved.begin(), moved.end());
       }
     }
-    const Points found = probe_(std::move(all));
+    const Points found = probe_.evaluate(std::move(all));
     const mat gradients(found.gradients.data(), found.size, found.count());
 
     const uword count = anchors_.n_cols;

@@ -16,8 +16,10 @@ struct Metric {
 
 enum class MetricKind { automatic, diagonal, dense };
 
-// Evaluates any number of positions.
-using Probe = std::function<Points(Vector positions)>;
+struct Probe {
+  std::function<Points(Vector positions)> evaluate;  // any number of them
+  int at_once;
+};
 
 // The directions come from the Hessian if it `is_first`, or if the draws are too few for them. An
 // element that never moved keeps its scale from `before`.

@@ -15,6 +15,19 @@
 namespace rcudaenv {
 namespace {
 
+// Waking a thread takes as long as a small kernel, and a sampler launches one after another. So a
+// thread looks for what it awaits for a moment, before it sleeps.
+template <class Test>
+void linger(std::unique_lock<std::mutex>& lock, const Test& has_come) {
+  if (has_come()) return;
+  lock.unlock();
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(50);
+  while (std::chrono::steady_clock::now() < end) {
+    if (has_come() && lock.try_lock()) return;
+  }
+  lock.lock();
+}
+
 // Its threads sleep between jobs and last as long as the process, so it is never destroyed.
 class ThreadPool {
  public:
@@ -31,6 +44,7 @@ class ThreadPool {
 
     lock.lock();
     openings_ = 0;
+    linger(lock, [this] { return working_ == 0; });
     const std::chrono::duration<double> period(interrupts::Pacer::period);
     while (!all_done_.wait_for(lock, period, [this] { return working_ == 0; })) {
       lock.unlock();
@@ -52,6 +66,7 @@ class ThreadPool {
     platform::block_signals();
     std::unique_lock lock(mutex_);
     while (true) {
+      linger(lock, [this] { return openings_ > 0; });
       job_offered_.wait(lock, [this] { return openings_ > 0; });
       --openings_;
       ++working_;
@@ -67,8 +82,10 @@ class ThreadPool {
   std::condition_variable all_done_;
   const std::function<void()>* job_ = nullptr;
   int threads_ = 0;
-  int openings_ = 0;  // how many more threads may join the job
-  int working_ = 0;
+
+  // These change only under the mutex.
+  std::atomic<int> openings_{0};  // how many more threads may join the job
+  std::atomic<int> working_{0};
 };
 
 // A forked child inherits the pool without its threads, and perhaps locked. It starts its own.
