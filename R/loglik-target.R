@@ -1,8 +1,8 @@
 # What a sampler may ask of a cuda_loglik: the density of all its parameters,
 # random ones included, which is the rows' likelihood times the prior.
 
-# The result has the `parameters`, the `names` that users may call them by, which
-# of them are `is_random`, the `device` for the chains, and the `cost` of a
+# The result has the `parameters`, the `names` that users may call them by,
+# whether each `is_random`, the `device` for the chains, and the `cost` of a
 # gradient in multiply-adds.
 # - `pointer` and `prior` are the C++ objects. For rows on workers,
 #   `evaluate(sets)` gives the values and gradients in their place.

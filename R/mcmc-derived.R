@@ -69,14 +69,19 @@ derive <- function(derivation, sets, start, device) {
 
 derive_plainly <- function(derivation, sets, places) {
   count <- length(derivation$labels)
-  arguments <- places
   at_draw <- function(k) {
+    arguments <- places
     for (i in seq_along(places)) arguments[[i]][] <- sets[k, c(places[[i]])]
-    as.double(unlist(do.call(derivation$fn, arguments), use.names = FALSE))
+    value <- unlist(do.call(derivation$fn, arguments), use.names = FALSE)
+    if (length(value) != count) stop("Its result changes in size.")
+    as.double(value)
   }
-  values <- with_classed_errors(
+  values <- withCallingHandlers(
     vapply(seq_len(nrow(sets)), at_draw, numeric(count)),
-    "{.arg derived} fails at a draw, or its result changes in size."
+    error = function(error) {
+      pass_on_time_limit(error)
+      abort_as("derived", "{.arg derived} fails at a draw.", parent = error)
+    }
   )
   matrix(values, ncol = count, byrow = TRUE)
 }
@@ -93,7 +98,7 @@ derive_compiled <- function(derivation, sets, places, device) {
     x
   })
   fn <- rlang::new_function(
-    rlang::pairlist2(draw = , factors = ),
+    formals(function(draw, factors) NULL),
     bquote(sum(factors * unlist(derived(..(arguments)))), splice = TRUE),
     list2env(list(derived = derivation$fn), parent = baseenv())
   )

@@ -28,7 +28,7 @@ diagnose <- function(fit) {
     rejections = rejection_text(fit$rejections, length(sampler$divergent)),
     mixing = mixing_text(mixing, fit$draws),
     depth = depth_text(judged(sampler$treedepth), fit$max_treedepth),
-    energy = energy_text(judged(sampler$energy))
+    energy = energy_text(sampler$energy)
   )
   fit$needs_more_draws <- "mixing" %in% names(fit$problems) &&
     !any(mixing$rhat > hopeless_rhat, na.rm = TRUE)
@@ -76,8 +76,9 @@ divergence_text <- function(divergent, target) {
     "{format_count(count)} of {format_count(length(divergent))} draws came from
      divergent trajectories, so the chains may have missed part of the
      posterior. Write group effects in non-centred form, as
-     {.code mu + tau * z}, give {.arg lower} or {.arg upper} wherever the density
-     drops to zero, or raise {.code adapt_delta} in {.arg control} to {higher}."
+     {.code mu + tau * z}, give {.arg lower} or {.arg upper} wherever the
+     density drops to zero, or raise {.code adapt_delta} in {.arg control} to
+     {higher}."
   )
 }
 
@@ -172,8 +173,10 @@ depth_text <- function(depths, most) {
   }
 }
 
-# The Bayesian fraction of missing information (Betancourt, 2016), pooled.
+# The Bayesian fraction of missing information (Betancourt, 2016), pooled over
+# some of the chains.
 energy_text <- function(energy) {
+  energy <- energy[, seq_len(min(ncol(energy), 64)), drop = FALSE]
   within <- sweep(energy, 2, colMeans(energy))
   fraction <- mean(diff(energy)^2) / mean(within^2)
   if (nrow(energy) >= 100 && isTRUE(fraction < 0.2)) {

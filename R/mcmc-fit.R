@@ -4,27 +4,62 @@ mcmc_format <- 1L
 
 check_mcmc <- function(fit) invisible(open_saved(fit, mcmc_format, "fit"))
 
-# A fit with no draws yet. `problem` is from sampling_problem(), and
-# `derivation` from new_derivation(), or NULL.
+# A fit with no draws yet. `problem` is from sampling_problem().
 #
 # Its `draws` will have the variables that users see. The sampled parameters
-# are the first of those, at the `places` in the flat vector that `par` has,
+# are the first of those, at the `places` in the flat vector that `start` has,
 # unless a `report` gives other variables. They are then `hidden`.
-new_mcmc <- function(problem, target, space, derivation, call) {
+new_mcmc <- function(problem, target, space, call) {
+  parameters <- target$parameters
+  derivation <- if (!is.null(problem$derived)) {
+    new_derivation(problem$derived, parameters, space$start)
+  }
   sampled <- which(space$is_free)
   places <- sampled[order(target$is_random[sampled])]
-  names(places) <- target$parameters$labels[places]
+  names(places) <- parameters$labels[places]
   structure(class = "cuda_mcmc", list(
     format_version = mcmc_format,
     # readRDS() then loads the package, and with it the methods.
     namespace = topenv(),
     call = call, device = problem$ll$device,
-    par = relist_like(space$start, target$parameters$start), places = places,
+    start = relist_like(space$start, parameters$start), places = places,
     settings = problem[c("lower", "upper", "fixed", "constraints")],
     derivation = derivation, report = problem$report, priors = problem$priors,
     likelihood = record_loglik(problem$ll, TRUE),
-    seconds = c(compiling = 0, warmup = 0, sampling = 0)
+    sampler = list(), seconds = c(compiling = 0, warmup = 0, sampling = 0)
   ))
+}
+
+# `warmed` is from finish_warmup().
+add_tuning <- function(fit, warmed, target) {
+  tuning <- warmed$tuning
+  fit$metric <- tuning[c("scales", "directions", "stretches")]
+  fit$step_size <- tuning$step
+  fit$max_treedepth <- tuning$max_depth
+  fit$adapt_delta <- tuning$target
+  fit$warmup <- warmed$finished
+  fit$runaways <- warmed$runaways
+  fit$rejections <- list(
+    warmup = warmed$rejections, sampling = 0,
+    cause = rejection_cause(target, warmed$first_rejected)
+  )
+  fit
+}
+
+# The `fit` without its derived quantities, which an `error` may have ended.
+without_derived <- function(fit, error = NULL) {
+  if (is.null(fit$derivation)) {
+    return(fit)
+  }
+  rlang::warn(
+    "The quantities from `derived` are left out, since it didn't finish.",
+    class = c("rcudaenv_warning_derived", "rcudaenv_warning_mcmc"),
+    parent = error
+  )
+  if (!is.null(fit$draws)) {
+    fit$draws <- fit$draws[, , seq_along(fit$places), drop = FALSE]
+  }
+  replace(fit, "derivation", list(NULL))
 }
 
 mcmc_loglik <- function(fit) {
@@ -40,10 +75,10 @@ parameter_draws <- function(fit, at = NULL) {
 as_parameter_sets <- function(fit, draws, at = NULL) {
   count <- prod(dim(draws)[1:2])
   at <- at %||% seq_len(count)
-  flat <- unlist(fit$par, use.names = FALSE)
+  flat <- unlist(fit$start, use.names = FALSE)
   sets <- matrix(
     flat, length(at), length(flat),
-    byrow = TRUE, dimnames = list(NULL, parameter_labels(fit$par))
+    byrow = TRUE, dimnames = list(NULL, parameter_labels(fit$start))
   )
   for (k in seq_along(fit$places)) {
     sets[, fit$places[k]] <- draws[at + (k - 1) * count]
@@ -56,7 +91,7 @@ as_parameter_sets <- function(fit, draws, at = NULL) {
 further_variables <- function(fit, sets) {
   reported <- if (!is.null(fit$report)) reported_draws(fit$report, sets)
   derived <- if (!is.null(fit$derivation)) {
-    values <- derive(fit$derivation, sets, fit$par, device_of(fit))
+    values <- derive(fit$derivation, sets, fit$start, device_of(fit))
     `colnames<-`(values, fit$derivation$labels)
   }
   all <- cbind(reported, derived)
@@ -81,9 +116,9 @@ add_draws <- function(fit, run, target) {
   }
   fit$draws <- join_draws(fit$draws, draws)
   fit$is_random <- is_random
-  earlier <- fit$sampler
-  fit$sampler <- if (is.null(earlier)) run$sampler else
-    Map(rbind, earlier, run$sampler)
+  for (name in sampler_fields) {
+    fit$sampler[[name]] <- join_draws(fit$sampler[[name]], run$sampler[[name]])
+  }
   fit$positions <- run$positions
   fit$rejections$sampling <- fit$rejections$sampling + run$rejections
   cause <- rejection_cause(target, run$first_rejected)
@@ -95,7 +130,7 @@ add_draws <- function(fit, run, target) {
 # further_variables() for an array of `draws`, some at a time.
 further_draws <- function(fit, draws) {
   count <- prod(dim(draws)[1:2])
-  most <- max(2 * most_plain_draws, 2e7 %/% length(unlist(fit$par)))
+  most <- max(2 * most_plain_draws, 2e7 %/% length(unlist(fit$start)))
   ends <- round(seq(0, count, length.out = ceiling(count / most) + 1))
   values <- NULL
   for (k in seq_along(ends)[-1]) {

@@ -1,122 +1,183 @@
-# Running chains: starting them, warming them up and drawing from them.
+# The course of a run of cuda_mcmc(), and what it does when that isn't enough.
 
-# The mean probability of acceptance to aim at, until there are divergences.
-usual_delta <- 0.8
+run_mcmc <- function(problem, count, draws, warmup, control, call) {
+  began <- elapsed_seconds()
+  target <- sampling_target(problem$ll)
+  starts <- as_chain_starts(problem$start, count)
+  if (length(starts) > 1) count <- length(starts)
+  spaces <- lapply(starts, sampling_space, target = target, settings = problem)
+  space <- spaces[[1]]
+  check_metric_size(control$metric, space$size)
+  positions <- lapply(spaces, start_position, target$parameters$labels)
+  fit <- new_mcmc(problem, target, space, call)
 
-# The chains for a sampling_target() in a sampling_space(), as a list with their
-# `pointer`. They are freed when the frame `env` ends.
-open_chains <- function(target, space, count, max_depth, env = parent.frame()) {
-  pointer <- cpp_sampler(target, space, count, max_depth, new_key())
-  free <- as.call(list(function() cpp_sampler_free(pointer)))
-  do.call(on.exit, list(free, add = TRUE), envir = env)
-  list(pointer = pointer, target = target, space = space, count = count)
-}
-
-# Puts the chains at `positions`, which has a column for each. `starts` has the
-# parameters there, for an error.
-place_chains <- function(chains, positions, starts) {
-  target <- chains$target
-  found <- cpp_sampler_place(chains$pointer, positions)
-  failed <- which(is.na(found$values))[1]
-  if (is.na(failed)) {
-    return(invisible())
+  wanted <- count %||% default_chains(target, space$size)
+  check_room_for_run(fit, wanted, draws %||% default_draws(wanted), target)
+  chains <- open_chains(target, space, wanted, control$max_treedepth)
+  if (is.null(count) && wanted > least_chains && !chains$is_resident) {
+    chains <- open_chains(target, space, least_chains, control$max_treedepth)
   }
-  is_alone <- all(starts == starts[, 1])
-  where <- if (is_alone) "`start`" else paste("the start of chain", failed)
-  gradient <- matrix(found$gradients, chains$space$size)[, failed]
-  labels <- position_labels(chains$space, target$parameters$labels)
-  target$explain(starts[, failed], where, unique(labels[!is.finite(gradient)]))
-}
+  place_chains(
+    chains, rep_len(unlist(positions), space$size * chains$count),
+    do.call(cbind, lapply(spaces, `[[`, "start"))
+  )
+  fit$seconds[["compiling"]] <- elapsed_seconds() - began
 
-start_warmup <- function(chains, plan, control) {
-  cpp_warmup_start(chains$pointer, list(
-    iterations = plan$warmup, may_last_longer = plan$chooses_warmup,
-    scatters = plan$scatters, target = control$adapt_delta %||% usual_delta,
-    may_raise_target = is.null(control$adapt_delta),
-    max_depth = control$max_treedepth, metric = match(control$metric, metrics)
-  ))
-}
-
-# Gives the `tuning`, the iterations `finished`, and what the chains met.
-finish_warmup <- function(chains, progress) {
-  if (progress) cli::cli_progress_bar("Warming up")
-  repeat {
-    status <- cpp_warmup_advance(chains$pointer)
-    if (!is.null(status$tuning)) break
-    if (progress) {
-      cli::cli_progress_update(set = status$finished, total = status$planned)
-    }
+  start_warmup(chains, warmup, control, scatters = length(starts) == 1)
+  sampled <- warm_and_sample(fit, chains, draws, control)
+  if (needs_smaller_steps(sampled, control)) {
+    fit$seconds[["warmup"]] <- sum(sampled$seconds[-1])
+    cpp_warmup_resume(chains$pointer)
+    sampled <- tryCatch(
+      warm_and_sample(fit, chains, draws, control),
+      interrupt = function(condition) interrupted(sampled)
+    )
   }
-  labels <- position_labels(chains$space, chains$target$parameters$labels)
-  status$runaways <- unique(labels[status$runaways + 1])
-  status
+  # A penalty within `fn` may be zero at `start`.
+  check_is_for_rows(problem$ll, parameter_draws(sampled, 1)[1, ])
+  sampled
 }
 
-# In the order of `DrawArrays` in C++.
-sampler_fields <- c(
-  "lp", "accept_stat", "energy", "treedepth", "n_leapfrog", "divergent"
-)
+continue_mcmc <- function(fit, draws, control, others) {
+  progress <- check_mcmc_control(control)$progress
+  refuse_given(
+    c(others, control[names(control) != "progress"]),
+    "a fit that is continued, which keeps its own settings"
+  )
+  target <- sampling_target(mcmc_loglik(fit))
+  space <- sampling_space(target, fit$settings, fit$start)
+  count <- ncol(fit$draws)
+  draws <- draws %||% nrow(fit$draws)
+  check_room_for_run(fit, count, draws, target)
+  chains <- open_chains(target, space, count, fit$max_treedepth)
+  last <- parameter_draws(fit, nrow(fit$draws) * seq_len(count))
+  place_chains(chains, fit$positions, t(last))
+  sample_more(fit, chains, draws, progress)
+}
 
-# So many more `draws` of the parameters at the named `places`, with the
-# `sampler`'s diagnostics, or fewer if the user interrupts. The result also has
-# the chains' last `positions`, and their `rejections`.
-draw_from <- function(chains, tuning, draws, places, progress) {
-  arrays <- cpp_sampler_room(chains$pointer, draws, places)
-  cpp_sampler_start(chains$pointer, tuning, draws)
-  if (progress) bar <- cli::cli_progress_bar("Sampling", total = draws)
-  is_interrupted <- tryCatch(interrupt = function(condition) TRUE, {
-    while ((finished <- cpp_sampler_advance(chains$pointer)) < draws) {
-      if (progress) cli::cli_progress_update(set = finished, id = bar)
-    }
-    FALSE
-  })
-  run <- suspendInterrupts(cpp_sampler_finish(chains$pointer))
-  run$draws <- arrays[[1]]
-  run$sampler <- stats::setNames(arrays[-1], sampler_fields)
-  if (run$finished < draws) {
-    kept <- seq_len(run$finished)
-    run$draws <- run$draws[kept, , , drop = FALSE]
-    run$sampler <- lapply(run$sampler, function(x) x[kept, , drop = FALSE])
+elapsed_seconds <- function() proc.time()[["elapsed"]]
+
+least_chains <- 4
+
+# A GPU runs a few dozen chains as fast as one, unless a gradient is costly or
+# the draws would take much memory.
+default_chains <- function(target, size) {
+  if (target$device == "cpu") {
+    return(least_chains)
   }
-  c(run, is_interrupted = is_interrupted)
+  load <- max(target$cost / 2e7, size / 1000)
+  if (load <= 1) 32 else if (load <= 4) 16 else 8
 }
 
-# The parameters that a chain at these `positions` has taken beyond 1e100, or as
-# near to a bound, on a logarithmic scale.
-near_overflow <- function(chains, positions) {
-  space <- chains$space
-  is_plain <- is.infinite(space$lower) & is.infinite(space$upper)
-  limits <- rep(log(1e100), space$size)
-  limits[which(is_plain[space$places])] <- 1e100
-  for (tie in space$ties) if (tie$kind == "ordered") limits[tie$first] <- 1e100
-  is_far <- rowSums(matrix(abs(positions) > limits, space$size)) > 0
-  unique(position_labels(space, chains$target$parameters$labels)[is_far])
-}
+default_draws <- function(chains) max(500, ceiling(4000 / chains))
 
-# Why the density is undefined at `par`, as text, or NULL if `par` is empty.
-rejection_cause <- function(target, par) {
-  if (length(par) == 0) {
-    return(NULL)
+# A list with a start for each chain, or with one for all.
+as_chain_starts <- function(start, chains) {
+  is_by_chain <- is.list(start) && length(start) > 0 && is.null(names(start))
+  if (!is_by_chain) {
+    return(list(start))
   }
-  error <- rlang::catch_cnd(target$explain(par, "a proposal"), "rcudaenv_error")
-  lines <- cli::ansi_strip(c(error$message, error$body))
-  point <- describe_point(par, target$parameters)
-  gsub("\\s+", " ", paste(c(lines, paste0("The chain had ", point, ".")),
-                          collapse = " "))
+  if (!is.null(chains) && length(start) != chains) {
+    abort_argument(
+      "{.arg start} must have names, or a start for each of the {chains} chains,
+       not {length(start)}."
+    )
+  }
+  start
 }
 
-# Stops unless the `draws` fit on the `device`, and so many `copies` in R.
-check_room_for_draws <- function(chains, draws, variables, device, copies) {
-  each <- chains * (8 * variables + 36) # with the diagnostics
+# Stops unless the `fit` has room for so many more `draws` of each chain. Adding
+# variables or draws to an array takes two more copies.
+check_room_for_run <- function(fit, chains, draws, target) {
+  variables <- length(fit$places) * (1 + !is.null(fit$report)) +
+    length(fit$derivation$labels)
+  is_copied <- variables > length(fit$places) || !is.null(fit$draws)
+  draws <- draws + NROW(fit$draws)
   what <- sprintf(
     "Keeping %s draws of %s variables from each of %s chains",
     format_count(draws), format_count(variables), format_count(chains)
   )
-  check <- function(device, each) {
+  check <- function(device, copies) {
+    each <- copies * chains * (8 * variables + 36) # with the diagnostics
     check_room(what, draws * each, device, function(room) {
       sprintf("There is room for %s draws.", format_count(room %/% each))
     })
   }
-  check("cpu", copies * each)
-  if (device != "cpu") check(device, each)
+  check("cpu", if (is_copied) 3 else 1)
+  if (target$device != "cpu") check(target$device, 1)
+}
+
+# Ends the warm-up that has begun, and draws. `draws` may be NULL.
+warm_and_sample <- function(fit, chains, draws, control) {
+  began <- elapsed_seconds()
+  warmed <- finish_warmup(chains, control$progress)
+  fit <- add_tuning(fit, warmed, chains$target)
+  fit$raised_delta <- fit$adapt_delta > (control$adapt_delta %||% usual_delta)
+  fit$seconds[["warmup"]] <- fit$seconds[["warmup"]] + elapsed_seconds() - began
+  fit <- sample_more(
+    fit, chains, draws %||% default_draws(chains$count), control$progress
+  )
+  if (is.null(draws)) sample_until_mixed(fit, chains, control) else fit
+}
+
+# The warm-up may have been too short to meet a divergence.
+needs_smaller_steps <- function(fit, control) {
+  is.null(control$adapt_delta) && !fit$raised_delta && fit$warmup > 0 &&
+    !fit$is_interrupted && "divergences" %in% names(fit$problems) &&
+    mean(fit$sampler$divergent) > 1e-4
+}
+
+# Doubles the draws while they are too few to trust, and there is room.
+sample_until_mixed <- function(fit, chains, control) {
+  has_room <- function() {
+    is.null(rlang::catch_cnd(
+      check_room_for_run(fit, chains$count, nrow(fit$draws), chains$target),
+      "rcudaenv_error_memory"
+    ))
+  }
+  for (doubling in 1:3) {
+    is_worthwhile <- fit$needs_more_draws && !fit$is_interrupted &&
+      !needs_smaller_steps(fit, control)
+    if (!is_worthwhile || !has_room()) break
+    fit <- sample_more(fit, chains, nrow(fit$draws), control$progress)
+  }
+  fit
+}
+
+# The `fit` with so many more `draws`, and a new diagnosis. Neither an interrupt
+# nor an error in the user's `derived` loses the draws of the parameters.
+sample_more <- function(fit, chains, draws, progress) {
+  began <- elapsed_seconds()
+  tuning <- c(fit$metric, step = fit$step_size, max_depth = fit$max_treedepth)
+  run <- draw_from(chains, tuning, draws, fit$places, progress)
+  if (run$finished == 0) {
+    if (is.null(fit$draws)) rlang::interrupt()
+    return(interrupted(fit))
+  }
+  fit$is_interrupted <- FALSE
+  fit$runaways <- union(fit$runaways, near_overflow(chains, run$positions))
+  add_to <- function(fit) add_draws(fit, run, chains$target)
+  fit <- tryCatch(
+    add_to(fit),
+    interrupt = function(condition) {
+      run$is_interrupted <<- TRUE
+      add_to(without_derived(fit))
+    },
+    rcudaenv_error_derived = function(error) add_to(without_derived(fit, error))
+  )
+  fit <- suspendInterrupts(diagnose(fit))
+  fit$seconds[["sampling"]] <- fit$seconds[["sampling"]] +
+    elapsed_seconds() - began
+  if (run$is_interrupted) interrupted(fit) else fit
+}
+
+interrupted <- function(fit) {
+  rlang::inform(class = "rcudaenv_message_interrupted", c(
+    sprintf(
+      "Sampling was interrupted, and each chain has %s draws.",
+      format_count(nrow(fit$draws))
+    ),
+    i = "`cuda_mcmc(fit)` continues it."
+  ))
+  replace(fit, "is_interrupted", TRUE)
 }

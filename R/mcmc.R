@@ -1,8 +1,156 @@
-# Sampling a posterior: the arguments of cuda_mcmc(), and the order of its work.
+# Sampling a posterior: the arguments of cuda_mcmc().
 
 #' Sample a posterior
 #'
-#' DOCS
+#' `cuda_mcmc()` draws from the posterior of a [cuda_loglik()] with the
+#' No-U-Turn sampler. The density is the likelihood times its `prior`, and is
+#' flat within the bounds for any parameter that the prior leaves out.
+#' Parameters named in `random` are sampled with the rest. It also samples a
+#' [cuda_glm()] or a [cuda_glmm()], and continues one of its own fits.
+#'
+#' Write the prior for the parameters as you see them. The sampler moves on an
+#' unconstrained scale, and adds the Jacobian of that change itself.
+#'
+#' # Defaults
+#'
+#' A CPU runs 4 chains of 1,000 draws. A GPU runs 8 to 32 chains of 500, since
+#' those take hardly longer than one, and thousands of chains give it the most
+#' effective draws in a second. The warm-up takes from 150 iterations for many
+#' chains to 500 for four.
+#'
+#' Where you leave a setting out, the sampler works harder if it needs to:
+#'
+#' * Without `warmup`, it lengthens the warm-up while the chains are still
+#'   climbing towards the posterior.
+#' * Without `adapt_delta`, divergences make it raise that from 0.8 to 0.95. If
+#'   they come after the warm-up, it tunes the step again and starts the draws
+#'   afresh.
+#' * Without `draws`, it doubles them up to three times, while R-hat is above
+#'   1.01 or an effective sample size is below 400.
+#'
+#' # Warm-up
+#'
+#' Chains start at random points near `start`, or exactly at their own starts if
+#' you give one for each. To look for several modes, give starts that are far
+#' apart. A chain whose log-density stays far below the others' is moved to one
+#' of them during the warm-up.
+#'
+#' All chains share one step size and one metric, which they estimate together.
+#' The first metric comes from the Hessian, and the later ones from the draws
+#' and their gradients. With up to 150 parameters it is dense, so scales and
+#' linear correlations cost nothing. With more, it is diagonal apart from the
+#' longest and the shortest directions, unless there are many of those and at
+#' most 600 parameters.
+#'
+#' # Problems
+#'
+#' Each of these gives a warning of class `rcudaenv_warning_mcmc` that names a
+#' cure, and is shown whenever the fit or its summary is printed: divergent
+#' trajectories, chains that haven't mixed, too few effective draws,
+#' trajectories that are often cut off, slow movement between levels of energy,
+#' and a posterior that appears to be improper. No check can prove that the
+#' chains have found the whole posterior.
+#'
+#' A proposal at which your code gives NaN or calls `stop()`, as `chol()` does
+#' on a matrix that isn't positive definite, is rejected for that chain alone.
+#' The fit counts these and keeps the first cause, and warns if any came after
+#' the warm-up. Any other failure, such as an index out of bounds, stops the run
+#' with an error. So does a start at which the density or its gradient isn't
+#' finite.
+#'
+#' # Interrupting, saving and continuing
+#'
+#' Ctrl-C after the warm-up returns the draws that all chains have finished.
+#' `cuda_mcmc(fit)` adds as many draws as the fit has, or `draws` more, with the
+#' same tuning. A fit is plain data, which include the rows of the likelihood,
+#' so one that was saved with [saveRDS()] can be continued on any device.
+#'
+#' [set.seed()] gives the same draws on one device, and on a CPU for any number
+#' of threads. A draw takes 8 bytes for each variable and 36 for diagnostics, in
+#' R and on a GPU, and a run that wouldn't fit is refused before it starts.
+#'
+#' # Speed
+#'
+#' A GPU gains most with many rows or many chains. A few chains of a model with
+#' little data are as fast on a CPU. The host does part of each step, one chain
+#' after another, if the data are streamed or on workers, or if the prior
+#' factors or multiplies a matrix of over 256 elements. The default is then 4
+#' chains.
+#'
+#' @param ll A [cuda_loglik()], a fit from [cuda_glm()] or [cuda_glmm()], or a
+#'   fit from `cuda_mcmc()` to continue.
+#' @param chains The number of chains.
+#' @param draws,warmup The number of iterations that each chain keeps, and the
+#'   number before those that tune the sampler.
+#' @param lower,upper,fixed Bounds, and values at which to hold parameters, as
+#'   in [cuda_mle()].
+#' @param constraints A named list that says which parameters are a `"simplex"`,
+#'   `"ordered"`, `"positive_ordered"` or a `"correlation"` matrix. Each row of
+#'   a matrix is a simplex of its own. Such a parameter has no other bounds, and
+#'   can be fixed only as a whole.
+#' @param derived A function of some of the parameters that returns a named list
+#'   of numbers, vectors or matrices. It is called for each draw, and its
+#'   results are kept as further variables. It may draw random numbers, as for a
+#'   posterior predictive check.
+#' @param start Values that replace some or all of the likelihood's `start`, or
+#'   an unnamed list with such values for each chain. They must be strictly
+#'   inside the bounds and constraints.
+#' @param control A list with any of these settings:
+#'   * `adapt_delta` is the mean probability of acceptance to aim at. A higher
+#'     one gives smaller steps, and fewer divergences.
+#'   * `max_treedepth`, 10 by default, limits a trajectory to `2^max_treedepth`
+#'     points.
+#'   * `metric` is `"auto"`, `"diagonal"`, or `"dense"` for up to 2,000
+#'     parameters.
+#'   * `progress = FALSE` hides the progress bar.
+#' @param prior For a ready-made model, replacements for its default priors. See
+#'   [cuda_mcmc_priors].
+#' @return A `cuda_mcmc`, for [summary()][summary.cuda_mcmc],
+#'   [plot()][plot.cuda_mcmc], [loo()][loo.cuda_mcmc], the
+#'   [usual methods][cuda_mcmc-methods] and
+#'   [other packages][cuda_mcmc-ecosystem]. It is a list with these elements:
+#'   * `draws` is an array of iterations, chains and variables, which are named
+#'     as in Stan. Fixed parameters are left out.
+#'   * `sampler` has a matrix for each of `lp`, `accept_stat`, `energy`,
+#'     `treedepth`, `n_leapfrog` and `divergent`.
+#'   * `problems` has the text of each warning.
+#'   * `rejections` has the counts in `warmup` and in `sampling`, and the first
+#'     `cause`.
+#'   * `step_size`, `adapt_delta` and `warmup` are what the sampler used, and
+#'     `seconds` is the time that it took.
+#' @seealso `vignette("bayes")` takes a data set from prior to model comparison.
+#'   [ddirichlet()] and [dlkj()] are priors for constrained parameters.
+#' @references Hoffman, M. D. and Gelman, A. (2014). The No-U-Turn sampler.
+#'   *Journal of Machine Learning Research* 15, 1593-1623.
+#'
+#'   Vehtari, A., Gelman, A., Simpson, D., Carpenter, B. and Buerkner, P.-C.
+#'   (2021). Rank-normalization, folding, and localization: an improved R-hat
+#'   for assessing convergence of MCMC. *Bayesian Analysis* 16, 667-718.
+#' @examples
+#' \donttest{
+#' # The effects of coaching in eight schools (Rubin, 1981).
+#' schools <- data.frame(
+#'   y = c(28, 8, -3, 7, -1, 1, 18, 12),
+#'   sigma = c(15, 10, 16, 11, 9, 11, 10, 18),
+#'   school = 1:8
+#' )
+#' ll <- cuda_loglik(
+#'   function(y, sigma, school, mu, tau, z) {
+#'     dnorm(y, mu + tau * z[school], sigma, log = TRUE)
+#'   },
+#'   schools, start = list(mu = 0, tau = 1, z = numeric(8)),
+#'   prior = function(mu, tau, z) {
+#'     dnorm(mu, 0, 5, log = TRUE) + dcauchy(tau, 0, 5, log = TRUE) +
+#'       sum(dnorm(z, log = TRUE))
+#'   }
+#' )
+#' set.seed(1)
+#' fit <- cuda_mcmc(
+#'   ll, lower = list(tau = 0),
+#'   derived = function(mu, tau, z) list(theta = mu + tau * z)
+#' )
+#' summary(fit, variables = c("mu", "tau", "theta"))
+#' }
 #' @export
 cuda_mcmc <- function(ll, chains = NULL, draws = NULL, warmup = NULL,
                       lower = NULL, upper = NULL, fixed = NULL,
@@ -77,8 +225,15 @@ refuse_given <- function(arguments, what) {
 # In the order of `MetricKind` in C++.
 metrics <- c("auto", "diagonal", "dense")
 
-# A dense metric takes the cube of this to estimate, and its square to apply.
-largest_dense_metric <- 2000
+# The time to estimate a dense metric grows as the cube of its size.
+check_metric_size <- function(metric, size, most = 2000) {
+  if (metric == "dense" && size > most) {
+    abort_argument(
+      "A dense {.arg metric} takes at most {format_count(most)} parameters, not
+       {format_count(size)}."
+    )
+  }
+}
 
 check_mcmc_control <- function(control) {
   known <- list(
@@ -98,192 +253,7 @@ check_mcmc_control <- function(control) {
     check_fraction(known$adapt_delta, "adapt_delta")
   }
   check_size(known$max_treedepth, "max_treedepth", 20)
-  check_choice(known$metric, metrics, "metric")
+  known$metric <- check_choice(known$metric, metrics, "metric")
   check_flag(known$progress, "progress")
   known
 }
-
-# A GPU runs a few dozen chains as fast as one, unless a gradient is costly or
-# the draws would take much memory.
-default_chains <- function(target, size) {
-  if (target$device == "cpu") {
-    return(4)
-  }
-  load <- max(target$cost / 2e7, size / 1000)
-  if (load <= 1) 32 else if (load <= 4) 16 else 8
-}
-
-# Chains pool what they learn, so more of them need a shorter warm-up.
-plan_run <- function(chains, draws, warmup) {
-  list(
-    draws = draws %||% max(500, ceiling(4000 / chains)),
-    warmup = warmup %||% min(1000, 150 + 1400 %/% chains),
-    chooses_warmup = is.null(warmup)
-  )
-}
-
-# A list with a start for each chain, or with one for all.
-as_chain_starts <- function(start, chains) {
-  is_by_chain <- is.list(start) && length(start) > 0 && is.null(names(start))
-  if (!is_by_chain) {
-    return(list(start))
-  }
-  if (!is.null(chains) && length(start) != chains) {
-    abort_argument(
-      "{.arg start} must have names, or a start for each of the {chains} chains,
-       not {length(start)}."
-    )
-  }
-  start
-}
-
-run_mcmc <- function(problem, count, draws, warmup, control, call) {
-  began <- elapsed_seconds()
-  target <- sampling_target(problem$ll)
-  starts <- as_chain_starts(problem$start, count)
-  if (length(starts) > 1) count <- length(starts)
-  spaces <- lapply(starts, sampling_space, target = target, settings = problem)
-  space <- spaces[[1]]
-  if (control$metric == "dense" && space$size > largest_dense_metric) {
-    abort_argument(
-      "A dense {.arg metric} takes at most {format_count(largest_dense_metric)}
-       parameters, not {format_count(space$size)}."
-    )
-  }
-  positions <- lapply(spaces, start_position, target$parameters$labels)
-  derivation <- if (!is.null(problem$derived)) {
-    new_derivation(problem$derived, target$parameters, space$start)
-  }
-  fit <- new_mcmc(problem, target, space, derivation, call)
-
-  wanted <- count %||% default_chains(target, space$size)
-  check_room_for_run(fit, wanted, plan_run(wanted, draws, warmup)$draws, target)
-  chains <- open_chains(target, space, wanted, control$max_treedepth)
-  if (is.null(count) && wanted > 4 && !cpp_sampler_is_resident(chains$pointer)) {
-    # The host then works on one chain after another.
-    chains <- open_chains(target, space, 4, control$max_treedepth)
-  }
-  place_chains(
-    chains, rep_len(unlist(positions), space$size * chains$count),
-    do.call(cbind, lapply(spaces, `[[`, "start"))
-  )
-  fit$seconds[["compiling"]] <- elapsed_seconds() - began
-
-  plan <- plan_run(chains$count, draws, warmup)
-  plan$scatters <- length(starts) == 1
-  start_warmup(chains, plan, control)
-  warm_and_sample <- function() {
-    warm <- with_warmup(fit, chains, control)
-    warm$seconds[["warmup"]] <- elapsed_seconds() - began - sum(fit$seconds)
-    sampled <- sample_more(warm, chains, plan$draws, control$progress)
-    if (!is.null(draws)) {
-      return(sampled)
-    }
-    sample_until_mixed(sampled, chains, control)
-  }
-  sampled <- warm_and_sample()
-  if (needs_smaller_steps(sampled, control)) {
-    sampled <- NULL
-    cpp_warmup_resume(chains$pointer)
-    sampled <- warm_and_sample()
-  }
-  fit <- sampled
-  # A penalty within `fn` may be zero at `start`.
-  check_is_for_rows(problem$ll, parameter_draws(fit, 1)[1, ])
-  fit
-}
-
-# The warm-up may have been too short to meet a divergence.
-needs_smaller_steps <- function(fit, control) {
-  is.null(control$adapt_delta) && !fit$raised_delta && fit$warmup > 0 &&
-    !fit$is_interrupted && "divergences" %in% names(fit$problems) &&
-    mean(fit$sampler$divergent) > 1e-4
-}
-
-with_warmup <- function(fit, chains, control) {
-  warmed <- finish_warmup(chains, control$progress)
-  tuning <- warmed$tuning
-  fit$metric <- tuning[c("scales", "directions", "stretches")]
-  fit$step_size <- tuning$step
-  fit$max_treedepth <- tuning$max_depth
-  fit$adapt_delta <- tuning$target
-  fit$raised_delta <- tuning$target > (control$adapt_delta %||% usual_delta)
-  fit$warmup <- warmed$finished
-  fit$runaways <- warmed$runaways
-  fit$rejections <- list(
-    warmup = warmed$rejections, sampling = 0,
-    cause = rejection_cause(chains$target, warmed$first_rejected)
-  )
-  fit
-}
-
-check_room_for_run <- function(fit, chains, draws, target) {
-  further <- length(fit$derivation$labels) +
-    if (is.null(fit$report)) 0 else length(fit$places)
-  is_copied <- further > 0 || !is.null(fit$draws)
-  check_room_for_draws(
-    chains, draws + NROW(fit$draws), length(fit$places) + further,
-    target$device, copies = if (is_copied) 3 else 1
-  )
-}
-
-# The `fit` with so many more `draws`, and a new diagnosis.
-sample_more <- function(fit, chains, draws, progress) {
-  began <- elapsed_seconds()
-  tuning <- c(fit$metric, step = fit$step_size, max_depth = fit$max_treedepth)
-  run <- draw_from(chains, tuning, draws, fit$places, progress)
-  if (run$finished == 0 && is.null(fit$draws)) rlang::interrupt()
-  if (run$finished > 0) {
-    fit$runaways <- union(fit$runaways, near_overflow(chains, run$positions))
-    fit <- diagnose(add_draws(fit, run, chains$target))
-  }
-  fit$seconds[["sampling"]] <- fit$seconds[["sampling"]] +
-    elapsed_seconds() - began
-  fit$is_interrupted <- run$is_interrupted
-  if (run$is_interrupted) {
-    rlang::inform(class = "rcudaenv_message_interrupted", c(
-      sprintf(
-        "Sampling was interrupted, and each chain has %s draws.",
-        format_count(nrow(fit$draws))
-      ),
-      i = "`cuda_mcmc(fit)` continues it."
-    ))
-  }
-  fit
-}
-
-# Doubles the draws while they are too few to trust, up to eight times as many.
-sample_until_mixed <- function(fit, chains, control) {
-  for (doubling in 1:3) {
-    is_worthwhile <- fit$needs_more_draws && !fit$is_interrupted &&
-      !needs_smaller_steps(fit, control)
-    if (!is_worthwhile) break
-    draws <- nrow(fit$draws)
-    lack <- rlang::catch_cnd(
-      check_room_for_run(fit, chains$count, draws, chains$target),
-      "rcudaenv_error_memory"
-    )
-    if (!is.null(lack)) break
-    fit <- sample_more(fit, chains, draws, control$progress)
-  }
-  fit
-}
-
-continue_mcmc <- function(fit, draws, control, others) {
-  progress <- check_mcmc_control(control)$progress
-  refuse_given(
-    c(others, control[names(control) != "progress"]),
-    "a fit that is continued, which keeps its own settings"
-  )
-  target <- sampling_target(mcmc_loglik(fit))
-  space <- sampling_space(target, fit$settings, fit$par)
-  count <- ncol(fit$draws)
-  draws <- draws %||% nrow(fit$draws)
-  check_room_for_run(fit, count, draws, target)
-  chains <- open_chains(target, space, count, fit$max_treedepth)
-  last <- parameter_draws(fit, nrow(fit$draws) * seq_len(count))
-  place_chains(chains, fit$positions, t(last))
-  sample_more(fit, chains, draws, progress)
-}
-
-elapsed_seconds <- function() proc.time()[["elapsed"]]

@@ -140,6 +140,6 @@ count_iteration <- function(search, point) {
       format = "{cli::pb_spin} Fitting | {cli::pb_status} | {cli::pb_elapsed}",
       .envir = search$frame
     )
-    cli::cli_progress_update(id = search$bar, status = status)
+    update_progress(id = search$bar, status = status)
   }
 }

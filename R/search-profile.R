@@ -65,7 +65,7 @@ with_profilers <- function(maximum, chosen, control, use) {
     profiler <- new_profiler(maximum, j, replace(control, "progress", FALSE))
     result <- use(profiler)
     profiler$report()
-    if (control$progress) cli::cli_progress_update(id = bar)
+    if (control$progress) update_progress(id = bar)
     result
   })
 }

@@ -40,7 +40,7 @@ maximise_together <- function(objective, space, control, starts, first = 0,
       objective$pointer, tasks, drawn, in_r, settings
     )
     if (control$trace) message(max(chosen), " of ", count, " searches done")
-    if (control$progress) cli::cli_progress_update(set = max(chosen))
+    if (control$progress) update_progress(set = max(chosen))
   }
   found <- do.call(Map, c(list(c), found))
   found$outcome <- findings[found$outcome]

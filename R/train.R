@@ -237,7 +237,7 @@ iterate <- function(session, progress, after_each) {
       return("diverged")
     }
     after_each()
-    if (progress) cli::cli_progress_update()
+    if (progress) update_progress()
   }
   "finished"
 }

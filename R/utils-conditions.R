@@ -94,3 +94,8 @@ pass_on_time_limit <- function(error) {
 
 # The value of `code`, or NULL if it fails.
 unless_failing <- function(code) tryCatch(code, error = pass_on_time_limit)
+
+# An interrupt within cli's first drawing of a bar would make its removal fail.
+update_progress <- function(..., env = parent.frame()) {
+  suspendInterrupts(cli::cli_progress_update(..., .envir = env))
+}

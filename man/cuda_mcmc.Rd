@@ -19,6 +19,176 @@ cuda_mcmc(
   prior = NULL
 )
 }
+\arguments{
+\item{ll}{A \code{\link[=cuda_loglik]{cuda_loglik()}}, a fit from \code{\link[=cuda_glm]{cuda_glm()}} or \code{\link[=cuda_glmm]{cuda_glmm()}}, or a
+fit from \code{cuda_mcmc()} to continue.}
+
+\item{chains}{The number of chains.}
+
+\item{draws, warmup}{The number of iterations that each chain keeps, and the
+number before those that tune the sampler.}
+
+\item{lower, upper, fixed}{Bounds, and values at which to hold parameters, as
+in \code{\link[=cuda_mle]{cuda_mle()}}.}
+
+\item{constraints}{A named list that says which parameters are a \code{"simplex"},
+\code{"ordered"}, \code{"positive_ordered"} or a \code{"correlation"} matrix. Each row of
+a matrix is a simplex of its own. Such a parameter has no other bounds, and
+can be fixed only as a whole.}
+
+\item{derived}{A function of some of the parameters that returns a named list
+of numbers, vectors or matrices. It is called for each draw, and its
+results are kept as further variables. It may draw random numbers, as for a
+posterior predictive check.}
+
+\item{start}{Values that replace some or all of the likelihood's \code{start}, or
+an unnamed list with such values for each chain. They must be strictly
+inside the bounds and constraints.}
+
+\item{control}{A list with any of these settings:
+\itemize{
+\item \code{adapt_delta} is the mean probability of acceptance to aim at. A higher
+one gives smaller steps, and fewer divergences.
+\item \code{max_treedepth}, 10 by default, limits a trajectory to \code{2^max_treedepth}
+points.
+\item \code{metric} is \code{"auto"}, \code{"diagonal"}, or \code{"dense"} for up to 2,000
+parameters.
+\item \code{progress = FALSE} hides the progress bar.
+}}
+
+\item{prior}{For a ready-made model, replacements for its default priors. See
+\link{cuda_mcmc_priors}.}
+}
+\value{
+A \code{cuda_mcmc}, for \link[=summary.cuda_mcmc]{summary()},
+\link[=plot.cuda_mcmc]{plot()}, \link[=loo.cuda_mcmc]{loo()}, the
+\link[=cuda_mcmc-methods]{usual methods} and
+\link[=cuda_mcmc-ecosystem]{other packages}. It is a list with these elements:
+\itemize{
+\item \code{draws} is an array of iterations, chains and variables, which are named
+as in Stan. Fixed parameters are left out.
+\item \code{sampler} has a matrix for each of \code{lp}, \code{accept_stat}, \code{energy},
+\code{treedepth}, \code{n_leapfrog} and \code{divergent}.
+\item \code{problems} has the text of each warning.
+\item \code{rejections} has the counts in \code{warmup} and in \code{sampling}, and the first
+\code{cause}.
+\item \code{step_size}, \code{adapt_delta} and \code{warmup} are what the sampler used, and
+\code{seconds} is the time that it took.
+}
+}
 \description{
-DOCS
+\code{cuda_mcmc()} draws from the posterior of a \code{\link[=cuda_loglik]{cuda_loglik()}} with the
+No-U-Turn sampler. The density is the likelihood times its \code{prior}, and is
+flat within the bounds for any parameter that the prior leaves out.
+Parameters named in \code{random} are sampled with the rest. It also samples a
+\code{\link[=cuda_glm]{cuda_glm()}} or a \code{\link[=cuda_glmm]{cuda_glmm()}}, and continues one of its own fits.
+}
+\details{
+Write the prior for the parameters as you see them. The sampler moves on an
+unconstrained scale, and adds the Jacobian of that change itself.
+}
+\section{Defaults}{
+A CPU runs 4 chains of 1,000 draws. A GPU runs 8 to 32 chains of 500, since
+those take hardly longer than one, and thousands of chains give it the most
+effective draws in a second. The warm-up takes from 150 iterations for many
+chains to 500 for four.
+
+Where you leave a setting out, the sampler works harder if it needs to:
+\itemize{
+\item Without \code{warmup}, it lengthens the warm-up while the chains are still
+climbing towards the posterior.
+\item Without \code{adapt_delta}, divergences make it raise that from 0.8 to 0.95. If
+they come after the warm-up, it tunes the step again and starts the draws
+afresh.
+\item Without \code{draws}, it doubles them up to three times, while R-hat is above
+1.01 or an effective sample size is below 400.
+}
+}
+
+\section{Warm-up}{
+Chains start at random points near \code{start}, or exactly at their own starts if
+you give one for each. To look for several modes, give starts that are far
+apart. A chain whose log-density stays far below the others' is moved to one
+of them during the warm-up.
+
+All chains share one step size and one metric, which they estimate together.
+The first metric comes from the Hessian, and the later ones from the draws
+and their gradients. With up to 150 parameters it is dense, so scales and
+linear correlations cost nothing. With more, it is diagonal apart from the
+longest and the shortest directions, unless there are many of those and at
+most 600 parameters.
+}
+
+\section{Problems}{
+Each of these gives a warning of class \code{rcudaenv_warning_mcmc} that names a
+cure, and is shown whenever the fit or its summary is printed: divergent
+trajectories, chains that haven't mixed, too few effective draws,
+trajectories that are often cut off, slow movement between levels of energy,
+and a posterior that appears to be improper. No check can prove that the
+chains have found the whole posterior.
+
+A proposal at which your code gives NaN or calls \code{stop()}, as \code{chol()} does
+on a matrix that isn't positive definite, is rejected for that chain alone.
+The fit counts these and keeps the first cause, and warns if any came after
+the warm-up. Any other failure, such as an index out of bounds, stops the run
+with an error. So does a start at which the density or its gradient isn't
+finite.
+}
+
+\section{Interrupting, saving and continuing}{
+Ctrl-C after the warm-up returns the draws that all chains have finished.
+\code{cuda_mcmc(fit)} adds as many draws as the fit has, or \code{draws} more, with the
+same tuning. A fit is plain data, which include the rows of the likelihood,
+so one that was saved with \code{\link[=saveRDS]{saveRDS()}} can be continued on any device.
+
+\code{\link[=set.seed]{set.seed()}} gives the same draws on one device, and on a CPU for any number
+of threads. A draw takes 8 bytes for each variable and 36 for diagnostics, in
+R and on a GPU, and a run that wouldn't fit is refused before it starts.
+}
+
+\section{Speed}{
+A GPU gains most with many rows or many chains. A few chains of a model with
+little data are as fast on a CPU. The host does part of each step, one chain
+after another, if the data are streamed or on workers, or if the prior
+factors or multiplies a matrix of over 256 elements. The default is then 4
+chains.
+}
+
+\examples{
+\donttest{
+# The effects of coaching in eight schools (Rubin, 1981).
+schools <- data.frame(
+  y = c(28, 8, -3, 7, -1, 1, 18, 12),
+  sigma = c(15, 10, 16, 11, 9, 11, 10, 18),
+  school = 1:8
+)
+ll <- cuda_loglik(
+  function(y, sigma, school, mu, tau, z) {
+    dnorm(y, mu + tau * z[school], sigma, log = TRUE)
+  },
+  schools, start = list(mu = 0, tau = 1, z = numeric(8)),
+  prior = function(mu, tau, z) {
+    dnorm(mu, 0, 5, log = TRUE) + dcauchy(tau, 0, 5, log = TRUE) +
+      sum(dnorm(z, log = TRUE))
+  }
+)
+set.seed(1)
+fit <- cuda_mcmc(
+  ll, lower = list(tau = 0),
+  derived = function(mu, tau, z) list(theta = mu + tau * z)
+)
+summary(fit, variables = c("mu", "tau", "theta"))
+}
+}
+\references{
+Hoffman, M. D. and Gelman, A. (2014). The No-U-Turn sampler.
+\emph{Journal of Machine Learning Research} 15, 1593-1623.
+
+Vehtari, A., Gelman, A., Simpson, D., Carpenter, B. and Buerkner, P.-C.
+(2021). Rank-normalization, folding, and localization: an improved R-hat
+for assessing convergence of MCMC. \emph{Bayesian Analysis} 16, 667-718.
+}
+\seealso{
+\code{vignette("bayes")} takes a data set from prior to model comparison.
+\code{\link[=ddirichlet]{ddirichlet()}} and \code{\link[=dlkj]{dlkj()}} are priors for constrained parameters.
 }

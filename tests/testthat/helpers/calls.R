@@ -29,6 +29,7 @@ object_recipes <- alist(
     function(y, mu, a) -(y - mu - a)^2, rows, c(mu = 1, a = 0),
     prior = prior, random = "mu"
   )),
+  mcmc = suppressWarnings(cuda_mcmc(ll, chains = 2, draws = 50)),
   mixture = cuda_mixture(rows$y, 2, "poisson", starts = 2),
   mapped = cuda_vectorize(twice),
   kernel = cuda_kernel(function(x, by) {
@@ -128,6 +129,10 @@ fit_calls <- alist(
 
 mixed_calls <- alist(
   cuda_loglik(row, rows, c(mu = 1), prior = prior), ranef(latent), AIC(latent),
+  ddirichlet(c(0.5, 0.5), 2), dlkj(diag(2), 2), dwishart(diag(2), 3, diag(2)),
+  cuda_mcmc(ll, 2, 10, 20), print(mcmc), summary(mcmc), print(summary(mcmc)),
+  summary(mcmc)[1, 2:3], plot(mcmc), as.array(mcmc), as.matrix(mcmc),
+  as.data.frame(mcmc), coef(mcmc), vcov(mcmc), confint(mcmc), nobs(mcmc),
   cuda_glmm(y ~ 1 + (1 | g), "poisson", clustered), fixef(glmm), ranef(glmm),
   VarCorr(glmm), coef(glmm), vcov(glmm), sigma(glmm), confint(glmm),
   logLik(glmm), nobs(glmm), deviance(glmm), df.residual(glmm), extractAIC(glmm),
@@ -159,6 +164,12 @@ env_calls <- alist(
 
 # The methods of other packages' generics.
 suggested_calls <- alist(
+  posterior::as_draws(mcmc), posterior::as_draws_array(mcmc),
+  posterior::as_draws_df(mcmc), posterior::as_draws_list(mcmc),
+  posterior::as_draws_matrix(mcmc), posterior::as_draws_rvars(mcmc),
+  bayesplot::nuts_params(mcmc), bayesplot::log_posterior(mcmc),
+  bayesplot::rhat(mcmc), bayesplot::neff_ratio(mcmc), generics::tidy(mcmc),
+  generics::glance(mcmc), loo::loo(mcmc), loo::waic(mcmc),
   sandwich::estfun(fit), sandwich::bread(fit), lmtest::coeftest(fit),
   car::linearHypothesis(fit, "mu = 0"), generics::tidy(fit),
   generics::tidy(glm), generics::glance(fit), generics::glance(glm),
@@ -198,6 +209,13 @@ nested_calls <- alist(
   cuda_mle(
     ll, list(mu = 1), list(mu = 0),
     control = list(maxit = 9, epsilon = 1e-9, trace = FALSE, progress = FALSE)
+  ),
+  cuda_mle(ll, constraints = list(mu = "ordered")), cuda_mcmc(mcmc, draws = 5),
+  cuda_mcmc(
+    ll, 2, 10, 20,
+    constraints = list(mu = "ordered"),
+    start = list(list(mu = 1), list(mu = 2)),
+    control = list(adapt_delta = 0.9, max_treedepth = 5, metric = "dense")
   ),
   cuda_mle(ll, fixed = list(mu = 1)), cuda_mle(ll, starts = list(1, 2)),
   cuda_delta(fit, function(mu, z) mu * z, list(z = 1)),

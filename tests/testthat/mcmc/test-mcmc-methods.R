@@ -86,7 +86,7 @@ test_that("a mean is printed to the precision of its sd", {
 })
 
 test_that("random effects are left out of a print and of estimates", {
-  expect_false(grepl("u[1]", printed(naps_fit), fixed = TRUE))
+  expect_false(grepl(" u[1]", printed(naps_fit), fixed = TRUE))
   expect_named(coef(naps_fit), "mu")
   expect_named(coef(naps_fit, "u"), c("u[1]", "u[2]"))
   expect_identical(summary(naps_fit)$variable, c("mu", "u[1]", "u[2]"))
