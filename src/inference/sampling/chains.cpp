@@ -187,6 +187,7 @@ void Chains::open(const Window& window, const Points& starts, const Metric& metr
 }
 
 bool Chains::advance() {
+  if (pacer_.is_due()) host::check_interrupt();
   const bool is_hasty = hasty_rounds_ > 0;
   hasty_rounds_ -= is_hasty ? 1 : 0;
   (is_hasty ? one_round_ : many_rounds_).value().launch(1, nullptr);

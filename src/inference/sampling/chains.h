@@ -6,6 +6,7 @@
 #include "inference/sampling/metric.h"
 #include "inference/sampling/nuts.h"
 #include "runtime/device/graph.h"
+#include "runtime/platform/interrupts.h"
 
 namespace rcudaenv::inference {
 
@@ -81,6 +82,7 @@ class Chains : NonCopyable {
   int iterations_ = 0;
   int progress_ = 0;
 
+  interrupts::Pacer pacer_;
   bool is_resident_ = false;
   bool is_exact_ = false;
   std::optional<Graph> one_round_;
