@@ -32,6 +32,8 @@ reference:
       - cuda_language
       - normal_expectation
       - matrix_exp
+      - ddirichlet
+      - dlkj
       - cudaLog
   - title: Fit a model
     desc: Maximise your own likelihood or a ready-made one, and get tests and confidence intervals.
@@ -47,6 +49,16 @@ reference:
   - title: Fit a mixed model
     desc: Fit random effects from one of lme4's formulas, or get those of your own likelihood.
     contents: [cuda_glmm, cuda_glmm-methods, predict.cuda_glmm, ranef.cuda_mle]
+  - title: Sample a posterior
+    desc: Draw from the posterior of your own model or a ready-made one, check it, and compare models.
+    contents:
+      - cuda_mcmc
+      - cuda_mcmc_priors
+      - summary.cuda_mcmc
+      - plot.cuda_mcmc
+      - loo.cuda_mcmc
+      - cuda_mcmc-methods
+      - cuda_mcmc-ecosystem
   - title: Fit many models, or use a cluster
     desc: Fit one model to many data sets or bootstrap resamples, or divide its rows among workers.
     contents: [cuda_mle_many, cuda_boot, cuda_boot-methods, cuda_workers, cuda_shards]

@@ -79,8 +79,8 @@ expect_quick_stop <- function(sent, stopped, label = NULL, seconds = 1) {
 }
 
 # `child` creates the file `started`, and returns when it `stopped`.
-expect_quick_interrupt <- function(child, started) {
-  sent <- interrupt_once_started(child, started)
+expect_quick_interrupt <- function(child, started, delay = 0.5) {
+  sent <- interrupt_once_started(child, started, delay)
   child$wait(20000)
   seconds <- if (is_sanitized()) 10 else 1 # it slows the work between checks
   expect_quick_stop(sent, child$get_result()$stopped, seconds = seconds)

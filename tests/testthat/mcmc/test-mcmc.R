@@ -111,7 +111,7 @@ test_on_devices("Ctrl-C returns the draws so far", {
     stopped <- Sys.time()
     list(stopped = stopped, fit = fit, more = cuda_mcmc(fit, draws = 10))
   }, started, device, run = callr::r_bg)
-  expect_quick_interrupt(child, started)
+  expect_quick_interrupt(child, started, delay = 2) # past the warm-up
   result <- child$get_result()
   expect_lt(nrow(result$fit$draws), 1e6)
   expect_lt(max(abs(result$more$draws - 3)), 0.1)
