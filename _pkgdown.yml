@@ -15,7 +15,7 @@ navbar:
 articles:
   - title: Likelihoods and fits
     navbar: Likelihoods and fits
-    contents: [fitting, likelihoods, subjects, mixed, scale]
+    contents: [fitting, likelihoods, subjects, mixed, bayes, scale]
   - title: Arrays and kernels
     navbar: Arrays and kernels
     contents: [rcudaenv, matmul, kernels, streams]

@@ -100,6 +100,17 @@
 #' A cluster's workers have 300 seconds to answer, unless you change the option
 #' `rcudaenv.worker_timeout`. R 4.2 has enough sockets for 125 workers.
 #'
+#' @section Sampling:
+#' | Quantity | At most |
+#' |---|---|
+#' | Chains of [cuda_mcmc()] | 1e6 |
+#' | Draws of each chain in one call | 1e8 |
+#' | Iterations of warm-up | 1e7 |
+#' | `max_treedepth` | 20 |
+#' | Parameters with a dense metric | 2,000 |
+#'
+#' The draws must fit in R's memory, and those of one call in a GPU's too.
+#'
 #' @section Arrays:
 #' | Quantity | At most |
 #' |---|---|
