@@ -68,3 +68,6 @@ check_row <- function(model, fn, row, values, par,
   )
   expected
 }
+
+# For a likelihood from unchecked_loglik(), whose prior has a user's code.
+check_compiled_prior <- function(ll) check_prior_against_r(model_of(ll))

@@ -1,0 +1,1 @@
+source_dir("../helpers", env = environment(), chdir = FALSE, wrap = FALSE)
