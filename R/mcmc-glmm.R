@@ -1,9 +1,4 @@
 # Sampling the posterior of a mixed model.
-#
-# The term `k` has the standard deviations `sd<k>`, and any correlation matrix
-# `cor<k>` or autocorrelation `ar<k>`. Its effects `u<k>` are a matrix with a
-# column for each level. They are standard normal, and the row function scales
-# them, unless the term is *centred*.
 
 #' @export
 sampling_problem.cuda_glmm <- function(x, prior) { # nolint: object_name_linter.
@@ -27,29 +22,52 @@ sampling_problem.cuda_glmm <- function(x, prior) { # nolint: object_name_linter.
     parts$disp <- NULL
   }
   regression <- with_scales(c(regression, list(parts = parts)))
+  regression$information <- row_information(fit, problem)
   terms <- lapply(seq_along(fit$model$terms), function(k) {
     term_piece(fit, k, problem$design$terms[[k]], regression)
   })
   regression_problem(regression, prior, terms)
 }
 
+# Roughly how much each row tells about the predictor of each part. It affects
+# only how well the chains mix.
+row_information <- function(fit, problem) {
+  rows <- problem$rows
+  at <- row_distributions(fit, problem$design)
+  eta <- part_form(fit, "cond", problem$design)$value
+  # R's links keep both the mean and its slope from vanishing under separation.
+  link <- stats::make.link(fit$spec$link)
+  family <- mixed_families[[fit$spec$name]]
+  variance <- family$variance(link$linkinv(eta), at$phi, rows$n %||% 1)
+  parts <- list(
+    cond = (1 - at$zero) * link$mu.eta(eta)^2 / variance,
+    zi = at$zero * (1 - at$zero), disp = 1
+  )
+  lapply(parts, function(x) {
+    x <- rep_len(x * (rows$weights %||% 1), length(rows$y))
+    replace(x, !is.finite(x), 0)
+  })
+}
+
 # The piece (see mcmc-regression.R) for the fit's term `k`, with this `design`.
+# Its parameters are those of mcmc-effects.R, with `k` after their names.
 term_piece <- function(fit, k, design, regression) {
   term <- fit$model$terms[[k]]
-  z <- unname(design$z)
-  scales <- if (is.null(z)) 1 else apply(z, 2, column_scale, regression$shares)
-  slope <- regression$parts[[term$part]]$unit / scales
-  is_series <- term$structure == "ar1"
-  is_centred <- !is_series && regression$is_sound && is_informed(fit, term)
-  start <- term_start(fit, term, slope, is_centred, regression$is_sound)
-  columns <- list(g = design$cell)
-  if (!is.null(z)) columns$z <- t(t(z) / scales)
-  names <- c(names(start), names(columns))
-  code <- suffixed_code(term_code(names, is_centred), names, k)
+  z <- unname(design$z) %||% matrix(1, length(design$cell))
+  scales <- apply(z, 2, column_scale, regression$shares)
+  z <- t(t(z) / scales)
+  unit <- regression$parts[[term$part]]$unit
+  slope <- unit / scales
+  weights <- regression$information[[term$part]] * unit^2 / term$cells
+  info <- base::crossprod(z * sqrt(weights))
+  start <- term_start(fit, term, slope, info, regression$is_sound)
+  columns <- list(g = design$cell, z = if (!is.null(design$z)) z)
+  names <- c(names(start), names(Filter(length, columns)))
+  code <- suffixed_code(effect_code(names), names, k)
 
-  subscripts <- as_subscripts(if (is_series) term$time else term$columns)
   stem <- function(kind) paste0(part_prefix(term$part), kind, "_", term$name)
-  blocks <- lapply(setdiff(names(start), "u"), function(kind) {
+  subscripts <- as_subscripts(term$time %||% term$columns)
+  blocks <- lapply(intersect(names(start), names(block_kinds)), function(kind) {
     own <- if (kind == "cor") pair_subscripts(subscripts) else subscripts
     new_block(
       paste0(kind, k), kind, start[[kind]], sprintf("%s[%s]", stem(kind), own),
@@ -60,10 +78,9 @@ term_piece <- function(fit, k, design, regression) {
   list(
     part = term$part, code = code["predictor"], density = code["density"],
     columns = suffixed(columns, k), blocks = blocks,
-    effects = suffixed(start["u"], k),
+    effects = suffixed(start["u"], k), constants = suffixed(start["info"], k),
     report = list(
-      parameters = vapply(names(start), paste0, "", k),
-      slope = slope, is_centred = is_centred,
+      parameters = vapply(names(start), paste0, "", k), slope = slope,
       stem = stem("r"), columns = as_subscripts(term$columns),
       levels = as_subscripts(fit$model$groups[[term$group]]$levels)
     )
@@ -76,101 +93,22 @@ pair_subscripts <- function(x) {
   pairs[lower.tri(pairs)]
 }
 
-# Whether the data determine the term's effects far better than their prior
-# does. Standardised effects are then tied to their standard deviation along a
-# narrow curve (Papaspiliopoulos, Roberts and Skold, 2007). Centred ones have a
-# funnel where that is zero, so the data must also rule that out.
-is_informed <- function(fit, term) {
-  at <- term$before + seq_len(term$size * term$cells)
-  variances <- matrix(variances_of(fit$effects$covariance)[at], term$size)
-  share <- max(rowMeans(variances))
-  # The deviance of a variance of zero, if the levels were equally large.
-  deviance <- term$cells * (1 / share - 1 + log(share))
-  isTRUE(share < 0.4 && deviance > 50)
-}
-
 # The estimates on the sampled scale, where a coefficient is over its `slope`.
 # Those on the edge of their range are moved inside it.
-term_start <- function(fit, term, slope, is_centred, is_sound) {
-  covariance <- term_covariance(term, fit$par) / (slope %o% slope)
-  sd <- sqrt(diag(covariance))
-  u <- term$basis %*% term_root(term, fit$par) %*% t(term_effects(fit, term))
-  u <- unname(u / slope)
-  if (!is_sound) {
-    sd <- pmin(sd, 1)
-    u[] <- 0
-  }
-  start <- list(sd = replace(sd, sd < 1e-10, 0.1))
-  root <- diag(start$sd, term$size)
+term_start <- function(fit, term, slope, info, is_sound) {
+  root <- unname(term$basis %*% term_root(term, fit$par) / slope)
+  coefficients <- is_sound * root %*% t(term_effects(fit, term))
+  sd <- sqrt(rowSums(root^2))
+  cor <- base::tcrossprod(root / positive_or_one(sd))
+  if (!is_sound) sd <- pmin(sd, 1)
+  start <- list(sd = replace(sd, sd < 1e-10, 0.1), info = diag(info))
   if (term$structure == "us" && term$size > 1) {
-    sds <- positive_or_one(sqrt(diag(covariance)))
-    start$cor <- `diag<-`(0.99 * unname(covariance) / (sds %o% sds), 1)
-    root <- root %*% t(chol(start$cor))
+    start[c("cor", "info")] <- list(`diag<-`(0.99 * cor, 1), info)
   }
-  start$u <- if (is_centred) u else forwardsolve(root, u)
+  start$u <- as_effects(coefficients, start)
   if (term$structure == "ar1") {
     start$ar <- 0.99 * tanh(fit$par$lag[term$lag])
     dim(start$u) <- c(length(term$times), term$cells / length(term$times))
   }
   start
-}
-
-# What a term adds to the `predictor`, and the log `density` of its effects,
-# given the `names` of its parameters and columns.
-term_code <- function(names, is_centred) {
-  is_correlated <- "cor" %in% names
-  effects <- if ("z" %in% names) quote(u[, g]) else quote(u[g])
-  if (!is_centred) {
-    if (is_correlated) effects <- bquote(t(chol(cor)) %*% .(effects))
-    effects <- bquote(sd * .(effects))
-  }
-  list(
-    predictor = if ("z" %in% names) bquote(sum(z * .(effects))) else effects,
-    density = if ("ar" %in% names) {
-      quote(ar1_density(u, atanh(ar)))
-    } else if (!is_centred) {
-      quote(sum(dnorm(u, log = TRUE)))
-    } else if (is_correlated) {
-      quote(
-        sum(dnorm(solve(sd * t(chol(cor))) %*% u, log = TRUE)) -
-          ncol(u) * (sum(log(sd)) + log(det(cor)) / 2)
-      )
-    } else {
-      quote(sum(dnorm(u / sd, log = TRUE)) - ncol(u) * sum(log(sd)))
-    }
-  )
-}
-
-# The draws of a term's coefficients, levels fastest, from those of the
-# `parameters`. `term` is from a report.
-effect_draws <- function(term, parameters) {
-  draws_at <- function(places) parameters[, places, drop = FALSE]
-  places <- term$places
-  # A series has one standard deviation for all its times.
-  of_row <- rep_len(seq_along(term$slope), nrow(places$u))
-  rows <- lapply(seq_along(of_row), function(i) draws_at(places$u[i, ]))
-  if (!term$is_centred) {
-    if (!is.null(places$cor)) {
-      root <- lower_roots(draws_at(places$cor))
-      rows <- lapply(seq_along(rows), function(i) {
-        Reduce(`+`, lapply(seq_len(i), function(j) root[, i, j] * rows[[j]]))
-      })
-    }
-    rows <- Map(function(x, i) x * parameters[, places$sd[i]], rows, of_row)
-  }
-  draws <- do.call(cbind, Map(`*`, rows, term$slope[of_row]))
-  columns <- rep(term$columns, each = length(term$levels))
-  `colnames<-`(draws, sprintf("%s[%s,%s]", term$stem, term$levels, columns))
-}
-
-# Cholesky's method on each row of `x`, which is a matrix. Calling chol() for
-# each of millions of draws would take minutes.
-lower_roots <- function(x) {
-  size <- sqrt(ncol(x))
-  dim(x) <- c(nrow(x), size, size)
-  for (j in seq_len(size)) {
-    for (k in seq_len(j - 1)) x[, , j] <- x[, , j] - x[, , k] * x[, j, k]
-    x[, , j] <- x[, , j] / sqrt(x[, j, j])
-  }
-  x
 }

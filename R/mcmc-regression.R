@@ -172,7 +172,7 @@ regression_row <- function(regression, pieces, available) {
     intersect(available, all.vars(code)), code,
     list(
       density = family$density, link = glm_links()[[spec$link]],
-      zero_inflated = zero_inflated
+      zero_inflated = zero_inflated, shrinkage = shrinkage
     ),
     key = c(spec$name, spec$link)
   )
@@ -181,7 +181,7 @@ regression_row <- function(regression, pieces, available) {
 # The row function of a prior with this `code`, which calls the user's
 # `functions`. It takes all the `parameters`, since one may be unused.
 prior_function <- function(code, parameters, functions) {
-  helpers <- c(functions, ar1_density = ar1_density)
+  helpers <- c(functions, ar1_density = ar1_density, shrinkage = shrinkage)
   new_row_function(rlang::new_function(
     rlang::rep_named(parameters, list(rlang::missing_arg())), code,
     list2env(helpers, parent = asNamespace("stats"))

@@ -16,6 +16,12 @@ whether it used REML. A fit with separation, or with a variance of zero, has
 a proper posterior like any other. The quasi families have no likelihood, and
 are refused. Aliased columns are left out.
 
+Random effects are sampled in a form between the centred and the non-centred
+one, which follows how much the data say about them. The chains can still be
+slow if the data hardly tell two variances apart, as in some nested designs.
+They are very slow if the estimates lie on the edge of the means that a link
+allows, as can happen with \code{poisson("identity")}.
+
 Each row has its full log density, so \code{loo::loo()} can compare families.
 Weights mean what they do in \code{\link[=cuda_glmm]{cuda_glmm()}}, except that for a GLM they divide
 the variance in the families \code{Gamma} and \code{inverse.gaussian} too.

@@ -23,8 +23,21 @@ point_of <- function(problem, seed = 1) {
   seen <- reported_draws(problem$report, rbind(unlist(par), unlist(par)))
   list(
     par = par, seen = seen[2, ], rows = rows * (saved$weights %||% 1),
-    prior = do.call(saved$prior, par)
+    prior = do.call(saved$prior, par) - effects_jacobian(problem, par)
   )
+}
+
+# The log determinant of the reported effects in the sampled ones. Those come
+# first, and the map is linear, so each unit vector gives a row.
+effects_jacobian <- function(problem, par) {
+  count <- sum(lengths(par[grep("^u[0-9]", names(par))]))
+  if (count == 0) {
+    return(0)
+  }
+  sets <- matrix(unlist(par), count, sum(lengths(par)), byrow = TRUE)
+  sets[, seq_len(count)] <- diag(count)
+  seen <- reported_draws(problem$report, sets)
+  c(determinant(seen[, attr(seen, "is_random")])$modulus)
 }
 
 # `density(seen)` gives the rows' log densities.
@@ -33,8 +46,7 @@ expect_rows <- function(fit, density) {
   expect_equal(point$rows, c(density(point$seen)), ignore_attr = TRUE)
 }
 
-# `density(seen)` gives the log prior, up to a constant, with the Jacobian from
-# the sampled parameters.
+# `density(seen)` gives the log prior, up to a constant.
 expect_prior <- function(problem, density) {
   points <- lapply(1:2, point_of, problem = problem)
   expect_equal(
@@ -53,6 +65,13 @@ predictor_at <- function(seen, x, prefix = "") {
 # Each row's random coefficient.
 effects_of <- function(seen, stem, level, column = "(Intercept)") {
   unname(seen[sprintf("%s[%s,%s]", stem, level, column)])
+}
+
+starting_with <- function(seen, stem) seen[startsWith(names(seen), stem)]
+
+# The log density of the rows of `x`, up to a constant.
+normal_density <- function(x, covariance) {
+  -sum(mahalanobis(x, FALSE, covariance) + log(det(covariance))) / 2
 }
 
 population_sd <- function(x) sqrt(mean((x - mean(x))^2))

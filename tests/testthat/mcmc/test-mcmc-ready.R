@@ -4,7 +4,8 @@ skip_without("posterior")
 
 sample_fit <- function(fit, ...) {
   withr::local_seed(1)
-  expect_no_warning(sampled <- cuda_mcmc(fit, ...))
+  sampled <- cuda_mcmc(fit, ..., control = list(adapt_delta = 0.95))
+  expect_length(sampled$problems, 0)
   sampled
 }
 
@@ -47,9 +48,9 @@ test_that("separated data have the posterior of the default priors", {
   expect_moments(fit, "(Intercept)", grid$level - 6.5 * grid$slope, density)
 })
 
-test_that("a random intercept has its exact posterior, even from zero", {
+test_that("a random intercept has its exact posterior", {
   within <- plots$y - ave(plots$y, plots$a)
-  # The second data set makes the effects centred.
+  # The first estimate is zero, and the second is far above the noise.
   for (spread in c(0.05, 2)) {
     y <- within + spread * qnorm(ppoints(12))[plots$a]
     rows <- data.frame(y = y, a = plots$a)
@@ -65,6 +66,11 @@ test_that("a random intercept has its exact posterior, even from zero", {
   }
 })
 
+test_that("a mixed model mixes under separation", {
+  fit <- suppressWarnings(cuda_glmm(x > 0 ~ x + (1 | a), binomial, plots))
+  expect_gt(min(sample_fit(fit)$draws[, , "x"]), 0)
+})
+
 test_that("correlated effects in a large sample are near lme4's estimates", {
   skip_without("lme4")
   rows <- withr::with_seed(4, {
@@ -74,7 +80,7 @@ test_that("correlated effects in a large sample are near lme4's estimates", {
     slope <- 1 + 0.4 * u + rnorm(150, 0, 0.5)
     data.frame(a, x, y = u[a] + slope[a] * x + rnorm(750))
   })
-  fit <- sample_fit(cuda_glmm(y ~ x + (x | a), data = rows), draws = 500)
+  fit <- sample_fit(cuda_glmm(y ~ x + (x | a), data = rows))
   peer <- lme4::lmer(y ~ x + (x | a), rows)
   expected <- c(
     lme4::fixef(peer), as.data.frame(lme4::VarCorr(peer))$sdcor,

@@ -1,6 +1,7 @@
 # The likelihoods and priors that ready-made fits are sampled with.
 skip_on_cran()
 
+flat <- function(x) 0
 line <- model.matrix(~x, plots)
 delayedAssign("straight", cuda_glm(y ~ x, data = plots))
 
@@ -105,7 +106,6 @@ test_that("a mistake in a prior is named", {
     )
     expect_match(one_line(error), text, fixed = TRUE)
   }
-  flat <- function(x) 0
   refuses(flat, "must be a named list of functions")
   refuses(list(flat), "a different name for each")
   refuses(list(sigma = 1), "`sigma` in `prior` must be a function")
@@ -145,7 +145,7 @@ test_that("a default that conflicts with the data gives a warning", {
     sampling_problem(fit, NULL), "square",
     class = "rcudaenv_warning_prior"
   )
-  expect_no_warning(sampling_problem(fit, list(coefficients = function(x) 0)))
+  expect_no_warning(sampling_problem(fit, list(coefficients = flat)))
 })
 
 test_that("every variable has a name of its own", {
@@ -155,37 +155,48 @@ test_that("every variable has a name of its own", {
   expect_identical(as_subscripts(c("[1,2)", "(1;2)")), c("(1;2)", "(1;2).1"))
 })
 
-test_that("correlated effects have their density, centred or not", {
-  for (noise in c(0.05, 2)) {
-    rows <- withr::with_seed(3, transform(
-      plots,
-      y = rnorm(12)[a] + rnorm(12)[a] * x + rnorm(240, 0, noise)
-    ))
-    fit <- cuda_glmm(y ~ x + (x | a), data = rows)
-    prior <- list(
-      intercept = function(x) 0, x = function(x) 0, sigma = function(x) 0,
-      `sd_a[x]` = function(x) dexp(x, 3, log = TRUE),
-      sd = function(x) dnorm(x, log = TRUE),
-      cor = function(r) r["x", "(Intercept)"]
-    )
-    problem <- sampling_problem(fit, prior)
-    is_centred <- problem$report$terms[[1]]$is_centred
-    expect_identical(is_centred, noise < 1)
-    expect_prior(problem, function(seen) {
-      sd <- seen[c("sd_a[(Intercept)]", "sd_a[x]")]
-      cor <- seen[["cor_a[(Intercept),x]"]]
-      covariance <- matrix(c(1, cor, cor, 1), 2) * (sd %o% sd)
-      effects <- matrix(seen[startsWith(names(seen), "r_a")], 12)
-      -sum(mahalanobis(effects, c(0, 0), covariance)) / 2 -
-        is_centred * 6 * log(det(covariance)) +
-        dnorm(sd[[1]], log = TRUE) + dexp(sd[[2]], 3, log = TRUE) + cor
-    })
-    expect_rows(fit, function(seen) {
-      mu <- predictor_at(seen, line) + effects_of(seen, "r_a", rows$a) +
-        effects_of(seen, "r_a", rows$a, "x") * rows$x
-      dnorm(rows$y, mu, seen[["sigma"]], log = TRUE)
-    })
-  }
+test_that("correlated effects have their density", {
+  fit <- cuda_glmm(y ~ x + (x + o | a), data = plots)
+  problem <- sampling_problem(fit, list(
+    intercept = flat, x = flat, sigma = flat,
+    `sd_a[x]` = function(x) dexp(x, 3, log = TRUE),
+    sd = function(x) dnorm(x, log = TRUE),
+    cor = function(r) r["o", "(Intercept)"]
+  ))
+  expect_prior(problem, function(seen) {
+    sd <- starting_with(seen, "sd_a")
+    cor <- diag(0.5, 3)
+    cor[lower.tri(cor)] <- starting_with(seen, "cor_a")
+    covariance <- (cor + t(cor)) * (sd %o% sd)
+    normal_density(matrix(starting_with(seen, "r_a"), 12), covariance) +
+      sum(dnorm(sd[-2], log = TRUE)) + dexp(sd[[2]], 3, log = TRUE) +
+      seen[["cor_a[(Intercept),o]"]]
+  })
+  expect_rows(fit, function(seen) {
+    mu <- predictor_at(seen, line) + effects_of(seen, "r_a", plots$a) +
+      effects_of(seen, "r_a", plots$a, "x") * plots$x +
+      effects_of(seen, "r_a", plots$a, "o") * plots$o
+    dnorm(plots$y, mu, seen[["sigma"]], log = TRUE)
+  })
+})
+
+test_that("independent slopes and a dispersion model have their densities", {
+  fit <- cuda_glmm(y ~ x + (x || a), data = plots, dispformula = ~f)
+  problem <- sampling_problem(fit, list(
+    intercept = flat, x = flat, disp.intercept = flat
+  ))
+  expect_prior(problem, function(seen) {
+    sd <- starting_with(seen, "sd_a")
+    normal_density(matrix(starting_with(seen, "r_a"), 12), diag(sd^2)) -
+      sum(sd * c(1, population_sd(plots$x))) / population_sd(plots$y) +
+      dnorm(seen[["disp.fhigh"]], 0, 2.5, log = TRUE)
+  })
+  expect_rows(fit, function(seen) {
+    mu <- predictor_at(seen, line) + effects_of(seen, "r_a", plots$a) +
+      effects_of(seen, "r_a", plots$a, "x") * plots$x
+    sd <- exp(predictor_at(seen, model.matrix(~f, plots), "disp."))
+    dnorm(plots$y, mu, sd, log = TRUE)
+  })
 })
 
 test_that("the chains start at the estimates of a mixed model", {
@@ -200,13 +211,12 @@ test_that("the chains start at the estimates of a mixed model", {
 
 test_that("a series has the density of an autoregression", {
   problem <- sampling_problem(serial, list(
-    intercept = function(x) 0, x = function(x) 0, dispersion = function(x) 0
+    intercept = flat, x = flat, dispersion = flat
   ))
   expect_prior(problem, function(seen) {
     sd <- seen[["sd_g[t]"]]
-    paths <- matrix(seen[startsWith(names(seen), "r_g")], 12) / sd
-    cor <- toeplitz(seen[["ar_g[t]"]]^(0:7))
-    -sum(mahalanobis(paths, numeric(8), cor)) / 2 - 6 * log(det(cor)) -
+    covariance <- sd^2 * toeplitz(seen[["ar_g[t]"]]^(0:7))
+    normal_density(matrix(starting_with(seen, "r_g"), 12), covariance) -
       sd / population_sd(series$y)
   })
   expect_rows(serial, function(seen) {
@@ -229,13 +239,4 @@ test_that("zero inflation and crossed effects have their densities", {
       effects_of(seen, "r_b", plots$b)
     dnorm(plots$y, mu, seen[["sigma"]], log = TRUE)
   })
-})
-
-test_that("many matrices are factored as chol() does each", {
-  matrices <- withr::with_seed(1, rWishart(3, 5, diag(4)))
-  roots <- lower_roots(t(matrix(matrices, 16)))
-  for (k in 1:3) {
-    root <- roots[k, , ] * lower.tri(diag(4), diag = TRUE)
-    expect_equal(root, t(chol(matrices[, , k])))
-  }
 })
