@@ -15,15 +15,14 @@
 # given the `names` of its parameters and columns.
 effect_code <- function(names) {
   if ("cor" %in% names) {
-    shrink <- quote(shrinkage(sd, cor, info))
     return(list(
-      predictor = bquote(
-        sum(z * ((sd * t(chol(cor))) %*% .(shrink) %*% u[, g]))
-      ),
-      density = bquote(
-        sum(dnorm(.(shrink) %*% u, log = TRUE)) +
-          ncol(u) * sum(log(diag(.(shrink))))
-      )
+      predictor = quote(sum(z * sd * (shrinkage(sd, cor, info) %*% u[, g]))),
+      density = quote({
+        shrink <- shrinkage(sd, cor, info)
+        whiten <- forwardsolve(t(chol(cor)), shrink)
+        sum(dnorm(whiten %*% u, log = TRUE)) +
+          ncol(u) * (sum(log(diag(shrink))) - log(det(cor)) / 2)
+      })
     ))
   }
   shrink <- quote(1 / sqrt(1 + info * sd^2))
@@ -42,76 +41,68 @@ effect_code <- function(names) {
   )
 }
 
-# The matrix that turns correlated effects into standard normal ones. It is
-# lower triangular like their root, or else the effects would rotate with `cor`.
+# The matrix that turns correlated effects into coefficients over their `sd`.
 shrinkage <- function(sd, cor, info) {
-  root <- chol(cor) * rep(sd, each = length(sd))
-  t(chol(chol2inv(chol(diag(length(sd)) + root %*% info %*% t(root)))))
+  backsolve(chol(solve(cor) + info * (sd %o% sd)), diag(length(sd)))
 }
 
 # The effects that give these `coefficients`, at a term's other `parameters`.
 as_effects <- function(coefficients, parameters) {
   sd <- parameters$sd
   if (is.null(parameters$cor)) {
-    return(coefficients * sqrt(1 + parameters$info * sd^2) / sd)
+    return(coefficients / sd * sqrt(1 + parameters$info * sd^2))
   }
-  standard <- forwardsolve(sd * t(chol(parameters$cor)), coefficients)
-  forwardsolve(shrinkage(sd, parameters$cor, parameters$info), standard)
+  backsolve(shrinkage(sd, parameters$cor, parameters$info), coefficients / sd)
 }
 
 # The draws of a term's coefficients, levels fastest, from those of the
 # `parameters`. `term` is from a report.
 effect_draws <- function(term, parameters) {
   draws_at <- function(places) parameters[, places, drop = FALSE]
+  by_column <- function(x) lapply(seq_len(ncol(x)), function(j) x[, j])
   places <- term$places
   sd <- draws_at(places$sd)
+  info <- draws_at(places$info)
   rows <- lapply(seq_len(nrow(places$u)), function(i) draws_at(places$u[i, ]))
   rows <- if (is.null(places$cor)) {
-    # A series recycles one factor over all its times.
-    factors <- sd / sqrt(1 + draws_at(places$info) * sd^2)
-    Map(`*`, rows, split(factors, col(factors)))
+    # A series recycles its one standard deviation over all its times.
+    Map(`/`, rows, by_column(sqrt(1 + info * sd^2)))
   } else {
-    info <- matrix(parameters[1, places$info], ncol(sd))
-    correlated_draws(rows, sd, draws_at(places$cor), info)
+    info <- info * sd[, row(places$cor)] * sd[, col(places$cor)]
+    cor <- array(draws_at(places$cor), c(nrow(sd), dim(places$cor)))
+    backsolve_each(chol_each(inverse_each(cor) + c(info)), rows)
   }
-  draws <- do.call(cbind, Map(`*`, rows, term$slope))
+  rows <- Map(`*`, rows, by_column(sd * rep(term$slope, each = nrow(sd))))
   columns <- rep(term$columns, each = length(term$levels))
-  `colnames<-`(draws, sprintf("%s[%s,%s]", term$stem, term$levels, columns))
+  labels <- sprintf("%s[%s,%s]", term$stem, term$levels, columns)
+  `colnames<-`(do.call(cbind, rows), labels)
 }
 
-# The same for correlated effects, which are a list of the `rows` of `u`. Each
-# step works on all the draws, since a loop over millions would take minutes.
-correlated_draws <- function(rows, sd, cor, info) {
-  size <- ncol(sd)
-  root <- lower_roots(array(cor, c(nrow(sd), size, size))) * c(sd)
-  column <- function(j) matrix(root[, , j], nrow(sd))
-  precision <- 0 * root
-  for (j in seq_len(size)) {
-    weighted <- column(j) %*% info
-    for (i in seq_len(j)) {
-      precision[, i, j] <- (i == j) + rowSums(column(i) * weighted)
-    }
+# The rest work on the matrices `x[k, , ]` of all the draws at once, since a
+# loop over millions of draws would take minutes.
+
+chol_each <- function(x) {
+  for (i in seq_len(ncol(x))) {
+    for (j in seq_len(i - 1)) x[, i, ] <- x[, i, ] - x[, j, ] * x[, j, i]
+    x[, i, ] <- x[, i, ] / sqrt(x[, i, i])
   }
-  # In reverse order, the factor's transpose is the inverse of shrinkage().
-  reversed <- function(x) x[, size:1, size:1, drop = FALSE]
-  stretch <- reversed(lower_roots(reversed(precision)))
-  for (i in seq_len(size)) {
-    for (j in seq_len(i - 1)) {
-      rows[[i]] <- rows[[i]] - stretch[, j, i] * rows[[j]]
-    }
-    rows[[i]] <- rows[[i]] / stretch[, i, i]
-  }
-  lapply(seq_len(size), function(i) {
-    Reduce(`+`, lapply(seq_len(i), function(j) root[, i, j] * rows[[j]]))
-  })
+  x
 }
 
-# Cholesky's method on the lower triangle of each matrix `x[k, , ]`.
-lower_roots <- function(x) {
-  for (j in seq_len(ncol(x))) {
-    for (k in seq_len(j - 1)) x[, , j] <- x[, , j] - x[, , k] * x[, j, k]
-    x[, , j] <- x[, , j] / sqrt(x[, j, j])
-    x[, seq_len(j - 1), j] <- 0
+# The right-hand sides and the result are lists of `rows`, each of which is a
+# matrix with a row for each draw.
+backsolve_each <- function(x, rows) {
+  for (j in rev(seq_along(rows))) {
+    rows[[j]] <- rows[[j]] / x[, j, j]
+    for (i in seq_len(j - 1)) rows[[i]] <- rows[[i]] - x[, i, j] * rows[[j]]
   }
+  rows
+}
+
+inverse_each <- function(x) {
+  all <- seq_len(ncol(x))
+  identity <- lapply(all, function(i) rep(1, nrow(x)) %o% (all == i))
+  rows <- backsolve_each(chol_each(x), identity)
+  for (i in all) for (j in all) x[, i, j] <- rowSums(rows[[i]] * rows[[j]])
   x
 }
