@@ -239,16 +239,7 @@ check_mcmc_control <- function(control) {
   known <- list(
     adapt_delta = NULL, max_treedepth = 10, metric = "auto", progress = TRUE
   )
-  if (!is.list(control)) abort_must_be(control, "control", "a list")
-  if (length(control) > 0) check_unique_names(control, "control")
-  unknown <- setdiff(names(control), names(known))
-  if (length(unknown) > 0) {
-    abort_argument(c(
-      "{.arg control} has no setting{?s} {.code {unknown}}.",
-      i = "It has {.code {names(known)}}."
-    ))
-  }
-  known[names(control)] <- control
+  known <- with_control(known, control)
   if (!is.null(known$adapt_delta)) {
     check_fraction(known$adapt_delta, "adapt_delta")
   }

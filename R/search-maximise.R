@@ -71,17 +71,10 @@ maximise_from_best <- function(objective, space, control, starts) {
 # The user's `control`, with the defaults for what it leaves out.
 check_control <- function(control) {
   known <- list(maxit = 1000, epsilon = 1e-14, trace = FALSE, progress = TRUE)
-  if (!is.list(control)) abort_must_be(control, "control", "a list")
-  if (length(control) > 0) check_unique_names(control, "control")
-  names(control)[names(control) == "iter.max"] <- "maxit" # as in nlminb()
-  unknown <- setdiff(names(control), names(known))
-  if (length(unknown) > 0) {
-    abort_argument(c(
-      "{.arg control} has no setting{?s} {.code {unknown}}.",
-      i = "It has {.code {names(known)}}."
-    ))
+  if ("iter.max" %in% names(control)) { # as in nlminb()
+    names(control)[names(control) == "iter.max"] <- "maxit"
   }
-  known[names(control)] <- control
+  known <- with_control(known, control)
   if (!is_count(known$maxit)) abort_must_be(known$maxit, "maxit", "a count")
   check_fraction(known$epsilon, "epsilon")
   check_flag(known$trace, "trace")

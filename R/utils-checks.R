@@ -98,3 +98,18 @@ check_has_columns <- function(available, wanted, arg = "data") {
     )
   }
 }
+
+# The `known` settings, with those of the user's `control` in their place.
+with_control <- function(known, control) {
+  if (!is.list(control)) abort_must_be(control, "control", "a list")
+  if (length(control) > 0) check_unique_names(control, "control")
+  unknown <- setdiff(names(control), names(known))
+  if (length(unknown) > 0) {
+    abort_argument(c(
+      "{.arg control} has no setting{?s} {.code {unknown}}.",
+      i = "It has {.code {names(known)}}."
+    ))
+  }
+  known[names(control)] <- control
+  known
+}

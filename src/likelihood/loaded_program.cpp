@@ -92,10 +92,9 @@ void LoadedProgram::run_stages(const RowMemory& memory, const Batch& batch,
   for_each_window(*data_, batch.span(), [&](const Window& window) { run_rows(memory, window); });
 }
 
-void LoadedProgram::run(const RowMemory& given, const Batch& batch,
-                        const StageRunner::Arrays& staging, double* collected) {
-  if (collected_count() == 0) return run_stages(given, batch, staging, 0);
-  RowMemory memory = given;
+void LoadedProgram::run(RowMemory memory, const Batch& batch, const StageRunner::Arrays& staging,
+                        double* collected) {
+  if (collected_count() == 0) return run_stages(memory, batch, staging, 0);
   Device& device = *data_->device;
   const int tasks = count_of(batch.tasks);
   memory.accumulator_slots = layout().accumulator_slots;

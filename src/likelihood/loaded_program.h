@@ -63,7 +63,7 @@ class LoadedProgram : NonCopyable {
   int most_tasks(int limit) const;
 
   // These fill in `outputs_`, unless the batch is resident. `collected` is on the device.
-  void run(const RowMemory& memory, const Batch& batch, const StageRunner::Arrays& staging,
+  void run(RowMemory memory, const Batch& batch, const StageRunner::Arrays& staging,
            double* collected);
   void run_stages(const RowMemory& memory, const Batch& batch, const StageRunner::Arrays& staging,
                   int accumulator_blocks);

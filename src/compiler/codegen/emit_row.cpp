@@ -301,7 +301,7 @@ class SetEmitter final : public RowEmitter {
   SetEmitter(const Unit& unit, const std::vector<Effect>& effects)
       : RowEmitter(unit, effects, make_schedule(effects), false) {}
 
- private:
+ protected:
   void write_head() override {
     code_.line("using SetFunction::SetFunction;");
     code_.line("");

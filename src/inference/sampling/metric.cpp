@@ -9,6 +9,7 @@
 #include "runtime/platform/interrupts.h"
 #include "support/armadillo.h"
 
+// NOLINTBEGIN(bugprone-exception-escape): Armadillo's moves check the sizes, and so may throw.
 namespace rcudaenv::inference {
 namespace {
 
@@ -54,9 +55,10 @@ Spectrum without_ordinary(const Spectrum& x, double factor) {
 // central differences of exact gradients, so they need no kernel of their own.
 class Curvature {
  public:
-  Curvature(const mat& positions, const vec& scales, const Probe& probe)
-      : scales_(scales), probe_(probe) {
-    const uword count = std::min(static_cast<uword>(std::clamp(probe.at_once, 4, 16)), positions.n_cols);
+  Curvature(const mat& positions, vec scales, const Probe& probe)
+      : scales_(std::move(scales)), probe_(probe) {
+    const uword count =
+        std::min(static_cast<uword>(std::clamp(probe.at_once, 4, 16)), positions.n_cols);
     anchors_ =
         positions.cols(arma::regspace<arma::uvec>(0, count - 1) * (positions.n_cols / count));
   }
@@ -199,3 +201,4 @@ Metric estimate_metric(const Points& draws, const Metric& before, MetricKind kin
 }
 
 }  // namespace rcudaenv::inference
+// NOLINTEND(bugprone-exception-escape)

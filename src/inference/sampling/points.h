@@ -1,6 +1,8 @@
 // Positions on the host, with the log-density and its gradient there.
 #pragma once
 
+#include <cmath>
+
 #include "inference/vector.h"
 
 namespace rcudaenv::inference {
@@ -22,8 +24,7 @@ struct Points {
 
 // The element that has this `fraction` of the others below it.
 inline double quantile(Vector x, double fraction) {
-  const auto at =
-      x.begin() + static_cast<std::ptrdiff_t>(fraction * static_cast<double>(x.size() - 1) + 0.5);
+  const auto at = x.begin() + std::lround(fraction * static_cast<double>(x.size() - 1));
   std::nth_element(x.begin(), at, x.end());
   return *at;
 }

@@ -156,8 +156,9 @@ void Warmup::close_window() {
 
   if (count > 0) {
     if (!climbs) note_spreads(draws);
-    tuning_.metric = estimate_metric(draws, tuning_.metric, settings_.metric, stage_ == 0,
-                                     {[&](Vector x) { return chains_->probe(std::move(x)); }, chains_->count()});
+    tuning_.metric =
+        estimate_metric(draws, tuning_.metric, settings_.metric, stage_ == 0,
+                        {[&](Vector x) { return chains_->probe(std::move(x)); }, chains_->count()});
   }
   if (stage_ < 2) tuning_.step = std::max(tuning_.step, natural_step(points_.size) / 2);
   if (climbs && stage_ > 0 && settings_.may_last_longer && repeats_++ < most_repeats) {
