@@ -4,7 +4,7 @@
 # The piece (see mcmc-regression.R) for the part with this `name`.
 coefficient_piece <- function(name, regression) {
   part <- regression$parts[[name]]
-  design <- standardise(split_design(part$x), regression$shares)
+  design <- standardise_design(split_design(part$x), regression$shares)
   intercept <- design$intercept
   location <- if (any(intercept)) part$location else 0
   # Without an intercept, the coefficients must reach the response's level.
@@ -92,7 +92,7 @@ split_design <- function(x) {
 # The `design` less the `centres` of its columns and over their `scales`, which
 # the result also has. It flags the columns that make up any `intercept`, which
 # absorbs the centres. Centring a look-up would make it dense.
-standardise <- function(design, shares) {
+standardise_design <- function(design, shares) {
   found <- find_intercept(design)
   intercept <- seq_len(design$width) %in% found$at
   centres <- numeric(design$width)

@@ -41,7 +41,7 @@
 #' its square brackets become round ones.
 #'
 #' @section Default priors:
-#' The defaults follow the units of the data, as those of rstanarm do. A
+#' The defaults follow the units of the data, much as those of rstanarm do. A
 #' column's *scale* is its standard deviation, or if it has only two values,
 #' their difference. The predictor's *unit* is 1 for the log link and the links
 #' of probabilities. For other links it is the response's standard deviation,
@@ -53,8 +53,8 @@
 #' * The intercept's prior is for the linear predictor when the other columns
 #'   and any offset are at their means. It is normal, with a standard deviation
 #'   of 2.5 units. Its mean is the link of the mean response, or 0 for the links
-#'   of probabilities. A GLM's factors of over 20 levels are at their reference
-#'   levels instead.
+#'   of probabilities. In a GLM, terms with a factor of many levels that are
+#'   stored as indices aren't centred.
 #' * In `y ~ 0 + f`, each level of the factor has the intercept's prior. If
 #'   nothing takes the intercept's place, the coefficients' priors are widened
 #'   so that they can reach the mean response.
@@ -63,8 +63,11 @@
 #' * A correlation matrix has the LKJ distribution with a shape of 2, and an
 #'   autocorrelation is uniform.
 #' * `sigma` is exponential. For `gaussian`, its mean is the response's standard
-#'   deviation. For the other dispersions, one over the square root is
-#'   exponential.
+#'   deviation. For `inverse.gaussian`, it is one over the square root of the
+#'   mean response. For the other dispersions, one over the square root is
+#'   exponential with a mean of 1. Weights that divide the variance rescale
+#'   these, so that they hold for a row of average weight.
+#' * The coefficients of a `ziformula` or a `dispformula` have a unit of 1.
 #'
 #' If a covariate is far from zero, as a year is, then its powers and
 #' interactions can have coefficients that are far outside these priors. You
@@ -206,8 +209,11 @@ own_prior <- function(fn, name, caller, blocks) {
   })
   calls <- lapply(arguments, function(x) bquote(sum(.(caller)(.(x)))))
   text <- gsub("\\s+", " ", deparse1(utils::removeSource(fn)))
+  text <- sub("^function ", "function", text)
   left <- length(labels) - 2
-  if (left > 1) labels <- c(labels[1:2], paste(format_count(left), "more"))
+  if (left > 1) {
+    labels <- paste(toString(labels[1:2]), "and", format_count(left), "more")
+  }
   list(
     code = c(calls, unlist(jacobians)),
     words = paste0(toString(labels), ": ", toString(text, 200))

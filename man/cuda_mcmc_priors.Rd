@@ -49,7 +49,7 @@ its square brackets become round ones.
 
 \section{Default priors}{
 
-The defaults follow the units of the data, as those of rstanarm do. A
+The defaults follow the units of the data, much as those of rstanarm do. A
 column's \emph{scale} is its standard deviation, or if it has only two values,
 their difference. The predictor's \emph{unit} is 1 for the log link and the links
 of probabilities. For other links it is the response's standard deviation,
@@ -61,8 +61,8 @@ units over its column's scale.
 \item The intercept's prior is for the linear predictor when the other columns
 and any offset are at their means. It is normal, with a standard deviation
 of 2.5 units. Its mean is the link of the mean response, or 0 for the links
-of probabilities. A GLM's factors of over 20 levels are at their reference
-levels instead.
+of probabilities. In a GLM, terms with a factor of many levels that are
+stored as indices aren't centred.
 \item In \code{y ~ 0 + f}, each level of the factor has the intercept's prior. If
 nothing takes the intercept's place, the coefficients' priors are widened
 so that they can reach the mean response.
@@ -71,8 +71,11 @@ one unit over its column's scale.
 \item A correlation matrix has the LKJ distribution with a shape of 2, and an
 autocorrelation is uniform.
 \item \code{sigma} is exponential. For \code{gaussian}, its mean is the response's standard
-deviation. For the other dispersions, one over the square root is
-exponential.
+deviation. For \code{inverse.gaussian}, it is one over the square root of the
+mean response. For the other dispersions, one over the square root is
+exponential with a mean of 1. Weights that divide the variance rescale
+these, so that they hold for a row of average weight.
+\item The coefficients of a \code{ziformula} or a \code{dispformula} have a unit of 1.
 }
 
 If a covariate is far from zero, as a year is, then its powers and

@@ -4,7 +4,8 @@ skip_without("posterior")
 
 sample_fit <- function(fit, ...) {
   withr::local_seed(1)
-  sampled <- cuda_mcmc(fit, ..., control = list(adapt_delta = 0.95))
+  control <- list(adapt_delta = 0.95, progress = FALSE)
+  sampled <- cuda_mcmc(fit, ..., control = control)
   expect_length(sampled$problems, 0)
   sampled
 }
