@@ -1,5 +1,7 @@
 #include "compiler/set_work.h"
 
+#include <cmath>
+
 #include "compiler/ir/compile_error.h"
 
 namespace rcudaenv::compiler {
@@ -9,8 +11,12 @@ using std::string;
 using std::to_string;
 using Area = SetPlace::Area;
 
-// More would take longer to compile than most runs take to interpret.
-constexpr std::size_t most_steps = 20000;
+// The time to compile grows about as the square of the steps, and is 40 s for 16,000. A sampler
+// would interpret the work some 20,000 times, at about 10 ns for each unit of `cost`.
+bool is_worth_compiling(std::size_t steps, double cost) {
+  const double seconds = 40 * std::pow(static_cast<double>(steps) / 16000, 2);
+  return seconds < std::max(5.0, 2e-4 * cost);
+}
 
 class SetCompiler {
  public:
@@ -35,8 +41,8 @@ class SetCompiler {
     add_function(after_, chain_rule, "in_gradient");
   }
 
-  std::optional<SetWork> finish() {
-    if (steps_ > most_steps) return std::nullopt;
+  std::optional<SetWork> finish(int sets) {
+    if (!is_worth_compiling(steps_, sets * (before_.cost + after_.cost))) return std::nullopt;
     work_.code = "#include <rcudaenv/reduce/sets.h>\nusing namespace rcudaenv;\n\n" + functions_ +
                  entry_point("before", before_) + entry_point("after", after_);
     work_.cost_before = before_.cost;
@@ -116,7 +122,8 @@ class SetCompiler {
 
 }  // namespace
 
-std::optional<SetWork> compile_set_work(const std::vector<const CompiledLikelihood*>& programs) {
+std::optional<SetWork> compile_set_work(const std::vector<const CompiledLikelihood*>& programs,
+                                        int sets) {
   SetCompiler compiler;
   try {
     for (const CompiledLikelihood* program : programs) {
@@ -127,7 +134,7 @@ std::optional<SetWork> compile_set_work(const std::vector<const CompiledLikeliho
   } catch (const TooLarge&) {
     return std::nullopt;
   }
-  return compiler.finish();
+  return compiler.finish(sets);
 }
 
 }  // namespace rcudaenv::compiler

@@ -38,7 +38,9 @@ struct SetWork {
 };
 
 // The programs are for gradients in the same parameters. There is no result if their work needs the
-// host's routines, or is too large for a thread.
-std::optional<SetWork> compile_set_work(const std::vector<const CompiledLikelihood*>& programs);
+// host's routines, is too large for a thread, or is sooner interpreted for so many `sets` than
+// compiled.
+std::optional<SetWork> compile_set_work(const std::vector<const CompiledLikelihood*>& programs,
+                                        int sets);
 
 }  // namespace rcudaenv::compiler

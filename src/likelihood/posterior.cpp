@@ -7,7 +7,7 @@ namespace rcudaenv {
 using compiler::Precision;
 
 Posterior::Posterior(Model& rows, Prior* prior) : rows_(&rows), prior_(prior), terms_{&rows} {
-  if (prior != nullptr) append(terms_, prior->terms());
+  if (prior != nullptr) append(terms_, prior->gradient_terms());
 }
 
 bool Posterior::prepare(int count, bool is_exact) {
@@ -22,7 +22,7 @@ bool Posterior::prepare(int count, bool is_exact) {
     cost_ += term->gradient_cost();
   }
   std::optional<compiler::SetWork> work;
-  if (!rows_->streams()) work = compiler::compile_set_work(compiled);
+  if (!rows_->streams()) work = compiler::compile_set_work(compiled, count);
   if (!work) return false;
   work_ = std::move(*work);
   cost_ += work_.cost_before + work_.cost_after;

@@ -12,6 +12,7 @@ namespace {
 // The host interprets a shorter loop in the time that a launch takes.
 constexpr int least_steps = 256;
 constexpr int longest_array = 4096;
+constexpr int longest_hoisted = 256;  // each element takes code of its own
 
 // Whether each of many rows can afford to compute `x`, given what the host hoists.
 bool suits_row(Term x) {
@@ -21,14 +22,16 @@ bool suits_row(Term x) {
   return all_of(all, [&](Term y) {
     if (is_hoisted(y)) return true;
     if (y->length > longest_array) return false;
-    if (is_invariant(y)) return true;
+    if (is_invariant(y))
+      return y->ir->random_inputs > 0 || !y->active || y->length <= longest_hoisted;
     const bool is_shared = y->scope == 0 && (is_array(y) || is_loop_result(y));
     return !is_shared && !(y.is(Op::call) && scope_of(y).is_routine());
   });
 }
 
 bool is_long_sum(Term x) {
-  if (!x.is(Op::total) || is_array(x) || !x->random) return false;
+  const bool varies = x->ir->random_inputs > 0 ? x->random : x->rate != Rate::constant;
+  if (!x.is(Op::total) || is_array(x) || !varies) return false;
   const Scope& loop = scope_of(x);
   return loop.has_fixed_steps() && loop.count->number >= least_steps &&
          slice_of(loop, {inner_term(x)}).variables.empty() && suits_row(inner_term(x));
