@@ -6,8 +6,8 @@
 # gradient in multiply-adds.
 # - `pointer` and `prior` are the C++ objects. For rows on workers,
 #   `evaluate(sets)` gives the values and gradients in their place.
-# - `explain(par, where, steep)` stops with the reason why the density isn't
-#   finite, or else its derivatives in the parameters that are `steep`.
+# - `explain(par, where)` stops with the reason why the density or its gradient
+#   isn't finite.
 # - `blame(par)` stops with a mistake in the code that shows there.
 sampling_target <- function(ll) {
   model <- model_of(ll)
@@ -16,14 +16,7 @@ sampling_target <- function(ll) {
   start <- parameters$start
   is_random <- rep(names(start) %in% parameters$random, lengths(start))
   is_remote <- !is.null(model$data$store$cluster)
-  explain <- function(par, where, steep = NULL) {
-    is_finite <- length(steep) > 0 && is.finite(
-      model$evaluator$sums(par, 0L)[[1]] +
-        if (is.null(model$prior)) 0 else prior_value(model, par)
-    )
-    if (!is_finite) abort_infinite_term(model, par, where)
-    abort_infinite_gradient(model, par, where, steep)
-  }
+  explain <- function(par, where) abort_impossible(model, par, where)
   list(
     parameters = parameters, is_random = is_random,
     names = c(parameters$labels[is_random], coefficient_names(ll)),
@@ -45,13 +38,25 @@ sampling_target <- function(ll) {
   )
 }
 
-abort_infinite_gradient <- function(model, par, where, steep) {
-  in_rows <- model$evaluator$sums(par, 1L)[[2]]
-  in_prior <- all(is.finite(in_rows)) && !is.null(model$prior)
-  term <- if (in_prior) "`prior`" else "the log-likelihood" # nolint
-  abort_rows(
-    "The derivative of {term} in {.code {steep}} isn't finite at {where}."
-  )
+abort_impossible <- function(model, par, where) {
+  terms <- list()
+  if (!is.null(model$prior)) {
+    terms[["`prior`"]] <- cpp_prior_evaluate(model$prior$pointer, par, 1L)
+  }
+  is_finite <- function() all(is.finite(vapply(terms, `[[`, 0, 1)))
+  if (is_finite()) {
+    terms[["the log-likelihood"]] <- model$evaluator$sums(par, 1L)
+  }
+  if (!is_finite()) abort_infinite_term(model, par, where)
+  for (term in names(terms)) {
+    steep <- model$parameters$labels[!is.finite(terms[[term]][[2]])]
+    if (length(steep) > 0) {
+      abort_rows(
+        "The derivative of {term} in {.code {steep}} isn't finite at {where}."
+      )
+    }
+  }
+  abort_rows("The log-density or its gradient overflows at {where}.")
 }
 
 # "`mu = 0.3` and `b[1] = 2`", for the first few parameters that aren't random.

@@ -19,17 +19,13 @@ open_chains <- function(target, space, count, max_depth, env = parent.frame()) {
 # Puts the chains at `positions`, which has a column for each. `starts` has the
 # parameters there, for an error.
 place_chains <- function(chains, positions, starts) {
-  target <- chains$target
-  found <- cpp_sampler_place(chains$pointer, positions)
-  failed <- which(is.na(found$values))[1]
-  if (is.na(failed)) {
-    return(invisible())
+  values <- cpp_sampler_place(chains$pointer, positions)$values
+  if (anyNA(values)) {
+    failed <- which.max(is.na(values))
+    is_shared <- all(starts == starts[, 1])
+    where <- if (is_shared) "`start`" else paste("the start of chain", failed)
+    chains$target$explain(starts[, if (is_shared) 1 else failed], where)
   }
-  is_alone <- all(starts == starts[, 1])
-  where <- if (is_alone) "`start`" else paste("the start of chain", failed)
-  gradient <- matrix(found$gradients, chains$space$size)[, failed]
-  labels <- position_labels(chains$space, target$parameters$labels)
-  target$explain(starts[, failed], where, unique(labels[!is.finite(gradient)]))
 }
 
 # Chains pool what they learn, so more of them need fewer `iterations`, which
@@ -77,7 +73,12 @@ draw_from <- function(chains, tuning, draws, places, progress) {
     }
     FALSE
   })
-  run <- suspendInterrupts(cpp_sampler_finish(chains$pointer))
+  # The draws come first, even if the user interrupts again.
+  run <- NULL
+  is_interrupted <- tryCatch(interrupt = function(condition) TRUE, {
+    suspendInterrupts(run <- cpp_sampler_finish(chains$pointer))
+    is_interrupted
+  })
   run$draws <- arrays[[1]]
   run$sampler <- stats::setNames(arrays[-1], sampler_fields)
   if (run$finished < draws) {

@@ -4,7 +4,8 @@
 most_plain_draws <- 50000
 
 # Checks the user's `derived` function, by calling it at the flat vector `par`.
-# The result has the function `fn`, and the `labels` of its numbers.
+# The result has the function `fn`, the `labels` of its numbers, and how many
+# iterations it has `finished`.
 new_derivation <- function(fn, parameters, par) {
   if (typeof(fn) != "closure") {
     abort_must_be(fn, "derived", "a function written in R")
@@ -21,22 +22,28 @@ new_derivation <- function(fn, parameters, par) {
   result <- with_classed_errors(
     do.call(fn, arguments), "{.arg derived} fails at {.arg start}."
   )
-  is_usable <- function(x) is.numeric(x) || is.logical(x)
-  if (!is.list(result) || !all(vapply(result, is_usable, NA)) ||
-        length(unlist(result)) == 0) {
+  if (!is.list(result) || length(unlist(result)) == 0) {
     abort_argument(
       "{.arg derived} must return a named list of numbers, not
        {describe(result)}."
     )
   }
   check_unique_names(result, "derived")
+  for (name in names(result)) {
+    if (!is.numeric(result[[name]]) && !is.logical(result[[name]])) {
+      abort_argument(
+        "{.code {name}} from {.arg derived} must be numbers, not
+         {describe(result[[name]])}."
+      )
+    }
+  }
   taken <- intersect(names(result), c(names(start), "lp__"))
   if (length(taken) > 0) {
     abort_argument(
       "{.arg derived} returns {.code {taken}}, which {?is/are} in use already."
     )
   }
-  list(fn = self_contained(fn), labels = parameter_labels(result))
+  list(fn = self_contained(fn), labels = parameter_labels(result), finished = 0)
 }
 
 derived_arguments <- function(fn, start) {

@@ -4,41 +4,53 @@
 most_rhat <- 1.01
 least_ess <- 400
 
+# Short chains differ by chance, even if they have mixed.
+rhat_limit <- function(draws) max(most_rhat, 1 + 3 / nrow(draws))
+
 # No more draws will bring chains together that are this far apart.
 hopeless_rhat <- 1.5
 
 # As in src/inference/sampling/screen.cpp, so many chains stand for all.
-most_judged_chains <- 1024
+most_judged_chains <- 512
+
+# Ranking more draws of a variable would take longer than a second.
+most_judged_draws <- 2.6e5
+
+unchecked_text <- paste(
+  "The draws haven't been checked, and any derived quantities may be NA, since",
+  "that work was interrupted. `cuda_mcmc(fit, draws = 1)` finishes it."
+)
 
 # The `fit` with its `problems`, which are named by their kinds, and whether it
 # `needs_more_draws`.
 diagnose <- function(fit) {
-  mixing <- worst_mixing(fit$draws)
-  is_apart <- any(mixing$rhat > 1.1, na.rm = TRUE)
-  if (length(fit$runaways) > 0 && is_apart) {
-    fit$problems <- c(improper = improper_text(fit$runaways))
-    fit$needs_more_draws <- FALSE
-    return(fit)
-  }
   sampler <- fit$sampler
-  fit$problems <- c(
+  mixing <- worst_mixing(fit$draws)
+  problems <- c(
     character(),
-    divergences = divergence_text(sampler$divergent, fit$adapt_delta) %||%
-      funnel_text(fit, mixing$efficiency),
-    rejections = rejection_text(fit$rejections, length(sampler$divergent)),
+    divergences = divergence_text(fit) %||% funnel_text(fit, mixing$efficiency),
+    rejections = rejection_text(fit),
     mixing = mixing_text(mixing, fit$draws),
     depth = depth_text(judged(sampler$treedepth), fit$max_treedepth),
-    energy = energy_text(sampler$energy)
+    energy = energy_text(sampler$energy),
+    modes = modes_text(fit$strays)
   )
-  fit$needs_more_draws <- "mixing" %in% names(fit$problems) &&
+  is_improper <- length(fit$runaways) > 0 &&
+    any(c("divergences", "mixing", "depth") %in% names(problems))
+  if (is_improper) problems <- c(improper = improper_text(fit))
+  fit$problems <- c(problems, derived = derived_text(fit$derivation$failure))
+  fit$needs_more_draws <- "mixing" %in% names(problems) &&
     !any(mixing$rhat > hopeless_rhat, na.rm = TRUE)
   fit
 }
 
-# The first chains of a matrix, or of the `variable` of an array.
+# The first chains of a matrix, or of the `variable` of an array, thinned if
+# they are very long.
 judged <- function(x, variable = 1) {
-  count <- nrow(x) * min(ncol(x), most_judged_chains)
-  matrix(x[(variable - 1) * nrow(x) * ncol(x) + seq_len(count)], nrow(x))
+  chains <- min(ncol(x), most_judged_chains)
+  kept <- seq(1, nrow(x), by = ceiling(nrow(x) * chains / most_judged_draws))
+  firsts <- ((variable - 1) * ncol(x) + seq_len(chains) - 1) * nrow(x)
+  matrix(x[kept + rep(firsts, each = length(kept))], length(kept))
 }
 
 warn_of_sampling <- function(problems) {
@@ -58,28 +70,42 @@ in_words <- function(template, env = parent.frame()) {
 
 a_few <- function(names) cli::cli_vec(names, list("vec-trunc" = 6))
 
-improper_text <- function(names) {
-  in_words(
-    "The posterior appears to be improper: the chains spread without limit in
-     {.code {a_few(names)}}, so the draws mean nothing. Give {?it/them} a proper
-     prior, or remove a parameter that the data can't tell from the others."
-  )
+# Users don't see the parameters that a ready-made model samples, and can change
+# only its priors.
+improper_text <- function(fit) {
+  where <- if (is.null(fit$report)) " in {.code {a_few(fit$runaways)}}"
+  in_words(paste0(
+    "The posterior appears to be improper, or too diffuse to sample: the chains
+     spread without limit", where, ", so the draws mean nothing. Give a proper
+     prior that rules out absurd values, or remove a parameter that the data
+     can't tell from the others."
+  ))
 }
 
-divergence_text <- function(divergent, target) {
+funnel_cure <- function(fit) {
+  if (is.null(fit$report)) {
+    "Write group effects in non-centred form, as `mu + tau * z`"
+  } else {
+    "Give the standard deviations tighter priors"
+  }
+}
+
+divergence_text <- function(fit) {
+  divergent <- fit$sampler$divergent
   count <- sum(divergent)
   if (count == 0) {
     return(NULL)
   }
-  higher <- if (target < 0.95) 0.95 else signif(1 - (1 - target) / 5, 6) # nolint
-  in_words(
+  higher <- signif(max(0.95, 1 - (1 - fit$adapt_delta) / 5), 6) # nolint
+  bounds <- if (is.null(fit$report)) {
+    "give {.arg lower} or {.arg upper} wherever the density drops to zero, "
+  }
+  in_words(paste0(
     "{format_count(count)} of {format_count(length(divergent))} draws came from
      divergent trajectories, so the chains may have missed part of the
-     posterior. Write group effects in non-centred form, as
-     {.code mu + tau * z}, give {.arg lower} or {.arg upper} wherever the
-     density drops to zero, or raise {.code adapt_delta} in {.arg control} to
-     {higher}."
-  )
+     posterior. {funnel_cure(fit)}, ", bounds, "or sample afresh with
+     {.code control = list(adapt_delta = {higher})}."
+  ))
 }
 
 # Smaller steps can hide the divergences in a funnel without reaching its neck.
@@ -87,22 +113,44 @@ funnel_text <- function(fit, efficiency) {
   if (fit$raised_delta && efficiency < 0.15) {
     in_words(
       "Divergences forced smaller steps, and the chains still move slowly, so
-       they may have missed part of the posterior. Write group effects in
-       non-centred form, as {.code mu + tau * z}."
+       they may have missed part of the posterior. {funnel_cure(fit)}."
     )
   }
 }
 
-rejection_text <- function(rejections, draws) {
-  if (rejections$sampling == 0) {
+rejection_text <- function(fit) {
+  count <- fit$rejections$sampling
+  if (count == 0) {
     return(NULL)
   }
-  in_words(
-    "{format_count(rejections$sampling)} of {format_count(draws)} trajectories
-     ended at a proposal that gave an error or NaN, which was rejected as if its
-     density were zero. If a parameter has a bound, give it in {.arg lower} or
-     {.arg upper}. The first cause was this: {rejections$cause}"
-  )
+  cure <- if (is.null(fit$report)) {
+    "If a parameter has a bound, give it in {.arg lower} or {.arg upper}."
+  } else {
+    "The link may allow means that the family doesn't."
+  }
+  in_words(paste(
+    "{format_count(count)} of {format_count(length(fit$sampler$lp))}
+     trajectories ended at a proposal that gave an error or NaN, which was
+     rejected as if its density were zero.", cure,
+    "The first cause was this: {fit$rejections$cause}"
+  ))
+}
+
+modes_text <- function(strays) {
+  if (strays > 0) {
+    in_words(
+      "The posterior may have another mode: in the warm-up, {strays} chain{?s}
+       settled where the density is far lower, and {?was/were} moved to the
+       others. The draws leave that mode out, which matters if it is much wider.
+       Chains aren't moved if {.arg start} has a start for each."
+    )
+  }
+}
+
+derived_text <- function(failure) {
+  if (!is.null(failure)) {
+    paste("The quantities from `derived` are NA, since it failed:", failure)
+  }
 }
 
 # The `rhat` and `ess` that posterior gives for the `variables` that a quick
@@ -111,7 +159,8 @@ rejection_text <- function(rejections, draws) {
 worst_mixing <- function(draws) {
   screen <- cpp_screen_draws(draws)
   doubt <- pmax(
-    (screen$rhat - 1) / (most_rhat - 1) / 0.8, 2 * least_ess / screen$ess
+    (screen$rhat - 1) / (rhat_limit(draws) - 1) / 0.8,
+    2 * least_ess / screen$ess
   )
   count <- prod(dim(draws)[1:2])
   if (count < 2 * least_ess || nrow(draws) < 100) doubt[is.na(doubt)] <- 2
@@ -121,7 +170,7 @@ worst_mixing <- function(draws) {
   figures <- vapply(chosen, FUN.VALUE = numeric(2), function(k) {
     x <- judged(draws, k)
     ess <- suppressWarnings(c(posterior::ess_bulk(x), posterior::ess_tail(x)))
-    c(posterior::rhat(x), min(ess * count / length(x), Inf, na.rm = TRUE))
+    c(posterior::rhat(x), min(ess * ncol(draws) / ncol(x), Inf, na.rm = TRUE))
   })
   list(
     variables = chosen, names = dimnames(draws)[[3]][chosen],
@@ -131,14 +180,15 @@ worst_mixing <- function(draws) {
 }
 
 mixing_text <- function(mixing, draws) {
-  if (any(mixing$rhat > most_rhat, na.rm = TRUE)) {
+  limit <- rhat_limit(draws)
+  if (any(mixing$rhat > limit, na.rm = TRUE)) {
     worst <- which.max(mixing$rhat)
     rhat <- mixing$rhat[worst]
     odd <- if (rhat > 1.05) odd_chain(judged(draws, mixing$variables[worst]))
     paste(collapse = " ", c(
       in_words(
         "The chains haven't mixed: R-hat is {sprintf('%.3f', rhat)} for
-         {.code {mixing$names[worst]}}, and should be at most {most_rhat}."
+         {.code {mixing$names[worst]}}, and should be at most {round(limit, 3)}."
       ),
       sprintf("Chain %d differs most from the others.", odd),
       "Continue with `cuda_mcmc(fit)`. If that doesn't help, the posterior may",
@@ -156,10 +206,10 @@ mixing_text <- function(mixing, draws) {
   }
 }
 
-# The chain that is furthest from the others, if there are enough to tell.
+# The chain that is furthest from the others, if one can stand out.
 odd_chain <- function(x) {
   ranks <- colMeans(matrix(rank(x), nrow(x)))
-  if (ncol(x) > 2) which.max(abs(ranks - stats::median(ranks)))
+  if (ncol(x) %in% 3:32) which.max(abs(ranks - stats::median(ranks)))
 }
 
 depth_text <- function(depths, most) {
@@ -168,7 +218,8 @@ depth_text <- function(depths, most) {
     in_words(
       "{round(100 * share)}% of the trajectories were cut off at the greatest
        depth, {most}, which makes sampling slow. Rescale the parameters or give
-       them tighter priors, or raise {.code max_treedepth} in {.arg control}."
+       them tighter priors, or sample afresh with a higher {.code max_treedepth}
+       in {.arg control}."
     )
   }
 }

@@ -39,27 +39,12 @@ add_tuning <- function(fit, warmed, target) {
   fit$adapt_delta <- tuning$target
   fit$warmup <- warmed$finished
   fit$runaways <- warmed$runaways
+  fit$strays <- warmed$strays
   fit$rejections <- list(
     warmup = warmed$rejections, sampling = 0,
     cause = rejection_cause(target, warmed$first_rejected)
   )
   fit
-}
-
-# The `fit` without its derived quantities, which an `error` may have ended.
-without_derived <- function(fit, error = NULL) {
-  if (is.null(fit$derivation)) {
-    return(fit)
-  }
-  rlang::warn(
-    "The quantities from `derived` are left out, since it didn't finish.",
-    class = c("rcudaenv_warning_derived", "rcudaenv_warning_mcmc"),
-    parent = error
-  )
-  if (!is.null(fit$draws)) {
-    fit$draws <- fit$draws[, , seq_along(fit$places), drop = FALSE]
-  }
-  replace(fit, "derivation", list(NULL))
 }
 
 mcmc_loglik <- function(fit) {
@@ -86,31 +71,22 @@ as_parameter_sets <- function(fit, draws, at = NULL) {
   sets
 }
 
-# The variables that users see, for a matrix of parameter `sets`, where those
-# aren't just the sampled parameters. It says which are random effects.
-further_variables <- function(fit, sets) {
-  reported <- if (!is.null(fit$report)) reported_draws(fit$report, sets)
-  derived <- if (!is.null(fit$derivation)) {
-    values <- derive(fit$derivation, sets, fit$start, device_of(fit))
-    `colnames<-`(values, fit$derivation$labels)
-  }
-  all <- cbind(reported, derived)
-  is_random <- logical(ncol(all))
-  is_random[which(attr(reported, "is_random") %||% FALSE)] <- TRUE
-  structure(all, is_random = is_random)
-}
-
-# The `fit` with the draws of a `run`, from draw_from(), after its own.
+# The `fit` with the draws of a `run`, from draw_from(), after its own. They are
+# yet to be diagnosed, and their derived quantities are NA.
 add_draws <- function(fit, run, target) {
   draws <- run$draws
   is_random <- target$is_random[fit$places]
-  if (!is.null(fit$report)) fit$hidden <- join_draws(fit$hidden, draws)
-  if (!is.null(fit$report) || !is.null(fit$derivation)) {
-    further <- further_draws(fit, draws)
-    keeps <- is.null(fit$report)
-    is_random <- c(if (keeps) is_random, further$is_random)
-    names <- c(if (keeps) names(fit$places), further$names)
-    draws <- c(if (keeps) draws, further$values)
+  if (!is.null(fit$report)) {
+    fit$hidden <- join_draws(fit$hidden, draws)
+    values <- map_draws(fit, draws, function(x) reported_draws(fit$report, x))
+    is_random <- attr(values, "is_random")
+    draws <- array(values, c(dim(draws)[1:2], ncol(values)))
+    dimnames(draws) <- list(NULL, NULL, colnames(values))
+  }
+  if (!is.null(fit$derivation)) {
+    names <- c(dimnames(draws)[[3]], fit$derivation$labels)
+    is_random <- c(is_random, logical(length(fit$derivation$labels)))
+    length(draws) <- prod(dim(draws)[1:2]) * length(names)
     dim(draws) <- c(dim(run$draws)[1:2], length(names))
     dimnames(draws) <- list(NULL, NULL, names)
   }
@@ -120,28 +96,52 @@ add_draws <- function(fit, run, target) {
     fit$sampler[[name]] <- join_draws(fit$sampler[[name]], run$sampler[[name]])
   }
   fit$positions <- run$positions
+  if (fit$rejections$sampling == 0 && run$rejections > 0) {
+    fit$rejections$cause <- rejection_cause(target, run$first_rejected)
+  }
   fit$rejections$sampling <- fit$rejections$sampling + run$rejections
-  cause <- rejection_cause(target, run$first_rejected)
-  is_first <- fit$rejections$sampling == run$rejections
-  if (is_first && !is.null(cause)) fit$rejections$cause <- cause
+  fit$problems <- c(unchecked = unchecked_text)
   fit
 }
 
-# further_variables() for an array of `draws`, some at a time.
-further_draws <- function(fit, draws) {
+# The `fit` with the derived quantities that it lacks. If the user's function
+# fails, they stay NA, and the `failure` says why.
+add_derived <- function(fit) {
+  derivation <- fit$derivation
+  if (is.null(derivation)) {
+    return(fit)
+  }
+  new <- seq(derivation$finished + 1, nrow(fit$draws))
+  sampled <- fit$draws[new, , seq_along(fit$places), drop = FALSE]
+  values <- tryCatch(
+    map_draws(fit, sampled, function(sets) {
+      derive(derivation, sets, fit$start, device_of(fit))
+    }),
+    rcudaenv_error_derived = function(error) conditionMessage(error$parent)
+  )
+  fit$derivation$failure <- if (is.character(values)) values
+  if (is.numeric(values)) {
+    fit$draws[new, , -seq_along(fit$places)] <- values
+    fit$derivation$finished <- nrow(fit$draws)
+  }
+  fit
+}
+
+# A matrix with a row for each of the `draws`. `f` gives some of its rows for a
+# matrix of parameter sets, and any attribute `is_random`.
+map_draws <- function(fit, draws, f) {
   count <- prod(dim(draws)[1:2])
-  most <- max(2 * most_plain_draws, 2e7 %/% length(unlist(fit$start)))
+  most <- 1 + 2e7 %/% length(unlist(fit$start))
   ends <- round(seq(0, count, length.out = ceiling(count / most) + 1))
   values <- NULL
   for (k in seq_along(ends)[-1]) {
     at <- seq(ends[k - 1] + 1, ends[k])
-    part <- further_variables(fit, as_parameter_sets(fit, draws, at))
+    part <- f(as_parameter_sets(fit, draws, at))
     values <- values %||% matrix(0, count, ncol(part))
     values[at, ] <- part
   }
-  list(
-    values = values, names = colnames(part), is_random = attr(part, "is_random")
-  )
+  colnames(values) <- colnames(part)
+  `attr<-`(values, "is_random", attr(part, "is_random"))
 }
 
 join_draws <- function(first, second) {

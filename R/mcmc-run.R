@@ -4,15 +4,20 @@ run_mcmc <- function(problem, count, draws, warmup, control, call) {
   began <- elapsed_seconds()
   target <- sampling_target(problem$ll)
   starts <- as_chain_starts(problem$start, count)
-  if (length(starts) > 1) count <- length(starts)
+  is_by_chain <- is_start_by_chain(problem$start)
+  if (is_by_chain) count <- length(starts)
   spaces <- lapply(starts, sampling_space, target = target, settings = problem)
   space <- spaces[[1]]
   check_metric_size(control$metric, space$size)
   positions <- lapply(spaces, start_position, target$parameters$labels)
+  # A penalty within `fn` may be zero at `start`.
+  check_is_for_rows(problem$ll, away_from(space$start, 0.1))
   fit <- new_mcmc(problem, target, space, call)
 
   wanted <- count %||% default_chains(target, space$size)
-  check_room_for_run(fit, wanted, draws %||% default_draws(wanted), target)
+  check_room_for_run(
+    fit, wanted, draws %||% default_draws(wanted), target, control$max_treedepth
+  )
   chains <- open_chains(target, space, wanted, control$max_treedepth)
   if (is.null(count) && wanted > least_chains && !chains$is_resident) {
     chains <- open_chains(target, space, least_chains, control$max_treedepth)
@@ -23,19 +28,14 @@ run_mcmc <- function(problem, count, draws, warmup, control, call) {
   )
   fit$seconds[["compiling"]] <- elapsed_seconds() - began
 
-  start_warmup(chains, warmup, control, scatters = length(starts) == 1)
+  start_warmup(chains, warmup, control, scatters = !is_by_chain)
   sampled <- warm_and_sample(fit, chains, draws, control)
-  if (needs_smaller_steps(sampled, control)) {
-    fit$seconds[["warmup"]] <- sum(sampled$seconds[-1])
-    cpp_warmup_resume(chains$pointer)
-    sampled <- tryCatch(
-      warm_and_sample(fit, chains, draws, control),
-      interrupt = function(condition) interrupted(sampled)
-    )
+  if (!needs_smaller_steps(sampled, control)) {
+    return(sampled)
   }
-  # A penalty within `fn` may be zero at `start`.
-  check_is_for_rows(problem$ll, parameter_draws(sampled, 1)[1, ])
-  sampled
+  fit$seconds[["warmup"]] <- sum(sampled$seconds[-1])
+  cpp_warmup_resume(chains$pointer)
+  warm_and_sample(fit, chains, draws, control)
 }
 
 continue_mcmc <- function(fit, draws, control, others) {
@@ -44,11 +44,12 @@ continue_mcmc <- function(fit, draws, control, others) {
     c(others, control[names(control) != "progress"]),
     "a fit that is continued, which keeps its own settings"
   )
+  keep_draws(function() fit)
   target <- sampling_target(mcmc_loglik(fit))
   space <- sampling_space(target, fit$settings, fit$start)
   count <- ncol(fit$draws)
   draws <- draws %||% nrow(fit$draws)
-  check_room_for_run(fit, count, draws, target)
+  check_room_for_run(fit, count, draws, target, fit$max_treedepth)
   chains <- open_chains(target, space, count, fit$max_treedepth)
   last <- parameter_draws(fit, nrow(fit$draws) * seq_len(count))
   place_chains(chains, fit$positions, t(last))
@@ -71,10 +72,13 @@ default_chains <- function(target, size) {
 
 default_draws <- function(chains) max(500, ceiling(4000 / chains))
 
+is_start_by_chain <- function(start) {
+  is.list(start) && length(start) > 0 && is.null(names(start))
+}
+
 # A list with a start for each chain, or with one for all.
 as_chain_starts <- function(start, chains) {
-  is_by_chain <- is.list(start) && length(start) > 0 && is.null(names(start))
-  if (!is_by_chain) {
+  if (!is_start_by_chain(start)) {
     return(list(start))
   }
   if (!is.null(chains) && length(start) != chains) {
@@ -86,25 +90,30 @@ as_chain_starts <- function(start, chains) {
   start
 }
 
-# Stops unless the `fit` has room for so many more `draws` of each chain. Adding
-# variables or draws to an array takes two more copies.
-check_room_for_run <- function(fit, chains, draws, target) {
-  variables <- length(fit$places) * (1 + !is.null(fit$report)) +
-    length(fit$derivation$labels)
-  is_copied <- variables > length(fit$places) || !is.null(fit$draws)
-  draws <- draws + NROW(fit$draws)
+# Stops unless the `fit` has room for so many more `draws` of each chain, and
+# for trees of this `depth`. Adding variables or draws to an array takes two
+# more copies of it.
+check_room_for_run <- function(fit, chains, draws, target, depth) {
+  sampled <- length(fit$places)
+  all <- sampled * (1 + !is.null(fit$report)) + length(fit$derivation$labels)
+  bytes <- function(variables) chains * (8 * variables + 36) # with diagnostics
+  each <- bytes(all) * if (all > sampled || !is.null(fit$draws)) 3 else 1
+  earlier <- NROW(fit$draws) * each
+  working <- chains * sampled * 8 * (17 + 3 * depth)
   what <- sprintf(
     "Keeping %s draws of %s variables from each of %s chains",
-    format_count(draws), format_count(variables), format_count(chains)
+    format_count(draws), format_count(all), format_count(chains)
   )
-  check <- function(device, copies) {
-    each <- copies * chains * (8 * variables + 36) # with the diagnostics
-    check_room(what, draws * each, device, function(room) {
-      sprintf("There is room for %s draws.", format_count(room %/% each))
+  check <- function(device, each, fixed) {
+    check_room(what, fixed + draws * each, device, function(room) {
+      most <- format_count((room - fixed) %/% each)
+      if (room < fixed + each) "Use fewer chains." else
+        paste("There is room for", most, "draws.")
     })
   }
-  check("cpu", if (is_copied) 3 else 1)
-  if (target$device != "cpu") check(target$device, 1)
+  is_gpu <- target$device != "cpu"
+  check("cpu", each, earlier + if (is_gpu) 0 else working)
+  if (is_gpu) check(target$device, bytes(sampled), working)
 }
 
 # Ends the warm-up that has begun, and draws. `draws` may be NULL.
@@ -123,7 +132,7 @@ warm_and_sample <- function(fit, chains, draws, control) {
 # The warm-up may have been too short to meet a divergence.
 needs_smaller_steps <- function(fit, control) {
   is.null(control$adapt_delta) && !fit$raised_delta && fit$warmup > 0 &&
-    !fit$is_interrupted && "divergences" %in% names(fit$problems) &&
+    "divergences" %in% names(fit$problems) &&
     mean(fit$sampler$divergent) > 1e-4
 }
 
@@ -131,47 +140,50 @@ needs_smaller_steps <- function(fit, control) {
 sample_until_mixed <- function(fit, chains, control) {
   has_room <- function() {
     is.null(rlang::catch_cnd(
-      check_room_for_run(fit, chains$count, nrow(fit$draws), chains$target),
+      check_room_for_run(fit, chains$count, nrow(fit$draws), chains$target, 0),
       "rcudaenv_error_memory"
     ))
   }
   for (doubling in 1:3) {
-    is_worthwhile <- fit$needs_more_draws && !fit$is_interrupted &&
-      !needs_smaller_steps(fit, control)
+    is_worthwhile <- fit$needs_more_draws && !needs_smaller_steps(fit, control)
     if (!is_worthwhile || !has_room()) break
     fit <- sample_more(fit, chains, nrow(fit$draws), control$progress)
   }
   fit
 }
 
-# The `fit` with so many more `draws`, and a new diagnosis. Neither an interrupt
-# nor an error in the user's `derived` loses the draws of the parameters.
+# The `fit` with so many more `draws`, and a new diagnosis.
 sample_more <- function(fit, chains, draws, progress) {
   began <- elapsed_seconds()
   tuning <- c(fit$metric, step = fit$step_size, max_depth = fit$max_treedepth)
   run <- draw_from(chains, tuning, draws, fit$places, progress)
-  if (run$finished == 0) {
-    if (is.null(fit$draws)) rlang::interrupt()
-    return(interrupted(fit))
-  }
-  fit$is_interrupted <- FALSE
+  if (run$finished == 0) rlang::interrupt()
   fit$runaways <- union(fit$runaways, near_overflow(chains, run$positions))
-  add_to <- function(fit) add_draws(fit, run, chains$target)
-  fit <- tryCatch(
-    add_to(fit),
-    interrupt = function(condition) {
-      run$is_interrupted <<- TRUE
-      add_to(without_derived(fit))
-    },
-    rcudaenv_error_derived = function(error) add_to(without_derived(fit, error))
-  )
-  fit <- suspendInterrupts(diagnose(fit))
-  fit$seconds[["sampling"]] <- fit$seconds[["sampling"]] +
+  joined <- NULL
+  keep_draws(function() joined %||% add_draws(fit, run, chains$target))
+  joined <- add_draws(fit, run, chains$target)
+  joined <- diagnose(add_derived(joined))
+  joined$seconds[["sampling"]] <- joined$seconds[["sampling"]] +
     elapsed_seconds() - began
-  if (run$is_interrupted) interrupted(fit) else fit
+  if (run$is_interrupted) rlang::interrupt()
+  joined
 }
 
-interrupted <- function(fit) {
+# The value of `code`, which is a fit. After an interrupt, it is the fit from
+# the last function that was given to keep_draws().
+keeping_draws <- function(code) {
+  latest <- NULL
+  fit <- tryCatch(
+    withCallingHandlers(code, rcudaenv_draws = function(draws) {
+      latest <<- draws$make_fit
+    }),
+    interrupt = function(condition) NULL
+  )
+  if (!is.null(fit)) {
+    return(fit)
+  }
+  if (is.null(latest)) rlang::interrupt()
+  fit <- latest()
   rlang::inform(class = "rcudaenv_message_interrupted", c(
     sprintf(
       "Sampling was interrupted, and each chain has %s draws.",
@@ -179,5 +191,9 @@ interrupted <- function(fit) {
     ),
     i = "`cuda_mcmc(fit)` continues it."
   ))
-  replace(fit, "is_interrupted", TRUE)
+  fit
+}
+
+keep_draws <- function(make_fit) {
+  rlang::signal("", "rcudaenv_draws", make_fit = make_fit)
 }

@@ -30,10 +30,10 @@
 #'
 #' # Warm-up
 #'
-#' Chains start at random points near `start`, or exactly at their own starts if
-#' you give one for each. To look for several modes, give starts that are far
-#' apart. A chain whose log-density stays far below the others' is moved to one
-#' of them during the warm-up.
+#' Chains start at random points near `start`. One whose log-density stays far
+#' below the others' is moved to one of them, with a warning if it had settled
+#' there. To look for several modes, give each chain a start of its own, far
+#' from the others. Chains then start exactly there, and are never moved.
 #'
 #' All chains share one step size and one metric, which they estimate together.
 #' The first metric comes from the Hessian, and the later ones from the draws
@@ -48,8 +48,10 @@
 #' cure, and is shown whenever the fit or its summary is printed: divergent
 #' trajectories, chains that haven't mixed, too few effective draws,
 #' trajectories that are often cut off, slow movement between levels of energy,
-#' and a posterior that appears to be improper. No check can prove that the
-#' chains have found the whole posterior.
+#' and a posterior that appears to be improper. The limit for R-hat is 1.01, or
+#' `1 + 3 / draws` for chains of under 300 draws, whose R-hat is above 1 even if
+#' they have mixed. No check can prove that the chains have found the whole
+#' posterior.
 #'
 #' A proposal at which your code gives NaN or calls `stop()`, as `chol()` does
 #' on a matrix that isn't positive definite, is rejected for that chain alone.
@@ -91,7 +93,8 @@
 #' @param derived A function of some of the parameters that returns a named list
 #'   of numbers, vectors or matrices. It is called for each draw, and its
 #'   results are kept as further variables. It may draw random numbers, as for a
-#'   posterior predictive check.
+#'   posterior predictive check. If it fails at a draw or is interrupted, its
+#'   new results are NA until the fit is continued.
 #' @param start Values that replace some or all of the likelihood's `start`, or
 #'   an unnamed list with such values for each chain. They must be strictly
 #'   inside the bounds and constraints.
@@ -104,7 +107,8 @@
 #'     parameters.
 #'   * `progress = FALSE` hides the progress bar.
 #' @param prior For a ready-made model, replacements for its default priors. See
-#'   [cuda_mcmc_priors].
+#'   [cuda_mcmc_priors]. Such a model takes none of the arguments from `lower`
+#'   to `start`.
 #' @return A `cuda_mcmc`, for [summary()][summary.cuda_mcmc],
 #'   [plot()][plot.cuda_mcmc], [loo()][loo.cuda_mcmc], the
 #'   [usual methods][cuda_mcmc-methods] and
@@ -164,7 +168,8 @@ cuda_mcmc <- function(ll, chains = NULL, draws = NULL, warmup = NULL,
     lower = lower, upper = upper, fixed = fixed, constraints = constraints,
     start = start
   )
-  fit <- if (inherits(ll, "cuda_mcmc")) {
+  call <- compact_call(match.call(), "cuda_mcmc", TRUE)
+  fit <- keeping_draws(if (inherits(ll, "cuda_mcmc")) {
     others <- list(
       chains = chains, warmup = warmup, derived = derived, prior = prior
     )
@@ -172,9 +177,8 @@ cuda_mcmc <- function(ll, chains = NULL, draws = NULL, warmup = NULL,
   } else {
     control <- check_mcmc_control(control)
     problem <- with_settings(sampling_problem(ll, prior), given, derived)
-    call <- compact_call(match.call(), "cuda_mcmc", TRUE)
     run_mcmc(problem, chains, draws, warmup, control, call)
-  }
+  })
   warn_of_sampling(fit$problems)
   fit
 }

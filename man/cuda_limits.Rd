@@ -109,6 +109,20 @@ A cluster's workers have 300 seconds to answer, unless you change the option
 \code{rcudaenv.worker_timeout}. R 4.2 has enough sockets for 125 workers.
 }
 
+\section{Sampling}{
+\tabular{ll}{
+   Quantity \tab At most \cr
+   Chains of \code{\link[=cuda_mcmc]{cuda_mcmc()}} \tab 1e6 \cr
+   Draws of each chain in one call \tab 1e8 \cr
+   Iterations of warm-up \tab 1e7 \cr
+   \code{max_treedepth} \tab 20 \cr
+   Parameters with a dense metric \tab 2,000 \cr
+}
+
+
+The draws must fit in R's memory, and those of one call in a GPU's too.
+}
+
 \section{Arrays}{
 \tabular{ll}{
    Quantity \tab At most \cr

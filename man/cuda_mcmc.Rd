@@ -39,7 +39,8 @@ can be fixed only as a whole.}
 \item{derived}{A function of some of the parameters that returns a named list
 of numbers, vectors or matrices. It is called for each draw, and its
 results are kept as further variables. It may draw random numbers, as for a
-posterior predictive check.}
+posterior predictive check. If it fails at a draw or is interrupted, its
+new results are NA until the fit is continued.}
 
 \item{start}{Values that replace some or all of the likelihood's \code{start}, or
 an unnamed list with such values for each chain. They must be strictly
@@ -57,7 +58,8 @@ parameters.
 }}
 
 \item{prior}{For a ready-made model, replacements for its default priors. See
-\link{cuda_mcmc_priors}.}
+\link{cuda_mcmc_priors}. Such a model takes none of the arguments from \code{lower}
+to \code{start}.}
 }
 \value{
 A \code{cuda_mcmc}, for \link[=summary.cuda_mcmc]{summary()},
@@ -106,10 +108,10 @@ afresh.
 }
 
 \section{Warm-up}{
-Chains start at random points near \code{start}, or exactly at their own starts if
-you give one for each. To look for several modes, give starts that are far
-apart. A chain whose log-density stays far below the others' is moved to one
-of them during the warm-up.
+Chains start at random points near \code{start}. One whose log-density stays far
+below the others' is moved to one of them, with a warning if it had settled
+there. To look for several modes, give each chain a start of its own, far
+from the others. Chains then start exactly there, and are never moved.
 
 All chains share one step size and one metric, which they estimate together.
 The first metric comes from the Hessian, and the later ones from the draws
@@ -124,8 +126,10 @@ Each of these gives a warning of class \code{rcudaenv_warning_mcmc} that names a
 cure, and is shown whenever the fit or its summary is printed: divergent
 trajectories, chains that haven't mixed, too few effective draws,
 trajectories that are often cut off, slow movement between levels of energy,
-and a posterior that appears to be improper. No check can prove that the
-chains have found the whole posterior.
+and a posterior that appears to be improper. The limit for R-hat is 1.01, or
+\code{1 + 3 / draws} for chains of under 300 draws, whose R-hat is above 1 even if
+they have mixed. No check can prove that the chains have found the whole
+posterior.
 
 A proposal at which your code gives NaN or calls \code{stop()}, as \code{chol()} does
 on a matrix that isn't positive definite, is rejected for that chain alone.

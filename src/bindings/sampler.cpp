@@ -163,7 +163,7 @@ void cpp_warmup_start(SEXP pointer, SEXP settings) {
         *sampler.chains, std::move(sampler.points),
         WarmupSettings{integer_in(settings, "iterations"), flag_in(settings, "may_last_longer"),
                        real_in(settings, "target"), flag_in(settings, "may_raise_target"),
-                       integer_in(settings, "max_depth"),
+                       flag_in(settings, "scatters"), integer_in(settings, "max_depth"),
                        static_cast<MetricKind>(integer_in(settings, "metric") - 1)});
   });
 }
@@ -189,6 +189,7 @@ Rcpp::List cpp_warmup_advance(SEXP pointer) {
                            Named("stretches") = metric.stretches, Named("step") = step,
                            Named("target") = target, Named("max_depth") = max_depth);
     status["runaways"] = warmup.runaways();
+    status["strays"] = warmup.settled_strays();
     status["rejections"] = warmup.rejections();
     status["first_rejected"] = std::exchange(sampler.chains->first_rejected, {});
     return status;

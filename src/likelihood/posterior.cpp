@@ -1,13 +1,17 @@
 #include "likelihood/posterior.h"
 
+#include <cmath>
+
 #include "likelihood/resident_sum.h"
 
 namespace rcudaenv {
 
 using compiler::Precision;
 
-Posterior::Posterior(Model& rows, Prior* prior) : rows_(&rows), prior_(prior), terms_{&rows} {
-  if (prior != nullptr) append(terms_, prior->gradient_terms());
+// The prior comes first, since the rows' code needn't work where it is zero.
+Posterior::Posterior(Model& rows, Prior* prior) : rows_(&rows), prior_(prior) {
+  if (prior != nullptr) terms_ = prior->gradient_terms();
+  terms_.push_back(&rows);
 }
 
 bool Posterior::prepare(int count, bool is_exact) {
@@ -43,6 +47,7 @@ void Posterior::evaluate(const std::vector<const double*>& sets, double* values,
   for (Model* term : terms_) {
     term->evaluate_gradients(sets, count_, {1, own_values.data(), own_gradients.data(), nullptr});
     for (std::size_t i = 0; i < sets.size(); ++i) {
+      if (term == rows_ && !(values[i] > -HUGE_VAL)) continue;
       if (is_na(own_values[i])) check(sets[i], *term);
       values[i] += own_values[i];
     }

@@ -16,7 +16,7 @@ struct FailureSite {
   const void* origin;
   std::string message;
   bool is_from_missing;    // it is a missing value that causes it
-  bool is_raised = false;  // by `stop()` or `stopifnot()`, in the user's code or the library's
+  bool is_raised = false;  // by a `stop()` or `stopifnot()` that objects to some values
 };
 
 // Ways in which a call suggests that the function was written for the whole sample.

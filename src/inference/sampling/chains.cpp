@@ -219,12 +219,14 @@ void Chains::ask_host(std::vector<int>& needs) {
   for (int k = 0; k < count_of(askers); ++k) {
     const int chain = item(askers, k);
     const double value = item(results, chain) = item(values, k);
-    std::copy_n(&item(gradients, k * size), size, &item(results, count_ + chain * size));
-    const bool is_undefined = !(value < HUGE_VAL);
+    const double* gradient = &item(gradients, k * size);
+    std::copy_n(gradient, size, &item(results, count_ + chain * size));
+    const bool has_nan = std::any_of(gradient, gradient + size, [](double x) { return is_nan(x); });
+    const bool is_undefined = std::isfinite(value) ? has_nan : !(value < 0);
     item(needs, chain) = static_cast<int>(is_undefined ? Need::rejected : Need::answered);
     if (is_undefined && first_rejected.empty())
       first_rejected.assign(item(sets, k), item(sets, k) + size);
-    rescues_ += std::isfinite(value) ? 1 : 0;
+    rescues_ += std::isfinite(value) && !is_undefined ? 1 : 0;
   }
   upload(device(), results_.get(), results);
   upload(device(), status_.get(), needs);

@@ -13,7 +13,7 @@ namespace rcudaenv::inference {
 namespace {
 
 constexpr int batches_in_half = 4;
-constexpr i64 most_chains = 1024;
+constexpr i64 most_chains = 512;
 
 struct Moments {
   double count = 0;

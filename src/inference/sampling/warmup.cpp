@@ -107,7 +107,7 @@ void Warmup::open_window() {
   window_ = {iterations, tuning_.max_depth};
   if (finds_metric || settings_.iterations < least_for_metric) {
     window_.gain = stage_ < 3 ? 2 : 1;
-    window_.target = std::min(tuning_.target, 0.9);
+    window_.target = finds_metric ? std::min(tuning_.target, 0.9) : tuning_.target;
   }
   if (finds_metric) {
     if (stage_ < early_depths.size())
@@ -128,8 +128,7 @@ double Warmup::typical_gap() const { return 20 + 6 * std::sqrt(static_cast<doubl
 void Warmup::close_window() {
   is_open_ = false;
   finished_ += window_.iterations;
-  const double level = quantile(points_.values, 0.5);
-  points_ = chains_->points();
+  const Vector earlier_values = std::exchange(points_, chains_->points()).values;
   const std::vector<Tally> tallies = chains_->tallies();
   double cut_off = 0;
   for (const Tally& tally : tallies) {
@@ -143,13 +142,13 @@ void Warmup::close_window() {
   tune_step(tallies);
   if (!stages_[stage_].finds_metric) return static_cast<void>(++stage_);
 
-  const bool climbs = quantile(points_.values, 0.5) > level + typical_gap();
+  const bool climbs = quantile(points_.values, 0.5) > quantile(earlier_values, 0.5) + typical_gap();
   Points draws = chains_->kept();
-  const std::vector<bool> is_stray = stage_ >= 2 ? replace_strays() : std::vector<bool>();
+  const std::vector<bool> is_stray = find_strays();
+  if (settings_.may_move_strays) move_strays(is_stray, earlier_values);
   size_t count = 0;
   for (size_t i = 0; i < draws.count(); ++i) {
-    if (is_stray.empty() || !is_stray[i / static_cast<size_t>(window_.kept)])
-      draws.copy(count++, draws, i);
+    if (!is_stray[i / static_cast<size_t>(window_.kept)]) draws.copy(count++, draws, i);
   }
   draws.positions.resize(count * draws.size);
   draws.gradients.resize(count * draws.size);
@@ -168,20 +167,25 @@ void Warmup::close_window() {
   }
 }
 
-// A chain far below the others is slow to arrive, or caught in a mode of no weight. It would spoil
-// the pooled estimates, so it goes on from where one of the others is.
-std::vector<bool> Warmup::replace_strays() {
+// A chain far below the others is slow to arrive, or is in another mode. Either way it would spoil
+// the pooled estimates.
+std::vector<bool> Warmup::find_strays() const {
   const double least = quantile(points_.values, 0.75) - 2 * typical_gap();
-  std::vector<bool> is_stray;
-  for (const double value : points_.values) is_stray.push_back(value < least);
+  return transformed(points_.values, [&](double value) { return stage_ >= 3 && value < least; });
+}
+
+// Each goes on from where one of the others is.
+void Warmup::move_strays(const std::vector<bool>& is_stray, const Vector& earlier_values) {
   for (size_t chain = 0, other = 0; chain < is_stray.size(); ++chain) {
     if (!is_stray[chain]) continue;
+    const double rise = points_.values[chain] - earlier_values[chain];
+    const bool has_moved = rise != 0;
+    settled_strays_ += has_moved && rise < typical_gap() ? 1 : 0;
     do {
       other = (other + 1) % is_stray.size();
     } while (is_stray[other]);
     points_.copy(chain, points_, other);
   }
-  return is_stray;
 }
 
 // Under an improper posterior an element spreads further in every window, until rounding stops it.

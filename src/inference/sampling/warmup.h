@@ -11,6 +11,7 @@ struct WarmupSettings {
   bool may_last_longer;   // while the chains are still climbing
   double target;          // for the mean probability of acceptance
   bool may_raise_target;  // after divergences
+  bool may_move_strays;
   int max_depth;
   MetricKind metric;
 };
@@ -43,6 +44,9 @@ class Warmup {
   const Tuning& tuning() const { return tuning_; }
   double rejections() const { return rejections_; }
 
+  // How often a chain was moved that had settled far below the others.
+  int settled_strays() const { return settled_strays_; }
+
   // The elements of the position that seem to spread without end, as under an improper posterior.
   std::vector<int> runaways() const;
 
@@ -54,7 +58,8 @@ class Warmup {
 
   void open_window();
   void close_window();
-  std::vector<bool> replace_strays();
+  std::vector<bool> find_strays() const;
+  void move_strays(const std::vector<bool>& is_stray, const Vector& earlier_values);
   void note_spreads(const Points& draws);
   void tune_step(const std::vector<Tally>& tallies);
   double typical_gap() const;
@@ -71,6 +76,7 @@ class Warmup {
   int finished_ = 0;
   int planned_;
   int repeats_ = 0;
+  int settled_strays_ = 0;
   double rejections_ = 0;
   Vector spreads_;
   std::vector<int> growths_;  // for each element, the windows in a row in which its spread grew

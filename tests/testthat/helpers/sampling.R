@@ -27,6 +27,7 @@ seen_by_chains <- function(ll, positions, ...) {
   target <- sampling_target(ll)
   space <- sampling_space(target, list(...))
   chains <- open_chains(target, space, ncol(positions), 1)
+  cpp_sampler_place(chains$pointer, positions / 2) # which must leave no trace
   found <- cpp_sampler_place(chains$pointer, positions)
   dim(found$gradients) <- dim(positions)
   c(found, is_resident = chains$is_resident)

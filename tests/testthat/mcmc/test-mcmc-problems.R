@@ -3,7 +3,7 @@
 skip_on_cran_without_gpu()
 
 # Each `way` has one kind of trouble where `a` is above 1.
-troubled <- function(device, way, a = 0) {
+troubled <- function(device, way, prior = NULL) {
   cuda_loglik(
     function(way, a) {
       if (way == 1 && a > 1) stop("It is too high.")
@@ -11,16 +11,20 @@ troubled <- function(device, way, a = 0) {
       while (way == 4 && a > 2.5) spins <- spins + 1
       index <- if (way == 3 && a > 1) 3 else 1
       extra <- if (way == 2) 0 * sqrt(1 - a) else c(0, 0)[index]
+      if (way == 5 && a > 1) extra <- ddirichlet(c(a, 1 - a), 1:3)
+      if (way == 6 && a > 1) extra <- sqrt(a^2 - a * abs(a))
       dnorm(a, 0, sqrt(2), log = TRUE) + extra + 0 * spins
     },
-    list(way = c(0, way)), list(a = a), device = device, check = FALSE
+    list(way = c(0, way)), list(a = 0),
+    prior = prior, device = device, check = FALSE
   )
 }
 
 test_on_devices("an error or a NaN rejects a proposal, and is reported", {
   withr::local_seed(1)
   causes <- c("fails in row 2.*It is too high", "is NaN at a proposal.*row 2")
-  for (way in 1:2) {
+  causes[6] <- "derivative of the log-likelihood in `a`"
+  for (way in c(1, 2, 6)) {
     expect_warning(
       fit <- quiet_mcmc(troubled(device, way), 8, 500),
       class = "rcudaenv_warning_rejections"
@@ -40,12 +44,16 @@ test_on_devices("an endless loop touches no other chain", {
   expect_equal(seen$values, 2 * dnorm(c(0.5, NaN, -1), 0, sqrt(2), log = TRUE))
 })
 
-test_on_devices("a bad index stops the run", {
+test_on_devices("a bad index or shape stops the run", {
   withr::local_seed(1)
-  error <- expect_error(
-    quiet_mcmc(troubled(device, 3)), class = "rcudaenv_error_row"
-  )
-  expect_match(one_line(error), "fails in row 2.*A chain had `a = [1-9]")
+  for (way in c(3, 5)) {
+    error <- expect_error(
+      quiet_mcmc(troubled(device, way)), class = "rcudaenv_error_row"
+    )
+    expect_match(one_line(error), "fails in row 2.*A chain had `a = [1-9]")
+  }
+  guarded <- troubled(device, 3, function(a) dunif(a, -9, 1, log = TRUE))
+  expect_lt(max(short_mcmc(guarded, 4, 200)$draws), 1)
 })
 
 test_on_devices("a bad start names the term at fault", {
@@ -90,7 +98,8 @@ shaped <- function(device, shape) {
         dnorm(a + b[1], log = TRUE) + sum(dnorm(b[-1], log = TRUE)),
         plogis(a, log.p = TRUE) + sum(dnorm(b, log = TRUE)),
         dnorm(a^2, 9, 0.3, log = TRUE) + sum(dnorm(b, log = TRUE)),
-        dnorm(a, 0, 2, log = TRUE) + sum(dnorm(b, 0, exp(a), log = TRUE))
+        dnorm(a, 0, 2, log = TRUE) + sum(dnorm(b, 0, exp(a), log = TRUE)),
+        sum(dnorm(c(a^2, b), c(9, 0, 0, 0, 0), 0.3, log = TRUE)) + 30 * a
       )
     },
     list(shape = shape), list(a = 0, b = numeric(4)),
@@ -104,7 +113,7 @@ problems_of <- function(...) {
     kinds <<- c(kinds, sub("rcudaenv_warning_", "", class(warning)[1]))
     invokeRestart("muffleWarning")
   })
-  expect_identical(kinds, names(fit$problems))
+  expect_identical(kinds, as.character(names(fit$problems)))
   fit$problems
 }
 
@@ -117,14 +126,28 @@ test_on_devices("draws that can't be trusted say so", {
     problems_of(shaped(device, 3), start = starts),
     "haven't mixed.*`a`.*Chain 3 differs"
   )
+  modes <- problems_of(shaped(device, 5), 16, draws = 500)
+  expect_match(modes, "another mode: in the warm-up, [1-9] chains? settled")
+  kept <- problems_of(shaped(device, 5), start = starts)
+  expect_match(kept[["mixing"]], "Chain 3 differs")
   funnel <- problems_of(shaped(device, 4), draws = 1000)
   expect_match(funnel[["divergences"]], "non-centred")
 
   ll <- normal_mean(device)
   few <- problems_of(ll, 4, 50, fixed = list(sigma = 1))
   expect_match(few[["mixing"]], "`mu`.*cuda_mcmc\\(fit\\)")
+  expect_length(problems_of(ll, 1000, 20, fixed = list(sigma = 1)), 0)
   shallow <- problems_of(
     ll, 4, 200, fixed = list(sigma = 1), control = list(max_treedepth = 1)
   )
   expect_match(shallow[["depth"]], "100% .* cut off")
+})
+
+test_on_devices("chains that mix slowly get more draws", {
+  withr::local_seed(1)
+  fit <- suppressWarnings(quiet_mcmc(
+    normal_mean(device), 4, fixed = list(sigma = 1),
+    control = list(max_treedepth = 1, adapt_delta = 0.99)
+  ))
+  expect_true(nrow(fit$draws) %in% c(2000, 4000, 8000))
 })

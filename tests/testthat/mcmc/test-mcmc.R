@@ -40,6 +40,35 @@ test_on_devices("chains that have their own starts begin at them", {
   expect_equal(c(fit$draws), c(-30, 0, 30), tolerance = 0.05)
 })
 
+test_on_devices("the eight schools have their known posterior", {
+  withr::local_seed(1)
+  y <- c(28, 8, -3, 7, -1, 1, 18, 12)
+  sigma <- c(15, 10, 16, 11, 9, 11, 10, 18)
+  ll <- cuda_loglik(
+    function(y, sigma, school, mu, tau, z) {
+      dnorm(y, mu + tau * z[school], sigma, log = TRUE)
+    },
+    list(y = y, sigma = sigma, school = 1:8),
+    list(mu = 0, tau = 1, z = numeric(8)),
+    prior = function(mu, tau, z) {
+      dnorm(mu, 0, 5, log = TRUE) + dcauchy(tau, 0, 5, log = TRUE) +
+        sum(dnorm(z, log = TRUE))
+    },
+    device = device, check = FALSE
+  )
+  fit <- short_mcmc(ll, 4, 4000, 30, lower = list(tau = 0))
+  expect_identical(fit$adapt_delta, 0.95)
+  expect_gt(mean(fit$sampler$accept_stat), 0.85)
+
+  # With `mu` and `z` integrated out, `y` is multivariate normal.
+  tau <- seq(0.025, 200, 0.05)
+  density <- dcauchy(tau, 0, 5) * exp(vapply(tau, function(tau) {
+    normal_log_density(y, diag(sigma^2 + tau^2) + 25)
+  }, 0))
+  mean <- weighted.mean(tau, density)
+  expect_moments(fit, "tau", mean, sqrt(weighted.mean((tau - mean)^2, density)))
+})
+
 test_on_devices("derived quantities follow from each draw", {
   skip_on_cran_without_gpu()
   withr::local_seed(1)
@@ -79,7 +108,26 @@ test_that("an error in `derived` keeps the draws of the parameters", {
     ),
     class = "rcudaenv_warning_derived"
   )
-  expect_identical(dim(fit$draws), c(1000L, 4L, 1L))
+  expect_identical(colSums(is.na(as.matrix(fit))), c(mu = 0, x = 4000))
+  expect_match(printed(fit), "`derived` are NA, since it failed: No.")
+})
+
+test_that("an interrupt after the draws keeps them, and can be made good", {
+  withr::local_seed(1)
+  fit <- short_mcmc(
+    normal_mean("cpu"), lower = positive,
+    derived = function(mu) list(x = 2 * mu)
+  )
+  whole <- fit$derivation$fn
+  fit$derivation$fn <- function(mu) rlang::interrupt()
+  expect_message(
+    expect_warning(fit <- quiet_mcmc(fit), "haven't been checked"),
+    class = "rcudaenv_message_interrupted"
+  )
+  expect_identical(rowSums(is.na(fit$draws[, , "x"])), rep(c(0, 4), each = 20))
+  fit$derivation$fn <- whole
+  fit <- suppressWarnings(quiet_mcmc(fit, draws = 1))
+  expect_identical(fit$draws[, , "x"], 2 * fit$draws[, , "mu"])
 })
 
 test_on_devices("a saved fit is continued where it stopped", {

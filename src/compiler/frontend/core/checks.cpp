@@ -52,7 +52,9 @@ void Lowering::fail(Term condition, const std::string& message, Term detail, boo
 void Lowering::raise(Term condition, const std::string& message) {
   if ((mask() & condition).equals(0)) return;
   fail(condition, message);
-  item(diagnostics.sites, site_for(message)).is_raised = true;
+  // The library stops whatever the values are only if it is given the wrong shapes.
+  const bool is_misuse = is_in_library() && (at().path & condition).equals(1);
+  item(diagnostics.sites, site_for(message)).is_raised = !is_misuse;
 }
 
 // Only for a program with effects. It stops at a failed check, so later code needn't know of it.
