@@ -110,6 +110,25 @@ support_tolerance <- 1e-6
 #' and for `dlkj()` has ones on its diagonal. The symmetry and the ones may be
 #' off by a relative 1e-6. An invalid value of `eta`, `df` or `Sigma` gives NaN.
 #'
+#' @section A prior for a covariance matrix:
+#' There is no constraint for a covariance matrix, so give [cuda_mcmc()] its
+#' standard deviations `s` and its correlation matrix `R`. A density of the
+#' covariance matrix then needs the Jacobian of that change, which is
+#' `prod(2 * s^d)` in `d` dimensions. Pass this `prior` to [cuda_loglik()], and
+#' use `R * (s %o% s)` in the likelihood too:
+#'
+#' ```r
+#' prior <- function(s, R) {
+#'   d <- length(s)
+#'   dwishart(R * (s %o% s), df = 5, Sigma = diag(d), log = TRUE) +
+#'     sum(log(2 * s^d))
+#' }
+#' ```
+#'
+#' Then sample with `lower = list(s = 0)` and
+#' `constraints = list(R = "correlation")`. Separate priors for `s` and `R`,
+#' such as [dexp()] and `dlkj()`, need no Jacobian.
+#'
 #' @param x A square matrix. For its size in compiled code, see [cuda_limits].
 #' @param eta The shape, a positive number.
 #' @param df The degrees of freedom, a number above `nrow(x) - 1`.

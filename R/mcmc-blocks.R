@@ -22,13 +22,15 @@ block_kinds <- list(
 # variables, which have `labels`. A user's prior may name a label, the `stem` of
 # the labels, or one of the `classes`.
 #
-# A correlation matrix has a variable for each pair of its `columns`.
+# The variables belong to a `part` of the model, which calls them `elements`. A
+# correlation matrix has a variable for each pair of its `columns`.
 new_block <- function(name, kind, start, labels, scale = new_scale(1),
-                      prefix = "", stem = NULL, columns = NULL) {
+                      part = "cond", elements = labels, stem = NULL,
+                      columns = NULL) {
   list(
     name = name, kind = kind, start = start, labels = labels, scale = scale,
-    classes = rep(paste0(prefix, kind), length(labels)), stem = stem,
-    columns = columns
+    classes = rep(paste0(part_prefix(part), kind), length(labels)),
+    part = part, elements = elements, stem = stem, columns = columns
   )
 }
 
@@ -93,20 +95,22 @@ as_subscripts <- function(x) {
 }
 
 # What is saved to turn the flat vector of parameters like `start` into
-# variables. It has the `variables` of the blocks, and the random `terms`.
-new_regression_report <- function(blocks, terms, start) {
+# variables. It has the `variables` of the blocks, the random `terms`, and the
+# name of the `family`.
+new_regression_report <- function(blocks, terms, start, family) {
   places <- parameter_places(start)
   variables <- lapply(unname(blocks), function(block) {
     at <- places[[block$name]]
     if (block$kind == "cor") at <- at[lower.tri(at)]
-    list(places = at, labels = block$labels, scale = block$scale)
+    kept <- c("labels", "scale", "kind", "part", "elements", "stem")
+    c(list(places = at), block[kept])
   })
   terms <- lapply(terms, function(term) {
     term$places <- lapply(term$parameters, function(name) places[[name]])
     term
   })
   structure(
-    list(variables = variables, terms = terms),
+    list(variables = variables, terms = terms, family = family),
     class = "rcudaenv_regression"
   )
 }

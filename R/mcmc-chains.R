@@ -102,13 +102,36 @@ near_overflow <- function(chains, positions) {
 }
 
 # Why the density is undefined at `par`, as text, or NULL if `par` is empty.
-rejection_cause <- function(target, par) {
+# `report` is that of a ready-made model, or NULL.
+rejection_cause <- function(target, par, report) {
   if (length(par) == 0) {
     return(NULL)
   }
   error <- rlang::catch_cnd(target$explain(par, "a proposal"), "rcudaenv_error")
-  lines <- cli::ansi_strip(c(error$message, error$body))
-  point <- describe_point(par, target$parameters)
-  gsub("\\s+", " ", paste(c(lines, paste0("The chain had ", point, ".")),
-                          collapse = " "))
+  if (is.null(report)) {
+    lines <- c(error$message, error$body)
+    point <- describe_point(par, target$parameters)
+  } else {
+    lines <- reported_failure(error)
+    seen <- suppressWarnings(reported_draws(report, rbind(par)))
+    shown <- list(start = list(variables = seen), labels = colnames(seen))
+    point <- describe_point(seen, shown)
+  }
+  text <- paste(c(lines, paste0("The chain had ", point, ".")), collapse = " ")
+  gsub("\\s+", " ", cli::ansi_strip(text))
+}
+
+# What an `error` says, without the code, columns and parameters of a ready-made
+# model, which users never see.
+reported_failure <- function(error) {
+  if (!is.null(error[["row"]])) {
+    row <- format_count(error[["row"]])
+    paste("The log-likelihood of row", row, "is undefined at a proposal.")
+  } else if (!is.null(error[["is_mistake"]])) {
+    # The bullet under the heading may quote a stop() in the user's own prior.
+    reason <- strsplit(error$message, "\n")[[1]][-1]
+    c("The log-density fails at a proposal.", sub("^\\S+ ", "", reason))
+  } else {
+    "The log-density or its gradient isn't finite at a proposal."
+  }
 }

@@ -18,7 +18,8 @@ coefficient_piece <- function(name, regression) {
   block <- new_block(
     beta_name(name), "coefficients",
     coefficient_start(part$estimates, scale, regression$is_sound),
-    sprintf("%s%s", prefix, names(part$estimates)), scale, prefix
+    sprintf("%s%s", prefix, names(part$estimates)), scale, name,
+    names(part$estimates)
   )
   if (sum(intercept) == 1) {
     block$classes[intercept] <- paste0(prefix, "intercept")

@@ -10,6 +10,11 @@
 #' give the other formats. `summarise_draws()` takes the fit itself. As in Stan,
 #' the draws include `lp__`, the log density that was sampled.
 #'
+#' For a ready-made model, `as_draws_rvars()` gives the effects of each random
+#' term as a matrix, whose rows are named by the levels. The term's standard
+#' deviations are a named vector, and so are its correlations, with one for each
+#' pair. Each coefficient is a variable of its own.
+#'
 #' @section bayesplot:
 #' Functions such as `mcmc_trace()` and `mcmc_pairs()` take the fit itself.
 #' `nuts_params()` and `log_posterior()` give the sampler's record of each draw,
@@ -34,7 +39,8 @@
 #' @param conf.int Whether to add the limits of a credible interval, as
 #'   `conf.low` and `conf.high`.
 #' @param conf.level The posterior probability of that interval.
-#' @param exponentiate Whether to exponentiate the estimate and the limits.
+#' @param exponentiate Whether to exponentiate the estimate and the limits. For
+#'   a ready-made model, this applies only to coefficients and random effects.
 #' @param ... Not used.
 #' @returns What the generic's own package describes.
 #' @seealso [loo.cuda_mcmc()] for the loo package.
@@ -87,8 +93,14 @@ as_draws_matrix.cuda_mcmc <- function(x, ...) {
 }
 
 #' @exportS3Method posterior::as_draws_rvars
-as_draws_rvars.cuda_mcmc <- function(x, ...) {
-  posterior::as_draws_rvars(as_draws.cuda_mcmc(x, ...))
+as_draws_rvars.cuda_mcmc <- function(x, variables = NULL, ...) {
+  check_no_dots(...)
+  if (is.null(check_mcmc(x)$report)) {
+    return(posterior::as_draws_rvars(as_draws.cuda_mcmc(x, variables)))
+  }
+  regression_rvars(
+    x, chosen_variables(x, variables, with_log_density(all_variables(x)))
+  )
 }
 
 #' @rdname cuda_mcmc-ecosystem
@@ -148,7 +160,9 @@ tidy.cuda_mcmc <- function(x, conf.int = FALSE, conf.level = 0.95,
   check_fraction(conf.level, "conf.level")
   check_flag(exponentiate, "exponentiate")
   chosen <- chosen_variables(x, variables, main_variables(x))
-  scale <- if (exponentiate) exp else identity
+  is_logged <- exponentiate & is_effect(x, chosen)
+  # The flags are recycled over both columns of the limits.
+  scale <- function(values) replace(values, is_logged, exp(values[is_logged]))
   tidy <- data.frame(
     term = names(chosen), estimate = scale(coef(x, variables)),
     std.error = for_variables(x, chosen, stats::sd), row.names = NULL

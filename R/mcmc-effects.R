@@ -73,8 +73,9 @@ effect_draws <- function(term, parameters) {
     backsolve_each(chol_each(inverse_each(cor) + c(info)), rows)
   }
   rows <- Map(`*`, rows, by_column(sd * rep(term$slope, each = nrow(sd))))
-  columns <- rep(term$columns, each = length(term$levels))
-  labels <- sprintf("%s[%s,%s]", term$stem, term$levels, columns)
+  levels <- as_subscripts(term$levels)
+  columns <- rep(as_subscripts(term$columns), each = length(levels))
+  labels <- sprintf("%s[%s,%s]", term$stem, levels, columns)
   `colnames<-`(do.call(cbind, rows), labels)
 }
 

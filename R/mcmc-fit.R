@@ -8,7 +8,8 @@ check_mcmc <- function(fit) invisible(open_saved(fit, mcmc_format, "fit"))
 #
 # Its `draws` will have the variables that users see. The sampled parameters
 # are the first of those, at the `places` in the flat vector that `start` has,
-# unless a `report` gives other variables. They are then `hidden`.
+# unless a `report` gives other variables. They are then `hidden`. A parameter
+# that multiplies a named column has that name among the `aliases`.
 new_mcmc <- function(problem, target, space, call) {
   parameters <- target$parameters
   derivation <- if (!is.null(problem$derived)) {
@@ -17,12 +18,14 @@ new_mcmc <- function(problem, target, space, call) {
   sampled <- which(space$is_free)
   places <- sampled[order(target$is_random[sampled])]
   names(places) <- parameters$labels[places]
+  aliases <- stats::setNames(target$names[places], names(places))
   structure(class = "cuda_mcmc", list(
     format_version = mcmc_format,
     # readRDS() then loads the package, and with it the methods.
     namespace = topenv(),
     call = call, device = problem$ll$device,
     start = relist_like(space$start, parameters$start), places = places,
+    aliases = if (is.null(problem$report)) aliases[aliases != names(aliases)],
     settings = problem[c("lower", "upper", "fixed", "constraints")],
     derivation = derivation, report = problem$report, priors = problem$priors,
     likelihood = record_loglik(problem$ll, TRUE),
@@ -42,7 +45,7 @@ add_tuning <- function(fit, warmed, target) {
   fit$strays <- warmed$strays
   fit$rejections <- list(
     warmup = warmed$rejections, sampling = 0,
-    cause = rejection_cause(target, warmed$first_rejected)
+    cause = rejection_cause(target, warmed$first_rejected, fit$report)
   )
   fit
 }
@@ -97,7 +100,8 @@ add_draws <- function(fit, run, target) {
   }
   fit$positions <- run$positions
   if (fit$rejections$sampling == 0 && run$rejections > 0) {
-    fit$rejections$cause <- rejection_cause(target, run$first_rejected)
+    fit$rejections$cause <-
+      rejection_cause(target, run$first_rejected, fit$report)
   }
   fit$rejections$sampling <- fit$rejections$sampling + run$rejections
   fit$problems <- c(unchecked = unchecked_text)

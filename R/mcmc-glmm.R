@@ -66,13 +66,14 @@ term_piece <- function(fit, k, design, regression) {
   code <- suffixed_code(effect_code(names), names, k)
 
   stem <- function(kind) paste0(part_prefix(term$part), kind, "_", term$name)
-  subscripts <- as_subscripts(term$time %||% term$columns)
+  elements <- term$time %||% term$columns
   blocks <- lapply(intersect(names(start), names(block_kinds)), function(kind) {
-    own <- if (kind == "cor") pair_subscripts(subscripts) else subscripts
+    spread <- if (kind == "cor") pair_subscripts else identity
+    own <- spread(as_subscripts(elements))
     new_block(
       paste0(kind, k), kind, start[[kind]], sprintf("%s[%s]", stem(kind), own),
       new_scale(if (kind == "sd") slope else rep(1, length(own))),
-      part_prefix(term$part), stem(kind), term$columns
+      term$part, spread(elements), stem(kind), term$columns
     )
   })
   list(
@@ -81,8 +82,9 @@ term_piece <- function(fit, k, design, regression) {
     effects = suffixed(start["u"], k), constants = suffixed(start["info"], k),
     report = list(
       parameters = vapply(names(start), paste0, "", k), slope = slope,
-      stem = stem("r"), columns = as_subscripts(term$columns),
-      levels = as_subscripts(fit$model$groups[[term$group]]$levels)
+      part = term$part, group = term$group, stem = stem("r"),
+      columns = term$columns,
+      levels = make.unique(paste(fit$model$groups[[term$group]]$levels))
     )
   )
 }

@@ -12,9 +12,16 @@
 #' for several models with `loo::loo_compare()`.
 #'
 #' The log-likelihoods are computed from the fit's own function and data, for a
-#' block of rows at a time, so the matrix of all draws and rows never exists.
+#' block of rows at a time, so the matrix of all draws and rows needn't exist.
 #' The time is proportional to the size of that matrix, and is mostly spent in
 #' the loo package. The relative efficiencies, `r_eff`, are computed for you.
+#'
+#' `loo_compare()` warns that the models don't have the same `y` if they dropped
+#' different rows, or if their responses differ in value or order. The response
+#' of your own likelihood is known only if it gives a column, or a function of
+#' one, to a density such as [dnorm()], and uses that column nowhere else. The
+#' warning also comes, without meaning anything, if one of the results is from a
+#' matrix or another package.
 #'
 #' @section What is left out:
 #' Each point is one row of the data, or one group if the likelihood has a
@@ -39,6 +46,10 @@
 #' @param ... Not used.
 #' @param max_draws The most draws to use, or `Inf` for all. The first chains
 #'   are taken whole, and there is always at least one.
+#' @param save_psis Whether to keep the importance weights as `psis_object`,
+#'   which bayesplot's `ppc_loo_*()` plots need. They take 8 bytes for each draw
+#'   and point, and three times that while they are made. Their rows are the
+#'   first rows of `as.matrix(x)`, or all of them if `max_draws` allows.
 #' @param cores The number of processes among which the loo package divides its
 #'   work.
 #' @returns What [loo::loo()] or [loo::waic()] gives for a matrix. There is a
@@ -61,13 +72,16 @@
 #' )
 #' @method loo cuda_mcmc
 #' @exportS3Method loo::loo cuda_mcmc
-loo.cuda_mcmc <- function(x, ..., max_draws = 10000,
+loo.cuda_mcmc <- function(x, ..., max_draws = 10000, save_psis = FALSE,
                           cores = getOption("mc.cores", 1)) {
   check_no_dots(...)
   cores <- check_size(cores, "cores", 1024)
-  result <- estimate_by_blocks(x, max_draws, function(values) {
-    loo::loo(values, r_eff = relative_efficiency(values, cores), cores = cores)
-  })
+  check_flag(save_psis, "save_psis")
+  estimate <- function(values) {
+    r_eff <- relative_efficiency(values, cores)
+    loo::loo(values, r_eff = r_eff, save_psis = save_psis, cores = cores)
+  }
+  result <- estimate_by_blocks(x, max_draws, estimate, save_psis)
   warn_of_points(
     x, result, loo::pareto_k_values(result) > 0.7, "The Pareto k is over 0.7",
     "Such a point has too much influence for importance sampling. Look for
@@ -98,13 +112,16 @@ block_values <- 2^22
 max_repeats <- 1e7
 
 # `estimate()` is given arrays of log-likelihoods, by iteration, chain and term.
-estimate_by_blocks <- function(fit, max_draws, estimate) {
+# If it `keeps_weights`, its results are as large as those.
+estimate_by_blocks <- function(fit, max_draws, estimate,
+                               keeps_weights = FALSE) {
   chains <- chains_within(check_mcmc(fit), max_draws)
   draws <- chains * count_iterations(fit)
   if (draws < 2) abort_argument("Cross-validation needs more than one draw.")
   terms <- pointwise_terms(mcmc_loglik(fit))
   copies <- whole_counts(terms$weights)
   points <- point_terms(terms, copies)
+  if (keeps_weights) check_room_for_weights(draws, length(points))
   sets <- asplit(unname(parameter_draws(fit, seq_len(draws))), 1)
 
   most <- the$block_values %||% block_values # NULL, except in tests
@@ -120,17 +137,35 @@ estimate_by_blocks <- function(fit, max_draws, estimate) {
     suppressWarnings(estimate(values))
   })
   labels <- terms$labels[points] %||% if (any(copies > 1)) points
-  join_estimates(parts, points, labels)
+  structure(join_estimates(parts, points, labels), yhash = data_signature(fit))
+}
+
+# Joining the blocks' weights takes two more copies of them.
+check_room_for_weights <- function(draws, points) {
+  what <- sprintf(
+    "Keeping the weights of %s draws for %s points",
+    format_count(draws), format_count(points)
+  )
+  check_room(what, 24 * draws * points, "cpu", function(room) {
+    most <- format_count(room %/% (24 * points))
+    paste0("Leave out `save_psis`, or lower `max_draws` to ", most, ".")
+  })
 }
 
 # The term of each point. `copies` is NULL, or says how many each term has.
 point_terms <- function(terms, copies) {
   count <- sum(copies %||% terms$count)
   if (count < 2) {
-    abort_argument(
+    abort_argument(c(
       "Cross-validation needs at least two {terms$noun}s, but the likelihood has
-       {count}."
-    )
+       {count}.",
+      i = if (terms$noun == "group") {
+        "A group is left out whole. Write the likelihood for one row, with any
+         earlier values that it needs as columns, and give no {.arg group}. Or
+         compute the rows' log-likelihoods in {.arg derived}, and give their
+         draws to {.code loo::loo()}."
+      }
+    ))
   }
   if (count - terms$count > max_repeats) {
     abort_argument(c(
@@ -164,6 +199,9 @@ join_estimates <- function(parts, points, labels) {
     all <- flat_map(parts, function(part) part$diagnostics[[name]])
     joined$diagnostics[[name]] <- all[points]
   }
+  if (!is.null(joined$psis_object)) {
+    joined$psis_object <- join_weights(parts, points, joined$diagnostics)
+  }
   totals <- rownames(joined$estimates)
   summed <- joined$pointwise[, totals]
   errors <- sqrt(length(points)) * apply(summed, 2, stats::sd)
@@ -174,6 +212,19 @@ join_estimates <- function(parts, points, labels) {
   joined[older[is_kept]] <- joined$estimates[is_kept]
   attr(joined, "dims")[2] <- length(points)
   structure(joined, class = class(parts[[1]]))
+}
+
+# The same for the parts' importance weights.
+join_weights <- function(parts, points, diagnostics) {
+  parts <- lapply(parts, .subset2, "psis_object")
+  joined <- parts[[1]]
+  weights <- do.call(cbind, lapply(parts, .subset2, "log_weights"))
+  joined$log_weights <- weights[, points]
+  joined$diagnostics <- diagnostics
+  for (name in c("norm_const_log", "tail_len", "r_eff")) {
+    attr(joined, name) <- flat_map(parts, attr, name)[points]
+  }
+  structure(joined, dims = dim(joined$log_weights))
 }
 
 # `finding` and `cure` are templates.

@@ -13,6 +13,7 @@
 #'   estimates have those that aren't random effects. Both include derived
 #'   quantities.
 #' @param level The posterior probability of the interval.
+#' @param component The part of a mixed model: `"cond"`, `"zi"` or `"disp"`.
 #' @param row.names,optional See [as.data.frame()].
 #' @param ... Not used.
 #' @returns
@@ -24,6 +25,12 @@
 #'   * `confint()` gives credible intervals that have the same probability in
 #'     each tail.
 #'   * `nobs()` counts the rows or groups, each as often as its weight says.
+#'   * For a ready-made model, `fixef()` and `ranef()` give posterior means in
+#'     the shapes that they have for [cuda_glmm()]. The `std.error` of the
+#'     random effects is their posterior standard deviation.
+#'
+#'   `fitted()` and `residuals()` are errors. Use `derived` in [cuda_mcmc()], or
+#'   for a ready-made model, see the example in [cuda_mcmc_priors].
 #' @seealso [cuda_mcmc-ecosystem] for the formats of other packages.
 #' @examples
 #' ll <- cuda_loglik(

@@ -13,6 +13,12 @@
 #' a proper posterior like any other. The quasi families have no likelihood, and
 #' are refused. Aliased columns are left out.
 #'
+#' A ready-made model takes no `derived`, `start`, `fixed`, `lower`, `upper` or
+#' `constraints`. Compute other quantities from the draws, as the example does
+#' for a posterior predictive check. In a mixed model, add the effects from
+#' `posterior::as_draws_rvars()`. To fix or bound a parameter, write the model
+#' with [cuda_loglik()].
+#'
 #' Random effects are sampled in a form between the centred and the non-centred
 #' one, which follows how much the data say about them. The chains can still be
 #' slow if the data hardly tell two variances apart, as in some nested designs.
@@ -92,10 +98,18 @@
 #'
 #' @examples
 #' fit <- cuda_glm(am ~ wt + hp, binomial, mtcars)
-#' cuda_mcmc(fit, prior = list(
+#' post <- cuda_mcmc(fit, prior = list(
 #'   wt = function(x) dnorm(x, -5, 2, log = TRUE),
 #'   coefficients = function(x) dt(x / 0.05, df = 3, log = TRUE)
 #' ))
+#' post
+#'
+#' # A posterior predictive check, with a row of `yrep` for each draw.
+#' x <- model.matrix(fit)
+#' p <- plogis(as.matrix(post, colnames(x)) %*% t(x))
+#' yrep <- matrix(rbinom(length(p), 1, p), nrow(p))
+#' hist(rowSums(yrep), main = NULL, xlab = "Cars with a manual gearbox")
+#' abline(v = sum(mtcars$am), lwd = 3)
 #' @name cuda_mcmc_priors
 NULL
 

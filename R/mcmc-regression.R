@@ -131,7 +131,9 @@ regression_problem <- function(regression, prior, terms = list()) {
     ll = ll, lower = limits("lower"), upper = limits("upper"),
     fixed = constants, constraints = limits("constraint"),
     priors = priors$words,
-    report = new_regression_report(blocks, lapply(terms, `[[`, "report"), start)
+    report = new_regression_report(
+      blocks, lapply(terms, `[[`, "report"), start, regression$spec$name
+    )
   )
 }
 

@@ -8,6 +8,10 @@
 #' If the sampler found problems, every print of the fit, of its summary or of a
 #' part of the summary ends with them.
 #'
+#' A parameter that multiplies a named column, as of a `design`, is printed with
+#' that column's name beside its own, as in `beta[2] speed`. Either name selects
+#' it.
+#'
 #' The diagnostics rank the draws, which takes several seconds for each million.
 #' A printed fit therefore uses at most 50,000 draws and 128 chains, and says so
 #' if there are more.
@@ -61,7 +65,8 @@ summary.cuda_mcmc <- function(object, variables = NULL,
   chains <- seq_len(chains_within(object, max_draws))
   structure(
     posterior_table(object, chosen, unique(c(probs)), chains = chains),
-    class = c("summary.cuda_mcmc", "data.frame"), problems = object$problems
+    class = c("summary.cuda_mcmc", "data.frame"), problems = object$problems,
+    aliases = object$aliases
   )
 }
 
@@ -112,13 +117,15 @@ is_rounding <- function(spread, centre) {
 #' @export
 `[.summary.cuda_mcmc` <- function(x, ...) {
   part <- with_classed_errors(NextMethod(), "Can't subset the summary.")
-  if (is.data.frame(part)) attr(part, "problems") <- attr(x, "problems")
+  if (is.data.frame(part)) {
+    for (name in c("problems", "aliases")) attr(part, name) <- attr(x, name)
+  }
   part
 }
 
 #' @export
 print.summary.cuda_mcmc <- function(x, digits = 3, ...) {
-  print_posterior_table(x, check_digits(digits))
+  print_posterior_table(x, check_digits(digits), attr(x, "aliases"))
   print_lines(x, problem_lines(attr(x, "problems")))
 }
 
@@ -135,7 +142,7 @@ print.cuda_mcmc <- function(x, digits = 3, ...) {
     iterations = seq_len(iterations), chains = seq_len(chains)
   )
   writeLines(c(run_lines(x), ""))
-  print_posterior_table(table, digits)
+  print_posterior_table(table, digits, x$aliases)
   print_lines(
     x, omission_lines(x, length(shown), iterations * chains),
     problem_lines(x$problems)
@@ -173,16 +180,18 @@ labelled_lines <- function(label, texts) {
   }
 }
 
+# Rejections in the warm-up alone do no harm, so their cause isn't shown.
 rejection_lines <- function(fit) {
   rejections <- fit$rejections
-  cause_follows <- "rejections" %in% names(fit$problems)
+  needs_cause <- rejections$sampling > 0 &&
+    !"rejections" %in% names(fit$problems)
   if (rejections$warmup + rejections$sampling > 0) {
     c(
       paste0(
         count_of(rejections$warmup, "proposal"), " in warm-up and ",
         format_count(rejections$sampling), " after it, for a NaN or an error"
       ),
-      if (!cause_follows) sprintf("First cause: %s", rejections$cause)
+      if (needs_cause) sprintf("First cause: %s", rejections$cause)
     )
   }
 }
@@ -209,7 +218,7 @@ problem_lines <- function(problems) {
 
 # The user may have dropped, added or changed any column. As row names, the
 # variables are repeated if the table is too wide for one block.
-print_posterior_table <- function(table, digits) {
+print_posterior_table <- function(table, digits, aliases) {
   table <- as.data.frame(table)
   spread <- if (is.numeric(table[["sd"]])) table[["sd"]] else NA
   is_double <- vapply(table, function(x) is.double(x) && is.vector(x), NA)
@@ -222,9 +231,15 @@ print_posterior_table <- function(table, digits) {
     !anyNA(labels) && !anyDuplicated(labels)
   if (is_labelled) {
     table$variable <- NULL
-    row.names(table) <- labels
+    row.names(table) <- with_aliases(labels, aliases)
   }
   print(table)
+}
+
+with_aliases <- function(labels, aliases) {
+  has_one <- labels %in% names(aliases)
+  own <- labels[has_one]
+  replace(labels, has_one, paste(format(own), aliases[own]))
 }
 
 format_measure <- function(x, name, spread, digits) {

@@ -30,7 +30,9 @@ chosen_variables <- function(fit, wanted, default = all_variables(fit),
   all <- all_variables(fit)
   if (is.character(wanted)) {
     all <- with_log_density(all)
-    spellings <- list(names(all), sub("\\[.*", "", names(all)))
+    spellings <- list(
+      names(all), sub("\\[.*", "", names(all)), fit$aliases[names(all)]
+    )
     positions <- unlist(find_parameters(wanted, spellings, arg))
   } else {
     positions <- match_parm(wanted, names(all), arg = arg)

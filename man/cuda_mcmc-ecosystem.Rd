@@ -50,7 +50,8 @@ leaves out random effects.}
 
 \item{conf.level}{The posterior probability of that interval.}
 
-\item{exponentiate}{Whether to exponentiate the estimate and the limits.}
+\item{exponentiate}{Whether to exponentiate the estimate and the limits. For
+a ready-made model, this applies only to coefficients and random effects.}
 }
 \value{
 What the generic's own package describes.
@@ -63,6 +64,11 @@ A \code{\link[=cuda_mcmc]{cuda_mcmc()}} fit works with the packages that are use
 \code{as_draws()} gives a \code{draws_array}, and \code{as_draws_df()} and its relatives
 give the other formats. \code{summarise_draws()} takes the fit itself. As in Stan,
 the draws include \code{lp__}, the log density that was sampled.
+
+For a ready-made model, \code{as_draws_rvars()} gives the effects of each random
+term as a matrix, whose rows are named by the levels. The term's standard
+deviations are a named vector, and so are its correlations, with one for each
+pair. Each coefficient is a variable of its own.
 }
 
 \section{bayesplot}{

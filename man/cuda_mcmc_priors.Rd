@@ -16,6 +16,12 @@ whether it used REML. A fit with separation, or with a variance of zero, has
 a proper posterior like any other. The quasi families have no likelihood, and
 are refused. Aliased columns are left out.
 
+A ready-made model takes no \code{derived}, \code{start}, \code{fixed}, \code{lower}, \code{upper} or
+\code{constraints}. Compute other quantities from the draws, as the example does
+for a posterior predictive check. In a mixed model, add the effects from
+\code{posterior::as_draws_rvars()}. To fix or bound a parameter, write the model
+with \code{\link[=cuda_loglik]{cuda_loglik()}}.
+
 Random effects are sampled in a form between the centred and the non-centred
 one, which follows how much the data say about them. The chains can still be
 slow if the data hardly tell two variances apart, as in some nested designs.
@@ -104,8 +110,16 @@ diverges.
 
 \examples{
 fit <- cuda_glm(am ~ wt + hp, binomial, mtcars)
-cuda_mcmc(fit, prior = list(
+post <- cuda_mcmc(fit, prior = list(
   wt = function(x) dnorm(x, -5, 2, log = TRUE),
   coefficients = function(x) dt(x / 0.05, df = 3, log = TRUE)
 ))
+post
+
+# A posterior predictive check, with a row of `yrep` for each draw.
+x <- model.matrix(fit)
+p <- plogis(as.matrix(post, colnames(x)) \%*\% t(x))
+yrep <- matrix(rbinom(length(p), 1, p), nrow(p))
+hist(rowSums(yrep), main = NULL, xlab = "Cars with a manual gearbox")
+abline(v = sum(mtcars$am), lwd = 3)
 }

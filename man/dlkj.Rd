@@ -40,6 +40,26 @@ elements of \code{x}. They are zero unless \code{x} is symmetric and positive de
 and for \code{dlkj()} has ones on its diagonal. The symmetry and the ones may be
 off by a relative 1e-6. An invalid value of \code{eta}, \code{df} or \code{Sigma} gives NaN.
 }
+\section{A prior for a covariance matrix}{
+
+There is no constraint for a covariance matrix, so give \code{\link[=cuda_mcmc]{cuda_mcmc()}} its
+standard deviations \code{s} and its correlation matrix \code{R}. A density of the
+covariance matrix then needs the Jacobian of that change, which is
+\code{prod(2 * s^d)} in \code{d} dimensions. Pass this \code{prior} to \code{\link[=cuda_loglik]{cuda_loglik()}}, and
+use \code{R * (s \%o\% s)} in the likelihood too:
+
+\if{html}{\out{<div class="sourceCode r">}}\preformatted{prior <- function(s, R) \{
+  d <- length(s)
+  dwishart(R * (s \%o\% s), df = 5, Sigma = diag(d), log = TRUE) +
+    sum(log(2 * s^d))
+\}
+}\if{html}{\out{</div>}}
+
+Then sample with \code{lower = list(s = 0)} and
+\code{constraints = list(R = "correlation")}. Separate priors for \code{s} and \code{R}, such
+as \code{\link[=dexp]{dexp()}} and \code{dlkj()}, need no Jacobian.
+}
+
 \examples{
 dlkj(cor(trees), eta = 2)
 

@@ -5,7 +5,13 @@
 \alias{waic.cuda_mcmc}
 \title{Cross-validate a posterior}
 \usage{
-\method{loo}{cuda_mcmc}(x, ..., max_draws = 10000, cores = getOption("mc.cores", 1))
+\method{loo}{cuda_mcmc}(
+  x,
+  ...,
+  max_draws = 10000,
+  save_psis = FALSE,
+  cores = getOption("mc.cores", 1)
+)
 
 \method{waic}{cuda_mcmc}(x, ..., max_draws = 10000)
 }
@@ -16,6 +22,11 @@
 
 \item{max_draws}{The most draws to use, or \code{Inf} for all. The first chains
 are taken whole, and there is always at least one.}
+
+\item{save_psis}{Whether to keep the importance weights as \code{psis_object},
+which bayesplot's \verb{ppc_loo_*()} plots need. They take 8 bytes for each draw
+and point, and three times that while they are made. Their rows are the
+first rows of \code{as.matrix(x)}, or all of them if \code{max_draws} allows.}
 
 \item{cores}{The number of processes among which the loo package divides its
 work.}
@@ -32,9 +43,16 @@ for several models with \code{loo::loo_compare()}.
 }
 \details{
 The log-likelihoods are computed from the fit's own function and data, for a
-block of rows at a time, so the matrix of all draws and rows never exists.
+block of rows at a time, so the matrix of all draws and rows needn't exist.
 The time is proportional to the size of that matrix, and is mostly spent in
 the loo package. The relative efficiencies, \code{r_eff}, are computed for you.
+
+\code{loo_compare()} warns that the models don't have the same \code{y} if they dropped
+different rows, or if their responses differ in value or order. The response
+of your own likelihood is known only if it gives a column, or a function of
+one, to a density such as \code{\link[=dnorm]{dnorm()}}, and uses that column nowhere else. The
+warning also comes, without meaning anything, if one of the results is from a
+matrix or another package.
 }
 \section{What is left out}{
 

@@ -57,6 +57,10 @@ If the sampler found problems, every print of the fit, of its summary or of a
 part of the summary ends with them.
 }
 \details{
+A parameter that multiplies a named column, as of a \code{design}, is printed with
+that column's name beside its own, as in \verb{beta[2] speed}. Either name selects
+it.
+
 The diagnostics rank the draws, which takes several seconds for each million.
 A printed fit therefore uses at most 50,000 draws and 128 chains, and says so
 if there are more.

@@ -190,13 +190,13 @@ suggested_calls <- alist(
   performance::r2(glmm), performance::model_performance(glmm)
 )
 
-# These work only inside compiled code, or never.
+# These work only inside compiled code, for another kind of model, or never.
 refused_calls <- alist(
   thread_idx(), block_idx(), block_dim(), grid_dim(), global_idx(), grid_size(),
   grid_stride(1), shared_array(1), sync_threads(), atomic_add(v, 1, 1),
   atomic_min(v, 1, 1), atomic_max(v, 1, 1), fitted(fit),
   residuals(fit), formula(fit), `$<-`(env, "n_envs", 1), cuda_from_dlpack(1),
-  cuda_dlpack(1)
+  cuda_dlpack(1), fitted(mcmc), residuals(mcmc), fixef(mcmc), ranef(mcmc)
 )
 
 # Lists and dots, whose elements are arguments too.

@@ -9,17 +9,17 @@ stops_terms <- function(rows = c(1:2, 4:50)) {
   })
 }
 
-plain_loo <- function(terms, chains) {
+plain_loo <- function(terms, chains, ...) {
   chain <- rep(seq_len(chains), each = nrow(terms) / chains)
   r_eff <- loo::relative_eff(exp(terms), chain)
-  suppressWarnings(loo::loo(terms, r_eff = r_eff))
+  suppressWarnings(loo::loo(terms, r_eff = r_eff, ...))
 }
 
 # The `labels` are the row names, which loo's own results lack.
 expect_estimate <- function(code, expected, labels) {
   actual <- suppressWarnings(code, "rcudaenv_warning_fit")
   expect_identical(rownames(actual$pointwise), as.character(labels))
-  rownames(actual$pointwise) <- NULL
+  rownames(actual$pointwise) <- attr(actual, "yhash") <- NULL
   expect_equal(actual, expected, tolerance = 1e-6)
 }
 
@@ -89,6 +89,62 @@ test_that("one warning counts the unreliable points of all the blocks", {
   said <- capture_warnings(loo::loo(fit))
   expect_length(said, 1)
   expect_match(said, paste("for", count, "of 49 points.*first is row 10"))
+})
+
+test_that("`save_psis` keeps the weights of every point, if there is room", {
+  fit <- stops_fit
+  fit$likelihood$weights <- c(2, 0, 1, 3, numeric(45))
+  local_block_values(2 * 2000)
+  rows <- c(1, 1, 4, 5, 5, 5)
+  expected <- plain_loo(stops_terms(rows), 8, save_psis = TRUE)
+  expect_estimate(loo::loo(fit, save_psis = TRUE), expected, rows)
+
+  withr::local_options(rcudaenv.memory_limit = cuda_memory("cpu")$used + 1e6)
+  expect_error(
+    loo::loo(stops_fit, save_psis = TRUE), "lower `max_draws`",
+    class = "rcudaenv_error_memory"
+  )
+})
+
+test_that("a likelihood with one group is told what to do", {
+  fit <- naps_fit
+  fit$likelihood$weights <- c(1, numeric(9))
+  expect_argument_error(loo::loo(fit), "left out whole")
+})
+
+test_that("loo_compare() warns of different data, and only of that", {
+  estimate <- function(model) suppressWarnings(loo::loo(short_mcmc(model)))
+  ready <- function(formula, data) estimate(cuda_glm(formula, data = data))
+  expect_same <- function(...) expect_no_warning(loo::loo_compare(...))
+  expect_differ <- function(...) expect_warning(loo::loo_compare(...), "same y")
+  own <- suppressWarnings(loo::loo(stops_fit, max_draws = 1))
+  plain <- ready(dist ~ speed, stops)
+  expect_same(own, plain, ready(dist ~ log(speed), cars[-3, ]))
+  expect_differ(plain, ready(log(dist) ~ speed, stops))
+  expect_differ(own, ready(dist ~ speed, cars[-4, ]))
+  expect_differ(plain, ready(dist ~ speed, cars[c(50:4, 2:1), ]))
+
+  # With its density written out, a likelihood's response is unknown.
+  fit <- stops_fit
+  body(fit$likelihood$fn) <- quote(-(dist - x %*% beta)^2 / sigma)
+  attr(own, "yhash") <- data_signature(fit)
+  expect_same(own, plain)
+  gap <- transform(cars, speed = replace(speed, 4, NA))
+  expect_differ(own, ready(dist ~ speed, gap))
+})
+
+test_that("a binomial response is its successes, however it is given", {
+  signature <- function(model) {
+    problem <- sampling_problem(model, NULL)
+    record <- record_loglik(problem$ll, TRUE)
+    data_signature(list(likelihood = record, report = problem$report))
+  }
+  own <- signature(cuda_loglik(
+    function(hits, size, p) dbinom(hits, size, p, log = TRUE), plots, c(p = 0.5)
+  ))
+  ready <- function(formula) signature(cuda_glm(formula, binomial, plots))
+  expect_true(all.equal(own, ready(cbind(hits, size - hits) ~ x)))
+  expect_match(all.equal(own, ready(cbind(size - hits, hits) ~ x)), "differ")
 })
 
 test_that("a saved fit gives its draws, summary and loo() in a new process", {

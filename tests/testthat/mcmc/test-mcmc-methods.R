@@ -69,12 +69,39 @@ test_that("a fit prints its run, and says what its table leaves out", {
   expect_match(text, "B\\[1,4\\].* has 12 of 15 variables[.]")
   expect_false(grepl("B[2,4]", text, fixed = TRUE))
 
-  fit$rejections[c("warmup", "sampling")] <- 0
+  fit$rejections$sampling <- 0
+  expect_match(printed(fit), "1,200 proposals.*an error mean sd")
+
+  fit$rejections$warmup <- 0
   fit$draws <- fit$draws[, rep(1:8, 30), 1:3]
   fit$is_random <- fit$is_random[1:3]
   text <- printed(fit)
   expect_match(text, "has 32,000 of 60,000 draws")
   expect_false(grepl("Rejected", text))
+})
+
+test_that("a design's columns are printed beside their parameters", {
+  slope <- "beta[2] I(speed - 15) "
+  expect_match(printed(stops_fit), slope, fixed = TRUE)
+  expect_match(printed(summary(stops_fit)[2:3, 1:2]), slope, fixed = TRUE)
+  expect_named(coef(stops_fit, "(Intercept)"), "beta[1]")
+})
+
+test_that("derived quantities that are wholly or partly NA spoil no other", {
+  withr::local_pdf(NULL)
+  fit <- stops_fit
+  fit$draws[, , "one"] <- NA
+  fit$draws[101:250, , "tiny"] <- NA
+  expect_match(printed(fit), "one( NA){7} tiny( NA){7} B")
+  expect_silent(plot(fit))
+  is_missing <- stops_variables %in% c("one", "tiny")
+  for (x in list(summary(fit)$rhat, coef(fit), confint(fit)[, 1])) {
+    expect_identical(unname(is.na(x)), is_missing)
+  }
+  skip_without("generics", "bayesplot", "loo")
+  expect_identical(is.na(generics::tidy(fit, TRUE)$conf.low), is_missing)
+  expect_identical(unname(is.na(bayesplot::rhat(fit))), is_missing)
+  expect_false(anyNA(suppressWarnings(loo::loo(fit, max_draws = 1))$estimates))
 })
 
 test_that("a mean is printed to the precision of its sd", {

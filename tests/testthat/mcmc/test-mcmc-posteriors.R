@@ -113,3 +113,21 @@ test_on_devices("the sampler passes simulation-based calibration", {
     expect_gt(chisq.test(tabulate(ranks[k, ] %/% 4 + 1, 5))$p.value, 0.001)
   }
 })
+
+test_that("the recipe in ?dwishart gives a Wishart distribution", {
+  withr::local_seed(1)
+  ll <- cuda_loglik(
+    function(y, s) 0 * y * s[1], list(y = 1), list(s = rep(1, 3), R = diag(3)),
+    prior = function(s, R) { # nolint: object_name_linter.
+      d <- length(s)
+      dwishart(R * (s %o% s), df = 5, Sigma = diag(d), log = TRUE) +
+        sum(log(2 * s^d))
+    }
+  )
+  fit <- quiet_mcmc(
+    ll, 4, 1000, lower = list(s = 0), constraints = list(R = "correlation"),
+    derived = function(s, R) list(S = R * (s %o% s)) # nolint
+  )
+  expect_moments(fit, "S[3,3]", 5, sqrt(10))
+  expect_moments(fit, "S[2,1]", 0, sqrt(5))
+})

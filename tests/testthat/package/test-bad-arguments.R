@@ -75,8 +75,9 @@ test_that("the table has every export and method", {
   # Only the package, what it saves and emmeans call these.
   own <- setdiff(names(asNamespace("rcudaenv")), exports)
   hidden <- c(own, "as.function", "emm_basis", "recover_data")
-  is_inner <- methods[, 2] %in%
-    c("rcudaenv_indexed", "rcudaenv_scores", "rcudaenv_wald")
+  is_inner <- methods[, 2] %in% c(
+    "rcudaenv_indexed", "rcudaenv_scores", "rcudaenv_signature", "rcudaenv_wald"
+  )
   methods <- methods[!methods[, 1] %in% hidden & !is_inner, ]
   is_group <- methods[, 1] %in% c("Math", "Ops", "Summary")
   expect_none(setdiff(
