@@ -28,7 +28,7 @@ abort_row <- function(problem, boxed, detail, row, set, data,
 # Says which term of the model isn't finite at `par`, which is `where`.
 abort_infinite_term <- function(model, par, where = "`start`") {
   value <- if (!is.null(model$prior)) prior_value(model, par) else 0
-  if (!is.finite(value)) abort_rows("{.arg prior} is {value} at {where}.")
+  if (!is.finite(value)) abort_prior_value(model, par, value, where)
   values <- model$evaluator$values(par)
   bad <- !is.finite(values) & has_weight(model$data)
   if (!any(bad)) abort_rows("The log-likelihood overflows at {where}.")

@@ -54,8 +54,40 @@ prior_value <- function(model, par) {
 
 # Stops unless the prior has a value at the start.
 check_prior_start <- function(model) {
-  value <- prior_value(model, model$parameters$flat)
-  if (is.na(value)) abort_rows("{.arg prior} is {value} at {.arg start}.")
+  par <- model$parameters$flat
+  value <- prior_value(model, par)
+  if (is.na(value)) abort_prior_value(model, par, value, "`start`")
+}
+
+# For a `value` that isn't finite at `par`, which is `where`.
+abort_prior_value <- function(model, par, value, where) {
+  fn <- model$prior$fn
+  parameters <- model$parameters
+  arguments <- relist_like(par, parameters$start)[parameters$in_prior]
+  term <- if (model$is_checked) infinite_term(fn, arguments)
+  abort_rows(c(
+    "{.arg prior} is {value} at {where}.",
+    i = if (!is.null(term)) "The first term at fault is {quote_code(term)}."
+  ))
+}
+
+# The first addend of the row function's result that isn't finite in plain R, in
+# a list, or NULL if the result isn't a sum.
+infinite_term <- function(fn, arguments) {
+  addends <- function(x) {
+    is_sum <- rlang::is_call(x, c("+", "-", "(", "sum", "return"))
+    if (is_sum) flat_map(as.list(x)[-1], addends) else list(x)
+  }
+  closure <- fn$closure
+  code <- body(closure)
+  steps <- if (rlang::is_call(code, "{")) as.list(code)[-1] else list(code)
+  terms <- addends(steps[[length(steps)]])
+  sums <- lapply(terms, function(term) call("sum", term))
+  steps[[length(steps)]] <- as.call(c(quote(c), sums))
+  body(closure) <- as.call(c(quote(`{`), steps))
+  values <- r_answer(with_step_limit(closure, fn$journal$reads), arguments)
+  is_known <- length(terms) > 1 && length(values) == length(terms)
+  if (is_known && !all(is.finite(values))) terms[which.min(is.finite(values))]
 }
 
 # As check_against_r(), at the start and near it.

@@ -26,13 +26,15 @@ unchecked_text <- paste(
 diagnose <- function(fit) {
   sampler <- fit$sampler
   mixing <- worst_mixing(fit$draws)
+  energy <- energy_fraction(sampler$energy)
   problems <- c(
     character(),
-    divergences = divergence_text(fit) %||% funnel_text(fit, mixing$efficiency),
+    divergences = divergence_text(fit) %||%
+      funnel_text(fit, mixing$efficiency, energy),
     rejections = rejection_text(fit),
     mixing = mixing_text(mixing, fit$draws),
     depth = depth_text(judged(sampler$treedepth), fit$max_treedepth),
-    energy = energy_text(sampler$energy),
+    energy = energy_text(energy),
     modes = modes_text(fit$strays)
   )
   is_improper <- length(fit$runaways) > 0 &&
@@ -98,7 +100,7 @@ divergence_text <- function(fit) {
   }
   higher <- signif(max(0.95, 1 - (1 - fit$adapt_delta) / 5), 6) # nolint
   bounds <- if (is.null(fit$report)) {
-    "give {.arg lower} or {.arg upper} wherever the density drops to zero, "
+    "give bounds or {.arg constraints} wherever the density drops to zero, "
   }
   in_words(paste0(
     "{format_count(count)} of {format_count(length(divergent))} draws came from
@@ -109,8 +111,9 @@ divergence_text <- function(fit) {
 }
 
 # Smaller steps can hide the divergences in a funnel without reaching its neck.
-funnel_text <- function(fit, efficiency) {
-  if (fit$raised_delta && efficiency < 0.15) {
+# The chains then move slowly, in position and in `energy`.
+funnel_text <- function(fit, efficiency, energy) {
+  if (fit$raised_delta && efficiency < 0.15 && isTRUE(energy < 0.45)) {
     in_words(
       "Divergences forced smaller steps, and the chains still move slowly, so
        they may have missed part of the posterior. {funnel_cure(fit)}."
@@ -124,7 +127,8 @@ rejection_text <- function(fit) {
     return(NULL)
   }
   cure <- if (is.null(fit$report)) {
-    "If a parameter has a bound, give it in {.arg lower} or {.arg upper}."
+    "Check that {.arg lower}, {.arg upper} and {.arg constraints} have every
+     limit of the parameters, and that no prior is infinite at one."
   } else {
     "The link may allow means that the family doesn't."
   }
@@ -187,8 +191,9 @@ mixing_text <- function(mixing, draws) {
     odd <- if (rhat > 1.05) odd_chain(judged(draws, mixing$variables[worst]))
     paste(collapse = " ", c(
       in_words(
-        "The chains haven't mixed: R-hat is {sprintf('%.3f', rhat)} for
-         {.code {mixing$names[worst]}}, and should be at most {round(limit, 3)}."
+        "The chains haven't mixed: R-hat is {signif(rhat, 4)} for
+         {.code {mixing$names[worst]}}, and should be at most
+         {signif(limit, 4)}."
       ),
       sprintf("Chain %d differs most from the others.", odd),
       "Continue with `cuda_mcmc(fit)`. If that doesn't help, the posterior may",
@@ -225,12 +230,15 @@ depth_text <- function(depths, most) {
 }
 
 # The Bayesian fraction of missing information (Betancourt, 2016), pooled over
-# some of the chains.
-energy_text <- function(energy) {
+# some of the chains. It is NA if they are short.
+energy_fraction <- function(energy) {
   energy <- energy[, seq_len(min(ncol(energy), 64)), drop = FALSE]
   within <- sweep(energy, 2, colMeans(energy))
-  fraction <- mean(diff(energy)^2) / mean(within^2)
-  if (nrow(energy) >= 100 && isTRUE(fraction < 0.2)) {
+  if (nrow(energy) >= 100) mean(diff(energy)^2) / mean(within^2) else NA
+}
+
+energy_text <- function(fraction) {
+  if (isTRUE(fraction < 0.2)) {
     in_words(
       "The chains move slowly between levels of energy (E-BFMI is
        {signif(fraction, 2)}), so they may have missed the tails. Heavy tails

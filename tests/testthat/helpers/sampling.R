@@ -38,6 +38,6 @@ normal_mean <- function(device, y = c(0.3, -1.2, 0.8, 2.1)) {
     function(y, mu, sigma) dnorm(y, mu, sigma, log = TRUE),
     list(y = y), list(mu = 0, sigma = 1),
     prior = function(mu, sigma) dnorm(mu, 0, 2, log = TRUE) - sigma,
-    device = device, check = FALSE
+    device = device
   )
 }

@@ -62,7 +62,8 @@ test_on_devices("a bad start names the term at fault", {
     quiet_mcmc(ll, start = list(sigma = -1)), "log-likelihood is NaN at `start`"
   )
   expect_row_error(
-    quiet_mcmc(ll, start = list(mu = 1e200)), "`prior` is -Inf at `start`"
+    quiet_mcmc(ll, start = list(mu = 1e200)),
+    "`prior` is -Inf at `start`.*fault is `dnorm\\(mu, 0, 2"
   )
   expect_row_error(
     quiet_mcmc(ll, start = list(list(sigma = 1), list(sigma = 0))),
