@@ -36,6 +36,7 @@ known_responses <- function(fit) {
 }
 
 # Row numbers mean nothing if one of the data sets was trimmed beforehand.
+#' @method all.equal rcudaenv_signature
 #' @export
 all.equal.rcudaenv_signature <- function(target, current, ...) {
   if (!inherits(current, class(target))) {

@@ -58,8 +58,8 @@ covariance matrix.
 each tail.
 \item \code{nobs()} counts the rows or groups, each as often as its weight says.
 \item For a ready-made model, \code{fixef()} and \code{ranef()} give posterior means in
-the shapes that they have for \code{\link[=cuda_glmm]{cuda_glmm()}}. The \code{std.error} of the random
-effects is their posterior standard deviation.
+the shapes that they have for \code{\link[=cuda_glmm]{cuda_glmm()}}. The \code{std.error} of the
+random effects is their posterior standard deviation.
 }
 
 \code{fitted()} and \code{residuals()} are errors. Use \code{derived} in \code{\link[=cuda_mcmc]{cuda_mcmc()}}, or

@@ -56,8 +56,8 @@ use \code{R * (s \%o\% s)} in the likelihood too:
 }\if{html}{\out{</div>}}
 
 Then sample with \code{lower = list(s = 0)} and
-\code{constraints = list(R = "correlation")}. Separate priors for \code{s} and \code{R}, such
-as \code{\link[=dexp]{dexp()}} and \code{dlkj()}, need no Jacobian.
+\code{constraints = list(R = "correlation")}. Separate priors for \code{s} and \code{R},
+such as \code{\link[=dexp]{dexp()}} and \code{dlkj()}, need no Jacobian.
 }
 
 \examples{
