@@ -52,6 +52,7 @@ tidy.cuda_glmm <- function(x, effects = c("fixed", "ran_pars"),
     fixed = tidy_fixed, ran_pars = tidy_variances, ran_vals = tidy_effects
   )
   effects <- vapply(effects, check_choice, "", names(tidiers), "effects")
+  check_among(component, c("cond", "zi", "disp"), "component")
   parts <- intersect(names(check_format(x)$model$parts), component)
   tables <- list()
   for (effect in intersect(names(tidiers), effects)) {

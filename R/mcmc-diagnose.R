@@ -88,7 +88,7 @@ funnel_cure <- function(fit) {
   if (is.null(fit$report)) {
     "Write group effects in non-centred form, as `mu + tau * z`"
   } else {
-    "Give the standard deviations tighter priors"
+    "Give tighter priors, above all to any standard deviations"
   }
 }
 
@@ -130,7 +130,7 @@ rejection_text <- function(fit) {
     "Check that {.arg lower}, {.arg upper} and {.arg constraints} have every
      limit of the parameters, and that no prior is infinite at one."
   } else {
-    "The link may allow means that the family doesn't."
+    "A prior may be undefined there, or the link may give impossible means."
   }
   in_words(paste(
     "{format_count(count)} of {format_count(length(fit$sampler$lp))}

@@ -83,7 +83,8 @@ objects_from <- function(path) {
   unlist(groups, recursive = FALSE)
 }
 
-objects <- flat_map(fixture(c("objects.R", "references.R")), objects_from)
+recipes <- fixture(c("objects.R", "references.R", "posteriors.R"))
+objects <- flat_map(recipes, objects_from)
 
 test_that("the search finds a name or a copy wherever it is held", {
   naming <- as.function(alist(check_flag()), new.env(parent = namespace))

@@ -318,3 +318,21 @@ test_that("what an old workspace couldn't keep says so", {
     )
   }
 })
+
+test_that("posteriors of format 1 open, and go on from their last draws", {
+  withr::local_seed(1)
+  saved <- readRDS(fixture("posteriors-1.rds"))$posteriors
+  for (fit in saved) {
+    expect_output(print(fit))
+    # So short a step leaves each chain where its position puts it.
+    fit$step_size <- 1e-12
+    fit$max_treedepth <- 1
+    more <- suppressWarnings(cuda_mcmc(fit, draws = 1))
+    same(more$draws[21, , ], fit$draws[20, , ])
+    same(more$sampler$lp[21, ], fit$sampler$lp[20, ])
+  }
+  own <- suppressWarnings(cuda_mcmc(saved$own, draws = 1000))
+  counts <- c(table(mtcars$gear)) + 1
+  expect_moments(own, "p[1]", counts[1] / 35, sqrt(16 * 19 / 36) / 35)
+  same(fixef(saved$mixed), coef(lm(extra ~ group, sleep)), 0.5)
+})
