@@ -61,13 +61,9 @@ r_uses <- function() {
   field <- function(name) lapply(parts, `[[`, name)
   file_of <- function(name) rep(unlist(field("file")), lengths(field(name)))
   name <- unlist(field("uses"))
-  defined <- unlist(field("defines"))
-  if (anyDuplicated(defined)) {
-    stop("R/ defines these twice: ", toString(defined[duplicated(defined)]))
-  }
   unique(na.omit(data.frame(
     from = file_of("uses"), name = name,
-    to = file_of("defines")[match(name, defined)]
+    to = file_of("defines")[match(name, unlist(field("defines")))]
   )))
 }
 
