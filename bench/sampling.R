@@ -17,7 +17,7 @@ gpu_workloads <- c("schools", "logit_small", "logit_large", "hierarchical")
 cpu_workloads <- c("logit_small", "logit_2e4", "hierarchical_1e4")
 
 plans <- list(
-  cuda = paste0(gpu_workloads, ":", c(16384, 4096, 64, 128)),
+  cuda = paste0(gpu_workloads, ":", c(16384, 16384, 64, 128)),
   # `hierarchical` has more parameters than a chain has warm-up draws, too many
   # for a dense metric that each chain adapts alone.
   NumPyro = c(
@@ -149,6 +149,7 @@ sampler <- switch(side,
   sample_ours
 )
 for (run in lapply(runs, parse_run, defaults[[side]])) {
-  result <- sampler(sampling_problems[[run$workload]](), run, is_cold)
+  problem <- sampling_problems[[run$workload]]()
+  result <- sampler(problem, run, is_cold)
   report_run(run, result, side, is_cold)
 }
