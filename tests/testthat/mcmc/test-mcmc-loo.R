@@ -99,7 +99,7 @@ test_that("`save_psis` keeps the weights of every point, if there is room", {
   expected <- plain_loo(stops_terms(rows), 8, save_psis = TRUE)
   expect_estimate(loo::loo(fit, save_psis = TRUE), expected, rows)
 
-  withr::local_options(rcudaenv.memory_limit = cuda_memory("cpu")$used + 1e6)
+  local_room("cpu", 1e6)
   expect_error(
     loo::loo(stops_fit, save_psis = TRUE), "lower `max_draws`",
     class = "rcudaenv_error_memory"
