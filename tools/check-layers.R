@@ -73,7 +73,7 @@ cpp_uses <- function() {
     c("src", "inst/include"), "[.](h|cpp|cu)$",
     recursive = TRUE, full.names = TRUE
   )
-  files <- files[!basename(files) %in% c("RcppExports.cpp", "build_config.h")]
+  files <- files[!grepl("^(RcppExports|build_)", basename(files))]
   pattern <- '^ *# *include *["<]([^">]+).*'
   included <- lapply(files, function(file) {
     sub(pattern, "\\1", grep(pattern, readLines(file), value = TRUE))

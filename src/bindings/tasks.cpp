@@ -3,6 +3,7 @@
 #include "bindings/search.h"
 #include "likelihood/ascend_together.h"
 #include "likelihood/resample.h"
+#include "runtime/device/built_in.h"
 
 using namespace rcudaenv;
 using namespace rcudaenv::bindings;

@@ -3,7 +3,7 @@
 
 #include <rcudaenv/math/random.h>
 
-#include "runtime/device/built_in.h"
+#include "runtime/device/built_in_kernel.h"
 
 namespace rcudaenv {
 

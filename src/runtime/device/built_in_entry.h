@@ -2,7 +2,7 @@
 // once for each target, which RCUDAENV_TARGET names.
 #pragma once
 
-#include "runtime/device/built_in.h"
+#include "runtime/device/built_in_kernel.h"
 
 namespace rcudaenv {
 

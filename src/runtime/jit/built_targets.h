@@ -2,7 +2,7 @@
 // another way recompiles few files.
 #pragma once
 
-#include "build_config.h"
+#include "build_targets.h"
 #include "runtime/jit/target.h"
 
 namespace rcudaenv {

@@ -21,7 +21,10 @@ configure <- function(..., env = character()) {
   list(
     ok = ok,
     said = paste(said, collapse = "\n"),
-    header = if (ok) paste(readLines("src/build_config.h"), collapse = "\n")
+    header = if (ok) {
+      headers <- c("src/build_targets.h", "src/build_config.h")
+      paste(flat_map(headers, readLines), collapse = "\n")
+    }
   )
 }
 
