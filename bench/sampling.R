@@ -17,11 +17,11 @@ gpu_workloads <- c("schools", "logit_small", "logit_large", "hierarchical")
 cpu_workloads <- c("logit_small", "logit_2e4", "hierarchical_1e4")
 
 plans <- list(
-  cuda = paste0(gpu_workloads, ":", c(16384, 16384, 64, 128)),
+  cuda = paste0(gpu_workloads, ":", c(32768, 16384, 64, 128)),
   # `hierarchical` has more parameters than a chain has warm-up draws, too many
   # for a dense metric that each chain adapts alone.
   NumPyro = c(
-    paste0(gpu_workloads, ":", c(8192, 4096, 32, 64)),
+    paste0(gpu_workloads, ":", c(32768, 4096, 32, 64)),
     paste0(gpu_workloads[1:3], ":", c(8192, 4096, 32), ":dense")
   ),
   cpu = cpu_workloads,
