@@ -181,7 +181,7 @@ delta_arguments <- function(fn, known, newdata) {
   )
   if (length(data) == 0) data <- list(.row = seq_len(NROW(newdata[[1]] %||% 1)))
   par <- unlist(known$par, use.names = FALSE)
-  places <- relist_like(seq_along(par), known$par)[whole]
+  places <- parameter_places(known$par)[whole]
   places[single] <- as.list(match(single, known$names))
   list(
     start = lapply(places, function(at) replace(at, TRUE, par[c(at)])),

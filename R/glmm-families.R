@@ -128,13 +128,17 @@ has_free_dispersion <- function(spec) {
   !is.null(mixed_families[[spec$name]]$sigma) && is.null(spec$theta)
 }
 
+is_discrete_family <- function(spec) {
+  isTRUE(mixed_families[[spec$name]]$is_discrete)
+}
+
 # The response `y`, the `n` of the families above, any `weights` that multiply
 # a row's log density, and any `constant` that the density leaves out.
 mixed_rows <- function(inputs, spec, has_zeros) {
   frame <- inputs$frame
   name <- names(frame)[1]
   weights <- frame_numbers(inputs, "weights", least = 0)
-  is_discrete <- isTRUE(mixed_families[[spec$name]]$is_discrete)
+  is_discrete <- is_discrete_family(spec)
   checked <- if (is_discrete) spec else as_family_spec("gaussian")
   rows <- glm_rows(frame[[1]], name, weights, checked, row.names(frame))
   y <- rows$y

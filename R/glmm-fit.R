@@ -75,11 +75,6 @@ check_repeated_levels <- function(problem) {
   }
 }
 
-# The positions of each of the parameters, in their flat vector.
-parameter_places <- function(par) {
-  relist_like(seq_len(sum(lengths(par))), par)
-}
-
 # The matrix that gives the user's coefficients, and leaves the rest as it is.
 users_basis <- function(model, par) {
   places <- parameter_places(par)

@@ -117,7 +117,7 @@ row_code <- function(model, spec, arguments) {
     return(density)
   }
   if ("constant" %in% arguments) density <- bquote(.(density) + constant)
-  is_discrete <- isTRUE(mixed_families[[spec$name]]$is_discrete)
+  is_discrete <- is_discrete_family(spec)
   bquote(zero_inflated(y, .(of("zi")), .(density), .(is_discrete)))
 }
 

@@ -88,7 +88,7 @@ check_has_spread <- function(problem, variance) {
   } else {
     variance <= 1e-28 * mean(y^2)
   }
-  is_discrete <- isTRUE(mixed_families[[problem$spec$name]]$is_discrete)
+  is_discrete <- is_discrete_family(problem$spec)
   if (is_exact && !is_discrete && length(problem$model$parts$disp$kept) > 0) {
     abort_argument(
       "The response is constant, or the fixed effects fit it exactly, so there

@@ -2,8 +2,7 @@
 
 # The back end calls this, from beneath one of the `cpp_*()` functions. A prior
 # has no `data`. A failure `is_mistake` unless other parameters may avoid it.
-abort_row <- function(problem, boxed, detail, row, set, data,
-                      is_mistake = TRUE) {
+abort_row <- function(problem, boxed, detail, row, set, data, is_mistake) {
   if (is.null(data) && row > 0) {
     heading <- paste(quote_code(boxed), "fails in `prior`.")
     abort_with_text(

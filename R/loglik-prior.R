@@ -12,21 +12,27 @@ model_parameters <- function(start, prior = NULL, random = NULL) {
     parameters$random <- names(start)[is_random]
   }
   if (!is.null(prior)) {
-    if (typeof(prior) != "closure") {
-      abort_must_be(prior, "prior", "a function written in R")
-    }
-    absent <- setdiff(required_arguments(prior), names(start))
-    if (length(absent) > 0) {
-      abort_argument(c(
-        "The argument{?s} {.code {absent}} of {.arg prior} {?is/are} not in
-         {.arg start}.",
-        i = "A prior takes only parameters. It can read any other value from
-             outside itself."
-      ))
-    }
+    check_takes_parameters(
+      prior, start, "prior",
+      hint = "A prior takes only parameters. It can read any other value from
+              outside itself."
+    )
     parameters$in_prior <- intersect(names(start), names(formals(prior)))
   }
   parameters
+}
+
+# `fn` must be a closure that needs no arguments but those in `start`.
+check_takes_parameters <- function(fn, start, arg, hint = NULL) {
+  if (typeof(fn) != "closure") abort_must_be(fn, arg, "a function written in R")
+  absent <- setdiff(required_arguments(fn), names(start))
+  if (length(absent) > 0) {
+    abort_argument(c(
+      "The {cli::qty(absent)}argument{?s} {.code {absent}} of {.arg {arg}}
+       {cli::qty(absent)}{?is/are} not in {.arg start}.",
+      i = hint
+    ))
+  }
 }
 
 # The row function `fn` of a prior, with the `pointer` to its C++ form and the

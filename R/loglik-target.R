@@ -29,7 +29,7 @@ sampling_target <- function(ll) {
       rlang::try_fetch(
         explain(par, "a proposal"),
         rcudaenv_error_row = function(error) {
-          point <- describe_point(par, parameters)
+          point <- describe_point(par, parameters$labels, is_random)
           error$body <- c(error$body, i = paste0("A chain had ", point, "."))
           stop(error)
         }
@@ -60,11 +60,9 @@ abort_impossible <- function(model, par, where) {
 }
 
 # "`mu = 0.3` and `b[1] = 2`", for the first few parameters that aren't random.
-describe_point <- function(par, parameters) {
-  start <- parameters$start
-  is_random <- rep(names(start) %in% parameters$random, lengths(start))
+describe_point <- function(par, labels, is_random = logical(length(par))) {
   shown <- utils::head(order(is_random), 6)
-  texts <- sprintf("`%s = %s`", parameters$labels[shown], signif(par[shown], 4))
+  texts <- sprintf("`%s = %s`", labels[shown], signif(par[shown], 4))
   more <- length(par) - length(shown)
   if (more > 0) texts <- c(texts, paste(format_count(more), "more"))
   sub("(.*), ", "\\1 and ", toString(texts))

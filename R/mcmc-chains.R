@@ -110,12 +110,11 @@ rejection_cause <- function(target, par, report) {
   error <- rlang::catch_cnd(target$explain(par, "a proposal"), "rcudaenv_error")
   if (is.null(report)) {
     lines <- c(error$message, error$body)
-    point <- describe_point(par, target$parameters)
+    point <- describe_point(par, target$parameters$labels, target$is_random)
   } else {
     lines <- reported_failure(error)
     seen <- suppressWarnings(reported_draws(report, rbind(par)))
-    shown <- list(start = list(variables = seen), labels = colnames(seen))
-    point <- describe_point(seen, shown)
+    point <- describe_point(seen, colnames(seen))
   }
   text <- paste(c(lines, paste0("The chain had ", point, ".")), collapse = " ")
   gsub("\\s+", " ", cli::ansi_strip(text))

@@ -7,17 +7,8 @@ most_plain_draws <- 50000
 # The result has the function `fn`, the `labels` of its numbers, and how many
 # iterations it has `finished`.
 new_derivation <- function(fn, parameters, par) {
-  if (typeof(fn) != "closure") {
-    abort_must_be(fn, "derived", "a function written in R")
-  }
   start <- parameters$start
-  absent <- setdiff(required_arguments(fn), names(start))
-  if (length(absent) > 0) {
-    abort_argument(
-      "The argument{?s} {.code {absent}} of {.arg derived} {?is/are} not in
-       {.arg start}."
-    )
-  }
+  check_takes_parameters(fn, start, "derived")
   arguments <- relist_like(par, start)[derived_arguments(fn, start)]
   result <- with_classed_errors(
     do.call(fn, arguments), "{.arg derived} fails at {.arg start}."
@@ -54,8 +45,7 @@ derived_arguments <- function(fn, start) {
 # A matrix with a row for each row of `sets`, and a column for each label.
 # `start` has the parameters' shapes.
 derive <- function(derivation, sets, start, device) {
-  places <- relist_like(seq_len(ncol(sets)), start)
-  places <- places[derived_arguments(derivation$fn, start)]
+  places <- parameter_places(start)[derived_arguments(derivation$fn, start)]
   plain <- function(rows) {
     derive_plainly(derivation, sets[rows, , drop = FALSE], places)
   }

@@ -56,13 +56,12 @@ mcmc_loglik <- function(fit) {
 
 # A matrix with a row for each draw `at`, counted through the chains, and a
 # column for each element of the flat vector.
-parameter_draws <- function(fit, at = NULL) {
+parameter_draws <- function(fit, at) {
   as_parameter_sets(fit, fit$hidden %||% fit$draws, at)
 }
 
-as_parameter_sets <- function(fit, draws, at = NULL) {
+as_parameter_sets <- function(fit, draws, at) {
   count <- prod(dim(draws)[1:2])
-  at <- at %||% seq_len(count)
   flat <- unlist(fit$start, use.names = FALSE)
   sets <- matrix(
     flat, length(at), length(flat),

@@ -38,9 +38,7 @@ density_rows <- function(fit, spec) {
   rows <- .subset2(fit, "rows")
   frame <- .subset2(fit, "model") %||%
     as_frame(Filter(length, list(y = rows$y, `(weights)` = rows$weights)))
-  if (!isTRUE(mixed_families[[spec$name]]$is_discrete)) {
-    spec <- as_family_spec("gaussian")
-  }
+  if (!is_discrete_family(spec)) spec <- as_family_spec("gaussian")
   suppressWarnings(mixed_rows(list(frame = frame), spec, FALSE))
 }
 

@@ -165,15 +165,15 @@ regression_row <- function(regression, pieces, available) {
   }
   code <- bquote(density(y, .(predictor("cond")), link, .(phi), .(n)))
   code <- sum_code(c(code, optional("constant")))
-  family <- mixed_families[[spec$name]]
   if (!is.null(regression$parts$zi)) {
-    is_discrete <- isTRUE(family$is_discrete)
+    is_discrete <- is_discrete_family(spec)
     code <- call("zero_inflated", quote(y), predictor("zi"), code, is_discrete)
   }
   generated_function(
     intersect(available, all.vars(code)), code,
     list(
-      density = family$density, link = glm_links()[[spec$link]],
+      density = mixed_families[[spec$name]]$density,
+      link = glm_links()[[spec$link]],
       zero_inflated = zero_inflated, shrinkage = shrinkage
     ),
     key = c(spec$name, spec$link)

@@ -1,7 +1,7 @@
 # The course of a run of cuda_mcmc(), and what it does when that isn't enough.
 
 run_mcmc <- function(problem, count, draws, warmup, control, call) {
-  began <- elapsed_seconds()
+  began <- now()
   target <- sampling_target(problem$ll)
   starts <- as_chain_starts(problem$start, count)
   is_by_chain <- is_start_by_chain(problem$start)
@@ -26,7 +26,7 @@ run_mcmc <- function(problem, count, draws, warmup, control, call) {
     chains, rep_len(unlist(positions), space$size * chains$count),
     do.call(cbind, lapply(spaces, `[[`, "start"))
   )
-  fit$seconds[["compiling"]] <- elapsed_seconds() - began
+  fit$seconds[["compiling"]] <- now() - began
 
   start_warmup(chains, warmup, control, scatters = !is_by_chain)
   sampled <- warm_and_sample(fit, chains, draws, control)
@@ -55,8 +55,6 @@ continue_mcmc <- function(fit, draws, control, others) {
   place_chains(chains, fit$positions, t(last))
   sample_more(fit, chains, draws, progress)
 }
-
-elapsed_seconds <- function() proc.time()[["elapsed"]]
 
 least_chains <- 4
 
@@ -118,11 +116,11 @@ check_room_for_run <- function(fit, chains, draws, target, depth) {
 
 # Ends the warm-up that has begun, and draws. `draws` may be NULL.
 warm_and_sample <- function(fit, chains, draws, control) {
-  began <- elapsed_seconds()
+  began <- now()
   warmed <- finish_warmup(chains, control$progress)
   fit <- add_tuning(fit, warmed, chains$target)
   fit$raised_delta <- fit$adapt_delta > (control$adapt_delta %||% usual_delta)
-  fit$seconds[["warmup"]] <- fit$seconds[["warmup"]] + elapsed_seconds() - began
+  fit$seconds[["warmup"]] <- fit$seconds[["warmup"]] + now() - began
   fit <- sample_more(
     fit, chains, draws %||% default_draws(chains$count), control$progress
   )
@@ -154,7 +152,7 @@ sample_until_mixed <- function(fit, chains, control) {
 
 # The `fit` with so many more `draws`, and a new diagnosis.
 sample_more <- function(fit, chains, draws, progress) {
-  began <- elapsed_seconds()
+  began <- now()
   tuning <- c(fit$metric, step = fit$step_size, max_depth = fit$max_treedepth)
   run <- draw_from(chains, tuning, draws, fit$places, progress)
   if (run$finished == 0) rlang::interrupt()
@@ -163,8 +161,7 @@ sample_more <- function(fit, chains, draws, progress) {
   keep_draws(function() joined %||% add_draws(fit, run, chains$target))
   joined <- add_draws(fit, run, chains$target)
   joined <- diagnose(add_derived(joined))
-  joined$seconds[["sampling"]] <- joined$seconds[["sampling"]] +
-    elapsed_seconds() - began
+  joined$seconds[["sampling"]] <- joined$seconds[["sampling"]] + now() - began
   if (run$is_interrupted) rlang::interrupt()
   joined
 }

@@ -17,7 +17,7 @@ as_constraints <- function(constraints, parameters, space,
   }
   check_unique_names(constraints, "constraints")
   start <- parameters$start
-  places <- relist_like(seq_along(space$start), start)
+  places <- parameter_places(start)
   blocks <- Map(names(constraints), constraints, f = function(name, kind) {
     if (!name %in% names(start)) {
       abort_argument(

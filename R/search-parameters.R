@@ -51,6 +51,11 @@ relist_like <- function(par, start) {
   Map(function(old, new) replace(old, TRUE, new), start, split(par, owners))
 }
 
+# The positions of each of the parameters, in their flat vector.
+parameter_places <- function(par) {
+  relist_like(seq_len(sum(lengths(par))), par)
+}
+
 # The user's `par` as a flat vector.
 flatten_par <- function(par, parameters) {
   if (is.list(par) && !is.data.frame(par)) {
